@@ -1,0 +1,1 @@
+"""One engine over weighted points of any dimension."""

@@ -1,0 +1,133 @@
+"""`kmeans`, for arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from quantize import parallel
+from quantize.cluster import assigners, engine
+from quantize.cluster.lloyd import NotFiniteError, Stop
+from quantize.cluster.options import Effort, Floats, Labels, Method, Metric, Options, check_range
+from quantize.cluster.points import NOTHING, Points, Rows, as_rows, as_weights, check_finite, unit_rows
+from quantize.cluster.source import InMemory
+from quantize.errors import QuantizeError
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+
+@dataclass(frozen=True)
+class Clustering:
+    """What `kmeans` found. Labels, weights and errors are those of exactly these centers."""
+
+    centers: Floats  # (k, d)
+    weights: Floats  # (k,): each cluster's summed weight
+    errors: Floats  # (k,): each cluster's weighted squared error
+    labels: Labels = field(repr=False)  # (n,); -1 for a zero row under the cosine metric
+    passes: int
+    stop: Stop
+    metric: Metric = "euclidean"
+
+    @property
+    def sse(self) -> float:
+        return float(self.errors.sum())
+
+    def predict(self, points: ArrayLike) -> Labels:
+        """The nearest center of each point. The lowest index wins a tie."""
+        rows = as_rows(points)
+        if rows.shape[1] != self.centers.shape[1]:
+            raise QuantizeError(
+                f"points have {rows.shape[1]} columns, but the centers have {self.centers.shape[1]}"
+            )
+        with _naming_bad_points(rows):
+            return nearest_labels(rows, self.centers, self.metric)
+
+
+def nearest_labels(rows: Rows, centers: Floats, metric: Metric = "euclidean") -> Labels:
+    """Each row's nearest center; -1 for a zero row under the cosine metric."""
+    rows, directed = unit_rows(rows) if metric == "cosine" else (rows, None)
+    assigner = assigners.choose(Points(rows), len(centers), 1)
+    if not np.isfinite(assigner.assign(centers).errors.sum()):
+        raise NotFiniteError
+    return assigner.labels() if directed is None else np.where(directed, assigner.labels(), np.int32(-1))
+
+
+def kmeans(
+    points: ArrayLike,
+    k: int | None = None,
+    weights: ArrayLike | None = None,
+    seed: int = 0,
+    init: ArrayLike | None = None,
+    tol: float | None = None,
+    max_iter: int | None = None,
+    effort: Effort = "default",
+    *,
+    method: Method = "kmeans",
+    metric: Metric = "euclidean",
+    restarts: int = 1,
+    merge: float = 0.0,
+    max_error: float | None = None,
+    lock: ArrayLike | None = None,
+    threads: int | None = None,
+) -> Clustering:
+    """Cluster (n, d) points, or (n,) values, into at most k clusters.
+
+    `init` runs plain Lloyd from those centers. `lock` gives centers that come first and never move. `merge` joins
+    centers closer than that distance. `max_error` asks for the fewest clusters, up to k, with at most that RMS
+    error. `tol` and `max_iter` default to the effort's own. The result does not depend on `threads`.
+    Raises `QuantizeError`, a `ValueError`, on input that cannot be used.
+    """
+    check_range("threads", threads, 1, 1024, whole=True)
+    options = Options(
+        k, method, metric, effort, seed, restarts, tol, max_iter, merge, max_error,
+        _centers(init, "init", metric), _centers(lock, "lock", metric),
+    )  # fmt: skip
+    rows = as_rows(points)
+    masses = NOTHING if weights is None else as_weights(weights, len(rows))
+    with parallel.thread_limit(threads), _naming_bad_points(rows):
+        if method != "kmeans" or metric == "cosine" or rows.shape[1] == 1 or init is not None:
+            check_finite(rows)
+        used = usable(rows, masses, metric)
+        if not len(used):
+            raise QuantizeError("every point is zero, so none has a direction to compare")
+        state, assigner = engine.fit(InMemory(used), options)
+        assert isinstance(assigner, assigners.LocalAssigner)
+        labels = assigner.labels() if len(used) == len(rows) else nearest_labels(rows, state.centers, metric)
+    errors = np.maximum(state.tally.errors, 0)
+    return Clustering(
+        state.centers, state.tally.weights.copy(), errors, labels, state.passes, state.stop, metric
+    )
+
+
+def usable(rows: Rows, weights: Floats, metric: Metric) -> Points:
+    """The points as the engine takes them: on the unit sphere for cosine, less those with no weight or direction."""
+    keep = weights > 0 if weights.size else np.True_
+    if metric == "cosine":
+        rows, directed = unit_rows(rows)
+        keep = keep & directed
+    return Points(rows, weights) if keep.all() else Points(rows, weights)[np.asarray(keep)]
+
+
+def _centers(values: ArrayLike | None, name: str, metric: Metric) -> Floats | None:
+    if values is None:
+        return None
+    rows: Rows = as_rows(values, name).astype(np.float64)
+    check_finite(rows, name)
+    return (unit_rows(rows)[0] if metric == "cosine" else rows).astype(np.float64)
+
+
+@contextmanager
+def _naming_bad_points(rows: Rows) -> Iterator[None]:
+    try:
+        with np.errstate(invalid="ignore", over="ignore"):
+            yield
+    except NotFiniteError:
+        check_finite(rows)
+        raise QuantizeError(
+            "the weighted squared error is too large for a float; scale the points down"
+        ) from None

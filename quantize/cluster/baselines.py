@@ -1,0 +1,82 @@
+"""Wu's quantizer and the octree, on weighted points of any small dimension."""
+
+from __future__ import annotations
+
+import heapq
+
+import numpy as np
+
+from quantize.cluster.options import Floats
+from quantize.cluster.points import Points
+from quantize.errors import QuantizeError
+from quantize.kernels import cells
+
+MAX_WIDTH = {"wu": 16, "octree": 8}
+
+
+def check_width(method: str, width: int) -> None:
+    if width > MAX_WIDTH.get(method, width):
+        raise QuantizeError(f"{method} takes at most {MAX_WIDTH[method]} columns, and there are {width:,}")
+
+
+def wu(points: Points, k: int) -> Floats:
+    """Wu (Graphics Gems II, 1991): cut the box with the most error by the plane that leaves the least.
+
+    As published, planes are tried between 32 slices of each axis. Here they slice the box, not the whole space,
+    so that a table with outliers still gets k clusters.
+    """
+    rows = np.column_stack([points.rows, points.masses]).astype(np.float64, copy=False)
+    bins, sides = np.empty((32, points.width + 1)), np.empty((2, points.width + 2))
+    origin = points.rows[0].astype(np.float64)
+    whole = origin if k > 1 else origin + np.average(points.rows - origin, axis=0, weights=points.masses)
+    boxes = [(-1.0, 0, len(rows), whole.tolist())]
+    uniform = []
+    while boxes and len(boxes) + len(uniform) < k:
+        _, start, stop, mean = heapq.heappop(boxes)
+        middle = start + cells.cut_box(rows[start:stop], bins, sides)
+        if middle == start:
+            uniform.append(mean)
+            continue
+        for side, span in zip(sides.tolist(), ((start, middle), (middle, stop)), strict=True):
+            heapq.heappush(boxes, (-side[-1], *span, side[:-2]))
+    return np.array(uniform + [box[3] for box in boxes])
+
+
+def octree(points: Points, k: int) -> Floats:
+    """Gervautz and Purgathofer (1988): halve the bounding cube on every axis, level by level, then fold the
+    lightest of the deepest nodes into single leaves until k are left.
+
+    The last node folds only its lightest children, which lands on exactly k.
+    """
+    width, weights = points.width, points.masses
+    axes = np.ascontiguousarray(points.rows.T, np.float64)
+    low = axes.min(axis=1, keepdims=True)
+    side = float((axes.max(axis=1, keepdims=True) - low).max()) or 1.0
+    depth = 52
+    grid = np.minimum(((axes - low) * (2.0**depth / side)).astype(np.int64), 2**depth - 1)
+    leaves, count = np.zeros(len(points), np.intp), 1
+    while depth and count <= k:
+        depth -= 1
+        codes = leaves << width
+        for axis in range(width):
+            codes |= (grid[axis] >> depth & 1) << axis
+        occupied = np.bincount(codes) > 0
+        leaves, count = (np.cumsum(occupied) - 1)[codes], int(occupied.sum())
+    if count > k:
+        parents = np.flatnonzero(occupied) >> width
+        leaf_weights = np.bincount(leaves, weights)
+        order = np.lexsort((leaf_weights, parents, np.bincount(parents, leaf_weights)[parents]))
+        folds = np.append(False, parents[order][1:] == parents[order][:-1])  # into the sibling before it
+        folds &= np.cumsum(folds) <= count - k
+        merged = np.empty(count, np.intp)
+        merged[order] = np.cumsum(~folds) - 1
+        leaves = merged[leaves]
+    members = np.empty(leaves.max() + 1, np.intp)
+    members[leaves] = np.arange(len(points))
+    totals = np.bincount(leaves, weights)
+    return np.column_stack(
+        [
+            axis[members] + np.bincount(leaves, weights * (axis - axis[members][leaves])) / totals
+            for axis in axes
+        ]
+    )

@@ -1,0 +1,1 @@
+"""Images: files to pixels, pixels to a palette and indices, and those to files."""

@@ -1,0 +1,37 @@
+# Array types of the kernels. `In` is read-only; a trailing x2 or x3 counts the axes. All are C-contiguous.
+
+ctypedef const double[::1] InF64
+ctypedef const double[:, ::1] InF64x2
+ctypedef const float[::1] InF32
+ctypedef const float[:, ::1] InF32x2
+ctypedef const int[::1] InI32
+ctypedef const int[:, ::1] InI32x2
+ctypedef const unsigned int[::1] InU32
+ctypedef const unsigned int[:, ::1] InU32x2
+ctypedef const unsigned char[::1] InU8
+ctypedef const unsigned char[:, ::1] InU8x2
+
+ctypedef double[::1] F64
+ctypedef double[:, ::1] F64x2
+ctypedef float[::1] F32
+ctypedef float[:, ::1] F32x2
+ctypedef float[:, :, ::1] F32x3
+ctypedef int[::1] I32
+ctypedef int[:, ::1] I32x2
+ctypedef unsigned int[::1] U32
+ctypedef unsigned char[::1] U8
+ctypedef unsigned char[:, ::1] U8x2
+ctypedef unsigned long long[::1] U64
+
+ctypedef Py_ssize_t Size
+
+# Points stay in the precision that they came in.
+ctypedef fused Rows:
+    InF32x2
+    InF64x2
+
+ctypedef const float* InF32Row
+ctypedef const double* InF64Row
+ctypedef fused Row:
+    InF32Row
+    InF64Row

@@ -1,0 +1,1 @@
+"""The AVX2 builds of the kernels are installed here."""

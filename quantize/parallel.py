@@ -1,0 +1,95 @@
+"""One pool of threads for the whole library.
+
+Work is cut into shards that do not depend on the number of threads, so results do not either. The caller
+works too, and waits only for shards that have begun, so a shard may itself call `run`.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
+from functools import partial
+from queue import SimpleQueue
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_limit: ContextVar[int | None] = ContextVar("threads", default=None)
+_jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
+_workers: list[threading.Thread] = []
+
+
+def thread_count() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return _limit.get() or cores or 1
+
+
+@contextmanager
+def thread_limit(threads: int | None) -> Iterator[None]:
+    """Use this many threads inside the block. None keeps the present number."""
+    token = _limit.set(threads or _limit.get())
+    try:
+        yield
+    finally:
+        _limit.reset(token)
+
+
+def spans(length: int, size: int) -> list[slice]:
+    """Cut range(length) into nearly equal slices of at most `size`."""
+    count = max(1, -(-length // size))
+    return [slice(length * i // count, length * (i + 1) // count) for i in range(count)]
+
+
+def run(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """`[task(item) for item in items]`, on the pool. Raises the earliest item's error."""
+    helpers = min(thread_count(), len(items)) - 1 if len(items) > 1 else 0
+    if not helpers:
+        return [task(item) for item in items]
+
+    unclaimed = iter(range(len(items)))
+    finished: SimpleQueue[None] = SimpleQueue()
+    results: dict[int, Result] = {}
+    errors: dict[int, BaseException] = {}
+
+    def work() -> None:
+        for index in unclaimed:
+            try:
+                if not errors or index < min(errors):
+                    results[index] = task(items[index])
+            except BaseException as error:
+                errors[index] = error
+            finished.put(None)
+
+    if len(_workers) < helpers:
+        _start_workers(helpers)
+    for _ in range(helpers):
+        _jobs.put(partial(copy_context().run, work))
+    work()
+    for _ in items:
+        finished.get()
+    if errors:
+        raise errors[min(errors)]
+    return [results.pop(index) for index in range(len(items))]
+
+
+def _start_workers(count: int) -> None:
+    def serve() -> None:
+        while True:
+            _jobs.get()()
+
+    while len(_workers) < count:
+        worker = threading.Thread(target=serve, name="quantize", daemon=True)
+        _workers.append(worker)
+        worker.start()
+
+
+def _forget_workers() -> None:
+    global _jobs
+    _jobs = SimpleQueue()
+    _workers.clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_workers)

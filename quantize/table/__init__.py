@@ -1,0 +1,1 @@
+"""Tables: files to points, and centroids to files."""

@@ -1,0 +1,50 @@
+"""Compile the kernels: once for any CPU and, on x86-64, once more for AVX2."""
+
+import os
+import platform
+import shutil
+import sys
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+KERNELS = Path("quantize/kernels")
+SHARED = "quantize.kernels._cython"  # Cython's memoryview support, built once and not into every kernel
+DIRECTIVES = {
+    "language_level": 3,
+    "boundscheck": False,
+    "wraparound": False,
+    "initializedcheck": False,
+    "cdivision": True,
+}
+# No fused multiply-add and no fast-math: every build must round alike.
+if sys.platform == "win32":
+    FLAGS, AVX2_FLAGS = ["/O2", "/fp:precise"], ["/arch:AVX2"]
+else:
+    FLAGS, AVX2_FLAGS = (
+        ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"],
+        ["-mavx2"],
+    )
+
+
+def avx2_twin(kernel: Extension) -> Extension:
+    """The same generated C under another name, so that the two builds share no object file."""
+    source = Path(kernel.sources[0])
+    twin = shutil.copy2(source, source.with_suffix(".avx2.c"))
+    name = kernel.name.replace(".kernels.", ".kernels.avx2.")
+    return Extension(name, [str(twin)], extra_compile_args=FLAGS + AVX2_FLAGS)
+
+
+sources = sorted(path for path in KERNELS.glob("*.py") if path.stem != "__init__")
+modules = cythonize(
+    [Extension(f"quantize.kernels.{path.stem}", [str(path)], extra_compile_args=FLAGS) for path in sources]
+    + [Extension(SHARED, [], extra_compile_args=FLAGS)],
+    build_dir="build/cython",
+    compiler_directives=DIRECTIVES,
+    shared_utility_qualified_name=SHARED,
+)
+if platform.machine().lower() in ("x86_64", "amd64"):
+    modules += [avx2_twin(module) for module in modules if module.name != SHARED]
+
+setup(ext_modules=modules, options={"build_ext": {"parallel": os.cpu_count()}})
