@@ -15,6 +15,7 @@ from quantize.cluster.lloyd import NotFiniteError, Stop
 from quantize.cluster.options import Effort, Floats, Labels, Method, Metric, Options, check_range
 from quantize.cluster.points import NOTHING, Points, Rows, as_rows, as_weights, check_finite, unit_rows
 from quantize.cluster.source import InMemory
+from quantize.cluster.tally import Tally
 from quantize.errors import QuantizeError
 
 if TYPE_CHECKING:
@@ -45,16 +46,21 @@ class Clustering:
                 f"points have {rows.shape[1]} columns, but the centers have {self.centers.shape[1]}"
             )
         with _naming_bad_points(rows):
-            return nearest_labels(rows, self.centers, self.metric)
+            return label(rows, NOTHING, self.centers, self.metric)[0]
 
 
-def nearest_labels(rows: Rows, centers: Floats, metric: Metric = "euclidean") -> Labels:
-    """Each row's nearest center; -1 for a zero row under the cosine metric."""
-    rows, directed = unit_rows(rows) if metric == "cosine" else (rows, None)
-    assigner = assigners.choose(Points(rows), len(centers), 1)
-    if not np.isfinite(assigner.assign(centers).errors.sum()):
+def label(rows: Rows, weights: Floats, centers: Floats, metric: Metric) -> tuple[Labels, Tally]:
+    """Each row's nearest center, and the tally. Under the cosine metric a zero row gets -1, and is not tallied."""
+    if not len(rows):
+        return np.empty(0, np.int32), Tally.empty(centers)
+    rows, directed = unit_rows(rows) if metric == "cosine" else (np.ascontiguousarray(rows), None)
+    if directed is not None:
+        weights = directed * (weights if weights.size else 1.0)
+    assigner = assigners.choose(Points(rows, weights), len(centers), 1)
+    tally = assigner.assign(centers)
+    if not np.isfinite(tally.errors.sum()):
         raise NotFiniteError
-    return assigner.labels() if directed is None else np.where(directed, assigner.labels(), np.int32(-1))
+    return assigner.labels() if directed is None else np.where(directed, assigner.labels(), np.int32(-1)), tally
 
 
 def kmeans(
@@ -92,25 +98,17 @@ def kmeans(
     with parallel.thread_limit(threads), _naming_bad_points(rows):
         if method != "kmeans" or metric == "cosine" or rows.shape[1] == 1 or init is not None:
             check_finite(rows)
-        used = usable(rows, masses, metric)
+        units, directed = unit_rows(rows) if metric == "cosine" else (rows, None)
+        used = Points(units, masses).counting(directed)
         if not len(used):
             raise QuantizeError("every point is zero, so none has a direction to compare")
         state, assigner = engine.fit(InMemory(used), options)
         assert isinstance(assigner, assigners.LocalAssigner)
-        labels = assigner.labels() if len(used) == len(rows) else nearest_labels(rows, state.centers, metric)
+        labels = assigner.labels() if len(used) == len(rows) else label(rows, NOTHING, state.centers, metric)[0]
     errors = np.maximum(state.tally.errors, 0)
     return Clustering(
         state.centers, state.tally.weights.copy(), errors, labels, state.passes, state.stop, metric
     )
-
-
-def usable(rows: Rows, weights: Floats, metric: Metric) -> Points:
-    """The points as the engine takes them: on the unit sphere for cosine, less those with no weight or direction."""
-    keep = weights > 0 if weights.size else np.True_
-    if metric == "cosine":
-        rows, directed = unit_rows(rows)
-        keep = keep & directed
-    return Points(rows, weights) if keep.all() else Points(rows, weights)[np.asarray(keep)]
 
 
 def _centers(values: ArrayLike | None, name: str, metric: Metric) -> Floats | None:

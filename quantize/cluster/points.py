@@ -41,6 +41,12 @@ class Points:
     def __getitem__(self, which: slice | NDArray[Any]) -> Points:
         return Points(self.rows[which], self.weights[which] if self.weights.size else NOTHING)
 
+    def counting(self, directed: NDArray[np.bool_] | None = None) -> Points:
+        """Without the points that have no weight, or that `directed` does not mark."""
+        keep = self.weights > 0 if self.weights.size else None
+        keep = keep if directed is None else directed if keep is None else keep & directed
+        return self if keep is None or keep.all() else self[keep]
+
     def typical(self) -> Floats:
         """A point amid the bulk, whatever the outliers: the median of a few evenly spaced rows."""
         few = np.sort(self.rows[:: max(1, len(self) // 63)], axis=0)
@@ -98,9 +104,9 @@ def as_weights(values: ArrayLike, count: int) -> Floats:
     return weights[:, 0]
 
 
-def unit_rows(rows: Rows) -> tuple[Rows, NDArray[np.bool_]]:
+def unit_rows(rows: Rows, overwrite: bool = False) -> tuple[Rows, NDArray[np.bool_]]:
     """Rows scaled to length 1, and which of them have a direction. Zero rows stay zero."""
-    units = np.empty_like(rows)
+    units = rows if overwrite else np.empty(rows.shape, rows.dtype)
 
     def scale(span: slice) -> NDArray[np.bool_]:
         lengths = np.sqrt(np.einsum("ij,ij->i", rows[span], rows[span], dtype=np.float64))

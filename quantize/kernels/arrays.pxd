@@ -4,6 +4,7 @@ ctypedef const double[::1] InF64
 ctypedef const double[:, ::1] InF64x2
 ctypedef const float[::1] InF32
 ctypedef const float[:, ::1] InF32x2
+ctypedef const short[:, ::1] InI16x2
 ctypedef const int[::1] InI32
 ctypedef const int[:, ::1] InI32x2
 ctypedef const unsigned int[::1] InU32
@@ -18,12 +19,15 @@ ctypedef float[:, ::1] F32x2
 ctypedef float[:, :, ::1] F32x3
 ctypedef int[::1] I32
 ctypedef int[:, ::1] I32x2
+ctypedef unsigned short[::1] U16
 ctypedef unsigned int[::1] U32
+ctypedef unsigned int[:, ::1] U32x2
 ctypedef unsigned char[::1] U8
 ctypedef unsigned char[:, ::1] U8x2
 ctypedef unsigned long long[::1] U64
 
 ctypedef Py_ssize_t Size
+ctypedef unsigned int Word
 
 # Points stay in the precision that they came in.
 ctypedef fused Rows:

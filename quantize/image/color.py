@@ -1,0 +1,74 @@
+"""The spaces in which colors are compared."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quantize.cluster.options import Floats
+from quantize.image.picture import Bytes, Words
+from quantize.kernels import remap
+
+# Björn Ottosson's Oklab: from linear sRGB to cone responses, and from their cube roots to L, a and b.
+_CONES = np.array(
+    [
+        [0.4122214708, 0.5363325363, 0.0514459929],
+        [0.2119034982, 0.6806995451, 0.1073969566],
+        [0.0883024619, 0.2817188376, 0.6299787005],
+    ]
+)
+_LAB = np.array(
+    [
+        [0.2104542553, 0.7936177850, -0.0040720468],
+        [1.9779984951, -2.4285922050, 0.4505937099],
+        [0.0259040371, 0.7827717662, -0.8086757660],
+    ]
+)
+
+
+def to_linear(levels: Floats) -> Floats:
+    return np.where(levels <= 0.04045, levels / 12.92, ((levels + 0.055) / 1.055) ** 2.4)
+
+
+def from_linear(light: Floats) -> Floats:
+    return np.where(light <= 0.0031308, light * 12.92, 1.055 * light ** (1 / 2.4) - 0.055)
+
+
+class Space:
+    """Three axes, lightness first, and a fourth for alpha.
+
+    With a `bias`, the axes mix cube roots of cone responses plus that bias. Without, they mix sRGB levels.
+    """
+
+    def __init__(self, axes: Floats, bias: float | None = None) -> None:
+        self.axes, self._bias = axes, bias
+        levels = np.arange(256) / 255
+        black, white = axes[0].sum() * (np.array([0.0, 1.0]) if bias is None else np.cbrt([bias, 1 + bias]))
+        self.span = float(white - black)  # from black to white
+        self._gray = (black + white) / 2
+        curve = levels if bias is None else to_linear(levels)
+        numbers = [curve, _CONES.flat, [-1 if bias is None else bias + 1e-20], axes.flat, [self._gray, self.span / 2]]
+        self.packed = np.concatenate(numbers).astype(np.float32)  # as kernels.remap takes it
+
+    def points(self, colors: Words) -> NDArray[np.float32]:
+        """(n, 4)"""
+        points = np.empty((len(colors), 4), np.float32)
+        remap.convert(np.ascontiguousarray(colors), self.packed, points)
+        return points
+
+    def colors(self, points: Floats) -> Bytes:
+        """The RGBA colors at (n, 4) points, or at (n, 3) opaque ones."""
+        alpha = (points[:, 3:] / (self.span / 2)).clip(1 / 255, 1) if points.shape[1] == 4 else np.ones((len(points), 1))
+        levels = np.einsum("ij,kj->ik", points[:, :3] / alpha + [self._gray, 0, 0], np.linalg.inv(self.axes))
+        if self._bias is not None:
+            levels = from_linear(np.einsum("ij,kj->ik", levels**3 - self._bias, np.linalg.inv(_CONES)).clip(0, 1))
+        return np.rint(255 * np.hstack([levels, alpha]).clip(0, 1)).astype(np.uint8)
+
+
+OKLAB = Space(100 * _LAB, bias=0)
+# Oklab's cube root is infinitely steep at black, where eyes and screens are not, so it spends entries there.
+PERCEPTUAL = Space(100 * _LAB * [[1], [0.85], [0.9]], bias=0.006)
+# Plain sRGB distance, turned so that the first axis is gray.
+SRGB = Space(255 * np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], [6]]))
+# Rec. 601 luma, and chroma at a lower weight. Mixes of entries average here as they do in sRGB.
+LUMA = Space(100 * np.array([[0.299, 0.587, 0.114], [0.25, -0.21, -0.04], [-0.07, -0.13, 0.2]]))
