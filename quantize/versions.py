@@ -15,8 +15,14 @@ def json_clusters(text: str) -> dict[str, Any]:
     except (ValueError, RecursionError) as error:
         raise QuantizeError(f"is not valid JSON: {error}") from None
     if table.get("version", TABLE_VERSION) != TABLE_VERSION:
-        raise QuantizeError(f"is a table of version {table['version']}, and this quantize reads {TABLE_VERSION}; upgrade it")
+        raise QuantizeError(
+            f"is a table of version {table['version']}, and this quantize reads {TABLE_VERSION}; upgrade it"
+        )
     clusters = table.get("clusters")
-    if not isinstance(clusters, list) or not clusters or not all(isinstance(entry, dict) for entry in clusters):
+    if (
+        not isinstance(clusters, list)
+        or not clusters
+        or not all(isinstance(entry, dict) for entry in clusters)
+    ):
         raise QuantizeError('has no list of "clusters", so it is not a saved table')
     return dict(table)

@@ -60,7 +60,9 @@ def label(rows: Rows, weights: Floats, centers: Floats, metric: Metric) -> tuple
     tally = assigner.assign(centers)
     if not np.isfinite(tally.errors.sum()):
         raise NotFiniteError
-    return assigner.labels() if directed is None else np.where(directed, assigner.labels(), np.int32(-1)), tally
+    return assigner.labels() if directed is None else np.where(
+        directed, assigner.labels(), np.int32(-1)
+    ), tally
 
 
 def kmeans(
@@ -104,7 +106,9 @@ def kmeans(
             raise QuantizeError("every point is zero, so none has a direction to compare")
         state, assigner = engine.fit(InMemory(used), options)
         assert isinstance(assigner, assigners.LocalAssigner)
-        labels = assigner.labels() if len(used) == len(rows) else label(rows, NOTHING, state.centers, metric)[0]
+        labels = (
+            assigner.labels() if len(used) == len(rows) else label(rows, NOTHING, state.centers, metric)[0]
+        )
     errors = np.maximum(state.tally.errors, 0)
     return Clustering(
         state.centers, state.tally.weights.copy(), errors, labels, state.passes, state.stop, metric

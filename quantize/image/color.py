@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from quantize.cluster.options import Floats
 from quantize.image.picture import Bytes, Words
-from quantize.kernels import remap
+from quantize.kernels import palette
 
 # Björn Ottosson's Oklab: from linear sRGB to cone responses, and from their cube roots to L, a and b.
 _CONES = np.array(
@@ -45,23 +45,36 @@ class Space:
         levels = np.arange(256) / 255
         black, white = axes[0].sum() * (np.array([0.0, 1.0]) if bias is None else np.cbrt([bias, 1 + bias]))
         self.span = float(white - black)  # from black to white
+        self._opaque = 0.7 * self.span  # how far alpha 255 is from alpha 0
         self._gray = (black + white) / 2
         curve = levels if bias is None else to_linear(levels)
-        numbers = [curve, _CONES.flat, [-1 if bias is None else bias + 1e-20], axes.flat, [self._gray, self.span / 2]]
-        self.packed = np.concatenate(numbers).astype(np.float32)  # as kernels.remap takes it
+        numbers = [
+            curve,
+            _CONES.flat,
+            [-1 if bias is None else bias + 1e-20],
+            axes.flat,
+            [self._gray, self._opaque],
+        ]
+        self.packed = np.concatenate(numbers).astype(np.float32)  # as kernels.palette takes it
 
     def points(self, colors: Words) -> NDArray[np.float32]:
         """(n, 4)"""
         points = np.empty((len(colors), 4), np.float32)
-        remap.convert(np.ascontiguousarray(colors), self.packed, points)
+        palette.convert(np.ascontiguousarray(colors), self.packed, points)
         return points
 
     def colors(self, points: Floats) -> Bytes:
         """The RGBA colors at (n, 4) points, or at (n, 3) opaque ones."""
-        alpha = (points[:, 3:] / (self.span / 2)).clip(1 / 255, 1) if points.shape[1] == 4 else np.ones((len(points), 1))
+        alpha = (
+            (points[:, 3:] / self._opaque).clip(1 / 255, 1)
+            if points.shape[1] == 4
+            else np.ones((len(points), 1))
+        )
         levels = np.einsum("ij,kj->ik", points[:, :3] / alpha + [self._gray, 0, 0], np.linalg.inv(self.axes))
         if self._bias is not None:
-            levels = from_linear(np.einsum("ij,kj->ik", levels**3 - self._bias, np.linalg.inv(_CONES)).clip(0, 1))
+            levels = from_linear(
+                np.einsum("ij,kj->ik", levels**3 - self._bias, np.linalg.inv(_CONES)).clip(0, 1)
+            )
         return np.rint(255 * np.hstack([levels, alpha]).clip(0, 1)).astype(np.uint8)
 
 

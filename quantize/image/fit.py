@@ -23,8 +23,6 @@ from quantize.image.settings import MAX_COLORS, Settings
 
 NO_COLORS = np.empty(0, np.uint32)
 TRANSPARENT = np.zeros(1, np.uint32)
-import os
-GAMMA=float(os.environ.get("GAMMA",.25))
 
 
 @dataclass(frozen=True)
@@ -40,18 +38,28 @@ class Palette:
 
 
 def working_space(settings: Settings) -> color.Space:
-    return color.PERCEPTUAL if settings.perceptual else color.OKLAB if settings.space == "oklab" else color.SRGB
+    return (
+        color.PERCEPTUAL if settings.perceptual else color.OKLAB if settings.space == "oklab" else color.SRGB
+    )
 
 
-def supplied_palette(colors: Bytes, histogram: Histogram | None, transparent: bool, settings: Settings) -> Palette:
+def supplied_palette(
+    colors: Bytes, histogram: Histogram | None, transparent: bool, settings: Settings
+) -> Palette:
     """The palette of `--map`, with one more entry if the image has transparent pixels and it has none for them."""
     notices: tuple[str, ...] = ()
     if transparent and colors[:, 3].all():
         if len(colors) == MAX_COLORS:
-            raise QuantizeError("has transparent pixels, and the palette has no transparent entry nor room for one")
+            raise QuantizeError(
+                "has transparent pixels, and the palette has no transparent entry nor room for one"
+            )
         notices = (f"the palette has no transparent entry, so one was added as index {len(colors)}",)
         colors = np.concatenate([colors, colors_of(TRANSPARENT)])
-    error = 0.0 if histogram is None or not len(histogram.keys) else _Cloud(histogram, settings).mean_error(words(colors))
+    error = (
+        0.0
+        if histogram is None or not len(histogram.keys)
+        else _Cloud(histogram, settings).mean_error(words(colors))
+    )
     return Palette(colors, len(colors), error=error, notices=notices)
 
 
@@ -68,20 +76,35 @@ def fit(histogram: Histogram, settings: Settings) -> Palette:
     if settings.init is not None:
         k = options.k or min(len(fixed) + int(np.count_nonzero(settings.init[:, 3])), MAX_COLORS)
     if k < least:
-        raise QuantizeError(f"needs k of at least {least}, to keep its transparent pixels clear and the others visible")
+        raise QuantizeError(
+            f"needs k of at least {least}, to keep its transparent pixels clear and the others visible"
+        )
     cloud = _Cloud(histogram, settings)
-    available = _without(_on_grid(histogram.colors, settings.bits), fixed) if not histogram.level or settings.bits else None
+    available = (
+        _without(_on_grid(histogram.colors, settings.bits), fixed)
+        if not histogram.level or settings.bits
+        else None
+    )
 
     def attempt(k: int) -> tuple[Palette, float]:
         state = None
-        if available is not None and len(available) <= k - len(fixed) and not options.merge and settings.init is None:
+        if (
+            available is not None
+            and len(available) <= k - len(fixed)
+            and not options.merge
+            and settings.init is None
+        ):
             free = available
         else:
             free, state = cloud.fit(fixed, k - len(fixed))
         free = free[np.lexsort((cloud.space.points(free)[:, 0], free >= OPAQUE))]
         entries = np.concatenate([fixed, free])
         error = cloud.mean_error(entries)
-        exact = not histogram.level and len(histogram.keys) <= len(entries) and not len(_without(histogram.keys, entries))
+        exact = (
+            not histogram.level
+            and len(histogram.keys) <= len(entries)
+            and not len(_without(histogram.keys, entries))
+        )
         rms = math.sqrt(error)
         reached = options.max_error is None or rms <= options.max_error
         return Palette(colors_of(entries), len(locked), cloud.solids, exact, error, reached, state), rms
@@ -95,8 +118,12 @@ class _Cloud:
     def __init__(self, histogram: Histogram, settings: Settings) -> None:
         self.settings, self.histogram, self.space = settings, histogram, working_space(settings)
         self.colors, self.opaque = histogram.colors, histogram.colors >= OPAQUE
-        supplied = [colors[:, 3] for colors in (settings.map, settings.lock, settings.init) if colors is not None]
-        self.width = 3 if self.opaque.all() and all(np.isin(alphas, (0, 255)).all() for alphas in supplied) else 4
+        supplied = [
+            colors[:, 3] for colors in (settings.map, settings.lock, settings.init) if colors is not None
+        ]
+        self.width = (
+            3 if self.opaque.all() and all(np.isin(alphas, (0, 255)).all() for alphas in supplied) else 4
+        )
         self.rows = self._points(self.colors)
         self.solids, self.solid_areas = histogram.solids()
 
@@ -107,7 +134,10 @@ class _Cloud:
         """Each color's squared distance to the nearest entry that it may take."""
         errors = np.empty(len(self.rows))
         opaque_entries = entries[entries >= OPAQUE]
-        for which, allowed in ((self.opaque, opaque_entries if len(opaque_entries) else entries), (~self.opaque, entries)):
+        for which, allowed in (
+            (self.opaque, opaque_entries if len(opaque_entries) else entries),
+            (~self.opaque, entries),
+        ):
             rows, centers = self.rows if which.all() else self.rows[which], self._points(allowed)
             steps = rows - centers[label(rows, NOTHING, centers, "euclidean")[0]]
             errors[which] = np.einsum("ij,ij->i", steps, steps)
@@ -123,20 +153,35 @@ class _Cloud:
             return Points(self.rows, weights)
         # The eye minds a large error more than squares do, so rare colors count for more than their share.
         regions = colors_of(self.colors >> 4 & 0x0F0F0F).astype(np.intp) @ [1, 16, 256, 0]
-        boost = (np.bincount(regions, weights)[regions] / weights.sum()) ** -GAMMA
+        boost = (np.bincount(regions, weights)[regions] / weights.sum()) ** -0.25
         scale = weights.sum() / np.einsum("i,i", weights, boost)
-        return Points.join([Points(self.rows, weights * boost * scale), Points(self._points(self.solids), self.solid_areas)])
+        return Points.join(
+            [Points(self.rows, weights * boost * scale), Points(self._points(self.solids), self.solid_areas)]
+        )
 
-    def _cluster(self, points: Points, fixed: Floats, count: int, init: Floats | None = None, brief: bool = False) -> State:
+    def _cluster(
+        self, points: Points, fixed: Floats, count: int, init: Floats | None = None, brief: bool = False
+    ) -> State:
         options = self.settings.clustering
         # Dithering hides the last few percent of a palette's error, so it gets by with one step less of effort.
-        easier: dict[Effort, Effort] = {"fast": "fast", "default": "fast", "best": "default"}
+        easier: dict[Effort, Effort] = {
+            "fast": "fast",
+            "default": "fast",
+            "best": "default",
+        }
         effort = easier[options.effort] if self.settings.perceptual else options.effort
-        options = replace(options, k=len(fixed) + count, effort=effort, max_error=None, init=init, lock=fixed if len(fixed) else None)
+        options = replace(
+            options,
+            k=len(fixed) + count,
+            effort=effort,
+            max_error=None,
+            init=init,
+            lock=fixed if len(fixed) else None,
+        )
         if brief:
             options = replace(options, method="kmeans", max_iter=4, observer=None)
         elif options.tol is None and effort == "fast":
-            options = replace(options, tol=4e-3)
+            options = replace(options, tol=2e-3)
         return engine.fit(InMemory(points), options)[0]
 
     def fit(self, fixed: Words, count: int) -> tuple[Words, State | None]:
@@ -145,7 +190,11 @@ class _Cloud:
             return NO_COLORS, None
         settings, points = self.settings, self._weighted()
         anchors = self._points(fixed if self.width == 4 else fixed[fixed >= OPAQUE])
-        init = None if settings.init is None else self._points(words(settings.init[settings.init[:, 3] > 0])[:count])
+        init = (
+            None
+            if settings.init is None
+            else self._points(words(settings.init[settings.init[:, 3] > 0])[:count])
+        )
         state = self._cluster(points, anchors, count, init if init is not None and len(init) else None)
         free = state.centers[len(anchors) :]
         polished = settings.clustering.method == "kmeans" and not settings.clustering.merge and init is None
@@ -159,9 +208,15 @@ class _Cloud:
         if settings.clustering.merge or init is not None:
             return _without(_on_grid(entries, settings.bits), fixed), state
         entries = self._filled(entries, fixed, count)
-        for _ in range(2 if settings.bits and polished and self.width == 3 else 0):  # rounding moved them far enough to matter
-            moved = self._cluster(points, anchors, len(entries), self._points(entries), brief=True).centers[len(anchors) :]
-            better = self._filled(self._snapped_to_solids(words(self.space.colors(moved)), fixed), fixed, count)
+        for _ in range(
+            2 if settings.bits and polished and self.width == 3 else 0
+        ):  # rounding moved them far enough to matter
+            moved = self._cluster(points, anchors, len(entries), self._points(entries), brief=True).centers[
+                len(anchors) :
+            ]
+            better = self._filled(
+                self._snapped_to_solids(words(self.space.colors(moved)), fixed), fixed, count
+            )
             entries = min(entries, better, key=lambda some: self.mean_error(np.append(fixed, some)))
         return entries, state
 
@@ -174,7 +229,9 @@ class _Cloud:
         far = np.flatnonzero(errors > reach)
         accents: list[Floats] = []
         while len(far) and len(accents) < (len(centers) - anchored + 1) // 8:
-            group = ((self.rows[far] - self.rows[far[(errors * counts)[far].argmax()]]) ** 2).sum(axis=1) < reach / 4
+            group = ((self.rows[far] - self.rows[far[(errors * counts)[far].argmax()]]) ** 2).sum(
+                axis=1
+            ) < reach / 4
             if counts[far[group]].sum() < 4:  # stray pixels
                 break
             accents.append(np.average(self.rows[far[group]], axis=0, weights=counts[far[group]]))
@@ -183,7 +240,9 @@ class _Cloud:
             return centers[anchored:]
         rest = merge_cheapest(centers, state.tally.weights, len(accents), anchored)
         held = np.concatenate([rest[:anchored], accents])
-        return self._cluster(self._weighted(), held, len(rest) - anchored, rest[anchored:], brief=True).centers[anchored:]
+        return self._cluster(
+            self._weighted(), held, len(rest) - anchored, rest[anchored:], brief=True
+        ).centers[anchored:]
 
     def _by_opacity(self, points: Points, fixed: Words, free: Floats, polish: bool) -> Floats:
         """Make opaque the centers that mostly serve opaque pixels, which may take no other."""
@@ -202,7 +261,9 @@ class _Cloud:
         opaques[:, 3] = full
         if polish and len(opaques):
             anchors = self._points(fixed[fixed >= OPAQUE])
-            opaques = self._cluster(points[opaque], anchors, len(opaques), opaques, brief=True).centers[len(anchors) :]
+            opaques = self._cluster(points[opaque], anchors, len(opaques), opaques, brief=True).centers[
+                len(anchors) :
+            ]
         return np.concatenate([others, opaques])
 
     def _snapped_to_solids(self, entries: Words, fixed: Words) -> Words:
@@ -214,7 +275,9 @@ class _Cloud:
         centers = self._points(every)
         served = label(self.rows, self.histogram.counts, centers, "euclidean")[1].weights
         owners = label(self._points(self.solids), NOTHING, centers, "euclidean")[0]
-        dominant = (4 * self.solid_areas >= served[owners]) & ((self.solids >= OPAQUE) == (every[owners] >= OPAQUE))
+        dominant = (4 * self.solid_areas >= served[owners]) & (
+            (self.solids >= OPAQUE) == (every[owners] >= OPAQUE)
+        )
         owners, largest = np.unique(owners[dominant], return_index=True)
         every[owners] = self.solids[dominant][largest]
         return every[len(fixed) :]

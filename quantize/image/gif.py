@@ -29,11 +29,15 @@ def encode(image: Indexed, timing: Timing | None = None) -> bytes:
         raise QuantizeError("a GIF cannot hold the palette's translucent entries; write a PNG")
     clear = int(palette[:, 3].argmin()) if not palette[:, 3].all() else None
     # A frame can only draw over the last, so if a pixel ever vanishes, every frame starts from a cleared canvas.
-    vanishes = clear is not None and any(((after == clear) & (before != clear)).any() for before, after in pairwise([*frames, frames[0]]))
+    vanishes = clear is not None and any(
+        ((after == clear) & (before != clear)).any() for before, after in pairwise([*frames, frames[0]])
+    )
     depth = max(1, (len(palette) - 1).bit_length())
     see_through = clear if clear is not None or len(palette) == 1 << depth else len(palette)
     # Delays are whole hundredths, so round the running time, and nothing drifts.
-    ticks = np.diff([round(time / 10) for time in accumulate(timing.milliseconds if timing else [0], initial=0)])
+    ticks = np.diff(
+        [round(time / 10) for time in accumulate(timing.milliseconds if timing else [0], initial=0)]
+    )
 
     def block(index: int) -> bytes:
         area, transparent = np.s_[0:height, 0:width], clear
@@ -41,13 +45,20 @@ def encode(image: Indexed, timing: Timing | None = None) -> bytes:
             area = changed_area(frames[index - 1], frames[index])
         patch = frames[index][area]
         data = _compress(patch, depth)
-        if index and not vanishes and see_through is not None and 8 * (same := patch == frames[index - 1][area]).sum() > patch.size:
+        if (
+            index
+            and not vanishes
+            and see_through is not None
+            and 8 * (same := patch == frames[index - 1][area]).sum() > patch.size
+        ):
             blanked = _compress(np.where(same, np.uint8(see_through), patch), depth)
             if len(blanked) < len(data):
                 data, transparent = blanked, see_through
         flags = (_CLEAR if vanishes else _KEEP) << 2 | (transparent is not None)
         control = struct.pack("<3sBHBx", b"!\xf9\x04", flags, min(ticks[index], 65535), transparent or 0)
-        descriptor = struct.pack("<cHHHHx", b",", area[1].start, area[0].start, patch.shape[1], patch.shape[0])
+        descriptor = struct.pack(
+            "<cHHHHx", b",", area[1].start, area[0].start, patch.shape[1], patch.shape[0]
+        )
         return (control if timing or transparent is not None else b"") + descriptor + data
 
     head = struct.pack("<6sHHBBx", b"GIF89a", width, height, 0xF0 | depth - 1, clear or 0)
@@ -61,7 +72,9 @@ def _compress(indices: Bytes, depth: int) -> bytes:
     """A frame's image data: its code size, then LZW in sub-blocks."""
     depth = max(depth, 2)
     out = np.empty(indices.size * 8 // 5 + 16, np.uint8)
-    length = lzw.compress(np.ascontiguousarray(indices).reshape(-1), depth, np.zeros(4096 << depth, np.uint16), out)
+    length = lzw.compress(
+        np.ascontiguousarray(indices).reshape(-1), depth, np.zeros(4096 << depth, np.uint16), out
+    )
     whole, rest = divmod(length, 255)
     blocks = np.full((whole, 256), 255, np.uint8)
     blocks[:, 1:] = out[: whole * 255].reshape(whole, 255)

@@ -26,6 +26,7 @@ class Texture:
 
     weights: Blocks  # how much error shows: most where the frame is calm
     flats: Words  # the block's color if it has only one, or else 0
+    graphic: bool  # much of it is perfectly still, as in an icon or a screenshot
 
     @staticmethod
     def of(frame: Bytes) -> Texture:
@@ -33,11 +34,14 @@ class Texture:
         shape = (-(-pixels.shape[0] // 4), -(-pixels.shape[1] // 4))
         calm, flats = np.empty(shape, np.float32), np.empty(shape, np.uint32)
         parallel.run(
-            lambda span: survey.texture(pixels, span.start, span.stop, np.empty(8 * shape[1], np.int32), calm, flats),
+            lambda span: survey.texture(
+                pixels, span.start, span.stop, np.empty(8 * shape[1], np.int32), calm, flats
+            ),
             parallel.spans(shape[0], max(1, (1 << 15) // shape[1])),
         )
+        graphic = bool(np.count_nonzero(calm == 1) > calm.size / 6)
         calm += np.float32(0.05)
-        return Texture(calm, flats)
+        return Texture(calm, flats, graphic)
 
 
 @dataclass(frozen=True)
@@ -96,18 +100,33 @@ def count(frames: Sequence[Bytes], textures: Sequence[Texture], settings: Settin
     """The histogram of frames of one size, weighted for the eye if the settings are."""
     height, width = frames[0].shape[:2]
     shards = 1 if height * width < 1 << 16 or len(frames) > 1 else 2 if height * width < 1 << 23 else 8
+    thinning = (
+        min(8, 1 + int((len(frames) * height * width / 1e5) ** 0.5))
+        if settings.perceptual and settings.clustering.effort != "best"
+        else 1
+    )
 
     def gather(job: tuple[int, slice]) -> Histogram:
         index, span = job
         slots, keys, sums = _room(min(capacity(settings), (span.stop - span.start) * width))
         weights = textures[index].weights if settings.perceptual else _UNWEIGHTED
         found, level, hidden = survey.count_colors(
-            words(frames[index]), span.start, span.stop, weights, index * height * width, slots, keys, sums
+            words(frames[index]),
+            span.start,
+            span.stop,
+            weights,
+            thinning,
+            index * height * width,
+            slots,
+            keys,
+            sums,
         )
         flats = textures[index].flats[span.start // 4 : (span.stop + 3 * (span.stop == height)) // 4]
         return Histogram(keys[:found], sums[:found], level, hidden, *_flat_areas(flats))
 
-    jobs = [(index, span) for index in range(len(frames)) for span in parallel.spans(height, -(-height // shards))]
+    jobs = [
+        (index, span) for index in range(len(frames)) for span in parallel.spans(height, -(-height // shards))
+    ]
     parts: list[Histogram] = []
     for start in range(0, len(jobs), 64):
         parts = [add(parts + parallel.run(gather, jobs[start : start + 64]), settings)]
@@ -117,13 +136,22 @@ def count(frames: Sequence[Bytes], textures: Sequence[Texture], settings: Settin
 def add(parts: Sequence[Histogram], settings: Settings) -> Histogram:
     if len(parts) == 1:
         return parts[0]
-    more_keys, more_sums = np.concatenate([part.keys for part in parts]), np.concatenate([part.sums for part in parts])
+    more_keys, more_sums = (
+        np.concatenate([part.keys for part in parts]),
+        np.concatenate([part.sums for part in parts]),
+    )
     slots, keys, sums = _room(min(capacity(settings), len(more_keys)))
-    found, level = survey.merge_cells(more_keys, more_sums, max(part.level for part in parts), slots, keys, sums)
-    flat_colors, inverse = np.unique(np.concatenate([part.flat_colors for part in parts]), return_inverse=True)
+    found, level = survey.merge_cells(
+        more_keys, more_sums, max(part.level for part in parts), slots, keys, sums
+    )
+    flat_colors, inverse = np.unique(
+        np.concatenate([part.flat_colors for part in parts]), return_inverse=True
+    )
     flat_areas = np.zeros((len(flat_colors), 2))
     np.add.at(flat_areas, inverse, np.concatenate([part.flat_areas for part in parts]))
-    return Histogram(keys[:found], sums[:found], level, sum(part.hidden for part in parts), flat_colors, flat_areas)
+    return Histogram(
+        keys[:found], sums[:found], level, sum(part.hidden for part in parts), flat_colors, flat_areas
+    )
 
 
 def _room(cells: int) -> tuple[NDArray[np.int32], Words, Floats]:
@@ -133,7 +161,9 @@ def _room(cells: int) -> tuple[NDArray[np.int32], Words, Floats]:
 
 def _flat_areas(flats: Words) -> tuple[Words, Floats]:
     corner = flats[:-1, :-1]
-    patches = corner[(corner != 0) & (corner == flats[1:, :-1]) & (corner == flats[:-1, 1:]) & (corner == flats[1:, 1:])]
+    patches = corner[
+        (corner != 0) & (corner == flats[1:, :-1]) & (corner == flats[:-1, 1:]) & (corner == flats[1:, 1:])
+    ]
     colors, blocks = np.unique(flats[flats != 0], return_counts=True)
     patch_colors, patch_blocks = np.unique(patches, return_counts=True)
     areas = np.zeros((len(colors), 2))

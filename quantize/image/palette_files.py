@@ -32,7 +32,13 @@ def write(palette: Bytes, counts: np.ndarray, errors: Floats, form: str) -> byte
     visible = counts * (palette[:, 3] > 0)
     shares = (visible / max(visible.sum(), 1)).tolist()
     rows = [
-        {"cluster": index, "hex": hex_color(color), **dict(zip("rgba", color, strict=True)), "count": count, "share": share}
+        {
+            "cluster": index,
+            "hex": hex_color(color),
+            **dict(zip("rgba", color, strict=True)),
+            "count": count,
+            "share": share,
+        }
         for index, (color, count, share) in enumerate(zip(colors, counts.tolist(), shares, strict=True))
     ]
     if form == "act":
@@ -71,15 +77,28 @@ def read(data: bytes) -> Bytes:
     if image_format(data[:HEAD]):
         return _read_image(data)
     text = data.decode(encoding_of(data), "replace")
-    if len(data) in (768, 772) and not re.fullmatch(r"[^\0-\x08\x0e-\x1f\ufffd]*\n[^\0-\x08\x0e-\x1f\ufffd]*", text):
+    if len(data) in (768, 772) and not re.fullmatch(
+        r"[^\0-\x08\x0e-\x1f\ufffd]*\n[^\0-\x08\x0e-\x1f\ufffd]*", text
+    ):
         return _read_act(data)
     if text.lstrip().startswith("{"):
-        return _palette([_from_fields(entry, f"entry {index}: ") for index, entry in enumerate(json_clusters(text)["clusters"])])
-    lines = [(f"line {number}: ", line.strip()) for number, line in enumerate(text.splitlines(), 1) if line.strip(" \t,;")]
+        return _palette(
+            [
+                _from_fields(entry, f"entry {index}: ")
+                for index, entry in enumerate(json_clusters(text)["clusters"])
+            ]
+        )
+    lines = [
+        (f"line {number}: ", line.strip())
+        for number, line in enumerate(text.splitlines(), 1)
+        if line.strip(" \t,;")
+    ]
     first = lines[0][1] if lines else ""
     if first == "GIMP Palette":
         has_alpha = any(line == "Channels: RGBA" for _, line in lines)
-        entries = [(where, line) for where, line in lines[1:] if not re.match(r"#|(Name|Columns|Channels):", line)]
+        entries = [
+            (where, line) for where, line in lines[1:] if not re.match(r"#|(Name|Columns|Channels):", line)
+        ]
         return _palette([_from_gimp(line, where, has_alpha) for where, line in entries])
     if first == "JASC-PAL":
         return _palette([_levels(line.split(), where) for where, line in lines[3:]])
@@ -87,11 +106,15 @@ def read(data: bytes) -> Bytes:
         for delimiter in ",;\t":
             names = [name.strip(' "').lower() for name in line.split(delimiter)]
             if "hex" in names or {"r", "g", "b"} <= set(names):
-                return _palette([_from_csv(names, row, delimiter, where) for where, row in lines[index + 1 :]])
+                return _palette(
+                    [_from_csv(names, row, delimiter, where) for where, row in lines[index + 1 :]]
+                )
     entries = [(where, line) for where, line in lines if not re.match(r";|//|# ", line)]
     if first.lower().startswith(";paint.net"):  # it puts alpha first
         entries = [(where, line[2:] + line[:2]) for where, line in entries]
-    return _palette([_parse_hex(word, where) for where, line in entries for word in re.split(r"[\s,]+", line) if word])
+    return _palette(
+        [_parse_hex(word, where) for where, line in entries for word in re.split(r"[\s,]+", line) if word]
+    )
 
 
 def _palette(colors: list[Color]) -> Bytes:
@@ -130,7 +153,9 @@ def _from_csv(names: list[str], line: str, delimiter: str, where: str) -> Color:
 
 
 def _from_fields(fields: dict[str, object], where: str) -> Color:
-    cells = {name: text for name, value in fields.items() if value is not None and (text := str(value).strip())}
+    cells = {
+        name: text for name, value in fields.items() if value is not None and (text := str(value).strip())
+    }
     levels = [cells[name] for name in "rgba" if name in cells]
     if "hex" not in cells:
         if not levels:
@@ -141,13 +166,18 @@ def _from_fields(fields: dict[str, object], where: str) -> Color:
         return color
     spelled = _levels(levels, where)
     if color[:3] != spelled[:3] or (len(levels) == 4 and color[3] not in (255, spelled[3])):
-        raise QuantizeError(f"{where}hex is {cells['hex']} but r,g,b,a are {hex_color(spelled)}; fix or clear one of them")
+        raise QuantizeError(
+            f"{where}hex is {cells['hex']} but r,g,b,a are {hex_color(spelled)}; fix or clear one of them"
+        )
     return spelled if len(levels) == 4 else color
 
 
 def _read_act(data: bytes) -> Bytes:
     count, transparent = struct.unpack(">HH", data[768:]) if len(data) == 772 else (256, 0xFFFF)
-    colors = [(*data[3 * index : 3 * index + 3], 0 if index == transparent else 255) for index in range(min(count or 256, 256))]
+    colors = [
+        (*data[3 * index : 3 * index + 3], 0 if index == transparent else 255)
+        for index in range(min(count or 256, 256))
+    ]
     return _palette(colors)
 
 

@@ -17,7 +17,6 @@ from quantize.image.picture import OPAQUE, Bytes, Indexed, Picture, words
 from quantize.image.remap import Remapper
 from quantize.image.settings import Settings
 from quantize.kernels import survey
-import os
 
 
 @dataclass(frozen=True)
@@ -42,10 +41,17 @@ class Job:
     def __init__(self, picture: Picture, settings: Settings) -> None:
         self.picture, self.settings, self.frames = picture, settings, picture.frames
         self.notices = list(picture.notices)
-        all_or_nothing = settings.gif or (settings.map is not None and np.isin(settings.map[:, 3], (0, 255)).all())
+        all_or_nothing = settings.gif or (
+            settings.map is not None and np.isin(settings.map[:, 3], (0, 255)).all()
+        )
         if all_or_nothing and any(map(_has_translucency, self.frames)):
-            self.frames = [np.where(words(frame) >> 31, words(frame) | OPAQUE, 0)[..., None].view(np.uint8) for frame in self.frames]
-            self.notices.append(f"{'a GIF' if settings.gif else 'the palette'} has no partial alpha, so it was rounded to all or nothing")
+            self.frames = [
+                np.where(words(frame) >> 31, words(frame) | OPAQUE, 0)[..., None].view(np.uint8)
+                for frame in self.frames
+            ]
+            self.notices.append(
+                f"{'a GIF' if settings.gif else 'the palette'} has no partial alpha, so it was rounded to all or nothing"
+            )
 
     @cached_property
     def textures(self) -> list[Texture]:
@@ -60,7 +66,9 @@ class Job:
         if settings.map is None:
             return fit.fit(self.histogram, settings)
         transparent = any(words(frame).min() < 1 << 24 for frame in self.frames)
-        return fit.supplied_palette(settings.map, self.histogram if settings.loss else None, transparent, settings)
+        return fit.supplied_palette(
+            settings.map, self.histogram if settings.loss else None, transparent, settings
+        )
 
     def remap(self, palette: Palette, settings: Settings | None = None, shared: bool = False) -> Result:
         """Unless the palette is `shared` with other pictures, every entry that was fitted is used."""
@@ -76,11 +84,19 @@ class Job:
     def _scored(self, image: Indexed, palette: Palette) -> Result:
         def shard(job: tuple[int, slice]) -> Floats:
             totals, (index, span) = np.zeros((len(image.palette), 2)), job
-            survey.score(words(self.picture.frames[index]).reshape(-1)[span], image.frames[index].reshape(-1)[span], words(image.palette), totals)
+            survey.score(
+                words(self.picture.frames[index]).reshape(-1)[span],
+                image.frames[index].reshape(-1)[span],
+                words(image.palette),
+                totals,
+            )
             return totals
 
         spans = parallel.spans(image.frames[0].size, 1 << 18)
-        totals = np.sum(parallel.run(shard, [(index, span) for index in range(len(image.frames)) for span in spans]), axis=0)
+        totals = np.sum(
+            parallel.run(shard, [(index, span) for index in range(len(image.frames)) for span in spans]),
+            axis=0,
+        )
         return Result(image, palette, totals[:, 0], totals[:, 1])
 
     def _use_every_entry(self, result: Result, space: color.Space) -> None:
@@ -92,11 +108,17 @@ class Job:
             if entry < result.palette.supplied or not entries[entry] >> 24:
                 continue
             steps = points - centers[entry]
-            distances = np.where((colors >= OPAQUE) & (entries[entry] < OPAQUE), np.inf, np.einsum("ij,ij->i", steps, steps))
+            distances = np.where(
+                (colors >= OPAQUE) & (entries[entry] < OPAQUE), np.inf, np.einsum("ij,ij->i", steps, steps)
+            )
             while distances[cell := distances.argmin()] < np.inf:
                 distances[cell], place = np.inf, places[cell]
                 pixel = words(self.frames[which[cell]]).flat[place]
-                same = [frame for frame, source in zip(frames, self.frames, strict=True) if words(source).flat[place] == pixel]
+                same = [
+                    frame
+                    for frame, source in zip(frames, self.frames, strict=True)
+                    if words(source).flat[place] == pixel
+                ]
                 spared = np.bincount([frame.flat[place] for frame in same], minlength=len(counts))
                 if (counts > spared)[spared > 0].all():
                     counts -= spared
@@ -112,11 +134,17 @@ class Job:
 
         def shard(job: tuple[Bytes, Bytes, slice]) -> float:
             frame, indices, span = job
-            steps = space.points(words(frame).reshape(-1)[span]) - centers.take(indices.reshape(-1)[span], axis=0)
+            steps = space.points(words(frame).reshape(-1)[span]) - centers.take(
+                indices.reshape(-1)[span], axis=0
+            )
             return float(np.square(steps).sum(dtype=np.float64))
 
         spans = parallel.spans(result.image.frames[0].size, 1 << 15)
-        jobs = [(*pair, span) for pair in zip(self.picture.frames, result.image.frames, strict=True) for span in spans]
+        jobs = [
+            (*pair, span)
+            for pair in zip(self.picture.frames, result.image.frames, strict=True)
+            for span in spans
+        ]
         return math.sqrt(sum(parallel.run(shard, jobs)) / result.counts.sum())
 
     def encode(self, image: Indexed) -> bytes:
@@ -124,9 +152,18 @@ class Job:
         if self.settings.gif:
             from quantize.image import gif
 
-            return gif.encode(image, timing if timing is None or self.picture.format == "gif" else gif.playable(timing))
-        level = {"fast": 3, "default": int(os.environ.get("LEVEL",7)), "best": int(os.environ.get("BLEVEL",10))}[self.settings.clustering.effort]
-        return png.encode(image, level, timing, self.picture.chunks)
+            return gif.encode(
+                image, timing if timing is None or self.picture.format == "gif" else gif.playable(timing)
+            )
+        return png.encode(image, self._deflate_level(), timing, self.picture.chunks)
+
+    def _deflate_level(self) -> int:
+        """From 10 up, libdeflate parses optimally: 5% fewer bytes in five times the time."""
+        effort, pixels = self.settings.clustering.effort, len(self.frames) * self.frames[0].size // 4
+        if effort != "default":
+            return 3 if effort == "fast" else 12
+        graphic = self.textures[0].graphic
+        return 10 if pixels <= (1 << 19 if graphic else 1 << 16) else 7 if graphic else 6
 
 
 def _has_translucency(frame: Bytes) -> bool:

@@ -40,7 +40,9 @@ def rgba(image: Image.Image) -> Bytes:
     Image.frombuffer("RGBA", image.size, pixels, "raw", "RGBA", 0, 1).im.paste(image.im, (0, 0, *image.size))
     if image.mode == "RGB":
         flat = words(pixels).reshape(-1)
-        parallel.run(lambda span: np.bitwise_or(flat[span], OPAQUE, out=flat[span]), parallel.spans(len(flat), 1 << 21))
+        parallel.run(
+            lambda span: np.bitwise_or(flat[span], OPAQUE, out=flat[span]), parallel.spans(len(flat), 1 << 21)
+        )
     if keyed is not None:
         pixels[keyed] = 0
     return pixels
@@ -93,7 +95,11 @@ def _scaled_gray(image: Image.Image) -> Image.Image:
     samples = samples.view(np.int8) if signed and samples.dtype == np.uint8 else samples
     white = 1 if image.mode == "F" else 2 ** min(tags.get(BITS_PER_SAMPLE, (16,))[0], 16) - 1
     low, high = samples.min(), samples.max()
-    if signed or (image.mode == "I" and image.format not in ("PNG", "PPM")) or not -0.002 <= low <= high <= white * 1.002:
+    if (
+        signed
+        or (image.mode == "I" and image.format not in ("PNG", "PPM"))
+        or not -0.002 <= low <= high <= white * 1.002
+    ):
         finite = samples[np.isfinite(samples)]
         span = f"from {finite.min():g} to {finite.max():g}" if finite.size else "that are not finite"
         raise QuantizeError(

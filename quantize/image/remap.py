@@ -17,11 +17,16 @@ from quantize.image.picture import OPAQUE, Bytes, Words, words
 from quantize.image.pixels import rgba
 from quantize.image.png import bit_depth
 from quantize.image.settings import Settings
-from quantize.kernels import remap
+from quantize.kernels import diffusion, mixing
+from quantize.kernels.palette import nearest
 
-import os
-P=lambda n,v: float(os.environ.get(n,v))
-STRENGTHS = (P("SL",0.75), P("SC",0.6), P("SC",0.6), P("SA",0.6))  # of diffusion onto a fitted palette: lightness, two of chroma, alpha
+STRENGTHS = (
+    0.72,
+    0.55,
+    0.55,
+    0.55,
+)  # of diffusion onto a fitted palette: lightness, two of chroma, and alpha
+SMOOTH_STRENGTH = 0.87
 WARM_UP = 4  # rows that a strip dithers above its own and throws away, so that no seam shows
 FEW_INKS = 32
 NOT_HELD = np.empty((0, 0), np.int16)
@@ -48,15 +53,29 @@ class Remapper:
         self._space = color.LUMA if self._mixing and settings.space == "oklab" else working_space(settings)
         self._points = self._space.points(self._entries)
 
+        self._grid = _grid(
+            self._points[:, :3] if self._dither != "none" or self._loss else self._points[:1, :3]
+        )
+
         flat = NO_COLORS if self._fixed or palette.solids is None else palette.solids
         own = self._entries if not self._loss and (self._fixed or self._dither == "none") else NO_COLORS
-        self._solids, self._solid_entries = TRANSPARENT[: int(0 in entries)], np.flatnonzero(self._entries == 0).astype(np.uint8)
+        self._solids, self._solid_entries = (
+            TRANSPARENT[: int(0 in entries)],
+            np.flatnonzero(self._entries == 0).astype(np.uint8),
+        )
         solids = np.concatenate([self._solids, flat, own])
         numbers = [self._solid_entries, self._nearest(flat), np.arange(len(own), dtype=np.uint8)]
         self._solids, self._solid_entries = solids, np.concatenate(numbers)
 
     def _tables(self) -> tuple[object, ...]:
-        return self._space.packed, self._points, int((self._entries < OPAQUE).sum()), self._solids, self._solid_entries
+        return (
+            self._space.packed,
+            self._points,
+            int((self._entries < OPAQUE).sum()),
+            self._solids,
+            self._solid_entries,
+            *self._grid,
+        )
 
     def frames(self, frames: Sequence[Bytes], textures: Sequence[Texture]) -> list[Bytes]:
         """Indices into the palette as it was given. A pixel that is as it was keeps its index, so nothing flickers."""
@@ -68,21 +87,34 @@ class Remapper:
                     held = np.where(words(frame) == words(frames[len(done) - 1]), done[-1], np.int16(-1))
                     np.copyto(held, done[0], where=words(frame) == words(frames[0]))
                 pixels = self._reachable(frame)
-                done.append(self._diffused(self._entries[self._ordered(pixels)] if self._dither == "ordered" else pixels, texture, held))
+                done.append(
+                    self._diffused(
+                        self._entries[self._ordered(pixels)] if self._dither == "ordered" else pixels,
+                        texture,
+                        held,
+                    )
+                )
         elif self._dither == "ordered":
             done = parallel.run(lambda frame: self._ordered(self._reachable(frame)), frames)
         else:
-            done = parallel.run(lambda frame: self._nearest(words(frame).reshape(-1)).reshape(frame.shape[:2]), frames)
+            done = parallel.run(
+                lambda frame: self._nearest(words(frame).reshape(-1)).reshape(frame.shape[:2]), frames
+            )
         if not self._renumbered:
             return done
         table = self._indices.tobytes()
-        return [np.frombuffer(bytearray(indices.data).translate(table), np.uint8).reshape(indices.shape) for indices in done]
+        return [
+            np.frombuffer(bytearray(indices.data).translate(table), np.uint8).reshape(indices.shape)
+            for indices in done
+        ]
 
     def _nearest(self, pixels: Words) -> Bytes:
         out, tables = np.empty(len(pixels), np.uint8), self._tables()
 
         def shard(span: slice) -> None:
-            remap.nearest(pixels[span], *tables, np.zeros(1 << 16, np.uint32), np.empty(1 << 16, np.uint8), out[span])
+            nearest(
+                pixels[span], tables, np.zeros(1 << 16, np.uint32), np.empty(1 << 16, np.uint8), out[span]
+            )
 
         parallel.run(shard, parallel.spans(len(pixels), max(1 << 17, len(pixels) // 8 + 1)))
         return out
@@ -97,7 +129,7 @@ class Remapper:
 
         def shard(span: slice) -> None:
             cache = np.zeros(1 << 16, np.uint32), np.empty((1 << 16, size), np.uint8)
-            remap.ordered(pixels[span], span.start, *tables, strength, bayer.ravel(), *cache, out[span])
+            mixing.ordered(pixels[span], span.start, tables, strength, bayer.ravel(), *cache, out[span])
 
         parallel.run(shard, _strips(*pixels.shape))
         return out
@@ -105,24 +137,37 @@ class Remapper:
     def _diffused(self, pixels: Words, texture: Texture, held: NDArray[np.int16]) -> Bytes:
         settings, (height, width) = self._settings, pixels.shape
         out, tables = np.empty(pixels.shape, np.uint8), self._tables()
-        strength = settings.dither_strength if self._dither == "diffusion" else 0.0
-        strengths = np.array((1.0,) * 4 if strength is None and self._fixed else STRENGTHS if strength is None else (strength,) * 4, np.float32)
         unit = self._space.span / 100
-        error = self._palette.error * (self._space.span / working_space(settings).span) ** 2
-        limit = 100 * unit if self._mixing else 12 * unit if self._fixed else P("LIM",3) * math.sqrt(error) + unit
-        rate = _rate(self._loss) * (error + P("FLOOR",0.1) * unit**2) * float(texture.weights.mean())
+        error = self._palette.error * (100 / working_space(settings).span) ** 2
+        # Smooth areas show bands and streaks once the palette's error is visible, unless bytes matter more.
+        guard = min(error / 0.45, 1) * min(max((50 - self._loss) / 30, 0), 1)
+        strength = settings.dither_strength if self._dither == "diffusion" else 0.0
+        if strength is None and not self._fixed:
+            strengths = np.array(
+                [STRENGTHS, [usual + guard * (SMOOTH_STRENGTH - usual) for usual in STRENGTHS]], np.float32
+            )
+        else:
+            strengths = np.full((2, 4), 1 if strength is None else strength, np.float32)
+        limit = unit * (100 if self._mixing else 12 if self._fixed else 3 * math.sqrt(error) + 1)
+
         entries = len(self._palette.colors)
         packing = 1 if settings.gif else 8 // bit_depth(entries)
-        literal_bits = min(7.5 / packing, max(1, math.log2(entries) - P("LB",0.5)))
-        depth = int(P("DEPTH",32)) if settings.clustering.effort == "best" and rate else int(P("D0",0))
+        literal_bits = min(7.5 / packing, max(1, math.log2(entries) - 0.5))
+        rate = _rate(self._loss) * literal_bits * (error + 0.1) * unit**2 * float(texture.weights.mean())
+        # Graphics repeat themselves and take few tokens, so a search further back is cheap there, and pays.
+        depth = 0 if not rate else 32 if settings.clustering.effort == "best" else 8 * texture.graphic
 
         def shard(span: slice) -> None:
             top = max(span.start - WARM_UP * (4 if self._mixing else 1), 0)
             strip = np.empty((span.stop - top, width), np.uint8)
-            remap.diffuse(
-                pixels[top : span.stop], *tables, held[top : span.stop], texture.weights[top // 4 :], strengths, limit,
-                rate, literal_bits, packing, depth,
-                np.zeros((12, width + 16), np.float32), np.empty(width, np.int32), np.zeros(256 * (depth + 1), np.int32), strip,
+            scratch = (
+                np.zeros((13, width + 32), np.float32),
+                np.empty(width, np.int32),
+                np.zeros(256 + 512 * depth, np.int32),
+            )
+            diffusion.diffuse(
+                pixels[top : span.stop], tables, held[top : span.stop], texture.weights[top // 4 :], strengths, limit,
+                rate, literal_bits, packing, depth, 0.7 * guard, *scratch, strip,
             )  # fmt: skip
             out[span] = strip[span.start - top :]
 
@@ -140,7 +185,7 @@ class Remapper:
         levels = np.indices((size,) * 3).reshape(3, -1)[::-1].T / (size - 1)
         points = (levels @ color.LUMA.axes.T).astype(np.float32)
         corners = (inks[:, None].view(np.uint8)[:, :3] / 255 @ color.LUMA.axes.T).astype(np.float32)
-        remap.project(points, corners, np.empty(len(inks), np.float32))
+        mixing.project(points, corners, np.empty(len(inks), np.float32))
         table = ImageFilter.Color3DLUT(size, (points @ np.linalg.inv(color.LUMA.axes).T).ravel())
         out = np.empty(frame.shape[:2], np.uint32)
 
@@ -152,15 +197,29 @@ class Remapper:
         return out
 
 
+def _grid(points: NDArray[np.float32]) -> tuple[NDArray[np.uint16], NDArray[np.float32]]:
+    """An empty grid around the entries, a fraction of their usual spacing fine, and its corner and cubes' side."""
+    squares = sum((axis[:, None] - axis[None, ::4]) ** 2 for axis in points.T)
+    gaps = np.sort(np.where(squares > 0, squares, np.inf).min(axis=0))
+    spacing = math.sqrt(gaps[len(gaps) // 2]) if gaps[0] < np.inf else 1.0
+    low, size = points.min(axis=0) - 2 * spacing, np.ptp(points, axis=0) + 4 * spacing
+    side = max(min(spacing * 0.25, float(size.max()) / 128), (float(size.prod()) / 2e6) ** (1 / 3))
+    return np.zeros(np.roll(size // side + 1, -1).astype(int), np.uint16), np.append(low, side).astype(
+        np.float32
+    )
+
+
 def _rate(lossy: float) -> float:
-    """The squared error that one bit is worth, as a multiple of the palette's own."""
-    return P("RA",0.62) * (2 ** (lossy / 25) - 1)
+    """The squared error that one bit is worth, as a multiple of the palette's own and of a literal's bits."""
+    return 0.1 * (2 ** (lossy / 25) - 1)
 
 
 def _strips(height: int, width: int) -> list[slice]:
     """Bands of whole 4-row blocks, tall enough that warming up costs little."""
     count = 1
-    while height >= count * (32 if count == 1 else 128) and height * width >= count * (1 << (15 if count == 1 else 18)):
+    while height >= count * (32 if count == 1 else 128) and height * width >= count * (
+        1 << (15 if count == 1 else 18)
+    ):
         count *= 2
     rows = -(-height // (4 * count)) * 4
     return [slice(top, min(top + rows, height)) for top in range(0, height, rows)]

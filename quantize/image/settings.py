@@ -39,7 +39,9 @@ class Settings:
         check_range("dither_strength", self.dither_strength, 0, 1)
         check_range("lossy", self.lossy, 0, 100)
         if self.bits is not None and not re.fullmatch("[1-8]{3,4}", self.bits):
-            raise QuantizeError(f"bits must be a digit from 1 to 8 for each channel, such as 565, not {self.bits!r}")
+            raise QuantizeError(
+                f"bits must be a digit from 1 to 8 for each channel, such as 565, not {self.bits!r}"
+            )
         given = sum(len(colors) for colors in (self.lock, self.init) if colors is not None)
         if given > self.k:
             raise QuantizeError(f"{given} colors were given, which is more than k = {self.k}")

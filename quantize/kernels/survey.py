@@ -15,6 +15,7 @@ from cython.cimports.quantize.kernels.arrays import (
     U32x2,
     Word,
 )
+from cython.cimports.quantize.kernels.entries import hashed
 
 Cells = cython.struct(
     slots=cython.p_int,  # a hash table of row numbers, from 1
@@ -55,10 +56,10 @@ def texture(pixels: InU32x2, start: Size, stop: Size, scratch: I32, calm: F32x2,
         for block in range(start, stop):
             for x in range(8 * calm.shape[1]):
                 busy[x] = 0
+            top: cython.p_const_uint = cython.address(pixels[4 * block, 0])
             for y in range(4 * block, min(4 * block + 4, height)):
                 row: cython.p_const_uint = cython.address(pixels[y, 0])
                 below: cython.p_const_uint = row + (width if y + 1 < height else 0)
-                top: cython.p_const_uint = cython.address(pixels[4 * block, 0])
                 for x in range(width - 1):
                     here: Word = _shown(row[x])
                     busy[x] += _contrast(here, _shown(row[x + 1])) + _contrast(here, _shown(below[x]))
@@ -92,7 +93,7 @@ def _cell(cells: cython.pointer[Cells], color: Word, place: cython.double) -> cy
     """The sums of the cell that holds a color, begun at `place` if it is new. Opaque colors keep cells of their own."""
     column: Size
     key: Word = color & (cells.mask | (cython.cast(Word, 0xFF) << 24 if color >> 24 == 255 else 0))
-    slot: Word = cython.cast(Word, key * cython.cast(Word, 0x7FEB352D)) >> (32 - cells.bits)
+    slot: Size = hashed(key, cells.bits)
     while cells.slots[slot]:
         if cells.keys[cells.slots[slot] - 1] == key:
             return cells.sums + 7 * (cells.slots[slot] - 1)
@@ -129,7 +130,11 @@ def _coarsen(cells: cython.pointer[Cells], level: cython.int) -> cython.void:
     """Go to a coarser level. Blue loses a bit first, then red, then green and alpha."""
     row: Size
     cells.level = level
-    lost: Word = (1 << (level + 1) // 3) - 1 | ((1 << level // 3) - 1) * 0x1000100 | ((1 << (level + 2) // 3) - 1) << 16
+    lost: Word = (
+        (1 << (level + 1) // 3) - 1
+        | ((1 << level // 3) - 1) * 0x1000100
+        | ((1 << (level + 2) // 3) - 1) << 16
+    )
     cells.mask = ~lost
     for row in range(1 << cells.bits):
         cells.slots[row] = 0
@@ -142,17 +147,30 @@ def _coarsen(cells: cython.pointer[Cells], level: cython.int) -> cython.void:
 @cython.cfunc
 def _open(slots: I32, keys: U32, sums: F64x2, count: Size, level: cython.int) -> Cells:
     cells = cython.declare(Cells)
-    cells.slots, cells.keys, cells.sums = cython.address(slots[0]), cython.address(keys[0]), cython.address(sums[0, 0])
+    cells.slots, cells.keys, cells.sums = (
+        cython.address(slots[0]),
+        cython.address(keys[0]),
+        cython.address(sums[0, 0]),
+    )
     cells.bits, cells.count, cells.capacity = int(slots.shape[0]).bit_length() - 1, count, keys.shape[0] - 1
     _coarsen(cython.address(cells), level)
     return cells
 
 
 def count_colors(
-    pixels: InU32x2, start: Size, stop: Size, weights: InF32x2, first_place: cython.double, slots: I32, keys: U32, sums: F64x2
+    pixels: InU32x2,
+    start: Size,
+    stop: Size,
+    weights: InF32x2,
+    thinning: Size,
+    first_place: cython.double,
+    slots: I32,
+    keys: U32,
+    sums: F64x2,
 ) -> tuple[int, int, int]:
     """Gather rows start..stop into the finest cells of color of which there are fewer than len(keys).
 
+    Once the colors prove to be many, as in a photograph, one pixel in `thinning` of an opaque row stands for all.
     `weights` are by 4 x 4 block, or empty. `slots` is scratch, a power of two above len(keys) long. Returns the
     number of cells, their level, and the number of transparent pixels, which no cell holds.
     """
@@ -164,27 +182,36 @@ def count_colors(
     with cython.nogil:
         for y in range(start, stop):
             row: cython.p_const_uint = cython.address(pixels[y, 0])
-            blocks: cython.p_const_float = cython.address(weights[y >> 2, 0]) if weights.shape[0] else cython.NULL
+            blocks: cython.p_const_float = (
+                cython.address(weights[y >> 2, 0]) if weights.shape[0] else cython.NULL
+            )
+            common: Word = ~cython.cast(Word, 0)
             for x in range(width):
+                common &= row[x]
+            step: Size = thinning if cells.level >= 2 and common >> 24 == 255 else 1
+            x = hashed(y * y, 16) % step - step  # no lattice to alias with
+            while (x := x + step) < width:
                 color: Word = row[x]
                 if not color >> 24:
                     hidden += 1
                     continue
                 cell: cython.p_double = _cell(cython.address(cells), color, first_place + (y * width + x))
-                weight: cython.double = blocks[x >> 2] if blocks else 1
+                weight: cython.double = step * blocks[x >> 2] if blocks else step
                 cover: cython.double = weight * cython.cast(cython.int, color >> 24)
                 cell[0] += weight
                 cell[1] += cover
                 cell[2] += cover * cython.cast(cython.int, color & 255)
                 cell[3] += cover * cython.cast(cython.int, color >> 8 & 255)
                 cell[4] += cover * cython.cast(cython.int, color >> 16 & 255)
-                cell[5] += 1
+                cell[5] += step
                 while cells.count > cells.capacity:
                     _coarsen(cython.address(cells), cells.level + 1)
     return cells.count, cells.level, hidden
 
 
-def merge_cells(more_keys: InU32, more_sums: InF64x2, level: cython.int, slots: I32, keys: U32, sums: F64x2) -> tuple[int, int]:
+def merge_cells(
+    more_keys: InU32, more_sums: InF64x2, level: cython.int, slots: I32, keys: U32, sums: F64x2
+) -> tuple[int, int]:
     """Gather cells of up to this level as `count_colors` gathers pixels. Returns their number and level."""
     cells: Cells = _open(slots, keys, sums, 0, level)
     row: Size
@@ -199,7 +226,9 @@ def merge_cells(more_keys: InU32, more_sums: InF64x2, level: cython.int, slots: 
 def score(pixels: InU32, indices: InU8, palette: InU32, totals: F64x2) -> None:
     """Add each entry's pixel count and squared 8-bit error to `totals`. Colors are weighted by their alpha."""
     errors = cython.declare(cython.float[256])
-    sums = cython.declare(cython.double[2048])  # four sets, so that a run of one index does not wait on itself
+    sums = cython.declare(
+        cython.double[2048]
+    )  # four sets, so that a run of one index does not wait on itself
     start: Size
     at: Size
     shift: cython.int
@@ -216,7 +245,10 @@ def score(pixels: InU32, indices: InU8, palette: InU32, totals: F64x2) -> None:
                 step: cython.float = alpha - other_alpha
                 error: cython.float = step * step
                 for shift in range(0, 24, 8):
-                    step = cython.cast(cython.int, one >> shift & 255) * alpha - cython.cast(cython.int, other >> shift & 255) * other_alpha
+                    step = (
+                        cython.cast(cython.int, one >> shift & 255) * alpha
+                        - cython.cast(cython.int, other >> shift & 255) * other_alpha
+                    )
                     step /= 255
                     error += step * step
                 errors[at] = error

@@ -24,9 +24,13 @@ def load(file: IO[bytes]) -> NDArray[Any]:
         path = getattr(getattr(file, "raw", None), "name", None)
         array = np.load(path, mmap_mode="r") if isinstance(path, str) else np.lib.format.read_array(file)
     except (ValueError, EOFError, SyntaxError, TypeError) as error:
-        raise QuantizeError(f"is a damaged .npy file, or holds Python objects ({str(error).splitlines()[0]})") from None
+        raise QuantizeError(
+            f"is a damaged .npy file, or holds Python objects ({str(error).splitlines()[0]})"
+        ) from None
     if not array.size or not 1 <= array.ndim <= (1 if array.dtype.names else 2):
-        raise QuantizeError(f"holds an array of shape {array.shape}, and a table is (rows, columns) with a row at least")
+        raise QuantizeError(
+            f"holds an array of shape {array.shape}, and a table is (rows, columns) with a row at least"
+        )
     if array.dtype.names:
         return np.asarray(array)
     if array.dtype.kind not in "biuf":
@@ -38,7 +42,10 @@ def load(file: IO[bytes]) -> NDArray[Any]:
 
 def dialect(array: NDArray[Any]) -> Dialect:
     if array.dtype.names:
-        columns = [Column(plain_name(name), "number" if array.dtype[name].kind in "biuf" else "text") for name in array.dtype.names]
+        columns = [
+            Column(plain_name(name), "number" if array.dtype[name].kind in "biuf" else "text")
+            for name in array.dtype.names
+        ]
     else:
         columns = [Column(f"x{place + 1}") for place in range(array.shape[1])]
     return Dialect(",", ".", True, tuple(columns), len(columns), header=0, body=1)
@@ -68,6 +75,10 @@ def parts(array: NDArray[Any], layout: Layout, with_text: bool, first_row: int =
                 f"row {first_row + span.start + row + 1}, column {columns[parsed[place]].name}: "
                 f"{values[row, place]} is infinite, too large or a negative weight"
             )
-        lines = [",".join(quoted(str(cell).replace("\n", " ")) for cell in row) + "\n" for row in some.tolist()] if with_text else []
+        lines = (
+            [",".join(quoted(str(cell).replace("\n", " ")) for cell in row) + "\n" for row in some.tolist()]
+            if with_text
+            else []
+        )
         gaps = np.isnan(values)
         yield Part("".join(lines).encode(), values, ~gaps.any(axis=1) if gaps.any() else None)

@@ -74,7 +74,9 @@ class Blocks:
         head = read_some(file, 1 << 16)
         try:
             name = codecs.lookup(encoding or encoding_of(head)).name
-            self.recoded = not name.startswith(("ascii", "utf-8", "cp125", "iso8859", "mac-", "cp437", "cp850"))
+            self.recoded = not name.startswith(
+                ("ascii", "utf-8", "cp125", "iso8859", "mac-", "cp437", "cp850")
+            )
             self._decoder: Any = codecs.getincrementaldecoder(name)("replace")
             b"a".decode(name, "ignore")
         except LookupError:

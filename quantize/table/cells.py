@@ -9,7 +9,25 @@ from functools import cache
 from quantize.table.blocks import MAX_LINE
 
 MISSING = frozenset(
-    ["", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "-nan", "null", "NULL", "None", "\\N", "-", "?"]
+    [
+        "",
+        "NA",
+        "na",
+        "N/A",
+        "n/a",
+        "#N/A",
+        "<NA>",
+        "NaN",
+        "nan",
+        "NAN",
+        "-nan",
+        "null",
+        "NULL",
+        "None",
+        "\\N",
+        "-",
+        "?",
+    ]
 )
 SPACES, WIDE_SPACES, ONE_COLUMN = " ", "  ", "\n"  # delimiters: any run of blanks, two or more, and none
 
@@ -42,7 +60,10 @@ def _pattern(decimal: str) -> re.Pattern[str]:
     point, group = re.escape(decimal), f"[{',' if decimal == '.' else '.'} \u00a0\u202f\u2009'\u2019]"
     grouped = rf"[1-9]\d{{0,2}}(?P<group>{group})(?:\d{{3}}(?P=group))*\d{{3}}|[1-9]\d?(?:,\d\d)+,\d{{3}}"
     grouped = grouped if decimal == "." else grouped.partition("|")[0]
-    return re.compile(rf"[-+]?(?:\d+{point}?\d*|{point}\d+)(?:[eE][-+]?\d+)?|[-+]?(?P<grouped>{grouped})(?:{point}\d*)?", re.ASCII)
+    return re.compile(
+        rf"[-+]?(?:\d+{point}?\d*|{point}\d+)(?:[eE][-+]?\d+)?|[-+]?(?P<grouped>{grouped})(?:{point}\d*)?",
+        re.ASCII,
+    )
 
 
 def unadorned(cell: str) -> str:

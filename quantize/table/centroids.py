@@ -9,9 +9,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from quantize.cluster import assigners
-from quantize.cluster.options import MAX_K, Floats, Labels, Metric
-from quantize.cluster.points import LARGEST, Points, Rows, unit_rows
+from quantize.cluster.options import MAX_K, Floats, Metric
+from quantize.cluster.points import LARGEST, Rows, unit_rows
 from quantize.cluster.tally import Tally
 from quantize.errors import QuantizeError
 from quantize.table import cells
@@ -40,8 +39,14 @@ class Distance:
         metric: Metric = "cosine" if words[:1] == ["cosine"] else "euclidean"
         words = words[words[:1] == [metric] :]
         scales = tuple(cells.number(word, ".") or 0 for word in words[1:])
-        if words and (words[0] != "standard" or len(scales) != width or not all(0 < scale < math.inf for scale in scales)):
-            raise QuantizeError(f"its distance, {text[:40]!r}, is not `cosine`, or `standard` and a scale for each of {width} columns")
+        if words and (
+            words[0] != "standard"
+            or len(scales) != width
+            or not all(0 < scale < math.inf for scale in scales)
+        ):
+            raise QuantizeError(
+                f"its distance, {text[:40]!r}, is not `cosine`, or `standard` and a scale for each of {width} columns"
+            )
         return Distance(metric, scales)
 
     def working(self, rows: Rows, overwrite: bool = False) -> tuple[Rows, np.ndarray | None]:
@@ -78,17 +83,29 @@ class Centroids:
 
     def to_csv(self) -> bytes:
         extra = [str(self.distance)] if str(self.distance) else []
-        lines = [["cluster", *(quoted(inert(name)) for name in self.names), "count", *["distance"] * len(extra)]]
-        for cluster, center, count in zip(self.clusters, self.centers.tolist(), self.counts.tolist(), strict=True):
+        lines = [
+            ["cluster", *(quoted(inert(name)) for name in self.names), "count", *["distance"] * len(extra)]
+        ]
+        for cluster, center, count in zip(
+            self.clusters, self.centers.tolist(), self.counts.tolist(), strict=True
+        ):
             lines.append([quoted(inert(cluster)), *map(shortest, center), shortest(count), *extra])
         return "".join(",".join(line) + "\n" for line in lines).encode()
 
     def to_json(self) -> bytes:
-        head = {"version": TABLE_VERSION, "columns": self.names, "distance": str(self.distance) or "euclidean"}
-        entries = zip(self.clusters, self.centers.tolist(), self.counts.tolist(), self.errors.tolist(), strict=True)
+        head = {
+            "version": TABLE_VERSION,
+            "columns": self.names,
+            "distance": str(self.distance) or "euclidean",
+        }
+        entries = zip(
+            self.clusters, self.centers.tolist(), self.counts.tolist(), self.errors.tolist(), strict=True
+        )
         clusters = [
             {
-                "cluster": int(cluster) if cluster.isascii() and cluster.isdigit() and str(int(cluster)) == cluster else cluster,
+                "cluster": int(cluster)
+                if cluster.isascii() and cluster.isdigit() and str(int(cluster)) == cluster
+                else cluster,
                 "center": center,
                 "count": int(count) if count.is_integer() else count,
                 "error": error,
@@ -114,7 +131,9 @@ def load(data: bytes) -> Centroids:
         raise QuantizeError(f"has {len(centers):,} centers, over the limit of {MAX_K:,}")
     clusters = [plain(cluster) or str(index) for index, cluster in enumerate(clusters or [""] * len(centers))]
     nothing = np.zeros(len(centers))
-    return Centroids(tuple(names), centers, tuple(clusters), Distance.parse(distance, len(names)), nothing, nothing)
+    return Centroids(
+        tuple(names), centers, tuple(clusters), Distance.parse(distance, len(names)), nothing, nothing
+    )
 
 
 def _from_json(text: str) -> tuple[list[str], Floats, list[str], str]:
@@ -125,8 +144,15 @@ def _from_json(text: str) -> tuple[list[str], Floats, list[str], str]:
         if not names or centers.shape[1:] != (len(names),) or not (np.abs(centers) <= LARGEST).all():
             raise ValueError
     except (KeyError, TypeError, ValueError):
-        raise QuantizeError('is not a centroid table: it needs "columns", and a "center" of as many numbers in each cluster') from None
-    return names, centers, [str(entry.get("cluster", "")) for entry in table["clusters"]], str(table.get("distance", ""))
+        raise QuantizeError(
+            'is not a centroid table: it needs "columns", and a "center" of as many numbers in each cluster'
+        ) from None
+    return (
+        names,
+        centers,
+        [str(entry.get("cluster", "")) for entry in table["clusters"]],
+        str(table.get("distance", "")),
+    )
 
 
 def _from_csv(data: bytes) -> tuple[list[str], Floats, list[str], str]:

@@ -46,7 +46,9 @@ def inert(name: str) -> str:
 
 
 def quoted(cell: str, delimiter: str = ",") -> str:
-    return '"' + cell.replace('"', '""') + '"' if re.search(f'[,;"\t|{re.escape(delimiter[0])}]', cell) else cell
+    return (
+        '"' + cell.replace('"', '""') + '"' if re.search(f'[,;"\t|{re.escape(delimiter[0])}]', cell) else cell
+    )
 
 
 def is_identifier(name: str) -> bool:
@@ -62,14 +64,20 @@ def select(columns: Sequence[Column], wanted: str | None, weight: str | None) ->
         words = [wanted] if _position(columns, wanted) is not None else wanted.split(",")
         used = [place for word in words for place in _positions(columns, word.strip())]
         return Selection(tuple(dict.fromkeys(used)), weighted)
-    free = [place for place, column in enumerate(columns) if place != weighted and not is_identifier(column.name)]
+    free = [
+        place for place, column in enumerate(columns) if place != weighted and not is_identifier(column.name)
+    ]
     used = [place for place in free if columns[place].kind == "number"]
     if not used:
-        raise QuantizeError(f"has no numeric column to use among {listed([c.name for c in columns])}; name one with --columns")
+        raise QuantizeError(
+            f"has no numeric column to use among {listed([c.name for c in columns])}; name one with --columns"
+        )
     return Selection(tuple(used), weighted, tuple(place for place in free if columns[place].kind == "blank"))
 
 
-def match(columns: Sequence[Column], names: Sequence[str], wanted: str | None, weight: str | None, named: bool) -> Selection:
+def match(
+    columns: Sequence[Column], names: Sequence[str], wanted: str | None, weight: str | None, named: bool
+) -> Selection:
     """The columns that a saved table was fitted on: by name, or by order where one side has no names."""
     unnamed = not named or all(re.fullmatch(r"x\d+", name) for name in names)
     places: defaultdict[str, list[int]] = defaultdict(list)
@@ -81,22 +89,32 @@ def match(columns: Sequence[Column], names: Sequence[str], wanted: str | None, w
         return Selection(by_name, select(columns, "1", weight).weight)
     if not unnamed and wanted is None:
         absent = [name for name, place in zip(names, used, strict=True) if place is None]
-        raise QuantizeError(f"has no column named {listed(absent)}, which the table needs; --columns picks others by order")
+        raise QuantizeError(
+            f"has no column named {listed(absent)}, which the table needs; --columns picks others by order"
+        )
     chosen = select(columns, wanted, weight)
     if len(chosen.used) != len(names):
-        raise QuantizeError(f"has {len(chosen.used)} columns to use, but the table has {len(names)}: {listed(names)}")
+        raise QuantizeError(
+            f"has {len(chosen.used)} columns to use, but the table has {len(names)}: {listed(names)}"
+        )
     return Selection(by_name if sorted(by_name) == sorted(chosen.used) else chosen.used, chosen.weight)
 
 
 def listed(names: Sequence[str]) -> str:
     shown = [name[:40] or "(unnamed)" for name in names]
-    return ", ".join(shown) if len(shown) <= 12 else f"{', '.join(shown[:6])}, ... {shown[-1]} ({len(shown):,} in all)"
+    return (
+        ", ".join(shown)
+        if len(shown) <= 12
+        else f"{', '.join(shown[:6])}, ... {shown[-1]} ({len(shown):,} in all)"
+    )
 
 
 def _position(columns: Sequence[Column], word: str, last: bool = False) -> int | None:
     """A name wins over a position, and an exact name over one in another case."""
     for fold in (str, str.casefold):
-        found = [place for place, column in enumerate(columns) if word and fold(column.name) == fold(plain(word))]
+        found = [
+            place for place, column in enumerate(columns) if word and fold(column.name) == fold(plain(word))
+        ]
         if found:
             return found[-1 if last else 0]
     return int(word) - 1 if re.fullmatch("[0-9]{1,9}", word) and 1 <= int(word) <= len(columns) else None
@@ -115,4 +133,6 @@ def _positions(columns: Sequence[Column], word: str) -> range:
 
 
 def _no_such(columns: Sequence[Column], word: str) -> QuantizeError:
-    return QuantizeError(f"has no column {word!r}; its {len(columns):,} are {listed([column.name for column in columns])}")
+    return QuantizeError(
+        f"has no column {word!r}; its {len(columns):,} are {listed([column.name for column in columns])}"
+    )

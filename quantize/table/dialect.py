@@ -59,7 +59,9 @@ class Dialect:
 
 def settle(records: Sequence[str], overrides: Overrides, later: Sequence[str] = ()) -> Dialect:
     """The dialect of a table that begins with `records`. `later` are further rows that the start did not foretell."""
-    lines = {index: record for index, record in enumerate(records) if not re.fullmatch(r'[\s,;|"\x1a]*', record)}
+    lines = {
+        index: record for index, record in enumerate(records) if not re.fullmatch(r'[\s,;|"\x1a]*', record)
+    }
     if not lines:
         raise QuantizeError("is empty")
     if any("\0" in record for record in records[:20]):
@@ -96,7 +98,9 @@ def settle(records: Sequence[str], overrides: Overrides, later: Sequence[str] = 
     if len(names) > MAX_COLUMNS and names[0] != "cluster":
         raise QuantizeError(f"has {len(names):,} columns, over the limit of {MAX_COLUMNS:,}")
 
-    samples = [[row[position] for row in data if row[position] not in MISSING] for position in range(len(names))]
+    samples = [
+        [row[position] for row in data if row[position] not in MISSING] for position in range(len(names))
+    ]
     columns = [_column(name, sample) for name, sample in zip(names, samples, strict=True)]
     numeric = [
         [unadorned(cell) for cell in sample] if column.adorned else sample
@@ -105,8 +109,13 @@ def settle(records: Sequence[str], overrides: Overrides, later: Sequence[str] = 
     ]
     decimal, sure = (overrides.decimal, True) if overrides.decimal else _decimal(numeric, delimiter)
     if not overrides.decimal and (delimiter, decimal) != (",", "."):
-        columns = [replace(column, grouped=_may_group(sample, decimal)) for column, sample in zip(columns, samples, strict=True)]
-    return Dialect(delimiter, decimal, sure, tuple(columns), cells, header, body, any("," in row[0] for row in data))
+        columns = [
+            replace(column, grouped=_may_group(sample, decimal))
+            for column, sample in zip(columns, samples, strict=True)
+        ]
+    return Dialect(
+        delimiter, decimal, sure, tuple(columns), cells, header, body, any("," in row[0] for row in data)
+    )
 
 
 def _within_budget(lines: dict[int, str]) -> dict[int, str]:
@@ -150,7 +159,10 @@ def _delimiter(lines: dict[int, str], overrides: Overrides) -> str:
 
     def score(delimiter: str) -> int:
         if delimiter not in scores:
-            rows = {index: split(line[: 1 << 16] if _width(line, delimiter) > MAX_COLUMNS else line, delimiter) for index, line in judged}
+            rows = {
+                index: split(line[: 1 << 16] if _width(line, delimiter) > MAX_COLUMNS else line, delimiter)
+                for index, line in judged
+            }
             width = _usual_width(rows)
             readings[delimiter] = [row for row in rows.values() if len(row) == width]
             numbers = "".join(cell for row in readings[delimiter] for cell in row if is_number(cell))
@@ -161,13 +173,20 @@ def _delimiter(lines: dict[int, str], overrides: Overrides) -> str:
     if not score(best):
         best = ONE_COLUMN
     if " " in text or "\t" in text:
-        blank = max((SPACES, WIDE_SPACES) if "  " in text else (SPACES,), key=lambda mark: score(mark) and len(readings[mark]))
+        blank = max(
+            (SPACES, WIDE_SPACES) if "  " in text else (SPACES,),
+            key=lambda mark: score(mark) and len(readings[mark]),
+        )
         # Blanks inside text are common, so they delimit only where the other delimiter is inside numbers, or blank.
         explained = score(blank) > score(best) and all(
-            best in ("\t", ONE_COLUMN) or best not in cell or is_number(cell) for row in readings[blank][1:] or readings[blank] for cell in row
+            best in ("\t", ONE_COLUMN) or best not in cell or is_number(cell)
+            for row in readings[blank][1:] or readings[blank]
+            for cell in row
         )
         if explained and best == "\t" and len(readings[best]) >= len(readings[blank]):
-            explained = any(" " in cell and all(map(is_number, cell.split())) for row in readings[best] for cell in row)
+            explained = any(
+                " " in cell and all(map(is_number, cell.split())) for row in readings[best] for cell in row
+            )
         if explained or (best == ONE_COLUMN and score(blank) and len(readings[blank]) > 1):
             best = blank
     return ONE_COLUMN if best in (",", SPACES) and _is_one_column(lines, best, overrides) else best
@@ -177,17 +196,24 @@ def _is_one_column(lines: dict[int, str], mark: str, overrides: Overrides) -> bo
     """Whether lines like 1,5 or 1 234 are single numbers. They are two, unless something speaks against it."""
     cells = {index: line.strip() for index, line in lines.items()}
     start = next((index for index, cell in cells.items() if is_number(cell)), None)
-    body = [cell for index, cell in cells.items() if start is not None and index >= start and cell not in MISSING]
+    body = [
+        cell for index, cell in cells.items() if start is not None and index >= start and cell not in MISSING
+    ]
     if start is None or sum(not is_number(cell) for cell in body) > len(body) // 20:
         return False
     above = cells.get(start - 1, "")
-    if mark in above or any(len(row := split(cell, mark)) > 1 and all(map(is_number, row)) for index, cell in cells.items() if index < start):
+    if mark in above or any(
+        len(row := split(cell, mark)) > 1 and all(map(is_number, row))
+        for index, cell in cells.items()
+        if index < start
+    ):
         return False
     return (
         overrides.decimal == mark
         or (0 < len(above.split()) <= 3 and not above.startswith("#"))
         or sum(mark not in cell for cell in body) >= max(2, len(body) // 50)
-        or any(re.search(rf"{mark}0\d", cell) for cell in body) > all(re.fullmatch(r"\d\d+.\d\d+", cell) and cell[0] == "0" for cell in body[:1])
+        or any(re.search(rf"{mark}0\d", cell) for cell in body)
+        > all(re.fullmatch(r"\d\d+.\d\d+", cell) and cell[0] == "0" for cell in body[:1])
     )
 
 
@@ -214,11 +240,22 @@ def _find_body(rows: dict[int, list[str]], cells: int, has_header: bool | None) 
         row = rows[order[place]]
         if len(row) == cells > 1 and all(row[at] not in MISSING and not is_number(row[at]) for at in numeric):
             above = [rows[index] for index in order[first:place]]
-            if all(not is_number(title[0]) and title[0] and _trimmed(title) <= 2 for title in above) and (cells > 2 or 0 in numeric):
+            if all(not is_number(title[0]) and title[0] and _trimmed(title) <= 2 for title in above) and (
+                cells > 2 or 0 in numeric
+            ):
                 first = place + 1
                 break
-    row, below = rows[order[first]], [rows[index] for index in order[first + 1 :] if len(rows[index]) == cells]
-    while first and (len(rows[order[first - 1]]) == cells) and all(rows[order[first - 1]][at] in MISSING for at in numeric) and any(rows[order[first - 1]][at] for at in numeric) | (first > 1 and _names_above(rows, order[: first - 1], numeric, cells)):
+    row, below = (
+        rows[order[first]],
+        [rows[index] for index in order[first + 1 :] if len(rows[index]) == cells],
+    )
+    while (
+        first
+        and (len(rows[order[first - 1]]) == cells)
+        and all(rows[order[first - 1]][at] in MISSING for at in numeric)
+        and any(rows[order[first - 1]][at] for at in numeric)
+        | (first > 1 and _names_above(rows, order[: first - 1], numeric, cells))
+    ):
         first -= 1  # rows with nothing but missing values are data too
     if has_header is False:
         return None, order[first]
@@ -231,7 +268,10 @@ def _find_body(rows: dict[int, list[str]], cells: int, has_header: bool | None) 
 
 
 def _names_above(rows: dict[int, list[str]], indices: list[int], numeric: list[int], cells: int) -> bool:
-    return any(len(rows[index]) == cells and all(rows[index][at] not in MISSING for at in numeric[1:] or numeric) for index in indices)
+    return any(
+        len(rows[index]) == cells and all(rows[index][at] not in MISSING for at in numeric[1:] or numeric)
+        for index in indices
+    )
 
 
 def _is_units(row: list[str]) -> bool:
@@ -244,7 +284,11 @@ def _are_names(row: list[str], below: list[list[str]], numeric: list[int]) -> bo
     words = [place for place in numeric if place not in numbers and row[place] not in MISSING]
     if not below or len(words) > len(numbers):
         return bool(below)
-    if row[0] and (is_identifier(row[0]) or row[0].lower() in _LABEL_NAMES) and not any(other[0] == row[0] for other in below):
+    if (
+        row[0]
+        and (is_identifier(row[0]) or row[0].lower() in _LABEL_NAMES)
+        and not any(other[0] == row[0] for other in below)
+    ):
         return True
     if len(numbers) < 2 or not all(row[place].isascii() and row[place].isdigit() for place in numbers):
         return False
@@ -254,7 +298,11 @@ def _are_names(row: list[str], below: list[list[str]], numeric: list[int]) -> bo
         return not any(re.fullmatch(r"(19|20)\d\d", cell) for cell in under[: len(numbers)])
     counted = values[0] in (0, 1) and all(b - a == 1 for a, b in pairwise(values))
     # Data that prints 0 as 0 would not print 2 as 2.0, nor go on with a decimal point in every cell.
-    return counted and (bool(words) or not row[0] or (values[0] == 0 and len(under) >= 6 and all("." in cell for cell in under)))
+    return counted and (
+        bool(words)
+        or not row[0]
+        or (values[0] == 0 and len(under) >= 6 and all("." in cell for cell in under))
+    )
 
 
 def _names(line: str, row: list[str], delimiter: str, data: list[list[str]], filled: int) -> list[str] | None:
@@ -279,10 +327,17 @@ def _column(name: str, sample: list[str]) -> Column:
     if not sample:
         return Column(name, "blank")
     numbers = [cell for cell in sample if is_number(cell)]
-    dated = re.search("date|day|datum", name.lower()) and all(re.fullmatch(r"(19|20)\d\d[01]\d[0-3]\d", cell) for cell in sample)
+    dated = re.search("date|day|datum", name.lower()) and all(
+        re.fullmatch(r"(19|20)\d\d[01]\d[0-3]\d", cell) for cell in sample
+    )
     if dated or 2 * len(numbers) < len(sample):
         return Column(name, "text")
-    return Column(name, "number", adorned=sum(unadorned(cell) != cell for cell in numbers) > len(numbers) // 20 + (len(numbers) > 2 and "(" not in "".join(numbers)))
+    return Column(
+        name,
+        "number",
+        adorned=sum(unadorned(cell) != cell for cell in numbers)
+        > len(numbers) // 20 + (len(numbers) > 2 and "(" not in "".join(numbers)),
+    )
 
 
 def _decimal(samples: list[list[str]], delimiter: str) -> tuple[str, bool]:
@@ -303,11 +358,17 @@ def _decimal(samples: list[list[str]], delimiter: str) -> tuple[str, bool]:
         return ",", False
     if any(cell.lstrip("-+").isdigit() for sample in samples if doubtful in sample for cell in sample):
         return ".", False  # 999 beside 1,234: fixed decimals would have shown in both
-    raise QuantizeError(f"{doubtful} may hold a decimal comma or group thousands; say --decimal , or --decimal .")
+    raise QuantizeError(
+        f"{doubtful} may hold a decimal comma or group thousands; say --decimal , or --decimal ."
+    )
 
 
 def _may_group(sample: list[str], decimal: str) -> bool:
     """Whether a cell like 1.234 groups thousands in this column. Alone among fractions, it is likelier a slip."""
     cells = [unadorned(cell) for cell in sample]
     grouped = [cell for cell in cells if ("," if decimal == "." else ".") in cell]
-    return not any(decimal in cell for cell in cells) or len(grouped) > 1 or not all(map(reads_two_ways, grouped or ["1.000"]))
+    return (
+        not any(decimal in cell for cell in cells)
+        or len(grouped) > 1
+        or not all(map(reads_two_ways, grouped or ["1.000"]))
+    )

@@ -43,7 +43,11 @@ class Spread:
     def __add__(self, other: Spread) -> Spread:
         weight, step = self.weight + other.weight, other.means - self.means
         share = other.weight / (weight or 1)
-        return Spread(weight, self.means + step * share, self.squares + other.squares + step * step * self.weight * share)
+        return Spread(
+            weight,
+            self.means + step * share,
+            self.squares + other.squares + step * step * self.weight * share,
+        )
 
     def scales(self) -> tuple[float, ...]:
         """Each column's standard deviation, or 1 where it is constant."""
@@ -69,21 +73,37 @@ def zero_row_notices(count: int) -> list[str]:
 
 
 def fit(
-    source: Source, names: tuple[str, ...], distance: Distance, options: Options, init: Centroids | None, lock: Centroids | None
+    source: Source,
+    names: tuple[str, ...],
+    distance: Distance,
+    options: Options,
+    init: Centroids | None,
+    lock: Centroids | None,
 ) -> tuple[Centroids, State]:
     """The table, sorted by coordinates after any locked centers. Its counts are those of its printed centers."""
     if not source.count:
-        raise QuantizeError("has no row with a weight above zero" + " and a direction" * (distance.metric == "cosine"))
+        raise QuantizeError(
+            "has no row with a weight above zero" + " and a direction" * (distance.metric == "cosine")
+        )
     starts, locked = (None if table is None else _aligned(table, names) for table in (init, lock))
 
     def working(centers: Floats | None) -> Floats | None:
         return None if centers is None else distance.working(centers)[0].astype(np.float64)
 
-    state, assigner = engine.fit(source, replace(options, metric=distance.metric, init=working(starts), lock=working(locked)))
+    state, assigner = engine.fit(
+        source, replace(options, metric=distance.metric, init=working(starts), lock=working(locked))
+    )
     locked = np.empty((0, len(names))) if locked is None else locked
     free = distance.printed(state.centers[len(locked) :])
     centers = np.concatenate([locked, free[np.lexsort(free.T[::-1])]])
-    model = Centroids(names, centers, tuple(map(str, range(len(centers)))), distance, state.tally.weights, state.tally.errors)
+    model = Centroids(
+        names,
+        centers,
+        tuple(map(str, range(len(centers)))),
+        distance,
+        state.tally.weights,
+        state.tally.errors,
+    )
     # Sorting can turn a tie the other way, and printing can round, so count again.
     return model.tallied(assigner.assign(model.working_centers)), state
 
@@ -92,5 +112,9 @@ def _aligned(table: Centroids, names: tuple[str, ...]) -> Floats:
     """A supplied table's centers, with its columns in the order of `names`."""
     if len(table.names) != len(names):
         raise QuantizeError(f"has {len(names)} columns to use, but the supplied table has {len(table.names)}")
-    order = match([Column(name) for name in table.names], names, None, None, named=True).used if set(table.names) == set(names) else range(len(names))
+    order = (
+        match([Column(name) for name in table.names], names, None, None, named=True).used
+        if set(table.names) == set(names)
+        else range(len(names))
+    )
     return np.ascontiguousarray(table.centers[:, list(order)])

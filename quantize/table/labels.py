@@ -24,7 +24,9 @@ class Labeler:
         if dialect.delimiter == cells.ONE_COLUMN:
             self._delimiter = ";" if dialect.decimal == "," or dialect.commas else ","
         # After the clusters come the cells of a row that was left out, and of a blank line.
-        added = [self._delimiter + quoted(inert(name), self._delimiter) for name in [*model.clusters, ""]] + [""]
+        added = [self._delimiter + quoted(inert(name), self._delimiter) for name in [*model.clusters, ""]] + [
+            ""
+        ]
         encoded = [cell.encode(layout.encoding, "replace") for cell in added]
         self._cells = np.frombuffer(b"".join(encoded), np.uint8)
         self._starts = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
@@ -56,11 +58,15 @@ class Labeler:
     def labeled(self, part: Part, labels: np.ndarray) -> bytes:
         left_out = len(self._centers)
         choices = np.full(len(part.values), left_out, np.int32)
-        choices[slice(None) if part.complete is None else part.complete] = np.where(labels < 0, left_out, labels)
+        choices[slice(None) if part.complete is None else part.complete] = np.where(
+            labels < 0, left_out, labels
+        )
         if part.blank is not None:
             choices[part.blank] = left_out + 1
         ends = record_ends(part.text, self._layout.dialect.cell_openers)[0]
         assert len(ends) == len(choices)
         out = np.empty(len(part.text) + int(np.diff(self._starts)[choices].sum()) + 1, np.uint8)
-        length = records.append_cells(np.frombuffer(part.text, np.uint8), ends, choices, self._cells, self._starts, out)
+        length = records.append_cells(
+            np.frombuffer(part.text, np.uint8), ends, choices, self._cells, self._starts, out
+        )
         return out[:length].tobytes()

@@ -76,7 +76,9 @@ class Part:
 def parse(text: bytes, layout: Layout) -> Part:
     values = _parse_plain(text, layout)
     if values is None:
-        values = np.array(list(_parse_cells(text, layout)), np.float64).reshape(-1, len(layout.selection.parsed))
+        values = np.array(list(_parse_cells(text, layout)), np.float64).reshape(
+            -1, len(layout.selection.parsed)
+        )
     part = Part(text, values, lines=count_lines(text))
     if np.isnan(values.sum()):
         gaps = np.isnan(values)
@@ -108,7 +110,9 @@ def _parse_plain(text: bytes, layout: Layout) -> Floats | None:
         text = _single_spaced(text)
     wanted = list(dict.fromkeys(selection.parsed))
     empty = [*selection.watched, *range(len(dialect.columns), dialect.cells)]
-    types = {str(place): pyarrow.float64() for place in wanted} | {str(place): pyarrow.null() for place in empty}
+    types = {str(place): pyarrow.float64() for place in wanted} | {
+        str(place): pyarrow.null() for place in empty
+    }
     try:
         table = pyarrow.csv.read_csv(
             pyarrow.py_buffer(text),
@@ -116,7 +120,8 @@ def _parse_plain(text: bytes, layout: Layout) -> Floats | None:
                 use_threads=False, block_size=len(text) + 1, column_names=list(map(str, range(dialect.cells)))
             ),
             pyarrow.csv.ParseOptions(
-                delimiter="\x1f" if dialect.delimiter == cells.ONE_COLUMN else dialect.delimiter, ignore_empty_lines=False
+                delimiter="\x1f" if dialect.delimiter == cells.ONE_COLUMN else dialect.delimiter,
+                ignore_empty_lines=False,
             ),
             pyarrow.csv.ConvertOptions(
                 column_types=types,
@@ -141,7 +146,9 @@ def _parse_plain(text: bytes, layout: Layout) -> Floats | None:
 def _single_spaced(text: bytes) -> bytes:
     codes = np.frombuffer(text.replace(b"\t", b" "), np.uint8)
     codes = codes[np.append((codes[:-1] != 32) | ~np.isin(codes[1:], (32, 10, 13), kind="table"), True)]
-    return codes[np.append(codes[0] != 32, (codes[1:] != 32) | ((codes[:-1] != 10) & (codes[:-1] != 13)))].tobytes()
+    return codes[
+        np.append(codes[0] != 32, (codes[1:] != 32) | ((codes[:-1] != 10) & (codes[:-1] != 13)))
+    ].tobytes()
 
 
 def _parse_cells(text: bytes, layout: Layout) -> Iterator[list[float]]:
@@ -155,8 +162,14 @@ def _parse_cells(text: bytes, layout: Layout) -> Iterator[list[float]]:
             yield [math.nan] * len(selection.parsed)
             continue
         if len(row) < width or any(row[width:]):
-            hint = "; if the commas are decimal, say --decimal ," if (dialect.delimiter, width) == (",", 2) and dialect.header is None else ""
-            raise LineError(count_lines(text[:start]), f" has {len(row):,} cells where the table has {width:,}{hint}")
+            hint = (
+                "; if the commas are decimal, say --decimal ,"
+                if (dialect.delimiter, width) == (",", 2) and dialect.header is None
+                else ""
+            )
+            raise LineError(
+                count_lines(text[:start]), f" has {len(row):,} cells where the table has {width:,}{hint}"
+            )
         if any(row[place] not in cells.MISSING for place in selection.watched):
             raise SurpriseError([record for _, record in records[index : index + 200]])
         values = []
@@ -165,7 +178,12 @@ def _parse_cells(text: bytes, layout: Layout) -> Iterator[list[float]]:
             value = _value(cell, column, dialect.decimal)
             if value is None and start == last and place == 0 and len(row) > 1 and TOTAL_WORDS.search(cell):
                 value = math.nan
-            if value is None and not dialect.decimal_is_sure and cells.is_number(cell) and cells.number(cells.unadorned(cell), dialect.decimal) is None:
+            if (
+                value is None
+                and not dialect.decimal_is_sure
+                and cells.is_number(cell)
+                and cells.number(cells.unadorned(cell), dialect.decimal) is None
+            ):
                 raise SurpriseError([record for _, record in records[index : index + 200]])
             if value is None or abs(value) > LARGEST or (place == selection.weight and value < 0):
                 where = f", column {column.name or place + 1}: {cell[:40]!r} {_fault(cell, value, dialect.decimal)}"

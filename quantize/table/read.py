@@ -60,7 +60,11 @@ class Reader:
         pieces = [head[start:end] for start, end in zip(starts, starts[1:], strict=False)]
         self._head = [piece.decode(blocks.encoding, "surrogateescape") for piece in pieces]
         self.layout = self._select(settle(self._head, self._overrides, self._later), blocks.encoding)
-        self.preamble, self.mark, self.recoded = pieces[: self.layout.dialect.body], blocks.mark, blocks.recoded
+        self.preamble, self.mark, self.recoded = (
+            pieces[: self.layout.dialect.body],
+            blocks.mark,
+            blocks.recoded,
+        )
         blocks.push_back(head[starts[self.layout.dialect.body] :])
         return blocks
 
@@ -116,19 +120,28 @@ class Reader:
 
         def attempt(text: bytes | QuantizeError) -> tuple[Part, Sums] | QuantizeError:
             try:
-                return text if isinstance(text, QuantizeError) else (part := parse(text, self.layout), Sums(part, self.layout))
+                return (
+                    text
+                    if isinstance(text, QuantizeError)
+                    else (part := parse(text, self.layout), Sums(part, self.layout))
+                )
             except QuantizeError as error:
                 return error
 
         texts = self._texts(blocks)
-        while wave := list(islice(texts, max(1, min(4 * parallel.thread_count(), (1 << 25) // self.layout.block_size)))):
+        while wave := list(
+            islice(texts, max(1, min(4 * parallel.thread_count(), (1 << 25) // self.layout.block_size)))
+        ):
             layout = self.layout
             for text, outcome in zip(wave, parallel.run(attempt, wave), strict=True):
                 outcome = outcome if layout is self.layout else attempt(text)
                 while isinstance(outcome, SurpriseError):
                     self.learn(outcome)
                     # Earlier rows stand unless they lack a column, or were read with the other decimal mark.
-                    if line > len(self.preamble) and (self.layout.names != layout.names or (seen and self.layout.dialect.decimal != layout.dialect.decimal)):
+                    if line > len(self.preamble) and (
+                        self.layout.names != layout.names
+                        or (seen and self.layout.dialect.decimal != layout.dialect.decimal)
+                    ):
                         raise outcome
                     outcome = attempt(text)
                 if isinstance(outcome, QuantizeError):
@@ -176,12 +189,18 @@ class Reader:
         dialect, parsed = self.layout.dialect, set(self.layout.selection.parsed)
         notices = []
         top = dialect.body if dialect.header is None else dialect.header
-        if titles := [line for line in self.preamble[:top] if line.strip(b" \t\r\n,;") and b"sep=" not in line[:5]]:
+        if titles := [
+            line for line in self.preamble[:top] if line.strip(b" \t\r\n,;") and b"sep=" not in line[:5]
+        ]:
             notices.append(f"skipped {plural(len(titles), 'title line')}")
         unused = [column.name for place, column in enumerate(dialect.columns) if place not in parsed]
         if unused and self._overrides.columns is None and self._names is None:
             notices.append(f"left out {'column' if len(unused) == 1 else 'columns'} {columns.listed(unused)}")
-        if dialect.columns[0].name == "cluster" and "count" in self.layout.names and self._overrides.weight is None:
+        if (
+            dialect.columns[0].name == "cluster"
+            and "count" in self.layout.names
+            and self._overrides.weight is None
+        ):
             notices.append("count is used as a coordinate; --weight count makes it the weight")
         if self.missing:
             notices.append(f"left out {plural(self.missing, 'row')} with a missing value")

@@ -1,0 +1,119 @@
+"""Colors as mixes of palette entries."""
+
+from typing import Any
+
+import cython
+from cython.cimports.libc.math import INFINITY
+from cython.cimports.quantize.kernels.arrays import (
+    F32,
+    U32,
+    F32x2,
+    InF32x2,
+    InU8,
+    InU32x2,
+    Size,
+    U8x2,
+    Word,
+)
+from cython.cimports.quantize.kernels.entries import Color, Palette, hashed, solid_entry
+from cython.cimports.quantize.kernels.palette import about_nearest, convert_pixels, open_palette
+
+
+def ordered(
+    pixels: InU32x2,
+    top: Size,
+    tables: Any,
+    strength: cython.float,
+    thresholds: InU8,
+    seen: U32,
+    mixes: U8x2,
+    out: U8x2,
+) -> None:
+    """Pattern dithering (Knoll): a color becomes the mix of entries that repeated error feedback picks, sorted by
+    lightness, and the 8 x 8 `thresholds`, from 0 to 63, pick from the mix.
+
+    The pixels begin at row `top`. `seen` (zeroed) and `mixes` are a cache of 2**16 colors.
+    """
+    palette = cython.declare(Palette)
+    color = cython.declare(cython.float[4])
+    target = cython.declare(cython.float[4])
+    size: Size = mixes.shape[1]
+    x: Size
+    y: Size
+    step: Size
+    axis: Size
+    open_palette(cython.address(palette), tables)
+    with cython.nogil:
+        mixes[0, :] = max(solid_entry(cython.address(palette), 0), 0)
+        for y in range(pixels.shape[0]):
+            for x in range(pixels.shape[1]):
+                pixel: Word = pixels[y, x]
+                mix: cython.p_uchar = cython.address(mixes[hashed(pixel, 16), 0])
+                if seen[hashed(pixel, 16)] != pixel:
+                    seen[hashed(pixel, 16)] = pixel
+                    solid: cython.int = solid_entry(cython.address(palette), pixel)
+                    convert_pixels(cython.address(pixel), 1, palette.space, color)
+                    for axis in range(4):
+                        target[axis] = color[axis]
+                    for step in range(size):
+                        entry: cython.int = (
+                            solid
+                            if solid >= 0
+                            else about_nearest(
+                                cython.address(palette),
+                                pixel,
+                                Color(target[0], target[1], target[2], target[3]),
+                            )
+                        )
+                        for axis in range(4):
+                            target[axis] = color[axis] + strength * (
+                                target[axis] - palette.colors[4 * entry + axis]
+                            )
+                        place: Size = step
+                        while place and palette.colors[4 * mix[place - 1]] > palette.colors[4 * entry]:
+                            mix[place] = mix[place - 1]
+                            place -= 1
+                        mix[place] = entry
+                out[y, x] = mix[thresholds[(top + y & 7) * 8 + (x & 7)] * size >> 6]
+
+
+def project(points: F32x2, corners: InF32x2, shares: F32) -> None:
+    """Move each point to the nearest one in the corners' convex hull, by shifting weight between the two corners
+    that pull hardest against each other (Mitchell, Demyanov and Malozemov). `shares` is scratch, one a corner."""
+    mix = cython.declare(cython.float[3])
+    row: Size
+    corner: Size
+    axis: Size
+    with cython.nogil:
+        for row in range(points.shape[0]):
+            shares[:] = 0
+            shares[0] = 1
+            for axis in range(3):
+                mix[axis] = corners[0, axis]
+            for _ in range(200):
+                most: cython.float = -INFINITY
+                least: cython.float = INFINITY
+                gainer: Size = 0
+                loser: Size = 0
+                for corner in range(corners.shape[0]):
+                    pull: cython.float = 0
+                    for axis in range(3):
+                        pull += (points[row, axis] - mix[axis]) * corners[corner, axis]
+                    if pull > most:
+                        most, gainer = pull, corner
+                    if pull < least and shares[corner] > 0:
+                        least, loser = pull, corner
+                if most - least < 0.5:
+                    break
+                span: cython.float = 0
+                for axis in range(3):
+                    span += (corners[gainer, axis] - corners[loser, axis]) * (
+                        corners[gainer, axis] - corners[loser, axis]
+                    )
+                moved: cython.float = min((most - least) / span, shares[loser])
+                shares[gainer] += moved
+                shares[loser] -= moved
+                for axis in range(3):
+                    mix[axis] += moved * (corners[gainer, axis] - corners[loser, axis])
+            for axis in range(3):
+                points[row, axis] = mix[axis]
