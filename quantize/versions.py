@@ -19,10 +19,6 @@ def json_clusters(text: str) -> dict[str, Any]:
             f"is a table of version {table['version']}, and this quantize reads {TABLE_VERSION}; upgrade it"
         )
     clusters = table.get("clusters")
-    if (
-        not isinstance(clusters, list)
-        or not clusters
-        or not all(isinstance(entry, dict) for entry in clusters)
-    ):
+    if not isinstance(clusters, list) or not clusters or not all(isinstance(entry, dict) for entry in clusters):
         raise QuantizeError('has no list of "clusters", so it is not a saved table')
     return dict(table)

@@ -40,13 +40,14 @@ class Clustering:
 
     def predict(self, points: ArrayLike) -> Labels:
         """The nearest center of each point. The lowest index wins a tie."""
-        rows = as_rows(points)
-        if rows.shape[1] != self.centers.shape[1]:
-            raise QuantizeError(
-                f"points have {rows.shape[1]} columns, but the centers have {self.centers.shape[1]}"
-            )
-        with _naming_bad_points(rows):
-            return label(rows, NOTHING, self.centers, self.metric)[0]
+        return label(checked_rows(points, self.centers.shape[1]), NOTHING, self.centers, self.metric)[0]
+
+
+def checked_rows(points: ArrayLike, width: int) -> Rows:
+    rows = as_rows(points)
+    if rows.shape[1] != width:
+        raise QuantizeError(f"points have {rows.shape[1]} columns, but the centers have {width}")
+    return rows
 
 
 def label(rows: Rows, weights: Floats, centers: Floats, metric: Metric) -> tuple[Labels, Tally]:
@@ -57,12 +58,11 @@ def label(rows: Rows, weights: Floats, centers: Floats, metric: Metric) -> tuple
     if directed is not None:
         weights = directed * (weights if weights.size else 1.0)
     assigner = assigners.choose(Points(rows, weights), len(centers), 1)
-    tally = assigner.assign(centers)
-    if not np.isfinite(tally.errors.sum()):
-        raise NotFiniteError
-    return assigner.labels() if directed is None else np.where(
-        directed, assigner.labels(), np.int32(-1)
-    ), tally
+    with _naming_bad_points(rows):
+        tally = assigner.assign(centers)
+        if not np.isfinite(tally.errors.sum()):
+            raise NotFiniteError
+    return assigner.labels() if directed is None else np.where(directed, assigner.labels(), np.int32(-1)), tally
 
 
 def kmeans(
@@ -106,13 +106,9 @@ def kmeans(
             raise QuantizeError("every point is zero, so none has a direction to compare")
         state, assigner = engine.fit(InMemory(used), options)
         assert isinstance(assigner, assigners.LocalAssigner)
-        labels = (
-            assigner.labels() if len(used) == len(rows) else label(rows, NOTHING, state.centers, metric)[0]
-        )
+        labels = assigner.labels() if len(used) == len(rows) else label(rows, NOTHING, state.centers, metric)[0]
     errors = np.maximum(state.tally.errors, 0)
-    return Clustering(
-        state.centers, state.tally.weights.copy(), errors, labels, state.passes, state.stop, metric
-    )
+    return Clustering(state.centers, state.tally.weights.copy(), errors, labels, state.passes, state.stop, metric)
 
 
 def _centers(values: ArrayLike | None, name: str, metric: Metric) -> Floats | None:
@@ -130,6 +126,4 @@ def _naming_bad_points(rows: Rows) -> Iterator[None]:
             yield
     except NotFiniteError:
         check_finite(rows)
-        raise QuantizeError(
-            "the weighted squared error is too large for a float; scale the points down"
-        ) from None
+        raise QuantizeError("the weighted squared error is too large for a float; scale the points down") from None

@@ -79,9 +79,7 @@ class BruteForce(LocalAssigner):
         count, width = self.points.rows.shape
         worth_a_thread = count * (k + 24) * (width + 8) >> 22
         fit_in_memory = max(2, (1 << 22) // (k * width))
-        shards = 1 << max(
-            0, min(worth_a_thread, fit_in_memory, max(8, min(count >> 14, 64))).bit_length() - 1
-        )
+        shards = 1 << max(0, min(worth_a_thread, fit_in_memory, max(8, min(count >> 14, 64))).bit_length() - 1)
         return parallel.spans(count, -(-count // shards))
 
     def _blas(self) -> Any:
@@ -116,9 +114,7 @@ class BruteForce(LocalAssigner):
                 products = scores[: k * len(some)].reshape(k, -1)
                 nearest.gather(points.rows, some, origin, scale, block)
                 np.matmul(factors[:, :width], block[: len(some)].T, out=products)
-                nearest.assign(
-                    points.rows, points.weights, some, centers, *candidates, products, True, *state
-                )
+                nearest.assign(points.rows, points.weights, some, centers, *candidates, products, True, *state)
 
 
 class ActiveSet(BruteForce):
@@ -202,9 +198,7 @@ class KdTree(LocalAssigner):
         kdtree.measure(self._rows[span], weights, links, nodes)
         return span, weights, links, nodes
 
-    def _filter(
-        self, subtree: tuple[slice, Floats, Labels, Floats], centers: Floats, owners: Labels
-    ) -> Tally:
+    def _filter(self, subtree: tuple[slice, Floats, Labels, Floats], centers: Floats, owners: Labels) -> Tally:
         span, weights, links, nodes = subtree
         tally, stack = Tally.empty(centers), np.empty((kdtree.MAX_DEPTH + 2) * len(centers), np.int32)
         tally.evaluations = kdtree.assign(
@@ -213,9 +207,7 @@ class KdTree(LocalAssigner):
         return tally
 
     def assign(self, centers: Floats) -> Tally:
-        return Tally.total(
-            parallel.run(lambda subtree: self._filter(subtree, centers, NO_OWNERS), self._subtrees)
-        )
+        return Tally.total(parallel.run(lambda subtree: self._filter(subtree, centers, NO_OWNERS), self._subtrees))
 
     def labels(self) -> Labels:
         labels = np.empty_like(self._labels)

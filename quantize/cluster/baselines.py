@@ -75,8 +75,5 @@ def octree(points: Points, k: int) -> Floats:
     members[leaves] = np.arange(len(points))
     totals = np.bincount(leaves, weights)
     return np.column_stack(
-        [
-            axis[members] + np.bincount(leaves, weights * (axis - axis[members][leaves])) / totals
-            for axis in axes
-        ]
+        [axis[members] + np.bincount(leaves, weights * (axis - axis[members][leaves])) / totals for axis in axes]
     )

@@ -13,9 +13,7 @@ from quantize.cluster.merging import merge_cheapest
 from quantize.cluster.options import Floats
 
 
-def breathe(
-    assigner: LocalAssigner, best: State, rules: Rules, chance: Chance, budget: int, patience: int
-) -> State:
+def breathe(assigner: LocalAssigner, best: State, rules: Rules, chance: Chance, budget: int, patience: int) -> State:
     """Improve `best`, the assigner's last state, in about `budget` passes.
 
     A breath that fails halves the next one's depth. After `patience` failures at the least depth, it is done.
@@ -49,9 +47,7 @@ def _farthest(assigner: LocalAssigner, centers: Floats) -> tuple[Floats, Floats]
     return points.rows[rows].astype(np.float64), reach
 
 
-def _breathe_in(
-    state: State, farthest: Floats, reach: Floats, depth: int, rules: Rules, chance: Chance
-) -> Floats:
+def _breathe_in(state: State, farthest: Floats, reach: Floats, depth: int, rules: Rules, chance: Chance) -> Floats:
     """Split `depth` of the worst clusters. Where one point holds much of the error, it gets the new center."""
     errors, width = state.tally.errors, state.centers.shape[1]
     # Chance in the ranking lets a second try differ from the first.

@@ -58,9 +58,7 @@ def _fit(source: Source, k: int, options: Options) -> tuple[State, Assigner]:
         state, assigner = min(runs, key=lambda run: run[0].error)
     else:
         if whole is None:
-            raise QuantizeError(
-                f"{options.method} needs all the points in one place, so it cannot run on a cluster"
-            )
+            raise QuantizeError(f"{options.method} needs all the points in one place, so it cannot run on a cluster")
         solve = {"kmeans": line.solve, "wu": baselines.wu, "octree": baselines.octree}[options.method]
         centers = solve(whole, k - rules.locked) if k > rules.locked else np.empty((0, source.width))
         assigner, rules = source.assigner(k, 1), replace(rules, max_iter=0)
@@ -71,9 +69,7 @@ def _fit(source: Source, k: int, options: Options) -> tuple[State, Assigner]:
         if len(centers) == len(state.centers):
             break
         merged = lloyd(assigner, _on_sphere(centers, options), rules)
-        state = replace(
-            merged, passes=state.passes + merged.passes, stop=merged.stop if rules.max_iter else state.stop
-        )
+        state = replace(merged, passes=state.passes + merged.passes, stop=merged.stop if rules.max_iter else state.stop)
     return state, assigner
 
 

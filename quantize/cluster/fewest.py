@@ -4,11 +4,13 @@ import math
 from collections.abc import Callable
 from typing import TypeVar
 
+from quantize.errors import QuantizeError
+
 Result = TypeVar("Result")
 
 
 def fewest(attempt: Callable[[int], tuple[Result, float]], least: int, most: int, goal: float) -> Result:
-    """The result for the smallest k in least..most whose error is at most `goal`, or else for `most`.
+    """The result for the smallest k in least..most whose error is at most `goal`, if there is one.
 
     Error falls about as a power of k, so each try is read off the line through two others, on log axes.
     """
@@ -20,7 +22,9 @@ def fewest(attempt: Callable[[int], tuple[Result, float]], least: int, most: int
         if error <= goal:
             best, passed = result, (k, error)
         elif k == most:
-            return result
+            raise QuantizeError(
+                f"{most:,} clusters leave an RMS error of {error:.4g}, over the {goal:g} asked for; raise k"
+            )
         else:
             failed.append((k, error))
         if passed and (not failed or passed[0] == failed[-1][0] + 1):
@@ -29,11 +33,7 @@ def fewest(attempt: Callable[[int], tuple[Result, float]], least: int, most: int
         guess = _crossing(low, passed or failed[max(len(failed) - 2, 0)], goal)
         if passed:
             tries += 1
-            k = (
-                min(max(guess, low[0] + 1), passed[0] - 1)
-                if guess and tries % 3
-                else (low[0] + passed[0]) // 2
-            )
+            k = min(max(guess, low[0] + 1), passed[0] - 1) if guess and tries % 3 else (low[0] + passed[0]) // 2
         else:
             k = min(max(guess or 4 * k, k + 1 + k // 8), 4 * k, most)
 

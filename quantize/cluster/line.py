@@ -69,9 +69,7 @@ def _cuts(values: Floats, weights: Floats, k: int) -> tuple[Labels, float]:
             return starts[-k:], price
         narrowed = len(few) < found < len(many)
         if not narrowed and not guessed:
-            return _splice(
-                few, many, k, count
-            ), price  # both are cheapest at this price, and so is their splice
+            return _splice(few, many, k, count), price  # both are cheapest at this price, and so is their splice
         if narrowed:
             few, many = (starts[-found:].copy(), many) if found < k else (few, starts[-found:].copy())
         # On smooth data the price falls as the cube of the count. The chord of the bracket is slower, but sure.

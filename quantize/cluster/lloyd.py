@@ -66,9 +66,7 @@ def lloyd(assigner: Assigner, centers: Floats, rules: Rules) -> State:
         if not tally.weights[rules.locked :].all():
             empty = rules.locked + np.flatnonzero(tally.weights[rules.locked :] == 0)
             if error > 0 and passes <= rules.max_iter + REPAIR_PASSES:
-                centers = last_means = _repaired(
-                    centers, tally, empty, assigner.strays(centers, len(empty)), rules
-                )
+                centers = last_means = _repaired(centers, tally, empty, assigner.strays(centers, len(empty)), rules)
                 last_error = math.inf
             else:
                 centers = last_means = np.delete(centers, empty, axis=0)
@@ -119,9 +117,7 @@ def _constrained(wanted: Floats, present: Floats, rules: Rules) -> Floats:
 def _repaired(centers: Floats, tally: Tally, empty: np.ndarray, strays: Strays, rules: Rules) -> Floats:
     """The means, after each empty cluster has taken one of the worst served points."""
     rest = Tally(tally.table.copy())
-    np.subtract.at(
-        rest.offsets, strays.labels, strays.weights[:, None] * (strays.rows - centers[strays.labels])
-    )
+    np.subtract.at(rest.offsets, strays.labels, strays.weights[:, None] * (strays.rows - centers[strays.labels]))
     np.subtract.at(rest.weights, strays.labels, strays.weights)
     rest.weights[rest.weights < 1e-12 * tally.weights] = 0
     means = _means(centers, rest, rules)

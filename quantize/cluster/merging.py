@@ -40,9 +40,7 @@ def _cheapest_partners(centers: Floats, lightness: Floats) -> tuple[Labels, Floa
     k, axes = len(centers), np.ascontiguousarray(centers.T)
     partners, costs = np.empty(k, np.int32), np.empty(k)
     parallel.run(
-        lambda span: nearest.cheapest_partners(
-            axes, lightness, span.start, span.stop, np.empty(k), partners, costs
-        ),
+        lambda span: nearest.cheapest_partners(axes, lightness, span.start, span.stop, np.empty(k), partners, costs),
         parallel.spans(k, max(1, (1 << 20) // centers.size)),
     )
     return partners, costs

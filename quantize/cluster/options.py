@@ -57,9 +57,7 @@ def check_choice(name: str, value: object, choices: tuple[object, ...]) -> None:
         raise QuantizeError(f"{name} must be one of {', '.join(map(str, choices))}, not {value!r}")
 
 
-def check_range(
-    name: str, value: float | None, least: float, most: float = math.inf, *, whole: bool = False
-) -> None:
+def check_range(name: str, value: float | None, least: float, most: float = math.inf, *, whole: bool = False) -> None:
     """Refuse a number outside least..most. None passes."""
     if value is None:
         return

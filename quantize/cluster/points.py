@@ -29,6 +29,10 @@ class Points:
     def __len__(self) -> int:
         return len(self.rows)
 
+    def __sizeof__(self) -> int:
+        """Dask spills to disk by this."""
+        return self.rows.nbytes + self.weights.nbytes
+
     @property
     def width(self) -> int:
         return int(self.rows.shape[1])
@@ -56,18 +60,17 @@ class Points:
     def join(parts: Sequence[Points]) -> Points:
         if len(parts) == 1:
             return parts[0]
-        return Points(
-            np.concatenate([part.rows for part in parts]), np.concatenate([part.masses for part in parts])
+        weights = (
+            np.concatenate([part.masses for part in parts]) if any(part.weights.size for part in parts) else NOTHING
         )
+        return Points(np.concatenate([part.rows for part in parts]), weights)
 
 
 def as_rows(values: ArrayLike, name: str = "points") -> Rows:
     """An (n, d) array for the kernels. A flat array is n points on a line."""
     try:
         rows = np.asarray(values)
-        if np.iscomplexobj(rows) or (
-            isinstance(values, np.ndarray) and np.any(getattr(values, "mask", False))
-        ):
+        if np.iscomplexobj(rows) or (isinstance(values, np.ndarray) and np.any(getattr(values, "mask", False))):
             raise TypeError("they are complex or masked")
         rows = np.ascontiguousarray(rows, np.float32 if rows.dtype == np.float32 else np.float64)
     except (TypeError, ValueError) as error:
@@ -95,9 +98,7 @@ def check_finite(rows: Rows, name: str = "points") -> None:
 def as_weights(values: ArrayLike, count: int) -> Floats:
     weights = as_rows(values, "weights").astype(np.float64, copy=False)
     if weights.shape != (count, 1):
-        raise QuantizeError(
-            f"weights must hold one number for each of the {count:,} points, not {np.shape(values)}"
-        )
+        raise QuantizeError(f"weights must hold one number for each of the {count:,} points, not {np.shape(values)}")
     check_finite(weights, "weights")
     if weights.min() < 0 or weights.max() == 0:
         raise QuantizeError("weights must not be negative, nor all zero")
@@ -113,6 +114,4 @@ def unit_rows(rows: Rows, overwrite: bool = False) -> tuple[Rows, NDArray[np.boo
         np.divide(rows[span], np.where(lengths > 0, lengths, 1).astype(rows.dtype)[:, None], out=units[span])
         return np.asarray(lengths > 0)
 
-    return units, np.concatenate(
-        parallel.run(scale, parallel.spans(len(rows), max(1, (1 << 18) // rows.shape[1])))
-    )
+    return units, np.concatenate(parallel.run(scale, parallel.spans(len(rows), max(1, (1 << 18) // rows.shape[1]))))

@@ -97,25 +97,19 @@ def search(source: Source, k: int, options: Options, chance: Chance) -> tuple[St
         local = assigners.choose(summary, k, 10 + plan.breaths)
         centers = _seeds(local, k, options, chance)
     final = lloyd(assigner, centers, rules)
-    return replace(
-        final, passes=passes + final.passes, stop=final.stop if rules.max_iter else state.stop
-    ), assigner
+    return replace(final, passes=passes + final.passes, stop=final.stop if rules.max_iter else state.stop), assigner
 
 
 def _work(source: Source, k: int) -> float:
     return source.count * (k + 24) * (source.width + 8) / 3
 
 
-def _summarize(
-    source: Source, k: int, size: int, plan: Plan, options: Options, chance: Chance
-) -> tuple[Points, bool]:
+def _summarize(source: Source, k: int, size: int, plan: Plan, options: Options, chance: Chance) -> tuple[Points, bool]:
     """The points to search on, and whether they are a sample, which may have missed something."""
     whole = source.whole
     gridded = whole is not None and source.width <= GRID_WIDTH
     cells = max(plan.cells * k, 1024)
-    if whole is not None and (
-        source.count <= 2 * (cells if gridded else size) or _work(source, k) < SMALL_JOB
-    ):
+    if whole is not None and (source.count <= 2 * (cells if gridded else size) or _work(source, k) < SMALL_JOB):
         return _finite(whole), False
     if options.effort == "fast" and whole is not None and (not gridded or source.count > 8 * size):
         return _finite(source.sample(size, chance)), True

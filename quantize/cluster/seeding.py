@@ -29,9 +29,7 @@ def seed(points: Points, k: int, trials: int, chance: Chance, given: Floats | No
 
     origin = points.typical()
     tile_count, padded = -(-count // 64), -(-width // 4) * 4
-    reach = max(
-        np.abs(given - origin).max(), points.rows.max() - origin.min(), origin.max() - points.rows.min()
-    )
+    reach = max(np.abs(given - origin).max(), points.rows.max() - origin.min(), origin.max() - points.rows.min())
     scale = 1e12 / max(float(reach), 1e-200)  # high in float32's range, which leaves the most room below
     flat = np.zeros((tile_count * 64, padded), np.float32)
     np.multiply(points.rows - origin.astype(points.rows.dtype), np.float64(scale), out=flat[:count, :width])

@@ -20,6 +20,9 @@ class Tally:
         self.evaluations = evaluations  # point-to-center distances that it took
         self.offsets, self.weights, self.errors = table[:, :-2], table[:, -2], table[:, -1]
 
+    def __reduce__(self) -> tuple[type[Tally], tuple[Floats, int]]:
+        return Tally, (self.table, self.evaluations)  # the views would travel as copies
+
     def __add__(self, other: Tally) -> Tally:
         """The tally of both sets of points, given the same centers."""
         return Tally(self.table + other.table, self.evaluations + other.evaluations)

@@ -14,9 +14,7 @@ from PIL.PngImagePlugin import PngImageFile
 from quantize.image.chunks import Chunk, read_chunks, write_chunks
 from quantize.image.picture import Bytes, Timing
 
-FRAME_CONTROL = struct.Struct(
-    ">IIIIIHHBB"
-)  # sequence, width, height, left, top, delay as a fraction, dispose, blend
+FRAME_CONTROL = struct.Struct(">IIIIIHHBB")  # sequence, width, height, left, top, delay as a fraction, dispose, blend
 _CLEAR, _RESTORE = 1, 2
 
 
@@ -46,9 +44,7 @@ def read_frames(file: BinaryIO, to_rgba: Callable[[Image.Image], Bytes]) -> tupl
         header = (b"IHDR", control[4:12] + shared[b"IHDR"][8:])
         patch = to_rgba(PngImageFile(io.BytesIO(write_chunks([header, *colors, *body]))))
         frame = canvas.copy()
-        frame[area] = (
-            Image.alpha_composite(Image.fromarray(canvas[area]), Image.fromarray(patch)) if blend else patch
-        )
+        frame[area] = Image.alpha_composite(Image.fromarray(canvas[area]), Image.fromarray(patch)) if blend else patch
         frames.append(frame)
         milliseconds.append(1000 * ticks / (rate or 100))
         if dispose != _RESTORE:

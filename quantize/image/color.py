@@ -65,16 +65,10 @@ class Space:
 
     def colors(self, points: Floats) -> Bytes:
         """The RGBA colors at (n, 4) points, or at (n, 3) opaque ones."""
-        alpha = (
-            (points[:, 3:] / self._opaque).clip(1 / 255, 1)
-            if points.shape[1] == 4
-            else np.ones((len(points), 1))
-        )
+        alpha = (points[:, 3:] / self._opaque).clip(1 / 255, 1) if points.shape[1] == 4 else np.ones((len(points), 1))
         levels = np.einsum("ij,kj->ik", points[:, :3] / alpha + [self._gray, 0, 0], np.linalg.inv(self.axes))
         if self._bias is not None:
-            levels = from_linear(
-                np.einsum("ij,kj->ik", levels**3 - self._bias, np.linalg.inv(_CONES)).clip(0, 1)
-            )
+            levels = from_linear(np.einsum("ij,kj->ik", levels**3 - self._bias, np.linalg.inv(_CONES)).clip(0, 1))
         return np.rint(255 * np.hstack([levels, alpha]).clip(0, 1)).astype(np.uint8)
 
 

@@ -76,9 +76,7 @@ def _decode(file: BinaryIO, kind: str, head: bytes, srgb: bool, max_pixels: int)
     return Picture(frames, kind, timing, chunks, notices + treatment.notices)
 
 
-def _read_frames(
-    image: Any, count: int, to_rgba: Callable[[Image.Image], Bytes]
-) -> tuple[list[Bytes], Timing]:
+def _read_frames(image: Any, count: int, to_rgba: Callable[[Image.Image], Bytes]) -> tuple[list[Bytes], Timing]:
     loop = image.info.get("loop")
     # A GIF counts repeats after the first play, and plays once if it does not say.
     plays = (1 if loop is None else loop and loop + 1) if image.format == "GIF" else loop or 0
@@ -96,9 +94,7 @@ def _check_tiff(image: Any, file: BinaryIO) -> tuple[str, ...]:
     """Notice further pages, and a file cut short before libtiff complains of it on stderr."""
     tags, size = image.tag_v2, file.seek(0, io.SEEK_END)
     starts, lengths = tags.get(273) or tags.get(324, ()), tags.get(279) or tags.get(325, ())
-    if image.use_load_libtiff and any(
-        start + length > size for start, length in zip(starts, lengths, strict=False)
-    ):
+    if image.use_load_libtiff and any(start + length > size for start, length in zip(starts, lengths, strict=False)):
         raise OSError("it is cut short")
     return ("only page 1 was read; page 2 and any after it were left out",) if image.is_animated else ()
 

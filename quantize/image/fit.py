@@ -32,68 +32,60 @@ class Palette:
     solids: Words | None = None  # colors of flat areas, which are not dithered
     exact: bool = False  # it holds every color of the image
     error: float = 0.0  # the weighted mean squared error, in the working space
-    reached: bool = True  # max_error, if one was asked for
     state: State | None = None
     notices: tuple[str, ...] = ()
 
 
 def working_space(settings: Settings) -> color.Space:
-    return (
-        color.PERCEPTUAL if settings.perceptual else color.OKLAB if settings.space == "oklab" else color.SRGB
-    )
+    return color.PERCEPTUAL if settings.perceptual else color.OKLAB if settings.space == "oklab" else color.SRGB
 
 
-def supplied_palette(
-    colors: Bytes, histogram: Histogram | None, transparent: bool, settings: Settings
-) -> Palette:
+def supplied_palette(colors: Bytes, histogram: Histogram | None, transparent: bool, settings: Settings) -> Palette:
     """The palette of `--map`, with one more entry if the image has transparent pixels and it has none for them."""
     notices: tuple[str, ...] = ()
     if transparent and colors[:, 3].all():
         if len(colors) == MAX_COLORS:
-            raise QuantizeError(
-                "has transparent pixels, and the palette has no transparent entry nor room for one"
-            )
+            raise QuantizeError("has transparent pixels, and the palette has no transparent entry nor room for one")
         notices = (f"the palette has no transparent entry, so one was added as index {len(colors)}",)
         colors = np.concatenate([colors, colors_of(TRANSPARENT)])
     error = (
-        0.0
-        if histogram is None or not len(histogram.keys)
-        else _Cloud(histogram, settings).mean_error(words(colors))
+        0.0 if histogram is None or not len(histogram.keys) else _Cloud(histogram, settings).mean_error(words(colors))
     )
     return Palette(colors, len(colors), error=error, notices=notices)
+
+
+def _fixed_entries(histogram: Histogram, settings: Settings) -> Words:
+    locked = NO_COLORS if settings.lock is None else words(settings.lock)
+    return np.append(locked, TRANSPARENT) if histogram.hidden and (locked >> 24).all() else locked
+
+
+def fewest_entries(histogram: Histogram, settings: Settings) -> int:
+    """The fixed entries, and one more if none of them can show the visible or the opaque pixels."""
+    fixed = _fixed_entries(histogram, settings)
+    return len(fixed) + int(not (fixed >= (OPAQUE if (histogram.colors >= OPAQUE).any() else 1 << 24)).any())
 
 
 def fit(histogram: Histogram, settings: Settings) -> Palette:
     """Locked entries, then a transparent one if it is needed, then translucent and opaque ones by lightness."""
     options = settings.clustering
     locked = NO_COLORS if settings.lock is None else words(settings.lock)
-    fixed = np.append(locked, TRANSPARENT) if histogram.hidden and (locked >> 24).all() else locked
+    fixed = _fixed_entries(histogram, settings)
     if not len(histogram.keys):
         return Palette(colors_of(fixed), len(locked), exact=True)
-    needs_opaque = (histogram.colors >= OPAQUE).any() and not (fixed >= OPAQUE).any()
-    least = max(len(fixed) + int(needs_opaque or not (fixed >> 24).any()), 1)
+    least = fewest_entries(histogram, settings)
     k = settings.k
     if settings.init is not None:
         k = options.k or min(len(fixed) + int(np.count_nonzero(settings.init[:, 3])), MAX_COLORS)
     if k < least:
-        raise QuantizeError(
-            f"needs k of at least {least}, to keep its transparent pixels clear and the others visible"
-        )
+        raise QuantizeError(f"needs k of at least {least}, to keep its transparent pixels clear and the others visible")
     cloud = _Cloud(histogram, settings)
     available = (
-        _without(_on_grid(histogram.colors, settings.bits), fixed)
-        if not histogram.level or settings.bits
-        else None
+        _without(_on_grid(histogram.colors, settings.bits), fixed) if not histogram.level or settings.bits else None
     )
 
     def attempt(k: int) -> tuple[Palette, float]:
         state = None
-        if (
-            available is not None
-            and len(available) <= k - len(fixed)
-            and not options.merge
-            and settings.init is None
-        ):
+        if available is not None and len(available) <= k - len(fixed) and not options.merge and settings.init is None:
             free = available
         else:
             free, state = cloud.fit(fixed, k - len(fixed))
@@ -101,13 +93,9 @@ def fit(histogram: Histogram, settings: Settings) -> Palette:
         entries = np.concatenate([fixed, free])
         error = cloud.mean_error(entries)
         exact = (
-            not histogram.level
-            and len(histogram.keys) <= len(entries)
-            and not len(_without(histogram.keys, entries))
+            not histogram.level and len(histogram.keys) <= len(entries) and not len(_without(histogram.keys, entries))
         )
-        rms = math.sqrt(error)
-        reached = options.max_error is None or rms <= options.max_error
-        return Palette(colors_of(entries), len(locked), cloud.solids, exact, error, reached, state), rms
+        return Palette(colors_of(entries), len(locked), cloud.solids, exact, error, state), math.sqrt(error)
 
     return attempt(k)[0] if options.max_error is None else fewest(attempt, least, k, options.max_error)
 
@@ -118,12 +106,8 @@ class _Cloud:
     def __init__(self, histogram: Histogram, settings: Settings) -> None:
         self.settings, self.histogram, self.space = settings, histogram, working_space(settings)
         self.colors, self.opaque = histogram.colors, histogram.colors >= OPAQUE
-        supplied = [
-            colors[:, 3] for colors in (settings.map, settings.lock, settings.init) if colors is not None
-        ]
-        self.width = (
-            3 if self.opaque.all() and all(np.isin(alphas, (0, 255)).all() for alphas in supplied) else 4
-        )
+        supplied = [colors[:, 3] for colors in (settings.map, settings.lock, settings.init) if colors is not None]
+        self.width = 3 if self.opaque.all() and all(np.isin(alphas, (0, 255)).all() for alphas in supplied) else 4
         self.rows = self._points(self.colors)
         self.solids, self.solid_areas = histogram.solids()
 
@@ -190,11 +174,7 @@ class _Cloud:
             return NO_COLORS, None
         settings, points = self.settings, self._weighted()
         anchors = self._points(fixed if self.width == 4 else fixed[fixed >= OPAQUE])
-        init = (
-            None
-            if settings.init is None
-            else self._points(words(settings.init[settings.init[:, 3] > 0])[:count])
-        )
+        init = None if settings.init is None else self._points(words(settings.init[settings.init[:, 3] > 0])[:count])
         state = self._cluster(points, anchors, count, init if init is not None and len(init) else None)
         free = state.centers[len(anchors) :]
         polished = settings.clustering.method == "kmeans" and not settings.clustering.merge and init is None
@@ -214,9 +194,7 @@ class _Cloud:
             moved = self._cluster(points, anchors, len(entries), self._points(entries), brief=True).centers[
                 len(anchors) :
             ]
-            better = self._filled(
-                self._snapped_to_solids(words(self.space.colors(moved)), fixed), fixed, count
-            )
+            better = self._filled(self._snapped_to_solids(words(self.space.colors(moved)), fixed), fixed, count)
             entries = min(entries, better, key=lambda some: self.mean_error(np.append(fixed, some)))
         return entries, state
 
@@ -229,9 +207,7 @@ class _Cloud:
         far = np.flatnonzero(errors > reach)
         accents: list[Floats] = []
         while len(far) and len(accents) < (len(centers) - anchored + 1) // 8:
-            group = ((self.rows[far] - self.rows[far[(errors * counts)[far].argmax()]]) ** 2).sum(
-                axis=1
-            ) < reach / 4
+            group = ((self.rows[far] - self.rows[far[(errors * counts)[far].argmax()]]) ** 2).sum(axis=1) < reach / 4
             if counts[far[group]].sum() < 4:  # stray pixels
                 break
             accents.append(np.average(self.rows[far[group]], axis=0, weights=counts[far[group]]))
@@ -240,9 +216,9 @@ class _Cloud:
             return centers[anchored:]
         rest = merge_cheapest(centers, state.tally.weights, len(accents), anchored)
         held = np.concatenate([rest[:anchored], accents])
-        return self._cluster(
-            self._weighted(), held, len(rest) - anchored, rest[anchored:], brief=True
-        ).centers[anchored:]
+        return self._cluster(self._weighted(), held, len(rest) - anchored, rest[anchored:], brief=True).centers[
+            anchored:
+        ]
 
     def _by_opacity(self, points: Points, fixed: Words, free: Floats, polish: bool) -> Floats:
         """Make opaque the centers that mostly serve opaque pixels, which may take no other."""
@@ -261,9 +237,7 @@ class _Cloud:
         opaques[:, 3] = full
         if polish and len(opaques):
             anchors = self._points(fixed[fixed >= OPAQUE])
-            opaques = self._cluster(points[opaque], anchors, len(opaques), opaques, brief=True).centers[
-                len(anchors) :
-            ]
+            opaques = self._cluster(points[opaque], anchors, len(opaques), opaques, brief=True).centers[len(anchors) :]
         return np.concatenate([others, opaques])
 
     def _snapped_to_solids(self, entries: Words, fixed: Words) -> Words:
@@ -275,9 +249,7 @@ class _Cloud:
         centers = self._points(every)
         served = label(self.rows, self.histogram.counts, centers, "euclidean")[1].weights
         owners = label(self._points(self.solids), NOTHING, centers, "euclidean")[0]
-        dominant = (4 * self.solid_areas >= served[owners]) & (
-            (self.solids >= OPAQUE) == (every[owners] >= OPAQUE)
-        )
+        dominant = (4 * self.solid_areas >= served[owners]) & ((self.solids >= OPAQUE) == (every[owners] >= OPAQUE))
         owners, largest = np.unique(owners[dominant], return_index=True)
         every[owners] = self.solids[dominant][largest]
         return every[len(fixed) :]

@@ -35,9 +35,7 @@ def encode(image: Indexed, timing: Timing | None = None) -> bytes:
     depth = max(1, (len(palette) - 1).bit_length())
     see_through = clear if clear is not None or len(palette) == 1 << depth else len(palette)
     # Delays are whole hundredths, so round the running time, and nothing drifts.
-    ticks = np.diff(
-        [round(time / 10) for time in accumulate(timing.milliseconds if timing else [0], initial=0)]
-    )
+    ticks = np.diff([round(time / 10) for time in accumulate(timing.milliseconds if timing else [0], initial=0)])
 
     def block(index: int) -> bytes:
         area, transparent = np.s_[0:height, 0:width], clear
@@ -56,9 +54,7 @@ def encode(image: Indexed, timing: Timing | None = None) -> bytes:
                 data, transparent = blanked, see_through
         flags = (_CLEAR if vanishes else _KEEP) << 2 | (transparent is not None)
         control = struct.pack("<3sBHBx", b"!\xf9\x04", flags, min(ticks[index], 65535), transparent or 0)
-        descriptor = struct.pack(
-            "<cHHHHx", b",", area[1].start, area[0].start, patch.shape[1], patch.shape[0]
-        )
+        descriptor = struct.pack("<cHHHHx", b",", area[1].start, area[0].start, patch.shape[1], patch.shape[0])
         return (control if timing or transparent is not None else b"") + descriptor + data
 
     head = struct.pack("<6sHHBBx", b"GIF89a", width, height, 0xF0 | depth - 1, clear or 0)
@@ -72,9 +68,7 @@ def _compress(indices: Bytes, depth: int) -> bytes:
     """A frame's image data: its code size, then LZW in sub-blocks."""
     depth = max(depth, 2)
     out = np.empty(indices.size * 8 // 5 + 16, np.uint8)
-    length = lzw.compress(
-        np.ascontiguousarray(indices).reshape(-1), depth, np.zeros(4096 << depth, np.uint16), out
-    )
+    length = lzw.compress(np.ascontiguousarray(indices).reshape(-1), depth, np.zeros(4096 << depth, np.uint16), out)
     whole, rest = divmod(length, 255)
     blocks = np.full((whole, 256), 255, np.uint8)
     blocks[:, 1:] = out[: whole * 255].reshape(whole, 255)

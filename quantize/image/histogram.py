@@ -34,9 +34,7 @@ class Texture:
         shape = (-(-pixels.shape[0] // 4), -(-pixels.shape[1] // 4))
         calm, flats = np.empty(shape, np.float32), np.empty(shape, np.uint32)
         parallel.run(
-            lambda span: survey.texture(
-                pixels, span.start, span.stop, np.empty(8 * shape[1], np.int32), calm, flats
-            ),
+            lambda span: survey.texture(pixels, span.start, span.stop, np.empty(8 * shape[1], np.int32), calm, flats),
             parallel.spans(shape[0], max(1, (1 << 15) // shape[1])),
         )
         graphic = bool(np.count_nonzero(calm == 1) > calm.size / 6)
@@ -124,9 +122,7 @@ def count(frames: Sequence[Bytes], textures: Sequence[Texture], settings: Settin
         flats = textures[index].flats[span.start // 4 : (span.stop + 3 * (span.stop == height)) // 4]
         return Histogram(keys[:found], sums[:found], level, hidden, *_flat_areas(flats))
 
-    jobs = [
-        (index, span) for index in range(len(frames)) for span in parallel.spans(height, -(-height // shards))
-    ]
+    jobs = [(index, span) for index in range(len(frames)) for span in parallel.spans(height, -(-height // shards))]
     parts: list[Histogram] = []
     for start in range(0, len(jobs), 64):
         parts = [add(parts + parallel.run(gather, jobs[start : start + 64]), settings)]
@@ -141,17 +137,11 @@ def add(parts: Sequence[Histogram], settings: Settings) -> Histogram:
         np.concatenate([part.sums for part in parts]),
     )
     slots, keys, sums = _room(min(capacity(settings), len(more_keys)))
-    found, level = survey.merge_cells(
-        more_keys, more_sums, max(part.level for part in parts), slots, keys, sums
-    )
-    flat_colors, inverse = np.unique(
-        np.concatenate([part.flat_colors for part in parts]), return_inverse=True
-    )
+    found, level = survey.merge_cells(more_keys, more_sums, max(part.level for part in parts), slots, keys, sums)
+    flat_colors, inverse = np.unique(np.concatenate([part.flat_colors for part in parts]), return_inverse=True)
     flat_areas = np.zeros((len(flat_colors), 2))
     np.add.at(flat_areas, inverse, np.concatenate([part.flat_areas for part in parts]))
-    return Histogram(
-        keys[:found], sums[:found], level, sum(part.hidden for part in parts), flat_colors, flat_areas
-    )
+    return Histogram(keys[:found], sums[:found], level, sum(part.hidden for part in parts), flat_colors, flat_areas)
 
 
 def _room(cells: int) -> tuple[NDArray[np.int32], Words, Floats]:

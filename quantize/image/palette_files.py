@@ -67,6 +67,11 @@ def _write_act(palette: Bytes) -> bytes:
     return palette[:, :3].tobytes().ljust(768, b"\0") + trailer
 
 
+def is_inline(text: str) -> bool:
+    """Whether an argument lists colors, and does not name a file."""
+    return re.fullmatch(r"\s*#[^./\\]*|[0-9a-fA-F]{6}(\s*,\s*[0-9a-fA-F]{6})+", text) is not None
+
+
 def parse_inline(text: str) -> Bytes:
     """`#rrggbb,...`, also with alpha, or in three or four digits."""
     return _palette([_parse_hex(word, "") for word in re.split(r"[\s,;]+", text) if word])
@@ -77,28 +82,19 @@ def read(data: bytes) -> Bytes:
     if image_format(data[:HEAD]):
         return _read_image(data)
     text = data.decode(encoding_of(data), "replace")
-    if len(data) in (768, 772) and not re.fullmatch(
-        r"[^\0-\x08\x0e-\x1f\ufffd]*\n[^\0-\x08\x0e-\x1f\ufffd]*", text
-    ):
+    if len(data) in (768, 772) and not re.fullmatch(r"[^\0-\x08\x0e-\x1f\ufffd]*\n[^\0-\x08\x0e-\x1f\ufffd]*", text):
         return _read_act(data)
     if text.lstrip().startswith("{"):
         return _palette(
-            [
-                _from_fields(entry, f"entry {index}: ")
-                for index, entry in enumerate(json_clusters(text)["clusters"])
-            ]
+            [_from_fields(entry, f"entry {index}: ") for index, entry in enumerate(json_clusters(text)["clusters"])]
         )
     lines = [
-        (f"line {number}: ", line.strip())
-        for number, line in enumerate(text.splitlines(), 1)
-        if line.strip(" \t,;")
+        (f"line {number}: ", line.strip()) for number, line in enumerate(text.splitlines(), 1) if line.strip(" \t,;")
     ]
     first = lines[0][1] if lines else ""
     if first == "GIMP Palette":
         has_alpha = any(line == "Channels: RGBA" for _, line in lines)
-        entries = [
-            (where, line) for where, line in lines[1:] if not re.match(r"#|(Name|Columns|Channels):", line)
-        ]
+        entries = [(where, line) for where, line in lines[1:] if not re.match(r"#|(Name|Columns|Channels):", line)]
         return _palette([_from_gimp(line, where, has_alpha) for where, line in entries])
     if first == "JASC-PAL":
         return _palette([_levels(line.split(), where) for where, line in lines[3:]])
@@ -106,15 +102,11 @@ def read(data: bytes) -> Bytes:
         for delimiter in ",;\t":
             names = [name.strip(' "').lower() for name in line.split(delimiter)]
             if "hex" in names or {"r", "g", "b"} <= set(names):
-                return _palette(
-                    [_from_csv(names, row, delimiter, where) for where, row in lines[index + 1 :]]
-                )
+                return _palette([_from_csv(names, row, delimiter, where) for where, row in lines[index + 1 :]])
     entries = [(where, line) for where, line in lines if not re.match(r";|//|# ", line)]
     if first.lower().startswith(";paint.net"):  # it puts alpha first
         entries = [(where, line[2:] + line[:2]) for where, line in entries]
-    return _palette(
-        [_parse_hex(word, where) for where, line in entries for word in re.split(r"[\s,]+", line) if word]
-    )
+    return _palette([_parse_hex(word, where) for where, line in entries for word in re.split(r"[\s,]+", line) if word])
 
 
 def _palette(colors: list[Color]) -> Bytes:
@@ -153,9 +145,7 @@ def _from_csv(names: list[str], line: str, delimiter: str, where: str) -> Color:
 
 
 def _from_fields(fields: dict[str, object], where: str) -> Color:
-    cells = {
-        name: text for name, value in fields.items() if value is not None and (text := str(value).strip())
-    }
+    cells = {name: text for name, value in fields.items() if value is not None and (text := str(value).strip())}
     levels = [cells[name] for name in "rgba" if name in cells]
     if "hex" not in cells:
         if not levels:

@@ -41,9 +41,7 @@ class Job:
     def __init__(self, picture: Picture, settings: Settings) -> None:
         self.picture, self.settings, self.frames = picture, settings, picture.frames
         self.notices = list(picture.notices)
-        all_or_nothing = settings.gif or (
-            settings.map is not None and np.isin(settings.map[:, 3], (0, 255)).all()
-        )
+        all_or_nothing = settings.gif or (settings.map is not None and np.isin(settings.map[:, 3], (0, 255)).all())
         if all_or_nothing and any(map(_has_translucency, self.frames)):
             self.frames = [
                 np.where(words(frame) >> 31, words(frame) | OPAQUE, 0)[..., None].view(np.uint8)
@@ -52,6 +50,10 @@ class Job:
             self.notices.append(
                 f"{'a GIF' if settings.gif else 'the palette'} has no partial alpha, so it was rounded to all or nothing"
             )
+
+    @property
+    def pixel_count(self) -> int:
+        return len(self.frames) * self.frames[0].size // 4
 
     @cached_property
     def textures(self) -> list[Texture]:
@@ -66,9 +68,10 @@ class Job:
         if settings.map is None:
             return fit.fit(self.histogram, settings)
         transparent = any(words(frame).min() < 1 << 24 for frame in self.frames)
-        return fit.supplied_palette(
-            settings.map, self.histogram if settings.loss else None, transparent, settings
-        )
+        return fit.supplied_palette(settings.map, self.histogram if settings.loss else None, transparent, settings)
+
+    def fewest_colors(self) -> int:
+        return max(2, fit.fewest_entries(self.histogram, self.settings))
 
     def remap(self, palette: Palette, settings: Settings | None = None, shared: bool = False) -> Result:
         """Unless the palette is `shared` with other pictures, every entry that was fitted is used."""
@@ -134,17 +137,11 @@ class Job:
 
         def shard(job: tuple[Bytes, Bytes, slice]) -> float:
             frame, indices, span = job
-            steps = space.points(words(frame).reshape(-1)[span]) - centers.take(
-                indices.reshape(-1)[span], axis=0
-            )
+            steps = space.points(words(frame).reshape(-1)[span]) - centers.take(indices.reshape(-1)[span], axis=0)
             return float(np.square(steps).sum(dtype=np.float64))
 
         spans = parallel.spans(result.image.frames[0].size, 1 << 15)
-        jobs = [
-            (*pair, span)
-            for pair in zip(self.picture.frames, result.image.frames, strict=True)
-            for span in spans
-        ]
+        jobs = [(*pair, span) for pair in zip(self.picture.frames, result.image.frames, strict=True) for span in spans]
         return math.sqrt(sum(parallel.run(shard, jobs)) / result.counts.sum())
 
     def encode(self, image: Indexed) -> bytes:
@@ -152,14 +149,18 @@ class Job:
         if self.settings.gif:
             from quantize.image import gif
 
-            return gif.encode(
-                image, timing if timing is None or self.picture.format == "gif" else gif.playable(timing)
-            )
+            return gif.encode(image, timing if timing is None or self.picture.format == "gif" else gif.playable(timing))
         return png.encode(image, self._deflate_level(), timing, self.picture.chunks)
+
+    def writing_notices(self) -> tuple[str, ...]:
+        timing = self.picture.timing
+        if self.settings.gif and timing and self.picture.format != "gif" and min(timing.milliseconds) < 20:
+            return ("browsers show a GIF's frames for 20 ms at least, so it plays slower; a PNG keeps the timing",)
+        return ()
 
     def _deflate_level(self) -> int:
         """From 10 up, libdeflate parses optimally: 5% fewer bytes in five times the time."""
-        effort, pixels = self.settings.clustering.effort, len(self.frames) * self.frames[0].size // 4
+        effort, pixels = self.settings.clustering.effort, self.pixel_count
         if effort != "default":
             return 3 if effort == "fast" else 12
         graphic = self.textures[0].graphic

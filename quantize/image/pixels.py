@@ -40,9 +40,7 @@ def rgba(image: Image.Image) -> Bytes:
     Image.frombuffer("RGBA", image.size, pixels, "raw", "RGBA", 0, 1).im.paste(image.im, (0, 0, *image.size))
     if image.mode == "RGB":
         flat = words(pixels).reshape(-1)
-        parallel.run(
-            lambda span: np.bitwise_or(flat[span], OPAQUE, out=flat[span]), parallel.spans(len(flat), 1 << 21)
-        )
+        parallel.run(lambda span: np.bitwise_or(flat[span], OPAQUE, out=flat[span]), parallel.spans(len(flat), 1 << 21))
     if keyed is not None:
         pixels[keyed] = 0
     return pixels

@@ -16,9 +16,7 @@ def bit_depth(entries: int) -> int:
     return next(depth for depth in (1, 2, 4, 8) if entries <= 1 << depth)
 
 
-def encode(
-    image: Indexed, level: int, timing: Timing | None = None, described: tuple[Chunk, ...] = ()
-) -> bytes:
+def encode(image: Indexed, level: int, timing: Timing | None = None, described: tuple[Chunk, ...] = ()) -> bytes:
     """At the smallest bit depth. `level` is libdeflate's; `described` holds color and resolution chunks."""
     frames, depth = image.frames, bit_depth(len(image.palette))
     height, width = frames[0].shape
@@ -40,9 +38,7 @@ def encode(
         seconds = min(timing.milliseconds[index] / 1000, 65535)
         delay = Fraction(seconds).limit_denominator(int(65535 / max(seconds, 1)))
         box = (columns.stop - columns.start, rows.stop - rows.start, columns.start, rows.start)
-        control = struct.pack(
-            ">IIIIIHHBB", max(2 * index - 1, 0), *box, delay.numerator, delay.denominator, 0, 0
-        )
+        control = struct.pack(">IIIIIHHBB", max(2 * index - 1, 0), *box, delay.numerator, delay.denominator, 0, 0)
         chunks += [
             (b"fcTL", control),
             (b"fdAT", struct.pack(">I", 2 * index) + data) if index else (b"IDAT", data),

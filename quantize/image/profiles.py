@@ -58,15 +58,9 @@ def treatment(image: Image.Image, tags: dict[bytes, bytes], srgb: bool) -> Treat
         return _by_matrix(_PRIMARIES[code[0]], _GAMMAS[code[1]])
     if image.mode == "LAB" or image.info.get("icc_profile"):
         return _by_profile(image, srgb)
-    kept = tuple(
-        (kind, tags[kind]) for kind, size in ((b"gAMA", 4), (b"cHRM", 32)) if len(tags.get(kind, b"")) == size
-    )
+    kept = tuple((kind, tags[kind]) for kind, size in ((b"gAMA", 4), (b"cHRM", 32)) if len(tags.get(kind, b"")) == size)
     values = {kind: np.frombuffer(data, ">u4") / 1e5 for kind, data in kept}
-    if (
-        b"sRGB" in tags
-        or not kept
-        or not all(numbers[1::2].all() and numbers[0] for numbers in values.values())
-    ):
+    if b"sRGB" in tags or not kept or not all(numbers[1::2].all() and numbers[0] for numbers in values.values()):
         return Treatment()
     if not srgb:
         return Treatment(chunks=kept)
@@ -78,9 +72,7 @@ def _by_profile(image: Image.Image, srgb: bool) -> Treatment:
     from PIL import ImageCms
 
     profile = image.info.get("icc_profile") or b""
-    mode = (
-        "LAB" if image.mode == "LAB" else {b"RGB ": "RGB", b"GRAY": "L", b"CMYK": "CMYK"}.get(profile[16:20])
-    )
+    mode = "LAB" if image.mode == "LAB" else {b"RGB ": "RGB", b"GRAY": "L", b"CMYK": "CMYK"}.get(profile[16:20])
     fitting = {"CMYK": ["CMYK"], "LAB": ["LAB"], "RGB": ["RGB"], "RGBA": ["RGB", "L"], "P": ["RGB"]}
     try:
         if mode not in fitting.get(image.mode, ["L", "RGB"]):
@@ -88,9 +80,7 @@ def _by_profile(image: Image.Image, srgb: bool) -> Treatment:
         source = ImageCms.createProfile("LAB") if mode == "LAB" else io.BytesIO(profile)
         transform = ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), mode, "RGB")
     except (OSError, ImageCms.PyCMSError):
-        return Treatment(
-            notices=("its color profile is unreadable or of the wrong kind, so it was taken as sRGB",)
-        )
+        return Treatment(notices=("its color profile is unreadable or of the wrong kind, so it was taken as sRGB",))
     if mode == "RGB":
         probe = np.indices((6, 6, 6), np.uint8).reshape(3, 1, -1).transpose(1, 2, 0) * np.uint8(51)
         if np.abs(np.asarray(transform.apply(Image.fromarray(probe)), np.int16) - probe).max() <= 1:

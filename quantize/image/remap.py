@@ -53,9 +53,7 @@ class Remapper:
         self._space = color.LUMA if self._mixing and settings.space == "oklab" else working_space(settings)
         self._points = self._space.points(self._entries)
 
-        self._grid = _grid(
-            self._points[:, :3] if self._dither != "none" or self._loss else self._points[:1, :3]
-        )
+        self._grid = _grid(self._points[:, :3] if self._dither != "none" or self._loss else self._points[:1, :3])
 
         flat = NO_COLORS if self._fixed or palette.solids is None else palette.solids
         own = self._entries if not self._loss and (self._fixed or self._dither == "none") else NO_COLORS
@@ -97,24 +95,19 @@ class Remapper:
         elif self._dither == "ordered":
             done = parallel.run(lambda frame: self._ordered(self._reachable(frame)), frames)
         else:
-            done = parallel.run(
-                lambda frame: self._nearest(words(frame).reshape(-1)).reshape(frame.shape[:2]), frames
-            )
+            done = parallel.run(lambda frame: self._nearest(words(frame).reshape(-1)).reshape(frame.shape[:2]), frames)
         if not self._renumbered:
             return done
         table = self._indices.tobytes()
         return [
-            np.frombuffer(bytearray(indices.data).translate(table), np.uint8).reshape(indices.shape)
-            for indices in done
+            np.frombuffer(bytearray(indices.data).translate(table), np.uint8).reshape(indices.shape) for indices in done
         ]
 
     def _nearest(self, pixels: Words) -> Bytes:
         out, tables = np.empty(len(pixels), np.uint8), self._tables()
 
         def shard(span: slice) -> None:
-            nearest(
-                pixels[span], tables, np.zeros(1 << 16, np.uint32), np.empty(1 << 16, np.uint8), out[span]
-            )
+            nearest(pixels[span], tables, np.zeros(1 << 16, np.uint32), np.empty(1 << 16, np.uint8), out[span])
 
         parallel.run(shard, parallel.spans(len(pixels), max(1 << 17, len(pixels) // 8 + 1)))
         return out
@@ -204,9 +197,7 @@ def _grid(points: NDArray[np.float32]) -> tuple[NDArray[np.uint16], NDArray[np.f
     spacing = math.sqrt(gaps[len(gaps) // 2]) if gaps[0] < np.inf else 1.0
     low, size = points.min(axis=0) - 2 * spacing, np.ptp(points, axis=0) + 4 * spacing
     side = max(min(spacing * 0.25, float(size.max()) / 128), (float(size.prod()) / 2e6) ** (1 / 3))
-    return np.zeros(np.roll(size // side + 1, -1).astype(int), np.uint16), np.append(low, side).astype(
-        np.float32
-    )
+    return np.zeros(np.roll(size // side + 1, -1).astype(int), np.uint16), np.append(low, side).astype(np.float32)
 
 
 def _rate(lossy: float) -> float:
@@ -217,9 +208,7 @@ def _rate(lossy: float) -> float:
 def _strips(height: int, width: int) -> list[slice]:
     """Bands of whole 4-row blocks, tall enough that warming up costs little."""
     count = 1
-    while height >= count * (32 if count == 1 else 128) and height * width >= count * (
-        1 << (15 if count == 1 else 18)
-    ):
+    while height >= count * (32 if count == 1 else 128) and height * width >= count * (1 << (15 if count == 1 else 18)):
         count *= 2
     rows = -(-height // (4 * count)) * 4
     return [slice(top, min(top + rows, height)) for top in range(0, height, rows)]

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, get_args
+
+import numpy as np
 
 from quantize.cluster.options import Options, check_choice, check_range
 from quantize.errors import QuantizeError
@@ -39,10 +41,16 @@ class Settings:
         check_range("dither_strength", self.dither_strength, 0, 1)
         check_range("lossy", self.lossy, 0, 100)
         if self.bits is not None and not re.fullmatch("[1-8]{3,4}", self.bits):
+            raise QuantizeError(f"bits must be a digit from 1 to 8 for each channel, such as 565, not {self.bits!r}")
+        options = self.clustering
+        fitting = self.lock is not None or self.init is not None or options.merge or options.max_error is not None
+        if self.map is not None and (fitting or self.bits or options.method != "kmeans"):
             raise QuantizeError(
-                f"bits must be a digit from 1 to 8 for each channel, such as 565, not {self.bits!r}"
+                "map applies a palette as it is, so it goes with none of lock, init, merge, max_error, method and bits"
             )
-        given = sum(len(colors) for colors in (self.lock, self.init) if colors is not None)
+        if self.init is not None:
+            replace(options, init=np.empty(0))  # which checks what goes with it
+        given = sum(len(colors) for colors in (self.map, self.lock, self.init) if colors is not None)
         if given > self.k:
             raise QuantizeError(f"{given} colors were given, which is more than k = {self.k}")
 

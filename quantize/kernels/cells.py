@@ -31,9 +31,7 @@ def _bin(
         point: Row = points + row * width
         key: cython.ulonglong = 0
         for axis in range(width):
-            rounded.number = (
-                point[axis] - origin[axis]
-            ) * density + 6755399441055744.0  # 1.5 * 2**52 rounds it
+            rounded.number = (point[axis] - origin[axis]) * density + 6755399441055744.0  # 1.5 * 2**52 rounds it
             key = (key ^ (key >> 29) ^ rounded.bits) * cython.cast(cython.ulonglong, 0x5851F42D4C957F2D)
         key |= 1
         slot = (key >> 40) & mask
@@ -56,9 +54,7 @@ def _bin(
     return count
 
 
-def bin_points(
-    points: Rows, weights: InF64, origin: InF64, side: cython.double, table: U64, cells: F64x2
-) -> int:
+def bin_points(points: Rows, weights: InF64, origin: InF64, side: cython.double, table: U64, cells: F64x2) -> int:
     """Gather points into the cubes of a grid. Returns how many cubes are occupied.
 
     A row of `cells` is a cube's first point, the weighted offsets of its points from that one, and their weight.
@@ -130,9 +126,7 @@ def cut_box(rows: F64x2, bins: F64x2, sides: F64x2) -> int:
                 for other in range(width):
                     part[other] += bins[slot, other]
                     rest: cython.double = total[other] - part[other]
-                    gain += part[other] * part[other] / part[width] + rest * rest / (
-                        total[width] - part[width]
-                    )
+                    gain += part[other] * part[other] / part[width] + rest * rest / (total[width] - part[width])
                 if best < gain < INFINITY:
                     best, best_axis, best_slot, best_low, best_density = gain, axis, slot, low, density
         if best >= 0:

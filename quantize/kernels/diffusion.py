@@ -38,9 +38,7 @@ Row = cython.struct(
 )
 
 # A literal or a match.
-Token = cython.struct(
-    source=cython.p_const_uchar, stride=Size, length=Size, price=cython.float, gain=cython.float
-)
+Token = cython.struct(source=cython.p_const_uchar, stride=Size, length=Size, price=cython.float, gain=cython.float)
 
 
 @cython.cfunc
@@ -172,9 +170,7 @@ def _commit(
 @cython.exceptval(check=False)
 def _match_price(row: cython.pointer[Row], back: Size) -> cython.float:
     """About what deflate charges for a match that many pixels back."""
-    return row.rate * (
-        6 + cython.cast(cython.float, 0.85) * log2f(cython.cast(cython.float, back) / row.packing)
-    )
+    return row.rate * (6 + cython.cast(cython.float, 0.85) * log2f(cython.cast(cython.float, back) / row.packing))
 
 
 @cython.cfunc
@@ -325,13 +321,9 @@ def diffuse(
 
             # A constant number of axes lets the compiler unroll. With only opaque entries, alpha has no say.
             if translucent:
-                _choose_indices(
-                    cython.address(row), 4, cython.address(palette), source, y, cython.address(out[y, 0])
-                )
+                _choose_indices(cython.address(row), 4, cython.address(palette), source, y, cython.address(out[y, 0]))
             else:
-                _choose_indices(
-                    cython.address(row), 3, cython.address(palette), source, y, cython.address(out[y, 0])
-                )
+                _choose_indices(cython.address(row), 3, cython.address(palette), source, y, cython.address(out[y, 0]))
 
             margin[0] = margin[1] = margin[2]
             margin[width + 2] = margin[width + 3] = margin[width + 1]

@@ -160,9 +160,7 @@ def _nearest(
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _visit(
-    tree: cython.pointer[Tree], node: Size, width: Size, candidates: cython.p_int, count: Size
-) -> Size:
+def _visit(tree: cython.pointer[Tree], node: Size, width: Size, candidates: cython.p_int, count: Size) -> Size:
     """Keep the candidates that could own part of a node, after the present ones, and tally the node if that
     settles it. Returns how many its children must still try, or 0."""
     middle = cython.declare(cython.double[8])
@@ -185,9 +183,7 @@ def _visit(
         for axis in range(width):
             step: cython.double = rival[axis] - center[axis]
             at_low: cython.double = step * ((rival[axis] - box[axis]) + (center[axis] - box[axis]))
-            at_high: cython.double = step * (
-                (rival[axis] - box[width + axis]) + (center[axis] - box[width + axis])
-            )
+            at_high: cython.double = step * ((rival[axis] - box[width + axis]) + (center[axis] - box[width + axis]))
             lead += min(at_low, at_high)
             span += (center[axis] - box[axis]) * (center[axis] - box[axis])
         kept[left] = candidates[slot]
@@ -210,18 +206,14 @@ def _visit(
         label = tree.labels[row]
         center = tree.centers + label * width
         weight: cython.double = tree.weights[row] if tree.weights else 1
-        count_point(
-            tree.tally + label * (width + 2), point, center, width, weight, distance(point, center, width)
-        )
+        count_point(tree.tally + label * (width + 2), point, center, width, weight, distance(point, center, width))
     return 0
 
 
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def _descend(
-    tree: cython.pointer[Tree], node: Size, width: Size, candidates: cython.p_int, count: Size
-) -> cython.void:
+def _descend(tree: cython.pointer[Tree], node: Size, width: Size, candidates: cython.p_int, count: Size) -> cython.void:
     left: Size
     if width == 2:
         left = _visit(tree, node, 2, candidates, count)

@@ -66,9 +66,7 @@ def ordered(
                             )
                         )
                         for axis in range(4):
-                            target[axis] = color[axis] + strength * (
-                                target[axis] - palette.colors[4 * entry + axis]
-                            )
+                            target[axis] = color[axis] + strength * (target[axis] - palette.colors[4 * entry + axis])
                         place: Size = step
                         while place and palette.colors[4 * mix[place - 1]] > palette.colors[4 * entry]:
                             mix[place] = mix[place - 1]

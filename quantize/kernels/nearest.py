@@ -135,9 +135,7 @@ def _settle(
                     own_error,
                 )
         if own != label:
-            count_point(
-                scan.tally + label * (width + 2), point, scan.centers + label * width, width, weight, error
-            )
+            count_point(scan.tally + label * (width + 2), point, scan.centers + label * width, width, weight, error)
             scan.labels[row] = label
         if scan.upper:
             scan.upper[row] = sqrt(error)

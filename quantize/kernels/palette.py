@@ -71,9 +71,7 @@ def convert_pixels(
                 planes[128 + at] = _cube_root(m[6] * r + m[7] * g + m[8] * b + m[9])
         for at in range(some):
             r, g, b = planes[at], planes[64 + at], planes[128 + at]
-            alpha: cython.float = cython.cast(cython.int, pixels[start + at] >> 24) / cython.cast(
-                cython.float, 255
-            )
+            alpha: cython.float = cython.cast(cython.int, pixels[start + at] >> 24) / cython.cast(cython.float, 255)
             out[4 * (start + at)] = (m[10] * r + m[11] * g + m[12] * b - m[19]) * alpha
             out[4 * (start + at) + 1] = (m[13] * r + m[14] * g + m[15] * b) * alpha
             out[4 * (start + at) + 2] = (m[16] * r + m[17] * g + m[18] * b) * alpha
@@ -83,9 +81,7 @@ def convert_pixels(
 def convert(pixels: InU32, space: InF32, out: F32x2) -> None:
     """Pixels as (n, 4) colors in the working space."""
     with cython.nogil:
-        convert_pixels(
-            cython.address(pixels[0]), pixels.shape[0], cython.address(space[0]), cython.address(out[0, 0])
-        )
+        convert_pixels(cython.address(pixels[0]), pixels.shape[0], cython.address(space[0]), cython.address(out[0, 0]))
 
 
 @cython.cfunc
@@ -106,9 +102,7 @@ def _sort_for_search(
         search.entries[place] = entry
     for place in range(288):
         for axis in range(4):
-            search.axes[288 * axis + place] = (
-                colors[4 * search.entries[place] + axis] if place < search.count else 1e15
-            )
+            search.axes[288 * axis + place] = colors[4 * search.entries[place] + axis] if place < search.count else 1e15
     search.low = search.axes[0]
     search.density = 255 / max(search.axes[search.count - 1] - search.low, 1e-3)
     place = 0
@@ -167,9 +161,7 @@ def nearest_to(palette: cython.pointer[Palette], opaque: cython.bint, color: Col
             c: cython.float = axes[576 + lane] - color.b
             d: cython.float = axes[864 + lane] - color.alpha
             value.number = (a * a + b * b) + (c * c + d * d)
-            least = min(
-                least, value.bits & ~31 | lane
-            )  # the bits of floats from zero up order as integers do
+            least = min(least, value.bits & ~31 | lane)  # the bits of floats from zero up order as integers do
         winner += (start + (least & 31) - winner) & -cython.cast(Size, least < best.bits)
         best.bits = min(best.bits, least)
         below: cython.float = max(light - search.axes[max(low - 1, 0)], zero)

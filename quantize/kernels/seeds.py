@@ -159,9 +159,7 @@ def pick(
                                 lanes,
                             )
                             for lane in range(64):
-                                lanes[lane] = weights[tile, lane] * max(
-                                    errors[tile, lane] - lanes[lane], zero
-                                )
+                                lanes[lane] = weights[tile, lane] * max(errors[tile, lane] - lanes[lane], zero)
                             gains[trial] += _total(lanes)
                 for trial in range(draws.shape[1]):
                     best = trial if gains[trial] > gains[best] else best
@@ -169,9 +167,7 @@ def pick(
                 found += 1
             for tile in range(count):
                 if gaps[best, tile] < summary[0, tile]:
-                    _distances(
-                        cython.address(tiles[tile, 0, 0]), cython.address(trials[best, 0]), width, lanes
-                    )
+                    _distances(cython.address(tiles[tile, 0, 0]), cython.address(trials[best, 0]), width, lanes)
                     for lane in range(64):
                         lanes[lane] = min(errors[tile, lane], lanes[lane])
                         errors[tile, lane] = lanes[lane]

@@ -63,9 +63,7 @@ def cheapest_cuts(
             last = first + 1
             while last < size:
                 gap: cython.double = values[last] - values[last - 1]
-                if gap * gap * weights[last] * weights[last - 1] > price * (
-                    weights[last] + weights[last - 1]
-                ):
+                if gap * gap * weights[last] * weights[last - 1] > price * (weights[last] + weights[last - 1]):
                     break
                 last += 1
             middle: cython.double = values[(first + last) // 2]
@@ -84,9 +82,7 @@ def cheapest_cuts(
                 if stop == last:
                     break
                 froms[head] = stop + 1
-                while tail >= head and _through(sums, stop, froms[tail]) < _through(
-                    sums, starts[tail], froms[tail]
-                ):
+                while tail >= head and _through(sums, stop, froms[tail]) < _through(sums, starts[tail], froms[tail]):
                     tail -= 1
                 since: Size = stop + 1
                 if tail >= head:

@@ -130,11 +130,7 @@ def _coarsen(cells: cython.pointer[Cells], level: cython.int) -> cython.void:
     """Go to a coarser level. Blue loses a bit first, then red, then green and alpha."""
     row: Size
     cells.level = level
-    lost: Word = (
-        (1 << (level + 1) // 3) - 1
-        | ((1 << level // 3) - 1) * 0x1000100
-        | ((1 << (level + 2) // 3) - 1) << 16
-    )
+    lost: Word = (1 << (level + 1) // 3) - 1 | ((1 << level // 3) - 1) * 0x1000100 | ((1 << (level + 2) // 3) - 1) << 16
     cells.mask = ~lost
     for row in range(1 << cells.bits):
         cells.slots[row] = 0
@@ -182,9 +178,7 @@ def count_colors(
     with cython.nogil:
         for y in range(start, stop):
             row: cython.p_const_uint = cython.address(pixels[y, 0])
-            blocks: cython.p_const_float = (
-                cython.address(weights[y >> 2, 0]) if weights.shape[0] else cython.NULL
-            )
+            blocks: cython.p_const_float = cython.address(weights[y >> 2, 0]) if weights.shape[0] else cython.NULL
             common: Word = ~cython.cast(Word, 0)
             for x in range(width):
                 common &= row[x]
@@ -226,9 +220,7 @@ def merge_cells(
 def score(pixels: InU32, indices: InU8, palette: InU32, totals: F64x2) -> None:
     """Add each entry's pixel count and squared 8-bit error to `totals`. Colors are weighted by their alpha."""
     errors = cython.declare(cython.float[256])
-    sums = cython.declare(
-        cython.double[2048]
-    )  # four sets, so that a run of one index does not wait on itself
+    sums = cython.declare(cython.double[2048])  # four sets, so that a run of one index does not wait on itself
     start: Size
     at: Size
     shift: cython.int

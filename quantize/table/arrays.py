@@ -24,9 +24,7 @@ def load(file: IO[bytes]) -> NDArray[Any]:
         path = getattr(getattr(file, "raw", None), "name", None)
         array = np.load(path, mmap_mode="r") if isinstance(path, str) else np.lib.format.read_array(file)
     except (ValueError, EOFError, SyntaxError, TypeError) as error:
-        raise QuantizeError(
-            f"is a damaged .npy file, or holds Python objects ({str(error).splitlines()[0]})"
-        ) from None
+        raise QuantizeError(f"is a damaged .npy file, or holds Python objects ({str(error).splitlines()[0]})") from None
     if not array.size or not 1 <= array.ndim <= (1 if array.dtype.names else 2):
         raise QuantizeError(
             f"holds an array of shape {array.shape}, and a table is (rows, columns) with a row at least"

@@ -29,6 +29,10 @@ class LineError(QuantizeError):
         return f"line {self.line + 1}{self.detail}"
 
 
+class UnclosedQuoteError(LineError):
+    pass
+
+
 def count_lines(text: bytes) -> int:
     codes = np.frombuffer(text, np.uint8)
     return int(np.count_nonzero(codes == 10) or np.count_nonzero(codes == 13))
@@ -44,7 +48,7 @@ def record_ends(text: bytes, delimiters: str) -> tuple[Labels, int]:
 
 
 def unclosed_quote(text: bytes, at: int) -> LineError:
-    return LineError(count_lines(text[:at]), ": a quote opens here and is not closed")
+    return UnclosedQuoteError(count_lines(text[:at]), ": a quote opens here and is not closed")
 
 
 def unzipped(file: IO[bytes]) -> IO[bytes]:
@@ -74,9 +78,7 @@ class Blocks:
         head = read_some(file, 1 << 16)
         try:
             name = codecs.lookup(encoding or encoding_of(head)).name
-            self.recoded = not name.startswith(
-                ("ascii", "utf-8", "cp125", "iso8859", "mac-", "cp437", "cp850")
-            )
+            self.recoded = not name.startswith(("ascii", "utf-8", "cp125", "iso8859", "mac-", "cp437", "cp850"))
             self._decoder: Any = codecs.getincrementaldecoder(name)("replace")
             b"a".decode(name, "ignore")
         except LookupError:
@@ -92,6 +94,12 @@ class Blocks:
 
     def push_back(self, text: bytes) -> None:
         self._rest = text + self._rest
+
+    def skip(self, length: int) -> None:
+        text = b""
+        while len(text) < length and (more := self.read(length, "")):
+            text += more
+        self.push_back(text[length:])
 
     def read(self, size: int, delimiters: str) -> bytes:
         """About `size` bytes of whole records, each with its line break; nothing at the end."""

@@ -6,11 +6,14 @@ import io
 import json
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from quantize.cluster.options import MAX_K, Floats, Metric
-from quantize.cluster.points import LARGEST, Rows, unit_rows
+from quantize.cluster.api import checked_rows, label
+from quantize.cluster.options import MAX_K, Floats, Labels, Metric
+from quantize.cluster.points import LARGEST, NOTHING, Rows, unit_rows
 from quantize.cluster.tally import Tally
 from quantize.errors import QuantizeError
 from quantize.table import cells
@@ -40,9 +43,7 @@ class Distance:
         words = words[words[:1] == [metric] :]
         scales = tuple(cells.number(word, ".") or 0 for word in words[1:])
         if words and (
-            words[0] != "standard"
-            or len(scales) != width
-            or not all(0 < scale < math.inf for scale in scales)
+            words[0] != "standard" or len(scales) != width or not all(0 < scale < math.inf for scale in scales)
         ):
             raise QuantizeError(
                 f"its distance, {text[:40]!r}, is not `cosine`, or `standard` and a scale for each of {width} columns"
@@ -74,21 +75,26 @@ class Centroids:
     counts: Floats
     errors: Floats  # each cluster's squared error, in the working space
 
-    @property
+    @cached_property
     def working_centers(self) -> Floats:
         return self.distance.working(self.centers)[0].astype(np.float64)
+
+    def label(self, rows: Rows, weights: Floats = NOTHING) -> tuple[Labels, Tally]:
+        """Each row's place in the table, or -1 for a zero row under the cosine metric; and their tally."""
+        scaled = rows / self.distance.scales if self.distance.scales else rows
+        return label(scaled, weights, self.working_centers, self.distance.metric)
+
+    def predict(self, points: ArrayLike) -> Labels:
+        """The row of the table that is nearest to each point, which has the table's columns in their order."""
+        return self.label(checked_rows(points, self.centers.shape[1]))[0]
 
     def tallied(self, tally: Tally) -> Centroids:
         return replace(self, counts=tally.weights, errors=np.maximum(tally.errors, 0))
 
     def to_csv(self) -> bytes:
         extra = [str(self.distance)] if str(self.distance) else []
-        lines = [
-            ["cluster", *(quoted(inert(name)) for name in self.names), "count", *["distance"] * len(extra)]
-        ]
-        for cluster, center, count in zip(
-            self.clusters, self.centers.tolist(), self.counts.tolist(), strict=True
-        ):
+        lines = [["cluster", *(quoted(inert(name)) for name in self.names), "count", *["distance"] * len(extra)]]
+        for cluster, center, count in zip(self.clusters, self.centers.tolist(), self.counts.tolist(), strict=True):
             lines.append([quoted(inert(cluster)), *map(shortest, center), shortest(count), *extra])
         return "".join(",".join(line) + "\n" for line in lines).encode()
 
@@ -98,9 +104,7 @@ class Centroids:
             "columns": self.names,
             "distance": str(self.distance) or "euclidean",
         }
-        entries = zip(
-            self.clusters, self.centers.tolist(), self.counts.tolist(), self.errors.tolist(), strict=True
-        )
+        entries = zip(self.clusters, self.centers.tolist(), self.counts.tolist(), self.errors.tolist(), strict=True)
         clusters = [
             {
                 "cluster": int(cluster)
@@ -131,9 +135,7 @@ def load(data: bytes) -> Centroids:
         raise QuantizeError(f"has {len(centers):,} centers, over the limit of {MAX_K:,}")
     clusters = [plain(cluster) or str(index) for index, cluster in enumerate(clusters or [""] * len(centers))]
     nothing = np.zeros(len(centers))
-    return Centroids(
-        tuple(names), centers, tuple(clusters), Distance.parse(distance, len(names)), nothing, nothing
-    )
+    return Centroids(tuple(names), centers, tuple(clusters), Distance.parse(distance, len(names)), nothing, nothing)
 
 
 def _from_json(text: str) -> tuple[list[str], Floats, list[str], str]:

@@ -46,9 +46,7 @@ def inert(name: str) -> str:
 
 
 def quoted(cell: str, delimiter: str = ",") -> str:
-    return (
-        '"' + cell.replace('"', '""') + '"' if re.search(f'[,;"\t|{re.escape(delimiter[0])}]', cell) else cell
-    )
+    return '"' + cell.replace('"', '""') + '"' if re.search(f'[,;"\t|{re.escape(delimiter[0])}]', cell) else cell
 
 
 def is_identifier(name: str) -> bool:
@@ -64,9 +62,7 @@ def select(columns: Sequence[Column], wanted: str | None, weight: str | None) ->
         words = [wanted] if _position(columns, wanted) is not None else wanted.split(",")
         used = [place for word in words for place in _positions(columns, word.strip())]
         return Selection(tuple(dict.fromkeys(used)), weighted)
-    free = [
-        place for place, column in enumerate(columns) if place != weighted and not is_identifier(column.name)
-    ]
+    free = [place for place, column in enumerate(columns) if place != weighted and not is_identifier(column.name)]
     used = [place for place in free if columns[place].kind == "number"]
     if not used:
         raise QuantizeError(
@@ -94,27 +90,19 @@ def match(
         )
     chosen = select(columns, wanted, weight)
     if len(chosen.used) != len(names):
-        raise QuantizeError(
-            f"has {len(chosen.used)} columns to use, but the table has {len(names)}: {listed(names)}"
-        )
+        raise QuantizeError(f"has {len(chosen.used)} columns to use, but the table has {len(names)}: {listed(names)}")
     return Selection(by_name if sorted(by_name) == sorted(chosen.used) else chosen.used, chosen.weight)
 
 
 def listed(names: Sequence[str]) -> str:
     shown = [name[:40] or "(unnamed)" for name in names]
-    return (
-        ", ".join(shown)
-        if len(shown) <= 12
-        else f"{', '.join(shown[:6])}, ... {shown[-1]} ({len(shown):,} in all)"
-    )
+    return ", ".join(shown) if len(shown) <= 12 else f"{', '.join(shown[:6])}, ... {shown[-1]} ({len(shown):,} in all)"
 
 
 def _position(columns: Sequence[Column], word: str, last: bool = False) -> int | None:
     """A name wins over a position, and an exact name over one in another case."""
     for fold in (str, str.casefold):
-        found = [
-            place for place, column in enumerate(columns) if word and fold(column.name) == fold(plain(word))
-        ]
+        found = [place for place, column in enumerate(columns) if word and fold(column.name) == fold(plain(word))]
         if found:
             return found[-1 if last else 0]
     return int(word) - 1 if re.fullmatch("[0-9]{1,9}", word) and 1 <= int(word) <= len(columns) else None

@@ -59,9 +59,7 @@ class Dialect:
 
 def settle(records: Sequence[str], overrides: Overrides, later: Sequence[str] = ()) -> Dialect:
     """The dialect of a table that begins with `records`. `later` are further rows that the start did not foretell."""
-    lines = {
-        index: record for index, record in enumerate(records) if not re.fullmatch(r'[\s,;|"\x1a]*', record)
-    }
+    lines = {index: record for index, record in enumerate(records) if not re.fullmatch(r'[\s,;|"\x1a]*', record)}
     if not lines:
         raise QuantizeError("is empty")
     if any("\0" in record for record in records[:20]):
@@ -98,9 +96,7 @@ def settle(records: Sequence[str], overrides: Overrides, later: Sequence[str] = 
     if len(names) > MAX_COLUMNS and names[0] != "cluster":
         raise QuantizeError(f"has {len(names):,} columns, over the limit of {MAX_COLUMNS:,}")
 
-    samples = [
-        [row[position] for row in data if row[position] not in MISSING] for position in range(len(names))
-    ]
+    samples = [[row[position] for row in data if row[position] not in MISSING] for position in range(len(names))]
     columns = [_column(name, sample) for name, sample in zip(names, samples, strict=True)]
     numeric = [
         [unadorned(cell) for cell in sample] if column.adorned else sample
@@ -113,9 +109,7 @@ def settle(records: Sequence[str], overrides: Overrides, later: Sequence[str] = 
             replace(column, grouped=_may_group(sample, decimal))
             for column, sample in zip(columns, samples, strict=True)
         ]
-    return Dialect(
-        delimiter, decimal, sure, tuple(columns), cells, header, body, any("," in row[0] for row in data)
-    )
+    return Dialect(delimiter, decimal, sure, tuple(columns), cells, header, body, any("," in row[0] for row in data))
 
 
 def _within_budget(lines: dict[int, str]) -> dict[int, str]:
@@ -184,9 +178,7 @@ def _delimiter(lines: dict[int, str], overrides: Overrides) -> str:
             for cell in row
         )
         if explained and best == "\t" and len(readings[best]) >= len(readings[blank]):
-            explained = any(
-                " " in cell and all(map(is_number, cell.split())) for row in readings[best] for cell in row
-            )
+            explained = any(" " in cell and all(map(is_number, cell.split())) for row in readings[best] for cell in row)
         if explained or (best == ONE_COLUMN and score(blank) and len(readings[blank]) > 1):
             best = blank
     return ONE_COLUMN if best in (",", SPACES) and _is_one_column(lines, best, overrides) else best
@@ -196,16 +188,12 @@ def _is_one_column(lines: dict[int, str], mark: str, overrides: Overrides) -> bo
     """Whether lines like 1,5 or 1 234 are single numbers. They are two, unless something speaks against it."""
     cells = {index: line.strip() for index, line in lines.items()}
     start = next((index for index, cell in cells.items() if is_number(cell)), None)
-    body = [
-        cell for index, cell in cells.items() if start is not None and index >= start and cell not in MISSING
-    ]
+    body = [cell for index, cell in cells.items() if start is not None and index >= start and cell not in MISSING]
     if start is None or sum(not is_number(cell) for cell in body) > len(body) // 20:
         return False
     above = cells.get(start - 1, "")
     if mark in above or any(
-        len(row := split(cell, mark)) > 1 and all(map(is_number, row))
-        for index, cell in cells.items()
-        if index < start
+        len(row := split(cell, mark)) > 1 and all(map(is_number, row)) for index, cell in cells.items() if index < start
     ):
         return False
     return (
@@ -299,9 +287,7 @@ def _are_names(row: list[str], below: list[list[str]], numeric: list[int]) -> bo
     counted = values[0] in (0, 1) and all(b - a == 1 for a, b in pairwise(values))
     # Data that prints 0 as 0 would not print 2 as 2.0, nor go on with a decimal point in every cell.
     return counted and (
-        bool(words)
-        or not row[0]
-        or (values[0] == 0 and len(under) >= 6 and all("." in cell for cell in under))
+        bool(words) or not row[0] or (values[0] == 0 and len(under) >= 6 and all("." in cell for cell in under))
     )
 
 
@@ -358,9 +344,7 @@ def _decimal(samples: list[list[str]], delimiter: str) -> tuple[str, bool]:
         return ",", False
     if any(cell.lstrip("-+").isdigit() for sample in samples if doubtful in sample for cell in sample):
         return ".", False  # 999 beside 1,234: fixed decimals would have shown in both
-    raise QuantizeError(
-        f"{doubtful} may hold a decimal comma or group thousands; say --decimal , or --decimal ."
-    )
+    raise QuantizeError(f"{doubtful} may hold a decimal comma or group thousands; say --decimal , or --decimal .")
 
 
 def _may_group(sample: list[str], decimal: str) -> bool:

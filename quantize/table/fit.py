@@ -11,12 +11,11 @@ from quantize import parallel
 from quantize.cluster import engine
 from quantize.cluster.lloyd import State
 from quantize.cluster.options import Floats, Options
-from quantize.cluster.points import Points, Rows
+from quantize.cluster.points import Points
 from quantize.cluster.source import Source
 from quantize.errors import QuantizeError
 from quantize.table.centroids import Centroids, Distance
 from quantize.table.columns import Column, match
-from quantize.text import plural
 
 
 @dataclass(frozen=True)
@@ -28,16 +27,19 @@ class Spread:
     squares: Floats
 
     @staticmethod
-    def of(rows: Rows, weights: Floats) -> Spread:
+    def of(points: Points) -> Spread:
         def measure(span: slice) -> Spread:
-            part = Points(rows, weights)[span]
+            part = points[span]
             masses, offsets = part.masses, np.subtract(part.rows, part.rows[0], dtype=np.float64)
             total = float(masses.sum())
             mean = np.einsum("i,ij->j", masses, offsets) / (total or 1)
             offsets -= mean
             return Spread(total, part.rows[0] + mean, np.einsum("i,ij,ij->j", masses, offsets, offsets))
 
-        parts = parallel.run(measure, parallel.spans(len(rows), max(1, (1 << 17) // rows.shape[1])))
+        return Spread.total(parallel.run(measure, parallel.spans(len(points), max(1, (1 << 17) // points.width))))
+
+    @staticmethod
+    def total(parts: Sequence[Spread]) -> Spread:
         return sum(parts[1:], parts[0])
 
     def __add__(self, other: Spread) -> Spread:
@@ -62,14 +64,10 @@ class Spread:
         ]
 
 
-def working_points(rows: Rows, weights: Floats, distance: Distance) -> tuple[Points, int]:
-    """The points to cluster, made in place of `rows`, and how many zero rows the cosine metric left out."""
-    rows, directed = distance.working(rows, overwrite=rows.flags.writeable)
-    return Points(rows, weights).counting(directed), 0 if directed is None else int((~directed).sum())
-
-
-def zero_row_notices(count: int) -> list[str]:
-    return [f"left out {plural(count, 'zero row')}, with no direction to compare"] if count else []
+def working_points(points: Points, distance: Distance, overwrite: bool = True) -> tuple[Points, int]:
+    """The points to cluster, and how many zero rows the cosine metric left out."""
+    rows, directed = distance.working(points.rows, overwrite)
+    return Points(rows, points.weights).counting(directed), 0 if directed is None else int((~directed).sum())
 
 
 def fit(
@@ -82,9 +80,7 @@ def fit(
 ) -> tuple[Centroids, State]:
     """The table, sorted by coordinates after any locked centers. Its counts are those of its printed centers."""
     if not source.count:
-        raise QuantizeError(
-            "has no row with a weight above zero" + " and a direction" * (distance.metric == "cosine")
-        )
+        raise QuantizeError("has no row with a weight above zero" + " and a direction" * (distance.metric == "cosine"))
     starts, locked = (None if table is None else _aligned(table, names) for table in (init, lock))
 
     def working(centers: Floats | None) -> Floats | None:

@@ -76,9 +76,7 @@ class Part:
 def parse(text: bytes, layout: Layout) -> Part:
     values = _parse_plain(text, layout)
     if values is None:
-        values = np.array(list(_parse_cells(text, layout)), np.float64).reshape(
-            -1, len(layout.selection.parsed)
-        )
+        values = np.array(list(_parse_cells(text, layout)), np.float64).reshape(-1, len(layout.selection.parsed))
     part = Part(text, values, lines=count_lines(text))
     if np.isnan(values.sum()):
         gaps = np.isnan(values)
@@ -110,9 +108,7 @@ def _parse_plain(text: bytes, layout: Layout) -> Floats | None:
         text = _single_spaced(text)
     wanted = list(dict.fromkeys(selection.parsed))
     empty = [*selection.watched, *range(len(dialect.columns), dialect.cells)]
-    types = {str(place): pyarrow.float64() for place in wanted} | {
-        str(place): pyarrow.null() for place in empty
-    }
+    types = {str(place): pyarrow.float64() for place in wanted} | {str(place): pyarrow.null() for place in empty}
     try:
         table = pyarrow.csv.read_csv(
             pyarrow.py_buffer(text),
@@ -146,9 +142,7 @@ def _parse_plain(text: bytes, layout: Layout) -> Floats | None:
 def _single_spaced(text: bytes) -> bytes:
     codes = np.frombuffer(text.replace(b"\t", b" "), np.uint8)
     codes = codes[np.append((codes[:-1] != 32) | ~np.isin(codes[1:], (32, 10, 13), kind="table"), True)]
-    return codes[
-        np.append(codes[0] != 32, (codes[1:] != 32) | ((codes[:-1] != 10) & (codes[:-1] != 13)))
-    ].tobytes()
+    return codes[np.append(codes[0] != 32, (codes[1:] != 32) | ((codes[:-1] != 10) & (codes[:-1] != 13)))].tobytes()
 
 
 def _parse_cells(text: bytes, layout: Layout) -> Iterator[list[float]]:
@@ -167,9 +161,7 @@ def _parse_cells(text: bytes, layout: Layout) -> Iterator[list[float]]:
                 if (dialect.delimiter, width) == (",", 2) and dialect.header is None
                 else ""
             )
-            raise LineError(
-                count_lines(text[:start]), f" has {len(row):,} cells where the table has {width:,}{hint}"
-            )
+            raise LineError(count_lines(text[:start]), f" has {len(row):,} cells where the table has {width:,}{hint}")
         if any(row[place] not in cells.MISSING for place in selection.watched):
             raise SurpriseError([record for _, record in records[index : index + 200]])
         values = []

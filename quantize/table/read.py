@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import IO
 
 import numpy as np
 
 from quantize import parallel
-from quantize.cluster.options import Floats
-from quantize.cluster.points import NOTHING, Rows
+from quantize.cluster.points import NOTHING, Points, Rows
 from quantize.errors import QuantizeError
 from quantize.table import arrays, columns
 from quantize.table.blocks import DELIMITERS, Blocks, LineError, count_lines, read_some, record_ends, unzipped
@@ -20,13 +18,6 @@ from quantize.table.dialect import Dialect, Overrides, settle
 from quantize.table.parse import Layout, Part, SurpriseError, parse
 from quantize.table.totals import Sums, drop_row
 from quantize.text import plural
-
-
-@dataclass
-class Table:
-    names: tuple[str, ...]
-    rows: Rows  # (n, d)
-    weights: Floats  # (n,), or empty
 
 
 class Reader:
@@ -129,9 +120,7 @@ class Reader:
                 return error
 
         texts = self._texts(blocks)
-        while wave := list(
-            islice(texts, max(1, min(4 * parallel.thread_count(), (1 << 25) // self.layout.block_size)))
-        ):
+        while wave := list(islice(texts, self.wave)):
             layout = self.layout
             for text, outcome in zip(wave, parallel.run(attempt, wave), strict=True):
                 outcome = outcome if layout is self.layout else attempt(text)
@@ -159,26 +148,17 @@ class Reader:
         except QuantizeError as error:
             yield error
 
-    def read(self, totals: bool = True) -> Table:
+    @property
+    def wave(self) -> int:
+        """How many blocks to work on at once."""
+        return max(1, min(4 * parallel.thread_count(), (1 << 25) // self.layout.block_size))
+
+    def read(self) -> Points:
         """All the complete rows."""
         while True:
-            try:
-                pieces = [part.rows for part in self.parts(with_text=False, totals=totals)]
-                break
-            except SurpriseError:
-                continue
-        self.check_rows()
-        width = len(self.layout.names)
-        rows = np.empty((self.rows, width), pieces[0].dtype)
-        weights = NOTHING if self.layout.selection.weight is None else np.empty(self.rows)
-        stop = self.rows
-        while pieces:  # each piece is freed as it is copied
-            piece = pieces.pop()
-            rows[stop - len(piece) : stop] = piece[:, :width]
-            if weights.size:
-                weights[stop - len(piece) : stop] = piece[:, -1]
-            stop -= len(piece)
-        return Table(self.layout.names, rows, weights)
+            with suppress(SurpriseError):
+                blocks = [part.rows for part in self.parts(with_text=False)]
+                return stacked(blocks, self.layout)
 
     def check_rows(self) -> None:
         if not self.rows:
@@ -189,18 +169,12 @@ class Reader:
         dialect, parsed = self.layout.dialect, set(self.layout.selection.parsed)
         notices = []
         top = dialect.body if dialect.header is None else dialect.header
-        if titles := [
-            line for line in self.preamble[:top] if line.strip(b" \t\r\n,;") and b"sep=" not in line[:5]
-        ]:
+        if titles := [line for line in self.preamble[:top] if line.strip(b" \t\r\n,;") and b"sep=" not in line[:5]]:
             notices.append(f"skipped {plural(len(titles), 'title line')}")
         unused = [column.name for place, column in enumerate(dialect.columns) if place not in parsed]
         if unused and self._overrides.columns is None and self._names is None:
             notices.append(f"left out {'column' if len(unused) == 1 else 'columns'} {columns.listed(unused)}")
-        if (
-            dialect.columns[0].name == "cluster"
-            and "count" in self.layout.names
-            and self._overrides.weight is None
-        ):
+        if dialect.columns[0].name == "cluster" and "count" in self.layout.names and self._overrides.weight is None:
             notices.append("count is used as a coordinate; --weight count makes it the weight")
         if self.missing:
             notices.append(f"left out {plural(self.missing, 'row')} with a missing value")
@@ -209,9 +183,23 @@ class Reader:
         return notices
 
 
+def stacked(blocks: list[Rows], layout: Layout) -> Points:
+    """Blocks of parsed columns as points. It empties the list as it copies, so memory does not double."""
+    stop, width = sum(map(len, blocks)), len(layout.names)
+    rows = np.empty((stop, width), blocks[0].dtype if blocks else np.float64)
+    weights = NOTHING if layout.selection.weight is None else np.empty(stop)
+    while blocks:
+        block = blocks.pop()
+        rows[stop - len(block) : stop] = block[:, :width]
+        if weights.size:
+            weights[stop - len(block) : stop] = block[:, -1]
+        stop -= len(block)
+    return Points(rows, weights)
+
+
 @contextmanager
 def numbered_from(line: int) -> Iterator[None]:
     try:
         yield
     except LineError as error:
-        raise LineError(line + error.line, error.detail) from None
+        raise type(error)(line + error.line, error.detail) from None

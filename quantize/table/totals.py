@@ -22,9 +22,7 @@ class Sums:
             return
         known = part.values if part.complete is None else np.nan_to_num(part.values)
         self.rows, self.totals = len(rows), np.einsum("ij->j", known, dtype=np.float64)
-        self.nonzero = (
-            (known[:256] != 0).sum(axis=0) if known[:256].any(axis=0).all() else (known != 0).sum(axis=0)
-        )
+        self.nonzero = (known[:256] != 0).sum(axis=0) if known[:256].any(axis=0).all() else (known != 0).sum(axis=0)
         self.last = rows[-1].astype(np.float64)
         self.last_place = len(rows) - 1 if part.complete is None else int(np.flatnonzero(part.complete)[-1])
         if part.complete is None:

@@ -1,0 +1,1 @@
+"""Running on Dask. Nothing imports this package unless `--scheduler` is given."""
