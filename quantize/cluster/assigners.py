@@ -19,15 +19,28 @@ from quantize.cluster.tally import Strays, Tally
 from quantize.kernels import kdtree, nearest
 
 BLAS_WIDTH = 13  # from here up, BLAS scores points faster than our own loop
+PASS_OVERHEAD = 4_000_000  # Python's share of `pass_cost`
 NO_OWNERS = np.empty(0, np.int32)
+
+
+def pass_cost(count: int, width: int, k: int) -> int:
+    """About how long a pass by brute force takes, in units of 15 ps or so."""
+    return count * (k + 24) * (width + 8) + PASS_OVERHEAD
 
 
 class LocalAssigner(ABC):
     def __init__(self, points: Points) -> None:
         self.points = points
+        self._centers = np.empty((0, points.width))  # of the last pass, as is the tally
+        self._tally = Tally.empty(self._centers)
+
+    def assign(self, centers: Floats) -> Tally:
+        if not np.array_equal(centers, self._centers):
+            self._tally, self._centers = self._assign(centers), centers
+        return self._tally
 
     @abstractmethod
-    def assign(self, centers: Floats) -> Tally: ...
+    def _assign(self, centers: Floats) -> Tally: ...
 
     @abstractmethod
     def labels(self) -> Labels:
@@ -44,8 +57,9 @@ class LocalAssigner(ABC):
 
     def strays(self, centers: Floats, count: int) -> Strays:
         errors = self.errors(centers)
-        levels = np.unique(errors)[-count:]
-        far = np.flatnonzero(errors >= levels[0])
+        ranked = np.sort(errors)
+        levels = ranked[np.append(ranked[:-1] < ranked[1:], True)]
+        far = np.flatnonzero(errors >= levels[-count:][0])
         far = far[np.unique(errors[far], return_index=True)[1]]
         chosen = self.points[far]
         return Strays(chosen.rows.astype(np.float64), chosen.masses, self.labels()[far], errors[far], count)
@@ -57,14 +71,18 @@ class BruteForce(LocalAssigner):
     def __init__(self, points: Points) -> None:
         super().__init__(points)
         self._labels = np.empty(len(points), np.int32)
-        self._upper = self._lower = NOTHING
+        self._upper, self._lower = np.empty(len(points)), NOTHING
         # Scores are float32, so they are taken about the bulk of the data and in its units.
         self._origin = points.typical()
+        self._as_they_are = points.rows.dtype == np.float32 and points.width >= BLAS_WIDTH
 
     def labels(self) -> Labels:
         return self._labels
 
-    def assign(self, centers: Floats) -> Tally:
+    def errors(self, centers: Floats) -> Floats:
+        return self._upper
+
+    def _assign(self, centers: Floats) -> Tally:
         everyone = self._candidates(centers, np.arange(len(centers), dtype=np.int32))
 
         def scan(span: slice) -> Tally:
@@ -77,7 +95,7 @@ class BruteForce(LocalAssigner):
 
     def _shards(self, k: int) -> list[slice]:
         count, width = self.points.rows.shape
-        worth_a_thread = count * (k + 24) * (width + 8) >> 22
+        worth_a_thread = pass_cost(count, width, k) // PASS_OVERHEAD - 1
         fit_in_memory = max(2, (1 << 22) // (k * width))
         shards = 1 << max(0, min(worth_a_thread, fit_in_memory, max(8, min(count >> 14, 64))).bit_length() - 1)
         return parallel.spans(count, -(-count // shards))
@@ -88,11 +106,13 @@ class BruteForce(LocalAssigner):
     def _candidates(self, centers: Floats, which: Labels) -> tuple[Any, ...]:
         """Some centers as `nearest.assign` scores them."""
         width = self.points.width
-        shifted = centers - self._origin
+        origin, shifted = self._origin, centers - self._origin
         scale = math.ldexp(1.0, -max(math.frexp(np.abs(shifted).max())[1] - 20, -480))
+        if self._as_they_are and 1e-3 < scale < 1e12 and np.abs(origin).sum() < 2 * np.abs(shifted[0]).sum():
+            origin, shifted, scale = np.zeros(width), centers, 1.0  # then BLAS can read the rows where they lie
         factors = np.zeros((len(which), -(-width // 4) * 4), np.float32)
         np.multiply(shifted[which], -2 * scale, out=factors[:, :width])
-        return which, factors, np.einsum("ij,ij->i", factors, factors) / 4, self._origin, scale
+        return which, factors, np.einsum("ij,ij->i", factors, factors) / 4, origin, scale
 
     def _scan(self, rows: Labels, centers: Floats, candidates: tuple[Any, ...], tally: Tally) -> None:
         which, factors, _, origin, scale = candidates
@@ -108,12 +128,16 @@ class BruteForce(LocalAssigner):
         # Blocks stay in cache. Their length is no power of two, which would crowd the rows into few cache sets.
         size = min(len(rows), max(176, (1 << 18) // (k + width) // 32 * 32 + 16))
         block, scores = np.empty((size, width), np.float32), np.empty(k * size, np.float32)
+        in_place = self._as_they_are and scale == 1 and not origin.any()
         with np.errstate(all="ignore"):  # a score that overflows is settled in float64
             for start in range(0, len(rows), size):
                 some = rows[start : start + size]
                 products = scores[: k * len(some)].reshape(k, -1)
-                nearest.gather(points.rows, some, origin, scale, block)
-                np.matmul(factors[:, :width], block[: len(some)].T, out=products)
+                if in_place and some[-1] - some[0] == len(some) - 1:
+                    np.matmul(factors[:, :width], points.rows[some[0] : some[-1] + 1].T, out=products)
+                else:
+                    nearest.gather(points.rows, some, origin, scale, block)
+                    np.matmul(factors[:, :width], block[: len(some)].T, out=products)
                 nearest.assign(points.rows, points.weights, some, centers, *candidates, products, True, *state)
 
 
@@ -123,22 +147,25 @@ class ActiveSet(BruteForce):
 
     def __init__(self, points: Points) -> None:
         super().__init__(points)
-        self._upper, self._lower = np.empty(len(points)), np.empty(len(points))
-        self._centers = np.empty((0, points.width))
-        self._tally = Tally.empty(self._centers)
+        self._lower = np.empty(len(points))
+        self._bounds_are_tight = False
         self._peaks = self._tally.table[:, -2:]
 
-    def assign(self, centers: Floats) -> Tally:
+    def errors(self, centers: Floats) -> Floats:
+        return self._upper * self._upper if self._bounds_are_tight else LocalAssigner.errors(self, centers)
+
+    def _assign(self, centers: Floats) -> Tally:
+        self._bounds_are_tight = False
         if len(centers) == len(self._centers):
             tally = self._follow(centers)
             # Subtraction leaves a residue of a cluster's largest weight and error, so count afresh once they fall far.
             if (tally.table[:, -2:] >= 1e-6 * self._peaks).all():
-                self._centers, self._tally = centers, tally
                 return tally
         self._labels.fill(-1)
-        self._centers, self._tally = centers, super().assign(centers)
-        self._peaks = self._tally.table[:, -2:]
-        return self._tally
+        self._bounds_are_tight = True
+        tally = super()._assign(centers)
+        self._peaks = tally.table[:, -2:]
+        return tally
 
     def _follow(self, centers: Floats) -> Tally:
         steps = centers - self._centers
@@ -206,7 +233,7 @@ class KdTree(LocalAssigner):
         )
         return tally
 
-    def assign(self, centers: Floats) -> Tally:
+    def _assign(self, centers: Floats) -> Tally:
         return Tally.total(parallel.run(lambda subtree: self._filter(subtree, centers, NO_OWNERS), self._subtrees))
 
     def labels(self) -> Labels:
@@ -228,9 +255,13 @@ class KdTree(LocalAssigner):
 def choose(points: Points, k: int, passes: int) -> LocalAssigner:
     """The assigner that measures fastest for about this many passes (benchmarks/assigners.py)."""
     count, width = points.rows.shape
-    if width <= 4 and count >= 256 and passes * k >= 400 and k >= (8, 8, 16, 48, 160)[width]:
-        return KdTree(points)
-    if passes > 2 and count * (k + 24) * (width + 8) >= 1 << 21:
+    if width <= 6 and count >= max(256, 4 * k):
+        # A tree must repay its building: in passes where each is cheap, or at once where there are many centers.
+        if width <= 4 and passes >= 5 and (count < 20_000 or passes * k >= (0, 48, 48, 128, 384)[width]):
+            return KdTree(points)
+        if k >= (0, 256, 256, 512, 1024, 1024, 1024)[width]:
+            return KdTree(points)
+    if passes > 2 and pass_cost(count, width, k) >= 2 * PASS_OVERHEAD:
         return ActiveSet(points)
     return BruteForce(points)
 

@@ -9,20 +9,26 @@ import numpy as np
 from quantize.cluster.assigners import LocalAssigner
 from quantize.cluster.chance import Chance
 from quantize.cluster.lloyd import Rules, State, lloyd
-from quantize.cluster.merging import merge_cheapest
+from quantize.cluster.merging import least_merge_cost, merge_cheapest
 from quantize.cluster.options import Floats
 
 
-def breathe(assigner: LocalAssigner, best: State, rules: Rules, chance: Chance, budget: int, patience: int) -> State:
-    """Improve `best`, the assigner's last state, in about `budget` passes.
+def breathe(
+    assigner: LocalAssigner, best: State, rules: Rules, chance: Chance, budget: int, patience: int
+) -> tuple[State, int]:
+    """Improve `best`, the assigner's last state, in about `budget` passes. Returns the passes taken too.
 
     A breath that fails halves the next one's depth. After `patience` failures at the least depth, it is done.
     """
-    k, passes = len(best.centers), best.passes
+    k, passes = len(best.centers), 0
     depth = min(k - rules.locked, max(5, k // 8))
     brief = replace(rules, max_iter=min(rules.max_iter, 3), momentum=0)
-    farthest, reach = _farthest(assigner, best.centers)
+    improved = True
     while depth and patience and best.error > 0 and passes < budget:
+        if improved:
+            if least_merge_cost(best.centers, best.tally.weights, rules.locked) > 4 * best.tally.errors.max():
+                break  # the clusters are so far apart that none could repay the loss of a center
+            farthest, reach = _farthest(assigner, best.centers)
         grown = lloyd(assigner, _breathe_in(best, farthest, reach, depth, rules, chance), brief)
         fewer = merge_cheapest(grown.centers, grown.tally.weights, len(grown.centers) - k, rules.locked)
         trial = lloyd(assigner, fewer, rules)
@@ -30,10 +36,9 @@ def breathe(assigner: LocalAssigner, best: State, rules: Rules, chance: Chance, 
         if trial.error > best.error * (1 - 2 * rules.tol - 1e-9):
             patience -= depth <= 2
             depth = max(depth // 2, min(depth, 2))
-        if trial.error < best.error:
+        if improved := trial.error < best.error:
             best = trial
-            farthest, reach = _farthest(assigner, best.centers)
-    return replace(best, passes=passes)
+    return best, passes
 
 
 def _farthest(assigner: LocalAssigner, centers: Floats) -> tuple[Floats, Floats]:

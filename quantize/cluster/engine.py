@@ -14,7 +14,7 @@ from quantize.cluster.lloyd import State, lloyd
 from quantize.cluster.merging import merge_close
 from quantize.cluster.options import MAX_K, Floats, Options
 from quantize.cluster.points import unit_rows
-from quantize.cluster.search import finishing_rules, search
+from quantize.cluster.search import Search, finishing_rules
 from quantize.cluster.source import Source
 from quantize.cluster.tally import Assigner
 from quantize.errors import QuantizeError
@@ -54,7 +54,7 @@ def _fit(source: Source, k: int, options: Options) -> tuple[State, Assigner]:
         state = lloyd(assigner, _after_locked(options.init, options), rules)
     elif options.method == "kmeans" and not exact:
         chance = Chance(options.seed)
-        runs = (search(source, k, options, chance) for _ in range(options.restarts))
+        runs = (Search(source, k, options, chance).run() for _ in range(options.restarts))
         state, assigner = min(runs, key=lambda run: run[0].error)
     else:
         if whole is None:

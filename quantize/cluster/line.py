@@ -52,9 +52,10 @@ def _cuts(values: Floats, weights: Floats, k: int) -> tuple[Labels, float]:
     few = np.zeros(1, np.int32)
     many = np.arange(count, dtype=np.int32)
     if count > 256 * k:  # the same problem on short runs gives nearly the right price
-        gaps = np.diff(values)
-        breaks = np.flatnonzero(gaps > np.partition(gaps, -8 * k)[-8 * k]) + 1
-        means, totals, _ = _runs(values, weights, np.union1d(many[::32], breaks).astype(np.int32))
+        gaps = np.diff(values, prepend=values[0])
+        begins = gaps > np.partition(gaps, -8 * k)[-8 * k]
+        begins[::32] = True
+        means, totals, _ = _runs(values, weights, many[begins])
         price = _cuts(means, totals, k)[1]
     else:
         price = 2 * _runs(values, weights, few)[2] / k**3

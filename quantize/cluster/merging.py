@@ -13,13 +13,15 @@ def merge_cheapest(centers: Floats, weights: Floats, count: int, locked: int) ->
     """Remove `count` centers by joining the pairs that add the least error (Ward's cost)."""
     wanted = len(centers) - count
     while len(centers) > max(wanted, locked, 1):
-        lightness = 1 / np.maximum(weights, 1e-150)
-        lightness[:locked] = 0
-        partners, costs = _cheapest_partners(centers, lightness)
+        partners, costs = _ward_partners(centers, weights, locked)
         centers, weights = _join(
             centers, weights, np.argsort(costs, kind="stable"), partners, locked, len(centers) - wanted
         )
     return centers
+
+
+def least_merge_cost(centers: Floats, weights: Floats, locked: int) -> float:
+    return float(_ward_partners(centers, weights, locked)[1].min())
 
 
 def merge_close(centers: Floats, weights: Floats, distance: float, locked: int) -> Floats:
@@ -34,6 +36,12 @@ def merge_close(centers: Floats, weights: Floats, distance: float, locked: int) 
         ready = (squares[partners[close]] >= squares[close]) | (partners[close] < locked)
         centers, weights = _join(centers, weights, close[ready], partners, locked, len(centers))
     return centers
+
+
+def _ward_partners(centers: Floats, weights: Floats, locked: int) -> tuple[Labels, Floats]:
+    lightness = 1 / np.maximum(weights, 1e-150)
+    lightness[:locked] = 0
+    return _cheapest_partners(centers, lightness)
 
 
 def _cheapest_partners(centers: Floats, lightness: Floats) -> tuple[Labels, Floats]:

@@ -43,7 +43,15 @@ class Points:
         return self.weights if self.weights.size else np.ones(len(self))
 
     def __getitem__(self, which: slice | NDArray[Any]) -> Points:
-        return Points(self.rows[which], self.weights[which] if self.weights.size else NOTHING)
+        weights = self.weights[which] if self.weights.size else NOTHING
+        if isinstance(which, slice) or which.dtype == bool:
+            return Points(self.rows[which], weights)
+        rows = np.empty((len(which), self.width), self.rows.dtype)
+        parallel.run(
+            lambda span: self.rows.take(which[span], axis=0, out=rows[span], mode="clip"),
+            parallel.spans(len(which), max(1, (1 << 18) // self.width)),
+        )
+        return Points(rows, weights)
 
     def counting(self, directed: NDArray[np.bool_] | None = None) -> Points:
         """Without the points that have no weight, or that `directed` does not mark."""

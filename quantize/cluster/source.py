@@ -39,4 +39,4 @@ class InMemory:
             return summaries.sample(self.points, size, chance)
         assigner = self.assigner(len(guide), 1)
         assigner.assign(guide)
-        return summaries.sample(self.points, size, chance, assigner.errors(guide))
+        return summaries.sample(self.points, size, chance, (assigner.labels(), assigner.errors(guide)))

@@ -6,31 +6,35 @@ import numpy as np
 
 from quantize import parallel
 from quantize.cluster.chance import Chance
-from quantize.cluster.options import Floats
+from quantize.cluster.options import Floats, Labels
 from quantize.cluster.points import Points
 from quantize.kernels import cells
 
 
-def sample(points: Points, size: int, chance: Chance, errors: Floats | None = None) -> Points:
+def sample(points: Points, size: int, chance: Chance, rough: tuple[Labels, Floats] | None = None) -> Points:
     """About `size` points, reweighted so that they stand for all.
 
-    Points are drawn by weight. Given each point's `errors` against rough centers, a third of the draws is shared
-    equally among rings of doubling distance (Chen's coreset), so a tail is kept however thin or long it is.
+    Points are drawn by weight. Given their `rough` clusters and errors, a third of the draws is shared equally
+    among those clusters, and a third among rings of doubling distance (after Chen's coreset). So a small far
+    cluster is kept, and so is a tail, however thin or long.
     """
     count = len(points)
     if count <= size:
         return points
-    if errors is None and not points.weights.size:
+    if rough is None and not points.weights.size:
         picks = ((np.arange(size) + chance.uniform(size)) * (count / size)).astype(np.intp)
-        return Points(points.rows[np.minimum(picks, count - 1)], np.full(size, count / size))
+        return Points(points[np.minimum(picks, count - 1)].rows, np.full(size, count / size))
 
     weights = points.weights if points.weights.size else None
     total = weights.sum() if weights is not None else count
-    rings = np.zeros(count, np.intp) if errors is None else errors.view(np.int64) >> 53 & 1023
-    ring_weights = np.bincount(rings, weights)
-    outer = (np.cumsum(ring_weights) >= total / 2) & (ring_weights > 0)
-    density = size * (2 / 3 / total + outer / (3 * outer.sum() * np.maximum(ring_weights, 1e-300)))
-    odds = density[rings]
+    if rough is None:
+        odds = np.full(count, size / total)
+    else:
+        labels, rings = rough[0].astype(np.intp), rough[1].view(np.int64) >> 53 & 1023
+        ring_weights, cluster_weights = np.bincount(rings, weights), np.bincount(labels, weights)
+        outer = (np.cumsum(ring_weights) >= total / 2) & (ring_weights > 0)
+        odds = (size / 3 * (1 / total + outer / outer.sum() / np.maximum(ring_weights, 1e-200))).take(rings)
+        odds += (size / 3 / len(cluster_weights) / np.maximum(cluster_weights, 1e-200)).take(labels)
     if weights is not None:
         odds *= weights
     np.minimum(odds, 1, out=odds)

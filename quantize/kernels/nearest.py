@@ -32,8 +32,8 @@ Scan = cython.struct(
     unit=cython.double,  # a score of 1, as a squared distance
     slack=cython.double,  # the relative rounding error of a score
     labels=cython.p_int,
-    upper=cython.p_double,  # null when no bounds are kept
-    lower=cython.p_double,
+    upper=cython.p_double,
+    lower=cython.p_double,  # null when no bounds are kept
     tally=cython.p_double,
 )
 
@@ -118,7 +118,7 @@ def _settle(
                         label, error = other, other_error
             rival = error
         weight: cython.double = scan.weights[row] if scan.weights else 1
-        own: Size = scan.labels[row] if scan.upper else -1
+        own: Size = scan.labels[row] if scan.lower else -1
         if own >= 0 and own != label:
             own_error: cython.double = distance(point, scan.centers + own * width, width)
             if scan.partial:
@@ -137,8 +137,8 @@ def _settle(
         if own != label:
             count_point(scan.tally + label * (width + 2), point, scan.centers + label * width, width, weight, error)
             scan.labels[row] = label
-        if scan.upper:
-            scan.upper[row] = sqrt(error)
+        scan.upper[row] = sqrt(error) if scan.lower else error
+        if scan.lower:
             scan.lower[row] = sqrt(rival)
 
 
@@ -208,8 +208,8 @@ def assign(
 
     `factors` is -2c for each candidate, padded to a multiple of four axes. If `scored`, `products` holds
     factors · point as (candidates, rows); otherwise it is scratch of (candidates, 64). `weights` may be empty.
-    With `upper` and `lower` empty, every row is added. Otherwise rows are moved from their present `labels`
-    (-1 for none), and get bounds on the distance to their own center and to any other.
+    With `lower` empty, every row is added, and `upper` gets its squared error. Otherwise rows are moved from their
+    present `labels` (-1 for none), and get bounds on the distance to their own center and to any other.
     """
     width: Size = points.shape[1]
     total: Size = rows.shape[0]
@@ -224,8 +224,8 @@ def assign(
     scan.unit = 1 / (scale * scale)
     scan.slack = 12 * (sqrt(width) + 8) / (1 << 24)
     scan.labels = cython.address(labels[0])
-    scan.upper = cython.address(upper[0]) if upper.shape[0] else cython.NULL
-    scan.lower = cython.address(lower[0]) if upper.shape[0] else cython.NULL
+    scan.upper = cython.address(upper[0])
+    scan.lower = cython.address(lower[0]) if lower.shape[0] else cython.NULL
     scan.tally = cython.address(tally[0, 0])
     job = cython.address(scan)
     data = cython.address(points[0, 0])
@@ -252,10 +252,17 @@ def gather(points: Rows, rows: InI32, origin: InF64, scale: cython.double, out: 
     """out = (points[rows] - origin) * scale, for scoring by BLAS."""
     index: Size
     axis: Size
+    width: Size = points.shape[1]
+    plain: cython.bint = scale == 1
     with cython.nogil:
+        for axis in range(width):
+            plain &= origin[axis] == 0
         for index in range(rows.shape[0]):
-            for axis in range(points.shape[1]):
-                out[index, axis] = (points[rows[index], axis] - origin[axis]) * scale
+            row: Size = rows[index]
+            for axis in range(width if plain else 0):
+                out[index, axis] = points[row, axis]
+            for axis in range(0 if plain else width):
+                out[index, axis] = (points[row, axis] - origin[axis]) * scale
 
 
 def select(
