@@ -64,7 +64,7 @@ class ImageRun:
         self._request, self._tasks, self._ledger = request, tasks, ledger
         self._usages: dict[str, Usage] = {}
         self._one_table = request.shared and tasks[0].emit == "table"
-        supplied = [_supplied(f"--{name}", getattr(request, name)) for name in ("map", "lock", "init")]
+        supplied = _supplied("--map", request.map), _supplied("--lock", request.lock), _supplied("--init", request.init)
         # A table alone describes the pixels as they are, not as dithering would scatter them.
         dither = request.dither or ("none" if tasks[0].emit == "table" else None)
         try:
@@ -87,7 +87,8 @@ class ImageRun:
         if not usages or (self._one_table and len(usages) < len(self._tasks)):
             return
         total = usages[0]._replace(
-            counts=sum(usage.counts for usage in usages), errors=sum(usage.errors for usage in usages)
+            counts=np.sum([usage.counts for usage in usages], axis=0),
+            errors=np.sum([usage.errors for usage in usages], axis=0),
         )
         if self._one_table:
             self._write_listing(tasks[0], total)
@@ -109,7 +110,8 @@ class ImageRun:
         total: list[Histogram] = []
         readable: list[Task] = []
         for start in range(0, len(groups), 32):  # in a fixed order, since sums of floats depend on it
-            wave, answers = groups[start : start + 32], {}
+            wave = groups[start : start + 32]
+            answers: dict[int, tuple[list[Histogram], list[str | None]]] = {}
             each(partial(_count_group, self._request, self._settings, kept), wave, answers.__setitem__)
             for place, group in enumerate(wave):
                 histograms, faults = answers[place]

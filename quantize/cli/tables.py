@@ -71,7 +71,7 @@ class TableRun:
 
     def _run_group(self, tasks: list[Task], cluster: Cluster | None) -> None:
         request, names = self._request, [task.input.name for task in tasks]
-        name = listed(names) if len(names) < 4 else f"{names[0]} and {len(names) - 1:,} more"
+        name = ", ".join(names) if len(names) < 4 else f"{names[0]} and {len(names) - 1:,} more"
         with self._ledger.guarding(name), ExitStack() as stack:
             files = [File(task.input.name, task.input.path, stack.enter_context(task.input.open())) for task in tasks]
             dataset = self._dataset(files, cluster)
@@ -79,8 +79,9 @@ class TableRun:
             for task in tasks:
                 if task.input.pipe and self._map and not request.plot:
                     task.input.pipe.raw.keeping = False
-            started, notices = time.perf_counter(), []
-            plot, records = None, []
+            started, plot = time.perf_counter(), None
+            notices: list[str] = []
+            records: list[Record] = []
             if self._map:
                 model = self._map
                 if request.plot:
@@ -171,7 +172,7 @@ class TableRun:
             and not model.errors.any()
         ):
             notices.append(
-                f"there are only {len(model.centers):,} distinct points, so there are fewer than {request.k:,} clusters"
+                f"has only {plural(len(model.centers), 'distinct point')}, too few for {request.k:,} clusters"
             )
         return model, records, self._plot(name, source, model, trace) if request.plot else None
 

@@ -56,7 +56,7 @@ def label(rows: Rows, weights: Floats, centers: Floats, metric: Metric) -> tuple
         return np.empty(0, np.int32), Tally.empty(centers)
     rows, directed = unit_rows(rows) if metric == "cosine" else (np.ascontiguousarray(rows), None)
     if directed is not None:
-        weights = directed * (weights if weights.size else 1.0)
+        weights = np.where(directed, weights if weights.size else 1.0, 0.0)
     assigner = assigners.choose(Points(rows, weights), len(centers), 1)
     with _naming_bad_points(rows):
         tally = assigner.assign(centers)

@@ -14,13 +14,16 @@ import numpy as np
 
 from quantize import parallel
 from quantize.cluster.options import Floats, Labels
-from quantize.cluster.points import NOTHING, Points
+from quantize.cluster.points import NOTHING, Points, Rows
 from quantize.cluster.tally import Strays, Tally
 from quantize.kernels import kdtree, nearest
 
 BLAS_WIDTH = 13  # from here up, BLAS scores points faster than our own loop
 PASS_OVERHEAD = 4_000_000  # Python's share of `pass_cost`
 NO_OWNERS = np.empty(0, np.int32)
+
+
+Candidates = tuple[Labels, Rows, Rows, Floats, float]  # the arguments of `nearest.assign`, from candidates to scale
 
 
 def pass_cost(count: int, width: int, k: int) -> int:
@@ -103,7 +106,7 @@ class BruteForce(LocalAssigner):
     def _blas(self) -> Any:
         return _one_blas_thread() if self.points.width >= BLAS_WIDTH else nullcontext()
 
-    def _candidates(self, centers: Floats, which: Labels) -> tuple[Any, ...]:
+    def _candidates(self, centers: Floats, which: Labels) -> Candidates:
         """Some centers as `nearest.assign` scores them."""
         width = self.points.width
         origin, shifted = self._origin, centers - self._origin
@@ -114,7 +117,7 @@ class BruteForce(LocalAssigner):
         np.multiply(shifted[which], -2 * scale, out=factors[:, :width])
         return which, factors, np.einsum("ij,ij->i", factors, factors) / 4, origin, scale
 
-    def _scan(self, rows: Labels, centers: Floats, candidates: tuple[Any, ...], tally: Tally) -> None:
+    def _scan(self, rows: Labels, centers: Floats, candidates: Candidates, tally: Tally) -> None:
         which, factors, _, origin, scale = candidates
         points, width, k = self.points, self.points.width, len(which)
         if not len(rows) or not k:

@@ -30,7 +30,7 @@ def wu(points: Points, k: int) -> Floats:
     origin = points.rows[0].astype(np.float64)
     whole = origin if k > 1 else origin + np.average(points.rows - origin, axis=0, weights=points.masses)
     boxes = [(-1.0, 0, len(rows), whole.tolist())]
-    uniform = []
+    uniform: list[list[float]] = []
     while boxes and len(boxes) + len(uniform) < k:
         _, start, stop, mean = heapq.heappop(boxes)
         middle = start + cells.cut_box(rows[start:stop], bins, sides)

@@ -14,7 +14,7 @@ class Chance:
         self._source = random.Random(int(seed))
 
     def uniform(self, count: int) -> Floats:
-        return (np.frombuffer(self._source.randbytes(8 * count), "<u8") >> 11) * 2.0**-53
+        return np.asarray((np.frombuffer(self._source.randbytes(8 * count), "<u8") >> 11) * 2.0**-53)
 
     def next_seed(self) -> int:
         return self._source.getrandbits(62)

@@ -62,7 +62,7 @@ class Points:
     def typical(self) -> Floats:
         """A point amid the bulk, whatever the outliers: the median of a few evenly spaced rows."""
         few = np.sort(self.rows[:: max(1, len(self) // 63)], axis=0)
-        return few[len(few) // 2].astype(np.float64)
+        return np.array(few[len(few) // 2], np.float64)
 
     @staticmethod
     def join(parts: Sequence[Points]) -> Points:

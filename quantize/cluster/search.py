@@ -143,7 +143,7 @@ class Search:
             if rung >= 2 * size:
                 points = _finite(self._source.sample(rung, self._chance))
                 rules = replace(self._rules, tol=self._rules.tol * (1 if self._hasty else 4))
-                before, state = state, self._lloyd(assigners.choose(points, self._k, 6), state.centers, rules)
+                state = self._lloyd(assigners.choose(points, self._k, 6), state.centers, rules)
                 if state.passes <= 2 and not self._hasty:
                     break
         return state

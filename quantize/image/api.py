@@ -50,10 +50,12 @@ def palettize(
     """
     check_range("threads", threads, 1, 1024, whole=True)
     options = Options(k, method, "euclidean", effort, seed, restarts, tol, max_iter, merge, max_error)
-    supplied = [None if colors is None else as_palette(colors) for colors in (map, lock, init)]
-    settings = Settings(options, space, dither, dither_strength, lossy, None if bits is None else str(bits), *supplied)
+    map, lock, init = (None if colors is None else as_palette(colors) for colors in (map, lock, init))
+    settings = Settings(
+        options, space, dither, dither_strength, lossy, None if bits is None else str(bits), map, lock, init
+    )
     with parallel.thread_limit(threads):
-        picture, profile = _picture(image, srgb=any(colors is not None for colors in supplied))
+        picture, profile = _picture(image, srgb=any(colors is not None for colors in (map, lock, init)))
         job = Job(picture, settings)
         result = job.remap(job.palette()).image
     paletted = Image.fromarray(result.frames[0])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import struct
 from collections.abc import Callable
-from typing import BinaryIO
+from typing import IO
 
 import numpy as np
 from PIL import Image
@@ -18,7 +18,7 @@ FRAME_CONTROL = struct.Struct(">IIIIIHHBB")  # sequence, width, height, left, to
 _CLEAR, _RESTORE = 1, 2
 
 
-def read_frames(file: BinaryIO, to_rgba: Callable[[Image.Image], Bytes]) -> tuple[list[Bytes], Timing]:
+def read_frames(file: IO[bytes], to_rgba: Callable[[Image.Image], Bytes]) -> tuple[list[Bytes], Timing]:
     shared: dict[bytes, bytes] = {}
     parts: list[tuple[bytes, list[Chunk]]] = []
     for kind, data in read_chunks(file):

@@ -3,14 +3,14 @@
 import struct
 import zlib
 from collections.abc import Iterator
-from typing import BinaryIO
+from typing import IO
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 
 Chunk = tuple[bytes, bytes]  # type, data
 
 
-def read_chunks(file: BinaryIO, until: bytes = b"IEND") -> Iterator[Chunk]:
+def read_chunks(file: IO[bytes], until: bytes = b"IEND") -> Iterator[Chunk]:
     """The chunks before the first of type `until`."""
     file.seek(len(SIGNATURE))
     while True:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -48,7 +50,7 @@ class Space:
         self._opaque = 0.7 * self.span  # how far alpha 255 is from alpha 0
         self._gray = (black + white) / 2
         curve = levels if bias is None else to_linear(levels)
-        numbers = [
+        numbers: list[Any] = [
             curve,
             _CONES.flat,
             [-1 if bias is None else bias + 1e-20],
@@ -69,7 +71,7 @@ class Space:
         levels = np.einsum("ij,kj->ik", points[:, :3] / alpha + [self._gray, 0, 0], np.linalg.inv(self.axes))
         if self._bias is not None:
             levels = from_linear(np.einsum("ij,kj->ik", levels**3 - self._bias, np.linalg.inv(_CONES)).clip(0, 1))
-        return np.rint(255 * np.hstack([levels, alpha]).clip(0, 1)).astype(np.uint8)
+        return np.asarray(np.rint(255 * np.hstack([levels, alpha]).clip(0, 1)), np.uint8)
 
 
 OKLAB = Space(100 * _LAB, bias=0)

@@ -6,7 +6,7 @@ import io
 import re
 from collections.abc import Callable
 from importlib import import_module
-from typing import Any, BinaryIO
+from typing import IO, Any
 
 from PIL import Image
 
@@ -23,7 +23,7 @@ _PLUGINS = {
 }  # fmt: skip
 
 
-def decode(file: BinaryIO, srgb: bool = False, max_pixels: int = MAX_PIXELS) -> Picture:
+def decode(file: IO[bytes], srgb: bool = False, max_pixels: int = MAX_PIXELS) -> Picture:
     """Decode a seekable file whole. Unless `srgb`, an RGB color space is described in chunks, not converted."""
     file.seek(0)
     head = file.read(HEAD)
@@ -38,14 +38,15 @@ def decode(file: BinaryIO, srgb: bool = False, max_pixels: int = MAX_PIXELS) -> 
     except Image.DecompressionBombError as error:
         raise _too_large(f"{int(re.findall(r'[0-9]+', str(error))[0]):,} pixels", max_pixels) from None
     except Exception as error:  # Pillow's readers raise many kinds on bad data
-        raise QuantizeError(f"is a damaged or unsupported {kind.upper()} file ({error})") from None
+        detail = error if isinstance(error, OSError | SyntaxError | ValueError) else "it is cut short or malformed"
+        raise QuantizeError(f"is a damaged or unsupported {kind.upper()} file: {detail}") from None
 
 
 def _too_large(size: str, max_pixels: int) -> QuantizeError:
     return QuantizeError(f"has {size}, over the limit of {max_pixels:,}; --max-pixels lifts it")
 
 
-def _decode(file: BinaryIO, kind: str, head: bytes, srgb: bool, max_pixels: int) -> Picture:
+def _decode(file: IO[bytes], kind: str, head: bytes, srgb: bool, max_pixels: int) -> Picture:
     tags = dict(read_chunks(file, until=b"IDAT")) if kind == "png" else {}
     file.seek(0)
     image = getattr(import_module(f"PIL.{_PLUGINS[kind]}ImagePlugin"), f"{_PLUGINS[kind]}ImageFile")(file)
@@ -90,7 +91,7 @@ def _read_frames(image: Any, count: int, to_rgba: Callable[[Image.Image], Bytes]
     return frames, Timing(tuple(milliseconds), plays)
 
 
-def _check_tiff(image: Any, file: BinaryIO) -> tuple[str, ...]:
+def _check_tiff(image: Any, file: IO[bytes]) -> tuple[str, ...]:
     """Notice further pages, and a file cut short before libtiff complains of it on stderr."""
     tags, size = image.tag_v2, file.seek(0, io.SEEK_END)
     starts, lengths = tags.get(273) or tags.get(324, ()), tags.get(279) or tags.get(325, ())

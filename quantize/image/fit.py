@@ -136,7 +136,8 @@ class _Cloud:
         if not self.settings.perceptual:
             return Points(self.rows, weights)
         # The eye minds a large error more than squares do, so rare colors count for more than their share.
-        regions = colors_of(self.colors >> 4 & 0x0F0F0F).astype(np.intp) @ [1, 16, 256, 0]
+        red, green, blue, _ = (colors_of(self.colors) >> 4).T.astype(np.intp)
+        regions = red << 8 | green << 4 | blue
         boost = (np.bincount(regions, weights)[regions] / weights.sum()) ** -0.25
         scale = weights.sum() / np.einsum("i,i", weights, boost)
         return Points.join(

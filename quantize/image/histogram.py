@@ -75,7 +75,7 @@ class Histogram:
         return words(np.rint(means).astype(np.uint8))
 
     def solids(self) -> tuple[Words, Floats]:
-        """The colors of flat areas, largest first, with their areas. The bands of a slow gradient are not among them."""
+        """The colors of flat areas, largest first, with their areas; but not the bands of a slow gradient."""
         order = np.argsort(-self.flat_areas[:, 0], kind="stable")[:1024]
         colors, (areas, patches) = self.flat_colors[order], self.flat_areas[order].T
         chosen = np.flatnonzero(patches)[:256]

@@ -48,7 +48,7 @@ class Job:
                 for frame in self.frames
             ]
             self.notices.append(
-                f"{'a GIF' if settings.gif else 'the palette'} has no partial alpha, so it was rounded to all or nothing"
+                f"{'a GIF' if settings.gif else 'the palette'} has no partial alpha, so alpha became all or nothing"
             )
 
     @property

@@ -102,7 +102,7 @@ def _scaled_gray(image: Image.Image) -> Image.Image:
         span = f"from {finite.min():g} to {finite.max():g}" if finite.size else "that are not finite"
         raise QuantizeError(
             f"has {'floating-point' if image.mode == 'F' else 'signed or 32-bit'} samples {span}"
-            f"{', and NaN' if np.isnan(low) else ''}, with no fixed black and white; scale them to 0..1 or to 8 or 16 bits"
+            f"{', and NaN' if np.isnan(low) else ''}, with no fixed black and white; scale them to 0..1 or 8 bits"
         )
     gray = np.rint(samples * np.float32(255 / white)).clip(0, 255).astype(np.uint8)
     return Image.fromarray(255 - gray if tags.get(PHOTOMETRIC) == 0 else gray)

@@ -6,7 +6,7 @@ Each module is Cython in pure-Python syntax. The AVX2 builds shadow the plain on
 from importlib.util import find_spec
 from pathlib import Path
 
-from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[import-not-found,unused-ignore]
+from numpy._core._multiarray_umath import __cpu_features__
 
 if find_spec(f"{__name__}._cython") is None:
     raise ImportError("quantize's kernels are not compiled: run `pip install -e .` in the checkout")

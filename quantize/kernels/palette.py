@@ -139,7 +139,7 @@ def open_palette(palette: cython.pointer[Palette], tables: Any) -> cython.void:
 
 
 def nearest_to(palette: cython.pointer[Palette], opaque: cython.bint, color: Color) -> cython.int:
-    """The nearest entry, or opaque entry. It tries 32 of about the color's lightness, then more while one could be nearer."""
+    """The nearest entry, or opaque one. It tries 32 of like lightness, then more while one could be nearer."""
     search: cython.pointer[Search] = cython.address(palette.searches[opaque])
     value = cython.declare(Bits)
     best = cython.declare(Bits)

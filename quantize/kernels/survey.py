@@ -141,16 +141,14 @@ def _coarsen(cells: cython.pointer[Cells], level: cython.int) -> cython.void:
 
 
 @cython.cfunc
-def _open(slots: I32, keys: U32, sums: F64x2, count: Size, level: cython.int) -> Cells:
-    cells = cython.declare(Cells)
+def _open(cells: cython.pointer[Cells], slots: I32, keys: U32, sums: F64x2, level: cython.int) -> cython.void:
     cells.slots, cells.keys, cells.sums = (
         cython.address(slots[0]),
         cython.address(keys[0]),
         cython.address(sums[0, 0]),
     )
-    cells.bits, cells.count, cells.capacity = int(slots.shape[0]).bit_length() - 1, count, keys.shape[0] - 1
-    _coarsen(cython.address(cells), level)
-    return cells
+    cells.bits, cells.count, cells.capacity = int(slots.shape[0]).bit_length() - 1, 0, keys.shape[0] - 1
+    _coarsen(cells, level)
 
 
 def count_colors(
@@ -170,7 +168,8 @@ def count_colors(
     `weights` are by 4 x 4 block, or empty. `slots` is scratch, a power of two above len(keys) long. Returns the
     number of cells, their level, and the number of transparent pixels, which no cell holds.
     """
-    cells: Cells = _open(slots, keys, sums, 0, 0)
+    cells = cython.declare(Cells)
+    _open(cython.address(cells), slots, keys, sums, 0)
     width: Size = pixels.shape[1]
     hidden: Size = 0
     x: Size
@@ -207,7 +206,8 @@ def merge_cells(
     more_keys: InU32, more_sums: InF64x2, level: cython.int, slots: I32, keys: U32, sums: F64x2
 ) -> tuple[int, int]:
     """Gather cells of up to this level as `count_colors` gathers pixels. Returns their number and level."""
-    cells: Cells = _open(slots, keys, sums, 0, level)
+    cells = cython.declare(Cells)
+    _open(cython.address(cells), slots, keys, sums, level)
     row: Size
     with cython.nogil:
         for row in range(more_keys.shape[0]):

@@ -125,12 +125,12 @@ class _Task:
             )
 
 
-class _Scheduler(distributed.Scheduler):
+class _Scheduler(distributed.Scheduler):  # type: ignore[misc]
     def start_http_server(self, *_arguments: Any, **_options: Any) -> None:
         """Dask would open a status port even with its dashboard off."""
 
 
-class _Worker(distributed.Worker):
+class _Worker(distributed.Worker):  # type: ignore[misc]
     def start_http_server(self, *_arguments: Any, **_options: Any) -> None:
         logging.disable()  # its stderr is the user's
 
@@ -145,11 +145,10 @@ def connect(address: str) -> Iterator[Cluster]:
                 stack.enter_context(_local()) if address == "local" else address,
                 timeout=CONNECT_SECONDS,
                 set_as_default=True,
-            )  # type: ignore[no-untyped-call]
+            )
         except Exception as error:
-            raise QuantizeError(
-                f"cannot reach the scheduler at {address}: {str(error).splitlines()[0] if str(error) else type(error).__name__}"
-            ) from None
+            cause = str(error).partition("\n")[0] or type(error).__name__
+            raise QuantizeError(f"cannot reach the scheduler at {address}: {cause}") from None
         stack.callback(client.close, timeout=2)
         try:
             yield Cluster(client)
@@ -171,7 +170,7 @@ def _local() -> Any:
         "dashboard": False,
     }
     worker["memory_limit"] = distributed.system.MEMORY_LIMIT // count
-    return distributed.SpecCluster(  # type: ignore[no-untyped-call]
+    return distributed.SpecCluster(
         scheduler={"cls": _Scheduler, "options": {"host": "127.0.0.1", "port": 0, "dashboard": False}},
         workers={place: {"cls": distributed.Nanny, "options": worker} for place in range(count)},
         silence_logs=logging.CRITICAL,

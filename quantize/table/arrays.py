@@ -12,7 +12,7 @@ from quantize import parallel
 from quantize.cluster.points import LARGEST
 from quantize.errors import QuantizeError
 from quantize.table.columns import Column, inert, plain_name, quoted
-from quantize.table.dialect import MAX_COLUMNS, Dialect
+from quantize.table.dialect import MAX_COLUMNS, Dialect, too_wide
 from quantize.table.parse import Layout, Part
 
 MAGIC = b"\x93NUMPY"
@@ -34,7 +34,7 @@ def load(file: IO[bytes]) -> NDArray[Any]:
     if array.dtype.kind not in "biuf":
         raise QuantizeError(f"holds {array.dtype}, not real numbers")
     if array[0].size > MAX_COLUMNS:
-        raise QuantizeError(f"has {array.shape[1]:,} columns, over the limit of {MAX_COLUMNS:,}")
+        raise QuantizeError(too_wide(array.shape[1]))
     return np.asarray(array).reshape(len(array), -1)
 
 

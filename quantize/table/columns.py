@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from quantize.errors import QuantizeError
 from quantize.text import plain
@@ -14,8 +14,7 @@ from quantize.text import plain
 _FORMULA = r"'*\s*[=+\-@]"
 
 
-@dataclass(frozen=True)
-class Column:
+class Column(NamedTuple):
     name: str
     kind: Literal["number", "text", "blank"] = "number"  # as far as the first rows show
     adorned: bool = False  # its numbers carry currency or percent signs

@@ -59,7 +59,7 @@ class Spread:
         if np.count_nonzero(self.squares) < 2 or (share := self.squares.max() / self.squares.sum()) < 0.95:
             return []
         return [
-            f"column {names[self.squares.argmax()]} holds {np.floor(share * 1000) / 10:g}% of the variance, "
+            f"column {names[int(self.squares.argmax())]} holds {np.floor(share * 1000) / 10:g}% of the variance, "
             "so it decides the clusters; --scale standard weighs the columns alike"
         ]
 

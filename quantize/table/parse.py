@@ -10,7 +10,7 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow
@@ -23,6 +23,7 @@ from quantize.table import cells
 from quantize.table.blocks import LineError, count_lines, record_ends, unclosed_quote
 from quantize.table.columns import Column, Selection
 from quantize.table.dialect import Dialect
+from quantize.text import plural
 
 TOTAL_WORDS = re.compile(r"\b(totals?|totale|sum|summe|suma|somme|gesamt\w*|totaal|overall)\b", re.IGNORECASE)
 
@@ -80,11 +81,11 @@ def parse(text: bytes, layout: Layout) -> Part:
     part = Part(text, values, lines=count_lines(text))
     if np.isnan(values.sum()):
         gaps = np.isnan(values)
-        part.complete = ~gaps.any(axis=1)
+        part.complete, blank = ~np.asarray(gaps.any(axis=1)), np.asarray(gaps.all(axis=1))
         ends = [0, *record_ends(text, layout.dialect.cell_openers)[0].tolist()]
-        part.blank = gaps.all(axis=1)
-        for row in np.flatnonzero(part.blank).tolist():
-            part.blank[row] = not text[ends[row] : ends[row + 1]].strip(b" \t\r\n\x1a")
+        for row in np.flatnonzero(blank).tolist():
+            blank[row] = not text[ends[row] : ends[row + 1]].strip(b" \t\r\n\x1a")
+        part.blank = blank
     return part
 
 
@@ -142,46 +143,49 @@ def _parse_plain(text: bytes, layout: Layout) -> Floats | None:
 def _single_spaced(text: bytes) -> bytes:
     codes = np.frombuffer(text.replace(b"\t", b" "), np.uint8)
     codes = codes[np.append((codes[:-1] != 32) | ~np.isin(codes[1:], (32, 10, 13), kind="table"), True)]
-    return codes[np.append(codes[0] != 32, (codes[1:] != 32) | ((codes[:-1] != 10) & (codes[:-1] != 13)))].tobytes()
+    return bytes(codes[np.append(codes[0] != 32, (codes[1:] != 32) | ((codes[:-1] != 10) & (codes[:-1] != 13)))])
 
 
 def _parse_cells(text: bytes, layout: Layout) -> Iterator[list[float]]:
     dialect, selection = layout.dialect, layout.selection
-    width = len(dialect.columns)
+    width, parsed = len(dialect.columns), selection.parsed
     records = list(records_of(text, dialect.cell_openers, layout.encoding))
     last = next((start for start, record in reversed(records) if record.strip(" \t\r\n,;")), 0)
     for index, (start, record) in enumerate(records):
         row = cells.split(record, dialect.delimiter)
         if not "".join(row).strip("\x1a"):
-            yield [math.nan] * len(selection.parsed)
+            yield [math.nan] * len(parsed)
             continue
         if len(row) < width or any(row[width:]):
-            hint = (
-                "; if the commas are decimal, say --decimal ,"
-                if (dialect.delimiter, width) == (",", 2) and dialect.header is None
-                else ""
-            )
-            raise LineError(count_lines(text[:start]), f" has {len(row):,} cells where the table has {width:,}{hint}")
-        if any(row[place] not in cells.MISSING for place in selection.watched):
+            raise LineError(count_lines(text[:start]), _ragged(len(row), dialect))
+        if start == last and width > 1 and TOTAL_WORDS.fullmatch(row[0].rstrip(":")):
+            row[0] = ""  # the label of a total, where a number would be
+        values = [_value(row[place], dialect.columns[place], dialect.decimal) for place in parsed]
+        faulty = [
+            (place, value)
+            for place, value in zip(parsed, values, strict=True)
+            if value is None or abs(value) > LARGEST or (place == selection.weight and value < 0)
+        ]
+        other_mark = faulty and not dialect.decimal_is_sure and _has_other_mark(row[faulty[0][0]], dialect.decimal)
+        if other_mark or any(row[place] not in cells.MISSING for place in selection.watched):
             raise SurpriseError([record for _, record in records[index : index + 200]])
-        values = []
-        for place in selection.parsed:
-            cell, column = row[place], dialect.columns[place]
-            value = _value(cell, column, dialect.decimal)
-            if value is None and start == last and place == 0 and len(row) > 1 and TOTAL_WORDS.search(cell):
-                value = math.nan
-            if (
-                value is None
-                and not dialect.decimal_is_sure
-                and cells.is_number(cell)
-                and cells.number(cells.unadorned(cell), dialect.decimal) is None
-            ):
-                raise SurpriseError([record for _, record in records[index : index + 200]])
-            if value is None or abs(value) > LARGEST or (place == selection.weight and value < 0):
-                where = f", column {column.name or place + 1}: {cell[:40]!r} {_fault(cell, value, dialect.decimal)}"
-                raise LineError(count_lines(text[:start]), where)
-            values.append(value)
-        yield values
+        for place, value in faulty:
+            name, fault = dialect.columns[place].name or place + 1, _fault(row[place], value, dialect.decimal)
+            raise LineError(count_lines(text[:start]), f", column {name}: {row[place][:40]!r} {fault}")
+        yield cast(list[float], values)
+
+
+def _ragged(count: int, dialect: Dialect) -> str:
+    fault = f" has {plural(count, 'cell')} where the table has {len(dialect.columns):,}"
+    if count < len(dialect.columns):
+        fault += f", so column {dialect.columns[count].name or count + 1} is missing"
+    if (dialect.delimiter, len(dialect.columns), dialect.header) == (",", 2, None):
+        fault += "; if the commas are decimal, say --decimal ,"
+    return fault
+
+
+def _has_other_mark(cell: str, decimal: str) -> bool:
+    return cells.is_number(cell) and cells.number(cells.unadorned(cell), decimal) is None
 
 
 def _value(cell: str, column: Column, decimal: str) -> float | None:

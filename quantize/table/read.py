@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import islice
+from itertools import islice, pairwise
 from typing import IO
 
 import numpy as np
@@ -48,7 +48,7 @@ class Reader:
                 break
             head += more
         starts = [0, *ends[:3000].tolist()]
-        pieces = [head[start:end] for start, end in zip(starts, starts[1:], strict=False)]
+        pieces = [head[start:end] for start, end in pairwise(starts)]
         self._head = [piece.decode(blocks.encoding, "surrogateescape") for piece in pieces]
         self.layout = self._select(settle(self._head, self._overrides, self._later), blocks.encoding)
         self.preamble, self.mark, self.recoded = (

@@ -1,0 +1,139 @@
+"""The files in cases/, through the real command."""
+
+import io
+import json
+import struct
+
+import numpy as np
+import pytest
+from helpers import CASES, frames, numbers, opened, png_chunks, rgba, rows
+from PIL import ImageCms
+
+EXPECTED = json.loads((CASES / "expected.json").read_text(encoding="utf-8"))
+
+
+def having(key):
+    return pytest.mark.parametrize("case", [case for case in EXPECTED if key in case], ids=lambda case: case["file"])
+
+
+def in_srgb(data):
+    image = opened(data)
+    if "icc_profile" in image.info:
+        image = ImageCms.profileToProfile(
+            image.convert("RGBA"), io.BytesIO(image.info["icc_profile"]), ImageCms.createProfile("sRGB")
+        )
+    return rgba(image)
+
+
+@having("stripes")
+def test_stripes_look_as_they_should(run, case):
+    pixels = in_srgb(run(CASES / case["file"], "-k", case["k"][0], "-o", "-").stdout).astype(int)
+    height, width = pixels.shape[:2]
+    assert [width, height] == case.get("size", [width, height])
+    for place, color in enumerate(case["stripes"]):
+        pixel = pixels[height // 2, int((place + 0.5) * width / len(case["stripes"]))]
+        assert np.abs(pixel - ([*color, 255][:4] if color else 0)).max() <= case["tol"]
+
+
+@having("centers")
+def test_centers_are_right(run, case):
+    np.testing.assert_allclose(
+        numbers(run(CASES / case["file"], "-k", case["k"][0]).stdout)[0], case["centers"], rtol=1e-14
+    )
+
+
+@having("refuse")
+def test_refusals_are_one_line_that_names_the_file(refused, case):
+    causes = {
+        "truncated": "damaged", "anim_cut": "damaged", "empty": "empty", "error_page": "not an image", "drawing": "PostScript",
+        "float_metres": "-12.5 to 1800", "int16": "-1000 to 3000", "float_rgb": "unsupported TIFF", "infinite": "line 6, column x",
+        "mixed": "line 6", "short_row": "line 6", "stray": "line 3", "header_only": "no rows",
+    }  # fmt: skip
+    message = refused(CASES / case["file"], "-k", case["k"][0], "-o", "out")
+    assert (
+        case["file"] in message
+        and next(cause for name, cause in causes.items() if case["file"].startswith(name)) in message
+    )
+
+
+@having("frames")
+@pytest.mark.parametrize("form", ["png", "gif"])
+def test_animations_keep_frames_durations_and_plays(run, case, form):
+    data = run(CASES / case["file"], "-k", case["k"][0], "--format", form, "-o", "-").stdout
+    pixels, durations = frames(data)
+    assert len(pixels) == case["frames"]
+    assert list(durations) == case.get("ms", list(durations))
+    assert [(frame[..., 3] == 255).sum() for frame in pixels] == case.get(
+        "opaque", [(frame[..., 3] == 255).sum() for frame in pixels]
+    )
+    if "plays" in case:
+        plays = case["plays"]
+        assert opened(data).info.get("loop") == (plays if form == "png" else {0: 0, 1: None}.get(plays, plays - 1))
+        np.testing.assert_array_equal(pixels, next(frames(CASES / case["file"]))[-3:])
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("icc_unreadable.jpg", "profile"),
+        ("two_pages.tif", "page 2"),
+        ("grows_when_quantized.png", "larger"),
+        ("duplicates.csv", "only 3 distinct"),
+        ("missing_cells.csv", "3 rows"),
+        ("text_and_id.csv", "id, date, name"),
+        ("total_row.csv", "sum of the others"),
+    ],
+)
+def test_quiet_keeps_the_notices(run, name, words):
+    assert words in run(CASES / name, "-k", 256, "-o", "out", "-q").err
+
+
+@pytest.mark.parametrize(
+    ("name", "chunk", "body"),
+    [
+        ("gama_linear.png", "gAMA", struct.pack(">I", 100_000)),
+        ("cicp_p3.png", "cICP", bytes([12, 13, 0, 1])),
+        ("cicp_hdr_pq.png", "cICP", bytes([9, 16, 0, 1])),
+        ("dpi144.png", "pHYs", struct.pack(">IIB", 5669, 5669, 1)),
+        ("grey_icc.png", "iCCP", None),
+        ("cmyk_icc.jpg", "iCCP", None),
+        ("opaque_rgba.png", "tRNS", None),
+        ("orientation6.jpg", "eXIf", None),
+    ],
+)
+def test_a_png_carries_what_describes_it_and_nothing_else(run, name, chunk, body):
+    assert png_chunks(run(CASES / name, "-o", "-").stdout).get(chunk) == body
+
+
+@pytest.mark.parametrize("name", ["display_p3.png", "chrm_p3.png", "cicp_p3.png"])
+def test_tables_and_gifs_are_in_srgb(run, name):
+    listed = sorted([int(level) for level in row[2:5]] for row in rows(run(CASES / name, "--emit", "table").stdout)[1:])
+    shown = np.unique(rgba(run(CASES / name, "--format", "gif", "-o", "-").stdout)[0, :, :3], axis=0)
+    np.testing.assert_allclose([listed, shown], [[[52, 172, 79], [61, 101, 207], [216, 69, 50]]] * 2, atol=2)
+
+
+def test_linear_gamma_is_converted_and_hdr_is_refused_for_a_gif(run, refused):
+    assert np.unique(rgba(run(CASES / "gama_linear.png", "--format", "gif", "-o", "-").stdout)[..., 0]).tolist() == [
+        137,
+        188,
+        225,
+    ]
+    assert "HDR" in refused(CASES / "cicp_hdr_pq.png", "-o", "out.gif")
+
+
+def test_partial_alpha_blends_over_the_last_frame(run):
+    second = next(frames(run(CASES / "anim_blend_over.png", "-o", "-").stdout))[1]
+    np.testing.assert_allclose(second[0, 0], [127, 0, 128, 255], atol=1)
+
+
+def test_fast_frames_keep_their_time_or_say_that_they_slow(run):
+    assert sum(list(frames(run(CASES / "anim_60fps.png", "-o", "-").stdout))[1]) == pytest.approx(200)
+    done = run(CASES / "anim_60fps.png", "--format", "gif", "-o", "-")
+    assert set(list(frames(done.stdout))[1]) == {20} and "slower" in done.err
+
+
+def test_a_huge_blank_image_is_written_without_a_warning_or_refused_by_its_header(run, refused):
+    done = run(CASES / "blank_108mp.png", "-o", "-")
+    assert struct.unpack(">II", png_chunks(done.stdout)["IHDR"][:8]) == (12000, 9000) and "Warning" not in done.err
+    message = refused(CASES / "blank_108mp.png", "--max-pixels", 100_000_000, "-o", "out.png")
+    assert "108,000,000" in message and "100,000,000" in message
