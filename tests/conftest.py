@@ -28,9 +28,7 @@ def run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def command(*arguments, stdin=b"", status=0, **options):
-        done = subprocess.run(
-            [*COMMAND, *map(str, arguments)], input=stdin, capture_output=True, timeout=120, **options
-        )
+        done = subprocess.run([*COMMAND, *map(str, arguments)], input=stdin, capture_output=True, timeout=60, **options)
         done.err = done.stderr.decode()
         assert "Traceback" not in done.err and "unexpectedly" not in done.err, done.err
         assert done.returncode == status, done.err

@@ -45,10 +45,20 @@ def test_centers_are_right(run, case):
 @having("refuse")
 def test_refusals_are_one_line_that_names_the_file(refused, case):
     causes = {
-        "truncated": "damaged", "anim_cut": "damaged", "empty": "empty", "error_page": "not an image", "drawing": "PostScript",
-        "float_metres": "-12.5 to 1800", "int16": "-1000 to 3000", "float_rgb": "unsupported TIFF", "infinite": "line 6, column x",
-        "mixed": "line 6", "short_row": "line 6", "stray": "line 3", "header_only": "no rows",
-    }  # fmt: skip
+        "truncated": "damaged",
+        "anim_cut": "damaged",
+        "empty": "empty",
+        "error_page": "not an image",
+        "drawing": "PostScript",
+        "float_metres": "-12.5 to 1800",
+        "int16": "-1000 to 3000",
+        "float_rgb": "unsupported TIFF",
+        "infinite": "line 6, column x",
+        "mixed": "line 6",
+        "short_row": "line 6",
+        "stray": "line 3",
+        "header_only": "no rows",
+    }
     message = refused(CASES / case["file"], "-k", case["k"][0], "-o", "out")
     assert (
         case["file"] in message

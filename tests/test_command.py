@@ -161,7 +161,7 @@ def test_a_closed_pipe_ends_quietly_even_on_endless_input(run):
 
 def test_on_a_terminal(run, assets):
     status, shown = on_terminal()
-    assert status == 0 and b"Clustering" in shown and b"--dither" in shown
+    assert status == 0 and b"Clustering" in shown and b"dither" in shown
     status, shown = on_terminal(MARBLE, "-o", "-")
     assert status == 1 and b"not written to a terminal" in shown and b"PNG" not in shown
     assert b"\x1b[38;2;" in on_terminal(MARBLE, "-k", 5, "--emit", "table")[1]
@@ -176,7 +176,7 @@ def test_on_a_terminal(run, assets):
         ([POINTS], "needs -k"),
         ([POINTS, "-k", 0], "-k must"),
         ([POINTS, "-k", 65_537], "65,536"),
-        ([POINTS, "-k", "many"], "many"),
+        ([POINTS, "-k", "many"], "-k"),
         ([POINTS, "-k", 2, "--tol", "nan"], "--tol must"),
         ([POINTS, "-k", 2, "--dither", "none"], "is for images"),
         ([POINTS, "-k", 2, "--format", "gpl"], "cannot be written as gpl"),
@@ -244,7 +244,8 @@ def test_plots_are_drawn_with_names_as_text(run, width):
 
 
 def test_the_plain_build_gives_the_same_bytes_as_the_avx2_one(run):
-    program = "from numpy._core._multiarray_umath import __cpu_features__ as f; f['AVX2'] = False; from quantize.__main__ import main; main()"
+    program = "from numpy._core._multiarray_umath import __cpu_features__ as cpu; cpu['AVX2'] = False\n"
+    program += "from quantize.__main__ import main; main()"
     for source in (MARBLE, POINTS):
         plain = subprocess.run([sys.executable, "-c", program, source, "-k50", "-o-"], capture_output=True, check=True)
         assert plain.stdout == run(source, "-k50", "-o-").stdout

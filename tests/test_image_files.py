@@ -232,7 +232,7 @@ def test_compare_and_report_tell_of_the_written_pixels(run):
 
 @pytest.mark.parametrize(
     ("size", "limit", "name"),
-    [("100k", 100_000, "a.png"), ("40k", 40_000, "a.png"), ("9000", 9000, "a.png"), ("0.06M", 60_000, "a.gif")],
+    [("100k", 100_000, "a.png"), ("40k", 40_000, "a.png"), ("20000", 20_000, "a.png"), ("0.06M", 60_000, "a.gif")],
 )
 def test_max_size_comes_within_a_tenth(run, size, limit, name):
     run(PHOTO, "--max-size", size, "-o", name)

@@ -78,9 +78,9 @@ def test_the_methods_beat_each_other_and_pillows():
 
 @pytest.mark.parametrize("dither", ["diffusion", "ordered"])
 def test_dithering_looks_closer_from_afar(dither):
-    ramp, blur = case("ramp_k_sweep.png").resize((256, 256), Image.Resampling.BILINEAR), ImageFilter.GaussianBlur(3)
+    ramp, blur = Image.linear_gradient("L").convert("RGB"), ImageFilter.GaussianBlur(3)
     errors = [
-        mse(ramp.filter(blur), palettize(ramp, 32, dither=mode).convert("RGB").filter(blur))
+        mse(ramp.filter(blur), palettize(ramp, 12, dither=mode).convert("RGB").filter(blur))
         for mode in (dither, "none")
     ]
     assert errors[0] < 0.5 * errors[1]
@@ -103,7 +103,7 @@ def test_the_default_leaves_no_streaks_in_a_smooth_gradient():
     levels = np.dstack([40 + x / 3, 90 + y / 4, 230 - np.hypot(x - 200, y - 150) / 3]).round()
     error = rgba(palettize(Image.fromarray(levels.astype(np.uint8))))[..., :3] - levels
     along, across = (error[:, 1:] * error[:, :-1]).mean(), (error[1:] * error[:-1]).mean()
-    assert abs(along - across) < 0.25 * (error**2).mean()
+    assert max(along, across) < 0.1 * (error**2).mean()  # a streak is an error that persists in one direction
 
 
 def test_few_colors_change_only_if_lossy_is_given():

@@ -19,17 +19,16 @@ from helpers import COMMAND, FOUR, MARBLE, POINTS, blobs, heavy_tails, numbers, 
 pytestmark = pytest.mark.xdist_group("remote")
 
 DASK = [sys.executable, "-m", "dask"]
-# Workers in the tests can be told to die at their third pass, or to claim another version.
+# A worker can be told to die amid the fit, or to claim another version.
 PRELOAD = """
-import os, quantize, quantize.remote.source as source
-quantize.__version__ = os.environ.get("CLAIMED_VERSION", quantize.__version__)
-choose, calls = source.assigners.choose, []
-def counted(*arguments):
-    calls.append(1)
-    if "DOOMED" in os.environ and len(calls) == 9:
-        os._exit(9)
-    return choose(*arguments)
-source.assigners.choose = counted
+import itertools, os, quantize
+from quantize.cluster import assigners
+
+def dask_setup(worker):
+    quantize.__version__ = os.environ.get("CLAIMED_VERSION", quantize.__version__)
+    choose, calls = assigners.choose, itertools.count()
+    if "DOOMED" in os.environ:
+        assigners.choose = lambda *arguments: os._exit(9) if next(calls) == 9 else choose(*arguments)
 """
 
 

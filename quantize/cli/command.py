@@ -48,7 +48,7 @@ def quantize(
     inputs: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="INPUT...",
+            metavar="INPUT",
             help="Images, tables or folders of images. - or nothing is stdin.",
             show_default=False,
         ),

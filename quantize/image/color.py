@@ -80,4 +80,4 @@ PERCEPTUAL = Space(100 * _LAB * [[1], [0.85], [0.9]], bias=0.006)
 # Plain sRGB distance, turned so that the first axis is gray.
 SRGB = Space(255 * np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], [6]]))
 # Rec. 601 luma, and chroma at a lower weight. Mixes of entries average here as they do in sRGB.
-LUMA = Space(100 * np.array([[0.299, 0.587, 0.114], [0.25, -0.21, -0.04], [-0.07, -0.13, 0.2]]))
+LUMA = Space(100 * np.array([[0.299, 0.587, 0.114], [0.33, -0.28, -0.05], [-0.11, -0.22, 0.33]]))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import gzip
 import zlib
 from typing import IO, Any
 
@@ -58,15 +59,13 @@ def unzipped(file: IO[bytes]) -> IO[bytes]:
     file.seek(0)
     if not zipped:
         return file
-    import gzip
-
     return gzip.GzipFile(fileobj=file, mode="rb")  # type: ignore[return-value]
 
 
 def read_some(file: IO[bytes], size: int) -> bytes:
     try:
         return file.read(size)
-    except (EOFError, zlib.error) as error:
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise QuantizeError(f"is a damaged gzip file ({error})") from None
 
 
