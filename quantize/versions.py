@@ -14,7 +14,7 @@ def json_clusters(text: str) -> dict[str, Any]:
         table = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise QuantizeError(f"is not valid JSON: {error}") from None
-    if table.get("version", TABLE_VERSION) != TABLE_VERSION:
+    if table.get("version", TABLE_VERSION) not in (TABLE_VERSION, str(TABLE_VERSION)):
         raise QuantizeError(
             f"is a table of version {table['version']}, and this quantize reads {TABLE_VERSION}; upgrade it"
         )

@@ -99,6 +99,16 @@ def test_an_edited_table_keeps_its_order_and_its_names(run):
     )
 
 
+def test_a_table_rearranged_in_a_spreadsheet_keeps_its_distance(run):
+    Path("model.csv").write_text(
+        "Distance,Count,Y,X,Cluster,note\nstandard 100 1,2,0,0,0,a\nstandard 100 1,2,10,10,1,b\n"
+    )
+    assert (
+        run("--map", "model.csv", "--emit", "labels", stdin=b"x,y\n9,400\n1,400\n").stdout
+        == b"x,y,cluster\n9,400,1\n1,400,0\n"
+    )
+
+
 def test_a_missing_column_is_named(refused):
     Path("model.csv").write_bytes(FOUR_TABLE)
     assert "no column named y" in refused("--map", "model.csv", stdin=b"x,z\n1,2\n")

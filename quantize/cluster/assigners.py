@@ -258,7 +258,7 @@ class KdTree(LocalAssigner):
 def choose(points: Points, k: int, passes: int) -> LocalAssigner:
     """The assigner that measures fastest for about this many passes (benchmarks/assigners.py)."""
     count, width = points.rows.shape
-    if width <= 6 and count >= max(256, 4 * k):
+    if width <= 6 and count >= 256:
         # A tree must repay its building: in passes where each is cheap, or at once where there are many centers.
         if width <= 4 and passes >= 5 and (count < 20_000 or passes * k >= (0, 48, 48, 128, 384)[width]):
             return KdTree(points)

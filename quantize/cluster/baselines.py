@@ -49,17 +49,18 @@ def octree(points: Points, k: int) -> Floats:
     The last node folds only its lightest children, which lands on exactly k.
     """
     width, weights = points.width, points.masses
-    axes = np.ascontiguousarray(points.rows.T, np.float64)
-    low = axes.min(axis=1, keepdims=True)
-    side = float((axes.max(axis=1, keepdims=True) - low).max()) or 1.0
-    depth = 52
-    grid = np.minimum(((axes - low) * (2.0**depth / side)).astype(np.int64), 2**depth - 1)
-    leaves, count = np.zeros(len(points), np.intp), 1
-    while depth and count <= k:
+    places = np.array(points.rows.T, np.float64, order="C")  # within each point's node, from 0 to 1
+    places -= places.min(axis=1, keepdims=True)
+    places /= float(places.max()) or 1.0
+    leaves, count, depth = np.zeros(len(points), np.intp), 1, 60
+    while depth and count <= k and places.any():
         depth -= 1
         codes = leaves << width
-        for axis in range(width):
-            codes |= (grid[axis] >> depth & 1) << axis
+        for axis, place in enumerate(places):
+            upper = place >= 0.5
+            place *= 2
+            place -= upper
+            codes |= upper.view(np.uint8) << np.uint8(axis)
         occupied = np.bincount(codes) > 0
         leaves, count = (np.cumsum(occupied) - 1)[codes], int(occupied.sum())
     if count > k:
@@ -71,9 +72,13 @@ def octree(points: Points, k: int) -> Floats:
         merged = np.empty(count, np.intp)
         merged[order] = np.cumsum(~folds) - 1
         leaves = merged[leaves]
+    del places
     members = np.empty(leaves.max() + 1, np.intp)
     members[leaves] = np.arange(len(points))
     totals = np.bincount(leaves, weights)
     return np.column_stack(
-        [axis[members] + np.bincount(leaves, weights * (axis - axis[members][leaves])) / totals for axis in axes]
+        [
+            axis[members] + np.bincount(leaves, weights * (axis - axis[members][leaves])) / totals
+            for axis in points.rows.T
+        ]
     )

@@ -38,11 +38,14 @@ def fit(source: Source, options: Options) -> tuple[State, Assigner]:
     if options.max_error is None:
         return _fit(source, most, options)
 
-    def attempt(k: int) -> tuple[tuple[State, Assigner], float]:
-        state, assigner = _fit(source, k, options)
-        return (state, assigner), math.sqrt(max(state.error, 0) / state.tally.weights.sum())
+    def attempt(k: int) -> tuple[State, float]:
+        state = _fit(source, k, options)[0]
+        return state, math.sqrt(max(state.error, 0) / state.tally.weights.sum())
 
-    return fewest(attempt, max(locked, 1), most, options.max_error)
+    state = fewest(attempt, max(locked, 1), most, options.max_error)
+    assigner = source.assigner(len(state.centers), 1)
+    assigner.assign(state.centers)
+    return state, assigner
 
 
 def _fit(source: Source, k: int, options: Options) -> tuple[State, Assigner]:

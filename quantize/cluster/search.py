@@ -21,6 +21,7 @@ from quantize.cluster.tally import Assigner
 GRID_WIDTH = 4  # up to here a grid summarizes better than a sample
 SMALL_JOB = 15_000_000  # in `pass_cost`: a fifth of a millisecond, so it can afford to run until nothing moves
 
+MANY_CENTERS = 16_384  # beyond it, breathing and greedy seeding, which grow as k², would take most of the time
 MOMENTUM = 0.8
 
 
@@ -120,7 +121,7 @@ class Search:
         source, plan, k = self._source, self._plan, self._k
         share = pass_cost(len(points), points.width, k) / pass_cost(source.count, source.width, k)
         budget = min(round(plan.breaths / share * (4 if points.width <= GRID_WIDTH else 1)), 60 * plan.breaths)
-        budget = max(budget, 12) if budget else 0
+        budget = max(budget, 12) if budget and k <= MANY_CENTERS else 0
         assigner = assigners.choose(points, k, 10 + budget)
         state = self._lloyd(assigner, self._seeds(assigner, tailed), replace(self._rules, tol=plan.search_tol))
         # On noise in many dimensions most error is beyond any center's reach, so a real gain is a smaller share of it.
@@ -184,7 +185,7 @@ class Search:
                 if _has_tail(assigners.BruteForce(points), points.typical()[None])
                 else InMemory(points).sample(size, self._chance)
             )
-        trials = 3 if effort == "fast" else seeding.usual_trials(k)
+        trials = 3 if effort == "fast" or k > MANY_CENTERS else seeding.usual_trials(k)
         return seeding.seed(points, k, trials, self._chance, self._options.lock)
 
 

@@ -148,13 +148,13 @@ class _Cloud:
         self, points: Points, fixed: Floats, count: int, init: Floats | None = None, brief: bool = False
     ) -> State:
         options = self.settings.clustering
-        # Dithering hides the last few percent of a palette's error, so it gets by with one step less of effort.
+        # Dithering hides the last few percent of a palette's error, so a large one gets by with less effort.
         easier: dict[Effort, Effort] = {
             "fast": "fast",
             "default": "fast",
             "best": "default",
         }
-        effort = easier[options.effort] if self.settings.perceptual else options.effort
+        effort = easier[options.effort] if self.settings.perceptual and count > 32 else options.effort
         options = replace(
             options,
             k=len(fixed) + count,
@@ -165,8 +165,8 @@ class _Cloud:
         )
         if brief:
             options = replace(options, method="kmeans", max_iter=4, observer=None)
-        elif options.tol is None and effort == "fast":
-            options = replace(options, tol=2e-3)
+        elif options.tol is None and (effort == "fast" or self.settings.perceptual):
+            options = replace(options, tol=2e-3 if effort == "fast" else 3e-4)
         return engine.fit(InMemory(points), options)[0]
 
     def fit(self, fixed: Words, count: int) -> tuple[Words, State | None]:
@@ -204,7 +204,7 @@ class _Cloud:
         centers, counts = state.centers, self.histogram.counts
         steps = self.rows - centers[label(self.rows, NOTHING, centers, "euclidean")[0]]
         errors = np.einsum("ij,ij->i", steps, steps)
-        reach = max(0.14 * self.space.span, 5 * math.sqrt(np.average(errors, weights=counts))) ** 2
+        reach = max(0.16 * self.space.span, 7 * math.sqrt(np.average(errors, weights=counts))) ** 2
         far = np.flatnonzero(errors > reach)
         accents: list[Floats] = []
         while len(far) and len(accents) < (len(centers) - anchored + 1) // 8:

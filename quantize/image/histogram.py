@@ -26,7 +26,7 @@ class Texture:
 
     weights: Blocks  # how much error shows: most where the frame is calm
     flats: Words  # the block's color if it has only one, or else 0
-    graphic: bool  # much of it is perfectly still, as in an icon or a screenshot
+    graphic: bool  # much of it is perfectly still and the rest is small, as in an icon or a screenshot
 
     @staticmethod
     def of(frame: Bytes) -> Texture:
@@ -37,7 +37,8 @@ class Texture:
             lambda span: survey.texture(pixels, span.start, span.stop, np.empty(8 * shape[1], np.int32), calm, flats),
             parallel.spans(shape[0], max(1, (1 << 15) // shape[1])),
         )
-        graphic = bool(np.count_nonzero(calm == 1) > calm.size / 6)
+        still = np.count_nonzero(calm == 1)
+        graphic = bool(still > calm.size / 3 and calm.size - still < 200_000)
         calm += np.float32(0.05)
         return Texture(calm, flats, graphic)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -131,8 +131,8 @@ class Job:
                     break
 
     def working_error(self, result: Result) -> float:
-        """The RMS error of the written pixels, in the space that the settings name."""
-        space = fit.working_space(replace(self.settings, dither="none"))
+        """The RMS error of the written pixels, in the working space."""
+        space = fit.working_space(self.settings)
         centers = space.points(words(result.image.palette))
 
         def shard(job: tuple[Bytes, Bytes, slice]) -> float:

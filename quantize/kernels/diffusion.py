@@ -207,7 +207,7 @@ def _choose_indices(
             longest: Size = min(width - x, 64)
             if x:
                 _try_match(row, axes, x, left, out + x - 1, 0, longest, run_price, cython.address(best))
-            if y and width < window:
+            if y and width < window and not (best.length == 64 and row.bounds[x] < 0):
                 _try_match(row, axes, x, left, out + x - width, 1, longest, above_price, cython.address(best))
             for at in range(min(row.depth, row.recent[literal]) if row.depth and best.length < 64 else 0):
                 place: cython.p_int = row.recent + 256 + 2 * (literal * row.depth + at)
@@ -230,7 +230,7 @@ def _choose_indices(
             _write(row, axes, x, error)
         else:
             left = _commit(row, axes, x, left, cython.address(best), out)
-        for at in range(max(x, 1), x + best.length if row.depth else 0):
+        for at in range(max(x, 1), x + (best.length if best.stride else 1) if row.depth else 0):
             if out[at] != out[at - 1]:
                 place = row.recent + 256 + 2 * (out[at] * row.depth + (row.recent[out[at]] & (row.depth - 1)))
                 place[0], place[1] = y, at
@@ -313,8 +313,10 @@ def diffuse(
                     )
             for x in range(width):
                 row.bounds[x] = palette.first_opaque if source[x] >> 24 == 255 else 0
+            entry: cython.int = -1
             for x in range(width if palette.has_solids else 0):
-                entry: cython.int = solid_entry(cython.address(palette), source[x])
+                if not x or source[x] != source[x - 1]:
+                    entry = solid_entry(cython.address(palette), source[x])
                 row.bounds[x] = ~entry if entry >= 0 else row.bounds[x]
             for x in range(width if held.shape[0] else 0):
                 row.bounds[x] = ~held[y, x] if held[y, x] >= 0 else row.bounds[x]

@@ -53,7 +53,11 @@ def convert_pixels(
     for at in range(21):
         m[at] = space[256 + at]
     for start in range(0, size, 64):
-        some: Size = min(size - start, 64)
+        stop: Size = min(size - start, 64)
+        differs: Word = 0
+        for at in range(stop):
+            differs |= pixels[start + at] ^ pixels[start]
+        some: Size = stop if differs else 1  # a flat stretch is converted once
         for at in range(some):
             pixel: Word = pixels[start + at]
             planes[at], planes[64 + at], planes[128 + at] = (
@@ -76,6 +80,9 @@ def convert_pixels(
             out[4 * (start + at) + 1] = (m[13] * r + m[14] * g + m[15] * b) * alpha
             out[4 * (start + at) + 2] = (m[16] * r + m[17] * g + m[18] * b) * alpha
             out[4 * (start + at) + 3] = m[20] * alpha
+        first: Color = cython.cast(cython.pointer[Color], out)[start]
+        for at in range(some, stop):
+            cython.cast(cython.pointer[Color], out)[start + at] = first
 
 
 def convert(pixels: InU32, space: InF32, out: F32x2) -> None:

@@ -188,15 +188,19 @@ def count_colors(
                 if not color >> 24:
                     hidden += 1
                     continue
-                cell: cython.p_double = _cell(cython.address(cells), color, first_place + (y * width + x))
-                weight: cython.double = step * blocks[x >> 2] if blocks else step
+                first: Size = x
+                while x + step < width and row[x + step] == color and x - first < 64:  # flat areas, by the run
+                    x += step
+                cell: cython.p_double = _cell(cython.address(cells), color, first_place + (y * width + first))
+                count: cython.double = x - first + step
+                weight: cython.double = count * blocks[(first + x) >> 3] if blocks else count
                 cover: cython.double = weight * cython.cast(cython.int, color >> 24)
                 cell[0] += weight
                 cell[1] += cover
                 cell[2] += cover * cython.cast(cython.int, color & 255)
                 cell[3] += cover * cython.cast(cython.int, color >> 8 & 255)
                 cell[4] += cover * cython.cast(cython.int, color >> 16 & 255)
-                cell[5] += step
+                cell[5] += count
                 while cells.count > cells.capacity:
                     _coarsen(cython.address(cells), cells.level + 1)
     return cells.count, cells.level, hidden

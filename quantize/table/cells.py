@@ -32,6 +32,7 @@ MISSING = frozenset(
 SPACES, WIDE_SPACES, ONE_COLUMN = " ", "  ", "\n"  # delimiters: any run of blanks, two or more, and none
 
 _ADORNMENT = re.compile(r"^([-+(]?)(?:[$€£¥₹]|R\$)\s?|\s?[$€£¥₹%](?=\)?$)")
+_PLAIN = re.compile(r"-?[0-9]{1,99}(?:\.[0-9]{1,99})?")  # nearly every number, so it is tried first
 _INFINITY = re.compile(r"[-+]?(inf|infinity|∞)", re.IGNORECASE)
 
 
@@ -68,12 +69,16 @@ def _pattern(decimal: str) -> re.Pattern[str]:
 
 def unadorned(cell: str) -> str:
     """A cell without its currency or percent sign. An accountant's (5) becomes -5."""
+    if _PLAIN.fullmatch(cell):
+        return cell
     cell = _ADORNMENT.sub(r"\1", cell)
     return f"-{cell[1:-1]}" if cell[:1] == "(" and cell[-1:] == ")" else cell
 
 
 def number(cell: str, decimal: str) -> float | None:
     """A cell's value, given the decimal mark, or None. Digits may be grouped, but only strictly."""
+    if decimal == "." and _PLAIN.fullmatch(cell):
+        return float(cell)
     cell = cell.replace("\u2212", "-")
     found = _pattern(decimal).fullmatch(cell) if len(cell) < 400 else None
     if found is None:
@@ -85,7 +90,7 @@ def number(cell: str, decimal: str) -> float | None:
 
 def is_number(cell: str) -> bool:
     """Whether a cell reads as a number under either decimal mark."""
-    if number(cell, ".") is not None:
+    if _PLAIN.fullmatch(cell):
         return True
     cell = unadorned(cell)
     return number(cell, ".") is not None or number(cell, ",") is not None

@@ -38,7 +38,7 @@ class Distance:
 
     @staticmethod
     def parse(text: str, width: int) -> Distance:
-        words = text.split()
+        words = text.lower().split()
         metric: Metric = "cosine" if words[:1] == ["cosine"] else "euclidean"
         words = words[words[:1] == [metric] :]
         scales = tuple(cells.number(word, ".") or 0 for word in words[1:])
@@ -153,31 +153,35 @@ def _from_json(text: str) -> tuple[list[str], Floats, list[str], str]:
         names,
         centers,
         [str(entry.get("cluster", "")) for entry in table["clusters"]],
-        str(table.get("distance", "")),
+        str(table.get("distance") or ""),
     )
 
 
 def _from_csv(data: bytes) -> tuple[list[str], Floats, list[str], str]:
     reader = Reader(io.BytesIO(data), Overrides())
     columns = reader.layout.dialect.columns
-    names = [column.name for column in columns]
-    if names[:2] == ["cluster", "hex"] and columns[1].kind == "text":
+    names = [column.name.lower() for column in columns]
+    if {"hex", "r", "g", "b"} <= set(names):
         raise QuantizeError("is a palette, and the input is a table")
-    described = names[-1] == "distance" and columns[-1].kind != "number"
-    last = len(names) - 1 - names[::-1].index("count") if "count" in names else len(names) - described
-    if names[0] == "cluster":
-        reader = Reader(io.BytesIO(data), Overrides(), names[1:last])
-    parts = list(reader.parts(totals=False))
-    dialect = reader.layout.dialect
-    rows = [
-        row for part in parts for _, record in records_of(part.text, dialect.cell_openers, reader.layout.encoding)
-        if any(row := cells.split(record, dialect.delimiter))
-    ]  # fmt: skip
+    # An input's own columns may have these names too. Ours are the first `cluster` and the last of the others.
+    last = {name: place for place, name in enumerate(names)}
+    named = names.index("cluster") if "cluster" in names else None
+    described = last.get("distance") if "distance" in last and columns[last["distance"]].kind != "number" else None
+    if named is not None:
+        others = [column for place, column in enumerate(columns) if place not in (named, last.get("count"))]
+        if not (coordinates := [column.name for column in others if column.kind == "number"]):
+            raise QuantizeError("has no columns of coordinates")
+        reader = Reader(io.BytesIO(data), Overrides(), coordinates)
+    parts, dialect = list(reader.parts(totals=False)), reader.layout.dialect
+    records = (
+        record for part in parts for _, record in records_of(part.text, dialect.cell_openers, reader.layout.encoding)
+    )
+    rows = [row for record in records if any(row := cells.split(record, dialect.delimiter))]
     centers = np.concatenate([part.rows for part in parts]).astype(np.float64)
     if len(centers) != len(rows):
         raise QuantizeError("has a center with a missing value")
-    distances = {row[len(names) - 1] for row in rows} - {""} if described else set()
+    distances = set() if described is None else {" ".join(row[described].split()) for row in rows} - {""}
     if len(distances) > 1:
         raise QuantizeError("its rows differ in their distance column")
-    clusters = [plain_name(row[0]) for row in rows] if names[0] == "cluster" else []
+    clusters = [] if named is None else [plain_name(row[named]) for row in rows]
     return list(reader.layout.names), centers, clusters, "".join(distances)

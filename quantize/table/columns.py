@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -52,6 +53,10 @@ def is_identifier(name: str) -> bool:
     return re.fullmatch(r"|id|.*_id|index|cluster|unnamed: \d+", name.lower()) is not None
 
 
+def are_unnamed(names: Sequence[str]) -> bool:
+    return all(re.fullmatch(r"x\d+", name) for name in names)
+
+
 def select(columns: Sequence[Column], wanted: str | None, weight: str | None) -> Selection:
     """The columns that the user named, or else every numeric one that is no identifier."""
     weighted = None if weight is None else _position(columns, weight, last=True)
@@ -74,11 +79,12 @@ def match(
     columns: Sequence[Column], names: Sequence[str], wanted: str | None, weight: str | None, named: bool
 ) -> Selection:
     """The columns that a saved table was fitted on: by name, or by order where one side has no names."""
-    unnamed = not named or all(re.fullmatch(r"x\d+", name) for name in names)
+    unnamed = not named or are_unnamed(names)
+    spelling = str if set(names) <= {column.name for column in columns} else _folded
     places: defaultdict[str, list[int]] = defaultdict(list)
     for place, column in enumerate(columns):
-        places[column.name].append(place)
-    used = [places[name].pop(0) if places[name] else None for name in names]
+        places[spelling(column.name)].append(place)
+    used = [found.pop(0) if (found := places[spelling(name)]) else None for name in names]
     by_name = tuple(place for place in used if place is not None)
     if len(by_name) == len(names) and wanted is None:
         return Selection(by_name, select(columns, "1", weight).weight)
@@ -98,9 +104,13 @@ def listed(names: Sequence[str]) -> str:
     return ", ".join(shown) if len(shown) <= 12 else f"{', '.join(shown[:6])}, ... {shown[-1]} ({len(shown):,} in all)"
 
 
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold()
+
+
 def _position(columns: Sequence[Column], word: str, last: bool = False) -> int | None:
     """A name wins over a position, and an exact name over one in another case."""
-    for fold in (str, str.casefold):
+    for fold in (str, _folded):
         found = [place for place, column in enumerate(columns) if word and fold(column.name) == fold(plain(word))]
         if found:
             return found[-1 if last else 0]

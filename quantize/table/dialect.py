@@ -112,7 +112,7 @@ def _first_lines(records: Sequence[str]) -> delimiters.Lines:
     lines: delimiters.Lines = {}
     size = 0
     for place, record in enumerate(records):
-        if size > 1 << 15 and len(lines) >= (60 if size < 1 << 17 else 5):
+        if size > 1 << 13 and len(lines) >= (100 if size < 1 << 17 else 4):
             break
         if not re.fullmatch(r'[\s,;|"\x1a]*', record):
             lines[place], size = record, size + len(record)

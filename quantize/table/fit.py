@@ -15,7 +15,7 @@ from quantize.cluster.points import Points
 from quantize.cluster.source import Source
 from quantize.errors import QuantizeError
 from quantize.table.centroids import Centroids, Distance
-from quantize.table.columns import Column, match
+from quantize.table.columns import Column, are_unnamed, match
 
 
 @dataclass(frozen=True)
@@ -108,9 +108,7 @@ def _aligned(table: Centroids, names: tuple[str, ...]) -> Floats:
     """A supplied table's centers, with its columns in the order of `names`."""
     if len(table.names) != len(names):
         raise QuantizeError(f"has {len(names)} columns to use, but the supplied table has {len(table.names)}")
-    order = (
-        match([Column(name) for name in table.names], names, None, None, named=True).used
-        if set(table.names) == set(names)
-        else range(len(names))
-    )
-    return np.ascontiguousarray(table.centers[:, list(order)])
+    if set(table.names) != set(names) and (are_unnamed(table.names) or are_unnamed(names)):
+        return table.centers
+    places = match([Column(name) for name in names], table.names, None, None, named=True).used
+    return np.ascontiguousarray(table.centers[:, np.argsort(places)])

@@ -25,6 +25,7 @@ from quantize.table.columns import Column, Selection
 from quantize.table.dialect import Dialect
 from quantize.text import plural
 
+MEMORY = pyarrow.system_memory_pool()  # Arrow's own pool would keep what we free
 TOTAL_WORDS = re.compile(r"\b(totals?|totale|sum|summe|suma|somme|gesamt\w*|totaal|overall)\b", re.IGNORECASE)
 
 
@@ -42,7 +43,7 @@ class Layout:
 
     @property
     def block_size(self) -> int:
-        return min(max(1 << 20, 2000 * self.dialect.cells), 1 << 24)
+        return max(1 << 20, 400 * self.dialect.cells)
 
 
 class SurpriseError(QuantizeError):
@@ -126,6 +127,7 @@ def _parse_plain(text: bytes, layout: Layout) -> Floats | None:
                 null_values=list(cells.MISSING - {""} if blanks else cells.MISSING),
                 decimal_point=dialect.decimal,
             ),
+            memory_pool=MEMORY,
         )
     except pyarrow.ArrowInvalid:
         return None
@@ -133,8 +135,8 @@ def _parse_plain(text: bytes, layout: Layout) -> Floats | None:
         ends, unclosed = record_ends(text, dialect.cell_openers)
         if unclosed >= 0 or len(ends) != table.num_rows:
             return None
-    batch: Any = table.select([str(place) for place in selection.parsed]).combine_chunks().to_batches()[0]
-    values: Floats = np.array(batch.to_tensor(null_to_nan=True, row_major=True), copy=None)
+    batch: Any = table.select([str(place) for place in selection.parsed]).combine_chunks(MEMORY).to_batches()[0]
+    values: Floats = np.array(batch.to_tensor(null_to_nan=True, row_major=True, memory_pool=MEMORY), copy=None)
     if np.fmax.reduce(values, axis=None) > LARGEST or np.fmin.reduce(values, axis=None) < -LARGEST:
         return None
     return None if selection.weight is not None and (values[:, -1] < 0).any() else values

@@ -15,7 +15,7 @@ from quantize.errors import QuantizeError
 from quantize.table import arrays, columns
 from quantize.table.blocks import DELIMITERS, Blocks, LineError, count_lines, read_some, record_ends, unzipped
 from quantize.table.dialect import Dialect, Overrides, settle
-from quantize.table.parse import Layout, Part, SurpriseError, parse
+from quantize.table.parse import MEMORY, Layout, Part, SurpriseError, parse
 from quantize.table.totals import Sums, drop_row
 from quantize.text import plural
 
@@ -151,7 +151,9 @@ class Reader:
     @property
     def wave(self) -> int:
         """How many blocks to work on at once."""
-        return max(1, min(4 * parallel.thread_count(), (1 << 25) // self.layout.block_size))
+        if self.layout.dialect.cells > 5000:  # Arrow takes 10 kB a column for each block that it is parsing
+            return 1
+        return max(1, min(4 * parallel.thread_count(), (1 << 24) // self.layout.block_size))
 
     def read(self) -> Points:
         """All the complete rows."""
@@ -194,6 +196,7 @@ def stacked(blocks: list[Rows], layout: Layout) -> Points:
         if weights.size:
             weights[stop - len(block) : stop] = block[:, -1]
         stop -= len(block)
+    MEMORY.release_unused()
     return Points(rows, weights)
 
 
