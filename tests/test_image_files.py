@@ -1,6 +1,7 @@
 import io
 import json
 import struct
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -97,6 +98,11 @@ def test_resolution_is_kept_and_the_position_is_not(run):
     exif.get_ifd(0x8825)[1], exif[274] = "N-secret", 6
     result = run(stdin=encoded(small_photo(), "JPEG", exif=exif, dpi=(300, 150))).stdout
     assert np.round(opened(result).info["dpi"]).tolist() == [150, 300] and b"secret" not in result
+
+
+def test_an_editors_long_history_is_no_obstacle():
+    history = b"XML:com.adobe.xmp\0\0" + zlib.compress(b"<edit/>" * 500_000)
+    assert decode(io.BytesIO(make_png(1, 1, 8, 0, b"\0\x07", zTXt=history))).frames[0].tolist() == [[[7, 7, 7, 255]]]
 
 
 def test_a_size_past_the_limit_is_refused_from_the_header(refused):

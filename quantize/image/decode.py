@@ -49,7 +49,10 @@ def _too_large(size: str, max_pixels: int) -> QuantizeError:
 def _decode(file: IO[bytes], kind: str, head: bytes, srgb: bool, max_pixels: int) -> Picture:
     tags = dict(read_chunks(file, until=b"IDAT")) if kind == "png" else {}
     file.seek(0)
-    image = getattr(import_module(f"PIL.{_PLUGINS[kind]}ImagePlugin"), f"{_PLUGINS[kind]}ImageFile")(file)
+    plugin: Any = import_module(f"PIL.{_PLUGINS[kind]}ImagePlugin")
+    if kind == "png":
+        plugin.MAX_TEXT_CHUNK = plugin.MAX_TEXT_MEMORY  # editors leave megabytes of history in one chunk
+    image = getattr(plugin, f"{_PLUGINS[kind]}ImageFile")(file)
     count = getattr(image, "n_frames", 1) if kind in ("png", "gif", "webp", "avif") else 1
     if image.width * image.height * count > max_pixels:
         size = f"{image.width} x {image.height}{f' x {count} frames' if count > 1 else ''}"

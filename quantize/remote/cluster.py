@@ -6,6 +6,7 @@ import logging
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from itertools import islice
 from pathlib import Path
@@ -57,17 +58,31 @@ class Cluster:
         """Futures of `task` over the columns' items, which may be futures too. The results stay on the workers."""
         key = f"{getattr(task, '__name__', 'task').strip('_')}-{time.monotonic_ns():x}{id(self):x}"
         keys = [f"{key}-{place}" for place in range(len(columns[0]))]
-        return list(self._client.map(_Task(task, quantize.__version__, common), *columns, key=keys))
+        with self._watched():
+            return list(self._client.map(_Task(task, quantize.__version__, common), *columns, key=keys))
 
     def gather(self, futures: Sequence[Any]) -> list[Any]:
-        while True:
-            try:
-                distributed.wait(futures, timeout=2)
-                return list(self._client.gather(list(futures)))
-            except TimeoutError:
-                self._wait_for_workers()
-            except distributed.KilledWorker:
-                raise QuantizeError("a task killed every worker that tried it; do they have enough memory?") from None
+        with self._watched():
+            while True:
+                try:
+                    distributed.wait(futures, timeout=2)
+                    return list(self._client.gather(list(futures)))
+                except TimeoutError:
+                    self._wait_for_workers()
+
+    @contextmanager
+    def _watched(self) -> Iterator[None]:
+        """Name the faults of the cluster itself."""
+        try:
+            yield
+        except distributed.KilledWorker:
+            raise QuantizeError("a task killed every worker that tried it; do they have enough memory?") from None
+        except Exception as error:
+            if self._client.status == "running" and not isinstance(
+                error, distributed.comm.CommClosedError | CancelledError
+            ):
+                raise
+            raise QuantizeError("lost the connection to the scheduler") from None
 
     def reduce(self, combine: Callable[..., Answer], futures: Sequence[Any], **common: Any) -> Answer:
         """Combine results on the workers, eight at a time and always in the same order."""
@@ -150,14 +165,7 @@ def connect(address: str) -> Iterator[Cluster]:
             cause = str(error).partition("\n")[0] or type(error).__name__
             raise QuantizeError(f"cannot reach the scheduler at {address}: {cause}") from None
         stack.callback(client.close, timeout=2)
-        try:
-            yield Cluster(client)
-        except (
-            distributed.comm.CommClosedError,
-            distributed.client.FutureCancelledError,
-            distributed.client.ClosedClientError,
-        ):
-            raise QuantizeError(f"lost the scheduler at {address}") from None
+        yield Cluster(client)
 
 
 def _local() -> Any:

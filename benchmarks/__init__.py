@@ -1,0 +1,1 @@
+"""quantize beside its peers. See docs/benchmarks.md."""

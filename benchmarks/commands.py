@@ -1,0 +1,75 @@
+"""Whole commands, and `palettize`, against their peers."""
+
+import sys
+from pathlib import Path
+
+import imagequant
+from PIL import Image
+
+import quantize
+from benchmarks.common import (
+    QUANTIZE,
+    duration,
+    images,
+    largest_group,
+    megapixels,
+    mixture,
+    peak,
+    plain_png,
+    row,
+    seconds,
+    table,
+    timed,
+    write_csv,
+)
+
+SCRIPT = """
+import sys, pandas, sklearn.cluster
+rows = pandas.read_csv(sys.argv[1])
+pandas.DataFrame(sklearn.cluster.KMeans(10, random_state=0).fit(rows).cluster_centers_).to_csv(sys.stdout)
+"""
+
+
+def compare(name: str, ours: list[object], theirs: list[object], repeats: int = 3) -> None:
+    mine, other = seconds(QUANTIZE, *ours, repeats=repeats), seconds(*theirs, repeats=repeats)
+    row(name, duration(mine), duration(other), f"{other / mine:.1f}x", f"{peak(QUANTIZE, *ours)[1]:.0f} MB")
+
+
+def run(folder: Path) -> None:
+    photos = largest_group(folder)
+    large = sorted(
+        (path for paths in images(folder).values() for path in paths if megapixels(path) >= 2), key=megapixels
+    )
+    table("Whole commands, against pngquant", "input", "quantize", "pngquant", "speed", "peak memory")
+    for path in [*sorted(photos, key=megapixels)[-2:], *large]:
+        source, name = plain_png(path), f"{path.parent.name}/{path.stem}, {megapixels(path):.1f} MP"
+        theirs = ["pngquant", "-f", "-o", "out.png", source]
+        compare(name, [source, "-f", "-o", "out.png"], theirs, repeats=3 if path in large else 9)
+        if path == (large or [None])[0]:
+            compare("the same, `--effort best`", [source, "--effort", "best", "-f", "-o", "out.png"], theirs)
+    if photos:
+        sources = [plain_png(path) for path in photos]
+        compare(
+            f"a batch of {len(photos)}", [*sources, "-f", "-o", "out/"], ["pngquant", "-f", "--ext", ".out", *sources]
+        )
+
+    table("`palettize`, against PyPI's `imagequant`", "input", "palettize", "imagequant", "speed")
+    for path in [path for path in large if megapixels(path) < 3]:
+        image = Image.open(path).convert("RGBA")
+        mine, other = (
+            timed(lambda _, tool=tool, image=image: tool(image))[0]
+            for tool in (quantize.palettize, imagequant.quantize_pil_image)
+        )
+        row(f"{path.stem}, {megapixels(path):.1f} MP", duration(mine), duration(other), f"{other / mine:.1f}x")
+
+    table(
+        "Whole commands, against a pandas and scikit-learn script",
+        "4 columns, k = 10",
+        "quantize",
+        "script",
+        "speed",
+        "peak memory",
+    )
+    for count in (1000, 2_000_000):
+        write_csv("in.csv", mixture(count, 4))
+        compare(f"{count:,} rows", ["in.csv", "-k", 10], [sys.executable, "-c", SCRIPT, "in.csv"])
