@@ -22,10 +22,7 @@ DIRECTIVES = {
 if sys.platform == "win32":
     FLAGS, AVX2_FLAGS = ["/O2", "/fp:precise"], ["/arch:AVX2"]
 else:
-    FLAGS, AVX2_FLAGS = (
-        ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"],
-        ["-mavx2"],
-    )
+    FLAGS, AVX2_FLAGS = (["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"], ["-mavx2"])
 
 
 def avx2_twin(kernel: Extension) -> Extension:

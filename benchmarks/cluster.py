@@ -51,10 +51,7 @@ def run(_folder: Path) -> None:
     counted = np.loadtxt("out.csv", delimiter=",", skiprows=1)[:, -1].sum()
     job = f"{repeats * len(block):,} x {WIDTH}, k = 40: {repeats * block.nbytes / 1e9:.1f} GB of numbers"
     job += f" on 2 x {WORKER_MEGABYTES} MB"
-    row(
-        job,
-        f"{duration(elapsed)}, client {memory:.0f} MB, {counted:,.0f} rows counted",
-    )
+    row(job, f"{duration(elapsed)}, client {memory:.0f} MB, {counted:,.0f} rows counted")
 
     values = mixture(2_000_000, 8)
     write_csv("in.csv", values)

@@ -107,10 +107,7 @@ def _plain_error(sources: list[Path]) -> None:
     table("sRGB MSE with `--space srgb --dither none`, against `pngquant --nofs`", "method", "MSE")
     for name, method in methods.items():
         errors = [error(source, method(Image.open(source).convert("RGB"))) for source in sources]
-        row(
-            name,
-            f"{geometric_mean(errors / theirs):.2f}x",
-        )
+        row(name, f"{geometric_mean(errors / theirs):.2f}x")
 
 
 def _gif(sources: list[Path]) -> None:

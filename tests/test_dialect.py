@@ -79,10 +79,7 @@ def test_any_other_bytes_give_finite_numbers_or_one_clear_line(seed):
         ("# x y\n0 0\n0 2\n10 10\n10 12\n", "x y"),
         ("Report,\nYear,2024\n,\nx,y\n0,0\n0,2\n10,10\n10,12\n,\n", "x y"),
         ("x,y\n(m),(kg)\n0,0\n0,2\n10,10\n10,12\n", "x y"),
-        (
-            "place   x   y\n-----  --  --\nLa Paz  0   0\nOslo    0   2\nSan J  10  10\nRome   10  12\n",
-            "x y",
-        ),
+        ("place   x   y\n-----  --  --\nLa Paz  0   0\nOslo    0   2\nSan J  10  10\nRome   10  12\n", "x y"),
         ("x\t\ty\n0\t\t0\n0\t\t2\n10\t10\n10\t12\n", "x y"),
         ("note,x,y\nFlat 1234 Main,0,0\nRoom 5678 B,0,2\nUnit 9012 C,10,10\nLot 3456 D,10,12\n", "x y"),
         ('note,x,y\n"a,\nb",0,0\n"say ""hi""",0,2\n5" nail,10,10\n,10,12\n', "x y"),

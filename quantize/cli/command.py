@@ -48,9 +48,7 @@ def quantize(
     inputs: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="INPUT",
-            help="Images, tables or folders of images. - or nothing is stdin.",
-            show_default=False,
+            metavar="INPUT", help="Images, tables or folders of images. - or nothing is stdin.", show_default=False
         ),
     ] = None,
     k: Annotated[int | None, _option(FILES, "At most N clusters. Images default to 256.", "-k", metavar="N")] = None,
@@ -66,8 +64,7 @@ def quantize(
     ] = None,
     force: Annotated[bool, _option(FILES, "Allow replacing files.", "-f", "--force")] = False,
     emit: Annotated[
-        Emit | None,
-        _option(FILES, "The image, the palette or centroid table, or each row's or pixel's cluster."),
+        Emit | None, _option(FILES, "The image, the palette or centroid table, or each row's or pixel's cluster.")
     ] = None,
     format: Annotated[
         Format | None,
@@ -107,8 +104,7 @@ def quantize(
     ] = None,
     init: Annotated[str | None, _option(CLUSTERING, "Plain Lloyd from these centers.", metavar="TABLE")] = None,
     map: Annotated[
-        str | None,
-        _option(CLUSTERING, "Apply a table without fitting: a file, or '#rrggbb,...'.", metavar="TABLE"),
+        str | None, _option(CLUSTERING, "Apply a table without fitting: a file, or '#rrggbb,...'.", metavar="TABLE")
     ] = None,
     lock: Annotated[
         str | None, _option(CLUSTERING, "Keep these entries first, and fit the rest.", metavar="TABLE")
@@ -127,8 +123,7 @@ def quantize(
     ] = None,
     dither_strength: Annotated[float | None, _option(IMAGES, "From 0 to 1.", metavar="S")] = None,
     lossy: Annotated[
-        float | None,
-        _option(IMAGES, "Trade fidelity for bytes. Default: 20, or 0 for exact jobs.", metavar="0..100"),
+        float | None, _option(IMAGES, "Trade fidelity for bytes. Default: 20, or 0 for exact jobs.", metavar="0..100")
     ] = None,
     max_size: Annotated[
         int | None, _option(IMAGES, "The best picture within, say, 100k.", metavar="SIZE", parser=_size)
@@ -147,13 +142,11 @@ def quantize(
     ] = None,
     metric: Annotated[Literal["euclidean", "cosine"] | None, _option(TABLES, "Default: euclidean.")] = None,
     delimiter: Annotated[
-        str | None,
-        _option(TABLES, "A character, tab or space. Default: detected.", metavar="CHAR", parser=_delimiter),
+        str | None, _option(TABLES, "A character, tab or space. Default: detected.", metavar="CHAR", parser=_delimiter)
     ] = None,
     decimal: Annotated[Literal[".", ","] | None, _option(TABLES, "The decimal mark. Default: detected.")] = None,
     header: Annotated[
-        bool | None,
-        _option(TABLES, "Whether a row names the columns. Default: detected.", "--header/--no-header"),
+        bool | None, _option(TABLES, "Whether a row names the columns. Default: detected.", "--header/--no-header")
     ] = None,
     encoding: Annotated[
         str | None, _option(TABLES, "Default: UTF-8, UTF-16 or Windows-1252, detected.", metavar="NAME")

@@ -81,9 +81,7 @@ def _write_stream(target: str, pieces: Iterable[bytes], binary: bool) -> None:
         for piece in pieces:
             if terminal:
                 piece = re.sub(
-                    rb"[\0-\x08\x0b\x0c\x0e-\x1f\x7f]|\xc2[\x80-\x9f]",
-                    lambda found: b"\\x%02x" % found[0][-1],
-                    piece,
+                    rb"[\0-\x08\x0b\x0c\x0e-\x1f\x7f]|\xc2[\x80-\x9f]", lambda found: b"\\x%02x" % found[0][-1], piece
                 )
             stream.write(piece)
             stream.flush()

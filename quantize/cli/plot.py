@@ -128,10 +128,7 @@ def _projection(sample: Points, model: Centroids) -> tuple[Any, list[str]]:
     some = sample.rows[:: max(1, sample.rows.size // 400_000)].astype(np.float64)
     mean = some.mean(axis=0)
     directions = np.linalg.svd(np.vstack([some - mean, 0 * mean]), full_matrices=False)[2][:2]
-    return (lambda rows: (rows - mean) @ directions.T), [
-        "first principal component",
-        "second principal component",
-    ]
+    return (lambda rows: (rows - mean) @ directions.T), ["first principal component", "second principal component"]
 
 
 def _saved(figure: Figure, path: str) -> bytes:

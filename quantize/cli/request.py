@@ -8,16 +8,7 @@ from typing import Literal, NamedTuple
 Emit = Literal["image", "table", "labels"]
 Format = Literal["png", "gif", "csv", "json", "gpl", "hex", "pal", "act"]
 
-IMAGE_OPTIONS = (
-    "space",
-    "dither",
-    "dither_strength",
-    "lossy",
-    "max_size",
-    "bits",
-    "skip_if_larger",
-    "max_pixels",
-)
+IMAGE_OPTIONS = ("space", "dither", "dither_strength", "lossy", "max_size", "bits", "skip_if_larger", "max_pixels")
 TABLE_OPTIONS = ("columns", "weight", "scale", "metric", "delimiter", "decimal", "header", "encoding")
 
 
@@ -29,11 +20,7 @@ class UsageError(Exception):
         """The library's complaint about a parameter, with the option's name in its place."""
         names = r"^k\b|^\w+(?= must| starts)|\bmax_error"
         return UsageError(
-            re.sub(
-                names,
-                lambda name: f"{'-' if name[0] == 'k' else '--'}{name[0].replace('_', '-')}",
-                str(error),
-            )
+            re.sub(names, lambda name: f"{'-' if name[0] == 'k' else '--'}{name[0].replace('_', '-')}", str(error))
         )
 
 

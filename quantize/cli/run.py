@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import logging
+import os
 import warnings
 from contextlib import ExitStack
 from importlib.util import find_spec
@@ -81,21 +82,10 @@ def _check_values(request: Request) -> None:
         check_range("max_pixels", request.max_pixels, 1)
     except QuantizeError as error:
         raise UsageError.about(error) from None
-    for option, module, extra in (
-        ("plot", "matplotlib", "plot"),
-        ("scheduler", "distributed", "distributed"),
-    ):
+    for option, module, extra in (("plot", "matplotlib", "plot"), ("scheduler", "distributed", "distributed")):
         if getattr(request, option) and find_spec(module) is None:
             raise UsageError(f"--{option} needs {module}; in quantize's source folder, run: pip install '.[{extra}]'")
-    if request.plot and Path(request.plot).suffix.lower() not in (
-        "",
-        ".png",
-        ".svg",
-        ".pdf",
-        ".jpg",
-        ".jpeg",
-        ".webp",
-    ):
+    if request.plot and Path(request.plot).suffix.lower() not in ("", ".png", ".svg", ".pdf", ".jpg", ".jpeg", ".webp"):
         raise UsageError("--plot writes .png, .svg, .pdf, .jpg or .webp")
     if "" in (
         request.output,
@@ -124,6 +114,7 @@ def _connect(request: Request, tasks: list[Task], stack: ExitStack) -> Cluster:
         raise UsageError(f"workers read the inputs themselves, so --scheduler needs files, and {piped[0]} is a pipe")
     if request.threads and request.scheduler != "local":
         raise UsageError("--threads does not reach a cluster's workers; give `dask worker` its --nthreads")
+    os.environ["PYTHONWARNINGS"] = "ignore"  # for the processes of an embedded cluster, which share our stderr
     from quantize.remote.cluster import connect
 
     cluster = stack.enter_context(connect(request.scheduler or "local"))

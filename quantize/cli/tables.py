@@ -43,12 +43,7 @@ class TableRun:
                 "Wu and octree need all the points in one place, so --compare and --method do not go with --scheduler"
             )
         self._overrides = Overrides(
-            request.columns,
-            request.weight,
-            request.delimiter,
-            request.decimal,
-            request.header,
-            request.encoding,
+            request.columns, request.weight, request.delimiter, request.decimal, request.header, request.encoding
         )
         self._map, self._lock, self._init = (
             _supplied(f"--{name}", getattr(request, name)) for name in ("map", "lock", "init")
@@ -98,19 +93,11 @@ class TableRun:
                 records = [_record(name, "map", model, time.perf_counter() - started)]
             if tasks[0].emit == "table":
                 output.write(
-                    tasks[0].target,
-                    [_table(model, tasks[0].format)],
-                    request.force,
-                    False,
-                    tasks[0].named_by_us,
+                    tasks[0].target, [_table(model, tasks[0].format)], request.force, False, tasks[0].named_by_us
                 )
             if request.save_table:
                 output.write(
-                    request.save_table,
-                    [_table(model, saved_format(request, tasks[0]))],
-                    request.force,
-                    False,
-                    True,
+                    request.save_table, [_table(model, saved_format(request, tasks[0]))], request.force, False, True
                 )
             if request.plot and plot:
                 output.write(request.plot, [plot], request.force, True, True)

@@ -15,7 +15,7 @@ from quantize.cluster.chance import Chance
 from quantize.cluster.lloyd import NotFiniteError, Rules, State, lloyd
 from quantize.cluster.options import Effort, Floats, Options
 from quantize.cluster.points import LARGEST, Points
-from quantize.cluster.source import InMemory, Source
+from quantize.cluster.source import Source
 from quantize.cluster.tally import Assigner
 
 GRID_WIDTH = 4  # up to here a grid summarizes better than a sample
@@ -29,7 +29,7 @@ class Plan(NamedTuple):
     """How hard an effort tries."""
 
     cells: int  # summary points for each cluster, on a grid
-    draws: int  # the same, in a sample
+    draws: int  # the same, in a sample; 0 for no summary
     breaths: int  # breathing may take as long as this many passes over all the points
     patience: int
     search_tol: float
@@ -39,15 +39,7 @@ class Plan(NamedTuple):
 
 PLANS: dict[Effort, Plan] = {
     "fast": Plan(cells=24, draws=24, breaths=0, patience=0, search_tol=1.5e-3, tol=1.5e-3, max_iter=300),
-    "default": Plan(
-        cells=32,
-        draws=48,
-        breaths=6,
-        patience=3,
-        search_tol=6e-4,
-        tol=3.5e-5,
-        max_iter=300,
-    ),
+    "default": Plan(cells=32, draws=48, breaths=6, patience=3, search_tol=6e-4, tol=3.5e-5, max_iter=300),
     "best": Plan(cells=256, draws=1024, breaths=400, patience=12, search_tol=5e-5, tol=1e-6, max_iter=1000),
 }
 SMALL_PLAN = Plan(cells=0, draws=0, breaths=400, patience=6, search_tol=2e-4, tol=0, max_iter=300)
@@ -87,9 +79,8 @@ class Search:
         source, whole, k = self._source, self._source.whole, self._k
         size = max(self._plan.draws * k, 2048)
         gridded = whole is not None and source.width <= GRID_WIDTH
-        if whole is not None and (
-            not self._plan.draws or source.count <= 2 * (self._plan.cells * k if gridded else size)
-        ):
+        few = not self._plan.draws or source.count <= 2 * (self._plan.cells * k if gridded else size)
+        if whole is not None and few:
             state, assigner = self._explore(_finite(whole))
             return self._finish(assigner, state, everything=True)
         if whole is not None and gridded and not (self._hasty and source.count > 8 * FAST_DRAWS * k):
@@ -98,7 +89,7 @@ class Search:
 
         pilot = _finite(source.sample(size, self._chance))
         guide = pilot.typical()[None]
-        if whole is not None and not _has_tail(assigners.BruteForce(pilot), guide):
+        if whole is not None and not _is_tailed(pilot):
             state = self._climb(self._explore(pilot)[0], size)
             everything = not self._hasty or source.count <= 2 * FAST_DRAWS * k
             checker = assigners.choose(whole, k, 12 if everything else 1)
@@ -108,7 +99,7 @@ class Search:
         # A uniform sample misses a tail. Draw about rough centers for seeds, then about the seeds.
         size = max(4 * size, 8192)
         seeds = self._seeds(assigners.choose(_finite(source.sample(size, self._chance, guide)), k, 1))
-        state, _ = self._explore(_finite(source.sample(size, self._chance, seeds)), tailed=True)
+        state, _ = self._explore(_finite(source.sample(size, self._chance, seeds)))
         return self._finish(source.assigner(k, 1 if self._hasty else 12), state, not self._hasty)
 
     def _lloyd(self, assigner: Assigner, centers: Floats, rules: Rules) -> State:
@@ -116,28 +107,27 @@ class Search:
         self._passes += state.passes
         return state
 
-    def _explore(self, points: Points, tailed: bool = False) -> tuple[State, LocalAssigner]:
+    def _explore(self, points: Points) -> tuple[State, LocalAssigner]:
         """Seed, settle and breathe."""
         source, plan, k = self._source, self._plan, self._k
         share = pass_cost(len(points), points.width, k) / pass_cost(source.count, source.width, k)
         budget = min(round(plan.breaths / share * (4 if points.width <= GRID_WIDTH else 1)), 60 * plan.breaths)
         budget = max(budget, 12) if budget and k <= MANY_CENTERS else 0
         assigner = assigners.choose(points, k, 10 + budget)
-        state = self._lloyd(assigner, self._seeds(assigner, tailed), replace(self._rules, tol=plan.search_tol))
+        state = self._lloyd(assigner, self._seeds(assigner), replace(self._rules, tol=plan.search_tol))
         # On noise in many dimensions most error is beyond any center's reach, so a real gain is a smaller share of it.
         reach = min(_explained(state) / state.error, 3) if state.error > 0 and self._options.tol is None else 1
         self._rules = replace(self._rules, tol=plan.tol * reach)
         rules = replace(self._rules, tol=plan.search_tol * min(reach, 1))
-        state, passes = breathe(
-            assigner, state, rules, self._chance, budget, min(plan.patience, k - 1) if plan.draws else plan.patience
-        )
+        patience = min(plan.patience, k - 1) if plan.draws else plan.patience
+        state, passes = breathe(assigner, state, rules, self._chance, budget, patience)
         self._passes += passes
         return state, assigner
 
     def _climb(self, state: State, size: int) -> State:
         """Refine on ever larger samples, since most of the moving can be done for less than a full pass."""
         count, top = self._source.count, max(FAST_DRAWS * self._k, 8192)
-        sizes = [count // 4] if not self._hasty else [top] if count > 2 * top else [count // 4]
+        sizes = [top if self._hasty and count > 2 * top else count // 4]
         while sizes[0] >= 12 * size:
             sizes.insert(0, sizes[0] // 4)
         for rung in sizes:
@@ -172,19 +162,13 @@ class Search:
                 summary = summaries.coarsen(summary, origin, side)
         return summary
 
-    def _seeds(self, assigner: LocalAssigner, tailed: bool = True) -> Floats:
+    def _seeds(self, assigner: LocalAssigner) -> Floats:
         points, k, effort = assigner.points, self._k, self._options.effort
+        size = max(1024, {"fast": 6, "default": 12, "best": 32}[effort] * k)
         if isinstance(assigner, assigners.KdTree):
             points = points[assigner.order]
-        elif (
-            points.width > GRID_WIDTH and not tailed and self._plan.draws
-        ):  # no tile can be skipped, so each center costs a pass
-            size = max(1024, {"fast": 6, "default": 12, "best": 32}[effort] * k)
-            points = (
-                points
-                if _has_tail(assigners.BruteForce(points), points.typical()[None])
-                else InMemory(points).sample(size, self._chance)
-            )
+        elif points.width > GRID_WIDTH and self._plan.draws and len(points) > size and not _is_tailed(points):
+            points = summaries.sample(points, size, self._chance)  # no tile can be skipped, so each seed costs a pass
         trials = 3 if effort == "fast" or k > MANY_CENTERS else seeding.usual_trials(k)
         return seeding.seed(points, k, trials, self._chance, self._options.lock)
 
@@ -193,6 +177,12 @@ def _explained(state: State) -> float:
     """How much less error the centers leave than one would."""
     offsets = state.centers - np.average(state.centers, axis=0, weights=state.tally.weights)
     return float(np.einsum("i,ij,ij", state.tally.weights, offsets, offsets))
+
+
+def _is_tailed(points: Points) -> bool:
+    """Whether a uniform sample could miss what matters: there is a tail, or a few points stand for many."""
+    uneven = points.weights.size > 0 and np.ptp(points.weights) > 0
+    return bool(uneven or _has_tail(assigners.BruteForce(points), points.typical()[None]))
 
 
 def _has_tail(assigner: LocalAssigner, centers: Floats) -> bool:

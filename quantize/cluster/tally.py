@@ -49,12 +49,7 @@ class Strays:
     def __init__(self, rows: Floats, weights: Floats, labels: Labels, errors: Floats, count: int) -> None:
         _, order = np.unique(-errors, return_index=True)
         order = order[errors[order] > 0][:count]
-        self.rows, self.weights, self.labels, self.errors = (
-            rows[order],
-            weights[order],
-            labels[order],
-            errors[order],
-        )
+        self.rows, self.weights, self.labels, self.errors = (rows[order], weights[order], labels[order], errors[order])
 
 
 class Assigner(Protocol):

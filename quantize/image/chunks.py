@@ -26,9 +26,5 @@ def read_chunks(file: IO[bytes], until: bytes = b"IEND") -> Iterator[Chunk]:
 def write_chunks(chunks: list[Chunk]) -> bytes:
     parts = [SIGNATURE]
     for kind, data in [*chunks, (b"IEND", b"")]:
-        parts += [
-            struct.pack(">I4s", len(data), kind),
-            data,
-            struct.pack(">I", zlib.crc32(data, zlib.crc32(kind))),
-        ]
+        parts += [struct.pack(">I4s", len(data), kind), data, struct.pack(">I", zlib.crc32(data, zlib.crc32(kind)))]
     return b"".join(parts)

@@ -110,15 +110,7 @@ def count(frames: Sequence[Bytes], textures: Sequence[Texture], settings: Settin
         slots, keys, sums = _room(min(capacity(settings), (span.stop - span.start) * width))
         weights = textures[index].weights if settings.perceptual else _UNWEIGHTED
         found, level, hidden = survey.count_colors(
-            words(frames[index]),
-            span.start,
-            span.stop,
-            weights,
-            thinning,
-            index * height * width,
-            slots,
-            keys,
-            sums,
+            words(frames[index]), span.start, span.stop, weights, thinning, index * height * width, slots, keys, sums
         )
         flats = textures[index].flats[span.start // 4 : (span.stop + 3 * (span.stop == height)) // 4]
         return Histogram(keys[:found], sums[:found], level, hidden, *_flat_areas(flats))

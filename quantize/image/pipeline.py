@@ -11,6 +11,7 @@ import numpy as np
 from quantize import parallel
 from quantize.cluster.options import Floats
 from quantize.image import color, fit, histogram, png
+from quantize.image.cloud import working_space
 from quantize.image.fit import Palette
 from quantize.image.histogram import Histogram, Texture
 from quantize.image.picture import OPAQUE, Bytes, Indexed, Picture, words
@@ -80,7 +81,7 @@ class Job:
         indices = Remapper(palette, settings).frames(self.frames, self.textures if needs_texture else [])
         result = self._scored(Indexed(indices, palette.colors), palette)
         if not shared and not result.counts[palette.supplied :].all() and not palette.exact:
-            self._use_every_entry(result, fit.working_space(settings))
+            self._use_every_entry(result, working_space(settings))
             result = self._scored(result.image, palette)
         return result
 
@@ -97,8 +98,7 @@ class Job:
 
         spans = parallel.spans(image.frames[0].size, 1 << 18)
         totals = np.sum(
-            parallel.run(shard, [(index, span) for index in range(len(image.frames)) for span in spans]),
-            axis=0,
+            parallel.run(shard, [(index, span) for index in range(len(image.frames)) for span in spans]), axis=0
         )
         return Result(image, palette, totals[:, 0], totals[:, 1])
 
@@ -132,7 +132,7 @@ class Job:
 
     def working_error(self, result: Result) -> float:
         """The RMS error of the written pixels, in the working space."""
-        space = fit.working_space(self.settings)
+        space = working_space(self.settings)
         centers = space.points(words(result.image.palette))
 
         def shard(job: tuple[Bytes, Bytes, slice]) -> float:

@@ -39,10 +39,7 @@ def encode(image: Indexed, level: int, timing: Timing | None = None, described: 
         delay = Fraction(seconds).limit_denominator(int(65535 / max(seconds, 1)))
         box = (columns.stop - columns.start, rows.stop - rows.start, columns.start, rows.start)
         control = struct.pack(">IIIIIHHBB", max(2 * index - 1, 0), *box, delay.numerator, delay.denominator, 0, 0)
-        chunks += [
-            (b"fcTL", control),
-            (b"fdAT", struct.pack(">I", 2 * index) + data) if index else (b"IDAT", data),
-        ]
+        chunks += [(b"fcTL", control), (b"fdAT", struct.pack(">I", 2 * index) + data) if index else (b"IDAT", data)]
     return write_chunks(chunks)
 
 

@@ -43,11 +43,7 @@ class Treatment:
 
 def treatment(image: Image.Image, tags: dict[bytes, bytes], srgb: bool) -> Treatment:
     """`tags` are PNG color chunks. They rank as the PNG standard says: cICP, the profile, sRGB, cHRM and gAMA."""
-    if len(code := tags.get(b"cICP", b"")) == 4 and (code[0], _GAMMAS.get(code[1], 0), code[3]) != (
-        1,
-        None,
-        1,
-    ):
+    if len(code := tags.get(b"cICP", b"")) == 4 and (code[0], _GAMMAS.get(code[1], 0), code[3]) != (1, None, 1):
         if not srgb:
             return Treatment(chunks=((b"cICP", code),))
         if code[0] not in _PRIMARIES or code[1] not in _GAMMAS or not code[3]:

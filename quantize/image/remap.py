@@ -11,7 +11,8 @@ from PIL import Image
 
 from quantize import parallel
 from quantize.image import color
-from quantize.image.fit import NO_COLORS, TRANSPARENT, Palette, working_space
+from quantize.image.cloud import NO_COLORS, working_space
+from quantize.image.fit import TRANSPARENT, Palette
 from quantize.image.histogram import Texture
 from quantize.image.picture import OPAQUE, Bytes, Words, words
 from quantize.image.pixels import rgba
@@ -20,12 +21,7 @@ from quantize.image.settings import Settings
 from quantize.kernels import diffusion, mixing
 from quantize.kernels.palette import nearest
 
-STRENGTHS = (
-    0.72,
-    0.55,
-    0.55,
-    0.55,
-)  # of diffusion onto a fitted palette: lightness, two of chroma, and alpha
+STRENGTHS = (0.72, 0.55, 0.55, 0.55)  # of diffusion onto a fitted palette: lightness, two of chroma, and alpha
 SMOOTH_STRENGTH = 0.87
 WARM_UP = 4  # rows that a strip dithers above its own and throws away, so that no seam shows
 FEW_INKS = 32
@@ -87,9 +83,7 @@ class Remapper:
                 pixels = self._reachable(frame)
                 done.append(
                     self._diffused(
-                        self._entries[self._ordered(pixels)] if self._dither == "ordered" else pixels,
-                        texture,
-                        held,
+                        self._entries[self._ordered(pixels)] if self._dither == "ordered" else pixels, texture, held
                     )
                 )
         elif self._dither == "ordered":

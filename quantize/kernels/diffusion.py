@@ -4,15 +4,7 @@ from typing import Any
 
 import cython
 from cython.cimports.libc.math import INFINITY, log2f
-from cython.cimports.quantize.kernels.arrays import (
-    I32,
-    F32x2,
-    InF32x2,
-    InI16x2,
-    InU32x2,
-    Size,
-    U8x2,
-)
+from cython.cimports.quantize.kernels.arrays import I32, F32x2, InF32x2, InI16x2, InU32x2, Size, U8x2
 from cython.cimports.quantize.kernels.entries import Color, Palette, solid_entry
 from cython.cimports.quantize.kernels.palette import about_nearest, convert_pixels, open_palette
 
@@ -137,12 +129,7 @@ def _try_match(
 @cython.nogil
 @cython.exceptval(check=False)
 def _commit(
-    row: cython.pointer[Row],
-    axes: Size,
-    x: Size,
-    error: Color,
-    token: cython.pointer[Token],
-    out: cython.p_uchar,
+    row: cython.pointer[Row], axes: Size, x: Size, error: Color, token: cython.pointer[Token], out: cython.p_uchar
 ) -> Color:
     """Write a match's indices, their errors, and what they cost a pixel. Returns the last error."""
     at: Size
@@ -215,15 +202,7 @@ def _choose_indices(
                 if 3 * row.packing <= back < window and not (x - place[1]) & (row.packing - 1):
                     reach: Size = min(longest, back, width - place[1])
                     _try_match(
-                        row,
-                        axes,
-                        x,
-                        left,
-                        out + x - back,
-                        1,
-                        reach,
-                        _match_price(row, back),
-                        cython.address(best),
+                        row, axes, x, left, out + x - back, 1, reach, _match_price(row, back), cython.address(best)
                     )
         if best.length == 1:
             left, out[x], row.costs[x] = error, literal, cost

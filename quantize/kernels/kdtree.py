@@ -93,11 +93,7 @@ def grow(points: F64x2, order: I32, leaf: Size, links: I32x2) -> int:
                 if 0 < below < size:
                     links[node, 2] = count
                     links[count, 0], links[count, 1], links[count, 2] = start, start + below, 0
-                    links[count + 1, 0], links[count + 1, 1], links[count + 1, 2] = (
-                        start + below,
-                        start + size,
-                        0,
-                    )
+                    links[count + 1, 0], links[count + 1, 1], links[count + 1, 2] = (start + below, start + size, 0)
                     count += 2
             node += 1
             if node == level_end:
@@ -140,11 +136,7 @@ def measure(points: InF64x2, weights: InF64, links: InI32x2, nodes: F64x2) -> No
 @cython.nogil
 @cython.exceptval(check=False)
 def _nearest(
-    tree: cython.pointer[Tree],
-    point: cython.p_const_double,
-    width: Size,
-    candidates: cython.p_int,
-    count: Size,
+    tree: cython.pointer[Tree], point: cython.p_const_double, width: Size, candidates: cython.p_int, count: Size
 ) -> Size:
     slot: Size
     winner: Size = candidates[0]

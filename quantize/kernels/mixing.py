@@ -4,30 +4,13 @@ from typing import Any
 
 import cython
 from cython.cimports.libc.math import INFINITY
-from cython.cimports.quantize.kernels.arrays import (
-    F32,
-    U32,
-    F32x2,
-    InF32x2,
-    InU8,
-    InU32x2,
-    Size,
-    U8x2,
-    Word,
-)
+from cython.cimports.quantize.kernels.arrays import F32, U32, F32x2, InF32x2, InU8, InU32x2, Size, U8x2, Word
 from cython.cimports.quantize.kernels.entries import Color, Palette, hashed, solid_entry
 from cython.cimports.quantize.kernels.palette import about_nearest, convert_pixels, open_palette
 
 
 def ordered(
-    pixels: InU32x2,
-    top: Size,
-    tables: Any,
-    strength: cython.float,
-    thresholds: InU8,
-    seen: U32,
-    mixes: U8x2,
-    out: U8x2,
+    pixels: InU32x2, top: Size, tables: Any, strength: cython.float, thresholds: InU8, seen: U32, mixes: U8x2, out: U8x2
 ) -> None:
     """Pattern dithering (Knoll): a color becomes the mix of entries that repeated error feedback picks, sorted by
     lightness, and the 8 x 8 `thresholds`, from 0 to 63, pick from the mix.
@@ -60,9 +43,7 @@ def ordered(
                             solid
                             if solid >= 0
                             else about_nearest(
-                                cython.address(palette),
-                                pixel,
-                                Color(target[0], target[1], target[2], target[3]),
+                                cython.address(palette), pixel, Color(target[0], target[1], target[2], target[3])
                             )
                         )
                         for axis in range(4):

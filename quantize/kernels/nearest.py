@@ -127,12 +127,7 @@ def _settle(
                     label, error = own, own_error
             if own != label:
                 count_point(
-                    scan.tally + own * (width + 2),
-                    point,
-                    scan.centers + own * width,
-                    width,
-                    -weight,
-                    own_error,
+                    scan.tally + own * (width + 2), point, scan.centers + own * width, width, -weight, own_error
                 )
         if own != label:
             count_point(scan.tally + label * (width + 2), point, scan.centers + label * width, width, weight, error)

@@ -8,18 +8,7 @@ from typing import Any
 
 import cython
 from cython.cimports.libc.math import INFINITY
-from cython.cimports.quantize.kernels.arrays import (
-    U8,
-    U32,
-    F32x2,
-    InF32,
-    InF32x2,
-    InU8,
-    InU32,
-    Size,
-    U16x3,
-    Word,
-)
+from cython.cimports.quantize.kernels.arrays import U8, U32, F32x2, InF32, InF32x2, InU8, InU32, Size, U16x3, Word
 from cython.cimports.quantize.kernels.entries import Color, Palette, Search, hashed, solid_entry, solid_slot
 
 Bits = cython.union(number=cython.float, bits=cython.int)
@@ -181,13 +170,7 @@ def nearest_to(palette: cython.pointer[Palette], opaque: cython.bint, color: Col
             return search.entries[winner]
 
 
-def nearest(
-    pixels: InU32,
-    tables: Any,
-    seen: U32,
-    answers: U8,
-    out: U8,
-) -> None:
+def nearest(pixels: InU32, tables: Any, seen: U32, answers: U8, out: U8) -> None:
     """Each pixel's nearest entry. `seen` (zeroed) and `answers` are a cache of 2**16 colors."""
     palette = cython.declare(Palette)
     missed = cython.declare(Word[256])

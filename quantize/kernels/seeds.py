@@ -114,10 +114,7 @@ def pick(
                 for axis in range(width):
                     trials[0, axis] = given[step, axis]
                 _box_distances(
-                    cython.address(boxes[0, 0]),
-                    count,
-                    cython.address(trials[0, 0]),
-                    cython.address(gaps[0, 0]),
+                    cython.address(boxes[0, 0]), count, cython.address(trials[0, 0]), cython.address(gaps[0, 0])
                 )
             else:
                 total: cython.double = 0
@@ -153,10 +150,7 @@ def pick(
                     for trial in range(draws.shape[1]):
                         if gaps[trial, tile] < summary[0, tile]:
                             _distances(
-                                cython.address(tiles[tile, 0, 0]),
-                                cython.address(trials[trial, 0]),
-                                width,
-                                lanes,
+                                cython.address(tiles[tile, 0, 0]), cython.address(trials[trial, 0]), width, lanes
                             )
                             for lane in range(64):
                                 lanes[lane] = weights[tile, lane] * max(errors[tile, lane] - lanes[lane], zero)

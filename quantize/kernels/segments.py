@@ -38,13 +38,7 @@ def _takeover(sums: cython.p_double, old: Size, new: Size, low: Size, high: Size
 
 
 def cheapest_cuts(
-    values: InF64,
-    weights: InF64,
-    price: cython.double,
-    scratch: F64x2,
-    previous: I32,
-    starts: I32,
-    froms: I32,
+    values: InF64, weights: InF64, price: cython.double, scratch: F64x2, previous: I32, starts: I32, froms: I32
 ) -> int:
     """Cut ascending, distinct values into the runs that minimize their error plus `price` a run.
 

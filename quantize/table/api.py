@@ -24,11 +24,6 @@ def save_table(result: Clustering, path: str | os.PathLike[str], columns: Sequen
     if len(names) != width:
         raise QuantizeError(f"there are {len(names)} names for {width} columns")
     table = Centroids(
-        names,
-        result.centers,
-        tuple(map(str, range(k))),
-        Distance(result.metric),
-        result.weights,
-        result.errors,
+        names, result.centers, tuple(map(str, range(k))), Distance(result.metric), result.weights, result.errors
     )
     Path(path).write_bytes(table.to_json() if Path(path).suffix.lower() == ".json" else table.to_csv())

@@ -9,25 +9,7 @@ from functools import cache
 from quantize.table.blocks import MAX_LINE
 
 MISSING = frozenset(
-    [
-        "",
-        "NA",
-        "na",
-        "N/A",
-        "n/a",
-        "#N/A",
-        "<NA>",
-        "NaN",
-        "nan",
-        "NAN",
-        "-nan",
-        "null",
-        "NULL",
-        "None",
-        "\\N",
-        "-",
-        "?",
-    ]
+    ["", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "-nan", "null", "NULL", "None", "\\N", "-", "?"]
 )
 SPACES, WIDE_SPACES, ONE_COLUMN = " ", "  ", "\n"  # delimiters: any run of blanks, two or more, and none
 
@@ -62,8 +44,7 @@ def _pattern(decimal: str) -> re.Pattern[str]:
     grouped = rf"[1-9]\d{{0,2}}(?P<group>{group})(?:\d{{3}}(?P=group))*\d{{3}}|[1-9]\d?(?:,\d\d)+,\d{{3}}"
     grouped = grouped if decimal == "." else grouped.partition("|")[0]
     return re.compile(
-        rf"[-+]?(?:\d+{point}?\d*|{point}\d+)(?:[eE][-+]?\d+)?|[-+]?(?P<grouped>{grouped})(?:{point}\d*)?",
-        re.ASCII,
+        rf"[-+]?(?:\d+{point}?\d*|{point}\d+)(?:[eE][-+]?\d+)?|[-+]?(?P<grouped>{grouped})(?:{point}\d*)?", re.ASCII
     )
 
 

@@ -99,11 +99,7 @@ class Centroids:
         return "".join(",".join(line) + "\n" for line in lines).encode()
 
     def to_json(self) -> bytes:
-        head = {
-            "version": TABLE_VERSION,
-            "columns": self.names,
-            "distance": str(self.distance) or "euclidean",
-        }
+        head = {"version": TABLE_VERSION, "columns": self.names, "distance": str(self.distance) or "euclidean"}
         entries = zip(self.clusters, self.centers.tolist(), self.counts.tolist(), self.errors.tolist(), strict=True)
         clusters = [
             {

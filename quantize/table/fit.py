@@ -46,9 +46,7 @@ class Spread:
         weight, step = self.weight + other.weight, other.means - self.means
         share = other.weight / (weight or 1)
         return Spread(
-            weight,
-            self.means + step * share,
-            self.squares + other.squares + step * step * self.weight * share,
+            weight, self.means + step * share, self.squares + other.squares + step * step * self.weight * share
         )
 
     def scales(self) -> tuple[float, ...]:
@@ -93,12 +91,7 @@ def fit(
     free = distance.printed(state.centers[len(locked) :])
     centers = np.concatenate([locked, free[np.lexsort(free.T[::-1])]])
     model = Centroids(
-        names,
-        centers,
-        tuple(map(str, range(len(centers)))),
-        distance,
-        state.tally.weights,
-        state.tally.errors,
+        names, centers, tuple(map(str, range(len(centers)))), distance, state.tally.weights, state.tally.errors
     )
     # Sorting can turn a tie the other way, and printing can round, so count again.
     return model.tallied(assigner.assign(model.working_centers)), state

@@ -51,11 +51,7 @@ class Reader:
         pieces = [head[start:end] for start, end in pairwise(starts)]
         self._head = [piece.decode(blocks.encoding, "surrogateescape") for piece in pieces]
         self.layout = self._select(settle(self._head, self._overrides, self._later), blocks.encoding)
-        self.preamble, self.mark, self.recoded = (
-            pieces[: self.layout.dialect.body],
-            blocks.mark,
-            blocks.recoded,
-        )
+        self.preamble, self.mark, self.recoded = (pieces[: self.layout.dialect.body], blocks.mark, blocks.recoded)
         blocks.push_back(head[starts[self.layout.dialect.body] :])
         return blocks
 
