@@ -193,6 +193,10 @@ def test_merge_is_in_oklab_times_100():
     assert 1 < len(colors) < 64 and np.sort(squared_distances(colors, colors))[:, 1].min() > 9.7**2
 
 
+def test_merging_everything_still_leaves_the_picture_visible():
+    assert palette(palettize(Image.open(MARBLE), merge=500))[:, 3].tolist() == [0, 255]
+
+
 @pytest.mark.parametrize("size", [(1, 3000), (3000, 1), (40_000, 3), (3, 40_000)])
 def test_extreme_shapes(size):
     image = Image.open(PHOTO).resize(size)
