@@ -4,12 +4,14 @@ import sys
 from pathlib import Path
 
 import imagequant
+import numpy as np
 from PIL import Image
 
 import quantize
 from benchmarks.common import (
     QUANTIZE,
     duration,
+    geometric_mean,
     images,
     largest_group,
     megapixels,
@@ -30,8 +32,8 @@ pandas.DataFrame(sklearn.cluster.KMeans(10, random_state=0).fit(rows).cluster_ce
 """
 
 
-def compare(name: str, ours: list[object], theirs: list[object], repeats: int = 3) -> None:
-    mine, other = seconds(QUANTIZE, *ours, repeats=repeats), seconds(*theirs, repeats=repeats)
+def compare(name: str, ours: list[object], theirs: list[object]) -> None:
+    mine, other = seconds(QUANTIZE, *ours), seconds(*theirs)
     row(name, duration(mine), duration(other), f"{other / mine:.1f}x", f"{peak(QUANTIZE, *ours)[1]:.0f} MB")
 
 
@@ -41,14 +43,19 @@ def run(folder: Path) -> None:
         (path for paths in images(folder).values() for path in paths if megapixels(path) >= 2), key=megapixels
     )
     table("Whole commands, against pngquant", "input", "quantize", "pngquant", "speed", "peak memory")
-    for path in [*sorted(photos, key=megapixels)[-2:], *large]:
+    for path in large:
         source, name = plain_png(path), f"{path.parent.name}/{path.stem}, {megapixels(path):.1f} MP"
         theirs = ["pngquant", "-f", "-o", "out.png", source]
-        compare(name, [source, "-f", "-o", "out.png"], theirs, repeats=3 if path in large else 9)
-        if path == (large or [None])[0]:
+        compare(name, [source, "-f", "-o", "out.png"], theirs)
+        if path == large[0]:
             compare("the same, `--effort best`", [source, "--effort", "best", "-f", "-o", "out.png"], theirs)
     if photos:
         sources = [plain_png(path) for path in photos]
+        times = np.array([(seconds(QUANTIZE, source, "-f"), seconds("pngquant", "-f", source)) for source in sources])
+        speeds = times[:, 1] / times[:, 0]
+        speed = f"{geometric_mean(speeds):.2f}x ({speeds.min():.1f} to {speeds.max():.1f})"
+        name = f"each of {len(photos)} photos of {np.mean([megapixels(path) for path in photos]):.1f} MP"
+        row(name, *map(duration, times.mean(axis=0)), speed, f"{peak(QUANTIZE, sources[0], '-f')[1]:.0f} MB")
         compare(
             f"a batch of {len(photos)}", [*sources, "-f", "-o", "out/"], ["pngquant", "-f", "--ext", ".out", *sources]
         )

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
 from quantize.cluster.assigners import LocalAssigner
@@ -22,7 +20,7 @@ def breathe(
     """
     k, passes = len(best.centers), 0
     depth = min(k - rules.locked, max(5, k // 8))
-    brief = replace(rules, max_iter=min(rules.max_iter, 3), momentum=0)
+    brief = rules._replace(max_iter=min(rules.max_iter, 3), momentum=0)
     improved = True
     while depth and patience and best.error > 0 and passes < budget:
         if improved:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -64,15 +63,15 @@ def _fit(source: Source, k: int, options: Options) -> tuple[State, Assigner]:
             raise QuantizeError(f"{options.method} needs all the points in one place, so it cannot run on a cluster")
         solve = {"kmeans": line.solve, "wu": baselines.wu, "octree": baselines.octree}[options.method]
         centers = solve(whole, k - rules.locked) if k > rules.locked else np.empty((0, source.width))
-        assigner, rules = source.assigner(k, 1), replace(rules, max_iter=0)
-        state = replace(lloyd(assigner, _after_locked(centers, options), rules), stop="exact")
+        assigner, rules = source.assigner(k, 1), rules._replace(max_iter=0)
+        state = lloyd(assigner, _after_locked(centers, options), rules)._replace(stop="exact")
 
     while options.merge:
         centers = merge_close(state.centers, state.tally.weights, options.merge, rules.locked)
         if len(centers) == len(state.centers):
             break
         merged = lloyd(assigner, _on_sphere(centers, options), rules)
-        state = replace(merged, passes=state.passes + merged.passes, stop=merged.stop if rules.max_iter else state.stop)
+        state = merged._replace(passes=state.passes + merged.passes, stop=merged.stop if rules.max_iter else state.stop)
     return state, assigner
 
 

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -22,8 +21,7 @@ class NotFiniteError(ArithmeticError):
     """A pass met NaN or an infinity. `kmeans` then finds the point, which spares every other run a pass."""
 
 
-@dataclass(frozen=True)
-class Rules:
+class Rules(NamedTuple):
     tol: float
     max_iter: int
     momentum: float = 0.0  # the share of its last step that a center takes again; 0 is plain Lloyd
@@ -32,8 +30,7 @@ class Rules:
     observer: Callable[[Floats, float], None] | None = None
 
 
-@dataclass(frozen=True)
-class State:
+class State(NamedTuple):
     """Centers, with the tally of exactly those centers."""
 
     centers: Floats

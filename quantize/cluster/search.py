@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -114,11 +113,11 @@ class Search:
         budget = min(round(plan.breaths / share * (4 if points.width <= GRID_WIDTH else 1)), 60 * plan.breaths)
         budget = max(budget, 12) if budget and k <= MANY_CENTERS else 0
         assigner = assigners.choose(points, k, 10 + budget)
-        state = self._lloyd(assigner, self._seeds(assigner), replace(self._rules, tol=plan.search_tol))
+        state = self._lloyd(assigner, self._seeds(assigner), self._rules._replace(tol=plan.search_tol))
         # On noise in many dimensions most error is beyond any center's reach, so a real gain is a smaller share of it.
         reach = min(_explained(state) / state.error, 3) if state.error > 0 and self._options.tol is None else 1
-        self._rules = replace(self._rules, tol=plan.tol * reach)
-        rules = replace(self._rules, tol=plan.search_tol * min(reach, 1))
+        self._rules = self._rules._replace(tol=plan.tol * reach)
+        rules = self._rules._replace(tol=plan.search_tol * min(reach, 1))
         patience = min(plan.patience, k - 1) if plan.draws else plan.patience
         state, passes = breathe(assigner, state, rules, self._chance, budget, patience)
         self._passes += passes
@@ -133,7 +132,7 @@ class Search:
         for rung in sizes:
             if rung >= 2 * size:
                 points = _finite(self._source.sample(rung, self._chance))
-                rules = replace(self._rules, tol=self._rules.tol * (1 if self._hasty else 4))
+                rules = self._rules._replace(tol=self._rules.tol * (1 if self._hasty else 4))
                 state = self._lloyd(assigners.choose(points, self._k, 6), state.centers, rules)
                 if state.passes <= 2 and not self._hasty:
                     break
@@ -142,8 +141,8 @@ class Search:
     def _finish(self, assigner: Assigner, state: State, everything: bool) -> tuple[State, Assigner]:
         # Copies of a center are empty, so the loop gives them points that the summary lacked.
         centers = np.concatenate([state.centers, state.centers[-1:].repeat(self._k - len(state.centers), axis=0)])
-        final = self._lloyd(assigner, centers, self._rules if everything else replace(self._rules, max_iter=0))
-        return replace(final, passes=self._passes, stop=final.stop if everything else state.stop), assigner
+        final = self._lloyd(assigner, centers, self._rules if everything else self._rules._replace(max_iter=0))
+        return final._replace(passes=self._passes, stop=final.stop if everything else state.stop), assigner
 
     def _grid(self, points: Points) -> Points:
         """The occupied cubes of a grid, sized by the error of rough seeds."""

@@ -96,7 +96,7 @@ class Cloud:
         state = self._cluster(points, anchors, count, init if init is not None and len(init) else None)
         free = state.centers[len(anchors) :]
         if not len(free) and not (fixed >= OPAQUE).any():  # all merged into an entry that opaque pixels cannot take
-            free = np.average(points.rows, axis=0, weights=points.weights)[None]
+            free = np.array([np.average(points.rows, axis=0, weights=points.weights)], np.float64)
         polished = settings.clustering.method == "kmeans" and not settings.clustering.merge and init is None
         if polished and (settings.space == "oklab" or settings.dithering != "none"):
             free = self._with_accents(state, len(anchors))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,8 +18,7 @@ from quantize.image.settings import MAX_COLORS, Settings
 TRANSPARENT = np.zeros(1, np.uint32)
 
 
-@dataclass(frozen=True)
-class Palette:
+class Palette(NamedTuple):
     colors: Bytes  # (entries, 4)
     supplied: int = 0  # the first entries, which the user gave and which may go unused
     solids: Words | None = None  # colors of flat areas, which are not dithered

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,8 +21,7 @@ Blocks = NDArray[np.float32]
 _UNWEIGHTED = np.empty((0, 0), np.float32)
 
 
-@dataclass(frozen=True)
-class Texture:
+class Texture(NamedTuple):
     """A frame in blocks of 4 x 4 pixels."""
 
     weights: Blocks  # how much error shows: most where the frame is calm

@@ -1,6 +1,6 @@
 """What decoding gives and encoding takes."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,16 +20,14 @@ def colors_of(packed: Words) -> Bytes:
     return np.ascontiguousarray(packed)[..., None].view(np.uint8)
 
 
-@dataclass(frozen=True)
-class Timing:
+class Timing(NamedTuple):
     """How an animation plays: each frame's duration, and the number of plays (0 is endless)."""
 
     milliseconds: tuple[float, ...]
     plays: int
 
 
-@dataclass(frozen=True)
-class Picture:
+class Picture(NamedTuple):
     """A decoded image or animation, upright."""
 
     frames: list[Bytes]  # whole canvases, each (height, width, 4): RGBA with straight alpha
@@ -39,8 +37,7 @@ class Picture:
     notices: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class Indexed:
+class Indexed(NamedTuple):
     """Frames of indices into one palette."""
 
     frames: list[Bytes]  # each (height, width)

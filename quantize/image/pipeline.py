@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,8 +20,7 @@ from quantize.image.settings import Settings
 from quantize.kernels import survey
 
 
-@dataclass(frozen=True)
-class Result:
+class Result(NamedTuple):
     image: Indexed
     palette: Palette
     counts: Floats  # pixels, by entry

@@ -6,7 +6,7 @@ import io
 import struct
 import zlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -31,8 +31,7 @@ _GAMMAS = {1: None, 6: None, 13: None, 14: None, 15: None, 4: 2.2, 5: 2.8, 8: 1.
 _BRADFORD = np.array([[0.8951, 0.2664, -0.1614], [-0.7502, 1.7135, 0.0367], [0.0389, -0.0685, 1.0296]])
 
 
-@dataclass(frozen=True)
-class Treatment:
+class Treatment(NamedTuple):
     """How one file's frames become RGBA, and what then describes their colors."""
 
     to_rgba: Callable[[Image.Image], Bytes] = rgba

@@ -25,7 +25,7 @@ from quantize.table.columns import Column, Selection
 from quantize.table.dialect import Dialect
 from quantize.text import plural
 
-MEMORY = pyarrow.system_memory_pool()  # Arrow's own pool would keep what we free
+MEMORY = pyarrow.system_memory_pool()  # so that NumPy can reuse what parsing frees
 TOTAL_WORDS = re.compile(r"\b(totals?|totale|sum|summe|suma|somme|gesamt\w*|totaal|overall)\b", re.IGNORECASE)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import islice, pairwise
 from typing import IO
@@ -10,12 +10,12 @@ from typing import IO
 import numpy as np
 
 from quantize import parallel
-from quantize.cluster.points import NOTHING, Points, Rows
+from quantize.cluster.points import Points, Rows
 from quantize.errors import QuantizeError
 from quantize.table import arrays, columns
 from quantize.table.blocks import DELIMITERS, Blocks, LineError, count_lines, read_some, record_ends, unzipped
 from quantize.table.dialect import Dialect, Overrides, settle
-from quantize.table.parse import MEMORY, Layout, Part, SurpriseError, parse
+from quantize.table.parse import Layout, Part, SurpriseError, parse
 from quantize.table.totals import Sums, drop_row
 from quantize.text import plural
 
@@ -155,8 +155,7 @@ class Reader:
         """All the complete rows."""
         while True:
             with suppress(SurpriseError):
-                blocks = [part.rows for part in self.parts(with_text=False)]
-                return stacked(blocks, self.layout)
+                return stacked((part.rows for part in self.parts(with_text=False)), self.layout)
 
     def check_rows(self) -> None:
         if not self.rows:
@@ -181,18 +180,26 @@ class Reader:
         return notices
 
 
-def stacked(blocks: list[Rows], layout: Layout) -> Points:
-    """Blocks of parsed columns as points. It empties the list as it copies, so memory does not double."""
-    stop, width = sum(map(len, blocks)), len(layout.names)
-    rows = np.empty((stop, width), blocks[0].dtype if blocks else np.float64)
-    weights = NOTHING if layout.selection.weight is None else np.empty(stop)
-    while blocks:
-        block = blocks.pop()
-        rows[stop - len(block) : stop] = block[:, :width]
-        if weights.size:
-            weights[stop - len(block) : stop] = block[:, -1]
-        stop -= len(block)
-    MEMORY.release_unused()
+def stacked(blocks: Iterable[Rows], layout: Layout) -> Points:
+    """Blocks of parsed columns as points. The arrays grow in place, so the numbers are never held twice."""
+    width, count, weighted = len(layout.names), 0, layout.selection.weight is not None
+    rows, weights = np.empty((0, width)), np.empty(0)
+
+    def resize(length: int) -> None:
+        rows.resize((length, width), refcheck=False)
+        weights.resize(length * weighted, refcheck=False)
+
+    for block in blocks:
+        if not len(rows):
+            rows = np.empty((0, block.shape[1] - weighted), block.dtype)
+            width = rows.shape[1]  # the first block may have shown a blank column to hold numbers
+        if count + len(block) > len(rows):
+            resize(max(count + len(block), len(rows) * 9 // 8))
+        rows[count : count + len(block)] = block[:, :width]
+        if weighted:
+            weights[count : count + len(block)] = block[:, -1]
+        count += len(block)
+    resize(count)
     return Points(rows, weights)
 
 
