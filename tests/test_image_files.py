@@ -46,6 +46,7 @@ def test_every_format_is_read_by_content_from_stdin(run, form):
     assert opened(result).format == ("GIF" if form == "GIF" else "PNG") and mse(data, result) < 100
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("form", FORMATS)
 def test_damaged_files_decode_or_raise_our_error(form):
     data, chance = encoded(small_photo().resize((24, 24)), form), np.random.default_rng(0)
