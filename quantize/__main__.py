@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import sys
+from contextlib import suppress
 
 
 def main() -> None:
@@ -17,8 +18,9 @@ def main() -> None:
     status = execute(sys.argv[1:])
     if "distributed" in sys.modules:  # its child processes need an orderly exit
         sys.exit(status)
-    sys.stdout.flush()
-    sys.stderr.flush()
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        with suppress(OSError):
+            stream.flush()
     os._exit(status)  # tearing down the interpreter takes as long as a small image does
 
 

@@ -207,6 +207,10 @@ def test_missing_and_empty_inputs_get_one_line(refused):
     assert "cannot write" in refused(MARBLE, "-o", "no/such/folder.png")
 
 
+def test_a_closed_stdout_gets_one_line(refused):
+    assert "cannot write to stdout" in refused(POINTS, "-k", 2, preexec_fn=lambda: os.close(1))
+
+
 def test_quiet_and_version(run):
     assert run("-k", 2, "-q", stdin=FOUR.encode()).err == ""
     assert run("--version").stdout.decode() == f"quantize {quantize.__version__}\n"

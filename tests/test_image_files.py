@@ -101,6 +101,11 @@ def test_resolution_is_kept_and_the_position_is_not(run):
     assert np.round(opened(result).info["dpi"]).tolist() == [150, 300] and b"secret" not in result
 
 
+def test_a_corrupt_compressed_tiff_gets_only_our_line(refused):
+    data = encoded(small_photo(), "TIFF", compression="tiff_lzw")
+    assert "damaged" in refused(stdin=data[:500] + b"\xff" * 4000 + data[4500:])
+
+
 def test_an_editors_long_history_is_no_obstacle():
     history = b"XML:com.adobe.xmp\0\0" + zlib.compress(b"<edit/>" * 500_000)
     assert decode(io.BytesIO(make_png(1, 1, 8, 0, b"\0\x07", zTXt=history))).frames[0].tolist() == [[[7, 7, 7, 255]]]

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 import stat
-import sys
 import threading
 from collections.abc import Iterable
 from contextlib import suppress
@@ -29,7 +28,7 @@ def is_stream(target: str) -> bool:
 
 def check(target: str, force: bool, binary: bool = False) -> None:
     """Refuse, before any work, what `write` would."""
-    if target == STDOUT and binary and sys.stdout.isatty():
+    if target == STDOUT and binary and os.isatty(1):
         raise QuantizeError(_NOT_TO_A_TERMINAL)
     if not is_stream(target):
         if Path(target).is_dir():

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import io
+import ctypes
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from importlib import import_module
 from typing import IO, Any
 
@@ -57,8 +58,12 @@ def _decode(file: IO[bytes], kind: str, head: bytes, srgb: bool, max_pixels: int
     if image.width * image.height * count > max_pixels:
         size = f"{image.width} x {image.height}{f' x {count} frames' if count > 1 else ''}"
         raise _too_large(f"{size} = {image.width * image.height * count:,} pixels", max_pixels)
-    notices = _check_tiff(image, file) if kind == "tiff" else ()
-    turned_by_pillow = image.tag_v2.get(pixels.ORIENTATION, 1) if kind == "tiff" else 1
+    notices: tuple[str, ...] = ()
+    turned_by_pillow = 1
+    if kind == "tiff":
+        _silence_libtiff()
+        turned_by_pillow = image.tag_v2.get(pixels.ORIENTATION, 1)
+        notices = ("only page 1 was read; page 2 and any after it were left out",) if image.is_animated else ()
     if kind == "avif" and "icc_profile" not in image.info:
         tags = _avif_color(head)
     treatment = profiles.treatment(image, tags, srgb)
@@ -94,13 +99,10 @@ def _read_frames(image: Any, count: int, to_rgba: Callable[[Image.Image], Bytes]
     return frames, Timing(tuple(milliseconds), plays)
 
 
-def _check_tiff(image: Any, file: IO[bytes]) -> tuple[str, ...]:
-    """Notice further pages, and a file cut short before libtiff complains of it on stderr."""
-    tags, size = image.tag_v2, file.seek(0, io.SEEK_END)
-    starts, lengths = tags.get(273) or tags.get(324, ()), tags.get(279) or tags.get(325, ())
-    if image.use_load_libtiff and any(start + length > size for start, length in zip(starts, lengths, strict=False)):
-        raise OSError("it is cut short")
-    return ("only page 1 was read; page 2 and any after it were left out",) if image.is_animated else ()
+def _silence_libtiff() -> None:
+    """It would print its own line about a damaged file, beside the error that Pillow raises."""
+    with suppress(OSError, AttributeError):
+        ctypes.CDLL(import_module("PIL._imaging").__file__).TIFFSetErrorHandler(None)
 
 
 def _avif_color(head: bytes) -> dict[bytes, bytes]:

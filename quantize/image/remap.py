@@ -154,7 +154,7 @@ class Remapper:
             )
             diffusion.diffuse(
                 pixels[top : span.stop], tables, held[top : span.stop], texture.weights[top // 4 :], strengths, limit,
-                rate, literal_bits, packing, depth, 0.7 * guard, *scratch, strip,
+                rate, literal_bits, packing, depth, 3 * guard**2, *scratch, strip,
             )  # fmt: skip
             out[span] = strip[span.start - top :]
 

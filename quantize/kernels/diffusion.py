@@ -276,7 +276,7 @@ def diffuse(
             for x in range(0 if y & 3 else weights.shape[1]):
                 weight: cython.float = weights[y >> 2, x]
                 smooth: cython.float = min(max((weight - 0.82) * 8, 0), 1)
-                row.cautions[x] = 1 + caution * smooth
+                row.cautions[x] = 1 + caution * smooth * smooth
                 for axis in range(4):
                     row.weights[4 * x + axis] = weight
                     row.taps[4 * x + axis] = (
