@@ -43,7 +43,7 @@ def run(folder: Path) -> None:
 
 
 def _crops(source: Path) -> None:
-    figure = Figure((12.2, 3.45), layout="constrained")
+    figure = Figure((12.2, 3.6), layout="constrained")
     commands = ("", "pngquant 256", "quantize", "quantize --lossy 50 --effort best")
     for axes, command in zip(figure.subplots(1, 4), commands, strict=True):
         path = run_tool(source, command) if command else source
