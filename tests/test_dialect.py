@@ -116,6 +116,7 @@ def test_one_column(text, values):
     ("text", "message"),
     [
         ("v\n1,234\n2,345\n", "--decimal"),
+        ("name age\nAl Bo 5\nCy 6\nDi 7\n", "line 2 has 3 cells"),
         ("v\noops\n1\n2\n", "line 2, column v"),
         ("name,v\na,oops\nb,1\nc,2\n", "line 2, column v"),
         ("1,oops\n2,3\n4,5\n6,7\n", "line 1, column x2"),

@@ -140,7 +140,7 @@ class Remapper:
         entries = len(self._palette.colors)
         packing = 1 if settings.gif else 8 // bit_depth(entries)
         literal_bits = min(7.5 / packing, max(1, math.log2(entries) - 0.5))
-        rate = _rate(self._loss) * literal_bits * (error + 0.1) * unit**2 * float(texture.weights.mean())
+        rate = _rate(self._loss, error) * literal_bits * unit**2 * float(texture.weights.mean())
         # Graphics repeat themselves and take few tokens, so a search further back is cheap there, and pays.
         depth = 0 if not rate else 32 if settings.clustering.effort == "best" else 8 * texture.graphic
 
@@ -194,9 +194,10 @@ def _grid(points: NDArray[np.float32]) -> tuple[NDArray[np.uint16], NDArray[np.f
     return np.zeros(np.roll(size // side + 1, -1).astype(int), np.uint16), np.append(low, side).astype(np.float32)
 
 
-def _rate(lossy: float) -> float:
-    """The squared error that one bit is worth, as a multiple of the palette's own and of a literal's bits."""
-    return 0.1 * (2 ** (lossy / 25) - 1)
+def _rate(lossy: float, error: float) -> float:
+    """The squared error that one bit is worth, for each bit of a literal, given the palette's own error."""
+    floor = 0.1 * 2 ** (max(lossy - 50, 0) / 8)  # a palette that is nearly exact must give way too, in the end
+    return 0.1 * (2 ** (lossy / 25) - 1) * (error + floor)
 
 
 def _strips(height: int, width: int) -> list[slice]:

@@ -69,15 +69,15 @@ class Top:
         return first
 
     def _is_row_without_numbers(self, at: int) -> bool:
-        """Whether a row above the first numbers is data all the same, with missing values or a stray word."""
+        """Whether a row above the first numbers is data all the same: ragged, or with missing values or a word."""
         row = self._rows[at]
+        above = self._rows[at - 1] if at and self._places[at - 1] == self._places[at] - 1 else []
         if len(row) != self._width:
-            return False
+            return self._is_all_names(above) and self._width > 1 and any(map(is_number, row))
         cells = [row[column] for column in self._numeric]
         words = [cell for cell in cells if cell not in MISSING]
         if not words:
-            return any(cells) or any(self._is_all_names(above) for above in self._rows[:at])
-        above = self._rows[at - 1] if at and self._places[at - 1] == self._places[at] - 1 else []
+            return any(cells) or any(map(self._is_all_names, self._rows[:at]))
         if len(words) > 1 or not self._is_all_names(above) or not all(above[1:]):
             return False
         wordy = max(len(cell.split()) for cell in above) > min(self._width, 2) or above[0].startswith("#")
