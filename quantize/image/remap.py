@@ -133,6 +133,7 @@ class Remapper:
             strengths = np.array(
                 [STRENGTHS, [usual + guard * (SMOOTH_STRENGTH - usual) for usual in STRENGTHS]], np.float32
             )
+            strengths *= min(max((85 - self._loss) / 35, 0), 1)  # past 50, dithering costs more bytes than it is worth
         else:
             strengths = np.full((2, 4), 1 if strength is None else strength, np.float32)
         limit = unit * (100 if self._mixing else 12 if self._fixed else 3 * math.sqrt(error) + 1)

@@ -13,7 +13,7 @@ from quantize.image.fit import Palette
 from quantize.image.pipeline import Job, Result
 from quantize.image.settings import Settings
 
-KNEE = 75  # of `lossy`: past it, fewer colors score better than more loss
+KNEE = 65  # of `lossy`: past it, fewer colors score better than more loss
 CLOSE_ENOUGH = 0.95
 
 Setting = TypeVar("Setting", int, float)
