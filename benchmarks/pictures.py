@@ -117,7 +117,7 @@ def _gif(sources: list[Path]) -> None:
         "SSIMULACRA2",
         "bytes against Pillow's",
     )
-    ours = [f"quantize --format gif --lossy {lossy}" for lossy in (0, 20, 50, 75)]
+    ours = [f"quantize --format gif --lossy {lossy}" for lossy in (0, 20, 50, 60)]
     results = {
         command: scores(sources, command)
         for command in ("pillow", *ours, "gifsicle -O3 --lossy=5", "gifsicle -O3 --lossy=20")
