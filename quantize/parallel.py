@@ -36,9 +36,9 @@ def thread_limit(threads: int | None) -> Iterator[None]:
         _limit.reset(token)
 
 
-def spans(length: int, size: int) -> list[slice]:
-    """Cut range(length) into nearly equal slices of at most `size`."""
-    count = max(1, -(-length // size))
+def spans(length: int, size: int, width: int = 1) -> list[slice]:
+    """Cut range(length) into nearly equal slices of at most `size` cells, at `width` cells a row, or of one row."""
+    count = max(1, -(-length // max(1, size // width)))
     return [slice(length * i // count, length * (i + 1) // count) for i in range(count)]
 
 

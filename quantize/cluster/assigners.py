@@ -54,7 +54,7 @@ class LocalAssigner(ABC):
         rows, labels, errors = self.points.rows, self.labels(), np.empty(len(self.points))
         parallel.run(
             lambda span: nearest.errors(rows[span], centers, labels[span], errors[span]),
-            parallel.spans(len(rows), max(1, (1 << 19) // self.points.width)),
+            parallel.spans(len(rows), 1 << 19, self.points.width),
         )
         return errors
 

@@ -49,7 +49,7 @@ def _cheapest_partners(centers: Floats, lightness: Floats) -> tuple[Labels, Floa
     partners, costs = np.empty(k, np.int32), np.empty(k)
     parallel.run(
         lambda span: nearest.cheapest_partners(axes, lightness, span.start, span.stop, np.empty(k), partners, costs),
-        parallel.spans(k, max(1, (1 << 20) // centers.size)),
+        parallel.spans(k, 1 << 20, centers.size),
     )
     return partners, costs
 

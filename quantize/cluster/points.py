@@ -49,7 +49,7 @@ class Points:
         rows = np.empty((len(which), self.width), self.rows.dtype)
         parallel.run(
             lambda span: self.rows.take(which[span], axis=0, out=rows[span], mode="clip"),
-            parallel.spans(len(which), max(1, (1 << 18) // self.width)),
+            parallel.spans(len(which), 1 << 18, self.width),
         )
         return Points(rows, weights)
 
@@ -100,7 +100,7 @@ def check_finite(rows: Rows, name: str = "points") -> None:
                 f"but row {span.start + row}, column {column} is {rows[span][row, column]}"
             )
 
-    parallel.run(check, parallel.spans(len(rows), max(1, (1 << 18) // rows.shape[1])))
+    parallel.run(check, parallel.spans(len(rows), 1 << 18, rows.shape[1]))
 
 
 def as_weights(values: ArrayLike, count: int) -> Floats:
@@ -122,4 +122,4 @@ def unit_rows(rows: Rows, overwrite: bool = False) -> tuple[Rows, NDArray[np.boo
         np.divide(rows[span], np.where(lengths > 0, lengths, 1).astype(rows.dtype)[:, None], out=units[span])
         return np.asarray(lengths > 0)
 
-    return units, np.concatenate(parallel.run(scale, parallel.spans(len(rows), max(1, (1 << 18) // rows.shape[1]))))
+    return units, np.concatenate(parallel.run(scale, parallel.spans(len(rows), 1 << 18, rows.shape[1])))

@@ -35,7 +35,7 @@ class Texture(NamedTuple):
         calm, flats = np.empty(shape, np.float32), np.empty(shape, np.uint32)
         parallel.run(
             lambda span: survey.texture(pixels, span.start, span.stop, np.empty(8 * shape[1], np.int32), calm, flats),
-            parallel.spans(shape[0], max(1, (1 << 15) // shape[1])),
+            parallel.spans(shape[0], 1 << 15, shape[1]),
         )
         still = np.count_nonzero(calm == 1)
         graphic = bool(still > calm.size / 3 and calm.size - still < 200_000)

@@ -14,7 +14,7 @@ from quantize.image import color, fit, histogram, png
 from quantize.image.cloud import working_space
 from quantize.image.fit import Palette
 from quantize.image.histogram import Histogram, Texture
-from quantize.image.picture import OPAQUE, Bytes, Indexed, Picture, words
+from quantize.image.picture import OPAQUE, Bytes, Indexed, Picture, Timing, colors_of, words
 from quantize.image.remap import Remapper
 from quantize.image.settings import Settings
 from quantize.kernels import survey
@@ -43,10 +43,7 @@ class Job:
         self.notices = list(picture.notices)
         all_or_nothing = settings.gif or (settings.map is not None and np.isin(settings.map[:, 3], (0, 255)).all())
         if all_or_nothing and any(map(_has_translucency, self.frames)):
-            self.frames = [
-                np.where(words(frame) >> 31, words(frame) | OPAQUE, 0)[..., None].view(np.uint8)
-                for frame in self.frames
-            ]
+            self.frames = [colors_of(np.where(words(frame) >> 31, words(frame) | OPAQUE, 0)) for frame in self.frames]
             self.notices.append(
                 f"{'a GIF' if settings.gif else 'the palette'} has no partial alpha, so alpha became all or nothing"
             )
@@ -144,18 +141,25 @@ class Job:
         return math.sqrt(sum(parallel.run(shard, jobs)) / result.counts.sum())
 
     def encode(self, image: Indexed) -> bytes:
-        timing = self.picture.timing
         if self.settings.gif:
             from quantize.image import gif
 
-            return gif.encode(image, timing if timing is None or self.picture.format == "gif" else gif.playable(timing))
-        return png.encode(image, self._deflate_level(), timing, self.picture.chunks)
+            return gif.encode(image, self._written_timing())
+        return png.encode(image, self._deflate_level(), self._written_timing(), self.picture.chunks)
 
     def writing_notices(self) -> tuple[str, ...]:
-        timing = self.picture.timing
-        if self.settings.gif and timing and self.picture.format != "gif" and min(timing.milliseconds) < 20:
+        if self._written_timing() != self.picture.timing:
             return ("browsers show a GIF's frames for 20 ms at least, so it plays slower; a PNG keeps the timing",)
         return ()
+
+    def _written_timing(self) -> Timing | None:
+        """The picture's own, unless it becomes a GIF and is too fast for one."""
+        timing = self.picture.timing
+        if timing is None or not self.settings.gif or self.picture.format == "gif":
+            return timing
+        from quantize.image import gif
+
+        return gif.playable(timing)
 
     def _deflate_level(self) -> int:
         """From 10 up, libdeflate parses optimally: 5% fewer bytes in five times the time."""

@@ -87,7 +87,7 @@ def _by_profile(image: Image.Image, srgb: bool) -> Treatment:
         if mode in ("CMYK", "LAB"):
             return rgba(transform.apply(frame))
         pixels = rgba(frame)
-        for span in parallel.spans(len(pixels), max(1, (1 << 22) // pixels.shape[1])):
+        for span in parallel.spans(len(pixels), 1 << 22, pixels.shape[1]):
             pixels[span, :, :3] = np.asarray(transform.apply(Image.fromarray(pixels[span]).convert(mode)))
         return pixels
 

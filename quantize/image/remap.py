@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,12 +16,15 @@ from quantize.image import color
 from quantize.image.cloud import NO_COLORS, working_space
 from quantize.image.fit import TRANSPARENT, Palette
 from quantize.image.histogram import Texture
-from quantize.image.picture import OPAQUE, Bytes, Words, words
+from quantize.image.picture import OPAQUE, Bytes, Words, colors_of, words
 from quantize.image.pixels import rgba
 from quantize.image.png import bit_depth
 from quantize.image.settings import Settings
 from quantize.kernels import diffusion, mixing
 from quantize.kernels.palette import nearest
+
+if TYPE_CHECKING:
+    from PIL.ImageFilter import Color3DLUT
 
 STRENGTHS = (0.72, 0.55, 0.55, 0.55)  # of diffusion onto a fitted palette: lightness, two of chroma, and alpha
 SMOOTH_STRENGTH = 0.87
@@ -162,26 +167,32 @@ class Remapper:
         parallel.run(shard, _strips(height, width))
         return out
 
-    def _reachable(self, frame: Bytes) -> Words:
-        """Pixels moved to the nearest color that a mix of the inks can show, so that no error builds up for ever."""
-        inks = self._entries[self._entries >= OPAQUE]
-        if not self._mixing or not len(inks):
-            return words(frame)
-        from PIL import ImageFilter
+    @cached_property
+    def _ink_hull(self) -> Color3DLUT:
+        """From any color to the nearest that a mix of the opaque entries can show."""
+        from PIL.ImageFilter import Color3DLUT
 
+        inks = colors_of(self._entries[self._entries >= OPAQUE])
         size = 18  # a step of 15 levels
         levels = np.indices((size,) * 3).reshape(3, -1)[::-1].T / (size - 1)
         points = (levels @ color.LUMA.axes.T).astype(np.float32)
-        corners = (inks[:, None].view(np.uint8)[:, :3] / 255 @ color.LUMA.axes.T).astype(np.float32)
+        corners = (inks[:, :3] / 255 @ color.LUMA.axes.T).astype(np.float32)
         mixing.project(points, corners, np.empty(len(inks), np.float32))
-        table = ImageFilter.Color3DLUT(size, (points @ np.linalg.inv(color.LUMA.axes).T).ravel())
+        return Color3DLUT(size, (points @ np.linalg.inv(color.LUMA.axes).T).ravel())
+
+    def _reachable(self, frame: Bytes) -> Words:
+        """Pixels moved to where a mix of the inks can reach, so that no error builds up for ever."""
+        inks = self._entries[self._entries >= OPAQUE]
+        if not self._mixing or not len(inks):
+            return words(frame)
+        table = self._ink_hull
         out = np.empty(frame.shape[:2], np.uint32)
 
         def shard(span: slice) -> None:
             moved, pixels = words(rgba(Image.fromarray(frame[span]).filter(table))), words(frame[span])
             out[span] = np.where(np.isin(pixels, inks), pixels, moved)
 
-        parallel.run(shard, parallel.spans(len(frame), max(1, (1 << 17) // frame.shape[1])))
+        parallel.run(shard, parallel.spans(len(frame), 1 << 17, frame.shape[1]))
         return out
 
 

@@ -57,7 +57,7 @@ def parts(array: NDArray[Any], layout: Layout, with_text: bool, first_row: int =
     parsed, columns = list(layout.selection.parsed), layout.dialect.columns
     if text := [columns[place].name for place in parsed if columns[place].kind != "number"]:
         raise QuantizeError(f"column {text[0]} does not hold numbers")
-    for span in parallel.spans(len(array), max(1, (1 << 18) // len(columns))):
+    for span in parallel.spans(len(array), 1 << 18, len(columns)):
         some = array[span]
         if array.dtype.names:
             values = np.column_stack([some[array.dtype.names[place]] for place in parsed])

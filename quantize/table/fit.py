@@ -36,7 +36,7 @@ class Spread:
             offsets -= mean
             return Spread(total, part.rows[0] + mean, np.einsum("i,ij,ij->j", masses, offsets, offsets))
 
-        return Spread.total(parallel.run(measure, parallel.spans(len(points), max(1, (1 << 17) // points.width))))
+        return Spread.total(parallel.run(measure, parallel.spans(len(points), 1 << 17, points.width)))
 
     @staticmethod
     def total(parts: Sequence[Spread]) -> Spread:
