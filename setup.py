@@ -1,9 +1,9 @@
 """Compile the kernels: once for any CPU and, on x86-64, once more for AVX2."""
 
 import os
-import platform
 import shutil
 import sys
+import sysconfig
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -25,6 +25,13 @@ else:
     FLAGS, AVX2_FLAGS = (["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"], ["-mavx2"])
 
 
+def targets_only_x86_64() -> bool:
+    """Whether the compiler builds for x86-64 alone. A universal2 build on an Intel Mac also builds for Arm."""
+    if architectures := os.environ.get("ARCHFLAGS", "").replace("-arch", "").split():
+        return architectures == ["x86_64"]
+    return sysconfig.get_platform().endswith(("x86_64", "amd64")) and sys.maxsize > 1 << 32
+
+
 def avx2_twin(kernel: Extension) -> Extension:
     """The same generated C under another name, so that the two builds share no object file."""
     source = Path(kernel.sources[0])
@@ -41,7 +48,7 @@ modules = cythonize(
     compiler_directives=DIRECTIVES,
     shared_utility_qualified_name=SHARED,
 )
-if platform.machine().lower() in ("x86_64", "amd64"):
+if targets_only_x86_64():
     modules += [avx2_twin(module) for module in modules if module.name != SHARED]
 
 setup(ext_modules=modules, options={"build_ext": {"parallel": os.cpu_count()}})

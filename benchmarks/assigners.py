@@ -4,7 +4,7 @@ from pathlib import Path
 
 from benchmarks.common import mixture, row, table, timed
 from quantize.cluster.assigners import ActiveSet, BruteForce, KdTree, choose
-from quantize.cluster.lloyd import Rules, lloyd
+from quantize.cluster.lloyd import LloydParams, lloyd
 from quantize.cluster.points import Points
 
 PASSES = (1, 6, 26)
@@ -27,9 +27,9 @@ def run(_folder: Path) -> None:
 
 def _race(points: Points, k: int, passes: int) -> str:
     times = {
-        kind: timed(lambda _, kind=kind: lloyd(kind(points), points.rows[:k].copy(), Rules(0, passes - 1)), repeats=2)[
-            0
-        ]
+        kind: timed(
+            lambda _, kind=kind: lloyd(kind(points), points.rows[:k].copy(), LloydParams(0, passes - 1)), repeats=2
+        )[0]
         for kind in (BruteForce, ActiveSet, KdTree)
     }
     fastest = min(times, key=times.get)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from quantize.image.formats import SUFFIXES
+from quantize.formats import IMAGE_SUFFIXES
 
 QUANTIZE = str(Path(sys.executable).with_name("quantize"))
 
@@ -45,7 +45,7 @@ def peak(*command: object) -> tuple[float, float]:
 def images(folder: Path) -> dict[str, list[Path]]:
     groups: dict[str, list[Path]] = {}
     for path in sorted(folder.rglob("*")):
-        if path.suffix.lower() in SUFFIXES:
+        if path.suffix.lower() in IMAGE_SUFFIXES:
             groups.setdefault(path.parent.name, []).append(path)
     return groups
 

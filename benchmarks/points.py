@@ -10,8 +10,6 @@ import sklearn.cluster
 
 import quantize
 from benchmarks.common import duration, mixture, row, table, timed
-from quantize.table.dialect import Overrides
-from quantize.table.read import Reader
 
 # Fränti and Sieranoja's sets: k, and the lowest SSE reached from their published labels.
 REFERENCES = {

@@ -6,37 +6,35 @@ Names load on first use, so that the command can set up NumPy before importing i
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from quantize.errors import QuantizeError
+from quantize.errors import OptionError, QuantizeError
 
 if TYPE_CHECKING:
-    from quantize.cluster.api import Clustering, kmeans
-    from quantize.image.api import as_palette, fit_palette, palettize, save_palette
-    from quantize.table.api import load_table, save_table
+    from quantize.image.api import as_palette, fit_palette, palettize, reduce_image, reduce_images, save_palette
+    from quantize.image.picture import Picture
+    from quantize.table.api import load_table, reduce_table, save_table
+    from quantize.table.kmeans import Clustering, kmeans
+    from quantize.table.model import Model
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
-    "Clustering",
-    "QuantizeError",
-    "as_palette",
-    "fit_palette",
-    "kmeans",
-    "load_table",
-    "palettize",
-    "save_palette",
-    "save_table",
-]
+    "Clustering", "Model", "OptionError", "Picture", "QuantizeError", "as_palette", "fit_palette", "kmeans",
+    "load_table", "palettize", "reduce_image", "reduce_images", "reduce_table", "save_palette", "save_table",
+]  # fmt: skip
 
-_HOMES = {
-    **dict.fromkeys(["Clustering", "kmeans"], "cluster"),
-    **dict.fromkeys(["as_palette", "fit_palette", "palettize", "save_palette"], "image"),
-    **dict.fromkeys(["load_table", "save_table"], "table"),
+_MODULES = {
+    "image.api": ("as_palette", "fit_palette", "palettize", "reduce_image", "reduce_images", "save_palette"),
+    "image.picture": ("Picture",),
+    "table.api": ("load_table", "reduce_table", "save_table"),
+    "table.kmeans": ("Clustering", "kmeans"),
+    "table.model": ("Model",),
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'quantize' has no attribute {name!r}")
-    return getattr(import_module(f"quantize.{_HOMES[name]}.api"), name)
+    for module, names in _MODULES.items():
+        if name in names:
+            return globals().setdefault(name, getattr(import_module(f"quantize.{module}"), name))
+    raise AttributeError(f"module 'quantize' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

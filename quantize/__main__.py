@@ -15,7 +15,7 @@ def main() -> None:
     gc.disable()  # imports make many objects and no garbage
     from quantize.cli.command import execute
 
-    status = execute(sys.argv[1:])
+    status = execute()
     if "distributed" in sys.modules:  # its child processes need an orderly exit
         sys.exit(status)
     for stream in filter(None, (sys.stdout, sys.stderr)):

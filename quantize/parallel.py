@@ -6,15 +6,19 @@ works too, and waits only for shards that have begun, so a shard may itself call
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import partial
+from itertools import islice
 from queue import SimpleQueue
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+# Array elements in a shard of simple NumPy work: about a millisecond, which is worth a thread and stays in cache.
+SHARD_CELLS = 1 << 18
 
 _limit: ContextVar[int | None] = ContextVar("threads", default=None)
 _jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
@@ -36,10 +40,17 @@ def thread_limit(threads: int | None) -> Iterator[None]:
         _limit.reset(token)
 
 
-def spans(length: int, size: int, width: int = 1) -> list[slice]:
+def spans(length: int, size: int = SHARD_CELLS, width: int = 1) -> list[slice]:
     """Cut range(length) into nearly equal slices of at most `size` cells, at `width` cells a row, or of one row."""
     count = max(1, -(-length // max(1, size // width)))
     return [slice(length * i // count, length * (i + 1) // count) for i in range(count)]
+
+
+def batched(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+    """Lists of `size` items in turn, and then the rest."""
+    remaining = iter(items)
+    while batch := list(islice(remaining, size)):
+        yield batch
 
 
 def run(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:

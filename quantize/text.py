@@ -1,15 +1,36 @@
 """Users' text on its way in and out."""
 
 import re
+from collections.abc import Sequence
 
-ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+LISTED_NAMES, LISTED_FIRST, LISTED_LENGTH = 12, 6, 40  # a message shows up to 12 names, or else the first 6
+
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 _CONTROLS = "[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 
 
-def encoding_of(head: bytes) -> str:
-    import chardet
+def encoding_of(data: bytes) -> str:
+    """The encoding of text that ends between two characters."""
+    import charset_normalizer
 
-    return chardet.detect(head, include_encodings=ENCODINGS)["encoding"] or "utf-8"
+    # No threshold: a table of numbers is unlike prose, and must not be turned down for that.
+    best = charset_normalizer.from_bytes(
+        data, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False
+    ).best()
+    return best.encoding if best else "utf_8"
+
+
+def decoded(data: bytes) -> str:
+    return data.decode(encoding_of(data), "replace").removeprefix("\ufeff")
+
+
+def split_cells(record: str, delimiter: str) -> list[str]:
+    """A record's cells, unquoted and unpadded. The `csv` module would need its process-wide limit on a cell raised."""
+    if '"' not in record:
+        return [cell.strip() for cell in record.split(delimiter)]
+    mark = re.escape(delimiter)
+    cells = re.findall(rf'(?:^|{mark}) *(?:"([^"]*+(?:""[^"]*+)*+)")?([^{mark}]*)', record)
+    return [(quoted.replace('""', '"') + rest).strip() for quoted, rest in cells]
 
 
 def plain(text: str) -> str:
@@ -17,5 +38,16 @@ def plain(text: str) -> str:
     return re.sub(_CONTROLS, lambda found: ascii(found[0])[1:-1], text)
 
 
+def listed(names: Sequence[str]) -> str:
+    shown = [name[:LISTED_LENGTH] or "(unnamed)" for name in names]
+    if len(shown) <= LISTED_NAMES:
+        return ", ".join(shown)
+    return f"{', '.join(shown[:LISTED_FIRST])}, ... {shown[-1]} ({len(shown):,} in all)"
+
+
 def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
+
+
+def shrinkage(before: int, after: int) -> str:
+    return f"{before:,} -> {after:,} bytes ({after / before:.0%})"

@@ -14,6 +14,14 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageSequence
 
+from quantize.executor import ThreadExecutor
+from quantize.image.read import SourceImage
+from quantize.inputs import Input
+from quantize.table.centroids import Distance
+from quantize.table.dataset import Dataset
+from quantize.table.group import SourceGroup
+from quantize.table.options import TableOptions
+
 COMMAND = [sys.executable, "-m", "quantize"]
 TESTS = Path(__file__).parent
 CASES, SAVED, SAMPLES = TESTS / "cases", TESTS / "saved", TESTS.parent / "samples"
@@ -140,6 +148,25 @@ def numbers(data):
     header, *body = rows(data)
     last = len(header) - 1 - (header[-1] == "distance")
     return np.array([row[1:last] for row in body], float), np.array([row[last] for row in body], float)
+
+
+def read_rows(data, **options):
+    """The names and the rows that a fit would take from a table's text or bytes."""
+    source = Input.of(data if isinstance(data, bytes) else data.encode())
+    table = SourceGroup([source], TableOptions.parse({"k": 1, **options}))
+    points = Dataset(table, ThreadExecutor()).points(Distance(), keep_rows=False).local
+    return table.names, points.rows.tolist()
+
+
+def decode(source, max_pixels=10**8):
+    """An image's frames as the library reads them, (frames, height, width, 4)."""
+    return np.array([frame.pixels for frame in SourceImage(Input.of(source), False, max_pixels).frames()])
+
+
+def encoded(image, form, **options):
+    buffer = io.BytesIO()
+    image.save(buffer, form, **options)
+    return buffer.getvalue()
 
 
 def save_csv(path, values, header=""):

@@ -3,7 +3,7 @@ import pytest
 from helpers import blobs, heavy_tails, naive_lloyd, squared_distances
 
 from quantize.cluster.assigners import ActiveSet, BruteForce, KdTree
-from quantize.cluster.lloyd import Rules, lloyd
+from quantize.cluster.lloyd import LloydParams, lloyd
 from quantize.cluster.points import Points
 
 PAIRS = [
@@ -21,7 +21,7 @@ def test_every_assigner_equals_a_naive_lloyd(kind, width, weighted):
     weights = np.random.default_rng(1).uniform(0.1, 5, len(rows)) if weighted else None
     centers, labels = naive_lloyd(rows, rows[:9], weights)
     assigner = kind(Points(rows, weights) if weighted else Points(rows))
-    state = lloyd(assigner, rows[:9].copy(), Rules(tol=0, max_iter=1000))
+    state = lloyd(assigner, rows[:9].copy(), LloydParams(tol=0, max_iter=1000))
     assert state.stop == "nothing moved"
     np.testing.assert_array_equal(assigner.labels(), labels)
     np.testing.assert_allclose(state.centers, centers, atol=1e-10)

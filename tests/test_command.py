@@ -186,7 +186,7 @@ def test_on_a_terminal(run, assets):
         ([MARBLE, "--colour"], "--colour"),
         ([MARBLE, "--method", "median"], "median"),
         ([MARBLE, "--lossy", 101], "--lossy must"),
-        ([MARBLE, "--max-size", "big"], "not a size"),
+        ([MARBLE, "--max-size", "big"], "must be a size"),
         ([MARBLE, "--lock", "#ggg"], "not a color"),
         ([MARBLE, "--map", "#000", "--merge", 1], "--merge"),
         ([MARBLE, "--columns", "x"], "is for tables"),
@@ -248,8 +248,7 @@ def test_plots_are_drawn_with_names_as_text(run, width):
 
 
 def test_the_plain_build_gives_the_same_bytes_as_the_avx2_one(run):
-    program = "from numpy._core._multiarray_umath import __cpu_features__ as cpu; cpu['AVX2'] = False\n"
-    program += "from quantize.__main__ import main; main()"
+    plain = {**os.environ, "NPY_DISABLE_CPU_FEATURES": "AVX2 X86_V3", "PYTHONVERBOSE": "1"}
     for source in (MARBLE, POINTS):
-        plain = subprocess.run([sys.executable, "-c", program, source, "-k50", "-o-"], capture_output=True, check=True)
-        assert plain.stdout == run(source, "-k50", "-o-").stdout
+        done = subprocess.run([*COMMAND, source, "-k50", "-o-"], capture_output=True, check=True, env=plain)
+        assert b"avx2/nearest" not in done.stderr and done.stdout == run(source, "-k50", "-o-").stdout

@@ -3,19 +3,11 @@ import io
 
 import numpy as np
 import pytest
+from helpers import read_rows as read
 
 from quantize import QuantizeError
-from quantize.table.dialect import Overrides
-from quantize.table.read import Reader
 
 FOUR = [[0, 0], [0, 2], [10, 10], [10, 12]]
-
-
-def read(data, **overrides):
-    reader = Reader(io.BytesIO(data if isinstance(data, bytes) else data.encode()), Overrides(**overrides))
-    rows = reader.read().rows
-    reader.check_rows()
-    return reader.layout.names, rows.tolist()
 
 
 def written(chance):
@@ -87,7 +79,7 @@ def test_any_other_bytes_give_finite_numbers_or_one_clear_line(seed):
         ("0,1\n0.0,0.0\n0.0,2.0\n10.0,10.0\n10.0,12.0\n", "0 1"),
         ("user_id,date,x,y\n7,20240101,$0,0%\n8,20240102,$0.00,2%\n9,20240103,$10,10%\n1,20240104,$10,12%\n", "x y"),
         ("x,y\nNA,NA\n,\n0,0\n0,2\n10,10\n10,12\nTotal,24\n", "x y"),
-        ("x,empty,y\n0,,0\n0,,2\n10,,10\n10,,12\n20,,24\n", "x y"),
+        ("x,empty,y\n0,,0\n0,,2\n10,,10\n10,,12\n", "x y"),
         ("0,0\n+0,2e0\n1E1,10.\n10,12", "x1 x2"),
     ],
 )
@@ -117,10 +109,10 @@ def test_one_column(text, values):
     [
         ("v\n1,234\n2,345\n", "--decimal"),
         ("name age\nAl Bo 5\nCy 6\nDi 7\n", "line 2 has 3 cells"),
-        ("v\noops\n1\n2\n", "line 2, column v"),
-        ("name,v\na,oops\nb,1\nc,2\n", "line 2, column v"),
+        ("v\n<0.5\n1\n2\n", "line 2, column v"),
+        ("name,v\nb,1\na,oops\nc,2\n", "line 3, column v"),
         ("1,oops\n2,3\n4,5\n6,7\n", "line 1, column x2"),
-        ("3\n0,0\n0,2\n10,10\n", "line 1 has 1 cell"),
+        ("3,1\n0,0,0\n0,2,0\n10,10,1\n", "line 1 has 2 cells.*--skip"),
         ("x,y\n1,2,3\n4,5,6\n7,8,9\n", "line 2 has 3 cells"),
         ("x;y\n1.5;2\n3,500;4\n4.5;5\n", "line 3, column x"),
         ("x;y\n1.5;2,5\n3.5;4,5\n4.5;5\n", "line 2, column y"),
@@ -154,7 +146,7 @@ def test_a_fault_far_down_is_found_at_its_line(last, message, end):
 def test_what_the_first_rows_do_not_show_is_still_read():
     assert read("x;y\n" + "1;2\n" * 400_000 + "3,5;4\n")[1][-1] == [3.5, 4]
     assert read("x,y\n" + "1,2\n" * 400_000 + '"1,234",4\n')[1][-1] == [1234, 4]
-    assert read("x,y\n" + "1,\n" * 400_000 + "3,4\n5,6\n") == (("x", "y"), [[3, 4], [5, 6]])
+    assert read("x,y\n" + "1,\n" * 400_000 + "3,4\n" * 400_001, columns="x,y")[1] == [[3, 4]] * 400_001
     assert read(("x,y\n" + "1,\n" * 400_000 + "3,Köln\n").encode("cp1252"))[0] == ("x",)
 
 

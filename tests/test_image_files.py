@@ -11,7 +11,9 @@ from helpers import (
     MARBLE,
     PHOTO,
     SAVED,
+    decode,
     distinct,
+    encoded,
     frames,
     make_png,
     mse,
@@ -25,18 +27,11 @@ from helpers import (
 from PIL import Image
 
 from quantize import QuantizeError, as_palette, save_palette
-from quantize.image import gif, png
-from quantize.image.decode import decode
-from quantize.image.picture import Indexed, Timing
+from quantize.image.codecs import Hints, gif, png
+from quantize.image.frames import IndexedFrame, Metadata
 
 FORMATS = ["PNG", "JPEG", "GIF", "WEBP", "AVIF", "TIFF", "BMP", "PPM"]
 SAVED_COLORS = [[255, 255, 255, 255], [0, 0, 0, 0], [200, 30, 40, 255], [255, 255, 255, 255], [0, 128, 255, 255]]
-
-
-def encoded(image, form, **options):
-    buffer = io.BytesIO()
-    image.save(buffer, form, **options)
-    return buffer.getvalue()
 
 
 @pytest.mark.parametrize("form", FORMATS)
@@ -56,7 +51,7 @@ def test_damaged_files_decode_or_raise_our_error(form):
         broken = np.frombuffer(data, np.uint8).copy()
         broken[chance.integers(min(len(data), 300), size=3)] = chance.integers(256, size=3)
         try:
-            assert decode(io.BytesIO(broken.tobytes()), max_pixels=10**6).frames[0].shape[2] == 4
+            assert decode(io.BytesIO(broken.tobytes()), max_pixels=10**6)[0].shape[2] == 4
         except QuantizeError as error:
             assert str(error)
 
@@ -66,7 +61,7 @@ def test_gray_of_any_depth_is_scaled_and_its_key_is_matched_as_stored(depth):
     top = 2**depth - 1
     samples = [0, top, 1, top - 1, top // 3, 1, 0, 0]
     line = int("".join(f"{sample:0{depth}b}" for sample in samples), 2).to_bytes(depth, "big")
-    pixels = decode(io.BytesIO(make_png(8, 1, depth, 0, b"\0" + line, tRNS=struct.pack(">H", 1)))).frames[0][0]
+    pixels = decode(io.BytesIO(make_png(8, 1, depth, 0, b"\0" + line, tRNS=struct.pack(">H", 1))))[0][0]
     assert pixels.tolist() == [
         [0] * 4 if sample == 1 else [round(sample * 255 / top)] * 3 + [255] for sample in samples
     ]
@@ -74,7 +69,7 @@ def test_gray_of_any_depth_is_scaled_and_its_key_is_matched_as_stored(depth):
 
 def test_a_16_bit_color_key_needs_its_low_bytes_too():
     line = struct.pack(">6H", 0x1234, 0, 0, 0x1235, 0, 0)
-    pixels = decode(io.BytesIO(make_png(2, 1, 16, 2, b"\0" + line, tRNS=line[:6]))).frames[0]
+    pixels = decode(io.BytesIO(make_png(2, 1, 16, 2, b"\0" + line, tRNS=line[:6])))[0]
     assert pixels[0, :, 3].tolist() == [0, 255]
 
 
@@ -89,8 +84,7 @@ def test_orientation_is_applied(turn, form):
         turned if turn < 5 else [stored, stored[::-1], stored[::-1, ::-1], stored[:, ::-1]][turn - 5].transpose(1, 0, 2)
     )
     np.testing.assert_array_equal(
-        decode(io.BytesIO(encoded(Image.fromarray(stored), form, exif=exif, lossless=True))).frames[0][..., :3],
-        expected,
+        decode(io.BytesIO(encoded(Image.fromarray(stored), form, exif=exif, lossless=True)))[0][..., :3], expected
     )
 
 
@@ -108,7 +102,7 @@ def test_a_corrupt_compressed_tiff_gets_only_our_line(refused):
 
 def test_an_editors_long_history_is_no_obstacle():
     history = b"XML:com.adobe.xmp\0\0" + zlib.compress(b"<edit/>" * 500_000)
-    assert decode(io.BytesIO(make_png(1, 1, 8, 0, b"\0\x07", zTXt=history))).frames[0].tolist() == [[[7, 7, 7, 255]]]
+    assert decode(io.BytesIO(make_png(1, 1, 8, 0, b"\0\x07", zTXt=history)))[0].tolist() == [[[7, 7, 7, 255]]]
 
 
 def test_a_size_past_the_limit_is_refused_from_the_header(refused):
@@ -124,14 +118,13 @@ def test_both_encoders_round_trip_through_pillow(entries, clear):
     stills = [chance.integers(entries, size=(97, 131), dtype=np.uint8)]
     for share in (0.02, 0, 0.9):
         stills.append(np.where(chance.random((97, 131)) < share, stills[-1][::-1], stills[-1]))
-    timing = Timing((20, 30, 1000, 70), 0)
-    for data in (png.encode(Indexed(stills, colors), 6, timing), gif.encode(Indexed(stills, colors), timing)):
-        pixels, durations = frames(data)
+    indexed = [IndexedFrame(still, colors, ms) for still, ms in zip(stills, (20, 30, 1000, 70), strict=True)]
+    for codec in (png, gif):
+        pixels, durations = frames(codec.encode(indexed, Metadata(plays=0), Hints()).data)
         np.testing.assert_array_equal(pixels, colors[np.array(stills)])
-        assert durations == timing.milliseconds
-    assert png_chunks(png.encode(Indexed(stills[:1], colors), 6))["IHDR"][8] == min(
-        depth for depth in (1, 2, 4, 8) if 2**depth >= entries
-    )
+        assert durations == (20, 30, 1000, 70)
+    depth = png_chunks(png.encode(indexed[:1], Metadata(), Hints()).data)["IHDR"][8]
+    assert depth == min(depth for depth in (1, 2, 4, 8) if 2**depth >= entries)
 
 
 @pytest.mark.parametrize("form", ["png", "gif"])

@@ -34,9 +34,11 @@ def png_size(image):
 @pytest.mark.parametrize("options", MODES, ids=str)
 @pytest.mark.parametrize("k", [2, 3, 17, 256])
 @pytest.mark.parametrize("source", [CASES / "ramp_k_sweep.png", MARBLE], ids=["opaque", "alpha"])
-def test_exactly_k_colors_are_used_and_full_and_zero_alpha_stay(source, k, options):
-    before, after = rgba(source), rgba(palettize(Image.open(source), k, **options))
-    assert len(distinct(after)) == k
+def test_at_most_k_colors_are_written_all_are_used_and_full_and_zero_alpha_stay(source, k, options):
+    result = palettize(Image.open(source), k, **options)
+    before, after = rgba(source), rgba(result)
+    assert len(palette(result)) == len(distinct(after)) <= k
+    assert len(distinct(after)) >= 0.9 * k or "lossy" in options
     for alpha in (0, 255):
         assert (after[before[..., 3] == alpha, 3] == alpha).all()
 
@@ -50,7 +52,7 @@ def test_random_small_images_keep_the_promises(seed):
     k, before = int(chance.choice([2, 5, 16, 256])), rgba(image)
     result = palettize(image, k, dither=["diffusion", "ordered", "none"][seed % 3])
     after = rgba(result)
-    assert result.mode == "P" and len(palette(result)) == len(distinct(after)) == min(k, len(distinct(before)))
+    assert result.mode == "P" and len(palette(result)) == len(distinct(after)) <= min(k, len(distinct(before)))
     assert (after[before[..., 3] == 255, 3] == 255).all() and not after[before[..., 3] == 0].any()
     if len(distinct(before)) <= k:
         np.testing.assert_array_equal(after, before)

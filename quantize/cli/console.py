@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, Self
 
 from quantize.text import plain
+
+BAR_DELAY_SECONDS = 0.7  # a shorter job needs no bar, and is spared importing rich
+SWATCH_WIDTHS = 2, 32  # of the least and the most common color, in characters
 
 _lock = threading.Lock()
 _bars: list[Any] = []
@@ -34,30 +38,84 @@ def on_terminal() -> bool:
     return sys.stderr is not None and sys.stderr.isatty()
 
 
-@contextmanager
-def progress(total: int, shown: bool) -> Iterator[Callable[[], None]]:
-    """A bar for a batch, on a terminal. Call what it yields as each input is done."""
-    if total < 2 or not shown or not on_terminal():
-        yield lambda: None
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+class Progress:
+    """On a terminal, a bar for a batch's files; or, for one job that takes long, a count of what it is doing."""
 
-    columns = BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
-    with Progress(
-        *columns, console=Console(stderr=True), transient=True, redirect_stdout=False, redirect_stderr=False
-    ) as bar:
-        task = bar.add_task("", total=total)
-        _bars.append(bar)
-        try:
-            yield lambda: bar.advance(task)
-        finally:
-            _bars.clear()
+    def __init__(self, n_files: int, shown: bool) -> None:
+        self._n_files, self._shown = n_files, shown and on_terminal()
+        self._counts: dict[str, int] = {}
+        self._n_done, self._doing, self._closed = 0, "", False
+        self._timer = threading.Timer(BAR_DELAY_SECONDS, self._start)
+        self._timer.daemon = True
+
+    def __enter__(self) -> Self:
+        if self._shown:
+            self._start() if self._n_files > 1 else self._timer.start()
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Take the bar away for good."""
+        self._timer.cancel()
+        with _lock:
+            self._closed = True
+            if _bars:
+                _bars.pop().stop()
+
+    def file_done(self) -> None:
+        self._n_done += 1
+        self._show()
+
+    def count(self, unit: str, amount: int) -> None:
+        """A listener for the library's progress."""
+        if self._shown:
+            self._counts[unit] = self._counts.get(unit, 0) + amount
+            self._doing = f"{unit}: {self._counts[unit]:,}"
+            self._show()
+
+    def _start(self) -> None:
+        from rich import progress
+        from rich.console import Console
+
+        columns: list[Any] = [progress.BarColumn(), progress.TimeElapsedColumn(), "{task.description}"]
+        if self._n_files > 1:
+            columns.insert(1, progress.MofNCompleteColumn())
+        # Its own descriptor outlasts the muting of stderr.
+        console = Console(file=os.fdopen(os.dup(2), "w", encoding=sys.stderr.encoding, errors="replace"))
+        bar = progress.Progress(*columns, console=console, transient=True, redirect_stdout=False, redirect_stderr=False)
+        with _lock:
+            if not self._closed:
+                bar.add_task(self._doing, total=self._n_files if self._n_files > 1 else None)
+                bar.start()
+                _bars.append(bar)
+
+    def _show(self) -> None:
+        for bar in _bars:
+            bar.update(bar.task_ids[0], completed=self._n_done, description=self._doing)
+
+
+@contextmanager
+def muted_for_children(muted: bool) -> Iterator[None]:
+    """Processes that start inside the block get no stderr, where Ctrl-C would make each print a traceback."""
+    if not muted or sys.stderr is None:
+        yield
+        return
+    saved = os.dup(2)
+    with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+        os.dup2(nowhere.fileno(), 2)
+    try:
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
 
 
 def restore_cursor() -> None:
-    if _bars:
-        sys.stderr.write("\x1b[?25h\n")
+    for bar in _bars:
+        with suppress(OSError):  # after a hangup there is no terminal
+            os.write(bar.console.file.fileno(), b"\x1b[?25h\n")
 
 
 def comparison(name: str, records: Sequence[dict[str, Any]]) -> None:
@@ -91,7 +149,10 @@ def swatches(colors: Sequence[tuple[str, float]]) -> None:
 
     largest = max((share for _, share in colors), default=0) or 1
     lines = [
-        Text.assemble(f"{color:9} {share:6.1%} ", ("█" * (2 + round(30 * share / largest)), color[:7]))
+        Text.assemble(
+            f"{color:9} {share:6.1%} ",
+            ("█" * (SWATCH_WIDTHS[0] + round((SWATCH_WIDTHS[1] - SWATCH_WIDTHS[0]) * share / largest)), color[:7]),
+        )
         for color, share in colors
     ]
     _show(Text("\n").join(lines))

@@ -7,26 +7,32 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from quantize.cli import output
-from quantize.cli.inputs import MARK, STDIN, Input
-from quantize.cli.output import STDOUT
-from quantize.cli.request import IMAGE_OPTIONS, TABLE_OPTIONS, Emit, Request, UsageError
-from quantize.image.formats import PALETTE_FORMATS, SUFFIXES
+from quantize import checks
+from quantize.cli.find import MARK, Found
+from quantize.cli.flags import Request, UsageError, flag
+from quantize.errors import OptionError
+from quantize.formats import Kind
+from quantize.image.options import ImageOptions
+from quantize.inputs import Input
+from quantize.options import Options
+from quantize.outputs import STDOUT
+from quantize.table.options import TableOptions
 
-IMAGE_FORMATS = ("png", "gif")
-_UNWRITTEN = (SUFFIXES - {".png", ".apng", ".gif"}) | {".gz", ".npy", ".xlsx", ".parquet"}
+_OPTION_TYPES: dict[Kind, type[Options]] = {"image": ImageOptions, "table": TableOptions}
 
 
 class Task(NamedTuple):
     input: Input
-    emit: Emit
-    format: str
+    kind: Kind
     target: str
+    binary: bool
     named_by_us: bool = False  # so its folders may be made, and its extension may change
 
-    @property
-    def binary(self) -> bool:
-        return self.format in (*IMAGE_FORMATS, "raw", "act")
+
+class Plan(NamedTuple):
+    options: dict[Kind, Options]  # for each kind of input that there is
+    tasks: list[Task]
+    faults: list[tuple[str, str]]  # the inputs that cannot be done, by name, and why
 
 
 def output_folder(request: Request) -> Path | None:
@@ -36,135 +42,70 @@ def output_folder(request: Request) -> Path | None:
     return None
 
 
-def format_of(path: str | None) -> str | None:
-    suffix = Path(path or "").suffix.lower()
-    if suffix in _UNWRITTEN:
-        raise UsageError(
-            f"{path}: quantize does not write {suffix}; it writes {', '.join(IMAGE_FORMATS + PALETTE_FORMATS)}"
-        )
-    form = "png" if suffix == ".apng" else suffix[1:]
-    return form if form in IMAGE_FORMATS + PALETTE_FORMATS else None
-
-
-def saved_format(request: Request, task: Task) -> str:
-    """The format of `--save-table`."""
-    spare = request.format if request.format in PALETTE_FORMATS and task.emit != "table" else None
-    form = format_of(request.save_table) or spare or "csv"
-    _check_format(task.input, "table", form)
-    return form
-
-
-def plan(request: Request, inputs: list[Input]) -> list[Task]:
-    """A task for each input. An input that would collide with another gets a fault."""
-    usable = [entry for entry in inputs if not entry.fault]
-    _check_options(request, usable)
-    tasks = [_task(request, entry) for entry in usable]
-    several = len(inputs) > 1
-    if several and tasks and request.shared and tasks[0].emit == "table":
-        if output_folder(request):
+def plan(request: Request, found: list[Found]) -> Plan:
+    """A task for each usable input. Raises UsageError or OptionError if the request as a whole is wrong."""
+    if request.output == "":
+        raise OptionError("output", f"must be {checks.PATH.expected}")
+    options = _parse_options(request, found)
+    tasks = [_task(request, entry, options[entry.kind]) for entry in found if entry.kind]
+    for kind_options in options.values():
+        kind_options.check_input_count(len(tasks))
+    if len(found) > 1 and tasks:
+        first = options[tasks[0].kind]
+        if first.shared and first.emit == "table" and output_folder(request):
             raise UsageError("--shared makes one table, so -o must name a file, not a folder")
-    elif (
-        several
-        and not (request.shared and tasks and tasks[0].input.format is None)
-        and not all(task.named_by_us for task in tasks)
-    ):
-        raise UsageError("several inputs need -o DIR/, or --shared for one table")
-    elif request.output is None:  # as when *.png takes in an earlier run's outputs
-        written = {os.path.realpath(task.target) for task in tasks if task.named_by_us}
-        tasks = [task for task in tasks if os.path.realpath(task.input.path) not in written]
-    if len(tasks) > 1 and request.save_table and not request.shared:
-        raise UsageError("--save-table writes one table, so it needs one input, or --shared")
-    if len(tasks) > 1 and request.plot and not (request.shared and tasks[0].input.format is None):
-        raise UsageError("--plot draws one input")
-    if tasks and request.save_table:
-        saved_format(request, tasks[0])
-    _check_side_outputs(request, tasks)
-    return [Task(entry, "table", "", "") for entry in inputs if entry.fault] + _without_collisions(tasks)
+        one_output = first.shared and (first.emit == "table" or first.kind == "table")
+        if not one_output and not all(task.named_by_us for task in tasks):
+            raise UsageError("several inputs need -o DIR/, or --shared for one table")
+    faults = [(entry.input.name, entry.fault) for entry in found if entry.fault]
+    collisions = _collisions(tasks)
+    return Plan(options, [task for task in tasks if task.input.name not in collisions], [*faults, *collisions.items()])
 
 
-def _check_options(request: Request, usable: list[Input]) -> None:
-    images, tables = (any(bool(entry.format) == wanted for entry in usable) for wanted in (True, False))
-    if images and tables and request.shared:
+def _parse_options(request: Request, found: list[Found]) -> dict[Kind, Options]:
+    """Each kind of input takes the options that it knows. One that no input takes is wrong."""
+    examples = {entry.kind: entry.input.name for entry in reversed(found) if entry.kind}
+    if len(examples) > 1 and request.keywords.get("shared"):
         raise UsageError("--shared takes images or tables, not both")
-    if images and not tables and (wrong := request.given(*TABLE_OPTIONS)):
-        raise UsageError(f"{wrong[0]} is for tables, and {usable[0].name} is an image")
-    if tables and not images and (wrong := request.given(*IMAGE_OPTIONS)):
-        raise UsageError(f"{wrong[0]} is for images, and {usable[0].name} is a table")
-    if request.map and (
-        wrong := request.given("init", "lock", "merge", "max_error", "bits", "compare", "tol", "max_iter")
-        + ["--method"] * (request.method != "kmeans")
-    ):
-        raise UsageError(f"--map applies a table without fitting, so it does not go with {wrong[0]}")
-    if request.compare and (request.init or (images and request.shared)):
-        raise UsageError(f"--compare does not go with {'--init' if request.init else '--shared on images'}")
-    if request.max_size and request.max_error is not None:
-        raise UsageError("--max-size and --max-error each choose k, so give only one")
+    if len(examples) == 1:
+        ((kind, name),) = examples.items()
+        if wrong := [option for option in request.keywords if option not in _OPTION_TYPES[kind].declarations()]:
+            other, this = ("tables", "an image") if kind == "image" else ("images", "a table")
+            raise UsageError(f"{flag(wrong[0])} is for {other}, and {name} is {this}")
+
+    def parse(option_type: type[Options]) -> Options:
+        known = {name: value for name, value in request.keywords.items() if name in option_type.declarations()}
+        return option_type.parse(known, None if output_folder(request) else request.output)
+
+    if not examples:
+        parse(Options)
+    return {kind: parse(_OPTION_TYPES[kind]) for kind in sorted(examples)}
 
 
-def _task(request: Request, entry: Input) -> Task:
-    folder = output_folder(request)
-    for_saved = request.save_table and request.format in PALETTE_FORMATS and request.emit in ("image", "labels")
-    form = (None if for_saved else request.format) or (None if folder else format_of(request.output))
-    emit = request.emit or ("image" if entry.format and form not in PALETTE_FORMATS else "table")
-    if emit == "image":
-        form = form or ("gif" if entry.format == "gif" else "png")
-    form = form or ("raw" if emit == "labels" and entry.format else "csv")
-    _check_format(entry, emit, form)
-    if emit != "image" and (wrong := request.given("max_size", "skip_if_larger")) and entry.format:
-        raise UsageError(f"{wrong[0]} is about the image's bytes, so it does not go with --emit {emit}")
-
+def _task(request: Request, entry: Found, options: Options) -> Task:
+    source, folder, kind = entry.input, output_folder(request), entry.kind
+    assert source.format is not None and kind is not None
+    output = options.output_format(source.format.name)
     if folder:
-        if str(entry.path) == STDIN:
+        if entry.relative is None:
             raise UsageError("stdin has no name to keep, so -o must name a file")
         name = entry.relative.with_suffix("") if entry.relative.suffix.lower() == ".gz" else entry.relative
-        return Task(entry, emit, form, str(folder / name.with_suffix(f".{form}")), named_by_us=True)
-    if request.output or emit != "image" or entry.pipe:
-        return Task(entry, emit, form, request.output or STDOUT)
-    beside = Path(entry.name)
-    return Task(entry, emit, form, str(beside.with_name(f"{beside.stem}{MARK}.{form}")), named_by_us=True)
+        return Task(source, kind, str(folder / name.with_suffix(output.suffixes[0])), output.binary, named_by_us=True)
+    if request.output or options.emit != "image" or source.path is None:
+        return Task(source, kind, request.output or STDOUT, output.binary)
+    beside = Path(source.name)
+    return Task(source, kind, str(beside.with_name(f"{beside.stem}{MARK}{output.suffixes[0]}")), output.binary, True)
 
 
-def _check_format(entry: Input, emit: Emit, form: str) -> None:
-    if emit == "image" and not entry.format:
-        raise UsageError(f"{entry.name} is a table, so it has no image to emit")
-    if entry.format:
-        allowed = {"image": IMAGE_FORMATS, "table": PALETTE_FORMATS, "labels": ("raw",)}[emit]
-    else:
-        allowed = ("csv", "json") if emit == "table" else ("csv",)
-    if form not in allowed:
-        raise UsageError(f"the {emit} of {entry.name} cannot be written as {form}, only as {', '.join(allowed)}")
-
-
-def _check_side_outputs(request: Request, tasks: list[Task]) -> None:
-    sides = {
-        f"--{name.replace('_', '-')}": target
-        for name in ("save_table", "report", "plot")
-        if (target := getattr(request, name))
+def _collisions(tasks: list[Task]) -> dict[str, str]:
+    """What is wrong with each input whose output we would give to another as well, by the input's name."""
+    writers: defaultdict[str, list[Task]] = defaultdict(list)
+    for task in tasks:
+        if task.named_by_us:
+            writers[os.path.realpath(task.target)].append(task)
+    return {
+        task.input.name: f"would share its output, {task.target}, with {rivals[place == 0].input.name}"
+        for rivals in writers.values()
+        for place, task in enumerate(rivals)
+        if len(rivals) > 1
     }
-    taken = (
-        {os.path.realpath(path): "an input or an output" for task in tasks for path in (task.target, task.input.path)}
-        if sides
-        else {}
-    )
-    for option, target in sides.items():
-        place = os.path.realpath(target)
-        if place in taken and (target == STDOUT or not output.is_stream(target)):
-            raise UsageError(f"{option} {target} would be written over {taken[place]}")
-        taken[place] = option
-
-
-def _without_collisions(tasks: list[Task]) -> list[Task]:
-    places = [os.path.realpath(task.target) if task.named_by_us else None for task in tasks]
-    writers: defaultdict[str | None, list[Input]] = defaultdict(list)
-    for task, place in zip(tasks, places, strict=True):
-        writers[place].append(task.input)
-    readers = {os.path.realpath(task.input.path): task.input for task in tasks}
-    checked = []
-    for task, place in zip(tasks, places, strict=True):
-        fault = None
-        if place and (rival := next((entry for entry in writers[place] if entry is not task.input), None)):
-            fault = f"would share its output, {task.target}, with {rival.name}"
-        elif place and readers.get(place, task.input) is not task.input:
-            fault = f"its output would replace another input, {readers[place].name}"
-        checked.append(task._replace(input=task.input._replace(fault=fault)))
-    return checked

@@ -3,38 +3,74 @@
 from __future__ import annotations
 
 import math
-import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from quantize import parallel
-from quantize.cluster.options import Floats, Labels
-from quantize.cluster.points import NOTHING, Points, Rows
-from quantize.cluster.tally import Strays, Tally
+from quantize.arrays import Float32s, Floats, Labels
+from quantize.cluster.points import EMPTY, Points
+from quantize.cluster.tally import FarthestPoints, Tally
 from quantize.kernels import kdtree, nearest
+from quantize.scoped import ScopedSetting
 
-BLAS_WIDTH = 13  # from here up, BLAS scores points faster than our own loop
-PASS_OVERHEAD = 4_000_000  # Python's share of `pass_cost`
+BLAS_FEATURES = 13  # from here up, BLAS scores points faster than our own loop
 NO_OWNERS = np.empty(0, np.int32)
 
+# The terms of `pass_cost`: a point's own bookkeeping, as so many more centers and features, and Python's share.
+OVERHEAD_CENTERS, OVERHEAD_FEATURES, PASS_OVERHEAD = 24, 8, 4_000_000
 
-Candidates = tuple[Labels, Rows, Rows, Floats, float]  # the arguments of `nearest.assign`, from candidates to scale
+# Brute force takes 8 to 64 shards, of about 16,384 points; fewer if their tallies together would pass 32 MB.
+MIN_SHARDS, MAX_SHARDS, SHARD_POINTS, MAX_TALLY_CELLS = 8, 64, 1 << 14, 1 << 22
+TILE = 64  # points that our own scoring loop takes at once
+MIN_BLAS_ROWS = 176  # a shorter block wastes BLAS's packing of the centers
+# Centers are scaled by a power of two to about 2**20, so that float32 scores neither overflow nor underflow.
+SCALED_EXPONENT, MIN_SCALE_EXPONENT = 20, -480
+UNSCALED_RANGE = 1e-3, 1e12  # where that scale is this close to 1, float32 rows can be scored as they are
+# A tally that is carried between passes keeps a residue of its largest values, so recount once it falls this far.
+RECOUNT_FRACTION = 1e-6
+
+# A kd-tree has leaves of 24 points, or larger ones where the tree itself would fall out of cache.
+LEAF_POINTS, LARGE_LEAF_POINTS, LARGE_TREE_POINTS = 24, 96, 1 << 19
+# Its subtrees are the shards: 4 once each would have 6,000 points, then more of about 32,768 each, up to 64.
+MIN_SUBTREE_POINTS, SUBTREE_POINTS, USUAL_SPLITS, MAX_SPLITS = 6000, 1 << 15, 2, 6
+
+# Where a kd-tree repays its building, from benchmarks/assigners.py. It never does on very few points. Over several
+# passes it does on few points, or from a product of passes and k. In a single pass it needs many centers.
+TREE_MIN_POINTS, TREE_FEW_POINTS, TREE_MIN_PASSES = 256, 20_000, 5
+TREE_PASSES_TIMES_K = {1: 48, 2: 48, 3: 128, 4: 384}  # by n_features, as is the next
+TREE_SINGLE_PASS_K = {1: 256, 2: 256, 3: 512, 4: 1024, 5: 1024, 6: 1024}
 
 
-def pass_cost(count: int, width: int, k: int) -> int:
+class Candidates(NamedTuple):
+    """Some of the centers, as `nearest.assign` scores them: shifted by `origin`, then multiplied by `scale`."""
+
+    labels: Labels  # which centers they are, ascending
+    factors: Float32s  # -2 * center, padded to a multiple of four features
+    norms: Float32s  # squared lengths
+    origin: Floats
+    scale: float
+
+
+class Subtree(NamedTuple):
+    span: slice  # of the reordered points
+    weights: Floats
+    links: Labels  # (nodes, 3), and `nodes` is (nodes, 3 * d + 2); see kernels.kdtree
+    nodes: Floats
+
+
+def pass_cost(n_samples: int, n_features: int, k: int) -> int:
     """About how long a pass by brute force takes, in units of 15 ps or so."""
-    return count * (k + 24) * (width + 8) + PASS_OVERHEAD
+    return n_samples * (k + OVERHEAD_CENTERS) * (n_features + OVERHEAD_FEATURES) + PASS_OVERHEAD
 
 
 class LocalAssigner(ABC):
     def __init__(self, points: Points) -> None:
         self.points = points
-        self._centers = np.empty((0, points.width))  # of the last pass, as is the tally
+        self._centers = np.empty((0, points.n_features))  # of the last pass, as is the tally
         self._tally = Tally.empty(self._centers)
 
     def assign(self, centers: Floats) -> Tally:
@@ -54,18 +90,20 @@ class LocalAssigner(ABC):
         rows, labels, errors = self.points.rows, self.labels(), np.empty(len(self.points))
         parallel.run(
             lambda span: nearest.errors(rows[span], centers, labels[span], errors[span]),
-            parallel.spans(len(rows), 1 << 19, self.points.width),
+            parallel.spans(len(rows), 2 * parallel.SHARD_CELLS, self.points.n_features),
         )
         return errors
 
-    def strays(self, centers: Floats, count: int) -> Strays:
+    def farthest(self, centers: Floats, count: int) -> FarthestPoints:
         errors = self.errors(centers)
         ranked = np.sort(errors)
         levels = ranked[np.append(ranked[:-1] < ranked[1:], True)]
         far = np.flatnonzero(errors >= levels[-count:][0])
         far = far[np.unique(errors[far], return_index=True)[1]]
         chosen = self.points[far]
-        return Strays(chosen.rows.astype(np.float64), chosen.masses, self.labels()[far], errors[far], count)
+        return FarthestPoints(
+            chosen.rows.astype(np.float64), chosen.sample_weight, self.labels()[far], errors[far], count
+        )
 
 
 class BruteForce(LocalAssigner):
@@ -74,10 +112,10 @@ class BruteForce(LocalAssigner):
     def __init__(self, points: Points) -> None:
         super().__init__(points)
         self._labels = np.empty(len(points), np.int32)
-        self._upper, self._lower = np.empty(len(points)), NOTHING
+        self._upper, self._lower = np.empty(len(points)), EMPTY
         # Scores are float32, so they are taken about the bulk of the data and in its units.
-        self._origin = points.typical()
-        self._as_they_are = points.rows.dtype == np.float32 and points.width >= BLAS_WIDTH
+        self._origin = points.rough_median()
+        self._may_score_in_place = points.rows.dtype == np.float32 and points.n_features >= BLAS_FEATURES
 
     def labels(self) -> Labels:
         return self._labels
@@ -86,67 +124,72 @@ class BruteForce(LocalAssigner):
         return self._upper
 
     def _assign(self, centers: Floats) -> Tally:
-        everyone = self._candidates(centers, np.arange(len(centers), dtype=np.int32))
+        all_centers = self._candidates(centers, np.arange(len(centers), dtype=np.int32))
 
         def scan(span: slice) -> Tally:
             tally = Tally.empty(centers)
-            self._scan(np.arange(span.start, span.stop, dtype=np.int32), centers, everyone, tally)
+            self._scan(np.arange(span.start, span.stop, dtype=np.int32), centers, all_centers, tally)
             return tally
 
         with self._blas():
             return Tally.total(parallel.run(scan, self._shards(len(centers))))
 
     def _shards(self, k: int) -> list[slice]:
-        count, width = self.points.rows.shape
-        worth_a_thread = pass_cost(count, width, k) // PASS_OVERHEAD - 1
-        fit_in_memory = max(2, (1 << 22) // (k * width))
-        shards = 1 << max(0, min(worth_a_thread, fit_in_memory, max(8, min(count >> 14, 64))).bit_length() - 1)
-        return parallel.spans(count, -(-count // shards))
+        """A power of two of equal spans, whose number does not depend on the threads."""
+        n_samples, n_features = self.points.rows.shape
+        worth_a_thread = pass_cost(n_samples, n_features, k) // PASS_OVERHEAD - 1
+        fit_in_memory = max(2, MAX_TALLY_CELLS // (k * n_features))
+        by_size = max(MIN_SHARDS, min(n_samples // SHARD_POINTS, MAX_SHARDS))
+        shards = 1 << max(0, min(worth_a_thread, fit_in_memory, by_size).bit_length() - 1)
+        return parallel.spans(n_samples, -(-n_samples // shards))
 
     def _blas(self) -> Any:
-        return _one_blas_thread() if self.points.width >= BLAS_WIDTH else nullcontext()
+        return _ONE_BLAS_THREAD if self.points.n_features >= BLAS_FEATURES else nullcontext()
 
     def _candidates(self, centers: Floats, which: Labels) -> Candidates:
-        """Some centers as `nearest.assign` scores them."""
-        width = self.points.width
+        n_features = self.points.n_features
         origin, shifted = self._origin, centers - self._origin
-        scale = math.ldexp(1.0, -max(math.frexp(np.abs(shifted).max())[1] - 20, -480))
-        if self._as_they_are and 1e-3 < scale < 1e12 and np.abs(origin).sum() < 2 * np.abs(shifted[0]).sum():
-            origin, shifted, scale = np.zeros(width), centers, 1.0  # then BLAS can read the rows where they lie
-        factors = np.zeros((len(which), -(-width // 4) * 4), np.float32)
-        np.multiply(shifted[which], -2 * scale, out=factors[:, :width])
-        return which, factors, np.einsum("ij,ij->i", factors, factors) / 4, origin, scale
+        scale = math.ldexp(1.0, -max(math.frexp(np.abs(shifted).max())[1] - SCALED_EXPONENT, MIN_SCALE_EXPONENT))
+        near_zero = np.abs(origin).sum() < 2 * np.abs(shifted[0]).sum()
+        if self._may_score_in_place and UNSCALED_RANGE[0] < scale < UNSCALED_RANGE[1] and near_zero:
+            origin, shifted, scale = np.zeros(n_features), centers, 1.0  # then BLAS can read the rows where they lie
+        factors = np.zeros((len(which), -(-n_features // 4) * 4), np.float32)
+        np.multiply(shifted[which], -2 * scale, out=factors[:, :n_features])
+        return Candidates(which, factors, np.einsum("ij,ij->i", factors, factors) / 4, origin, scale)
 
     def _scan(self, rows: Labels, centers: Floats, candidates: Candidates, tally: Tally) -> None:
+        """Label the points at `rows` by the nearest of the candidates, and add the change to `tally`."""
         which, factors, _, origin, scale = candidates
-        points, width, k = self.points, self.points.width, len(which)
+        points, n_features, k = self.points, self.points.n_features, len(which)
         if not len(rows) or not k:
             return
         tally.evaluations += len(rows) * k
         state = self._labels, self._upper, self._lower, tally.table
-        if width < BLAS_WIDTH:
-            scratch = np.empty((k, 64), np.float32)
+        if n_features < BLAS_FEATURES:
+            scratch = np.empty((k, TILE), np.float32)
             nearest.assign(points.rows, points.weights, rows, centers, *candidates, scratch, False, *state)
             return
         # Blocks stay in cache. Their length is no power of two, which would crowd the rows into few cache sets.
-        size = min(len(rows), max(176, (1 << 18) // (k + width) // 32 * 32 + 16))
-        block, scores = np.empty((size, width), np.float32), np.empty(k * size, np.float32)
-        in_place = self._as_they_are and scale == 1 and not origin.any()
+        size = min(len(rows), max(MIN_BLAS_ROWS, parallel.SHARD_CELLS // (k + n_features) // 32 * 32 + 16))
+        block, scores = np.empty((size, n_features), np.float32), np.empty(k * size, np.float32)
+        in_place = self._may_score_in_place and scale == 1 and not origin.any()
         with np.errstate(all="ignore"):  # a score that overflows is settled in float64
             for start in range(0, len(rows), size):
                 some = rows[start : start + size]
                 products = scores[: k * len(some)].reshape(k, -1)
                 if in_place and some[-1] - some[0] == len(some) - 1:
-                    np.matmul(factors[:, :width], points.rows[some[0] : some[-1] + 1].T, out=products)
+                    np.matmul(factors[:, :n_features], points.rows[some[0] : some[-1] + 1].T, out=products)
                 else:
                     nearest.gather(points.rows, some, origin, scale, block)
-                    np.matmul(factors[:, :width], block[: len(some)].T, out=products)
+                    np.matmul(factors[:, :n_features], block[: len(some)].T, out=products)
                 nearest.assign(points.rows, points.weights, some, centers, *candidates, products, True, *state)
 
 
 class ActiveSet(BruteForce):
-    """Looks again only at points whose bounds (Hamerly's) leave doubt, and, where a point's own center stood
-    still, only at the centers that moved. The tally is carried from pass to pass."""
+    """Skips the points that Hamerly's bounds prove to keep their center, and carries the tally between passes.
+
+    A point whose own center stood still is compared only with the centers that moved.
+    """
 
     def __init__(self, points: Points) -> None:
         super().__init__(points)
@@ -160,9 +203,8 @@ class ActiveSet(BruteForce):
     def _assign(self, centers: Floats) -> Tally:
         self._bounds_are_tight = False
         if len(centers) == len(self._centers):
-            tally = self._follow(centers)
-            # Subtraction leaves a residue of a cluster's largest weight and error, so count afresh once they fall far.
-            if (tally.table[:, -2:] >= 1e-6 * self._peaks).all():
+            tally = self._update(centers)
+            if (tally.table[:, -2:] >= RECOUNT_FRACTION * self._peaks).all():
                 return tally
         self._labels.fill(-1)
         self._bounds_are_tight = True
@@ -170,23 +212,24 @@ class ActiveSet(BruteForce):
         self._peaks = tally.table[:, -2:]
         return tally
 
-    def _follow(self, centers: Floats) -> Tally:
+    def _update(self, centers: Floats) -> Tally:
+        """The tally after the centers moved, from the last one and the points whose bounds leave doubt."""
         steps = centers - self._centers
         drift = np.sqrt(np.einsum("ij,ij->i", steps, steps))
         moved = np.flatnonzero(drift).astype(np.int32)
         fastest = drift.argmax()
         others = np.full_like(drift, drift[fastest])
         others[fastest] = np.delete(drift, fastest).max(initial=0)
-        everyone = self._candidates(centers, np.arange(len(centers), dtype=np.int32))
+        all_centers = self._candidates(centers, np.arange(len(centers), dtype=np.int32))
         split = 2 * len(moved) < len(centers)
-        movers = self._candidates(centers, moved) if split else everyone
+        movers = self._candidates(centers, moved) if split else all_centers
 
         def scan(span: slice) -> Tally:
             tally, rows = Tally.empty(centers), np.empty(span.stop - span.start, np.int32)
             front, back = nearest.select(
                 span.start, span.stop, self._labels, drift, others, split, self._upper, self._lower, rows
             )
-            self._scan(rows[:front], centers, everyone, tally)
+            self._scan(rows[:front], centers, all_centers, tally)
             self._scan(rows[len(rows) - back :], centers, movers, tally)
             return tally
 
@@ -200,8 +243,6 @@ class ActiveSet(BruteForce):
 class KdTree(LocalAssigner):
     """kd-tree filtering, for up to 8 axes. The subtrees below the first few levels are the shards."""
 
-    LEAF = 24
-
     def __init__(self, points: Points) -> None:
         super().__init__(points)
         count = len(points)
@@ -209,26 +250,28 @@ class KdTree(LocalAssigner):
         self._rows = points.rows.astype(np.float64)
         self._labels = np.empty(count, np.int32)
         spans = [slice(0, count)]
-        for _ in range(min(6, max(0, (count // 6000).bit_length() - 1), max(2, (count >> 15).bit_length()))):
+        possible = max(0, (count // MIN_SUBTREE_POINTS).bit_length() - 1)
+        for _ in range(min(MAX_SPLITS, possible, max(USUAL_SPLITS, (count // SUBTREE_POINTS).bit_length()))):
             spans = [half for halves in parallel.run(self._halve, spans) for half in halves]
         self._subtrees = parallel.run(self._build, spans)
 
     def _halve(self, span: slice) -> list[slice]:
         links = np.empty((3, 3), np.int32)
-        if kdtree.grow(self._rows[span], self.order[span], self.LEAF, links) == 1:
+        if kdtree.grow(self._rows[span], self.order[span], LEAF_POINTS, links) == 1:
             return [span]
         return [slice(span.start + start, span.start + stop) for start, stop, _ in links[1:].tolist()]
 
-    def _build(self, span: slice) -> tuple[slice, Floats, Labels, Floats]:
-        leaf = self.LEAF if len(self.points) < 1 << 19 else 4 * self.LEAF
+    def _build(self, span: slice) -> Subtree:
+        leaf = LEAF_POINTS if len(self.points) < LARGE_TREE_POINTS else LARGE_LEAF_POINTS
+        # Room for leaves that are a third full on average. A tree that runs out only has larger leaves.
         links = np.empty((6 * (span.stop - span.start) // leaf + 64, 3), np.int32)
         links = links[: kdtree.grow(self._rows[span], self.order[span], leaf, links)]
-        weights = self.points.weights[self.order[span]] if self.points.weights.size else NOTHING
-        nodes = np.zeros((len(links), 3 * self.points.width + 2))
+        weights = self.points.weights[self.order[span]] if self.points.weights.size else EMPTY
+        nodes = np.zeros((len(links), 3 * self.points.n_features + 2))
         kdtree.measure(self._rows[span], weights, links, nodes)
-        return span, weights, links, nodes
+        return Subtree(span, weights, links, nodes)
 
-    def _filter(self, subtree: tuple[slice, Floats, Labels, Floats], centers: Floats, owners: Labels) -> Tally:
+    def _filter(self, subtree: Subtree, centers: Floats, owners: Labels) -> Tally:
         span, weights, links, nodes = subtree
         tally, stack = Tally.empty(centers), np.empty((kdtree.MAX_DEPTH + 2) * len(centers), np.int32)
         tally.evaluations = kdtree.assign(
@@ -248,47 +291,33 @@ class KdTree(LocalAssigner):
         """The boxes that one center owns whole, as (boxes, 2, d) low and high corners, and their owners."""
         boxes, holders = [], []
         for subtree in self._subtrees:
-            owners = np.full(len(subtree[2]), -1, np.int32)
+            owners = np.full(len(subtree.links), -1, np.int32)
             self._filter(subtree, centers, owners)
-            boxes.append(subtree[3][owners >= 0, : 2 * self.points.width])
+            boxes.append(subtree.nodes[owners >= 0, : 2 * self.points.n_features])
             holders.append(owners[owners >= 0])
-        return np.concatenate(boxes).reshape(-1, 2, self.points.width), np.concatenate(holders)
+        return np.concatenate(boxes).reshape(-1, 2, self.points.n_features), np.concatenate(holders)
 
 
 def choose(points: Points, k: int, passes: int) -> LocalAssigner:
-    """The assigner that measures fastest for about this many passes (benchmarks/assigners.py)."""
-    count, width = points.rows.shape
-    if width <= 6 and count >= 256:
-        # A tree must repay its building: in passes where each is cheap, or at once where there are many centers.
-        if width <= 4 and passes >= 5 and (count < 20_000 or passes * k >= (0, 48, 48, 128, 384)[width]):
+    """The assigner that measures fastest for k centers and about this many passes."""
+    n_samples, n_features = points.rows.shape
+    if n_samples >= TREE_MIN_POINTS:
+        repeated = n_features in TREE_PASSES_TIMES_K and passes >= TREE_MIN_PASSES
+        if repeated and (n_samples < TREE_FEW_POINTS or passes * k >= TREE_PASSES_TIMES_K[n_features]):
             return KdTree(points)
-        if k >= (0, 256, 256, 512, 1024, 1024, 1024)[width]:
+        if k >= TREE_SINGLE_PASS_K.get(n_features, math.inf):
             return KdTree(points)
-    if passes > 2 and pass_cost(count, width, k) >= 2 * PASS_OVERHEAD:
+    if passes > 2 and pass_cost(n_samples, n_features, k) >= 2 * PASS_OVERHEAD:
         return ActiveSet(points)
     return BruteForce(points)
 
 
-_blas_lock = threading.Lock()
-_blas_users: list[Any] = []
-
-
 @cache
-def _thread_pools() -> Any:
+def _blas_pools() -> Any:
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")
 
 
-@contextmanager
-def _one_blas_thread() -> Iterator[None]:
-    """Our shards are the threads. The limit is the process's, so the last user to leave lifts it."""
-    with _blas_lock:
-        _blas_users.append(_blas_users[0] if _blas_users else _thread_pools().limit(limits=1))
-    try:
-        yield
-    finally:
-        with _blas_lock:
-            limit = _blas_users.pop()
-            if not _blas_users:
-                limit.restore_original_limits()
+# Our shards are the threads, so BLAS must not start its own.
+_ONE_BLAS_THREAD = ScopedSetting(lambda: _blas_pools().limit(limits=1).restore_original_limits)

@@ -6,29 +6,31 @@ import heapq
 
 import numpy as np
 
-from quantize.cluster.options import Floats
+from quantize.arrays import Floats
 from quantize.cluster.points import Points
 from quantize.errors import QuantizeError
 from quantize.kernels import cells
 
-MAX_WIDTH = {"wu": 16, "octree": 8}
+MAX_FEATURES = {"wu": 16, "octree": 8}  # Wu's kernel has arrays this long, and an octree node has 2**d children
+WU_SLICES = 32  # of each axis, as published
+OCTREE_DEPTH = 60  # more levels than a float64 has bits
 
 
-def check_width(method: str, width: int) -> None:
-    if width > MAX_WIDTH.get(method, width):
-        raise QuantizeError(f"{method} takes at most {MAX_WIDTH[method]} columns, and there are {width:,}")
+def check_features(method: str, n_features: int) -> None:
+    if n_features > MAX_FEATURES.get(method, n_features):
+        raise QuantizeError(f"{method} takes at most {MAX_FEATURES[method]} columns, and there are {n_features:,}")
 
 
 def wu(points: Points, k: int) -> Floats:
     """Wu (Graphics Gems II, 1991): cut the box with the most error by the plane that leaves the least.
 
-    As published, planes are tried between 32 slices of each axis. Here they slice the box, not the whole space,
-    so that a table with outliers still gets k clusters.
+    Returns (at most k, d) centers. Planes are tried between slices of each axis. These slice the box, not the whole
+    space, so that a table with outliers still gets k clusters.
     """
-    rows = np.column_stack([points.rows, points.masses]).astype(np.float64, copy=False)
-    bins, sides = np.empty((32, points.width + 1)), np.empty((2, points.width + 2))
+    rows = np.column_stack([points.rows, points.sample_weight]).astype(np.float64, copy=False)
+    bins, sides = np.empty((WU_SLICES, points.n_features + 1)), np.empty((2, points.n_features + 2))
     origin = points.rows[0].astype(np.float64)
-    whole = origin if k > 1 else origin + np.average(points.rows - origin, axis=0, weights=points.masses)
+    whole = origin if k > 1 else origin + np.average(points.rows - origin, axis=0, weights=points.sample_weight)
     boxes = [(-1.0, 0, len(rows), whole.tolist())]
     uniform: list[list[float]] = []
     while boxes and len(boxes) + len(uniform) < k:
@@ -46,16 +48,16 @@ def octree(points: Points, k: int) -> Floats:
     """Gervautz and Purgathofer (1988): halve the bounding cube on every axis, level by level, then fold the
     lightest of the deepest nodes into single leaves until k are left.
 
-    The last node folds only its lightest children, which lands on exactly k.
+    Returns (at most k, d) centers. The last node folds only its lightest children, which lands on exactly k.
     """
-    width, weights = points.width, points.masses
+    n_features, weights = points.n_features, points.sample_weight
     places = np.array(points.rows.T, np.float64, order="C")  # within each point's node, from 0 to 1
     places -= places.min(axis=1, keepdims=True)
     places /= float(places.max()) or 1.0
-    leaves, count, depth = np.zeros(len(points), np.intp), 1, 60
+    leaves, count, depth = np.zeros(len(points), np.intp), 1, OCTREE_DEPTH
     while depth and count <= k and places.any():
         depth -= 1
-        codes = leaves << width
+        codes = leaves << n_features
         for axis, place in enumerate(places):
             upper = place >= 0.5
             place *= 2
@@ -64,7 +66,7 @@ def octree(points: Points, k: int) -> Floats:
         occupied = np.bincount(codes) > 0
         leaves, count = (np.cumsum(occupied) - 1)[codes], int(occupied.sum())
     if count > k:
-        parents = np.flatnonzero(occupied) >> width
+        parents = np.flatnonzero(occupied) >> n_features
         leaf_weights = np.bincount(leaves, weights)
         order = np.lexsort((leaf_weights, parents, np.bincount(parents, leaf_weights)[parents]))
         folds = np.append(False, parents[order][1:] == parents[order][:-1])  # into the sibling before it

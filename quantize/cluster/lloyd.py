@@ -8,29 +8,28 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from quantize.cluster.options import Floats
-from quantize.cluster.points import unit_rows
-from quantize.cluster.tally import Assigner, Strays, Tally
+from quantize import progress
+from quantize.arrays import Floats
+from quantize.cluster.points import NotFiniteError, unit_rows
+from quantize.cluster.tally import Assigner, FarthestPoints, Tally
 
 Stop = Literal["nothing moved", "tol", "max-iter", "exact"]
 
 REPAIR_PASSES = 64  # beyond max_iter, so that the result has no empty cluster
+# What float64 rounding leaves behind, each as a fraction of the quantity that it is compared with.
+ROUNDING_GAIN, ROUNDING_STEP, ROUNDING_WEIGHT = 1e-22, 1e-15, 1e-12
 
 
-class NotFiniteError(ArithmeticError):
-    """A pass met NaN or an infinity. `kmeans` then finds the point, which spares every other run a pass."""
-
-
-class Rules(NamedTuple):
-    tol: float
-    max_iter: int
+class LloydParams(NamedTuple):
+    tol: float  # stop when a pass lowers the error by less than this fraction
+    max_iter: int  # 0 only labels the points
     momentum: float = 0.0  # the share of its last step that a center takes again; 0 is plain Lloyd
     locked: int = 0  # the first centers, which never move
     spherical: bool = False
     observer: Callable[[Floats, float], None] | None = None
 
 
-class State(NamedTuple):
+class LloydResult(NamedTuple):
     """Centers, with the tally of exactly those centers."""
 
     centers: Floats
@@ -43,80 +42,88 @@ class State(NamedTuple):
         return float(self.tally.errors.sum())
 
 
-def lloyd(assigner: Assigner, centers: Floats, rules: Rules) -> State:
-    """Move each center to the mean of its points until a rule says stop. Clusters that stay empty are dropped.
+def lloyd(assigner: Assigner, centers: Floats, params: LloydParams) -> LloydResult:
+    """Move each center to the mean of its points until `params` say stop. Clusters that stay empty are dropped.
 
     With momentum, a center overshoots its mean in the direction that the mean last moved (Nesterov). The last
     step is always a plain one.
     """
-    stop: Stop | None = None if rules.max_iter else "max-iter"
+    stop: Stop | None = None if params.max_iter else "max-iter"
     last_means, last_error, was_still, passes = centers, math.inf, False, 0
     while True:
         tally = assigner.assign(centers)
         passes += 1
+        progress.advance("passes")
         error = float(tally.errors.sum())
         if not math.isfinite(error):
             raise NotFiniteError
-        if rules.observer:
-            rules.observer(centers, error)
+        if params.observer:
+            params.observer(centers, error)
 
-        if not tally.weights[rules.locked :].all():
-            empty = rules.locked + np.flatnonzero(tally.weights[rules.locked :] == 0)
-            if error > 0 and passes <= rules.max_iter + REPAIR_PASSES:
-                centers = last_means = _repaired(centers, tally, empty, assigner.strays(centers, len(empty)), rules)
+        if not tally.weights[params.locked :].all():
+            empty = params.locked + np.flatnonzero(tally.weights[params.locked :] == 0)
+            if error > 0 and passes <= params.max_iter + REPAIR_PASSES:
+                centers = last_means = _relocate_empty(
+                    centers, tally, empty, assigner.farthest(centers, len(empty)), params
+                )
                 last_error = math.inf
             else:
                 centers = last_means = np.delete(centers, empty, axis=0)
-            stop = "max-iter" if passes >= rules.max_iter else None
+            stop = "max-iter" if passes >= params.max_iter else None
             continue
         if stop:
-            return State(centers, tally, passes, stop)
+            return LloydResult(centers, tally, passes, stop)
 
-        means = _means(centers, tally, rules)
+        means = _means(centers, tally, params)
         steps = means - centers
         if not steps.any():
-            return State(centers, tally, passes, "nothing moved")
+            return LloydResult(centers, tally, passes, "nothing moved")
         gain = float(np.vdot(steps, 2 * tally.offsets - tally.weights[:, None] * steps))
         # Rounding alone can move a center for ever. One such step is taken, as it often lands on the exact mean.
-        still = gain <= 1e-22 * error
+        still = gain <= ROUNDING_GAIN * error
         error -= gain
         overshot = error > last_error
         if still and was_still:
-            return State(centers, tally, passes, "nothing moved")
-        if rules.tol and not still and last_error - error < rules.tol * error and gain < rules.tol * error:
+            return LloydResult(centers, tally, passes, "nothing moved")
+        if params.tol and not still and last_error - error < params.tol * error and gain < params.tol * error:
             stop = "tol"
-        elif passes >= rules.max_iter:
+        elif passes >= params.max_iter:
             stop = "max-iter"
 
         centers = means
-        if rules.momentum and not stop and not overshot and last_error < math.inf:
-            centers = means + rules.momentum * (means - last_means)
-            centers = _constrained(centers, means, rules)
+        if params.momentum and not stop and not overshot and last_error < math.inf:
+            centers = means + params.momentum * (means - last_means)
+            centers = _constrained(centers, means, params)
         last_means, last_error, was_still = means, error, still
 
 
-def _means(centers: Floats, tally: Tally, rules: Rules) -> Floats:
+def _means(centers: Floats, tally: Tally, params: LloydParams) -> Floats:
     steps = tally.offsets / np.where(tally.weights > 0, tally.weights, np.inf)[:, None]
     means = centers + steps
-    means[np.abs(means) < 1e-15 * np.abs(steps)] = 0  # all that is left of a cancellation
-    return _constrained(means, centers, rules)
+    means[np.abs(means) < ROUNDING_STEP * np.abs(steps)] = 0  # all that is left of a cancellation
+    return _constrained(means, centers, params)
 
 
-def _constrained(wanted: Floats, present: Floats, rules: Rules) -> Floats:
-    if rules.spherical:
-        units, directed = unit_rows(wanted)
-        moves = directed & (np.abs(units - present).max(axis=1) > 1e-15)
+def _constrained(wanted: Floats, present: Floats, params: LloydParams) -> Floats:
+    """The `wanted` centers, with locked ones left where they are and spherical ones at unit length."""
+    if params.spherical:
+        units, nonzero = unit_rows(wanted)
+        moves = nonzero & (np.abs(units - present).max(axis=1) > ROUNDING_STEP)
         wanted = np.where(moves[:, None], units, present)
-    wanted[: rules.locked] = present[: rules.locked]
+    wanted[: params.locked] = present[: params.locked]
     return wanted
 
 
-def _repaired(centers: Floats, tally: Tally, empty: np.ndarray, strays: Strays, rules: Rules) -> Floats:
-    """The means, after each empty cluster has taken one of the worst served points."""
+def _relocate_empty(
+    centers: Floats, tally: Tally, empty: np.ndarray, farthest: FarthestPoints, params: LloydParams
+) -> Floats:
+    """The means, after each empty cluster has taken one of the points that are farthest from their centers."""
     rest = Tally(tally.table.copy())
-    np.subtract.at(rest.offsets, strays.labels, strays.weights[:, None] * (strays.rows - centers[strays.labels]))
-    np.subtract.at(rest.weights, strays.labels, strays.weights)
-    rest.weights[rest.weights < 1e-12 * tally.weights] = 0
-    means = _means(centers, rest, rules)
-    means[empty[: len(strays.rows)]] = strays.rows
+    np.subtract.at(
+        rest.offsets, farthest.labels, farthest.weights[:, None] * (farthest.rows - centers[farthest.labels])
+    )
+    np.subtract.at(rest.weights, farthest.labels, farthest.weights)
+    rest.weights[rest.weights < ROUNDING_WEIGHT * tally.weights] = 0
+    means = _means(centers, rest, params)
+    means[empty[: len(farthest.rows)]] = farthest.rows
     return means

@@ -5,8 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from quantize import parallel
-from quantize.cluster.options import Floats, Labels
+from quantize.arrays import Floats, Labels
 from quantize.kernels import nearest
+
+SHARD_TERMS = 1 << 20  # squared differences that one thread takes at a time
 
 
 def merge_cheapest(centers: Floats, weights: Floats, count: int, locked: int) -> Floats:
@@ -21,6 +23,7 @@ def merge_cheapest(centers: Floats, weights: Floats, count: int, locked: int) ->
 
 
 def least_merge_cost(centers: Floats, weights: Floats, locked: int) -> float:
+    """The least error that joining any two centers would add."""
     return float(_ward_partners(centers, weights, locked)[1].min())
 
 
@@ -39,17 +42,20 @@ def merge_close(centers: Floats, weights: Floats, distance: float, locked: int) 
 
 
 def _ward_partners(centers: Floats, weights: Floats, locked: int) -> tuple[Labels, Floats]:
-    lightness = 1 / np.maximum(weights, 1e-150)
-    lightness[:locked] = 0
-    return _cheapest_partners(centers, lightness)
+    inverse_weights = 1 / np.maximum(weights, 1e-150)
+    inverse_weights[:locked] = 0
+    return _cheapest_partners(centers, inverse_weights)
 
 
-def _cheapest_partners(centers: Floats, lightness: Floats) -> tuple[Labels, Floats]:
+def _cheapest_partners(centers: Floats, inverse_weights: Floats) -> tuple[Labels, Floats]:
+    """For each center, the other one that is cheapest to join it with, and the cost. Both are (k,)."""
     k, axes = len(centers), np.ascontiguousarray(centers.T)
     partners, costs = np.empty(k, np.int32), np.empty(k)
     parallel.run(
-        lambda span: nearest.cheapest_partners(axes, lightness, span.start, span.stop, np.empty(k), partners, costs),
-        parallel.spans(k, 1 << 20, centers.size),
+        lambda span: nearest.cheapest_partners(
+            axes, inverse_weights, span.start, span.stop, np.empty(k), partners, costs
+        ),
+        parallel.spans(k, SHARD_TERMS, centers.size),
     )
     return partners, costs
 

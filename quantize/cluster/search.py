@@ -1,201 +1,178 @@
-"""k-means proper: seed and breathe on a summary, then refine on more and more of the points."""
+"""One seeded run of k-means: find good centers on a summary of the points, then refine them on all."""
 
 from __future__ import annotations
 
-import math
-from typing import NamedTuple
-
 import numpy as np
 
-from quantize.cluster import assigners, seeding, summaries
+from quantize.arrays import Floats
+from quantize.cluster import assigners, grid, sampling, seeding, tails
 from quantize.cluster.assigners import LocalAssigner, pass_cost
 from quantize.cluster.breathing import breathe
-from quantize.cluster.chance import Chance
-from quantize.cluster.lloyd import NotFiniteError, Rules, State, lloyd
-from quantize.cluster.options import Effort, Floats, Options
-from quantize.cluster.points import LARGEST, Points
-from quantize.cluster.source import Source
+from quantize.cluster.lloyd import LloydParams, LloydResult, lloyd
+from quantize.cluster.points import Points
+from quantize.cluster.random_state import RandomState
+from quantize.cluster.schedule import Schedule
+from quantize.cluster.source import PointSource
 from quantize.cluster.tally import Assigner
+from quantize.options import Options
 
-GRID_WIDTH = 4  # up to here a grid summarizes better than a sample
-SMALL_JOB = 15_000_000  # in `pass_cost`: a fifth of a millisecond, so it can afford to run until nothing moves
+Fit = tuple[LloydResult, Assigner]  # the result, and the assigner over all points whose last pass was on its centers
 
+GRID_FEATURES = 4  # up to here a grid summarizes better than a sample
 MANY_CENTERS = 16_384  # beyond it, breathing and greedy seeding, which grow as k², would take most of the time
-MOMENTUM = 0.8
+FEW_TRIALS = 3  # candidates for each k-means++ center when time matters most
 
+# The smallest summaries and samples, however small k is. Smaller ones save no time that can be measured.
+MIN_SAMPLE, MIN_SEEDING_SAMPLE, MIN_LARGE_SAMPLE = 2048, 1024, 8192
+WORTH_SAMPLING = 2  # a sample must be this many times smaller than what it stands for
+SAMPLE_GROWTH = 4  # from one sample to the next, on the way to all the points
+FAST_SAMPLES_PER_CLUSTER = 512  # the most that a fast fit refines on
+FAST_GRID_LIMIT = 8 * FAST_SAMPLES_PER_CLUSTER  # points a cluster, past which gridding them all is too slow for it
 
-class Plan(NamedTuple):
-    """How hard an effort tries."""
+# About how many passes each stage takes, which is what `assigners.choose` goes by.
+SUMMARY_PASSES, SAMPLE_PASSES, FINAL_PASSES, FAST_FINAL_PASSES = 10, 6, 12, 4
 
-    cells: int  # summary points for each cluster, on a grid
-    draws: int  # the same, in a sample; 0 for no summary
-    breaths: int  # breathing may take as long as this many passes over all the points
-    patience: int
-    search_tol: float
-    tol: float
-    max_iter: int
-
-
-PLANS: dict[Effort, Plan] = {
-    "fast": Plan(cells=24, draws=24, breaths=0, patience=0, search_tol=1.5e-3, tol=1.5e-3, max_iter=300),
-    "default": Plan(cells=32, draws=48, breaths=6, patience=3, search_tol=6e-4, tol=3.5e-5, max_iter=300),
-    "best": Plan(cells=256, draws=1024, breaths=400, patience=12, search_tol=5e-5, tol=1e-6, max_iter=1000),
-}
-SMALL_PLAN = Plan(cells=0, draws=0, breaths=400, patience=6, search_tol=2e-4, tol=0, max_iter=300)
-FAST_DRAWS = 512  # for each cluster: the most that a fast fit refines on
-
-
-def _plan(source: Source, k: int, options: Options) -> Plan:
-    small = source.whole is not None and pass_cost(source.count, source.width, k) < SMALL_JOB
-    plan = SMALL_PLAN if small and options.effort == "default" else PLANS[options.effort]
-    return plan if options.tol is None else plan._replace(search_tol=max(plan.search_tol, options.tol), tol=options.tol)
-
-
-def finishing_rules(source: Source, k: int, options: Options) -> Rules:
-    plan = _plan(source, k, options)
-    return Rules(
-        tol=plan.tol,
-        max_iter=options.max_iter or plan.max_iter,
-        momentum=MOMENTUM if options.init is None else 0,
-        locked=0 if options.lock is None else len(options.lock),
-        spherical=options.metric == "cosine",
-        observer=options.observer,
-    )
+# Breathing gets at least enough passes for a breath or two, and at most this many times the schedule's number.
+MIN_BREATHING_PASSES, MAX_BREATHING_FACTOR = 12, 60
+GRID_BREATHING_FACTOR = 4  # in few dimensions a kd-tree makes passes this much cheaper than `pass_cost` says
+MAX_TOL_FACTOR = 3  # how far well-separated clusters may loosen the tolerance
 
 
 class Search:
-    """One seeded run."""
-
-    def __init__(self, source: Source, k: int, options: Options, chance: Chance) -> None:
-        self._source, self._k, self._options, self._chance = source, k, options, chance
-        self._plan, self._rules = _plan(source, k, options), finishing_rules(source, k, options)
-        # A fast fit only labels the points that it did not need.
-        self._hasty = options.effort == "fast" and options.tol is None and options.max_iter is None
+    def __init__(
+        self,
+        source: PointSource,
+        k: int,
+        options: Options,
+        schedule: Schedule,
+        params: LloydParams,
+        lock: Floats | None,
+        random_state: RandomState,
+    ) -> None:
+        self._source, self._k, self._options, self._schedule = source, k, options, schedule
+        self._params, self._lock, self._random_state = params, lock, random_state
+        self._sample_size = max(schedule.samples_per_cluster * k, MIN_SAMPLE)
         self._passes = 0
 
-    def run(self) -> tuple[State, Assigner]:
-        """The result, and the assigner over all the points that holds it."""
-        source, whole, k = self._source, self._source.whole, self._k
-        size = max(self._plan.draws * k, 2048)
-        gridded = whole is not None and source.width <= GRID_WIDTH
-        few = not self._plan.draws or source.count <= 2 * (self._plan.cells * k if gridded else size)
-        if whole is not None and few:
-            state, assigner = self._explore(_finite(whole))
-            return self._finish(assigner, state, everything=True)
-        if whole is not None and gridded and not (self._hasty and source.count > 8 * FAST_DRAWS * k):
-            state, _ = self._explore(self._grid(whole))
-            return self._finish(source.assigner(k, 4 if self._hasty else 12), state, everything=True)
+    def run(self) -> Fit:
+        """Fit by way of the summary that suits the points: none, a grid, a uniform sample or a stratified one."""
+        source, points, schedule = self._source, self._source.local, self._schedule
+        if points is None:
+            return self._on_stratified_sample(self._sample(self._sample_size).rough_median()[None])
+        low_dimensional = source.n_features <= GRID_FEATURES
+        summary_size = schedule.cells_per_cluster * self._k if low_dimensional else self._sample_size
+        if not schedule.samples_per_cluster or source.n_samples <= WORTH_SAMPLING * summary_size:
+            return self._on_all_points(points)
+        if low_dimensional and (schedule.refines_on_all or source.n_samples <= FAST_GRID_LIMIT * self._k):
+            return self._on_grid(points)
+        return self._on_uniform_sample(points)
 
-        pilot = _finite(source.sample(size, self._chance))
-        guide = pilot.typical()[None]
-        if whole is not None and not _is_tailed(pilot):
-            state = self._climb(self._explore(pilot)[0], size)
-            everything = not self._hasty or source.count <= 2 * FAST_DRAWS * k
-            checker = assigners.choose(whole, k, 12 if everything else 1)
-            if not _has_tail(checker, state.centers):
-                return self._finish(checker, state, everything)
-            guide = state.centers
-        # A uniform sample misses a tail. Draw about rough centers for seeds, then about the seeds.
-        size = max(4 * size, 8192)
-        seeds = self._seeds(assigners.choose(_finite(source.sample(size, self._chance, guide)), k, 1))
-        state, _ = self._explore(_finite(source.sample(size, self._chance, seeds)))
-        return self._finish(source.assigner(k, 1 if self._hasty else 12), state, not self._hasty)
+    def _on_all_points(self, points: Points) -> Fit:
+        result, assigner = self._find_centers(points.finite())
+        return self._finish(assigner, result, refine=True)
 
-    def _lloyd(self, assigner: Assigner, centers: Floats, rules: Rules) -> State:
-        state = lloyd(assigner, centers, rules)
-        self._passes += state.passes
-        return state
+    def _on_grid(self, points: Points) -> Fit:
+        cells = self._schedule.cells_per_cluster * self._k
+        result, _ = self._find_centers(grid.summarize(points, self._k, cells, self._random_state))
+        passes = FINAL_PASSES if self._schedule.refines_on_all else FAST_FINAL_PASSES
+        return self._finish(self._source.assigner(self._k, passes), result, refine=True)
 
-    def _explore(self, points: Points) -> tuple[State, LocalAssigner]:
-        """Seed, settle and breathe."""
-        source, plan, k = self._source, self._plan, self._k
-        share = pass_cost(len(points), points.width, k) / pass_cost(source.count, source.width, k)
-        budget = min(round(plan.breaths / share * (4 if points.width <= GRID_WIDTH else 1)), 60 * plan.breaths)
-        budget = max(budget, 12) if budget and k <= MANY_CENTERS else 0
-        assigner = assigners.choose(points, k, 10 + budget)
-        state = self._lloyd(assigner, self._seeds(assigner), self._rules._replace(tol=plan.search_tol))
-        # On noise in many dimensions most error is beyond any center's reach, so a real gain is a smaller share of it.
-        reach = min(_explained(state) / state.error, 3) if state.error > 0 and self._options.tol is None else 1
-        self._rules = self._rules._replace(tol=plan.tol * reach)
-        rules = self._rules._replace(tol=plan.search_tol * min(reach, 1))
-        patience = min(plan.patience, k - 1) if plan.draws else plan.patience
-        state, passes = breathe(assigner, state, rules, self._chance, budget, patience)
-        self._passes += passes
-        return state, assigner
+    def _on_uniform_sample(self, points: Points) -> Fit:
+        """Start again on a stratified sample if the sample, or a pass over all points, shows a tail."""
+        sample = self._sample(self._sample_size)
+        if tails.needs_stratifying(sample):
+            return self._on_stratified_sample(sample.rough_median()[None])
+        result = self._refine_on_larger_samples(self._find_centers(sample)[0])
+        refine = self._schedule.refines_on_all or len(points) <= WORTH_SAMPLING * FAST_SAMPLES_PER_CLUSTER * self._k
+        assigner = assigners.choose(points, self._k, FINAL_PASSES if refine else 1)
+        if tails.has_tail(assigner, result.centers):
+            return self._on_stratified_sample(result.centers)
+        return self._finish(assigner, result, refine)
 
-    def _climb(self, state: State, size: int) -> State:
-        """Refine on ever larger samples, since most of the moving can be done for less than a full pass."""
-        count, top = self._source.count, max(FAST_DRAWS * self._k, 8192)
-        sizes = [top if self._hasty and count > 2 * top else count // 4]
-        while sizes[0] >= 12 * size:
-            sizes.insert(0, sizes[0] // 4)
-        for rung in sizes:
-            if rung >= 2 * size:
-                points = _finite(self._source.sample(rung, self._chance))
-                rules = self._rules._replace(tol=self._rules.tol * (1 if self._hasty else 4))
-                state = self._lloyd(assigners.choose(points, self._k, 6), state.centers, rules)
-                if state.passes <= 2 and not self._hasty:
-                    break
-        return state
+    def _on_stratified_sample(self, rough_centers: Floats) -> Fit:
+        """Sample by distance from the rough centers to get seeds, then by distance from the seeds."""
+        size, refine = max(SAMPLE_GROWTH * self._sample_size, MIN_LARGE_SAMPLE), self._schedule.refines_on_all
+        seeds = self._seed(assigners.choose(self._sample(size, rough_centers), self._k, 1))
+        result, _ = self._find_centers(self._sample(size, seeds))
+        return self._finish(self._source.assigner(self._k, FINAL_PASSES if refine else 1), result, refine)
 
-    def _finish(self, assigner: Assigner, state: State, everything: bool) -> tuple[State, Assigner]:
-        # Copies of a center are empty, so the loop gives them points that the summary lacked.
-        centers = np.concatenate([state.centers, state.centers[-1:].repeat(self._k - len(state.centers), axis=0)])
-        final = self._lloyd(assigner, centers, self._rules if everything else self._rules._replace(max_iter=0))
-        return final._replace(passes=self._passes, stop=final.stop if everything else state.stop), assigner
+    def _sample(self, size: int, rough_centers: Floats | None = None) -> Points:
+        return self._source.sample(size, self._random_state, rough_centers).finite()
 
-    def _grid(self, points: Points) -> Points:
-        """The occupied cubes of a grid, sized by the error of rough seeds."""
-        k, width = self._k, points.width
-        cells = max(self._plan.cells * k, 512)
-        pilot = _finite(self._source.sample(max(8 * k, 512), self._chance))
-        tally = assigners.choose(pilot, k, 1).assign(seeding.seed(pilot, k, 2, self._chance))
-        spread = math.sqrt(tally.errors.sum() / tally.weights.sum()) or 1e-6 * float(np.ptp(pilot.rows)) or 1e-6
-        # A uniform cube of this RMS radius would be cut into about cells / k parts.
-        side = 0.8 * spread * math.sqrt(12 / width) * (k / cells) ** (1 / width)
-        origin = points.typical()
-        summary = _finite(summaries.coarsen(points, origin, side))
-        for _ in range(3):
-            if len(summary) > 3 * cells:
-                side *= min(1.5, (len(summary) / (2 * cells)) ** (1 / width))
-                summary = summaries.coarsen(summary, origin, side)
-        return summary
+    def _lloyd(self, assigner: Assigner, centers: Floats, params: LloydParams) -> LloydResult:
+        result = lloyd(assigner, centers, params)
+        self._passes += result.passes
+        return result
 
-    def _seeds(self, assigner: LocalAssigner) -> Floats:
-        points, k, effort = assigner.points, self._k, self._options.effort
-        size = max(1024, {"fast": 6, "default": 12, "best": 32}[effort] * k)
+    def _seed(self, assigner: LocalAssigner) -> Floats:
+        """Up to k centers by greedy k-means++ on the assigner's points, the locked ones first."""
+        points, k = assigner.points, self._k
+        size = max(MIN_SEEDING_SAMPLE, self._schedule.seeding_samples_per_cluster * k)
         if isinstance(assigner, assigners.KdTree):
-            points = points[assigner.order]
-        elif points.width > GRID_WIDTH and self._plan.draws and len(points) > size and not _is_tailed(points):
-            points = summaries.sample(points, size, self._chance)  # no tile can be skipped, so each seed costs a pass
-        trials = 3 if effort == "fast" or k > MANY_CENTERS else seeding.usual_trials(k)
-        return seeding.seed(points, k, trials, self._chance, self._options.lock)
+            points = points[assigner.order]  # neighbors in space share a tile, so most tiles can be skipped
+        elif (
+            points.n_features > GRID_FEATURES
+            and self._schedule.samples_per_cluster
+            and len(points) > size
+            and not tails.needs_stratifying(points)
+        ):
+            points = sampling.sample(points, size, self._random_state)  # here each seed costs a whole pass
+        trials = FEW_TRIALS if self._options.effort == "fast" or k > MANY_CENTERS else seeding.usual_trials(k)
+        return seeding.kmeans_plusplus(points, k, trials, self._random_state, self._lock)
+
+    def _find_centers(self, points: Points) -> tuple[LloydResult, LocalAssigner]:
+        """Seed with k-means++, run Lloyd, then try swaps by breathing. Also sets the tolerance of later stages."""
+        schedule, budget = self._schedule, self._breathing_budget(points)
+        assigner = assigners.choose(points, self._k, SUMMARY_PASSES + budget)
+        result = self._lloyd(assigner, self._seed(assigner), self._params._replace(tol=schedule.search_tol))
+        # On noise in many dimensions, most error is beyond any center's reach, so a real gain is a smaller share of it.
+        tol_factor = 1.0
+        if result.error > 0 and self._options.tol is None:
+            tol_factor = min(_between_cluster_error(result) / result.error, MAX_TOL_FACTOR)
+        self._params = self._params._replace(tol=schedule.tol * tol_factor)
+        params = self._params._replace(tol=schedule.search_tol * min(tol_factor, 1))
+        patience = min(schedule.patience, self._k - 1) if schedule.samples_per_cluster else schedule.patience
+        result, passes = breathe(assigner, result, params, self._random_state, budget, patience)
+        self._passes += passes
+        return result, assigner
+
+    def _breathing_budget(self, summary: Points) -> int:
+        """How many passes over the summary take as long as the schedule's passes over all the points."""
+        source, k, allowed = self._source, self._k, self._schedule.breathing_passes
+        share = pass_cost(len(summary), summary.n_features, k) / pass_cost(source.n_samples, source.n_features, k)
+        passes = round(allowed / share * (GRID_BREATHING_FACTOR if summary.n_features <= GRID_FEATURES else 1))
+        if not passes or k > MANY_CENTERS:
+            return 0
+        return max(min(passes, MAX_BREATHING_FACTOR * allowed), MIN_BREATHING_PASSES)
+
+    def _refine_on_larger_samples(self, result: LloydResult) -> LloydResult:
+        """Run Lloyd on growing samples, since most of the moving can be done for less than a full pass."""
+        n_samples, thorough = self._source.n_samples, self._schedule.refines_on_all
+        fast_limit = max(FAST_SAMPLES_PER_CLUSTER * self._k, MIN_LARGE_SAMPLE)
+        capped = not thorough and n_samples > WORTH_SAMPLING * fast_limit
+        sizes = [fast_limit if capped else n_samples // SAMPLE_GROWTH]
+        while sizes[0] >= SAMPLE_GROWTH * (SAMPLE_GROWTH - 1) * self._sample_size:
+            sizes.insert(0, sizes[0] // SAMPLE_GROWTH)
+        # Where all the points follow, a sample need not settle as closely as they will.
+        params = self._params._replace(tol=self._params.tol * (SAMPLE_GROWTH if thorough else 1))
+        for size in sizes:
+            if size >= WORTH_SAMPLING * self._sample_size:
+                assigner = assigners.choose(self._sample(size), self._k, SAMPLE_PASSES)
+                result = self._lloyd(assigner, result.centers, params)
+                if result.passes <= 2 and thorough:  # it had settled already, so go straight to all the points
+                    break
+        return result
+
+    def _finish(self, assigner: Assigner, result: LloydResult, refine: bool) -> Fit:
+        """Label all the points and, if `refine`, run Lloyd on them."""
+        # A summary may have had fewer than k distinct points. Copies of a center are empty, so Lloyd relocates them.
+        copies = result.centers[-1:].repeat(self._k - len(result.centers), axis=0)
+        params = self._params if refine else self._params._replace(max_iter=0)
+        final = self._lloyd(assigner, np.concatenate([result.centers, copies]), params)
+        return final._replace(passes=self._passes, stop=final.stop if refine else result.stop), assigner
 
 
-def _explained(state: State) -> float:
-    """How much less error the centers leave than one would."""
-    offsets = state.centers - np.average(state.centers, axis=0, weights=state.tally.weights)
-    return float(np.einsum("i,ij,ij", state.tally.weights, offsets, offsets))
-
-
-def _is_tailed(points: Points) -> bool:
-    """Whether a uniform sample could miss what matters: there is a tail, or a few points stand for many."""
-    uneven = points.weights.size > 0 and np.ptp(points.weights) > 0
-    return bool(uneven or _has_tail(assigners.BruteForce(points), points.typical()[None]))
-
-
-def _has_tail(assigner: LocalAssigner, centers: Floats) -> bool:
-    """Whether points far beyond the usual distance from these centers hold enough error to deserve one."""
-    tally = assigner.assign(centers)
-    total, errors = float(tally.errors.sum()), assigner.errors(centers)
-    if not math.isfinite(total):
-        raise NotFiniteError
-    far = np.flatnonzero(errors > 25 * total / tally.weights.sum())
-    weights = assigner.points.weights
-    return bool((errors[far] * (weights[far] if weights.size else 1)).sum() > total * min(0.02, 0.2 / len(centers)))
-
-
-def _finite(points: Points) -> Points:
-    if not -LARGEST <= float(points.rows.min()) <= float(points.rows.max()) <= LARGEST:
-        raise NotFiniteError
-    return points
+def _between_cluster_error(result: LloydResult) -> float:
+    """How much less squared error these centers leave than a single one would."""
+    offsets = result.centers - np.average(result.centers, axis=0, weights=result.tally.weights)
+    return float(np.einsum("i,ij,ij", result.tally.weights, offsets, offsets))

@@ -3,13 +3,39 @@
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from quantize.cluster.chance import Chance
-from quantize.cluster.options import Floats
+from quantize.arrays import Float32s, Floats
 from quantize.cluster.points import Points
+from quantize.cluster.random_state import RandomState
 from quantize.kernels import seeds
+
+TILE = 64  # points that the kernel takes at once
+BOX_AXES = 4  # a tile's bounding box has only the first axes, and features are padded to a multiple of them
+SCALED_REACH = 1e12  # the farthest point lands high in float32's range, which leaves the most room below it
+
+
+class TiledPoints(NamedTuple):
+    """Shifted and scaled points, as the kernel reads them."""
+
+    tiles: Float32s  # (tiles, padded features, TILE)
+    weights: Float32s  # (tiles, TILE); 0 for the padding
+    boxes: Float32s  # (2 * BOX_AXES, tiles): the low bounds, then the high ones
+
+
+class SeedingBuffers:
+    """The kernel's working memory."""
+
+    def __init__(self, n_tiles: int, n_features: int, trials: int) -> None:
+        self.errors = np.full((n_tiles, TILE), np.inf, np.float32)  # squared distances to the nearest center
+        self.largest_errors = np.full(n_tiles, np.inf, np.float32)
+        self.total_errors = np.full(n_tiles, np.inf, np.float32)  # weighted
+        self.cumulative_errors = np.empty(n_tiles)
+        self.candidates = np.empty((trials, n_features), np.float32)
+        self.box_distances = np.empty((trials, n_tiles), np.float32)
+        self.gains = np.empty(trials)
 
 
 def usual_trials(k: int) -> int:
@@ -17,43 +43,40 @@ def usual_trials(k: int) -> int:
     return 2 + int(math.log(k))
 
 
-def seed(points: Points, k: int, trials: int, chance: Chance, given: Floats | None = None) -> Floats:
-    """Up to k centers, the `given` ones first. It runs faster when neighboring rows are close in space."""
-    count, width = points.rows.shape
+def kmeans_plusplus(
+    points: Points, k: int, trials: int, random_state: RandomState, given: Floats | None = None
+) -> Floats:
+    """Up to k centers, (k, n_features), the `given` ones first. It is faster when neighboring rows are close."""
+    n_samples, n_features = points.rows.shape
     if given is None or not len(given):
-        cumulative = np.cumsum(points.masses)
-        first = min(int(np.searchsorted(cumulative, chance.uniform(1)[0] * cumulative[-1])), count - 1)
+        cumulative = np.cumsum(points.sample_weight)
+        first = min(int(np.searchsorted(cumulative, random_state.uniform(1)[0] * cumulative[-1])), n_samples - 1)
         given = points.rows[first : first + 1].astype(np.float64)
     if k <= len(given):
         return given
 
-    origin = points.typical()
-    tile_count, padded = -(-count // 64), -(-width // 4) * 4
+    origin = points.rough_median()
     reach = max(np.abs(given - origin).max(), points.rows.max() - origin.min(), origin.max() - points.rows.min())
-    scale = 1e12 / max(float(reach), 1e-200)  # high in float32's range, which leaves the most room below
-    flat = np.zeros((tile_count * 64, padded), np.float32)
-    np.multiply(points.rows - origin.astype(points.rows.dtype), np.float64(scale), out=flat[:count, :width])
-    flat[count:] = flat[count - 1]
-    tiles = np.ascontiguousarray(flat.reshape(tile_count, 64, padded).transpose(0, 2, 1))
-    weights = np.zeros(tile_count * 64, np.float32)
-    weights[:count] = points.masses / points.masses.max()
-    boxes = np.ascontiguousarray(np.hstack([tiles[:, :4].min(axis=2), tiles[:, :4].max(axis=2)]).T)
+    scale = SCALED_REACH / max(float(reach), 1e-200)
+    tiled = _tiled(points, origin, scale)
+    n_tiles, padded, _ = tiled.tiles.shape
     start = np.zeros((len(given), padded), np.float32)
-    start[:, :width] = (given - origin) * scale
+    start[:, :n_features] = (given - origin) * scale
 
-    chosen = np.empty(min(k - len(given), count), np.int32)
-    found = seeds.pick(
-        tiles,
-        weights.reshape(-1, 64),
-        boxes,
-        start,
-        chance.uniform(len(chosen) * trials).reshape(-1, trials),
-        np.full((tile_count, 64), np.inf, np.float32),
-        np.full((2, tile_count), np.inf, np.float32),
-        np.empty(tile_count),
-        np.empty((trials, padded), np.float32),
-        np.empty((trials, tile_count), np.float32),
-        np.empty(trials),
-        chosen,
-    )
+    chosen = np.empty(min(k - len(given), n_samples), np.int32)
+    draws = random_state.uniform(len(chosen) * trials).reshape(-1, trials)
+    found = seeds.pick(tiled, start, draws, SeedingBuffers(n_tiles, padded, trials), chosen)
     return np.concatenate([given, points.rows[chosen[:found]]])
+
+
+def _tiled(points: Points, origin: Floats, scale: float) -> TiledPoints:
+    n_samples, n_features = points.rows.shape
+    n_tiles, padded = -(-n_samples // TILE), -(-n_features // BOX_AXES) * BOX_AXES
+    flat = np.zeros((n_tiles * TILE, padded), np.float32)
+    np.multiply(points.rows - origin.astype(points.rows.dtype), np.float64(scale), out=flat[:n_samples, :n_features])
+    flat[n_samples:] = flat[n_samples - 1]
+    tiles = np.ascontiguousarray(flat.reshape(n_tiles, TILE, padded).transpose(0, 2, 1))
+    weights = np.zeros(n_tiles * TILE, np.float32)
+    weights[:n_samples] = points.sample_weight / points.sample_weight.max()
+    boxes = np.hstack([tiles[:, :BOX_AXES].min(axis=2), tiles[:, :BOX_AXES].max(axis=2)])
+    return TiledPoints(tiles, weights.reshape(-1, TILE), np.ascontiguousarray(boxes.T))

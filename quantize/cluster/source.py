@@ -4,39 +4,39 @@ from __future__ import annotations
 
 from typing import Protocol
 
-from quantize.cluster import assigners, summaries
-from quantize.cluster.chance import Chance
-from quantize.cluster.options import Floats
+from quantize.arrays import Floats
+from quantize.cluster import assigners, sampling
 from quantize.cluster.points import Points
+from quantize.cluster.random_state import RandomState
 from quantize.cluster.tally import Assigner
 
 
-class Source(Protocol):
-    count: int
-    width: int
-    whole: Points | None  # None when the points are not in this process
+class PointSource(Protocol):
+    n_samples: int
+    n_features: int
+    local: Points | None  # all the points, or None when they are not in this process
 
     def assigner(self, k: int, passes: int) -> Assigner:
-        """An assigner over all the points, for about this many passes."""
+        """An assigner over all the points, for k centers and about this many passes."""
         ...
 
-    def sample(self, size: int, chance: Chance, guide: Floats | None = None) -> Points:
-        """About `size` points that stand for all, with the tails about the `guide` centers kept."""
+    def sample(self, size: int, random_state: RandomState, rough_centers: Floats | None = None) -> Points:
+        """About `size` weighted points that stand for all, stratified by the (k, d) `rough_centers` if given."""
         ...
 
 
-class InMemory:
+class LocalPoints:
     def __init__(self, points: Points) -> None:
-        self.count, self.width = len(points), points.width
-        self.points = points
-        self.whole: Points | None = points
+        self.n_samples, self.n_features = len(points), points.n_features
+        self._points = points
+        self.local: Points | None = points
 
     def assigner(self, k: int, passes: int) -> assigners.LocalAssigner:
-        return assigners.choose(self.points, k, passes)
+        return assigners.choose(self._points, k, passes)
 
-    def sample(self, size: int, chance: Chance, guide: Floats | None = None) -> Points:
-        if guide is None or self.count <= size:
-            return summaries.sample(self.points, size, chance)
-        assigner = self.assigner(len(guide), 1)
-        assigner.assign(guide)
-        return summaries.sample(self.points, size, chance, (assigner.labels(), assigner.errors(guide)))
+    def sample(self, size: int, random_state: RandomState, rough_centers: Floats | None = None) -> Points:
+        if rough_centers is None or self.n_samples <= size:
+            return sampling.sample(self._points, size, random_state)
+        assigner = self.assigner(len(rough_centers), 1)
+        assigner.assign(rough_centers)
+        return sampling.sample(self._points, size, random_state, (assigner.labels(), assigner.errors(rough_centers)))

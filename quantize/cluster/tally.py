@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from quantize.cluster.options import Floats, Labels
+from quantize.arrays import Floats, Labels
 
 
 class Tally:
@@ -43,7 +43,7 @@ class Tally:
         return sum(parts[1:], parts[0])
 
 
-class Strays:
+class FarthestPoints:
     """Points that lie far from their centers, farthest first, no two equally far."""
 
     def __init__(self, rows: Floats, weights: Floats, labels: Labels, errors: Floats, count: int) -> None:
@@ -57,6 +57,6 @@ class Assigner(Protocol):
 
     def assign(self, centers: Floats) -> Tally: ...
 
-    def strays(self, centers: Floats, count: int) -> Strays:
-        """Up to `count` of the worst served points, given the centers last assigned."""
+    def farthest(self, centers: Floats, count: int) -> FarthestPoints:
+        """Up to `count` of the points that are farthest from their centers, given the centers last assigned."""
         ...

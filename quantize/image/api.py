@@ -1,134 +1,123 @@
-"""`palettize`, for Pillow images."""
+"""The library's functions for images. docs/library.md describes them."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from quantize import parallel
-from quantize.cluster.options import Effort, Method, Options, check_range
-from quantize.errors import QuantizeError
-from quantize.image import fit, histogram, pixels, profiles
-from quantize.image.picture import Bytes, Picture
-from quantize.image.pipeline import Job
-from quantize.image.settings import Dither, Settings, SpaceName
+from quantize import outputs
+from quantize.arrays import Uint8s
+from quantize.errors import OptionError, QuantizeError
+from quantize.executor import open_executor
+from quantize.image import batch, pipeline
+from quantize.image.options import ImageOptions
+from quantize.image.palette import files
+from quantize.image.palette.usage import PaletteUsage
+from quantize.image.picture import Picture
+from quantize.image.pillow_image import PalettedImage
+from quantize.image.prepared import PreparedImage
+from quantize.inputs import Input
+from quantize.options import choose_format
 
-Colors = str | os.PathLike[str] | Image.Image | Sequence[Sequence[int]] | Sequence[str] | np.ndarray
+# Options about files, which the functions that return no file do not take.
+_FILE_OPTIONS = ("emit", "format", "save_table", "report", "plot", "compare", "skip_if_larger", "scheduler")
 
 
-def palettize(
-    image: Image.Image,
-    k: int | None = None,
-    *,
-    method: Method = "kmeans",
-    effort: Effort = "default",
-    seed: int = 0,
-    restarts: int = 1,
-    tol: float | None = None,
-    max_iter: int | None = None,
-    merge: float = 0.0,
-    max_error: float | None = None,
-    space: SpaceName = "oklab",
-    dither: Dither | None = None,
-    dither_strength: float | None = None,
-    lossy: float | None = None,
-    bits: str | int | None = None,
-    map: Colors | None = None,
-    lock: Colors | None = None,
-    init: Colors | None = None,
-    threads: int | None = None,
-) -> Image.Image:
-    """The image's current frame, upright, in mode "P" with at most k colors (256 by default).
+def reduce_image(source: Any, k: int | None = None, format: str | None = None, **options: Any) -> Picture:
+    """Do what the command does to one image: a path, bytes, a Pillow image, an array, or a list of frames.
 
-    The options are the command's. `map`, `lock` and `init` take a palette file's path, `"#rrggbb,..."`, an indexed
-    image, or rows of RGB or RGBA. Raises `QuantizeError`, a `ValueError`, on input that cannot be used.
+    The options are the command's, as keywords. Raises `QuantizeError` on input or options that cannot be used.
     """
-    check_range("threads", threads, 1, 1024, whole=True)
-    options = Options(k, method, "euclidean", effort, seed, restarts, tol, max_iter, merge, max_error)
-    map, lock, init = (None if colors is None else as_palette(colors) for colors in (map, lock, init))
-    settings = Settings(
-        options, space, dither, dither_strength, lossy, None if bits is None else str(bits), map, lock, init
-    )
-    with parallel.thread_limit(threads):
-        picture, profile = _picture(image, srgb=any(colors is not None for colors in (map, lock, init)))
-        job = Job(picture, settings)
-        result = job.remap(job.palette()).image
-    paletted = Image.fromarray(result.frames[0])
-    paletted.putpalette(result.palette[:, :3].tobytes())
-    alphas = result.palette[:, 3].tobytes().rstrip(b"\xff")
-    if alphas:  # a lone transparent index is the only form that Pillow writes to GIF too
-        paletted.info["transparency"] = len(alphas) - 1 if alphas.lstrip(b"\xff") == b"\0" else alphas
-    paletted.info.update(
-        {name: value for name, value in (("icc_profile", profile), ("dpi", image.info.get("dpi"))) if value}
-    )
-    return paletted
+    entry = Input.of(source)
+    return _reduce_one(entry, {"k": k, "format": format, **options}, None)
 
 
-def fit_palette(
-    images: Image.Image | Sequence[Image.Image],
-    k: int | None = None,
-    *,
-    method: Method = "kmeans",
-    effort: Effort = "default",
-    seed: int = 0,
-    max_error: float | None = None,
-    space: SpaceName = "oklab",
-    dither: Dither | None = None,
-    bits: str | int | None = None,
-    lock: Colors | None = None,
-) -> Bytes:
-    """One sRGB palette for all the images, as rows of RGBA, for `palettize(map=...)` or `save_palette`."""
-    settings = Settings(Options(k, method, effort=effort, seed=seed, max_error=max_error), space, dither)
-    settings = replace(
-        settings, bits=None if bits is None else str(bits), lock=None if lock is None else as_palette(lock)
-    )
-    images = [images] if isinstance(images, Image.Image) else list(images)
-    if not images:
-        raise QuantizeError("there are no images")
-    total = histogram.add([Job(_picture(image, srgb=True)[0], settings).histogram for image in images], settings)
-    return fit.fit(total, settings).colors
+def reduce_images(
+    sources: Iterable[Any], k: int | None = None, format: str | None = None, **options: Any
+) -> list[Picture]:
+    """`reduce_image` for several images side by side or, with `shared=True`, on one palette."""
+    return _reduce(_inputs(sources), ImageOptions.parse({"k": k, "format": format, **options}))
 
 
-def as_palette(colors: Colors) -> Bytes:
-    """Rows of RGBA, from a palette file's path, `"#rrggbb,..."`, an indexed image, or rows of RGB or RGBA."""
-    from quantize.image import palette_files
+def palettize(image: Any, k: int | None = None, **options: Any) -> Image.Image:
+    """One frame, upright, as a Pillow image in mode "P" with at most k colors. It encodes no file.
 
-    if isinstance(colors, Image.Image):
-        return pixels.palette_of(colors)
-    if isinstance(colors, str) and palette_files.is_inline(colors):
-        return palette_files.parse_inline(colors)
-    if isinstance(colors, str | os.PathLike):
-        return palette_files.read(Path(colors).read_bytes())
-    if len(colors) and all(isinstance(color, str) for color in colors):
-        return palette_files.parse_inline(",".join(str(color) for color in colors))
-    try:
-        rows = np.array([(*color, 255) if len(color) == 3 else color for color in colors], np.float64)
-    except (TypeError, ValueError):
-        rows = np.empty(0)
-    if rows.shape[1:] != (4,) or len(rows) > 256 or not np.isin(rows, np.arange(256)).all():
-        raise QuantizeError("a palette is 1 to 256 rows of RGB or RGBA, in whole numbers from 0 to 255")
-    return rows.astype(np.uint8)
+    `image` is as for `reduce_image`. Of an animation it takes the first frame, or a Pillow image's current one.
+    """
+    parsed = _parse_without_files({"k": k, **options})
+    with open_executor(parsed, []):
+        prepared = PreparedImage(Input.of(image), parsed, still=True)
+        return PalettedImage.of(pipeline.quantize(prepared, parsed).quantized.frames[0], prepared.source.metadata)
 
 
-def save_palette(colors: Colors, path: str | os.PathLike[str]) -> None:
-    """Write a palette in the format of the path's extension: csv, json, gpl, hex, pal or act."""
-    from quantize.image import formats, palette_files
+def fit_palette(images: Any, k: int | None = None, **options: Any) -> Uint8s:
+    """One sRGB palette for an image or a list of them, as (entries, 4) RGBA. It is what `shared` fits."""
+    parsed = _parse_without_files({"k": k, **options, "shared": True})
+    one = isinstance(images, str | bytes | os.PathLike | Image.Image) or getattr(images, "ndim", 4) < 4
+    inputs = _inputs([images] if one else images)
+    with open_executor(parsed, inputs) as executor:
+        # A Pillow image stands for its current frame, as it does in `palettize`.
+        still = all(isinstance(entry.value, Image.Image) for entry in inputs)
+        palette, errors = batch.fit_shared(inputs, parsed, executor, still=still)
+    if errors:
+        raise errors[min(errors)]
+    assert palette is not None
+    return palette.colors
 
-    palette, form = as_palette(colors), Path(path).suffix.lower()[1:]
-    if form not in formats.PALETTE_FORMATS:
-        raise QuantizeError(f"a palette file ends in one of {', '.join(formats.PALETTE_FORMATS)}, not {form!r}")
-    Path(path).write_bytes(palette_files.write(palette, np.zeros(len(palette), int), np.zeros(len(palette)), form))
+
+def as_palette(colors: Any) -> Uint8s:
+    """(entries, 4) RGBA, from a palette file's path, `"#rrggbb,..."`, an indexed image, or rows of RGB or RGBA."""
+    return files.as_palette(colors)
 
 
-def _picture(image: Image.Image, srgb: bool) -> tuple[Picture, bytes | None]:
-    """The pixels, and the profile that still describes them."""
-    if not isinstance(image, Image.Image) or not image.width or not image.height:
-        raise QuantizeError("the image must be a Pillow image of at least one pixel")
-    treatment = profiles.treatment(image, {}, srgb)
-    frame = treatment.to_rgba(image)
-    return Picture([pixels.upright(frame, pixels.orientation(image))]), treatment.profile
+def save_palette(colors: Any, path: str | os.PathLike[str]) -> None:
+    """Write a palette in the format of the path's extension, replacing any file there atomically."""
+    palette, target = files.as_palette(colors), outputs.checked_path(path)
+    unused = PaletteUsage(palette, len(palette), *np.zeros((2, len(palette))))
+    outputs.write(target, [unused.to_bytes(choose_format("image", "table", None, target, "path").name)], force=True)
+
+
+def _inputs(sources: Any) -> list[Input]:
+    if (
+        isinstance(sources, str | bytes)
+        or not isinstance(sources, Iterable)
+        or not (inputs := list(map(Input.of, sources)))
+    ):
+        raise QuantizeError("there are no images; give a list of them")
+    return inputs
+
+
+def _parse_without_files(keywords: dict[str, Any]) -> ImageOptions:
+    if wrong := [name for name in _FILE_OPTIONS if keywords.get(name) is not None]:
+        raise OptionError(wrong[0], "is about files, so only reduce_image takes it")
+    return ImageOptions.parse({**keywords, "format": "png"})
+
+
+def _reduce_one(source: Input, keywords: dict[str, Any], destination: str | None) -> Picture:
+    picture = _reduce([source], ImageOptions.parse(keywords, destination))[0]
+    picture.reduce_for = partial(_reduce_one, source, keywords | dict.fromkeys(("save_table", "report", "plot")))
+    return picture
+
+
+def _reduce(inputs: list[Input], options: ImageOptions) -> list[Picture]:
+    """The inputs' pictures in order, after writing the files that the options name. Raises the first input's error."""
+    options.check_input_count(len(inputs))
+    outputs.Guard(inputs, options, force=True).check_side_outputs()
+    outcomes: dict[int, Picture | Exception] = {}
+    with open_executor(options, inputs) as executor:
+        total = batch.reduce_all(inputs, options, executor, outcomes.__setitem__, full_report=True)
+    pictures = []
+    for _, outcome in sorted(outcomes.items()):
+        if isinstance(outcome, Exception):
+            raise outcome
+        if total is not None and options.emit == "table":
+            outcome.usage, outcome.data = total, total.to_bytes(outcome.format)
+        pictures.append(outcome)
+    records = [record for picture in pictures for record in picture.report]
+    outputs.write_side_outputs(options, (total or pictures[0].table).to_bytes, pictures[0].plot, records, force=True)
+    return pictures

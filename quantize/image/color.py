@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
-from quantize.cluster.options import Floats
-from quantize.image.picture import Bytes, Words
+from quantize.arrays import Float32s, Floats, Uint8s
+from quantize.image.frames import Packed
+from quantize.image.options import ImageOptions
 from quantize.kernels import palette
+
+ALPHA_WEIGHT = 0.7  # how far opaque is from transparent, where black to white is 1
 
 # Björn Ottosson's Oklab: from linear sRGB to cone responses, and from their cube roots to L, a and b.
 _CONES = np.array(
@@ -36,48 +36,49 @@ def from_linear(light: Floats) -> Floats:
     return np.where(light <= 0.0031308, light * 12.92, 1.055 * light ** (1 / 2.4) - 0.055)
 
 
-class Space:
+class ColorSpace:
     """Three axes, lightness first, and a fourth for alpha.
 
-    With a `bias`, the axes mix cube roots of cone responses plus that bias. Without, they mix sRGB levels.
+    With a `bias`, the (3, 3) `axes` mix the cube roots of cone responses plus that bias. Without one, they mix sRGB
+    levels from 0 to 1. The kernels read `curve`, `to_cones`, `cone_bias`, `to_axes`, `mid_gray` and `alpha_scale`.
     """
 
     def __init__(self, axes: Floats, bias: float | None = None) -> None:
         self.axes, self._bias = axes, bias
         levels = np.arange(256) / 255
         black, white = axes[0].sum() * (np.array([0.0, 1.0]) if bias is None else np.cbrt([bias, 1 + bias]))
-        self.span = float(white - black)  # from black to white
-        self._opaque = 0.7 * self.span  # how far alpha 255 is from alpha 0
-        self._gray = (black + white) / 2
-        curve = levels if bias is None else to_linear(levels)
-        numbers: list[Any] = [
-            curve,
-            _CONES.flat,
-            [-1 if bias is None else bias + 1e-20],
-            axes.flat,
-            [self._gray, self._opaque],
-        ]
-        self.packed = np.concatenate(numbers).astype(np.float32)  # as kernels.palette takes it
+        self.span = float(white - black)  # the distance from black to white
+        self.curve = (levels if bias is None else to_linear(levels)).astype(np.float32)
+        self.to_cones, self.to_axes = _CONES.astype(np.float32).ravel(), axes.astype(np.float32).ravel()
+        self.cone_bias = -1 if bias is None else bias + 1e-20  # the kernel's cube root cannot take 0
+        self.mid_gray, self.alpha_scale = float(black + white) / 2, ALPHA_WEIGHT * self.span
 
-    def points(self, colors: Words) -> NDArray[np.float32]:
-        """(n, 4)"""
+    def points(self, colors: Packed) -> Float32s:
+        """The (n, 4) points of (n,) colors."""
         points = np.empty((len(colors), 4), np.float32)
-        palette.convert(np.ascontiguousarray(colors), self.packed, points)
+        palette.convert(np.ascontiguousarray(colors), self, points)
         return points
 
-    def colors(self, points: Floats) -> Bytes:
+    def colors(self, points: Floats) -> Uint8s:
         """The RGBA colors at (n, 4) points, or at (n, 3) opaque ones."""
-        alpha = (points[:, 3:] / self._opaque).clip(1 / 255, 1) if points.shape[1] == 4 else np.ones((len(points), 1))
-        levels = np.einsum("ij,kj->ik", points[:, :3] / alpha + [self._gray, 0, 0], np.linalg.inv(self.axes))
+        alpha = (
+            (points[:, 3:] / self.alpha_scale).clip(1 / 255, 1) if points.shape[1] == 4 else np.ones((len(points), 1))
+        )
+        levels = np.einsum("ij,kj->ik", points[:, :3] / alpha + [self.mid_gray, 0, 0], np.linalg.inv(self.axes))
         if self._bias is not None:
             levels = from_linear(np.einsum("ij,kj->ik", levels**3 - self._bias, np.linalg.inv(_CONES)).clip(0, 1))
         return np.asarray(np.rint(255 * np.hstack([levels, alpha]).clip(0, 1)), np.uint8)
 
 
-OKLAB = Space(100 * _LAB, bias=0)
-# Oklab's cube root is infinitely steep at black, where eyes and screens are not, so it spends entries there.
-PERCEPTUAL = Space(100 * _LAB * [[1], [0.85], [0.9]], bias=0.006)
+OKLAB = ColorSpace(100 * _LAB, bias=0)
+# Oklab's cube root is infinitely steep at black, where eyes and screens are not, so it spends entries there. This
+# space has a toe, and slightly less chroma, which SSIMULACRA2 and Butteraugli both favor.
+PERCEPTUAL = ColorSpace(100 * _LAB * [[1], [0.85], [0.9]], bias=0.006)
 # Plain sRGB distance, turned so that the first axis is gray.
-SRGB = Space(255 * np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], [6]]))
+SRGB = ColorSpace(255 * np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], [6]]))
 # Rec. 601 luma, and chroma at a lower weight. Mixes of entries average here as they do in sRGB.
-LUMA = Space(100 * np.array([[0.299, 0.587, 0.114], [0.33, -0.28, -0.05], [-0.11, -0.22, 0.33]]))
+LUMA = ColorSpace(100 * np.array([[0.299, 0.587, 0.114], [0.33, -0.28, -0.05], [-0.11, -0.22, 0.33]]))
+
+
+def working_space(options: ImageOptions) -> ColorSpace:
+    return PERCEPTUAL if options.perceptual else OKLAB if options.space == "oklab" else SRGB

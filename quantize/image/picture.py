@@ -1,53 +1,77 @@
-"""What decoding gives and encoding takes."""
+"""What reducing an image gives."""
 
-from typing import NamedTuple
+from __future__ import annotations
 
-import numpy as np
-from numpy.typing import NDArray
+import io
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
-Bytes = NDArray[np.uint8]
-Words = NDArray[np.uint32]
+from PIL import Image
 
-OPAQUE = np.uint32(0xFF000000)
-
-
-def words(colors: Bytes) -> Words:
-    """A view of (..., 4) RGBA bytes as one word a color, with alpha in the high byte."""
-    return colors.view(np.uint32)[..., 0]
-
-
-def colors_of(packed: Words) -> Bytes:
-    return np.ascontiguousarray(packed)[..., None].view(np.uint8)
+from quantize import formats, outputs
+from quantize.arrays import Uint8s
+from quantize.compare import Record
+from quantize.errors import QuantizeError
+from quantize.image.frames import IndexedFrame, Metadata
+from quantize.image.options import ImageOptions
+from quantize.image.palette.usage import PaletteUsage
 
 
-class Timing(NamedTuple):
-    """How an animation plays: each frame's duration, and the number of plays (0 is endless)."""
+@dataclass(eq=False)
+class Picture:
+    data: bytes = field(repr=False)  # what the command would write: the image, or what `emit` asked for
+    format: str  # of `data`
+    frames: list[IndexedFrame] = field(repr=False)
+    usage: PaletteUsage = field(repr=False)  # by index
+    report: list[Record]  # a record for each method that was run
+    notices: list[str]
+    metadata: Metadata = field(repr=False)
+    options: ImageOptions = field(repr=False)
+    plot: bytes | None = field(default=None, repr=False)
+    input_size: int | None = None  # in bytes, if the input was a file
+    passed_through: bool = False  # `data` is the input as it came, by `skip_if_larger`
+    # Reduces the same source again, for a file whose extension names another format.
+    reduce_for: Callable[[str], Picture] | None = field(default=None, repr=False)
 
-    milliseconds: tuple[float, ...]
-    plays: int
+    @property
+    def palette(self) -> Uint8s:
+        """(entries, 4) RGBA: by index or, for a table alone, in the table's order."""
+        return self.table.colors
 
+    @property
+    def table(self) -> PaletteUsage:
+        """The palette as it is saved."""
+        return self.usage.listing() if self.options.emit == "table" else self.usage
 
-class Picture(NamedTuple):
-    """A decoded image or animation, upright."""
+    @property
+    def image(self) -> Image.Image:
+        """The picture as a Pillow image: in mode "P", unless the input was passed through."""
+        if self.passed_through or (self.options.emit == "image" and len(self.frames) > 1):
+            return Image.open(io.BytesIO(self.data))
+        from quantize.image.pillow_image import PalettedImage
 
-    frames: list[Bytes]  # whole canvases, each (height, width, 4): RGBA with straight alpha
-    format: str = "png"  # of the file that it came from, in lower case
-    timing: Timing | None = None
-    chunks: tuple[tuple[bytes, bytes], ...] = ()  # (type, data) of the color and resolution chunks for a PNG
-    notices: tuple[str, ...] = ()
+        return PalettedImage.of(self.frames[0], self.metadata)
 
+    @property
+    def suffixes(self) -> tuple[str, ...]:
+        """The file extensions that tell the truth about `data`."""
+        if self.passed_through:
+            return next(entry.suffixes for entry in formats.INPUT_FORMATS if entry.name == self.format)
+        return next(entry.suffixes for entry in formats.output_formats("image") if entry.name == self.format)
 
-class Indexed(NamedTuple):
-    """Frames of indices into one palette."""
+    def bytes_for(self, path: str) -> bytes:
+        """`data`, if the extension of `path` does not name another format."""
+        if formats.claimed_suffix(path) not in (None, *self.suffixes):
+            raise QuantizeError(
+                f"would not shrink, and as a {self.format.upper()} it cannot be passed through to {path}; "
+                "name a folder with -o, or drop --skip-if-larger"
+            )
+        return self.data
 
-    frames: list[Bytes]  # each (height, width)
-    palette: Bytes  # (entries, 4): RGBA with straight alpha
-
-
-def changed_area(before: Bytes, after: Bytes) -> tuple[slice, slice]:
-    """The rows and columns that hold every difference between two frames of indices; one pixel if there is none."""
-    changed = before != after
-    rows, columns = np.flatnonzero(changed.any(axis=1)), np.flatnonzero(changed.any(axis=0))
-    if not len(rows):
-        return slice(0, 1), slice(0, 1)
-    return slice(int(rows[0]), int(rows[-1]) + 1), slice(int(columns[0]), int(columns[-1]) + 1)
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write what the command would write to this path, replacing any file there atomically."""
+        target = outputs.checked_path(path)
+        another_format = formats.claimed_suffix(target) not in (None, *self.suffixes)
+        picture = self.reduce_for(target) if another_format and self.reduce_for else self
+        outputs.write(target, [picture.bytes_for(target)], force=True)

@@ -9,70 +9,89 @@ from functools import cache
 from typing import TypeVar
 
 from quantize.errors import QuantizeError
-from quantize.image.fit import Palette
-from quantize.image.pipeline import Job, Result
-from quantize.image.settings import Settings
+from quantize.image.codecs import Encoded
+from quantize.image.options import ImageOptions
+from quantize.image.palette.fit import Palette, PaletteFitter, supplied_palette
+from quantize.image.prepared import PreparedImage
+from quantize.image.quantized import Quantized
 
 KNEE = 65  # of `lossy`: past it, fewer colors score better than more loss
-CLOSE_ENOUGH = 0.95
+# As shares of the limit: a search stops at the first, aims at the second, and takes another color below the third.
+CLOSE_ENOUGH, AIM, TOO_FAR = 0.95, 0.98, 0.9
+# Bytes go about as the logarithm of k. The guess that follows from it is shaded down twice, so that it likely fits.
+SIZE_SHADE, K_SHADE = 0.97, 0.9
+MAX_STEPS, LOSSY_STEP = 12, 0.05  # of one search, and the least change of `lossy` that is worth a try
+LEAST_SHARE = 0.1  # a try stays this far inside its bracket, so that the bracket always shrinks
 
 Setting = TypeVar("Setting", int, float)
 
 
-def within(job: Job, settings: Settings, limit: int, shared: Palette | None = None) -> tuple[Result, bytes]:
+def fit_size(image: PreparedImage, options: ImageOptions, shared: Palette | None) -> tuple[Quantized, Encoded]:
     """First raise `lossy` to the knee, then drop colors. A given `lossy`, or a fixed palette, stays as it is."""
-    fixed = shared is not None or settings.map is not None or settings.init is not None
-
-    @cache
-    def palette(k: int) -> Palette:
-        return shared or job.palette(replace(settings, clustering=replace(settings.clustering, k=k), lossy=KNEE))
-
+    limit = options.max_size
+    assert limit is not None
+    if shared is None and options.map is not None:
+        shared = supplied_palette(image.histogram(), image.has_transparency(), options)
+    fitter = PaletteFitter(image.histogram(), options)
+    palette = cache(lambda k: shared or fitter.fit_k(k))
     sizes: dict[tuple[int, float], int] = {}
-    kept: dict[tuple[int, float], tuple[Result, bytes]] = {}
+    best: list[tuple[Quantized, Encoded]] = []  # the largest that fits
 
     def size(k: int, lossy: float) -> int:
         if (k, lossy) not in sizes:
-            result = job.remap(palette(k), replace(settings, lossy=lossy), shared is not None)
-            data = job.encode(result.image)
-            sizes[k, lossy] = len(data)
-            if len(data) <= limit and all(len(data) > len(other) for _, other in kept.values()):
-                kept.clear()
-                kept[k, lossy] = result, data
+            trial = replace(options, lossy=lossy, given=options.given | {"lossy"})
+            quantized = Quantized.by_remapping(image, palette(k), trial)
+            encoded = quantized.encode(image, options)
+            sizes[k, lossy] = len(encoded.data)
+            if len(encoded.data) <= limit and (not best or len(encoded.data) > len(best[0][1].data)):
+                best[:] = [(quantized, encoded)]
         return sizes[k, lossy]
 
-    most = settings.k
-    gentlest, knee, harshest = (0, KNEE, 100) if settings.lossy is None else (settings.lossy,) * 3
-    fewest = most if fixed else min(most, job.fewest_colors())
-    if size(most, knee) <= limit:
-        if size(most, gentlest) > limit:
-            _approach(lambda lossy: size(most, lossy), float(knee), float(gentlest), limit)
-    else:
-        k = most
-        while k > fewest and size(k, knee) > limit:  # bytes go about as the logarithm of k
-            above, k = k, max(fewest, min(k - 1, int(k ** (0.97 * limit / size(k, knee)) * 0.9)))
-        if size(k, knee) > limit:
-            if size(k, harshest) > limit:
-                raise QuantizeError(
-                    f"does not fit in {limit:,} bytes; the smallest that was reached is {min(sizes.values()):,}"
-                )
-            _approach(lambda lossy: size(k, lossy), float(harshest), float(knee), limit)
-        elif size(k := _approach(lambda k: size(k, knee), k, above, limit), knee) < CLOSE_ENOUGH * limit:
-            # One more color is too large a step, so spend what is left on less loss, or take it with more.
-            if size(k, gentlest) > limit:
-                _approach(lambda lossy: size(k, lossy), float(knee), float(gentlest), limit)
-            elif size(k, gentlest) < 0.9 * limit and size(k + 1, harshest) <= limit:
-                _approach(lambda lossy: size(k + 1, lossy), float(harshest), float(knee), limit)
-    return next(iter(kept.values()))
+    fixed = shared is not None or options.init is not None
+    fewest = fitter.max_k if fixed else min(fitter.max_k, max(2, fitter.min_k))
+    losses = (options.lossy,) * 3 if "lossy" in options.given else (0.0, float(KNEE), 100.0)
+    _search(size, limit, fewest, fitter.max_k, *losses)
+    if not best:
+        raise QuantizeError(
+            f"does not fit in {limit:,} bytes; the smallest that was reached is {min(sizes.values()):,}"
+        )
+    return best[0]
+
+
+def _search(
+    size: Callable[[int, float], int], limit: int, fewest: int, most: int, gentlest: float, knee: float, harshest: float
+) -> None:
+    """Call `size(k, lossy)` on settings that come ever closer under the limit."""
+
+    def vary_lossy(k: int, fitting: float, too_large: float) -> None:
+        _approach(lambda lossy: size(k, lossy), fitting, too_large, limit)
+
+    k = above = most
+    while k > fewest and size(k, knee) > limit:
+        above, k = k, max(fewest, min(k - 1, int(k ** (SIZE_SHADE * limit / size(k, knee)) * K_SHADE)))
+    if size(k, knee) > limit:
+        if size(k, harshest) <= limit:
+            vary_lossy(k, harshest, knee)
+        return
+    if k < most:
+        k = _approach(lambda k: size(k, knee), k, above, limit)
+        if size(k, knee) >= CLOSE_ENOUGH * limit:
+            return
+    # One more color is too large a step, so spend what is left on less loss, or take that color with more.
+    if size(k, gentlest) > limit:
+        vary_lossy(k, knee, gentlest)
+    elif k < most and size(k, gentlest) < TOO_FAR * limit and size(k + 1, harshest) <= limit:
+        vary_lossy(k + 1, harshest, knee)
 
 
 def _approach(size: Callable[[Setting], int], fitting: Setting, too_large: Setting, limit: int) -> Setting:
-    """A setting between the two that comes close under the limit, by interpolation."""
-    for _ in range(12):
-        if size(fitting) >= CLOSE_ENOUGH * limit or abs(too_large - fitting) <= (
-            1 if isinstance(fitting, int) else 0.05
-        ):
+    """A setting between the two that comes close under the limit, by interpolating the logarithm of the size."""
+    for _ in range(MAX_STEPS):
+        least_step = 1 if isinstance(fitting, int) else LOSSY_STEP
+        if size(fitting) >= CLOSE_ENOUGH * limit or abs(too_large - fitting) <= least_step or size(too_large) <= limit:
             break
-        share = min(max(math.log(0.98 * limit / size(fitting)) / math.log(size(too_large) / size(fitting)), 0.1), 0.9)
+        share = math.log(AIM * limit / size(fitting)) / math.log(size(too_large) / size(fitting))
+        share = min(max(share, LEAST_SHARE), 1 - LEAST_SHARE)
         if isinstance(fitting, int):
             trial = min(max(round(fitting * (too_large / fitting) ** share), fitting + 1), too_large - 1)
         else:

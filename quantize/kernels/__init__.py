@@ -6,10 +6,17 @@ Each module is Cython in pure-Python syntax. The AVX2 builds shadow the plain on
 from importlib.util import find_spec
 from pathlib import Path
 
-from numpy._core._multiarray_umath import __cpu_features__
+import numpy as np
+
+
+def has_avx2() -> bool:
+    """Whether this CPU runs AVX2. NumPy lists it by name or, from 2.4, as part of the x86-64-v3 level."""
+    extensions = np.show_config(mode="dicts").get("SIMD Extensions", {})
+    return not {"AVX2", "X86_V3"}.isdisjoint([*extensions.get("baseline", ()), *extensions.get("found", ())])
+
 
 if find_spec(f"{__name__}._cython") is None:
     raise ImportError("quantize's kernels are not compiled: run `pip install -e .` in the checkout")
 
-if __cpu_features__.get("AVX2"):
+if has_avx2():
     __path__.insert(0, str(Path(__file__).with_name("avx2")))

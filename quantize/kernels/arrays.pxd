@@ -18,6 +18,7 @@ ctypedef float[:, ::1] F32x2
 ctypedef float[:, :, ::1] F32x3
 ctypedef int[::1] I32
 ctypedef int[:, ::1] I32x2
+ctypedef int[:, :, ::1] I32x3
 ctypedef unsigned short[::1] U16
 ctypedef unsigned short[:, :, ::1] U16x3
 ctypedef unsigned int[::1] U32
@@ -27,7 +28,7 @@ ctypedef unsigned char[:, ::1] U8x2
 ctypedef unsigned long long[::1] U64
 
 ctypedef Py_ssize_t Size
-ctypedef unsigned int Word
+ctypedef unsigned int Pixel  # RGBA packed into 32 bits: red in the low byte, alpha in the high one
 
 # Points stay in the precision that they came in.
 ctypedef fused Rows:

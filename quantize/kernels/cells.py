@@ -15,7 +15,7 @@ def _bin(
     points: Row,
     weights: cython.p_const_double,
     size: Size,
-    width: Size,
+    n_features: Size,
     origin: cython.p_const_double,
     density: cython.double,
     table: cython.p_ulonglong,
@@ -28,9 +28,9 @@ def _bin(
     count: Size = 0
     rounded = cython.declare(Bits)
     for row in range(size):
-        point: Row = points + row * width
+        point: Row = points + row * n_features
         key: cython.ulonglong = 0
-        for axis in range(width):
+        for axis in range(n_features):
             rounded.number = (point[axis] - origin[axis]) * density + 6755399441055744.0  # 1.5 * 2**52 rounds it
             key = (key ^ (key >> 29) ^ rounded.bits) * cython.cast(cython.ulonglong, 0x5851F42D4C957F2D)
         key |= 1
@@ -41,16 +41,16 @@ def _bin(
             slot = (slot + 1) & mask
         if table[2 * slot] != key:
             table[2 * slot], table[2 * slot + 1] = key, count
-            for axis in range(width):
-                cells[count * (2 * width + 1) + axis] = point[axis]
-                cells[count * (2 * width + 1) + width + axis] = 0
-            cells[count * (2 * width + 1) + 2 * width] = 0
+            for axis in range(n_features):
+                cells[count * (2 * n_features + 1) + axis] = point[axis]
+                cells[count * (2 * n_features + 1) + n_features + axis] = 0
+            cells[count * (2 * n_features + 1) + 2 * n_features] = 0
             count += 1
-        cell: cython.p_double = cells + table[2 * slot + 1] * (2 * width + 1)
+        cell: cython.p_double = cells + table[2 * slot + 1] * (2 * n_features + 1)
         weight: cython.double = weights[row] if weights else 1
-        for axis in range(width):
-            cell[width + axis] += weight * (point[axis] - cell[axis])
-        cell[2 * width] += weight
+        for axis in range(n_features):
+            cell[n_features + axis] += weight * (point[axis] - cell[axis])
+        cell[2 * n_features] += weight
     return count
 
 
@@ -61,7 +61,7 @@ def bin_points(points: Rows, weights: InF64, origin: InF64, side: cython.double,
     `table` is zeroed scratch, a power of two long.
     """
     size: Size = points.shape[0]
-    width: Size = points.shape[1]
+    n_features: Size = points.shape[1]
     mask: Size = table.shape[0] // 2 - 1
     count: Size
     data = cython.address(points[0, 0])
@@ -70,12 +70,12 @@ def bin_points(points: Rows, weights: InF64, origin: InF64, side: cython.double,
     slots = cython.address(table[0])
     out = cython.address(cells[0, 0])
     with cython.nogil:
-        if width == 2:
+        if n_features == 2:
             count = _bin(data, mass, size, 2, shift, 1 / side, slots, mask, out)
-        elif width == 3:
+        elif n_features == 3:
             count = _bin(data, mass, size, 3, shift, 1 / side, slots, mask, out)
         else:
-            count = _bin(data, mass, size, width, shift, 1 / side, slots, mask, out)
+            count = _bin(data, mass, size, n_features, shift, 1 / side, slots, mask, out)
     return count
 
 
@@ -87,7 +87,7 @@ def cut_box(rows: F64x2, bins: F64x2, sides: F64x2) -> int:
     each half's mean, weight and error. Returns the size of the first half, or 0 if the points are all one.
     """
     size: Size = rows.shape[0]
-    width: Size = rows.shape[1] - 1
+    n_features: Size = rows.shape[1] - 1
     slices: Size = bins.shape[0]
     total = cython.declare(cython.double[17])
     part = cython.declare(cython.double[17])
@@ -102,7 +102,7 @@ def cut_box(rows: F64x2, bins: F64x2, sides: F64x2) -> int:
     best_density: cython.double = 0
     below: Size = 0
     with cython.nogil:
-        for axis in range(width):
+        for axis in range(n_features):
             low: cython.double = INFINITY
             high: cython.double = -INFINITY
             for row in range(size):
@@ -113,50 +113,52 @@ def cut_box(rows: F64x2, bins: F64x2, sides: F64x2) -> int:
             bins[:, :] = 0
             for row in range(size):
                 slot = cython.cast(Size, (rows[row, axis] - low) * density)
-                for other in range(width):
-                    bins[slot, other] += rows[row, width] * (rows[row, other] - rows[0, other])
-                bins[slot, width] += rows[row, width]
-            for other in range(width + 1):
+                for other in range(n_features):
+                    bins[slot, other] += rows[row, n_features] * (rows[row, other] - rows[0, other])
+                bins[slot, n_features] += rows[row, n_features]
+            for other in range(n_features + 1):
                 total[other] = part[other] = 0
                 for slot in range(slices):
                     total[other] += bins[slot, other]
             for slot in range(slices - 1):
                 gain: cython.double = 0
-                part[width] += bins[slot, width]
-                for other in range(width):
+                part[n_features] += bins[slot, n_features]
+                for other in range(n_features):
                     part[other] += bins[slot, other]
                     rest: cython.double = total[other] - part[other]
-                    gain += part[other] * part[other] / part[width] + rest * rest / (total[width] - part[width])
+                    gain += part[other] * part[other] / part[n_features] + rest * rest / (
+                        total[n_features] - part[n_features]
+                    )
                 if best < gain < INFINITY:
                     best, best_axis, best_slot, best_low, best_density = gain, axis, slot, low, density
         if best >= 0:
             for row in range(size):
                 goes_low: cython.bint = (rows[row, best_axis] - best_low) * best_density < best_slot + 1
-                for other in range(width + 1):
+                for other in range(n_features + 1):
                     rows[row, other], rows[below, other] = rows[below, other], rows[row, other]
                 below += goes_low
-            _describe(cython.address(rows[0, 0]), below, width, cython.address(sides[0, 0]))
-            _describe(cython.address(rows[below, 0]), size - below, width, cython.address(sides[1, 0]))
+            _describe(cython.address(rows[0, 0]), below, n_features, cython.address(sides[0, 0]))
+            _describe(cython.address(rows[below, 0]), size - below, n_features, cython.address(sides[1, 0]))
     return below
 
 
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def _describe(rows: cython.p_double, size: Size, width: Size, out: cython.p_double) -> cython.void:
+def _describe(rows: cython.p_double, size: Size, n_features: Size, out: cython.p_double) -> cython.void:
     """The mean, weight and error of points that are each followed by their weight."""
     row: Size
     axis: Size
-    out[width] = out[width + 1] = 0
-    for axis in range(width):
+    out[n_features] = out[n_features + 1] = 0
+    for axis in range(n_features):
         weight: cython.double = 0
         offset: cython.double = 0
         square: cython.double = 0
         for row in range(size):
-            step: cython.double = rows[row * (width + 1) + axis] - rows[axis]
-            weight += rows[row * (width + 1) + width]
-            offset += rows[row * (width + 1) + width] * step
-            square += rows[row * (width + 1) + width] * step * step
+            step: cython.double = rows[row * (n_features + 1) + axis] - rows[axis]
+            weight += rows[row * (n_features + 1) + n_features]
+            offset += rows[row * (n_features + 1) + n_features] * step
+            square += rows[row * (n_features + 1) + n_features] * step * step
         out[axis] = rows[axis] + offset / weight
-        out[width] = weight
-        out[width + 1] += square - offset * offset / weight
+        out[n_features] = weight
+        out[n_features + 1] += square - offset * offset / weight

@@ -4,11 +4,21 @@ from typing import Any
 
 import cython
 from cython.cimports.libc.math import INFINITY, log2f
-from cython.cimports.quantize.kernels.arrays import I32, F32x2, InF32x2, InI16x2, InU32x2, Size, U8x2
+from cython.cimports.quantize.kernels.arrays import F32, I32, I32x3, InF32, InF32x2, InI16x2, InU32x2, Size, U8x2
 from cython.cimports.quantize.kernels.entries import Color, Palette, solid_entry
-from cython.cimports.quantize.kernels.palette import about_nearest, convert_pixels, open_palette
+from cython.cimports.quantize.kernels.palette import about_nearest, convert_pixels, load_palette
 
-# A row in the making.
+LONGEST_MATCH = cython.declare(Size, 64)  # in pixels; longer ones gain few bits for the time that they take
+# A pixel's usual cost is a moving average, 3/5 of itself and about 2/5 of the five pixels above. This share of those
+# is a little under 2/5, so that a match must do better than usual.
+USUAL_SHARE = cython.declare(cython.float, 0.38)
+# A block counts as smooth from this weight up, and wholly so an eighth above it.
+SMOOTH_WEIGHT = cython.declare(cython.double, 0.82)
+
+Occurrence = cython.struct(y=cython.int, x=cython.int)
+
+# One row of pixels while its indices are chosen. The arrays are those of `RowBuffers`, and the numbers those of
+# `DiffusionParams`; both are in quantize.image.remap.diffusion.
 Row = cython.struct(
     targets=cython.p_float,  # the colors, plus the error from the row above
     errors=cython.p_float,
@@ -17,15 +27,19 @@ Row = cython.struct(
     costs=cython.p_float,
     bounds=cython.p_int,  # the lowest entry that a pixel may take, or, if it is held to one, ~that
     colors=cython.p_const_float,
-    recent=cython.p_int,  # how often each entry began a run; then, by entry, the rows and columns of the latest
+    run_counts=cython.p_int,  # by entry: how often it began a run
+    run_starts=cython.pointer[Occurrence],  # by entry: where it began its latest `depth` runs
     width=Size,
     packing=Size,
     depth=Size,
+    window=Size,  # how far back a match can reach, in pixels
     rate=cython.float,
+    match_bits=cython.float,
+    distance_bits=cython.float,
     literal_price=cython.float,
     taps=cython.p_float,  # by block of 4 pixels and by axis: the share of the error that goes to the right
     cautions=cython.p_float,  # by block: how many times its error a match is charged
-    patience=cython.float,
+    patience=cython.float,  # a match is given up once it has fallen this far below its best gain
     length_prices=cython.float[65],
 )
 
@@ -156,8 +170,8 @@ def _commit(
 @cython.nogil
 @cython.exceptval(check=False)
 def _match_price(row: cython.pointer[Row], back: Size) -> cython.float:
-    """About what deflate charges for a match that many pixels back."""
-    return row.rate * (6 + cython.cast(cython.float, 0.85) * log2f(cython.cast(cython.float, back) / row.packing))
+    """What a match that many pixels back costs, in units of error."""
+    return row.rate * (row.match_bits + row.distance_bits * log2f(cython.cast(cython.float, back) / row.packing))
 
 
 @cython.cfunc
@@ -176,8 +190,8 @@ def _choose_indices(
     best = cython.declare(Token)
     at: Size
     width: Size = row.width
-    window: Size = 32000 * row.packing
-    run_price: cython.float = 6 * row.rate
+    window: Size = row.window
+    run_price: cython.float = row.match_bits * row.rate
     above_price: cython.float = _match_price(row, width)
     left: Color = Color(0, 0, 0, 0)
     x: Size = 0
@@ -191,16 +205,18 @@ def _choose_indices(
         cost: cython.float = row.literal_price + _cost(row, axes, x, error)
         best = Token(out, 0, 1, cost, row.usual[x] - cost)
         if row.rate:
-            longest: Size = min(width - x, 64)
+            longest: Size = min(width - x, LONGEST_MATCH)
             if x:
                 _try_match(row, axes, x, left, out + x - 1, 0, longest, run_price, cython.address(best))
-            if y and width < window and not (best.length == 64 and row.bounds[x] < 0):
+            if y and width < window and not (best.length == LONGEST_MATCH and row.bounds[x] < 0):
                 _try_match(row, axes, x, left, out + x - width, 1, longest, above_price, cython.address(best))
-            for at in range(min(row.depth, row.recent[literal]) if row.depth and best.length < 64 else 0):
-                place: cython.p_int = row.recent + 256 + 2 * (literal * row.depth + at)
-                back: Size = (y - place[0]) * width + x - place[1]
-                if 3 * row.packing <= back < window and not (x - place[1]) & (row.packing - 1):
-                    reach: Size = min(longest, back, width - place[1])
+            for at in range(
+                min(row.depth, row.run_counts[literal]) if row.depth and best.length < LONGEST_MATCH else 0
+            ):
+                place: cython.pointer[Occurrence] = row.run_starts + literal * row.depth + at
+                back: Size = (y - place.y) * width + x - place.x
+                if 3 * row.packing <= back < window and not (x - place.x) & (row.packing - 1):
+                    reach: Size = min(longest, back, width - place.x)
                     _try_match(
                         row, axes, x, left, out + x - back, 1, reach, _match_price(row, back), cython.address(best)
                     )
@@ -211,63 +227,73 @@ def _choose_indices(
             left = _commit(row, axes, x, left, cython.address(best), out)
         for at in range(max(x, 1), x + (best.length if best.stride else 1) if row.depth else 0):
             if out[at] != out[at - 1]:
-                place = row.recent + 256 + 2 * (out[at] * row.depth + (row.recent[out[at]] & (row.depth - 1)))
-                place[0], place[1] = y, at
-                row.recent[out[at]] += 1
+                place = row.run_starts + out[at] * row.depth + (row.run_counts[out[at]] & (row.depth - 1))
+                place.y, place.x = y, at
+                row.run_counts[out[at]] += 1
         x += best.length
 
 
+@cython.cfunc
+def _floats(array: F32) -> cython.p_float:
+    return cython.address(array[0])
+
+
+@cython.cfunc
+def _load_row(row: cython.pointer[Row], params: Any, buffers: Any) -> cython.void:
+    """Fill the struct from a `DiffusionParams` and `RowBuffers`, which must outlive it."""
+    bounds: I32 = buffers.bounds
+    run_counts: I32 = buffers.run_counts
+    run_starts: I32x3 = buffers.run_starts
+    length: Size
+    row.targets, row.weights, row.usual = _floats(buffers.targets), _floats(buffers.weights), _floats(buffers.usual)
+    row.taps, row.cautions = _floats(buffers.taps), _floats(buffers.cautions)
+    # Both are read to the left of the first pixel: errors by one color, and costs by two pixels.
+    row.errors, row.costs = _floats(buffers.errors) + 4, _floats(buffers.costs) + 2
+    row.bounds, row.run_counts = cython.address(bounds[0]), cython.address(run_counts[0])
+    row.run_starts = cython.cast(cython.pointer[Occurrence], cython.address(run_starts[0, 0, 0]))
+    row.depth, row.rate = params.search_depth, params.rate
+    row.packing, row.window = params.costs.pixels_per_byte, params.costs.window
+    row.match_bits, row.distance_bits = params.costs.match_bits, params.costs.distance_bits
+    literal_bits: cython.float = params.costs.literal_bits
+    row.patience, row.literal_price = row.match_bits * row.rate, literal_bits * row.rate
+    for length in range(LONGEST_MATCH + 1):  # a match is three bytes at least
+        row.length_prices[length] = (
+            row.rate * log2f(length / (3.0 * row.packing)) if length >= 3 * row.packing else INFINITY
+        )
+
+
 def diffuse(
-    pixels: InU32x2,
-    tables: Any,
-    held: InI16x2,
-    weights: InF32x2,
-    strengths: InF32x2,
-    limit: cython.float,
-    rate: cython.float,
-    literal_bits: cython.float,
-    packing: Size,
-    depth: Size,
-    caution: cython.float,
-    scratch: F32x2,
-    bounds: I32,
-    recent: I32,
-    out: U8x2,
+    pixels: InU32x2, lookup: Any, held: InI16x2, weights: InF32x2, params: Any, buffers: Any, out: U8x2
 ) -> None:
-    """Floyd-Steinberg diffusion that minimizes weighted error plus `rate` times the bits that deflate will spend.
+    """Floyd-Steinberg diffusion that minimizes weighted error plus a rate times the bits that the codec will spend.
 
     At each pixel it weighs a literal, the nearest entry, against matches: the run of the left index, the row
-    above, and the `depth` latest places where the nearest entry stood. A match's error is carried forward like
-    any other. With a rate of 0 it is plain diffusion.
+    above, and the latest places where the nearest entry began a run. A match's error is carried forward like any
+    other. With a rate of 0 it is plain diffusion.
 
-    `held` (or empty) pins pixels to entries, -1 for none. `weights` are by 4 x 4 block. `strengths` are by axis,
-    for rough and for smooth blocks. In smooth ones, where streaks would show, a match pays `caution` times its
-    error on top. `limit` caps the error that a pixel takes from above.
-    `packing` is pixels a byte. `scratch` is zeroed
-    (13, width + 32); `bounds` is a row; `recent` is zeroed, 256 + 512 * depth long; `depth` is 0 or a power of 2.
+    `pixels` and `out` are (height, width). `held` is that too, or empty, and pins pixels to entries, with -1 for
+    none. `weights` are by 4 x 4 block. `lookup` is a `PaletteLookup`.
     """
     palette = cython.declare(Palette)
     row = cython.declare(Row)
     width: Size = pixels.shape[1]
     three: cython.float = 3  # a literal would be a double, and halve the lanes
     five: cython.float = 5
-    share: cython.float = 0.38  # a little under 2 / 5, so that a match must do better than usual
     seventh: cython.float = 1.0 / 7
+    share: cython.float = USUAL_SHARE
     x: Size
     y: Size
     at: Size
     axis: Size
-    open_palette(cython.address(palette), tables)
-    translucent: cython.bint = tables[2] > 0
-    row.targets, row.errors = cython.address(scratch[0, 0]), cython.address(scratch[4, 4])
-    row.weights, row.usual = cython.address(scratch[8, 0]), cython.address(scratch[9, 0])
-    margin: cython.p_float = cython.address(scratch[10, 0])
-    row.costs, row.bounds, row.recent = margin + 2, cython.address(bounds[0]), cython.address(recent[0])
-    row.colors, row.width, row.packing, row.depth = palette.colors, width, packing, depth
-    row.rate, row.patience, row.literal_price = rate, 6 * rate, literal_bits * rate
-    row.taps, row.cautions = cython.address(scratch[11, 0]), cython.address(scratch[12, 0])
-    for at in range(65):
-        row.length_prices[at] = rate * log2f(at / (3.0 * packing)) if at >= 3 * packing else INFINITY
+    load_palette(cython.address(palette), lookup)
+    _load_row(cython.address(row), params, buffers)
+    row.colors, row.width = palette.colors, width
+    translucent: cython.bint = lookup.first_opaque > 0
+    rough: InF32 = params.rough_strengths
+    gentle: InF32 = params.smooth_strengths
+    limit: cython.float = params.max_inherited_error
+    caution: cython.float = params.smooth_caution
+    margin: cython.p_float = row.costs - 2
     with cython.nogil:
         for x in range(width):
             row.usual[x] = row.literal_price
@@ -275,14 +301,12 @@ def diffuse(
             source: cython.p_const_uint = cython.address(pixels[y, 0])
             for x in range(0 if y & 3 else weights.shape[1]):
                 weight: cython.float = weights[y >> 2, x]
-                smooth: cython.float = min(max((weight - 0.82) * 8, 0), 1)
+                smooth: cython.float = min(max((weight - SMOOTH_WEIGHT) * 8, 0), 1)
                 row.cautions[x] = 1 + caution * smooth * smooth
                 for axis in range(4):
                     row.weights[4 * x + axis] = weight
-                    row.taps[4 * x + axis] = (
-                        (strengths[0, axis] + (strengths[1, axis] - strengths[0, axis]) * smooth) * 7 / 16
-                    )
-            convert_pixels(source, width, palette.space, row.targets)
+                    row.taps[4 * x + axis] = (rough[axis] + (gentle[axis] - rough[axis]) * smooth) * 7 / 16
+            convert_pixels(source, width, cython.address(palette.space), row.targets)
             for x in range(weights.shape[1]):
                 for at in range(16):
                     errors: cython.p_float = row.errors + 16 * x + at

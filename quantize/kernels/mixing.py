@@ -4,13 +4,17 @@ from typing import Any
 
 import cython
 from cython.cimports.libc.math import INFINITY
-from cython.cimports.quantize.kernels.arrays import F32, U32, F32x2, InF32x2, InU8, InU32x2, Size, U8x2, Word
-from cython.cimports.quantize.kernels.entries import Color, Palette, hashed, solid_entry
-from cython.cimports.quantize.kernels.palette import about_nearest, convert_pixels, open_palette
+from cython.cimports.quantize.kernels.arrays import F32, U32, F32x2, InF32x2, InU8, InU32x2, Pixel, Size, U8x2
+from cython.cimports.quantize.kernels.entries import CACHE_BITS, Color, Palette, hashed, solid_entry
+from cython.cimports.quantize.kernels.palette import about_nearest, convert_pixels, load_palette
+
+# `project` stops after this many steps, or once no step could gain this much squared distance (of 100² a side).
+MAX_PROJECTION_STEPS = cython.declare(cython.int, 200)
+PROJECTION_TOLERANCE = cython.declare(cython.float, 0.5)
 
 
 def ordered(
-    pixels: InU32x2, top: Size, tables: Any, strength: cython.float, thresholds: InU8, seen: U32, mixes: U8x2, out: U8x2
+    pixels: InU32x2, top: Size, lookup: Any, strength: cython.float, thresholds: InU8, seen: U32, mixes: U8x2, out: U8x2
 ) -> None:
     """Pattern dithering (Knoll): a color becomes the mix of entries that repeated error feedback picks, sorted by
     lightness, and the 8 x 8 `thresholds`, from 0 to 63, pick from the mix.
@@ -25,17 +29,17 @@ def ordered(
     y: Size
     step: Size
     axis: Size
-    open_palette(cython.address(palette), tables)
+    load_palette(cython.address(palette), lookup)
     with cython.nogil:
         mixes[0, :] = max(solid_entry(cython.address(palette), 0), 0)
         for y in range(pixels.shape[0]):
             for x in range(pixels.shape[1]):
-                pixel: Word = pixels[y, x]
-                mix: cython.p_uchar = cython.address(mixes[hashed(pixel, 16), 0])
-                if seen[hashed(pixel, 16)] != pixel:
-                    seen[hashed(pixel, 16)] = pixel
+                pixel: Pixel = pixels[y, x]
+                mix: cython.p_uchar = cython.address(mixes[hashed(pixel, CACHE_BITS), 0])
+                if seen[hashed(pixel, CACHE_BITS)] != pixel:
+                    seen[hashed(pixel, CACHE_BITS)] = pixel
                     solid: cython.int = solid_entry(cython.address(palette), pixel)
-                    convert_pixels(cython.address(pixel), 1, palette.space, color)
+                    convert_pixels(cython.address(pixel), 1, cython.address(palette.space), color)
                     for axis in range(4):
                         target[axis] = color[axis]
                     for step in range(size):
@@ -69,7 +73,7 @@ def project(points: F32x2, corners: InF32x2, shares: F32) -> None:
             shares[0] = 1
             for axis in range(3):
                 mix[axis] = corners[0, axis]
-            for _ in range(200):
+            for _ in range(MAX_PROJECTION_STEPS):
                 most: cython.float = -INFINITY
                 least: cython.float = INFINITY
                 gainer: Size = 0
@@ -82,7 +86,7 @@ def project(points: F32x2, corners: InF32x2, shares: F32) -> None:
                         most, gainer = pull, corner
                     if pull < least and shares[corner] > 0:
                         least, loser = pull, corner
-                if most - least < 0.5:
+                if most - least < PROJECTION_TOLERANCE:
                     break
                 span: cython.float = 0
                 for axis in range(3):

@@ -84,10 +84,10 @@ def _rank(
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _settle(
+def _label_exactly(
     scan: cython.pointer[Scan],
     points: Row,
-    width: Size,
+    n_features: Size,
     rows: cython.p_const_int,
     size: Size,
     products: cython.p_const_float,
@@ -102,9 +102,9 @@ def _settle(
     _rank(scan, products, stride, size, best, second, winner)
     for lane in range(size):
         row: Size = rows[lane]
-        point: Row = points + row * width
+        point: Row = points + row * n_features
         label: Size = scan.candidates[winner[lane]]
-        error: cython.double = distance(point, scan.centers + label * width, width)
+        error: cython.double = distance(point, scan.centers + label * n_features, n_features)
         gap: cython.double = (cython.cast(cython.double, second[lane]) - best[lane]) * scan.unit
         margin: cython.double = scan.slack * ((scan.norms[winner[lane]] + 1e-30) * scan.unit + 4 * error)
         rival: cython.double = error + gap * (1 - 4 * scan.slack) - margin
@@ -113,24 +113,36 @@ def _settle(
             for slot in range(scan.count):
                 if not products[slot * stride + lane] + scan.norms[slot] > reach:
                     other: Size = scan.candidates[slot]
-                    other_error: cython.double = distance(point, scan.centers + other * width, width)
+                    other_error: cython.double = distance(point, scan.centers + other * n_features, n_features)
                     if other_error < error or (other_error == error and other < label):
                         label, error = other, other_error
             rival = error
         weight: cython.double = scan.weights[row] if scan.weights else 1
         own: Size = scan.labels[row] if scan.lower else -1
         if own >= 0 and own != label:
-            own_error: cython.double = distance(point, scan.centers + own * width, width)
+            own_error: cython.double = distance(point, scan.centers + own * n_features, n_features)
             if scan.partial:
                 rival = min(rival, max(error, own_error), scan.lower[row] * scan.lower[row])
                 if own_error < error or (own_error == error and own < label):
                     label, error = own, own_error
             if own != label:
                 count_point(
-                    scan.tally + own * (width + 2), point, scan.centers + own * width, width, -weight, own_error
+                    scan.tally + own * (n_features + 2),
+                    point,
+                    scan.centers + own * n_features,
+                    n_features,
+                    -weight,
+                    own_error,
                 )
         if own != label:
-            count_point(scan.tally + label * (width + 2), point, scan.centers + label * width, width, weight, error)
+            count_point(
+                scan.tally + label * (n_features + 2),
+                point,
+                scan.centers + label * n_features,
+                n_features,
+                weight,
+                error,
+            )
             scan.labels[row] = label
         scan.upper[row] = sqrt(error) if scan.lower else error
         if scan.lower:
@@ -141,10 +153,10 @@ def _settle(
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _score_and_settle(
+def _score_and_label(
     scan: cython.pointer[Scan],
     points: Row,
-    width: Size,
+    n_features: Size,
     rows: cython.p_const_int,
     total: Size,
     origin: cython.p_const_double,
@@ -152,20 +164,20 @@ def _score_and_settle(
     factors: cython.p_const_float,
     products: cython.p_float,
 ) -> cython.void:
-    """Score and settle points of up to 32 axes, a tile at a time, with no call to BLAS."""
+    """Score and label points of up to 32 axes, a tile at a time, with no call to BLAS."""
     tile = cython.declare(cython.float[2048])
     lane: Size
     axis: Size
     slot: Size
     start: Size
-    padded: Size = (width + 3) & ~3
+    padded: Size = (n_features + 3) & ~3
     for lane in range(padded * 64):
         tile[lane] = 0
     for start in range(0, total, 64):
         size: Size = min(total - start, 64)
         for lane in range(size):
-            for axis in range(width):
-                tile[axis * 64 + lane] = (points[rows[start + lane] * width + axis] - origin[axis]) * scale
+            for axis in range(n_features):
+                tile[axis * 64 + lane] = (points[rows[start + lane] * n_features + axis] - origin[axis]) * scale
         for slot in range(scan.count):
             out: cython.p_float = products + slot * 64
             for axis in range(0, padded, 4):
@@ -176,10 +188,10 @@ def _score_and_settle(
                 d: cython.float = factors[slot * padded + axis + 3]
                 for lane in range(64):
                     term: cython.float = x[lane] * a + x[64 + lane] * b
-                    if width > 2:
+                    if n_features > 2:
                         term += x[128 + lane] * c + x[192 + lane] * d
                     out[lane] = out[lane] + term if axis else term
-        _settle(scan, points, width, rows + start, size, products, 64)
+        _label_exactly(scan, points, n_features, rows + start, size, products, 64)
 
 
 def assign(
@@ -206,7 +218,7 @@ def assign(
     With `lower` empty, every row is added, and `upper` gets its squared error. Otherwise rows are moved from their
     present `labels` (-1 for none), and get bounds on the distance to their own center and to any other.
     """
-    width: Size = points.shape[1]
+    n_features: Size = points.shape[1]
     total: Size = rows.shape[0]
     start: Size
     scan = cython.declare(Scan)
@@ -217,7 +229,7 @@ def assign(
     scan.count = candidates.shape[0]
     scan.partial = candidates.shape[0] < centers.shape[0]
     scan.unit = 1 / (scale * scale)
-    scan.slack = 12 * (sqrt(width) + 8) / (1 << 24)
+    scan.slack = 12 * (sqrt(n_features) + 8) / (1 << 24)
     scan.labels = cython.address(labels[0])
     scan.upper = cython.address(upper[0])
     scan.lower = cython.address(lower[0]) if lower.shape[0] else cython.NULL
@@ -231,32 +243,32 @@ def assign(
     with cython.nogil:
         if scored:
             for start in range(0, total, 256):
-                _settle(job, data, width, chosen + start, min(total - start, 256), scores + start, total)
-        # A constant width lets the compiler unroll the loops over axes.
-        elif width == 2:
-            _score_and_settle(job, data, 2, chosen, total, shift, scale, terms, scores)
-        elif width == 3:
-            _score_and_settle(job, data, 3, chosen, total, shift, scale, terms, scores)
-        elif width == 4:
-            _score_and_settle(job, data, 4, chosen, total, shift, scale, terms, scores)
+                _label_exactly(job, data, n_features, chosen + start, min(total - start, 256), scores + start, total)
+        # A constant number of features lets the compiler unroll the loops over axes.
+        elif n_features == 2:
+            _score_and_label(job, data, 2, chosen, total, shift, scale, terms, scores)
+        elif n_features == 3:
+            _score_and_label(job, data, 3, chosen, total, shift, scale, terms, scores)
+        elif n_features == 4:
+            _score_and_label(job, data, 4, chosen, total, shift, scale, terms, scores)
         else:
-            _score_and_settle(job, data, width, chosen, total, shift, scale, terms, scores)
+            _score_and_label(job, data, n_features, chosen, total, shift, scale, terms, scores)
 
 
 def gather(points: Rows, rows: InI32, origin: InF64, scale: cython.double, out: F32x2) -> None:
     """out = (points[rows] - origin) * scale, for scoring by BLAS."""
     index: Size
     axis: Size
-    width: Size = points.shape[1]
+    n_features: Size = points.shape[1]
     plain: cython.bint = scale == 1
     with cython.nogil:
-        for axis in range(width):
+        for axis in range(n_features):
             plain &= origin[axis] == 0
         for index in range(rows.shape[0]):
             row: Size = rows[index]
-            for axis in range(width if plain else 0):
+            for axis in range(n_features if plain else 0):
                 out[index, axis] = points[row, axis]
-            for axis in range(0 if plain else width):
+            for axis in range(0 if plain else n_features):
                 out[index, axis] = (points[row, axis] - origin[axis]) * scale
 
 
@@ -306,11 +318,11 @@ def errors(points: Rows, centers: InF64x2, labels: InI32, out: F64) -> None:
 
 
 def cheapest_partners(
-    axes: InF64x2, lightness: InF64, start: Size, stop: Size, scratch: F64, partners: I32, costs: F64
+    axes: InF64x2, inverse_weights: InF64, start: Size, stop: Size, scratch: F64, partners: I32, costs: F64
 ) -> None:
-    """For centers start..stop, the other center that minimizes |a - b|² / (lightness[a] + lightness[b]).
+    """For each center a in start..stop, find the other center b that minimizes |a - b|² / (1 / w[a] + 1 / w[b]).
 
-    `axes` is (d, k). With lightness 1 / weight, that is the error that merging the two would add (Ward's cost).
+    That is the error that merging clusters of weights w would add (Ward's cost). `axes` is (d, k).
     """
     count: Size = axes.shape[1]
     one: Size
@@ -327,10 +339,10 @@ def cheapest_partners(
                     scratch[other] += step * step
             scratch[one] = INFINITY
             best: cython.double = INFINITY
-            light: cython.double = lightness[one]
+            own: cython.double = inverse_weights[one]
             partners[one] = one
             for other in range(count):
-                if scratch[other] < best * (light + lightness[other]):
-                    best = scratch[other] / (light + lightness[other])
+                if scratch[other] < best * (own + inverse_weights[other]):
+                    best = scratch[other] / (own + inverse_weights[other])
                     partners[one] = other
             costs[one] = best

@@ -1,13 +1,13 @@
-from quantize.kernels.arrays cimport Size, Word
-from quantize.kernels.entries cimport Color, Palette
+from quantize.kernels.arrays cimport Pixel, Size
+from quantize.kernels.entries cimport Color, Palette, Space
 
 
-cdef void convert_pixels(const unsigned int* pixels, Size size, const float* space, float* out) noexcept nogil
-cdef void open_palette(Palette* palette, object tables)
+cdef void convert_pixels(const unsigned int* pixels, Size size, Space* space, float* out) noexcept nogil
+cdef void load_palette(Palette* palette, object lookup)
 cdef int nearest_to(Palette* palette, bint opaque, Color color) noexcept nogil
 
 
-cdef inline int about_nearest(Palette* palette, Word pixel, Color color) noexcept nogil:
+cdef inline int about_nearest(Palette* palette, Pixel pixel, Color color) noexcept nogil:
     """The entry nearest to the middle of the color's cube in a fine grid, which is filled in as it is used.
 
     Dithering carries the small excess error forward. Threads share the grid: they can only write the same values.
@@ -22,6 +22,6 @@ cdef inline int about_nearest(Palette* palette, Word pixel, Color color) noexcep
         color.light = palette.corner[0] + (x + 0.5) / palette.density
         color.a = palette.corner[1] + (y + 0.5) / palette.density
         color.b = palette.corner[2] + (z + 0.5) / palette.density
-        color.alpha = palette.space[276]
+        color.alpha = palette.space.transform.alpha_scale
         cube[0] = 1 + nearest_to(palette, True, color)
     return cube[0] - 1

@@ -1,7 +1,9 @@
 """Greedy, weighted k-means++ over tiles of 64 points. A tile out of a candidate's reach is skipped."""
 
+from typing import Any
+
 import cython
-from cython.cimports.quantize.kernels.arrays import F64, I32, F32x2, F32x3, InF32x2, InF64x2, Size
+from cython.cimports.quantize.kernels.arrays import F32, F64, I32, F32x2, F32x3, InF32x2, InF64x2, Size
 
 
 @cython.cfunc
@@ -9,14 +11,14 @@ from cython.cimports.quantize.kernels.arrays import F64, I32, F32x2, F32x3, InF3
 @cython.nogil
 @cython.exceptval(check=False)
 def _distances(
-    tile: cython.p_const_float, center: cython.p_const_float, width: Size, out: cython.p_float
+    tile: cython.p_const_float, center: cython.p_const_float, n_features: Size, out: cython.p_float
 ) -> cython.void:
-    """Squared distances from a tile, laid out (width, 64) with width a multiple of 4, to one center."""
+    """Squared distances from a tile, laid out (n_features, 64) with n_features a multiple of 4, to one center."""
     lane: Size
     axis: Size
     for lane in range(64):
         out[lane] = 0
-    for axis in range(0, width, 4):
+    for axis in range(0, n_features, 4):
         x: cython.p_const_float = tile + axis * 64
         for lane in range(64):
             a: cython.float = x[lane] - center[axis]
@@ -75,30 +77,27 @@ def _box_distances(
         out[tile] = total
 
 
-def pick(
-    tiles: F32x3,
-    weights: InF32x2,
-    boxes: InF32x2,
-    given: InF32x2,
-    draws: InF64x2,
-    errors: F32x2,
-    summary: F32x2,
-    cumulative: F64,
-    trials: F32x2,
-    gaps: F32x2,
-    gains: F64,
-    chosen: I32,
-) -> int:
+def pick(points: Any, given: InF32x2, draws: InF64x2, buffers: Any, chosen: I32) -> int:
     """Add centers to the `given` ones, writing their rows to `chosen`, until it is full or no error is left.
 
     Each row of `draws`, in [0, 1), draws candidates in proportion to weighted error; the one that removes the
-    most error is kept. `boxes` is (8, tiles): four low and four high bounds. `errors` (tiles, 64) and `summary`
-    (each tile's largest error, then its weighted total) start infinite. The rest is scratch, a row a candidate.
+    most error is kept. `points` is a `TiledPoints` and `buffers` a `SeedingBuffers`, from quantize.cluster.seeding.
+    Returns how many centers were added.
     """
+    tiles: F32x3 = points.tiles
+    weights: InF32x2 = points.weights
+    boxes: InF32x2 = points.boxes
+    errors: F32x2 = buffers.errors
+    largest: F32 = buffers.largest_errors
+    totals: F32 = buffers.total_errors
+    cumulative: F64 = buffers.cumulative_errors
+    trials: F32x2 = buffers.candidates
+    gaps: F32x2 = buffers.box_distances
+    gains: F64 = buffers.gains
     lanes = cython.declare(cython.float[64])
     rows = cython.declare(Size[32])
     count: Size = tiles.shape[0]
-    width: Size = tiles.shape[1]
+    n_features: Size = tiles.shape[1]
     zero: cython.float = 0
     step: Size
     tile: Size
@@ -111,7 +110,7 @@ def pick(
         for step in range(given.shape[0] + chosen.shape[0]):
             best: Size = 0
             if step < given.shape[0]:
-                for axis in range(width):
+                for axis in range(n_features):
                     trials[0, axis] = given[step, axis]
                 _box_distances(
                     cython.address(boxes[0, 0]), count, cython.address(trials[0, 0]), cython.address(gaps[0, 0])
@@ -119,7 +118,7 @@ def pick(
             else:
                 total: cython.double = 0
                 for tile in range(count):
-                    total += summary[1, tile]
+                    total += totals[tile]
                     cumulative[tile] = total
                 if not total > 0:
                     break
@@ -137,7 +136,7 @@ def pick(
                         if target >= 0 and weights[tile, lane] * errors[tile, lane] > 0:
                             rows[trial] = tile * 64 + lane
                             target -= weights[tile, lane] * errors[tile, lane]
-                    for axis in range(width):
+                    for axis in range(n_features):
                         trials[trial, axis] = tiles[tile, axis, rows[trial] & 63]
                     _box_distances(
                         cython.address(boxes[0, 0]),
@@ -148,9 +147,9 @@ def pick(
                     gains[trial] = 0
                 for tile in range(count if draws.shape[1] > 1 else 0):
                     for trial in range(draws.shape[1]):
-                        if gaps[trial, tile] < summary[0, tile]:
+                        if gaps[trial, tile] < largest[tile]:
                             _distances(
-                                cython.address(tiles[tile, 0, 0]), cython.address(trials[trial, 0]), width, lanes
+                                cython.address(tiles[tile, 0, 0]), cython.address(trials[trial, 0]), n_features, lanes
                             )
                             for lane in range(64):
                                 lanes[lane] = weights[tile, lane] * max(errors[tile, lane] - lanes[lane], zero)
@@ -160,13 +159,13 @@ def pick(
                 chosen[found] = rows[best]
                 found += 1
             for tile in range(count):
-                if gaps[best, tile] < summary[0, tile]:
-                    _distances(cython.address(tiles[tile, 0, 0]), cython.address(trials[best, 0]), width, lanes)
+                if gaps[best, tile] < largest[tile]:
+                    _distances(cython.address(tiles[tile, 0, 0]), cython.address(trials[best, 0]), n_features, lanes)
                     for lane in range(64):
                         lanes[lane] = min(errors[tile, lane], lanes[lane])
                         errors[tile, lane] = lanes[lane]
-                    summary[0, tile] = _largest(lanes)
+                    largest[tile] = _largest(lanes)
                     for lane in range(64):
                         lanes[lane] = weights[tile, lane] * errors[tile, lane]
-                    summary[1, tile] = _total(lanes)
+                    totals[tile] = _total(lanes)
     return found

@@ -3,34 +3,37 @@
 import cython
 from cython.cimports.quantize.kernels.arrays import I32, F64x2, InF64, Size
 
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _through(sums: cython.p_double, start: Size, stop: Size) -> cython.double:
-    """The best cost up to `start` plus the error of one cluster over start..stop, less the squares up to `stop`."""
-    offset: cython.double = sums[3 * stop + 1] - sums[3 * start + 1]
-    return sums[3 * start + 2] - offset * offset / (sums[3 * stop] - sums[3 * start])
+# Running sums up to a value, and the least cost of clustering everything before it.
+Prefix = cython.struct(weight=cython.double, offset=cython.double, cost=cython.double)
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _takeover(sums: cython.p_double, old: Size, new: Size, low: Size, high: Size) -> Size:
+def _cost_via(sums: cython.pointer[Prefix], start: Size, stop: Size) -> cython.double:
+    """The least cost up to `start`, plus the error of a cluster over start..stop, less the squares up to `stop`."""
+    offset: cython.double = sums[stop].offset - sums[start].offset
+    return sums[start].cost - offset * offset / (sums[stop].weight - sums[start].weight)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _crossover(sums: cython.pointer[Prefix], old: Size, new: Size, low: Size, high: Size) -> Size:
     """The first stop in low..high at which starting at `new` beats starting at `old`, or high + 1.
 
     `old` wins at `low`. It gallops up from there, since the answer is seldom far.
     """
     step: Size = 1
-    while low + step <= high and not _through(sums, new, low + step) < _through(sums, old, low + step):
+    while low + step <= high and not _cost_via(sums, new, low + step) < _cost_via(sums, old, low + step):
         low += step
         step *= 2
     high = min(low + step, high + 1)
     while high - low > 1:
         middle: Size = (low + high) // 2
-        if _through(sums, new, middle) < _through(sums, old, middle):
+        if _cost_via(sums, new, middle) < _cost_via(sums, old, middle):
             high = middle
         else:
             low = middle
@@ -43,10 +46,10 @@ def cheapest_cuts(
     """Cut ascending, distinct values into the runs that minimize their error plus `price` a run.
 
     Returns the number of runs, and leaves where they begin at the end of `starts`. Every array is n + 1 long;
-    `scratch` has 3 columns. The cost is Monge, so a queue of the starts that can still win gives O(n log n).
+    `scratch` holds `Prefix` rows. The cost is Monge, so a queue of the starts that can still win gives O(n log n).
     """
     size: Size = values.shape[0]
-    sums: cython.p_double = cython.address(scratch[0, 0])
+    sums = cython.cast(cython.pointer[Prefix], cython.address(scratch[0, 0]))
     first: Size = 0
     last: Size
     stop: Size
@@ -61,10 +64,10 @@ def cheapest_cuts(
                     break
                 last += 1
             middle: cython.double = values[(first + last) // 2]
-            sums[3 * first] = sums[3 * first + 1] = sums[3 * first + 2] = 0
+            sums[first] = Prefix(0, 0, 0)
             for stop in range(first, last):
-                sums[3 * stop + 3] = sums[3 * stop] + weights[stop]
-                sums[3 * stop + 4] = sums[3 * stop + 1] + weights[stop] * (values[stop] - middle)
+                sums[stop + 1].weight = sums[stop].weight + weights[stop]
+                sums[stop + 1].offset = sums[stop].offset + weights[stop] * (values[stop] - middle)
             head: Size = 0
             tail: Size = 0
             starts[0], froms[0] = first, first + 1
@@ -72,17 +75,17 @@ def cheapest_cuts(
                 while head < tail and froms[head + 1] <= stop:
                     head += 1
                 previous[stop] = starts[head]
-                sums[3 * stop + 2] = _through(sums, starts[head], stop) + price
+                sums[stop].cost = _cost_via(sums, starts[head], stop) + price
                 if stop == last:
                     break
                 froms[head] = stop + 1
-                while tail >= head and _through(sums, stop, froms[tail]) < _through(sums, starts[tail], froms[tail]):
+                while tail >= head and _cost_via(sums, stop, froms[tail]) < _cost_via(sums, starts[tail], froms[tail]):
                     tail -= 1
                 since: Size = stop + 1
                 if tail >= head:
-                    if not _through(sums, stop, last) < _through(sums, starts[tail], last):
+                    if not _cost_via(sums, stop, last) < _cost_via(sums, starts[tail], last):
                         continue
-                    since = _takeover(sums, starts[tail], stop, froms[tail], last)
+                    since = _crossover(sums, starts[tail], stop, froms[tail], last)
                 tail += 1
                 starts[tail], froms[tail] = stop, since
             first = last

@@ -1,153 +1,151 @@
-"""One or more files taken as one set of rows."""
+"""A table's rows, read whole for a fit, and kept wherever the executor keeps them."""
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from functools import partial
-from itertools import islice
-from pathlib import Path
-from typing import IO, NamedTuple
+from collections.abc import Sequence
+from dataclasses import replace
+from operator import itemgetter
+from typing import NamedTuple
 
-from quantize import parallel
+import numpy as np
+
+from quantize.arrays import Labels, Rows
 from quantize.cluster.points import Points
-from quantize.cluster.source import InMemory, Source
-from quantize.cluster.tally import Tally
-from quantize.errors import QuantizeError, blaming
+from quantize.cluster.remote import RemotePoints
+from quantize.cluster.source import LocalPoints, PointSource
+from quantize.errors import QuantizeError
+from quantize.executor import Executor, Handle
+from quantize.table.account import Account
+from quantize.table.blocks import CompleteRows, RowStack, complete_rows
+from quantize.table.census import Census
 from quantize.table.centroids import Centroids, Distance
-from quantize.table.columns import listed
-from quantize.table.dialect import Overrides
-from quantize.table.fit import Spread, working_points
-from quantize.table.labels import Labeled, Labeler
-from quantize.table.parse import SurpriseError
-from quantize.table.read import Reader
-from quantize.text import plural
+from quantize.table.group import SourceGroup
+from quantize.table.scan import Job, Scan
+from quantize.table.sources import Batch, Layout, Surroundings
+from quantize.table.spread import Spread
 
 
-class File(NamedTuple):
-    name: str
-    path: Path
-    stream: IO[bytes]
+class Block(NamedTuple):
+    """Rows that are kept together: a piece on a worker, or a whole source here."""
+
+    place: int  # of its source
+    rows: Handle  # of Rows once they are read, and then of CompleteRows
+    has_values: bool = True
 
 
-class Dataset(ABC):
-    """`names`, if given, are a saved table's columns. Otherwise the first file's are everyone's."""
+def read_blocks(table: SourceGroup, executor: Executor) -> tuple[list[Block], list[Account]]:
+    """Every row, gaps and all, and an account of each source. It starts again if late rows change the reading."""
+    places = range(len(table.sources))
+    while True:
+        scan = Scan(table, places, executor, Job(_values, stays_remote=True))
+        blocks, stacks = [], [RowStack() for _ in places]
+        for place, _, census, values in scan:
+            if executor.remote:
+                blocks.append(Block(place, values, census.last is not None))
+            elif not scan.misread:
+                stacks[place].append(values)
+        if not scan.misread:
+            break
+    censuses, names = scan.censuses, [source.layout.parsed_names for source in table.sources]
+    accounts = [Account(censuses[place], names[place], censuses[place].ends_in_total()) for place in places]
+    return blocks or [Block(place, stacks[place].rows()) for place in places], accounts
 
-    def __init__(self, files: Sequence[File], overrides: Overrides, names: Sequence[str] | None) -> None:
-        self.files, self.readers = files, []
-        self._overrides, self._fixed_names = overrides, names
-        self._zero_rows = [0] * len(files)
-        self._tallies: dict[int, Tally] = {}
-        for file in files:
-            with blaming(file.name):
-                self.readers.append(Reader(file.stream, overrides, names))
 
-    @property
-    def names(self) -> tuple[str, ...]:
-        return self.readers[0].layout.names
+class Dataset:
+    """Making one reads every row, and settles which columns and rows count."""
 
-    @property
-    def rows(self) -> int:
-        return sum(reader.rows for reader in self.readers) - sum(self._zero_rows)
+    def __init__(self, table: SourceGroup, executor: Executor) -> None:
+        self._table, self._executor = table, executor
+        self._blocks, self.accounts = read_blocks(table, executor)
+        whole = Account(Census(), self.accounts[0].counted, False)
+        for account in self.accounts:
+            whole.census.add(replace(account.census, surroundings=Surroundings()))
+        places = self._drop_sparse_columns(whole.census, len(whole.counted))
+        if whole.census.stats and "" not in table.options.missing and table.options.map is None:
+            whole.census.stats.check_codes(whole.counted, places)
+        self._keep_complete_rows(places)
+        self._check_losses(whole)
 
-    @property
-    def tally(self) -> Tally:
-        """Of the rows that were labeled or counted."""
-        return Tally.total(list(self._tallies.values()))
+    def _drop_sparse_columns(self, census: Census, n_parsed: int) -> list[int]:
+        """Drop the columns that are mostly empty, unless the user chose them. Returns the places of the others."""
+        sparse: set[int] = set()
+        if census.stats and not self._table.chosen_by_user:
+            gaps = census.stats.missing[: len(self._table.names)] - census.n_empty
+            mostly_empty = 2 * gaps > census.n_rows - census.n_empty
+            sparse = set() if mostly_empty.all() else set(np.flatnonzero(mostly_empty).tolist())
+        self._table.drop_sparse_columns(sparse)
+        return [at for at in range(n_parsed) if at not in sparse]
 
-    def load(self) -> None:
-        """Read every row, ready for `spread` and `source`."""
-        for place, file in enumerate(self.files):
-            with blaming(file.name):
-                if place and self._fixed_names is None:
-                    self._follow_first(place)
-                self._load(place)
-                if (
-                    self._fixed_names is None
-                    and self.readers[place].layout.names != self.names
-                    and self.readers[place].layout.selection.watched
-                ):
-                    raise self._mismatch(place)
-                self.readers[place].check_rows()
-
-    def _follow_first(self, place: int) -> None:
-        """Take a later file's columns in the first one's order."""
-        own = self.readers[place].layout
-        if own.names != self.names:
-            if len(own.names) != len(self.names):
-                raise self._mismatch(place)
-            self.readers[place] = Reader(self.files[place].stream, self._overrides, self.names)
-
-    def _mismatch(self, place: int) -> QuantizeError:
-        return QuantizeError(
-            f"has columns {listed(self.readers[place].layout.names)}, but {self.files[0].name} has {listed(self.names)}"
+    def _keep_complete_rows(self, places: list[int]) -> None:
+        executor, blocks = self._executor, self._blocks
+        last = {block.place: at for at, block in enumerate(blocks) if block.has_values}
+        totals = [
+            self.accounts[block.place].ends_in_total and last[block.place] == at for at, block in enumerate(blocks)
+        ]
+        weighted = len(places) > len(self._table.names)
+        complete = executor.submit(
+            complete_rows, self._handles(), totals, places=places, weighted=weighted, overwrite=not executor.remote
         )
+        self._blocks = [Block(block.place, rows) for block, rows in zip(blocks, complete, strict=True)]
+        for block, count in zip(blocks, executor.gather(executor.submit(_count, complete)), strict=True):
+            self.accounts[block.place].n_complete += count
 
-    def labeled(self, place: int, model: Centroids, with_head: bool = True) -> Iterator[bytes]:
-        """A file's lines, each row with its cluster."""
-        reader = self.readers[place]
-        head = reader.mark + Labeler(model, reader.layout).head(reader.preamble) if with_head else b""
-        for text in self._label_all(place, model, with_text=True):
-            yield head + text  # the head waits for the first rows, so that an early fault writes nothing
-            head = b""
-
-    def count(self, model: Centroids) -> None:
-        for place in range(len(self.files)):
-            for _ in self._label_all(place, model, with_text=False):
-                pass
-
-    def _label_all(self, place: int, model: Centroids, with_text: bool) -> Iterator[bytes]:
-        self._tallies[place], self._zero_rows[place] = Tally.empty(model.centers), 0
-        with blaming(self.files[place].name):
-            for part in self._label(place, model, with_text):
-                self._tallies[place] += part.tally
-                self._zero_rows[place] += part.zero_rows
-                yield part.text
-
-    def notices(self) -> list[str]:
-        notices = []
-        for file, reader, zeros in zip(self.files, self.readers, self._zero_rows, strict=True):
-            lines = reader.notices() + [f"left out {plural(zeros, 'zero row')}, with no direction to compare"] * bool(
-                zeros
+    def _check_losses(self, whole: Account) -> None:
+        """Refuse to fit on half the rows or fewer, unless the user chose the columns that cost the others."""
+        n_rows = whole.census.n_rows - whole.census.n_empty - sum(account.ends_in_total for account in self.accounts)
+        n_complete = sum(account.n_complete for account in self.accounts)
+        gaps = whole.columns_with_gaps(self._table.sources[0].layout.parsed_names)
+        if not n_complete:
+            raise QuantizeError(f"has no rows without a missing value in {gaps}; pick other --columns")
+        if 2 * n_complete <= n_rows and not self._table.chosen_by_user:
+            raise QuantizeError(
+                f"would lose {n_rows - n_complete:,} of its {n_rows:,} rows to missing values in {gaps}; "
+                "say which columns to use with --columns"
             )
-            notices += [f"{file.name}: {line}" if len(self.files) > 1 else line for line in lines]
-        return notices
 
-    @abstractmethod
-    def _load(self, place: int) -> None: ...
-
-    @abstractmethod
-    def _label(self, place: int, model: Centroids, with_text: bool) -> Iterator[Labeled]: ...
-
-    @abstractmethod
-    def spread(self) -> Spread: ...
-
-    @abstractmethod
-    def source(self, distance: Distance) -> Source:
-        """The loaded rows as points in the working space. It uses them up."""
-
-
-class LocalDataset(Dataset):
-    def __init__(self, files: Sequence[File], overrides: Overrides, names: Sequence[str] | None) -> None:
-        super().__init__(files, overrides, names)
-        self._loaded: list[Points] = []
-
-    def _load(self, place: int) -> None:
-        self._loaded.append(self.readers[place].read())
+    def _handles(self) -> list[Handle]:
+        return [block.rows for block in self._blocks]
 
     def spread(self) -> Spread:
-        return Spread.total([Spread.of(points) for points in self._loaded if len(points)])
+        spreads = self._executor.gather(self._executor.submit(_spread, self._handles()))
+        return Spread.total([spread for spread in spreads if spread is not None])
 
-    def source(self, distance: Distance) -> Source:
-        parts, self._zero_rows[:] = zip(*(working_points(points, distance) for points in self._loaded), strict=True)
-        self._loaded = []
-        return InMemory(Points.join(parts))
+    def points(self, distance: Distance, keep_rows: bool) -> PointSource:
+        """The rows as points in the working space. Unless `keep_rows`, for `labels`, that uses them up."""
+        executor = self._executor
+        working = executor.submit(
+            _working, self._handles(), distance=distance, overwrite=not (keep_rows or executor.remote)
+        )
+        for block, n_zero in zip(self._blocks, executor.gather(executor.submit(itemgetter(1), working)), strict=True):
+            self.accounts[block.place].n_zero += n_zero
+        points = executor.submit(itemgetter(0), working)
+        self._blocks = self._blocks if keep_rows else []
+        if executor.remote:
+            return RemotePoints(executor, points, len(self._table.names))
+        return LocalPoints(Points.join([part for part in points if len(part)] or points))
 
-    def _label(self, place: int, model: Centroids, with_text: bool) -> Iterator[Labeled]:
-        reader = self.readers[place]
-        parts = reader.parts(with_text)
-        try:
-            while wave := list(islice(parts, reader.wave)):
-                yield from parallel.run(partial(Labeler(model, reader.layout).label, with_text=with_text), wave)
-        except SurpriseError:
-            raise QuantizeError("mixes decimal points and decimal commas; say which is right with --decimal") from None
+    def labels(self, model: Centroids) -> Labels:
+        """The cluster of every row that was read, or -1 for one that was left out."""
+        return np.concatenate(self._executor.gather(self._executor.submit(_labels, self._handles(), model=model)))
+
+
+def _values(batches: Sequence[Batch], layout: Layout) -> Rows:
+    if len(batches) == 1:
+        return batches[0].values
+    return np.concatenate([batch.values for batch in batches] or [np.empty((0, len(layout.selection.parsed)))])
+
+
+def _count(block: CompleteRows) -> int:
+    return len(block.points)
+
+
+def _spread(block: CompleteRows) -> Spread | None:
+    return Spread.of(block.points) if len(block.points) else None
+
+
+def _working(block: CompleteRows, distance: Distance, overwrite: bool) -> tuple[Points, int]:
+    return distance.working_points(block.points, overwrite)
+
+
+def _labels(block: CompleteRows, model: Centroids) -> Labels:
+    return block.spread_out(model.label(block.points.rows)[0])

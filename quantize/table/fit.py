@@ -1,107 +1,75 @@
-"""From a table's rows to its centroid table."""
+"""From points in the working space to a clustering. `kmeans` and `reduce_table` both fit by this."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from quantize import parallel
+from quantize.arrays import Floats
 from quantize.cluster import engine
-from quantize.cluster.lloyd import State
-from quantize.cluster.options import Floats, Options
-from quantize.cluster.points import Points
-from quantize.cluster.source import Source
+from quantize.cluster.lloyd import LloydResult
+from quantize.cluster.search import Fit
+from quantize.cluster.source import PointSource
 from quantize.errors import QuantizeError
 from quantize.table.centroids import Centroids, Distance
-from quantize.table.columns import Column, are_unnamed, match
+from quantize.table.options import TableOptions
 
 
-@dataclass(frozen=True)
-class Spread:
-    """Weight, mean and summed squared deviation of each column. Spreads add (Chan, Golub and LeVeque)."""
-
-    weight: float
-    means: Floats
-    squares: Floats
-
-    @staticmethod
-    def of(points: Points) -> Spread:
-        def measure(span: slice) -> Spread:
-            part = points[span]
-            masses, offsets = part.masses, np.subtract(part.rows, part.rows[0], dtype=np.float64)
-            total = float(masses.sum())
-            mean = np.einsum("i,ij->j", masses, offsets) / (total or 1)
-            offsets -= mean
-            return Spread(total, part.rows[0] + mean, np.einsum("i,ij,ij->j", masses, offsets, offsets))
-
-        return Spread.total(parallel.run(measure, parallel.spans(len(points), 1 << 17, points.width)))
-
-    @staticmethod
-    def total(parts: Sequence[Spread]) -> Spread:
-        return sum(parts[1:], parts[0])
-
-    def __add__(self, other: Spread) -> Spread:
-        weight, step = self.weight + other.weight, other.means - self.means
-        share = other.weight / (weight or 1)
-        return Spread(
-            weight, self.means + step * share, self.squares + other.squares + step * step * self.weight * share
-        )
-
-    def scales(self) -> tuple[float, ...]:
-        """Each column's standard deviation, or 1 where it is constant."""
-        return tuple(np.where(self.squares > 0, np.sqrt(self.squares / (self.weight or 1)), 1).tolist())
-
-    def notices(self, names: Sequence[str]) -> list[str]:
-        if np.count_nonzero(self.squares) < 2 or (share := self.squares.max() / self.squares.sum()) < 0.95:
-            return []
-        return [
-            f"column {names[int(self.squares.argmax())]} holds {np.floor(share * 1000) / 10:g}% of the variance, "
-            "so it decides the clusters; --scale standard weighs the columns alike"
-        ]
+class FittedTable(NamedTuple):
+    table: Centroids
+    result: LloydResult
 
 
-def working_points(points: Points, distance: Distance, overwrite: bool = True) -> tuple[Points, int]:
-    """The points to cluster, and how many zero rows the cosine metric left out."""
-    rows, directed = distance.working(points.rows, overwrite)
-    return Points(rows, points.weights).counting(directed), 0 if directed is None else int((~directed).sum())
-
-
-def fit(
-    source: Source,
-    names: tuple[str, ...],
+def cluster(
+    points: PointSource,
+    names: Sequence[str],
     distance: Distance,
-    options: Options,
-    init: Centroids | None,
-    lock: Centroids | None,
-) -> tuple[Centroids, State]:
-    """The table, sorted by coordinates after any locked centers. Its counts are those of its printed centers."""
-    if not source.count:
+    options: TableOptions,
+    observer: Callable[[Floats, float], None] | None = None,
+) -> Fit:
+    """Run the engine, with any supplied centers matched to these columns and brought into the working space."""
+    if not points.n_samples:
         raise QuantizeError("has no row with a weight above zero" + " and a direction" * (distance.metric == "cosine"))
-    starts, locked = (None if table is None else _aligned(table, names) for table in (init, lock))
-
-    def working(centers: Floats | None) -> Floats | None:
-        return None if centers is None else distance.working(centers)[0].astype(np.float64)
-
-    state, assigner = engine.fit(
-        source, replace(options, metric=distance.metric, init=working(starts), lock=working(locked))
+    init, lock = (
+        None if table is None else distance.working(_aligned(table, names, role, options))[0].astype(np.float64)
+        for role, table in (("init", options.init), ("lock", options.lock))
     )
-    locked = np.empty((0, len(names))) if locked is None else locked
-    free = distance.printed(state.centers[len(locked) :])
-    centers = np.concatenate([locked, free[np.lexsort(free.T[::-1])]])
-    model = Centroids(
-        names, centers, tuple(map(str, range(len(centers)))), distance, state.tally.weights, state.tally.errors
-    )
+    return engine.fit(engine.Problem(points, init, lock, distance.metric == "cosine", observer), options)
+
+
+def fit_table(
+    points: PointSource,
+    names: Sequence[str],
+    distance: Distance,
+    options: TableOptions,
+    observer: Callable[[Floats, float], None] | None,
+) -> FittedTable:
+    """The table, sorted by coordinates after any locked centers. Its counts are those of its printed centers."""
+    result, assigner = cluster(points, names, distance, options, observer)
+    locked = np.empty((0, len(names))) if options.lock is None else _aligned(options.lock, names, "lock", options)
+    free = distance.in_input_units(result.centers[len(locked) :])
+    table = Centroids.of(names, np.concatenate([locked, free[np.lexsort(free.T[::-1])]]), distance)
     # Sorting can turn a tie the other way, and printing can round, so count again.
-    return model.tallied(assigner.assign(model.working_centers)), state
+    return FittedTable(table.tallied(assigner.assign(table.working_centers)), result)
 
 
-def _aligned(table: Centroids, names: tuple[str, ...]) -> Floats:
-    """A supplied table's centers, with its columns in the order of `names`."""
-    if len(table.names) != len(names):
-        raise QuantizeError(f"has {len(names)} columns to use, but the supplied table has {len(table.names)}")
-    if set(table.names) != set(names) and (are_unnamed(table.names) or are_unnamed(names)):
-        return table.centers
-    places = match([Column(name) for name in names], table.names, None, None, named=True).used
-    return np.ascontiguousarray(table.centers[:, np.argsort(places)])
+def supplied_distance(names: Sequence[str], options: TableOptions) -> Distance | None:
+    """The distance that a supplied table records, if any, with its scales in the order of `names`."""
+    table = options.supplied
+    if table is None or not table.distance.is_recorded:
+        return None
+    scales = table.distance.scales
+    return Distance(
+        table.distance.metric, scales and tuple(scales[at] for at in _places(table, names, "the table", options))
+    )
+
+
+def _aligned(table: Centroids, names: Sequence[str], role: str, options: TableOptions) -> Floats:
+    return np.ascontiguousarray(table.centers[:, _places(table, names, role, options)])
+
+
+def _places(table: Centroids, names: Sequence[str], role: str, options: TableOptions) -> list[int]:
+    picked_by_order = options.columns is not None and len(names) == len(table.names) and set(names) != set(table.names)
+    return list(range(len(names))) if picked_by_order else table.places_in(names, role)

@@ -1,0 +1,71 @@
+"""Checks for single option values. Each takes what a user gave, and returns the value that the library uses."""
+
+from __future__ import annotations
+
+import math
+import os
+import re
+from collections.abc import Callable, Iterable
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+
+class Check(NamedTuple):
+    convert: Callable[[Any], Any]  # returns None for a value that will not do
+    expected: str  # completes "must be ..."
+    typed_as: type = str  # what the command line parses it as
+    choices: tuple[str, ...] = ()
+
+
+def _is_flag(value: Any) -> bool:
+    return isinstance(value, bool) or getattr(value, "dtype", None) == "bool"
+
+
+def _span(least: float, most: float) -> str:
+    return f"of at least {least:,}" if most == math.inf else f"from {least:,} to {most:,}"
+
+
+def whole(least: int, most: float = math.inf) -> Check:
+    def convert(value: Any) -> int | None:
+        fits = isinstance(value, Integral) and not _is_flag(value) and least <= int(value) <= most
+        return int(value) if fits else None
+
+    return Check(convert, f"a whole number {_span(least, most)}", int)
+
+
+def number(least: float, most: float = math.inf) -> Check:
+    def convert(value: Any) -> float | None:
+        fits = isinstance(value, Real) and not _is_flag(value) and least <= float(value) <= most
+        return float(value) if fits and math.isfinite(value) else None
+
+    return Check(convert, f"a number {_span(least, most)}", float)
+
+
+def one_of(choices: Iterable[str]) -> Check:
+    names = tuple(dict.fromkeys(choices))
+
+    def convert(value: Any) -> str | None:
+        return value.lower() if isinstance(value, str) and value.lower() in names else None
+
+    return Check(convert, f"one of {', '.join(name if name.isalnum() else repr(name) for name in names)}", str, names)
+
+
+def _path(value: Any) -> str | None:
+    return (os.fsdecode(value) or None) if isinstance(value, str | os.PathLike) else None
+
+
+def _byte_size(value: Any) -> int | None:
+    if not isinstance(value, str):
+        return whole(1).convert(value)  # type: ignore[no-any-return]
+    found = re.fullmatch(r"(\d{1,18}\.?\d*|\.\d+)\s*(?:([kmg])(i?))?b?", value.strip().lower())
+    if found is None:
+        return None
+    return round(float(found[1]) * math.pow(1024 if found[3] else 1000, " kmg".index(found[2] or " "))) or None
+
+
+FLAG = Check(lambda value: bool(value) if _is_flag(value) else None, "True or False", bool)
+TEXT = Check(lambda value: value if isinstance(value, str) and value else None, "some text")
+PATH = Check(_path, "a path")
+BYTE_SIZE = Check(_byte_size, "a size such as 50000, 100k or 1.5M")
+# A palette or a centroid table, which the image's or the table's options then load.
+TABLE = Check(lambda value: None if isinstance(value, str) and not value else value, "a table or its path")

@@ -1,0 +1,42 @@
+"""The one-screen help of `-h`. Typer draws the full one."""
+
+from __future__ import annotations
+
+from quantize import formats
+from quantize.cli.flags import all_options, flags
+from quantize.options import CLUSTERING, FILES, IMAGES, TABLES, Declaration
+
+INPUTS = "Images, tables or folders of images. - or nothing is stdin."
+FLAG_COLUMNS = 31
+
+_EXAMPLES = {
+    "quantize photo.png -k 64": "writes photo-q.png",
+    "quantize assets/ -o dist/ --skip-if-larger": "a folder tree",
+    "quantize logo.png -k 5 --emit table": "dominant colors",
+    "quantize points.csv -k 10 -o model.csv": "centroids",
+    "quantize new.csv --map model.csv --emit labels": "each row's cluster",
+}
+
+
+def metavar(declared: Declaration) -> str | None:
+    return declared.metavar or "|".join(declared.check.choices) or None
+
+
+def brief() -> str:
+    images = " ".join(entry.name.upper() for entry in formats.INPUT_FORMATS if entry.kind == "image")
+    tables = " ".join(f".{entry.name}" for entry in formats.INPUT_FORMATS if entry.kind == "table")
+    lines = [
+        "Usage: quantize [OPTIONS] [INPUT]...",
+        "",
+        "Reduce an image to a palette, or a table of points to centroids.",
+        f"Reads images ({images}), folders of them, and",
+        f"tables (CSV and other delimited text, {tables}). With no INPUT, it reads stdin.",
+    ]
+    for section in (FILES, CLUSTERING, IMAGES, TABLES):
+        lines += ["", f"{section}:"]
+        for name, declared in all_options().items():
+            if declared.section == section and declared.brief:
+                spelled = f"{', '.join(flags(name, declared))} {metavar(declared) or ''}"
+                lines.append(f"  {spelled:{FLAG_COLUMNS}} {declared.brief}")
+    lines += ["", "Examples:", *(f"  {command:48} # {comment}" for command, comment in _EXAMPLES.items())]
+    return "\n".join([*lines, "", "`quantize --help` shows every option."])

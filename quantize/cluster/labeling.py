@@ -1,0 +1,35 @@
+"""Giving rows their nearest centers, outside any fit."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from quantize.arrays import Floats, Labels, Rows
+from quantize.cluster import assigners
+from quantize.cluster.points import EMPTY, NotFiniteError, Points, naming_bad_rows, unit_rows
+from quantize.cluster.tally import Tally
+
+
+def label(rows: Rows, centers: Floats, weights: Floats = EMPTY, spherical: bool = False) -> tuple[Labels, Tally]:
+    """The nearest of (k, d) centers for each of (n, d) rows, and their tally.
+
+    If `spherical`, rows are first scaled to unit length; a zero row then gets -1, and is not tallied.
+    """
+    if not len(rows):
+        return np.empty(0, np.int32), Tally.empty(centers)
+    rows, nonzero = unit_rows(rows) if spherical else (np.ascontiguousarray(rows), None)
+    if nonzero is not None:
+        weights = np.where(nonzero, weights if weights.size else 1.0, 0.0)
+    assigner = assigners.choose(Points(rows, weights), len(centers), 1)
+    with naming_bad_rows(rows):
+        tally = assigner.assign(centers)
+        if not np.isfinite(tally.errors.sum()):
+            raise NotFiniteError
+    return assigner.labels() if nonzero is None else np.where(nonzero, assigner.labels(), np.int32(-1)), tally
+
+
+def nearest(rows: Rows, centers: Floats) -> tuple[Labels, Floats]:
+    """The nearest of (k, d) centers for each of (n, d) finite rows, and the squared distance to it."""
+    assigner = assigners.choose(Points(rows), len(centers), 1)
+    assigner.assign(centers)
+    return assigner.labels(), assigner.errors(centers)

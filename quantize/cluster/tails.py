@@ -1,0 +1,33 @@
+"""Telling whether a uniform sample would miss what matters."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from quantize.arrays import Floats
+from quantize.cluster.assigners import BruteForce, LocalAssigner
+from quantize.cluster.points import NotFiniteError, Points
+
+OUTLIER_ERROR = 25  # times the mean squared error: a point is in the tail beyond five RMS distances
+# A tail matters once it holds this share of all the error, or this share of an average cluster's if that is less.
+TAIL_SHARE, TAIL_SHARE_OF_CLUSTER = 0.02, 0.2
+
+
+def needs_stratifying(points: Points) -> bool:
+    """Whether the points have uneven weights, or a tail about their median."""
+    uneven = points.weights.size > 0 and np.ptp(points.weights) > 0
+    return bool(uneven or has_tail(BruteForce(points), points.rough_median()[None]))
+
+
+def has_tail(assigner: LocalAssigner, centers: Floats) -> bool:
+    """Whether points far from all these (k, d) centers hold enough error to deserve a center of their own."""
+    tally = assigner.assign(centers)
+    total, errors = float(tally.errors.sum()), assigner.errors(centers)
+    if not math.isfinite(total):
+        raise NotFiniteError
+    far = np.flatnonzero(errors > OUTLIER_ERROR * total / tally.weights.sum())
+    weights = assigner.points.weights
+    tail_error = (errors[far] * (weights[far] if weights.size else 1)).sum()
+    return bool(tail_error > total * min(TAIL_SHARE, TAIL_SHARE_OF_CLUSTER / len(centers)))

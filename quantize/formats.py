@@ -1,0 +1,133 @@
+"""Every format that is read or written, one line each. The module that a line names is imported when it is used."""
+
+from __future__ import annotations
+
+import os
+import re
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+Kind = Literal["image", "table"]
+Emit = Literal["image", "table", "labels"]
+
+HEAD_BYTES = 2048  # enough to tell every format below
+
+
+class InputFormat(NamedTuple):
+    name: str
+    kind: Kind
+    module: str  # in image/read/, with a `Reader`; or in table/sources/, with a `Source`
+    signature: bytes  # a regular expression for the first bytes
+    suffixes: tuple[str, ...] = ()  # of the files that a folder gives
+
+    def load(self) -> Any:
+        package = "image.read" if self.kind == "image" else "table.sources"
+        return import_module(f"quantize.{package}.{self.module}")
+
+
+class OutputFormat(NamedTuple):
+    name: str
+    kind: Kind  # of the input
+    emit: Emit
+    suffixes: tuple[str, ...]  # that tell the truth about it; the first is the one that we give
+    binary: bool = False
+
+
+_GAP = rb"(?:\s|#[^\r\n]*[\r\n])"
+# A table's first column may be named P1, so text needs the size on one line, and binary data anything else.
+_PPM = rb"P[1-6f]" + _GAP + rb"+\d+(?:[ \t]+\d+\s|" + _GAP + rb"+\d+\s.*[^\s -~])"
+
+TEXT = InputFormat("text", "table", "text", b"")  # whatever is nothing else
+INPUT_FORMATS = (
+    InputFormat("png", "image", "png", rb"\x89PNG\r\n\x1a\n", (".png", ".apng")),
+    InputFormat("jpeg", "image", "jpeg", rb"\xff\xd8\xff", (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo")),
+    InputFormat("gif", "image", "gif", rb"GIF8[79]a", (".gif",)),
+    InputFormat("webp", "image", "webp", rb"RIFF....WEBP", (".webp",)),
+    InputFormat("avif", "image", "avif", rb"....ftyp(?:....){0,12}avi[fs]", (".avif",)),
+    InputFormat("tiff", "image", "tiff", rb"II[*+]\x00|MM\x00[*+]", (".tif", ".tiff")),
+    InputFormat("bmp", "image", "bmp", rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\x00\x00\x00", (".bmp",)),
+    InputFormat("ppm", "image", "ppm", _PPM, (".ppm", ".pgm", ".pbm", ".pnm")),
+    InputFormat("npy", "table", "npy", rb"\x93NUMPY"),
+)
+
+# The first format for a kind and an `emit` is its default. An image's codec is the module of its name in
+# image/codecs/, a palette's writer is in image/palette/files.py, and a table's is in table/writers.py.
+OUTPUT_FORMATS = (
+    OutputFormat("png", "image", "image", (".png", ".apng"), binary=True),
+    OutputFormat("gif", "image", "image", (".gif",), binary=True),
+    OutputFormat("raw", "image", "labels", (".raw", ".bin"), binary=True),
+    OutputFormat("csv", "image", "table", (".csv", ".txt")),
+    OutputFormat("json", "image", "table", (".json", ".txt")),
+    OutputFormat("gpl", "image", "table", (".gpl", ".txt")),
+    OutputFormat("hex", "image", "table", (".hex", ".txt")),
+    OutputFormat("pal", "image", "table", (".pal", ".txt")),
+    OutputFormat("act", "image", "table", (".act",), binary=True),
+    OutputFormat("csv", "table", "table", (".csv", ".txt")),
+    OutputFormat("tsv", "table", "table", (".tsv", ".tab", ".txt")),
+    OutputFormat("json", "table", "table", (".json", ".txt")),
+    OutputFormat("csv", "table", "labels", (".csv", ".txt")),
+    OutputFormat("tsv", "table", "labels", (".tsv", ".tab", ".txt")),
+)
+
+IMAGE_SUFFIXES = frozenset(suffix for entry in INPUT_FORMATS for suffix in entry.suffixes)
+
+_BOM = rb"(?:\xef\xbb\xbf)?"
+# Formats that we know and do not read. Those that are text would otherwise be taken for a table.
+_FOREIGN = {
+    "PostScript": rb"%!PS|\xc5\xd0\xd3\xc6",
+    "PDF": rb"%PDF-",
+    "HEIC": rb"....ftyp(?:hei[cx]|mif1)",
+    "a video": rb"....ftyp(?:iso|mp4|qt  |M4V)|RIFF....AVI |\x1aE\xdf\xa3",
+    "JPEG XL": rb"\xff\x0a|\x00\x00\x00\x0cJXL ",
+    "Photoshop": rb"8BPS\x00",
+    "PAM": rb"P7\s+(?:#|WIDTH|HEIGHT)",
+    "XPM or XBM": rb"/\* XPM|#define \w*width ",
+    "HTML, SVG or XML": _BOM + rb"\s*<(?:\?xml|!DOCTYPE|!doctype|!--|(?:html|svg|table|gpx|kml)\b)",
+    "zip or Excel": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
+    "bzip2, xz or Zstandard": rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd",
+    "Parquet": rb"PAR1\x15",
+    "Arrow": rb"ARROW1\x00",
+    "HDF5": rb"\x89HDF",
+    "SQLite": rb"SQLite format 3",
+    "LAS": rb"LASF.{20}\x01",
+    # `[m],[s]` may be a header, but not `[1,`, `["a",` or a bracket on its own line.
+    "JSON": _BOM
+    + rb"""\s*(?:\{\s*["'}]|\[\s*(?:[\[{"'\r\n]|(?:-?[\d.]+(?:[eE][-+]?\d+)?|null|NaN)\s*(?:,|\]\s*$|\]\s*\[)))""",
+    "PLY": rb"ply\s+format ",
+    "PCD": rb"(?:#[^\n]*\n)*(?:VERSION [\d.]+\s+)?FIELDS [^\n]*\nSIZE ",
+    "OFF": rb"[CN]?OFF\s+(?:#[^\n]*\s+)*\d+ \d+ \d+\s",
+    "STL": rb"solid[^\n]*\s+facet ",
+    "Wavefront OBJ": rb"(?:\s|#[^\n]*\n)*(?:mtllib |[og] [^\n]*\nv [-\d]|v [-\d].*\n(?:vn|vt|f) [-\d])",
+    "VTK": rb"# vtk DataFile",
+    "Matrix Market": rb"%%MatrixMarket",
+    "ARFF": rb"(?:\s|%[^\n]*\n)*@(?:relation|RELATION)\s",
+    "LIBSVM": rb"(?:[-+]?[\d.]+(?: qid:\d+)?(?: [1-9]\d*:[-+\d.eE]+){2,} ?\r?\n)",
+    "an Esri grid": rb"(?i:ncols\s+\d+\s+nrows\s)",
+}
+# Extensions of formats that we do not write, beyond those of the images that we read.
+_FOREIGN_SUFFIX = (
+    r"\.(7z|arrow|bz2|dds|eps|exr|feather|gz|h5|hei[cf]|html?|ico|jp2|jsonl|jxl|mkv|mov|mp4|ndjson|np[yz]|ods|parquet"
+    r"|pcx|pdf|pkl|ply|psd|qoi|rgba?|svg|tga|webm|xlsx?|xml|xz|ya?ml|zip|zst)"
+)
+
+
+def input_format(head: bytes) -> InputFormat | None:
+    """The format that a file's first bytes show, if they show one that we read other than text."""
+    return next((entry for entry in INPUT_FORMATS if re.match(entry.signature, head, re.DOTALL)), None)
+
+
+def foreign_format(head: bytes) -> str | None:
+    """The name of a well-known format that we do not read."""
+    return next((name for name, signature in _FOREIGN.items() if re.match(signature, head, re.DOTALL)), None)
+
+
+def output_formats(kind: Kind, emit: Emit | None = None) -> list[OutputFormat]:
+    return [entry for entry in OUTPUT_FORMATS if entry.kind == kind and emit in (None, entry.emit)]
+
+
+def claimed_suffix(path: str | os.PathLike[str] | None) -> str | None:
+    """A path's extension, if it names a format. One such as `.tmp` or `.out` says nothing of the content."""
+    suffix = Path(path or "").suffix.lower()
+    ours = any(suffix in entry.suffixes for entry in OUTPUT_FORMATS)
+    return suffix if ours or suffix in IMAGE_SUFFIXES or re.fullmatch(_FOREIGN_SUFFIX, suffix) else None

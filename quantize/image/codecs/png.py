@@ -1,0 +1,108 @@
+"""Indexed PNG and APNG, which have one palette for all frames."""
+
+from __future__ import annotations
+
+import math
+import struct
+from collections.abc import Sequence
+
+import deflate
+import numpy as np
+
+from quantize import parallel
+from quantize.arrays import Uint8s
+from quantize.errors import QuantizeError
+from quantize.image.codecs import BitCosts, Codec, Encoded, Hints
+from quantize.image.frames import Area, IndexedFrame, Metadata, bounding_area
+from quantize.image.png_chunks import FRAME_CONTROL, Chunk, metadata_chunks, write_chunks
+
+INDEXED = 3  # the color type
+MAX_DELAY_PART = 65535  # of the fraction that is a frame's delay in seconds
+
+# What deflate spends, as measured on photographs. A literal byte saves about half a bit by its Huffman code.
+HUFFMAN_SAVING, MATCH_BITS, DISTANCE_BITS, WINDOW_BYTES = 0.5, 6, 0.85, 32_000
+
+# From level 10, libdeflate parses optimally: 5% fewer bytes in five times the time. By default only small pictures
+# get that, and graphics, which have fewer tokens, up to a larger size.
+LEVELS = {"fast": 3, "best": 12, "small": 10, "graphic": 7, "photo": 6}
+SMALL_PHOTO_PIXELS, SMALL_GRAPHIC_PIXELS = 1 << 16, 1 << 19
+
+
+def bit_depth(n_entries: int) -> int:
+    return next(depth for depth in (1, 2, 4, 8) if n_entries <= 1 << depth)
+
+
+def deflate_costs(n_entries: int, pixels_per_byte: int) -> BitCosts:
+    literal_bits = min((8 - HUFFMAN_SAVING) / pixels_per_byte, max(1, math.log2(n_entries) - HUFFMAN_SAVING))
+    return BitCosts(literal_bits, MATCH_BITS, DISTANCE_BITS, WINDOW_BYTES * pixels_per_byte, pixels_per_byte)
+
+
+def encode(frames: Sequence[IndexedFrame], metadata: Metadata, hints: Hints) -> Encoded:
+    first, palette = frames[0].indices, frames[0].palette
+    if not all(np.array_equal(frame.palette, palette) for frame in frames[1:]):
+        raise QuantizeError("an APNG has one palette for all its frames")
+    depth, level = bit_depth(len(palette)), _level(first.size * len(frames), hints)
+    chunks = [(b"IHDR", struct.pack(">IIBB3x", *first.shape[::-1], depth, INDEXED)), *metadata_chunks(metadata)]
+    chunks.append((b"PLTE", palette[:, :3].tobytes()))
+    if alphas := palette[:, 3].tobytes().rstrip(b"\xff"):
+        chunks.append((b"tRNS", alphas))
+    if metadata.plays is None:
+        chunks.append((b"IDAT", _compress(first, depth, level)))
+    else:
+        chunks += [(b"acTL", struct.pack(">II", len(frames), metadata.plays)), *_animation(frames, depth, level)]
+    return Encoded(write_chunks(chunks))
+
+
+def _level(n_pixels: int, hints: Hints) -> int:
+    if hints.effort != "default":
+        return LEVELS[hints.effort]
+    if n_pixels <= (SMALL_GRAPHIC_PIXELS if hints.graphic else SMALL_PHOTO_PIXELS):
+        return LEVELS["small"]
+    return LEVELS["graphic" if hints.graphic else "photo"]
+
+
+def _animation(frames: Sequence[IndexedFrame], depth: int, level: int) -> list[Chunk]:
+    """The frames' chunks. Each frame after the first replaces only the rectangle that changed."""
+    from fractions import Fraction  # slow to import, and stills have no use for it
+
+    def patch(index: int) -> tuple[Area, bytes]:
+        indices = frames[index].indices
+        area = (
+            bounding_area(indices != frames[index - 1].indices)
+            if index
+            else np.s_[0 : len(indices), 0 : indices.shape[1]]
+        )
+        return area, _compress(indices[area], depth, level)
+
+    chunks = []
+    for index, ((rows, columns), data) in enumerate(parallel.run(patch, range(len(frames)))):
+        seconds = min(frames[index].duration / 1000, MAX_DELAY_PART)
+        delay = Fraction(seconds).limit_denominator(int(MAX_DELAY_PART / max(seconds, 1)))
+        box = (columns.stop - columns.start, rows.stop - rows.start, columns.start, rows.start)
+        control = FRAME_CONTROL.pack(max(2 * index - 1, 0), *box, delay.numerator, delay.denominator, 0, 0)
+        chunks += [(b"fcTL", control), (b"fdAT", struct.pack(">I", 2 * index) + data) if index else (b"IDAT", data)]
+    return chunks
+
+
+def _compress(indices: Uint8s, depth: int, level: int) -> bytes:
+    """(height, width) indices as unfiltered scanlines, deflated. Filters hide the repeats that the remap arranged."""
+    height, width = indices.shape
+    per_byte = 8 // depth
+    lines = np.zeros((height, 1 + -(-width // per_byte)), np.uint8)
+    if depth == 8:
+        lines[:, 1:] = indices
+    else:
+        for place in range(per_byte):
+            some = indices[:, place::per_byte]
+            lines[:, 1 : 1 + some.shape[1]] |= some * np.uint8(1 << (8 - depth * (place + 1)))
+    return bytes(deflate.zlib_compress(lines.data, level))
+
+
+CODEC = Codec(
+    "a PNG",
+    partial_alpha=True,
+    animation=True,
+    color_spaces=True,
+    costs=lambda n_entries: deflate_costs(n_entries, 8 // bit_depth(n_entries)),
+    encode=encode,
+)

@@ -1,0 +1,99 @@
+"""The options of an image run."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, Literal, Self, get_args
+
+from quantize import checks
+from quantize.checks import Check
+from quantize.errors import OptionError
+from quantize.options import IMAGES, Options, option
+
+if TYPE_CHECKING:
+    from quantize.arrays import Uint8s
+
+SpaceName = Literal["oklab", "srgb"]
+Dither = Literal["diffusion", "ordered", "none"]
+
+MAX_COLORS = 256
+
+
+def _bits(value: Any) -> str | None:
+    digits = str(value) if isinstance(value, str | Integral) else ""
+    return digits if re.fullmatch("[1-8]{3,4}", digits) else None
+
+
+@dataclass(frozen=True, eq=False)
+class ImageOptions(Options):
+    kind = "image"
+
+    k: int = MAX_COLORS
+    map: Uint8s | None = None  # (entries, 4) RGBA, as are `lock` and `init`
+    lock: Uint8s | None = None
+    init: Uint8s | None = None
+
+    lossy: float = option(
+        20.0, checks.number(0, 100), IMAGES,
+        "Give up detail for a smaller file. Default: 20, but 0 for a picture that has few enough colors already, "
+        "with --map, and without diffusion.",
+        "0..100", brief="give up detail for bytes (default 20)",
+    )  # fmt: skip
+    max_size: int | None = option(
+        None, checks.BYTE_SIZE, IMAGES, "The best picture that fits in, say, 100k.", "SIZE",
+        brief="the best picture that fits in, say, 100k",
+    )  # fmt: skip
+    dither: Dither = option(
+        "diffusion", checks.one_of(get_args(Dither)), IMAGES,
+        "How colors are mixed to hide bands. Default: diffusion. none gives each pixel its nearest color.",
+        brief="how colors are mixed to hide bands",
+    )  # fmt: skip
+    dither_strength: float | None = option(None, checks.number(0, 1), IMAGES, "From 0, for none, to 1.", "S")
+    space: SpaceName = option(
+        "oklab", checks.one_of(get_args(SpaceName)), IMAGES,
+        "Where colors are compared. D and E are in Oklab x 100 (the default), or in 8-bit levels.",
+    )  # fmt: skip
+    bits: str | None = option(
+        None, Check(_bits, "a digit from 1 to 8 for each channel, such as 565"), IMAGES,
+        "Use only colors that so many bits of red, green, blue and alpha can show.", "565", fits=True,
+    )  # fmt: skip
+    skip_if_larger: bool = option(
+        False, checks.FLAG, IMAGES, "Keep the input as it is, unless it shrinks.",
+        brief="keep the input unless it shrinks",
+    )  # fmt: skip
+    max_pixels: int = option(256_000_000, checks.whole(1), IMAGES, "Change the limit of 256,000,000 pixels.", "N")
+
+    # The palette is fitted for the eye. If not, it minimizes plain squared error in the named space.
+    perceptual: bool = True
+
+    def _check_together(self) -> None:
+        super()._check_together()
+        if self.k > MAX_COLORS:
+            raise OptionError("k", f"must be at most {MAX_COLORS} for an image, not {self.k:,}")
+        self._forbid("max_size", "chooses the number of colors, so it does not go with", "max_error")
+        self._forbid("compare", "fits each image alone, so it does not go with", "shared")
+
+    def _resolved(self) -> Self:
+        if self.emit != "image" and (wrong := self.in_use("max_size", "skip_if_larger")):
+            raise OptionError(wrong[0], f"is about the image's bytes, so it does not go with {self.emit} for", "emit")
+        # Dithering adds error, and a table alone should describe the pixels as they are.
+        undithered = self.max_error is not None or self.emit == "table"
+        dither: Dither = "none" if undithered and "dither" not in self.given else self.dither
+        lossy = self.lossy if "lossy" in self.given or (dither == "diffusion" and self.map is None) else 0.0
+        if self.shared and self.max_error is not None and (lossy or dither != "none"):
+            raise OptionError("max_error", "cannot be held with dithering or loss on a palette that is", "shared")
+        perceptual = dither != "none" and self.space == "oklab" and not self.in_use("merge", "max_error", "init")
+        return replace(self, dither=dither, lossy=lossy, perceptual=perceptual)._load_tables(_load_palette, len)
+
+    @property
+    def needs_srgb(self) -> bool:
+        """Whether colors meet or leave for somewhere that has no color profile, and so must mean sRGB."""
+        return self.emit != "image" or bool(self.in_use("shared", "map", "lock", "init", "save_table", "bits"))
+
+
+def _load_palette(colors: Any) -> Uint8s:
+    from quantize.image.palette.files import as_palette
+
+    return as_palette(colors)

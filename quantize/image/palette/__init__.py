@@ -1,0 +1,1 @@
+"""From colors to a palette, and palettes as files."""

@@ -1,0 +1,139 @@
+"""From a histogram to a palette."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from quantize.arrays import Floats, Uint8s
+from quantize.cluster import engine
+from quantize.cluster.lloyd import LloydResult
+from quantize.cluster.points import Points
+from quantize.cluster.smallest_k import smallest_k
+from quantize.cluster.source import LocalPoints
+from quantize.errors import QuantizeError
+from quantize.image.frames import NO_COLORS, OPAQUE, TRANSPARENT, VISIBLE, Packed, pack, unpack
+from quantize.image.options import MAX_COLORS, ImageOptions
+from quantize.image.palette import refine
+from quantize.image.palette.histogram import Histogram
+from quantize.image.palette.points import ColorPoints, new_colors, on_grid
+from quantize.options import Effort
+
+# Dithering hides the last few percent of a palette's error. So a palette above this size is fitted with one step
+# less effort, and any dithered one stops sooner than a table's fit would.
+LARGE_PALETTE = 32
+FAST_TOL, DITHERED_TOL = 2e-3, 3e-4
+
+
+class Palette(NamedTuple):
+    colors: Uint8s  # (entries, 4) RGBA
+    n_supplied: int = 0  # the first entries, which were given to us, and which stay even if they go unused
+    solids: Packed = NO_COLORS  # the colors of flat areas, which are not dithered
+    exact: bool = False  # it holds every color of the image
+    error: float = 0.0  # the weighted mean squared error, in the working space
+    fit: LloydResult | None = None
+    notices: tuple[str, ...] = ()
+
+
+def supplied_palette(histogram: Histogram | None, has_transparency: bool, options: ImageOptions) -> Palette:
+    """The palette of `map`, with one more entry if the image has transparent pixels and it has none for them."""
+    colors, notices = options.map, []
+    assert colors is not None
+    if has_transparency and colors[:, 3].all():
+        if len(colors) == MAX_COLORS:
+            raise QuantizeError("has transparent pixels, and the palette has no transparent entry nor room for one")
+        notices.append(f"the palette has no transparent entry, so one was added as index {len(colors)}")
+        colors = np.concatenate([colors, unpack(TRANSPARENT)])
+    error = ColorPoints(histogram, options).mean_error(pack(colors)) if histogram and len(histogram.keys) else 0.0
+    return Palette(colors, len(colors), error=error, notices=tuple(notices))
+
+
+class PaletteFitter:
+    """Fits palettes of any size to one histogram."""
+
+    def __init__(self, histogram: Histogram, options: ImageOptions) -> None:
+        self._histogram, self._options = histogram, options
+        self._colors = ColorPoints(histogram, options)
+        locked = NO_COLORS if options.lock is None else pack(options.lock)
+        needs_transparent = histogram.n_transparent and (locked >= VISIBLE).all()
+        self._fixed, self._n_locked = np.append(locked, TRANSPARENT) if needs_transparent else locked, len(locked)
+        # The fixed entries, and one more if none of them can show the opaque pixels, or else the visible ones.
+        self.min_k = len(self._fixed) + int(
+            not (self._fixed >= (OPAQUE if self._colors.opaque.any() else VISIBLE)).any()
+        )
+        self.max_k = options.k
+        if options.init is not None and "k" not in options.given:
+            self.max_k = min(len(self._fixed) + int(np.count_nonzero(options.init[:, 3])), MAX_COLORS)
+        self._all_colors: Packed | None = None  # that the picture needs beside the fixed ones, where they are known
+        if (not histogram.level or options.bits) and not options.in_use("merge", "init"):
+            self._all_colors = new_colors(on_grid(self._colors.colors, options.bits), self._fixed)
+
+    def fit(self) -> Palette:
+        """The palette that the options ask for: of k entries, or of as few as `max_error` allows."""
+        if self._options.max_error is None or not len(self._histogram.keys):
+            return self.fit_k(self.max_k)
+
+        def attempt(k: int) -> tuple[Palette, float]:
+            palette = self.fit_k(k)
+            return palette, math.sqrt(palette.error)
+
+        return smallest_k(attempt, min(self.min_k, self.max_k), self.max_k, self._options.max_error)
+
+    def fit_k(self, k: int) -> Palette:
+        """At most k entries: the locked ones, a transparent one if needed, then translucent and opaque by lightness."""
+        histogram, colors, fixed = self._histogram, self._colors, self._fixed
+        if not len(histogram.keys):
+            return Palette(unpack(fixed), self._n_locked, exact=True)
+        if k < self.min_k:
+            raise QuantizeError(
+                f"needs k of at least {self.min_k}, to keep its transparent pixels clear and the others visible"
+            )
+        if self._all_colors is not None and len(self._all_colors) <= k - len(fixed):
+            free, result = self._all_colors, None
+        else:
+            free, result = self._free_entries(k - len(fixed))
+        entries = np.concatenate([fixed, free[np.lexsort((colors.space.points(free)[:, 0], free >= OPAQUE))]])
+        few = not histogram.level and len(histogram.keys) <= len(entries)
+        exact = few and not len(new_colors(histogram.keys, entries))
+        return Palette(unpack(entries), self._n_locked, colors.solids, exact, colors.mean_error(entries), result)
+
+    def _free_entries(self, count: int) -> tuple[Packed, LloydResult | None]:
+        """Up to `count` distinct entries that serve best beside the fixed ones, and the fit behind them."""
+        if not count:
+            return NO_COLORS, None
+        options, colors, fixed = self._options, self._colors, self._fixed
+        points, locked = colors.weighted(), colors.to_points(colors.usable(fixed))
+        init = None if options.init is None else colors.to_points(pack(options.init[options.init[:, 3] > 0])[:count])
+        result = self._cluster(points, locked, count, init if init is not None and len(init) else None)
+        free = result.centers[len(locked) :]
+        if not len(free) and not (fixed >= OPAQUE).any():  # all merged into an entry that opaque pixels cannot take
+            free = np.array([np.average(points.rows, axis=0, weights=points.weights)], np.float64)
+        # Baselines, merging and `init` promise the plain result of their method, so nothing is added to it.
+        as_clustered = bool(options.in_use("merge", "init"))
+        polish = options.method == "kmeans" and not as_clustered
+        if polish and (options.space == "oklab" or options.dither != "none"):
+            free = refine.add_accents(colors, result, len(locked))
+        if colors.has_alpha:
+            free = refine.make_opaque(colors, points, fixed, free, polish)
+        entries = colors.to_colors(free)
+        if as_clustered:
+            return new_colors(on_grid(entries, options.bits), fixed), result
+        entries = refine.fill(
+            colors, refine.snap_to_solids(colors, entries, fixed) if polish else entries, fixed, count
+        )
+        if options.bits and polish and not colors.has_alpha:
+            entries = refine.settle_on_grid(colors, points, entries, fixed, count)
+        return entries, result
+
+    def _cluster(self, points: Points, locked: Floats, count: int, init: Floats | None) -> LloydResult:
+        options = self._options
+        easier: Effort = "default" if options.effort == "best" else "fast"
+        effort = easier if options.perceptual and count > LARGE_PALETTE else options.effort
+        tol = options.tol
+        if tol is None and (effort == "fast" or options.perceptual):
+            tol = FAST_TOL if effort == "fast" else DITHERED_TOL
+        problem = engine.Problem(LocalPoints(points), init, locked if len(locked) else None)
+        return engine.fit(problem, replace(options, k=len(locked) + count, effort=effort, tol=tol, max_error=None))[0]

@@ -1,0 +1,91 @@
+"""A histogram's colors as weighted points, which is what the engine clusters."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from quantize.arrays import Floats
+from quantize.cluster import assigners
+from quantize.cluster.labeling import nearest
+from quantize.cluster.lloyd import LloydParams, lloyd
+from quantize.cluster.points import Points
+from quantize.image.color import working_space
+from quantize.image.frames import OPAQUE, VISIBLE, Packed, pack, unpack
+from quantize.image.options import ImageOptions
+from quantize.image.palette.histogram import Histogram
+
+# The eye minds one large error more than squares do. So a color's weight is multiplied by its region's share of the
+# picture to this power, where a region is 16 levels on a side. 0 would be plain k-means.
+RARITY_EXPONENT = -0.25
+SETTLING = LloydParams(tol=1e-3, max_iter=4)  # enough for centers to make way for one that was moved
+
+
+class ColorPoints:
+    def __init__(self, histogram: Histogram, options: ImageOptions) -> None:
+        self.options, self.histogram, self.space = options, histogram, working_space(options)
+        self.colors = histogram.colors()
+        self.opaque = self.colors >= OPAQUE
+        supplied = [palette[:, 3] for palette in (options.map, options.lock, options.init) if palette is not None]
+        # Without translucent pixels or entries, points need no axis for alpha.
+        self.has_alpha = not (self.opaque.all() and all(np.isin(alphas, (0, 255)).all() for alphas in supplied))
+        self.rows = self.to_points(self.colors)
+        self.solids, self.solid_areas = histogram.solids()
+
+    def to_points(self, colors: Packed) -> Floats:
+        """(n,) colors as (n, 3) points, or (n, 4) if `has_alpha`."""
+        return self.space.points(colors)[:, : 3 + self.has_alpha].astype(np.float64)
+
+    def to_colors(self, points: Floats) -> Packed:
+        return pack(self.space.colors(points))
+
+    def usable(self, entries: Packed) -> Packed:
+        """The entries that have a place among the points: all, or the opaque ones if there is no axis for alpha."""
+        return entries if self.has_alpha else entries[entries >= OPAQUE]
+
+    def errors(self, entries: Packed) -> Floats:
+        """Each bin's squared distance to its nearest entry. An opaque color may only take an opaque entry."""
+        errors, opaque_entries = np.empty(len(self.rows)), entries[entries >= OPAQUE]
+        for which, allowed in (
+            (self.opaque, opaque_entries if len(opaque_entries) else entries),
+            (~self.opaque, entries),
+        ):
+            if which.any():
+                errors[which] = nearest(self.rows if which.all() else self.rows[which], self.to_points(allowed))[1]
+        return errors
+
+    def mean_error(self, entries: Packed) -> float:
+        return float(np.average(self.errors(entries), weights=self.histogram.weights))
+
+    def weighted(self) -> Points:
+        """The points that a fit minimizes over. For the eye, rare colors and flat areas weigh more."""
+        weights = self.histogram.weights
+        if not self.options.perceptual:
+            return Points(self.rows, weights)
+        red, green, blue, _ = (unpack(self.colors) >> 4).T.astype(np.intp)
+        regions = red << 8 | green << 4 | blue
+        boost = (np.bincount(regions, weights)[regions] / weights.sum()) ** RARITY_EXPONENT
+        scale = weights.sum() / np.einsum("i,i", weights, boost)
+        solids = Points(self.to_points(self.solids), self.solid_areas)
+        return Points.join([Points(self.rows, weights * boost * scale), solids])
+
+
+def settle(points: Points, locked: Floats, free: Floats) -> Floats:
+    """The `free` centers after a few passes of Lloyd beside the `locked` ones."""
+    centers, params = np.concatenate([locked, free]), SETTLING._replace(locked=len(locked))
+    return lloyd(assigners.choose(points, len(centers), params.max_iter), centers, params).centers[len(locked) :]
+
+
+def new_colors(colors: Packed, taken: Packed) -> Packed:
+    """The distinct visible colors that are not taken, in ascending order."""
+    colors = np.sort(colors)
+    keep = (colors >= VISIBLE) & np.append(True, colors[1:] != colors[:-1])[: len(colors)]
+    return np.asarray(colors[keep & ~np.isin(colors, taken)] if len(taken) else colors[keep])
+
+
+def on_grid(colors: Packed, bits: str | None) -> Packed:
+    """The nearest colors that so many bits for each channel can show."""
+    if bits is None:
+        return colors
+    steps = np.array([(1 << int(digit)) - 1 for digit in bits.ljust(4, "8")])
+    levels = np.rint(unpack(colors) * steps / 255)
+    return pack(np.rint(levels * 255 / steps).astype(np.uint8))

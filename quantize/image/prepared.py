@@ -1,0 +1,98 @@
+"""An image made ready for any number of fits and remaps."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from quantize import parallel, progress
+from quantize.errors import QuantizeError
+from quantize.image.codecs import Codec, codec_for
+from quantize.image.frames import OPAQUE, VISIBLE, Frame, Packed, pack
+from quantize.image.options import ImageOptions
+from quantize.image.palette import histogram
+from quantize.image.palette.histogram import Histogram
+from quantize.image.read import CACHED_PIXELS, SourceImage
+from quantize.image.texture import Texture
+from quantize.inputs import Input
+
+MAX_BATCH_FRAMES = 64  # that are worked on side by side; fewer if they are large
+
+
+class PreparedFrame:
+    def __init__(self, source: Frame, binary_alpha: bool) -> None:
+        self.source = source
+        self.pixels: Packed = pack(source.pixels)  # (height, width), as they are to be remapped
+        self.alpha_rounded = binary_alpha and _has_translucency(source)
+        if self.alpha_rounded:
+            self.pixels = np.where(self.pixels >> 31, self.pixels | OPAQUE, 0)
+        self._texture: Texture | None = None
+
+    @property
+    def texture(self) -> Texture:  # cached_property would make threads wait for one another, up to Python 3.11
+        if self._texture is None:
+            self._texture = Texture.of(self.pixels)
+        return self._texture
+
+
+class PreparedImage:
+    """A source's frames as its codec can hold them, with what has been measured of them."""
+
+    def __init__(self, source: Input, options: ImageOptions, still: bool = False) -> None:
+        """`still` takes one frame alone."""
+        self.input, self._options = source, options
+        self.output = options.output_format(
+            source.format.name if source.format else str(getattr(source.value, "format", "")).lower()
+        )
+        # Labels and tables describe the pixels that a PNG would have.
+        self.codec: Codec = codec_for(self.output.name if options.emit == "image" else "png")
+        to_srgb = options.needs_srgb or not self.codec.color_spaces
+        self.source = SourceImage(source, to_srgb, options.max_pixels, still)
+        if self.source.metadata.plays is not None and not self.codec.animation:
+            raise QuantizeError(f"is an animation, which {self.codec.name} cannot hold")
+        binary_palette = options.map is not None and bool(np.isin(options.map[:, 3], (0, 255)).all())
+        self._binary_alpha = binary_palette or not self.codec.partial_alpha
+        self._alpha_rounded = False
+        self._kept = list(self._prepare()) if self.source.cached else None
+        self._histogram: Histogram | None = None
+
+    def frames(self) -> Iterator[PreparedFrame]:
+        return self._prepare() if self._kept is None else iter(self._kept)
+
+    def batches(self) -> Iterator[list[PreparedFrame]]:
+        """The frames, as many at a time as are worth working on side by side."""
+        fit_in_memory = CACHED_PIXELS * self.source.n_frames // self.source.n_pixels
+        for batch in parallel.batched(self.frames(), max(1, min(MAX_BATCH_FRAMES, fit_in_memory))):
+            yield batch
+            progress.advance("frames", len(batch))
+
+    def _prepare(self) -> Iterator[PreparedFrame]:
+        for frame in self.source.frames():
+            prepared = PreparedFrame(frame, self._binary_alpha)
+            self._alpha_rounded |= prepared.alpha_rounded
+            yield prepared
+
+    def histogram(self) -> Histogram:
+        if self._histogram is None:
+            total: list[Histogram] = []
+            for batch in self.batches():
+                frames = parallel.run(lambda frame: (frame.pixels, frame.texture), batch)
+                parts = histogram.count(frames, self.source.n_frames, self._options)
+                total = [histogram.add(total + parts, self._options)]
+            self._histogram = total[0]
+        return self._histogram
+
+    def has_transparency(self) -> bool:
+        return any(frame.pixels.min() < VISIBLE for frame in self.frames())
+
+    def notices(self) -> list[str]:
+        """What reading changed or left out, once the frames have been read."""
+        if not self._alpha_rounded:
+            return self.source.notices
+        cause = "the palette" if self.codec.partial_alpha else self.codec.name
+        return [*self.source.notices, f"{cause} has no partial alpha, so alpha became all or nothing"]
+
+
+def _has_translucency(frame: Frame) -> bool:
+    return bool(pack(frame.pixels).min() < OPAQUE and (frame.pixels[..., 3] - np.uint8(1) < 254).any())

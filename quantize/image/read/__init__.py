@@ -1,0 +1,93 @@
+"""From a file, or an image in memory, to a stream of upright RGBA frames."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from PIL import Image
+
+from quantize import formats
+from quantize.errors import QuantizeError
+from quantize.image.frames import Frame, Metadata, Resolution
+from quantize.image.read import color_management, pixels
+from quantize.image.read.base import BaseReader, DamagedError
+from quantize.inputs import Input
+
+# An animation of up to this many pixels is decoded once and kept. A larger one is decoded again for each pass.
+CACHED_PIXELS = 32_000_000
+
+
+class SourceImage:
+    """A still or an animation. Making one checks its size, and `frames` may be called any number of times."""
+
+    def __init__(self, source: Input, to_srgb: bool, max_pixels: int, still: bool = False) -> None:
+        """Unless `to_srgb`, an RGB color space is described in `metadata`. `still` takes one frame alone."""
+        if source.format is None:
+            from quantize.image.read.memory import as_file
+
+            source = as_file(source, still)
+        self.input, self._max_pixels, self._still = source.require("image"), max_pixels, still
+        self._kept: list[Frame] | None = None
+        with self._reader() as reader:
+            self._transform = color_management.choose_transform(reader.color, reader.mode, to_srgb)
+            self.n_frames = 1 if still else reader.n_frames
+            self.n_pixels = reader.size[0] * reader.size[1] * self.n_frames
+            self.notices = [*reader.notices, *self._transform.notices]
+            self.palette = None if reader.palette is None else self._transform.apply_to_palette(reader.palette)
+            resolution = reader.resolution
+            if resolution and reader.orientation in pixels.SIDEWAYS:
+                resolution = Resolution(resolution.down, resolution.across, resolution.metric)
+            name = source.format.name if source.format else None
+            self.metadata = Metadata(name, None if still else reader.plays, self._transform.kept, resolution)
+            if self.n_frames == 1 or self.n_pixels <= CACHED_PIXELS:
+                self._kept = list(self._decode(reader))
+
+    @property
+    def cached(self) -> bool:
+        return self._kept is not None
+
+    def frames(self) -> Iterator[Frame]:
+        if self._kept is not None:
+            yield from self._kept
+        else:
+            with self._reader() as reader:
+                yield from self._decode(reader)
+
+    def _decode(self, reader: BaseReader) -> Iterator[Frame]:
+        for frame in reader.frames(self._transform.to_rgba):
+            indices = None if frame.indices is None else pixels.upright(frame.indices, reader.orientation)
+            yield Frame(pixels.upright(frame.pixels, reader.orientation), frame.duration, indices)
+            if self._still:
+                return
+
+    @contextmanager
+    def _reader(self) -> Iterator[BaseReader]:
+        source = self.input
+        if source.format is None:
+            from quantize.image.read.memory import memory_reader
+
+            with _naming_damage("image"):
+                yield memory_reader(source.value, self._max_pixels, self._still)
+            return
+        with source.open() as file, _naming_damage(f"{source.format.name.upper()} file"):
+            reader: BaseReader = source.format.load().Reader(file, self._max_pixels)
+            if reader.end is not None:
+                file.seek(reader.end)
+                if formats.input_format(file.read(formats.HEAD_BYTES).lstrip()) is source.format:
+                    raise QuantizeError("holds several pictures in a row; give them as files, or as one animation")
+            yield reader
+
+
+@contextmanager
+def _naming_damage(what: str) -> Iterator[None]:
+    try:
+        yield
+    except (QuantizeError, MemoryError):
+        raise
+    except Image.DecompressionBombError:
+        raise QuantizeError("is over Pillow's own limit for this format; PIL.Image.MAX_IMAGE_PIXELS lifts it") from None
+    except Exception as error:  # Pillow's readers raise many kinds on bad data
+        worded = isinstance(error, DamagedError | OSError | SyntaxError | ValueError)
+        detail = " ".join(str(error).split()) if worded else "it is cut short or malformed"
+        raise QuantizeError(f"is a damaged or unsupported {what}: {detail}") from None

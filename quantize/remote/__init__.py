@@ -1,1 +1,0 @@
-"""Running on Dask. Nothing imports this package unless `--scheduler` is given."""

@@ -1,0 +1,110 @@
+"""`kmeans`: the fit of `reduce_table`, for numbers that need no reading. It copies nothing and leaves nothing out."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from quantize import parallel
+from quantize.arrays import Floats, Labels
+from quantize.cluster.assigners import LocalAssigner
+from quantize.cluster.labeling import label
+from quantize.cluster.lloyd import Stop
+from quantize.cluster.points import EMPTY, Points, as_rows, as_weights, check_finite, naming_bad_rows
+from quantize.cluster.source import LocalPoints
+from quantize.errors import OptionError, QuantizeError
+from quantize.options import Effort
+from quantize.table import columns, fit
+from quantize.table.centroids import Centroids, Distance
+from quantize.table.options import Metric, TableOptions
+from quantize.table.sources.memory import column_names
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+_KEYWORDS = ("method", "metric", "restarts", "merge", "max_error", "lock", "threads")
+
+
+@dataclass(frozen=True)
+class Clustering:
+    """What `kmeans` found. Labels, weights and errors are those of exactly these centers."""
+
+    centers: Floats  # (k, d)
+    weights: Floats  # (k,): each cluster's summed weight
+    errors: Floats  # (k,): each cluster's weighted squared error
+    labels: Labels = field(repr=False)  # (n,); -1 for a zero row under the cosine metric
+    passes: int
+    stop: Stop
+    metric: Metric = "euclidean"
+    names: tuple[str, ...] | None = None  # of the columns, if the points were a DataFrame
+
+    @property
+    def sse(self) -> float:
+        return float(self.errors.sum())
+
+    @property
+    def table(self) -> Centroids:
+        table = Centroids.of(self.names, self.centers, Distance(self.metric))
+        return Centroids(table.names, table.centers, table.clusters, table.distance, self.weights, self.errors)
+
+    def predict(self, points: ArrayLike) -> Labels:
+        """The nearest center of each of (n, d) points. Named columns are matched by name."""
+        if self.names is not None and column_names(points) is not None:
+            return self.table.predict(points)
+        rows = as_rows(points)
+        if rows.shape[1] != self.centers.shape[1]:
+            raise QuantizeError(f"points have {rows.shape[1]} columns, but the centers have {self.centers.shape[1]}")
+        return label(rows, self.centers, spherical=self.metric == "cosine")[0]
+
+
+def kmeans(
+    points: ArrayLike,
+    k: int | None = None,
+    weights: ArrayLike | None = None,
+    seed: int = 0,
+    init: ArrayLike | None = None,
+    tol: float | None = None,
+    max_iter: int | None = None,
+    effort: Effort = "default",
+    **options: Any,
+) -> Clustering:
+    """Cluster (n, d) points, or (n,) values, into at most k clusters.
+
+    The other options are `method`, `metric`, `restarts`, `merge`, `max_error`, `lock` and `threads`. All mean what
+    the command's do; `init` and `lock` are (k, d) centers. Raises `QuantizeError` on input that cannot be used.
+    """
+    if unknown := [name for name in options if name not in _KEYWORDS]:
+        raise OptionError(unknown[0], "is not an option of kmeans")
+    if k is None and init is None and options.get("max_error") is None:
+        raise OptionError("k", "is missing; give", "k", "init", "max_error")
+    parsed = TableOptions.parse(
+        {"k": k, "seed": seed, "init": init, "tol": tol, "max_iter": max_iter, "effort": effort, **options}
+    )
+    if parsed.scale != "none":
+        raise QuantizeError("kmeans does not scale; give a scaled table to reduce_table")
+    rows, names, distance = as_rows(points), column_names(points), Distance(parsed.metric)
+    every = Points(rows, EMPTY if weights is None else as_weights(weights, len(rows)))
+    with parallel.thread_limit(parsed.threads), naming_bad_rows(rows):
+        # A search meets a bad number in its own passes. The other ways would not.
+        if parsed.in_use("method", "init") or distance.is_recorded or rows.shape[1] == 1:
+            check_finite(rows)
+        used, _ = distance.working_points(every)
+        result, assigner = fit.cluster(
+            LocalPoints(used), names or columns.default_names(rows.shape[1]), distance, parsed
+        )
+        assert isinstance(assigner, LocalAssigner)
+        spherical = parsed.metric == "cosine"
+        labels = assigner.labels() if len(used) == len(rows) else label(rows, result.centers, spherical=spherical)[0]
+    weights, errors = result.tally.weights.copy(), np.maximum(result.tally.errors, 0)
+    return Clustering(
+        result.centers,
+        weights,
+        errors,
+        labels,
+        result.passes,
+        result.stop,
+        parsed.metric,
+        None if names is None else tuple(names),
+    )

@@ -1,0 +1,50 @@
+"""What reducing a table gives."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from quantize import formats, outputs
+from quantize.arrays import Labels
+from quantize.compare import Record
+from quantize.options import choose_format
+from quantize.table.centroids import Centroids
+from quantize.table.options import TableOptions
+from quantize.table.writers import TABLE_WRITERS
+
+
+@dataclass(frozen=True, eq=False)
+class Model(Centroids):
+    """A centroid table, with what the run that made it found."""
+
+    n_rows: int  # that were clustered or labeled
+    labels: Labels = field(repr=False)  # (input rows,): each one's row of the table, or -1 if it was left out
+    report: list[Record] = field(repr=False)  # a record for each method that was run
+    notices: list[str]
+    options: TableOptions = field(repr=False)
+    plot: bytes | None = field(repr=False)
+    labeled_rows: bytes | None = field(default=None, repr=False)  # for `emit="labels"`
+    # Runs on the same source again, for labeled rows in the format of another path.
+    reduce_for: Callable[[str], Model] | None = field(default=None, repr=False)
+
+    def table_bytes(self, format: str) -> bytes:
+        return TABLE_WRITERS[format](self)
+
+    @property
+    def data(self) -> bytes:
+        """What the command would write: the table or, with `emit="labels"`, the rows with their clusters."""
+        return self.table_bytes(self.options.output_format().name) if self.labeled_rows is None else self.labeled_rows
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write what the command would write to this path, replacing any file there atomically."""
+        target, options = outputs.checked_path(path), self.options
+        if formats.claimed_suffix(target) in (None, *options.output_format().suffixes):
+            data = self.data
+        elif self.reduce_for is not None:
+            data = self.reduce_for(target).data
+        else:
+            chosen = options.format if "format" in options.given else None
+            data = self.table_bytes(choose_format("table", "table", chosen, target, "path").name)
+        outputs.write(target, [data], force=True)

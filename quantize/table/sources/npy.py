@@ -1,0 +1,41 @@
+"""NumPy's `.npy` files."""
+
+from __future__ import annotations
+
+import zlib
+
+import numpy as np
+
+from quantize.errors import QuantizeError
+from quantize.inputs import unzipped
+from quantize.table.sources.columnar import ArrayTable, ColumnarSource, check_array
+
+
+class Source(ColumnarSource):
+    _unzipped: ArrayTable | None = None  # a table that cannot be mapped is read once
+
+    def table(self) -> ArrayTable:
+        if self._unzipped is not None:
+            return self._unzipped
+        with self.input.open() as file:
+            try:
+                stream = unzipped(file)
+                first_version = np.lib.format.read_magic(stream) == (1, 0)
+                read_header = (
+                    np.lib.format.read_array_header_1_0 if first_version else np.lib.format.read_array_header_2_0
+                )
+                shape, _, dtype = read_header(stream)
+                check_array(shape, dtype)
+                if stream is file and self.input.path is not None:
+                    return ArrayTable(np.asarray(np.load(self.input.path, mmap_mode="r")))
+                self._unzipped = ArrayTable(np.lib.format.read_array(unzipped(file)))
+            except QuantizeError:
+                raise
+            except (ValueError, EOFError, SyntaxError, TypeError, zlib.error) as error:
+                cause = str(error).splitlines()[0]
+                raise QuantizeError(f"is a damaged .npy file, or holds Python objects ({cause})") from None
+        return self._unzipped
+
+    def bytes_per_row(self) -> float | None:
+        mapped = self._unzipped is None and self.input.path is not None
+        return self.input.path.stat().st_size / self._n_rows if mapped and self.input.path else None

@@ -1,0 +1,290 @@
+"""From a block of records to numbers.
+
+Arrow's parser takes a block that is plainly right. Any other is read cell by cell, which either makes sense of it
+or names the fault.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow
+import pyarrow.csv
+
+from quantize.arrays import Rows
+from quantize.cluster.points import MAX_MAGNITUDE
+from quantize.errors import QuantizeError
+from quantize.table.columns import quoted
+from quantize.table.sources import TOTAL_WORDS, Batch, Layout, LineError, Records, Surroundings, last_row_with_a_value
+from quantize.table.sources.text import cells
+from quantize.table.sources.text.dialect import SKIP_HINT, Dialect
+from quantize.table.sources.text.records import (
+    BLANK,
+    COMMENT,
+    ROW,
+    FoundRecords,
+    count_lines,
+    find_records,
+    only_rows,
+    unclosed_quote,
+)
+from quantize.text import plural
+
+MEMORY = pyarrow.system_memory_pool()  # so that NumPy can reuse what parsing frees
+FOOTER = 3  # a kind of record, beside those that `find_records` tells
+LATE_ROWS = 200  # that are sent back as evidence when the first rows have misled
+PADDING_SAMPLE = 4096  # bytes in which aligned columns show themselves
+SHOWN_CELL = 40  # characters of a cell in a message
+
+
+@dataclass(frozen=True)
+class TextLayout(Layout):
+    dialect: Dialect
+    encoding: str  # of the blocks
+
+
+class MisledError(QuantizeError):
+    """Rows that show what the first ones did not: the decimal mark, or what a blank column holds."""
+
+    def __init__(self, records: list[str]) -> None:
+        super().__init__(records)
+        self.records = records
+
+    def __str__(self) -> str:
+        return "mixes ways of writing numbers; say which is right with --decimal, or pick other --columns"
+
+
+class Block:
+    """Whole records of text, and their kinds."""
+
+    def __init__(self, text: bytes, layout: TextLayout) -> None:
+        self.text, self.layout, self.dialect = text, layout, layout.dialect
+        self.found: FoundRecords = find_records(text, self.dialect.syntax)
+        self._missing = cells.MISSING | set(layout.missing)
+        self._footer: LineError | None = None
+        self._footer_needs_blank = False
+
+    def record(self, index: int) -> str:
+        return self.text[self.found.span(index)].decode(self.layout.encoding, "surrogateescape")
+
+    def cells(self, index: int) -> list[str]:
+        return cells.split(self.record(index), self.dialect.delimiter)
+
+    def batch(self, text_format: str | None) -> Batch:
+        kinds, n_parsed = self.found.kinds, len(self.layout.selection.parsed)
+        values = self._by_arrow(only_rows(self.text, self.found) if kinds.any() else self.text)
+        if values is None or self.found.unclosed >= 0 or len(values) != np.count_nonzero(kinds == ROW):
+            values = self.layout.mark_missing(np.array(self._by_cell(), np.float64).reshape(-1, n_parsed))
+        uncommented = kinds[kinds != COMMENT] if kinds[-1:] == COMMENT else kinds
+        surroundings = Surroundings(
+            count_lines(self.text),
+            self.commented_rows(),
+            bool(uncommented[-1] == BLANK) if len(uncommented) else None,
+            self._footer,
+            self._footer_needs_blank,
+            int(np.count_nonzero(kinds == FOOTER)),
+            self.dialect.decimal.encode() in self.text,
+        )
+        return Batch(
+            values, self._records(text_format) if text_format else None, self._says_total(values), surroundings
+        )
+
+    def _by_arrow(self, text: bytes) -> Rows | None:
+        """The values of a text of only rows, or None if any of them is not plain."""
+        dialect, selection = self.dialect, self.layout.selection
+        if not text or dialect.delimiter == cells.WIDE_SPACES:
+            return None if text else np.empty((0, len(selection.parsed)))
+        blanks, start = dialect.delimiter == cells.SPACES, text[:PADDING_SAMPLE]
+        if blanks and (b"\t" in text or b"  " in start or start[:1] == b" " or b" \n" in start):
+            text = _single_spaced(text)
+        types = {str(place): pyarrow.float64() for place in selection.parsed}
+        types |= {str(place): pyarrow.null() for place in range(len(dialect.columns), dialect.n_cells)}
+        names = list(map(str, range(dialect.n_cells)))
+        try:
+            table = pyarrow.csv.read_csv(
+                pyarrow.py_buffer(text),
+                pyarrow.csv.ReadOptions(use_threads=False, block_size=len(text) + 1, column_names=names),
+                pyarrow.csv.ParseOptions(
+                    delimiter="\x1f" if dialect.delimiter == cells.ONE_COLUMN else dialect.delimiter
+                ),
+                pyarrow.csv.ConvertOptions(
+                    column_types=types,
+                    include_columns=list(types),
+                    null_values=list(self._missing - {""} if blanks else self._missing),
+                    decimal_point=dialect.decimal,
+                ),
+                memory_pool=MEMORY,
+            )
+        except pyarrow.ArrowInvalid:
+            return None
+        rows: Any = table.select([str(place) for place in selection.parsed]).combine_chunks(MEMORY).to_batches()[0]
+        values = np.array(rows.to_tensor(null_to_nan=True, row_major=True, memory_pool=MEMORY), copy=None)
+        values = self.layout.mark_missing(values)
+        if np.fmax.reduce(values, axis=None) > MAX_MAGNITUDE or np.fmin.reduce(values, axis=None) < -MAX_MAGNITUDE:
+            return None
+        return None if selection.weight is not None and (values[:, -1] < 0).any() else values
+
+    def _by_cell(self) -> list[list[float]]:
+        """The rows' values. Text after a blank line, or after a total, is a footer unless a row follows."""
+        kinds, rows = self.found.kinds, []
+        for index in np.flatnonzero(kinds == ROW).tolist():
+            row = self.cells(index)
+            values = self._values(row)
+            if not any(row):
+                kinds[index] = BLANK
+            elif not isinstance(values, str) and not (self._footer and all(map(math.isnan, values))):
+                if self._footer:
+                    raise self._footer
+                rows.append(values)
+            elif self._footer and self._is_text(row):
+                kinds[index] = FOOTER
+            elif self._footer:
+                raise self._footer
+            else:
+                rows += self._begin_footer(index, row, str(values))
+        if self.found.unclosed >= 0:
+            raise unclosed_quote(self.text, self.found.unclosed)
+        return rows
+
+    def _begin_footer(self, index: int, row: list[str], fault: str) -> list[list[float]]:
+        """Take the first record that is no row as the start of a footer, or raise. A total stays, as a row of gaps."""
+        kinds = self.found.kinds
+        error = LineError(count_lines(self.text[: self.found.span(index).start]), fault)
+        if (
+            len(row) > 1
+            and self._fits(row)
+            and TOTAL_WORDS.fullmatch(row[0].rstrip(":"))
+            and 0 in self.layout.selection.parsed
+        ):
+            self._footer = error
+            return [[math.nan] * len(self.layout.selection.parsed)]
+        before = kinds[:index][kinds[:index] != COMMENT]
+        if self._fits(row) and any(self._misled(place, row[place]) for place in self.layout.selection.parsed):
+            raise MisledError([self.record(at) for at in (index + np.flatnonzero(kinds[index:] == ROW))[:LATE_ROWS]])
+        if not self._is_text(row) or (len(before) and before[-1] != BLANK):
+            raise error
+        kinds[index], self._footer, self._footer_needs_blank = FOOTER, error, not len(before)
+        return []
+
+    def _fits(self, row: list[str]) -> bool:
+        return len(row) >= len(self.dialect.columns) and not any(row[len(self.dialect.columns) :])
+
+    def _is_text(self, row: list[str]) -> bool:
+        """Whether a record is words, and not a damaged row: it has no number where a row would, or mostly none."""
+        if self._fits(row):
+            return not any(cells.is_meant_as_number(row[place]) for place in self.layout.selection.parsed)
+        return 2 * sum(map(cells.is_number, row)) <= sum(map(bool, row))
+
+    def _misled(self, place: int, cell: str) -> bool:
+        """Whether a cell that does not read could read if the dialect were settled again with it."""
+        if not isinstance(self._value(place, cell), str):
+            return False
+        other_mark = (
+            not self.dialect.decimal_is_sure and cells.is_number(cell) and not cells.parse(cell, self.dialect.decimal)
+        )
+        return other_mark or self.dialect.columns[place].kind == "blank"
+
+    def _values(self, row: list[str]) -> list[float] | str:
+        """A row's values, or the rest of a message that says why it has none."""
+        dialect = self.dialect
+        if not self._fits(row):
+            return _ragged(len(row), dialect)
+        values = []
+        for place in self.layout.selection.parsed:
+            if isinstance(value := self._value(place, row[place]), str):
+                hint = SKIP_HINT if self._is_text(row) and len(row) > 1 else ""
+                return f", column {dialect.columns[place].name or place + 1}: {row[place][:SHOWN_CELL]!r} {value}{hint}"
+            values.append(value)
+        return values
+
+    def _value(self, place: int, cell: str) -> float | str:
+        """A cell's value, or what is wrong with it."""
+        dialect = self.dialect
+        if cell in self._missing or cell.lower() == "nan":
+            return math.nan
+        found = cells.parse(cell, dialect.decimal)
+        if found is None and not cells.is_number(cell):
+            return "is not a number; fix it, name it with --missing, or leave the column out with --columns"
+        if found is None or (
+            not dialect.may_group[place] and dialect.decimal not in cell and cells.reads_two_ways(cell)
+        ):
+            mark = "point" if dialect.decimal == "." else "comma"
+            return f"does not go with the decimal {mark} of the other rows; see --decimal"
+        value, unit = found
+        if unit and unit != dialect.units[place]:
+            return "is not in the unit of the other rows"
+        if abs(value) > MAX_MAGNITUDE or (place == self.layout.selection.weight and value < 0):
+            coded = np.isnan(self.layout.mark_missing(np.array([value])))[0]
+            return (
+                math.nan
+                if coded
+                else "is infinite or too large"
+                if abs(value) > MAX_MAGNITUDE
+                else "is a negative weight"
+            )
+        return value
+
+    def commented_rows(self) -> int:
+        """How many comments have a row's shape."""
+        comments = np.flatnonzero(self.found.kinds == COMMENT).tolist()
+        rows = (cells.split(self.record(index).lstrip(" #"), self.dialect.delimiter) for index in comments)
+        return sum(self._fits(row) and not self._is_text(row) for row in rows)
+
+    def _says_total(self, values: Rows) -> bool:
+        last = last_row_with_a_value(values)
+        if last < 0:
+            return False
+        return TOTAL_WORDS.search(self.record(int(np.flatnonzero(self.found.kinds == ROW)[last]))) is not None
+
+    def _records(self, text_format: str) -> Records:
+        """The text as it came or, for tsv, with tabs between the cells of its rows."""
+        dialect, encoding, is_row = self.dialect, self.layout.encoding, self.found.kinds == ROW
+        text, ends, delimiter = self.text, self.found.ends, output_delimiter(dialect, text_format)
+        if delimiter == "\t" and dialect.delimiter not in ("\t", cells.ONE_COLUMN):
+            if is_row.all() and dialect.delimiter.strip() and b'"' not in text and b"\t" not in text:
+                text = text.replace(dialect.delimiter.encode(), b"\t")
+            else:
+                records = (self.record(index) for index in range(len(ends)))
+                lines = [
+                    (with_tabs(record, dialect) if row else record).encode(encoding, "surrogateescape")
+                    for record, row in zip(records, is_row.tolist(), strict=True)
+                ]
+                text, ends = b"".join(lines), np.cumsum(list(map(len, lines)), dtype=np.int32)
+        return Records(text, ends, None if is_row.all() else is_row, delimiter, encoding)
+
+
+def output_delimiter(dialect: Dialect, text_format: str) -> str:
+    if text_format == "tsv":
+        return "\t"
+    if dialect.delimiter == cells.ONE_COLUMN:
+        return ";" if dialect.decimal == "," or dialect.has_commas else ","
+    return dialect.delimiter
+
+
+def with_tabs(record: str, dialect: Dialect) -> str:
+    row = cells.split(record, dialect.delimiter)
+    return (
+        "\t".join(quoted(cell) if any(mark in cell for mark in '\t"\r\n') else cell for cell in row)
+        + record[len(record.rstrip("\r\n")) :]
+    )
+
+
+def _single_spaced(text: bytes) -> bytes:
+    """The text with one space between cells, and none around a line."""
+    space, breaks = ord(" "), (ord("\n"), ord("\r"))
+    codes = np.frombuffer(text.replace(b"\t", b" "), np.uint8)
+    codes = codes[np.append((codes[:-1] != space) | ~np.isin(codes[1:], (space, *breaks), kind="table"), True)]
+    after_break = (codes[:-1] == breaks[0]) | (codes[:-1] == breaks[1])
+    return bytes(codes[np.append(codes[0] != space, (codes[1:] != space) | ~after_break)])
+
+
+def _ragged(count: int, dialect: Dialect) -> str:
+    fault = f" has {plural(count, 'cell')} where the table has {len(dialect.columns):,}"
+    if count < len(dialect.columns):
+        fault += f", so column {dialect.columns[count].name or count + 1} is missing"
+    if (dialect.delimiter, len(dialect.columns), dialect.header) == (",", 2, None):
+        fault += "; if the commas are decimal, say --decimal ,"
+    return fault + SKIP_HINT
