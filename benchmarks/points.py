@@ -38,8 +38,9 @@ def faiss_centers(points: np.ndarray, k: int, seed: int, spherical: bool = False
 def tables(folder: Path) -> Iterator[tuple[str, np.ndarray]]:
     for path in sorted(folder.rglob("*")):
         if {".csv", ".tsv", ".txt", ".npy"} & set(path.suffixes):
-            with path.open("rb") as file:
-                yield path.name.partition(".")[0], Reader(file, Overrides()).read().rows
+            commas = ".csv" in path.suffixes
+            rows = np.load(path) if path.suffix == ".npy" else np.loadtxt(path, delimiter="," if commas else None)
+            yield path.name.partition(".")[0], rows
 
 
 def embeddings(count: int, width: int) -> np.ndarray:
