@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -41,4 +40,6 @@ def run_methods(
 
 
 def report_bytes(records: Iterable[Record]) -> bytes:
+    import json
+
     return "".join(f"{json.dumps(record)}\n" for record in records).encode()

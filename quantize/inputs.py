@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import gzip
 import io
 import os
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -148,11 +146,18 @@ def unzipped(file: IO[bytes]) -> IO[bytes]:
     file.seek(0)
     zipped = file.read(2) == GZIP_MAGIC
     file.seek(0)
-    return gzip.GzipFile(fileobj=file, mode="rb") if zipped else file  # type: ignore[return-value]
+    if not zipped:
+        return file
+    import gzip
+
+    return gzip.GzipFile(fileobj=file, mode="rb")  # type: ignore[return-value]
 
 
 def read_some(file: IO[bytes], size: int) -> bytes:
     """Up to `size` bytes of a file from `unzipped`."""
+    import gzip
+    import zlib
+
     try:
         return file.read(size)
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:

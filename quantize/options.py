@@ -48,7 +48,7 @@ def option(default: Any, check: Check, section: str, help: str, metavar: str | N
     return field(default=default, metadata={"option": Declaration(default, check, section, help, metavar, **more)})
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, init=False, repr=False, eq=False)
 class Options:
     """The options of any run. Distances are in the units of the points that are clustered."""
 
@@ -114,6 +114,10 @@ class Options:
     given: frozenset[str] = frozenset()  # the options that the user named
     save_format: str = "csv"  # of `save_table`
     table_paths: tuple[str, ...] = ()  # the files that `map`, `lock` and `init` were read from
+
+    def __init__(self, **values: Any) -> None:
+        """Take values as they are; `parse` checks them. A generated method would cost each run 2 ms for each class."""
+        self.__dict__.update(values)
 
     @classmethod
     @cache

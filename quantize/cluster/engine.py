@@ -4,29 +4,32 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from quantize.arrays import Floats
 from quantize.cluster import baselines, exact_1d
-from quantize.cluster.lloyd import LloydParams, lloyd
-from quantize.cluster.merging import merge_close
+from quantize.cluster.lloyd import LloydParams, LloydResult, lloyd
+from quantize.cluster.merging import merge_close, merge_within
 from quantize.cluster.points import unit_rows
 from quantize.cluster.random_state import RandomState
-from quantize.cluster.schedule import choose_schedule
+from quantize.cluster.schedule import Schedule, choose_schedule
 from quantize.cluster.search import Fit, Search
 from quantize.cluster.smallest_k import smallest_k
 from quantize.cluster.source import PointSource
+from quantize.cluster.tally import Assigner
 from quantize.errors import QuantizeError
 from quantize.options import MAX_K, Options
 
 MOMENTUM = 0.8  # about halves the passes that Lloyd takes; more overshoots too often
+# From this k up, `max_error` does not fit k after k, but prunes a fit with a few clusters to spare. That takes some
+# dozen passes, and ends once a round would remove under a thousandth of the clusters.
+PRUNED_K, PRUNING_PASSES, LEAST_PRUNED = 512, 12, 1e-3
 UNIT_TOLERANCE = 1e-12  # a center this close to unit length keeps its exact value
 
 
-@dataclass(frozen=True)
-class Problem:
+class Problem(NamedTuple):
     """What to cluster. Centers are (k, n_features), in the points' own space."""
 
     source: PointSource
@@ -47,30 +50,58 @@ def fit(problem: Problem, options: Options) -> Fit:
     if problem.init is not None:
         return _fit_k(problem, options.k or problem.n_locked + len(problem.init), options)
     most = min(options.k or MAX_K, source.n_samples + problem.n_locked)
-    if options.max_error is None:
-        return _fit_k(problem, most, options)
+    return _fit_k(problem, most, options) if options.max_error is None else _fit_error(problem, most, options)
 
-    def attempt(k: int) -> tuple[Fit, float]:
-        result, assigner = _fit_k(problem, k, options)
-        return (result, assigner), math.sqrt(max(result.error, 0) / result.tally.weights.sum())
 
-    result, _ = smallest_k(attempt, max(problem.n_locked, 1), most, options.max_error)
-    assigner = source.assigner(len(result.centers), 1)
+def _fit_error(problem: Problem, most: int, options: Options) -> Fit:
+    """The fit with the fewest clusters, up to `most`, whose RMS error is at most `options.max_error`."""
+    source, goal = problem.source, options.max_error or 0.0
+
+    def attempt(k: int) -> tuple[LloydResult, float]:
+        result, _ = _fit_k(problem, k, options)
+        return result, math.sqrt(max(result.error, 0) / result.tally.weights.sum())
+
+    prunable = options.method == "kmeans" and not _is_solvable(problem) and not options.merge
+    rough_from = PRUNED_K if prunable else math.inf
+    result = smallest_k(attempt, max(problem.n_locked, 1), most, goal, source.n_samples, rough_from)
+    assigner = source.assigner(len(result.centers), 1 if len(result.centers) < rough_from else PRUNING_PASSES)
+    if len(result.centers) >= rough_from:
+        params = _lloyd_params(problem, choose_schedule(source, len(result.centers), options))
+        result = _pruned(result, assigner, goal**2 * result.tally.weights.sum(), params)
     assigner.assign(result.centers)
     return result, assigner
 
 
+def _pruned(result: LloydResult, assigner: Assigner, max_sse: float, params: LloydParams) -> LloydResult:
+    """Merge the cheapest clusters for as long as the error stays within `max_sse`. Lloyd wins some of it back."""
+    while True:
+        fewer = merge_within(result.centers, result.tally.weights, max_sse - result.error, params.locked)
+        if len(result.centers) - len(fewer) < len(fewer) * LEAST_PRUNED:
+            return result
+        trial = lloyd(assigner, _on_sphere(fewer, params.spherical), params)
+        if trial.error > max_sse:
+            return result
+        result = trial._replace(passes=result.passes + trial.passes)
+
+
+def _is_solvable(problem: Problem) -> bool:
+    """Whether dynamic programming finds the optimum."""
+    source = problem.source
+    return source.local is not None and source.n_features == 1 and problem.lock is None and not problem.spherical
+
+
+def _lloyd_params(problem: Problem, schedule: Schedule) -> LloydParams:
+    momentum = MOMENTUM if problem.init is None else 0
+    return LloydParams(schedule.tol, schedule.max_iter, momentum, problem.n_locked, problem.spherical, problem.observer)
+
+
 def _fit_k(problem: Problem, k: int, options: Options) -> Fit:
     source, schedule = problem.source, choose_schedule(problem.source, k, options)
-    momentum = MOMENTUM if problem.init is None else 0
-    params = LloydParams(
-        schedule.tol, schedule.max_iter, momentum, problem.n_locked, problem.spherical, problem.observer
-    )
-    solvable = source.local is not None and source.n_features == 1 and problem.lock is None and not problem.spherical
+    params = _lloyd_params(problem, schedule)
     if problem.init is not None:
         assigner = source.assigner(k, params.max_iter)
         result = lloyd(assigner, _after_locked(problem.init, problem), params)
-    elif options.method == "kmeans" and not solvable:
+    elif options.method == "kmeans" and not _is_solvable(problem):
         random_state = RandomState(options.seed)
         searches = (
             Search(source, k, options, schedule, params, problem.lock, random_state) for _ in range(options.restarts)
@@ -88,20 +119,20 @@ def _fit_k(problem: Problem, k: int, options: Options) -> Fit:
         centers = merge_close(result.centers, result.tally.weights, options.merge, params.locked)
         if len(centers) == len(result.centers):
             break
-        merged = lloyd(assigner, _on_sphere(centers, problem), params)
+        merged = lloyd(assigner, _on_sphere(centers, problem.spherical), params)
         stop = merged.stop if params.max_iter else result.stop
         result = merged._replace(passes=result.passes + merged.passes, stop=stop)
     return result, assigner
 
 
-def _on_sphere(centers: Floats, problem: Problem) -> Floats:
-    """The centers at unit length, if the problem is spherical."""
-    if not problem.spherical or not len(centers):
+def _on_sphere(centers: Floats, spherical: bool) -> Floats:
+    """The centers at unit length, if `spherical`."""
+    if not spherical or not len(centers):
         return centers
     units = unit_rows(centers)[0].astype(np.float64)
     return np.where(np.abs(units - centers).max(axis=1, keepdims=True) > UNIT_TOLERANCE, units, centers)
 
 
 def _after_locked(centers: Floats, problem: Problem) -> Floats:
-    centers = _on_sphere(centers, problem)
+    centers = _on_sphere(centers, problem.spherical)
     return centers if problem.lock is None else np.concatenate([problem.lock, centers])

@@ -16,10 +16,18 @@ def merge_cheapest(centers: Floats, weights: Floats, count: int, locked: int) ->
     wanted = len(centers) - count
     while len(centers) > max(wanted, locked, 1):
         partners, costs = _ward_partners(centers, weights, locked)
-        centers, weights = _join(
-            centers, weights, np.argsort(costs, kind="stable"), partners, locked, len(centers) - wanted
-        )
+        pairs = _disjoint_pairs(np.argsort(costs, kind="stable"), partners, locked, len(centers) - wanted)
+        centers, weights = _join(centers, weights, pairs, locked)
     return centers
+
+
+def merge_within(centers: Floats, weights: Floats, budget: float, locked: int) -> Floats:
+    """Join the cheapest pairs of centers, each center once, as long as that adds at most `budget` to the error."""
+    partners, costs = _ward_partners(centers, weights, locked)
+    pairs = _disjoint_pairs(np.argsort(costs, kind="stable"), partners, locked, len(centers))
+    # A pair is listed under the center that chose it, so its cost is that center's.
+    affordable = int(np.searchsorted(np.cumsum(costs[pairs[:, 0]]), budget, side="right"))
+    return _join(centers, weights, pairs[:affordable], locked)[0]
 
 
 def least_merge_cost(centers: Floats, weights: Floats, locked: int) -> float:
@@ -29,16 +37,11 @@ def least_merge_cost(centers: Floats, weights: Floats, locked: int) -> float:
 
 def merge_close(centers: Floats, weights: Floats, distance: float, locked: int) -> Floats:
     """Join centers closer than `distance`, closest first, until no such pair is left but among locked ones."""
-    while len(centers) > max(locked, 1):
-        partners, squares = _cheapest_partners(centers, np.full(len(centers), 0.5))
-        close = np.argsort(squares, kind="stable")
-        close = close[(squares[close] < distance * distance) & (close >= locked)]
-        if not len(close):
-            break
-        # A center whose neighbor has a closer one waits, for that neighbor is about to move.
-        ready = (squares[partners[close]] >= squares[close]) | (partners[close] < locked)
-        centers, weights = _join(centers, weights, close[ready], partners, locked, len(centers))
-    return centers
+    # With every inverse weight at one half, the cost of a pair is its squared distance.
+    partners, squares = _cheapest_partners(centers, np.full(len(centers), 0.5))
+    centers, weights, alive = centers.copy(), weights.copy(), np.ones(len(centers), np.uint8)
+    nearest.merge_close(centers, weights, locked, distance * distance, partners, squares, alive)
+    return np.asarray(centers[alive > 0])
 
 
 def _ward_partners(centers: Floats, weights: Floats, locked: int) -> tuple[Labels, Floats]:
@@ -60,19 +63,22 @@ def _cheapest_partners(centers: Floats, inverse_weights: Floats) -> tuple[Labels
     return partners, costs
 
 
-def _join(
-    centers: Floats, weights: Floats, order: np.ndarray, partners: Labels, locked: int, most: int
-) -> tuple[Floats, Floats]:
-    """Join up to `most` centers with their partners at the weighted mean. A center joins once."""
+def _disjoint_pairs(order: np.ndarray, partners: Labels, locked: int, most: int) -> np.ndarray:
+    """Up to `most` rows of a center and its partner, taken in this order, with no center twice."""
     taken: set[int] = set()
     pairs: list[tuple[int, int]] = []
     for one, other in zip(order.tolist(), partners[order].tolist(), strict=True):
-        if one not in taken and other not in taken and max(one, other) >= locked:
+        if one not in taken and other not in taken and one != other and max(one, other) >= locked:
             taken.update((one, other))
-            pairs.append((min(one, other), max(one, other)))
+            pairs.append((one, other))
             if len(pairs) == most:
                 break
-    kept, gone = np.array(pairs).T
+    return np.array(pairs, np.intp).reshape(-1, 2)
+
+
+def _join(centers: Floats, weights: Floats, pairs: np.ndarray, locked: int) -> tuple[Floats, Floats]:
+    """The centers and weights after joining each of (n, 2) pairs at its weighted mean, in the earlier one's place."""
+    kept, gone = pairs.min(axis=1), pairs.max(axis=1)
     centers, weights = centers.copy(), weights.copy()
     weights[kept] += weights[gone]
     share = np.where(kept < locked, 0, weights[gone] / np.maximum(weights[kept], 1e-300))

@@ -1,46 +1,80 @@
 """The fewest clusters that reach an error."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from quantize.errors import QuantizeError
 
 Result = TypeVar("Result")
 
+# Until some k passes, it grows by between an eighth and four times. Then every third try halves the bracket, which
+# bounds the tries wherever the guesses are poor.
+MIN_GROWTH, MAX_GROWTH, BISECT_EVERY = 1 / 8, 4, 3
+ROUGH_MARGIN = 0.02  # a rough search guesses this much too many, since a near miss costs another try
+ROUGH_SLACK = 0.12  # and it stops at a k that seems at most this much too many
 
-def smallest_k(attempt: Callable[[int], tuple[Result, float]], least: int, most: int, goal: float) -> Result:
-    """The result for the smallest k in least..most whose error is at most `goal`, if there is one.
 
-    Error falls about as a power of k, so each try is read off the line through two others, on log axes.
+class Trial(NamedTuple):
+    k: int
+    error: float
+
+
+def smallest_k(
+    attempt: Callable[[int], tuple[Result, float]],
+    least: int,
+    most: int,
+    goal: float,
+    n_samples: float = math.inf,
+    rough_from: float = math.inf,
+) -> Result:
+    """The result for the smallest k from `least` to `most` whose RMS error is at most `goal`, or QuantizeError.
+
+    From k = `rough_from` up, where tries are costly, the result may have somewhat more clusters than it needs.
     """
-    failed: list[tuple[int, float]] = []
-    passed: tuple[int, float] | None = None
+    failed: list[Trial] = []
+    passed: Trial | None = None
     k, tries = least, 0
     while True:
         result, error = attempt(k)
         if error <= goal:
-            best, passed = result, (k, error)
-        elif k == most:
+            best, passed = result, Trial(k, error)
+        elif k >= most:
             raise QuantizeError(
-                f"{most:,} clusters leave an RMS error of {error:.4g}, over the {goal:g} asked for; raise k"
+                f"{k:,} clusters leave an RMS error of {error:.4g}, over the {goal:g} asked for; raise k"
             )
         else:
-            failed.append((k, error))
-        if passed and (not failed or passed[0] == failed[-1][0] + 1):
+            failed.append(Trial(k, error))
+        if passed and (not failed or passed.k == failed[-1].k + 1):
             return best
         low = failed[-1]
-        guess = _crossing(low, passed or failed[max(len(failed) - 2, 0)], goal)
+        guess = _crossing(low, passed or failed[max(len(failed) - 2, 0)], goal, n_samples)
+        if passed and passed.k >= rough_from and passed.k <= (1 + ROUGH_SLACK) * max(guess, low.k):
+            return best
+        guess = math.ceil(guess * (1 + ROUGH_MARGIN)) if guess >= rough_from else guess
         if passed:
             tries += 1
-            k = min(max(guess, low[0] + 1), passed[0] - 1) if guess and tries % 3 else (low[0] + passed[0]) // 2
+            k = min(max(guess, low.k + 1), passed.k - 1) if guess and tries % BISECT_EVERY else (low.k + passed.k) // 2
         else:
-            k = min(max(guess or 4 * k, k + 1 + k // 8), 4 * k, most)
+            k = min(max(guess or MAX_GROWTH * k, k + 1 + int(k * MIN_GROWTH)), MAX_GROWTH * k, most)
 
 
-def _crossing(one: tuple[int, float], other: tuple[int, float], goal: float) -> int:
-    """Where the line through two (k, error) pairs meets the goal, or 0 if they give no such line."""
-    if min(one[1], other[1], goal) <= 0 or (one[1] - other[1]) * (other[0] - one[0]) <= 0:
+def _crossing(one: Trial, other: Trial, goal: float, n_samples: float) -> int:
+    """The k at which the error should meet the goal, going by two trials; or 0 if they cannot tell.
+
+    Error falls as a power of k. It also falls by sqrt(1 - k / n), as each cluster has one point's freedom less.
+    """
+
+    def freedom(k: float) -> float:
+        return 0.5 * math.log(max(1 - k / n_samples, 1 / n_samples))
+
+    if min(one.error, other.error, goal) <= 0 or (one.error - other.error) * (other.k - one.k) <= 0:
         return 0
-    share = math.log(goal / one[1]) / math.log(other[1] / one[1])
-    return math.ceil(one[0] * math.exp(min(share * math.log(other[0] / one[0]), 20)))
+    start, end = (math.log(trial.error) - freedom(trial.k) for trial in (one, other))
+    power = min((end - start) / math.log(other.k / one.k), 0)
+    candidates = range(1, MAX_GROWTH * max(one.k, other.k) + 1)
+    met = bisect_left(
+        candidates, True, key=lambda k: start + power * math.log(k / one.k) + freedom(k) <= math.log(goal)
+    )
+    return met + 1

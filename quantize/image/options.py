@@ -26,7 +26,7 @@ def _bits(value: Any) -> str | None:
     return digits if re.fullmatch("[1-8]{3,4}", digits) else None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, init=False, repr=False, eq=False)
 class ImageOptions(Options):
     kind = "image"
 

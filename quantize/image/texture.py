@@ -1,4 +1,4 @@
-"""How smooth each part of a frame is. Error shows most where it is smooth."""
+"""How smooth each part of a frame is, and where it has thin lines. Error shows most in those places."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from quantize import parallel
-from quantize.arrays import Float32s
-from quantize.image.frames import Packed
+from quantize.arrays import Float32s, Floats
+from quantize.image.frames import OPAQUE, VISIBLE, Packed
 from quantize.kernels import pixel_stats
 
 BLOCK = 4  # pixels on a side
@@ -16,6 +16,8 @@ MIN_WEIGHT = 0.05  # error shows a little in the busiest block too
 SHARD_BLOCKS = 1 << 15
 # A frame is a graphic if this share of its blocks has no contrast at all, and no more than so many others have some.
 GRAPHIC_FLAT_SHARE, GRAPHIC_MAX_BUSY_BLOCKS = 1 / 3, 200_000
+LINE_STEP = 8  # rows and columns between the places where lines are looked for; see kernels.pixel_stats
+MAX_MARK_COLORS = 2  # in a nine-patch's frame: black, and red for its layout bounds
 
 
 class Texture(NamedTuple):
@@ -39,3 +41,19 @@ class Texture(NamedTuple):
         graphic = flat > GRAPHIC_FLAT_SHARE * smoothness.size and smoothness.size - flat < GRAPHIC_MAX_BUSY_BLOCKS
         smoothness += np.float32(MIN_WEIGHT)
         return Texture(smoothness, flat_colors, bool(graphic))
+
+
+def line_colors(pixels: Packed, rows: slice) -> tuple[Packed, Floats]:
+    """The color of each stretch of thin line that begins in these rows of (height, width) pixels, and its length."""
+    found = np.empty(2 * (rows.stop - rows.start + LINE_STEP) * (pixels.shape[1] + LINE_STEP) // LINE_STEP, np.uint32)
+    found = found[: pixel_stats.find_lines(pixels, rows.start, rows.stop, LINE_STEP, found)]
+    marks = found[:0] if rows.start else _frame_marks(pixels)
+    # A mark may be one pixel long, and yet matters more than any line.
+    return np.concatenate([found, marks]), np.repeat([float(LINE_STEP), pixels.size], [len(found), len(marks)])
+
+
+def _frame_marks(pixels: Packed) -> Packed:
+    """The colors of the marks in a nine-patch's frame: its outermost pixels, which are clear but for those marks."""
+    frame = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
+    marks = np.unique(frame[frame >= VISIBLE], return_counts=True)[0] if pixels[0, 0] < VISIBLE else frame[:0]
+    return marks if len(marks) <= MAX_MARK_COLORS and (marks >= OPAQUE).all() else frame[:0]

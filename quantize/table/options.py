@@ -50,7 +50,7 @@ def _encoding(value: Any) -> str | None:
     return codecs.lookup(value).name
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, init=False, repr=False, eq=False)
 class TableOptions(Options):
     kind = "table"
 

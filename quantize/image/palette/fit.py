@@ -26,12 +26,13 @@ from quantize.options import Effort
 # less effort, and any dithered one stops sooner than a table's fit would.
 LARGE_PALETTE = 32
 FAST_TOL, DITHERED_TOL = 2e-3, 3e-4
+ENTRIES_PER_LINE = 8  # the colors of thin lines get up to one entry in so many; more would starve the rest
 
 
 class Palette(NamedTuple):
     colors: Uint8s  # (entries, 4) RGBA
     n_supplied: int = 0  # the first entries, which were given to us, and which stay even if they go unused
-    solids: Packed = NO_COLORS  # the colors of flat areas, which are not dithered
+    solids: Packed = NO_COLORS  # the colors of flat areas and thin lines, which are not dithered
     exact: bool = False  # it holds every color of the image
     error: float = 0.0  # the weighted mean squared error, in the working space
     fit: LloydResult | None = None
@@ -70,6 +71,12 @@ class PaletteFitter:
         self._all_colors: Packed | None = None  # that the picture needs beside the fixed ones, where they are known
         if (not histogram.level or options.bits) and not options.in_use("merge", "init"):
             self._all_colors = new_colors(on_grid(self._colors.colors, options.bits), self._fixed)
+        # Baselines, merging and `init` promise the plain result of their method, so nothing is added to it. Plain
+        # error in sRGB asks for the least of that, which entries for small details would raise.
+        self._polishes = options.method == "kmeans" and not options.in_use("merge", "init")
+        self._keeps_details = self._polishes and (options.space == "oklab" or options.dither != "none")
+        lines = histogram.lines() if self._keeps_details and options.emit != "table" else NO_COLORS
+        self._lines = lines[(on_grid(lines, options.bits) == lines) & ~np.isin(lines, self._fixed)]
 
     def fit(self) -> Palette:
         """The palette that the options ask for: of k entries, or of as few as `max_error` allows."""
@@ -91,30 +98,32 @@ class PaletteFitter:
             raise QuantizeError(
                 f"needs k of at least {self.min_k}, to keep its transparent pixels clear and the others visible"
             )
+        lines = self._lines[: (k - len(fixed) + 1) // ENTRIES_PER_LINE]
         if self._all_colors is not None and len(self._all_colors) <= k - len(fixed):
             free, result = self._all_colors, None
         else:
-            free, result = self._free_entries(k - len(fixed))
+            free, result = self._free_entries(np.concatenate([fixed, lines]), k - len(fixed) - len(lines))
+            free = np.concatenate([lines, free])
         entries = np.concatenate([fixed, free[np.lexsort((colors.space.points(free)[:, 0], free >= OPAQUE))]])
         few = not histogram.level and len(histogram.keys) <= len(entries)
         exact = few and not len(new_colors(histogram.keys, entries))
-        return Palette(unpack(entries), self._n_locked, colors.solids, exact, colors.mean_error(entries), result)
+        return Palette(
+            unpack(entries), self._n_locked, np.append(colors.solids, lines), exact, colors.mean_error(entries), result
+        )
 
-    def _free_entries(self, count: int) -> tuple[Packed, LloydResult | None]:
+    def _free_entries(self, fixed: Packed, count: int) -> tuple[Packed, LloydResult | None]:
         """Up to `count` distinct entries that serve best beside the fixed ones, and the fit behind them."""
         if not count:
             return NO_COLORS, None
-        options, colors, fixed = self._options, self._colors, self._fixed
+        options, colors = self._options, self._colors
         points, locked = colors.weighted(), colors.to_points(colors.usable(fixed))
         init = None if options.init is None else colors.to_points(pack(options.init[options.init[:, 3] > 0])[:count])
         result = self._cluster(points, locked, count, init if init is not None and len(init) else None)
         free = result.centers[len(locked) :]
         if not len(free) and not (fixed >= OPAQUE).any():  # all merged into an entry that opaque pixels cannot take
             free = np.array([np.average(points.rows, axis=0, weights=points.weights)], np.float64)
-        # Baselines, merging and `init` promise the plain result of their method, so nothing is added to it.
-        as_clustered = bool(options.in_use("merge", "init"))
-        polish = options.method == "kmeans" and not as_clustered
-        if polish and (options.space == "oklab" or options.dither != "none"):
+        as_clustered, polish = bool(options.in_use("merge", "init")), self._polishes
+        if self._keeps_details:
             free = refine.add_accents(colors, result, len(locked))
         if colors.has_alpha:
             free = refine.make_opaque(colors, points, fixed, free, polish)

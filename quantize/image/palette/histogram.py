@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,7 @@ from quantize import parallel
 from quantize.arrays import Floats
 from quantize.image.frames import Packed, pack, unpack
 from quantize.image.options import ImageOptions
-from quantize.image.texture import BLOCK, Texture
+from quantize.image.texture import BLOCK, Texture, line_colors
 from quantize.kernels import histogram as kernel
 
 # The sums of one bin, as the kernel's struct has them. `coverage` is weight * alpha, and `levels` that * RGB.
@@ -35,16 +35,15 @@ MAX_FLAT_COLORS, MAX_SOLIDS = 1024, 256  # the largest that are looked at, and t
 _UNWEIGHTED = np.empty((0, 0), np.float32)
 
 
-@dataclass(frozen=True)
-class Histogram:
+class Histogram(NamedTuple):
     """Bins of color, as fine as their number allows. Histograms add."""
 
     keys: Packed  # (bins,)
     sums: Floats  # (bins, 6): a BIN in each row
     level: int  # how many low bits of color a bin ignores; 0 when every bin is one color
     n_transparent: int  # pixels, which no bin holds
-    flat_colors: Packed  # colors that fill blocks of 4 x 4
-    flat_areas: Floats  # (flat colors, 2): their pixels in such blocks, and in patches of 8 x 8
+    flat_colors: Packed  # colors that fill blocks of 4 x 4, or draw thin lines
+    flat_areas: Floats  # (flat colors, 3): their pixels in such blocks, in patches of 8 x 8, and about in lines
 
     @property
     def weights(self) -> Floats:
@@ -65,13 +64,18 @@ class Histogram:
     def solids(self) -> tuple[Packed, Floats]:
         """The colors of flat areas, largest first, and their areas in pixels; but not the bands of a gradient."""
         order = np.argsort(-self.flat_areas[:, 0], kind="stable")[:MAX_FLAT_COLORS]
-        colors, (areas, patches) = self.flat_colors[order], self.flat_areas[order].T
+        colors, (areas, patches, _) = self.flat_colors[order], self.flat_areas[order].T
         chosen = np.flatnonzero(patches)[:MAX_SOLIDS]
         near = areas * BAND_AREA_RATIO >= areas[chosen, None]
         for levels in unpack(colors).T.astype(np.int16):
             near &= np.abs(levels - levels[chosen, None]) <= BAND_LEVELS
         chosen = chosen[near.sum(axis=1) - 1 < BAND_NEIGHBORS]
         return colors[chosen], areas[chosen]
+
+    def lines(self) -> Packed:
+        """The colors of thin lines, longest first."""
+        lengths = self.flat_areas[:, 2]
+        return self.flat_colors[np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]]
 
 
 def count(frames: Sequence[tuple[Packed, Texture]], n_frames: int, options: ImageOptions) -> list[Histogram]:
@@ -91,7 +95,9 @@ def count(frames: Sequence[tuple[Packed, Texture]], n_frames: int, options: Imag
             pixels, rows.start, rows.stop, weights, subsampling, slots, keys, sums
         )
         blocks = texture.flat_colors[rows.start // BLOCK : None if rows.stop == height else rows.stop // BLOCK]
-        return Histogram(keys[:found], sums[:found], level, n_transparent, *_flat_areas(blocks))
+        return Histogram(
+            keys[:found], sums[:found], level, n_transparent, *_flat_areas(blocks, *line_colors(pixels, rows))
+        )
 
     spans = parallel.spans(height, -(-height // shards))
     return parallel.run(count_shard, [(pixels, texture, rows) for pixels, texture in frames for rows in spans])
@@ -104,7 +110,7 @@ def add(parts: Sequence[Histogram], options: ImageOptions) -> Histogram:
     slots, keys, sums = _empty_table(min(_capacity(options), len(more_keys)))
     found, level = kernel.merge_bins(more_keys, more_sums, max(part.level for part in parts), slots, keys, sums)
     flat_colors, inverse = np.unique(np.concatenate([part.flat_colors for part in parts]), return_inverse=True)
-    flat_areas = np.zeros((len(flat_colors), 2))
+    flat_areas = np.zeros((len(flat_colors), 3))
     np.add.at(flat_areas, inverse, np.concatenate([part.flat_areas for part in parts]))
     n_transparent = sum(part.n_transparent for part in parts)
     return Histogram(keys[:found], sums[:found], level, n_transparent, flat_colors, flat_areas)
@@ -122,12 +128,14 @@ def _empty_table(bins: int) -> tuple[NDArray[np.int32], Packed, Floats]:
     return slots, np.empty(bins + 1, np.uint32), np.empty((bins + 1, _BIN_FLOATS))
 
 
-def _flat_areas(blocks: Packed) -> tuple[Packed, Floats]:
-    """The distinct colors of flat blocks, and their `flat_areas`."""
+def _flat_areas(blocks: Packed, lines: Packed, lengths: Floats) -> tuple[Packed, Floats]:
+    """The distinct colors of flat blocks and of lines, and their `flat_areas`."""
     corner = blocks[:-1, :-1]
     in_patch = (corner != 0) & (corner == blocks[1:, :-1]) & (corner == blocks[:-1, 1:]) & (corner == blocks[1:, 1:])
-    colors, n_blocks = np.unique(blocks[blocks != 0], return_counts=True)
-    patch_colors, n_patches = np.unique(corner[in_patch], return_counts=True)
-    areas = np.zeros((len(colors), 2))
-    areas[:, 0], areas[np.searchsorted(colors, patch_colors), 1] = BLOCK**2 * n_blocks, BLOCK**2 * n_patches
+    found = [np.unique(some, return_counts=True) for some in (blocks[blocks != 0], corner[in_patch])]
+    colors = np.unique(np.concatenate([found[0][0], lines]), return_counts=True)[0]  # which sorts, and is the quickest
+    areas = np.zeros((len(colors), 3))
+    for column, (some, n_blocks) in enumerate(found):
+        areas[np.searchsorted(colors, some), column] = BLOCK**2 * n_blocks
+    areas[:, 2] = np.bincount(np.searchsorted(colors, lines), lengths, len(colors))
     return colors, areas

@@ -35,7 +35,8 @@ def add_accents(colors: ColorPoints, result: LloydResult, n_locked: int) -> Floa
         worst = far[(errors * counts)[far].argmax()]
         group = far[((rows[far] - rows[worst]) ** 2).sum(axis=1) < threshold / 4]  # within half that distance
         if counts[group].sum() < ACCENT_MIN_PIXELS:
-            break
+            far = np.setdiff1d(far, group, assume_unique=True)
+            continue
         accents.append(np.average(rows[group], axis=0, weights=counts[group]))
         far = far[((rows[far] - accents[-1]) ** 2).sum(axis=1) > threshold]
     if not accents:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from itertools import accumulate, pairwise
 
@@ -50,7 +51,7 @@ class Source(TableSource):
             self._file_encoding = options.encoding or detect_encoding(unzipped(file))
             reader = BlockReader(stream := unzipped(file), self._file_encoding)
             self._splittable = stream is file and not reader.recoded
-            self._bom, self._skipped = reader.bom, reader.take_lines(options.skip)
+            self._bom, self._skipped_bytes = reader.bom, reader.skip_lines(options.skip)
             head, found = self._read_head(reader)
 
         def sample(kind: int) -> dict[int, str]:
@@ -64,7 +65,11 @@ class Source(TableSource):
             return lines
 
         self._lines, self._hashed = sample(ROW), sample(COMMENT)
-        if not self._lines and not self._hashed and len(head) < MAX_HEAD_BYTES:
+        if len(head) >= MAX_HEAD_BYTES and not any(
+            re.search(r"\d", line) for line in (self._lines | self._hashed).values()
+        ):
+            raise QuantizeError(f"has no rows in its first {MAX_HEAD_BYTES >> 20} MB{dialect.SKIP_HINT}")
+        if not self._lines and not self._hashed:
             raise QuantizeError(
                 f"has nothing after its first {plural(options.skip, 'line')}" if options.skip else "is empty"
             )
@@ -95,7 +100,7 @@ class Source(TableSource):
             try:
                 more = reader.read(max(READ_BYTES, len(head) - int(lengths.sum())), syntax)
             except LineError as error:
-                raise error.moved(count_lines(self._skipped + head)) from None
+                raise error.moved(self.options.skip + count_lines(head)) from None
             if not more:
                 return head, found
             head += more
@@ -108,7 +113,7 @@ class Source(TableSource):
         self.layout = TextLayout(found.columns, Selection(()), self.options.missing, found, encoding)
 
     def pieces(self, remote_bytes: int | None) -> Iterator[Piece]:
-        start, path = len(self._skipped + self._preamble), self.input.path
+        start, path = self._skipped_bytes + len(self._preamble), self.input.path
         if remote_bytes is None or path is None:
             yield from self._blocks(pieces.block_size(self.layout))
             return
@@ -127,7 +132,7 @@ class Source(TableSource):
     def _blocks(self, size: int) -> Iterator[TextBlock]:
         with self.input.open() as file:
             reader = BlockReader(unzipped(file), self._file_encoding)
-            reader.take(len(self._skipped + self._preamble))
+            reader.take(self._skipped_bytes + len(self._preamble))
             yield from pieces.blocks(reader, self.layout, size)
 
     def pieces_at_once(self, slots: int) -> int:
@@ -155,7 +160,9 @@ class Source(TableSource):
 
     def head(self, added_column: str, text_format: str) -> bytes:
         """The header is rewritten only for tsv, or if a name is repeated or could act as a formula."""
-        start, span = self._bom + self._skipped, self._header_span
+        with self.input.open() as file:
+            start = self._bom + BlockReader(unzipped(file), self._file_encoding).take(self._skipped_bytes)
+        span = self._header_span
         if span is None:
             return start + self._preamble
         found, encoding = self.layout.dialect, self.layout.encoding
@@ -195,4 +202,4 @@ class Source(TableSource):
 
     def above_rows(self) -> Surroundings:
         above = self._preamble if self._header_span is None else self._preamble[self._header_span.stop :]
-        return Surroundings(count_lines(self._skipped + self._preamble), Block(above, self.layout).commented_rows())
+        return Surroundings(self.options.skip + count_lines(self._preamble), Block(above, self.layout).commented_rows())

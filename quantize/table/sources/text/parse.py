@@ -229,7 +229,13 @@ class Block:
 
     def commented_rows(self) -> int:
         """How many comments have a row's shape."""
-        comments = np.flatnonzero(self.found.kinds == COMMENT).tolist()
+        is_comment = self.found.kinds == COMMENT
+        if not is_comment.any():
+            return 0
+        digits = np.flatnonzero(np.frombuffer(self.text, np.uint8) - np.uint8(ord("0")) < 10)
+        comments = np.flatnonzero(
+            is_comment & (np.diff(np.searchsorted(digits, self.found.ends), prepend=0) > 0)
+        ).tolist()
         rows = (cells.split(self.record(index).lstrip(" #"), self.dialect.delimiter) for index in comments)
         return sum(self._fits(row) and not self._is_text(row) for row in rows)
 

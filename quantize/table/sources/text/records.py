@@ -18,6 +18,7 @@ from quantize.text import encoding_of
 MAX_LINE = 16 * 1024 * 1024
 ENCODING_SAMPLE = 1 << 16
 LINE_ENDING_SAMPLE = 4096
+SKIP_BYTES = 1 << 16
 
 OPENS_CELL, PADDING, FILLER, AFTER_HASH = 1, 2, 4, 8  # the bits of a byte's class; see kernels.records
 ROW, BLANK, COMMENT = 0, 1, 2  # the kinds of record
@@ -111,18 +112,21 @@ class BlockReader:
 
     def take(self, length: int) -> bytes:
         """Exactly so many bytes, or all that are left."""
-        while len(self._rest) < length and not self._ended:
-            self._rest += self._more(length - len(self._rest))
-        taken, self._rest = self._rest[:length], self._rest[length:]
-        return taken
+        parts = [self._rest]
+        while (held := sum(map(len, parts))) < length and not self._ended:
+            parts.append(self._more(length - held))
+        text = b"".join(parts)
+        self._rest = text[length:]
+        return text[:length]
 
-    def take_lines(self, count: int) -> bytes:
-        """So many lines, whatever quotes they hold."""
-        taken: list[bytes] = []
-        while len(taken) < count and (text := self.read(ENCODING_SAMPLE, None)):
-            lines, wanted = text.splitlines(keepends=True), count - len(taken)
-            taken, self._rest = taken + lines[:wanted], b"".join(lines[wanted:]) + self._rest
-        return b"".join(taken)
+    def skip_lines(self, count: int) -> int:
+        """Pass over so many lines, whatever quotes they hold. Returns their length."""
+        length = 0
+        while count and (text := self.read(SKIP_BYTES, None)):
+            found = count_lines(text)
+            cut = len(text) if found <= count else sum(map(len, text.splitlines(keepends=True)[:count]))
+            count, length, self._rest = max(count - found, 0), length + cut, text[cut:] + self._rest
+        return length
 
     def read(self, size: int, syntax: Syntax | None) -> bytes:
         """About `size` bytes of whole records, each with its line break, or of lines for no syntax; b"" at the end."""
