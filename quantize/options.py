@@ -61,7 +61,7 @@ class Options:
     emit: Emit | None = option(
         None, checks.one_of(get_args(Emit)), FILES,
         "What to write: the image, the palette or centroid table, or the cluster of each pixel or row.",
-        brief="the image, the palette or centroids, or clusters",
+        brief="write the image, its table, or each cluster",
     )  # fmt: skip
     format: str | None = option(
         None, checks.one_of(entry.name for entry in formats.OUTPUT_FORMATS), FILES,
@@ -91,7 +91,7 @@ class Options:
     )
     map: Any = option(
         None, checks.TABLE, CLUSTERING, "Use this palette or centroid table as it is: a file, or '#rrggbb,...'.",
-        "TABLE", brief="use a saved table, or '#rrggbb,...', as it is",
+        "TABLE", brief="use a saved table or '#rrggbb,...' as it is",
     )  # fmt: skip
     lock: Any = option(
         None, checks.TABLE, CLUSTERING, "Keep these colors or centers first, and fit the rest.", "TABLE", fits=True

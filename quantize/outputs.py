@@ -18,6 +18,7 @@ from quantize.options import Options, choose_format
 
 STDOUT = "-"
 SIDE_OUTPUTS = ("save_table", "report", "plot")  # the options that name a file to write beside the result
+CLOSED_PIPE_ERRORS = (errno.EINVAL,) if os.name == "nt" else ()  # beside BrokenPipeError
 DYING_WAIT_SECONDS = 0.3  # for a draft that is just being created
 
 Identity = tuple[int, int]  # of a file, under any of its names: its device and its inode
@@ -120,7 +121,7 @@ def write(target: str, pieces: Iterable[bytes], force: bool, binary: bool = Fals
     except BrokenPipeError:
         raise
     except OSError as error:
-        if target == STDOUT and error.errno == errno.EINVAL and os.name == "nt":  # how Windows reports a closed pipe
+        if target == STDOUT and error.errno in CLOSED_PIPE_ERRORS:
             raise BrokenPipeError from None
         raise QuantizeError(
             f"cannot write {'to stdout' if target == STDOUT else target}: {error.strerror or error}"

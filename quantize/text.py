@@ -5,19 +5,15 @@ from collections.abc import Sequence
 
 LISTED_NAMES, LISTED_FIRST, LISTED_LENGTH = 12, 6, 40  # a message shows up to 12 names, or else the first 6
 
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 _CONTROLS = "[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 
 
 def encoding_of(data: bytes) -> str:
-    """The encoding of text that ends between two characters."""
-    import charset_normalizer
+    import chardet
 
-    # No threshold: a table of numbers is unlike prose, and must not be turned down for that.
-    best = charset_normalizer.from_bytes(
-        data, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False
-    ).best()
-    return best.encoding if best else "utf_8"
+    # DOS ends text with Ctrl-Z, which would make it look binary.
+    return chardet.detect(data.replace(b"\x1a", b" "), include_encodings=_ENCODINGS)["encoding"] or "utf-8"
 
 
 def decoded(data: bytes) -> str:

@@ -26,6 +26,7 @@ COMMAND = [sys.executable, "-m", "quantize"]
 TESTS = Path(__file__).parent
 CASES, SAVED, SAMPLES = TESTS / "cases", TESTS / "saved", TESTS.parent / "samples"
 PHOTO, MARBLE, POINTS = SAMPLES / "astronaut.png", SAMPLES / "marble.png", SAMPLES / "points.csv"
+FAULTS = TESTS / "faults"
 FOUR = "x,y\n0,0\n0,2\n10,10\n10,12\n"
 FOUR_TABLE = b"cluster,x,y,count\n0,0,1,2\n1,10,11,2\n"
 
@@ -107,6 +108,14 @@ def palette(source):
     return np.reshape(image.getpalette("RGBA"), (-1, 4))
 
 
+def assert_stripes(pixels, stripes, tolerance):
+    """Equal vertical stripes of these colors; None is transparent."""
+    height, width = pixels.shape[:2]
+    for place, color in enumerate(stripes):
+        pixel = pixels[height // 2, int((place + 0.5) * width / len(stripes))].astype(int)
+        assert np.abs(pixel - ([*color, 255][:4] if color else 0)).max() <= tolerance
+
+
 def mse(one, other):
     return ((rgba(one)[..., :3].astype(float) - rgba(other)[..., :3]) ** 2).sum(axis=2).mean()
 
@@ -173,8 +182,11 @@ def save_csv(path, values, header=""):
     np.savetxt(path, values, "%.17g", ",", header=header, comments="")
 
 
-def on_terminal(*arguments):
-    """Run the command with a terminal for all three streams. Returns its status and what the terminal got."""
+def on_terminal(*arguments, watch=len):
+    """Run the command with a terminal for all three streams. Returns its status and what the terminal got.
+
+    `watch` is called with all that it has got so far.
+    """
     ours, theirs = pty.openpty()
     environment = {**os.environ, "TERM": "xterm", "COLORTERM": "truecolor", "COLUMNS": "120"}
     process = subprocess.Popen(
@@ -185,5 +197,6 @@ def on_terminal(*arguments):
     with suppress(OSError):
         while more := os.read(ours, 1 << 16):
             shown += more
+            watch(shown)
     os.close(ours)
     return process.wait(), shown

@@ -1,13 +1,17 @@
-"""The files in cases/, through the real command."""
+"""The files in cases/, most through the real command."""
 
 import io
 import json
+import shutil
 import struct
+from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import CASES, frames, numbers, opened, png_chunks, rgba, rows
+from helpers import CASES, TESTS, assert_stripes, distinct, frames, numbers, opened, palette, png_chunks, rgba, rows
 from PIL import ImageCms
+
+from quantize import reduce_image, reduce_table
 
 EXPECTED = json.loads((CASES / "expected.json").read_text(encoding="utf-8"))
 
@@ -25,14 +29,22 @@ def in_srgb(data):
     return rgba(image)
 
 
+def test_every_row_of_the_expectations_is_checked():
+    """A row has a key that a test goes by, or else some test names its file."""
+    tests = "".join(path.read_text(encoding="utf-8") for path in TESTS.glob("test_*.py"))
+    keys = {"stripes", "centers", "refuse", "frames"}
+    assert [case["file"] for case in EXPECTED if not keys & set(case) and case["file"] not in tests] == []
+    assert set().union(*EXPECTED) == keys | {"file", "k", "expected", "tol", "size", "ms", "plays", "opaque"}
+
+
 @having("stripes")
-def test_stripes_look_as_they_should(run, case):
-    pixels = in_srgb(run(CASES / case["file"], "-k", case["k"][0], "-o", "-").stdout).astype(int)
-    height, width = pixels.shape[:2]
-    assert [width, height] == case.get("size", [width, height])
-    for place, color in enumerate(case["stripes"]):
-        pixel = pixels[height // 2, int((place + 0.5) * width / len(case["stripes"]))]
-        assert np.abs(pixel - ([*color, 255][:4] if color else 0)).max() <= case["tol"]
+@pytest.mark.oldest
+def test_stripes_look_as_they_should(case):
+    for k in case["k"]:
+        pixels = in_srgb(reduce_image(CASES / case["file"], k).data)
+        assert_stripes(pixels, case["stripes"], case["tol"])
+        if "size" in case:
+            assert list(pixels.shape[1::-1]) == case["size"]
 
 
 @having("centers")
@@ -72,10 +84,10 @@ def test_animations_keep_frames_durations_and_plays(run, case, form):
     data = run(CASES / case["file"], "-k", case["k"][0], "--format", form, "-o", "-").stdout
     pixels, durations = frames(data)
     assert len(pixels) == case["frames"]
-    assert list(durations) == case.get("ms", list(durations))
-    assert [(frame[..., 3] == 255).sum() for frame in pixels] == case.get(
-        "opaque", [(frame[..., 3] == 255).sum() for frame in pixels]
-    )
+    if "ms" in case:
+        assert list(durations) == case["ms"]
+    if "opaque" in case:
+        assert [(frame[..., 3] == 255).sum() for frame in pixels] == case["opaque"]
     if "plays" in case:
         plays = case["plays"]
         assert opened(data).info.get("loop") == (plays if form == "png" else {0: 0, 1: None}.get(plays, plays - 1))
@@ -147,3 +159,52 @@ def test_a_huge_blank_image_is_written_without_a_warning_or_refused_by_its_heade
     assert struct.unpack(">II", png_chunks(done.stdout)["IHDR"][:8]) == (12000, 9000) and "Warning" not in done.err
     message = refused(CASES / "blank_108mp.png", "--max-pixels", 100_000_000, "-o", "out.png")
     assert "108,000,000" in message and "100,000,000" in message
+
+
+@pytest.mark.parametrize("k", [2, 4, 16])
+def test_a_soft_edge_keeps_its_clear_and_its_opaque_pixels(k):
+    before, after = (
+        rgba(CASES / "alpha_soft_edge.png")[..., 3],
+        rgba(reduce_image(CASES / "alpha_soft_edge.png", k).data),
+    )
+    assert (after[before == 0, 3] == 0).sum() == 1640 and (after[before == 255, 3] == 255).sum() == 616
+
+
+def test_many_levels_of_alpha_fill_the_palette():
+    data = reduce_image(CASES / "alpha_many_levels.png", lossy=0).data
+    assert 250 <= len(distinct(rgba(data))) == len(palette(data)) <= 256
+
+
+def test_an_unused_alpha_channel_changes_nothing():
+    data = reduce_image(CASES / "opaque_rgb.png", 16).data
+    assert data == reduce_image(CASES / "opaque_rgba.png", 16).data
+    assert png_chunks(data)["IHDR"][8] == 4 and len(palette(data)) == 16
+
+
+@pytest.mark.parametrize(
+    ("name", "entry"), [("all_transparent.png", [0, 0, 0, 0]), ("one_pixel.png", [12, 34, 56, 255])]
+)
+def test_a_picture_of_one_color_has_one_entry_and_no_error(name, entry):
+    picture = reduce_image(CASES / name, 16)
+    assert palette(picture.data).tolist() == [entry] and picture.report[0]["mse"] == picture.report[0]["rms"] == 0
+
+
+def test_an_image_replaces_itself_only_with_f(run, refused):
+    shutil.copy(CASES / "same_in_and_out.png", "image.png")
+    assert "-f" in refused("image.png", "-k", 4, "-o", "image.png")
+    assert Path("image.png").read_bytes() == (CASES / "same_in_and_out.png").read_bytes()
+    run("image.png", "-k", 4, "-o", "image.png", "-f")
+    assert len(distinct(rgba("image.png"))) == 4
+
+
+def test_a_held_frame_keeps_its_time():
+    pixels, durations = frames(reduce_image(CASES / "anim_held.gif", 4).data)
+    green = next(at for at, frame in enumerate(pixels) if (frame[..., 1] > 200)[frame[..., 0] < 50].any())
+    assert sum(durations) == 300 and sum(durations[:green]) == 200
+
+
+def test_ties_are_labeled_by_the_printed_centroids_whatever_the_threads():
+    model, again = (reduce_table(CASES / "square_ties.csv", 2, threads=threads) for threads in (1, 4))
+    points = np.array(rows((CASES / "square_ties.csv").read_bytes())[-4:], float)
+    nearest = ((points[:, None] - numbers(model.data)[0]) ** 2).sum(axis=2).argmin(axis=1)
+    assert model.data == again.data and model.labels.tolist() == nearest.tolist()

@@ -27,6 +27,7 @@ from helpers import (
 )
 
 import quantize
+from quantize.cli.flags import all_options, flag
 
 
 def tree(folder):
@@ -118,7 +119,7 @@ def test_a_failed_write_leaves_the_old_file(refused):
     assert "cannot write" in message and Path("image.png").read_bytes() == PHOTO.read_bytes()
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_a_signal_amid_a_write_leaves_the_old_file(run, number):
     Path("model.csv").write_bytes(FOUR_TABLE)
     Path("out.csv").write_text("old")
@@ -127,7 +128,7 @@ def test_a_signal_amid_a_write_leaves_the_old_file(run, number):
         arguments,
         stdin=subprocess.PIPE,
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=lambda: [signal.signal(one, signal.SIG_DFL) for one in (signal.SIGINT, signal.SIGHUP)],
     ) as process:
         process.stdin.write(b"x,y\n" + b"1,2\n" * 100_000)
         process.stdin.flush()
@@ -159,6 +160,7 @@ def test_a_closed_pipe_ends_quietly_even_on_endless_input(run):
     assert (done.stdout, done.stderr) == (b"1,2,0\n", b"")
 
 
+@pytest.mark.oldest
 def test_on_a_terminal(run, assets):
     status, shown = on_terminal()
     assert status == 0 and b"Clustering" in shown and b"dither" in shown
@@ -211,6 +213,33 @@ def test_a_closed_stdout_gets_one_line(refused):
     assert "cannot write to stdout" in refused(POINTS, "-k", 2, preexec_fn=lambda: os.close(1))
 
 
+@pytest.mark.oldest
+def test_h_is_one_screen_and_help_has_every_option(run):
+    brief, full = run("-h").stdout.decode(), run("--help", env={**os.environ, "COLUMNS": "200"}).stdout.decode()
+    assert len(brief.splitlines()) <= 45 and max(map(len, brief.splitlines())) <= 80
+    assert all(word in brief for word in ("PNG", "CSV", "--colors", "Examples"))
+    assert all(flag(name) in full for name in all_options())
+
+
+@pytest.mark.oldest
+def test_colors_is_another_name_for_k(run):
+    assert run(MARBLE, "--colors", 5, "--format", "hex").stdout == run(MARBLE, "-k", 5, "--format=HEX").stdout
+
+
+def test_a_summary_names_only_the_options_that_were_given(run):
+    assert "--" not in run(PHOTO, "-o", "a.png").err and "--tol" in run(PHOTO, "-o", "b.png", "--tol", 0.01).err
+
+
+def test_one_long_job_shows_progress_on_a_terminal(run):
+    os.mkfifo("slow")
+    script = "exec >slow; yes 1,2 | head -n 3000000; until [ -e seen ]; do sleep 0.05; done"
+    with subprocess.Popen(["sh", "-c", script]):
+        status, shown = on_terminal(
+            "slow", "-k", 1, "--threads", 1, watch=lambda text: b"rows: " in text and Path("seen").touch()
+        )
+    assert status == 0 and b"0,1,2,3000000" in shown
+
+
 def test_quiet_and_version(run):
     assert run("-k", 2, "-q", stdin=FOUR.encode()).err == ""
     assert run("--version").stdout.decode() == f"quantize {quantize.__version__}\n"
@@ -234,6 +263,7 @@ def test_a_missing_extra_says_how_to_install_it(option, module, extra):
 
 
 @pytest.mark.parametrize("width", [0, 1, 2, 5])
+@pytest.mark.oldest
 def test_plots_are_drawn_with_names_as_text(run, width):
     if width:
         np.savetxt(

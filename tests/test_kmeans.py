@@ -6,6 +6,8 @@ from helpers import blobs, heavy_tails, naive_lloyd, squared_distances, sse
 
 import quantize
 from quantize import QuantizeError, kmeans
+from quantize.cluster import engine
+from quantize.cluster.merging import merge_close
 
 
 @pytest.mark.parametrize("effort", ["fast", "default", "best"])
@@ -226,3 +228,29 @@ def test_a_saved_clustering_labels_alike(tmp_path, name):
     result = kmeans(rows, 6, metric="cosine")
     quantize.save_table(result, tmp_path / name, ["a", "b", "c"])
     np.testing.assert_array_equal(quantize.load_table(tmp_path / name).predict(rows), result.labels)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_merging_joins_the_closest_pair_first(seed):
+    generator = np.random.default_rng(seed)
+    centers, weights, locked = generator.random((60, 2)), generator.uniform(1, 9, 60), seed % 3
+    merged = merge_close(centers, weights, 0.2, locked)
+    while True:
+        squares = squared_distances(centers, centers) + np.tri(len(centers))
+        squares[:, :locked] = 1
+        one, other = np.unravel_index(squares.argmin(), squares.shape)
+        if squares[one, other] >= 0.2**2:
+            break
+        if one >= locked:
+            centers[one] = np.average(centers[[one, other]], axis=0, weights=weights[[one, other]])
+        weights[one] += weights[other]
+        centers, weights = np.delete(centers, other, axis=0), np.delete(weights, other)
+    np.testing.assert_allclose(merged, centers)
+
+
+def test_max_error_makes_few_large_fits_and_wastes_few_clusters(monkeypatch):
+    rows, tried, fit_k = np.random.default_rng(0).normal(size=(3000, 16)), [], engine._fit_k
+    monkeypatch.setattr(engine, "_fit_k", lambda problem, k, options: tried.append(k) or fit_k(problem, k, options))
+    result = kmeans(rows, max_error=2)
+    assert sum(tried) < 5 * len(result.centers) and result.sse == pytest.approx(sse(rows, result.centers))
+    assert result.sse / len(rows) <= 4 < kmeans(rows, len(result.centers) * 98 // 100).sse / len(rows)

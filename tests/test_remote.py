@@ -79,6 +79,7 @@ def test_the_error_is_within_a_percent_of_a_local_runs(run, remote, values):
     [["--weight", "w", "--scale", "standard"], ["--columns", "a-c", "--metric", "cosine", "--merge", "0.2"]],
     ids=" ".join,
 )
+@pytest.mark.oldest
 def test_options_and_labels_work_as_they_do_locally(run, remote, options):
     values = np.column_stack([blobs(9000, 3, 4, spread=0.1)[0], np.arange(9000) % 3])
     values[17] = 0
@@ -159,6 +160,7 @@ def test_what_cannot_work_on_a_cluster_is_refused(refused, remote):
     assert "is a pipe" in refused("-k", 2, *remote, stdin=FOUR.encode(), status=2)
 
 
+@pytest.mark.oldest
 def test_the_embedded_cluster_listens_on_loopback_alone_and_has_no_dashboard():
     arguments = [*COMMAND, POINTS, "-k", "5", "--scheduler", "local", "--threads", "2", "-q"]
     listening = set()

@@ -12,7 +12,7 @@ from quantize.table.options import TableOptions
 COMMAND_OPTIONS = {
     "output": Declaration(
         None, checks.PATH, FILES, "A file, a folder or -. Default: NAME-q.png beside an image, or else stdout.", "PATH",
-        flags=("-o", "--output"), brief="a file, a folder/ or - (NAME-q.png or stdout)",
+        flags=("-o", "--output"), brief="a file, a folder/ or - (default NAME-q.png)",
     ),
     "force": Declaration(
         False, checks.FLAG, FILES, "Allow replacing files.", flags=("-f", "--force"), brief="allow replacing files"

@@ -74,7 +74,7 @@ class SourceImage:
             reader: BaseReader = source.format.load().Reader(file, self._max_pixels)
             if reader.end is not None:
                 file.seek(reader.end)
-                if formats.input_format(file.read(formats.HEAD_BYTES).lstrip()) is source.format:
+                if formats.input_format(file.read(formats.HEAD_BYTES).lstrip()):
                     raise QuantizeError("holds several pictures in a row; give them as files, or as one animation")
             yield reader
 

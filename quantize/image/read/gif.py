@@ -83,8 +83,14 @@ class Reader(BaseReader):
     def _walk(self, global_palette: Uint8s | None) -> Iterator[Patch]:
         """Every frame up to the trailer, which viewers let a file lack."""
         file, control = self._file, Control()
-        while (introducer := file.read(1)) not in (b";", b""):
-            if introducer == b"!":
+        while introducer := file.read(1):
+            if introducer == b";":
+                position = file.tell()
+                more = file.read(3) == b"!\xf9\x04"  # a writer to a pipe may put a trailer after every frame
+                file.seek(position)
+                if not more:
+                    break
+            elif introducer == b"!":
                 label, blocks = read_exactly(file, 1)[0], self._sub_blocks()
                 if label == GRAPHIC_CONTROL:
                     flags, ticks, index = struct.unpack_from("<BHB", blocks[0])

@@ -12,7 +12,7 @@ from quantize.image.frames import Frame, Resolution
 from quantize.image.read import pillow_internals, pixels
 from quantize.image.read.base import PillowReader, ToRgba, open_with
 
-COMPRESSION, PLANAR_CONFIGURATION = 259, 284  # tags
+COMPRESSION, PLANAR_CONFIGURATION, EXTRA_SAMPLES = 259, 284, 338  # tags
 DATA_TAGS = ((273, 279), (324, 325))  # offsets and byte counts, of strips and of tiles
 UNCOMPRESSED, SEPARATE_PLANES, YCBCR = 1, 2, 6
 TRAILER_BYTES = 1 << 20  # how far past the pixels a directory may reach, and so a second file begin
@@ -23,11 +23,11 @@ class Reader(PillowReader):
         image: Any = open_with(TiffImageFile, file)
         tags = image.tag_v2
         planar = tags.get(PLANAR_CONFIGURATION) == SEPARATE_PLANES
+        if planar and tags.get(EXTRA_SAMPLES) and (image.mode != "RGBA" or len(tags[EXTRA_SAMPLES]) > 1):
+            raise QuantizeError("is a TIFF with an extra channel in a separate plane, which is not read; interleave it")
         # Pillow's own reader takes every plane for 8 plain bits, and YCbCr for RGB.
         if tags.get(COMPRESSION, UNCOMPRESSED) == UNCOMPRESSED and (planar or tags.get(pixels.PHOTOMETRIC) == YCBCR):
             pillow_internals.decode_with_libtiff(image)
-        if planar and image.mode in ("LA", "PA", "LAB"):
-            raise QuantizeError(f"is a TIFF with separate planes of {image.mode}, which is not read; interleave them")
         sideways = tags.get(pixels.ORIENTATION) in pixels.SIDEWAYS
         if image.is_animated:
             self.notices = ("only page 1 was read; page 2 and any after it were left out",)

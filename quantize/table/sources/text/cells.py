@@ -24,7 +24,9 @@ _DRESSED = re.compile(
     rf"(?P<after>[-+)])?\s?(?P<unit>{_CURRENCY}|{_MEASURE})?(?P<close>[-)])?"
 )
 _INFINITY = re.compile(r"[-+]?(inf|infinity|∞)", re.IGNORECASE)
-_REWRITTEN = str.maketrans("\u2212\u2013", "--")
+_REWRITTEN = {0x2212: "-", 0x2013: "-"} | {
+    code + 0xFEE0: chr(code) for code in b"+-.0123456789"
+}  # and full-width forms
 
 
 def split(record: str, delimiter: str) -> list[str]:

@@ -126,7 +126,7 @@ def _commented_header(comments: Lines, delimiter: str, data: list[header.Row]) -
     """The last comment above the rows, if it has a word for each column, as NumPy writes it."""
     for place, line in reversed(comments.items()):
         text = line.lstrip(" ").lstrip("#")
-        if not header.is_decoration(split(text, delimiter)):
+        if not header.is_decoration(split(text, delimiter)) and "```" not in text:
             names = header.names_in(text, delimiter, data) or []
             fits = 0 < len(names) <= len(data[0]) and not any(map(is_number, names))
             return (place, names) if fits and (len(names) > 1 or len(text.split()) == 1) else (None, None)

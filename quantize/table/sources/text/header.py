@@ -115,7 +115,7 @@ class FirstRows:
         for at in run:
             names = [self._rows[at][column] for column in self._numeric if column or len(self._numeric) == 1]
             full = (
-                all(names) and len(set(names)) == len(names) and filled(self._rows[at]) >= min(2, self._numeric[-1] + 1)
+                all(names) and not _repeats(self._rows[at]) and filled(self._rows[at]) >= min(2, self._numeric[-1] + 1)
             )
             if full and (at == last or not self._is_prose(at)):
                 return at
@@ -160,6 +160,12 @@ class FirstRows:
         return (
             long_enough and not set(known) <= set(cells) and 2 * sum(_rising(other, 1) for other in under) < len(under)
         )
+
+
+def _repeats(row: Row) -> bool:
+    """Whether a name comes twice, as in a row that groups the columns under it."""
+    names = list(filter(None, row))
+    return len(set(names)) < len(names)
 
 
 def _rising(cells: list[str], largest_step: int, within: range = range(100_000)) -> bool:

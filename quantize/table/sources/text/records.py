@@ -23,6 +23,8 @@ SKIP_BYTES = 1 << 16
 OPENS_CELL, PADDING, FILLER, AFTER_HASH = 1, 2, 4, 8  # the bits of a byte's class; see kernels.records
 ROW, BLANK, COMMENT = 0, 1, 2  # the kinds of record
 
+# Beginnings that give a record another kind: a spreadsheet's error such as #N/A, and Markdown's fence around a table.
+_EXCEPTIONS = ((b"#", rb"#(?:N/A|[A-Z/0]+[!?])", ROW), (b"`", rb"```", COMMENT))
 _KEEPS_ASCII = ("ascii", "utf-8", "cp125", "iso8859", "mac-", "cp437", "cp850")
 
 
@@ -61,11 +63,11 @@ def find_records(text: bytes, syntax: Syntax) -> FoundRecords:
     ends, kinds = np.empty(len(text) + 1, np.int32), np.empty(len(text) + 1, np.uint8)
     count, unclosed = kernel.find_ends(np.frombuffer(text, np.uint8), _classes(syntax), ends, kinds)
     found = FoundRecords(ends[:count].copy(), kinds[:count].copy(), unclosed)
-    if b"#" in text:  # a spreadsheet's error, such as #N/A, is a cell
-        starts = [error.start() for error in re.finditer(rb"#(?:N/A|[A-Z/0]+[!?])", text)]
+    for sign, pattern, kind in _EXCEPTIONS:
+        starts = [match.start() for match in re.finditer(pattern, text)] if sign in text else []
         for record, start in zip(np.searchsorted(found.ends, starts, "right").tolist(), starts, strict=True):
             if record < count and found.span(record).start == start:
-                found.kinds[record] = ROW
+                found.kinds[record] = kind
     return found
 
 
@@ -84,12 +86,7 @@ def unclosed_quote(text: bytes, at: int) -> LineError:
 
 
 def detect_encoding(file: IO[bytes]) -> str:
-    """The encoding of a file's first bytes, which are cut where no character of UTF-8 or UTF-16 is split."""
-    head = read_some(file, ENCODING_SAMPLE)
-    if len(head) == ENCODING_SAMPLE:
-        head = head[: next((end for end in range(len(head), 0, -2) if max(head[end - 2 : end]) < 0x80), len(head))]
-    name = codecs.lookup(encoding_of(head)).name
-    return "utf-8" if name == "ascii" else name
+    return codecs.lookup(encoding_of(read_some(file, ENCODING_SAMPLE))).name
 
 
 class BlockReader:

@@ -1,0 +1,42 @@
+"""Floors under the results on the samples, so that tuning cannot slip unseen. Each is 3% from what was measured."""
+
+import numpy as np
+import pytest
+from helpers import MARBLE, PHOTO, POINTS, oklab, rgba, sse
+from PIL import Image, ImageFilter
+
+from quantize import kmeans, reduce_image
+
+
+def errors(source, result):
+    """The RMS Oklab error over gray: pixel by pixel, and from a distance."""
+    gray = Image.new("RGBA", rgba(source).shape[1::-1], (128, 128, 128))
+    pair = [Image.alpha_composite(gray, Image.fromarray(rgba(image))).convert("RGB") for image in (source, result)]
+    views = (pair, [image.filter(ImageFilter.GaussianBlur(1.5)) for image in pair])
+    return [np.sqrt(((oklab(one) - oklab(other)) ** 2).sum(axis=2).mean()) for one, other in views]
+
+
+PICTURES = [
+    (PHOTO, {}, 1.54, 0.553, 113_700),
+    (PHOTO, {"k": 16}, 5.12, 2.08, 51_700),
+    (PHOTO, {"lossy": 50, "effort": "best"}, 1.9, 0.666, 71_800),
+    (PHOTO, {"k": 64, "dither": "none"}, 1.75, 1.09, 78_600),
+    (PHOTO, {"k": 32, "dither": "ordered"}, 4.06, 1.35, 75_300),
+    (PHOTO, {"format": "gif"}, 1.54, 0.553, 142_500),
+    (MARBLE, {}, 1.15, 0.289, 9_500),
+    (MARBLE, {"k": 32}, 3.09, 1.32, 6_100),
+]
+
+
+@pytest.mark.parametrize(("source", "options", "near", "far", "size"), PICTURES)
+def test_pictures_are_no_worse_and_no_larger(source, options, near, far, size):
+    data = reduce_image(source, **options).data
+    assert np.less_equal([*errors(source, data), len(data)], [near, far, size]).all()
+
+
+# The least SSE that 200 starts of scikit-learn's KMeans reached, and how far above it each effort may end.
+@pytest.mark.parametrize(("k", "reference"), [(5, 20156.3), (20, 6964.62), (100, 1570.39)])
+@pytest.mark.parametrize(("effort", "margin"), [("fast", 1.05), ("default", 1.005), ("best", 1.001)])
+def test_the_error_on_the_points_is_near_the_best_known(k, reference, effort, margin):
+    points = np.loadtxt(POINTS, delimiter=",", skiprows=1)
+    assert sse(points, kmeans(points, k, effort=effort).centers) <= margin * reference
