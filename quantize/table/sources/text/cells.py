@@ -1,7 +1,5 @@
 """One cell: is it a number, and which?"""
 
-from __future__ import annotations
-
 import re
 from functools import cache
 

@@ -1,7 +1,5 @@
 """Which delimiter a table uses."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -52,20 +50,16 @@ def detect(lines: Lines, decimal: str | None) -> str:
     if " " in text or "\t" in text:
         blanks = max((_read(judged, mark) for mark in (SPACES, WIDE_SPACES)), key=lambda it: it.digits and len(it.rows))
         best = blanks if _blanks_delimit(blanks, best) else best
-    return (
-        ONE_COLUMN
-        if best.delimiter in (",", SPACES) and _is_one_column(lines, best.delimiter, decimal)
-        else best.delimiter
-    )
+    single = best.delimiter in (",", SPACES) and _is_one_column(lines, best.delimiter, decimal)
+    return ONE_COLUMN if single else best.delimiter
 
 
 def _read(lines: list[str], delimiter: str) -> _Reading:
     rows = [split(line, delimiter) for line in lines]
     width = usual_width(rows)
     rows = [row for row in rows if len(row) == width] if width > 1 or delimiter == ONE_COLUMN else []
-    return _Reading(
-        delimiter, rows, len(re.sub(r"\D", "", "".join(cell for row in rows for cell in row if is_number(cell))))
-    )
+    numbers = "".join(cell for row in rows for cell in row if is_number(cell))
+    return _Reading(delimiter, rows, len(re.sub(r"\D", "", numbers)))
 
 
 def _blanks_delimit(blanks: _Reading, other: _Reading) -> bool:

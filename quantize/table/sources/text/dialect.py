@@ -1,11 +1,9 @@
 """The one step that settles how a table is written, from its first records. docs/tables.md states the rules."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from quantize.errors import QuantizeError
 from quantize.table import columns
@@ -23,8 +21,7 @@ FRACTION_VOTES = 100  # a mark before a fraction is far better evidence than one
 SKIP_HINT = "; if the table begins further down, say how far with --skip"
 
 
-@dataclass(frozen=True)
-class Dialect:
+class Dialect(NamedTuple):
     delimiter: str
     decimal: str
     decimal_is_sure: bool
@@ -49,11 +46,9 @@ def detect(lines: Lines, hashed: Lines, hash_is_data: bool, options: TableOption
 
     `later` are rows that the start did not foretell.
     """
-    hash_is_data = hash_is_data or _rows_are_hashed(lines, hashed)
-    if hash_is_data:
-        lines = dict(
-            sorted((lines | {place: line for place, line in hashed.items() if re.match(r" *#\S", line)}).items())
-        )
+    tight = {place: line for place, line in hashed.items() if re.match(r" *#[^\s#]", line)}
+    if hash_is_data := hash_is_data or _are_rows(tight, lines):
+        lines = dict(sorted((lines | tight).items()))
     first = next(iter(lines.values()), "")
     if declared := re.fullmatch(r'"?sep=([ -!#-~\t])"?[,;]*\s*', first, re.IGNORECASE):
         lines = dict(list(lines.items())[1:])
@@ -73,9 +68,8 @@ def detect(lines: Lines, hashed: Lines, hash_is_data: bool, options: TableOption
     written = None if top is None else header.names_in(lines[top], delimiter, data)
     if top is not None and (written is None or len(written) > width):
         if written or options.header or (delimiter not in (SPACES, WIDE_SPACES) and top == body - 1):
-            raise LineError(
-                body, f" has {plural(width, 'cell')}, but the header above it has {len(rows[top]):,}{SKIP_HINT}"
-            )
+            problem = f" has {plural(width, 'cell')}, but the header above it has {len(rows[top]):,}"
+            raise LineError(body, problem + SKIP_HINT)
         top = None
     if top is None and options.header is None:
         top, written = _commented_header({at: line for at, line in hashed.items() if at < body}, delimiter, data)
@@ -89,44 +83,28 @@ def detect(lines: Lines, hashed: Lines, hash_is_data: bool, options: TableOption
     decimal, sure = (options.decimal, True) if options.decimal else _decimal(samples, delimiter)
     trusted = options.decimal or (delimiter, decimal) == (",", ".")
     may_group = tuple(bool(trusted) or _may_group(sample, decimal) for sample in samples)
-    units, has_commas = tuple(_unit(sample, decimal) for sample in samples), any("," in row[0] for row in data)
+    units, commas = tuple(_unit(sample, decimal) for sample in samples), any("," in row[0] for row in data)
+    as_written = tuple(written or ())
     return Dialect(
-        delimiter,
-        decimal,
-        sure,
-        hash_is_data,
-        found,
-        units,
-        may_group,
-        tuple(written or ()),
-        width,
-        top,
-        body,
-        has_commas,
+        delimiter, decimal, sure, hash_is_data, found, units, may_group, as_written, width, top, body, commas
     )
 
 
-def _rows_are_hashed(lines: Lines, hashed: Lines) -> bool:
-    """Whether the rows themselves begin with #, as colors do: no other line but a header has their shape."""
-    tight = {place: line for place, line in hashed.items() if re.match(r" *#[^\s#]", line)}
-    delimiter = delimiters.detect(tight, None) if tight else ONE_COLUMN
-    width = delimiters.usual_width(split(line, delimiter) for line in tight.values())
-    plain = {place: split(line, delimiter) for place, line in lines.items() if width and any(map(str.isdigit, line))}
-    after = [place for place in plain if place > min(tight)]
-    alike = [place for place, row in plain.items() if len(row) == width and any(map(is_number, row))]
-    return (
-        width > 0
-        and len(alike) <= 1 < len(tight) - len(alike) + 1
-        and len(after) < len(tight)
-        and not set(alike) & set(after)
-    )
+def _are_rows(hashed: Lines, lines: Lines) -> bool:
+    """Whether lines that begin with # are the rows, as colors are: no other line but a header has their shape."""
+    delimiter = delimiters.detect(hashed, None) if hashed else ONE_COLUMN
+    if not (width := delimiters.usual_width(split(line, delimiter) for line in hashed.values())):
+        return False
+    alike = [at for at, line in lines.items() if delimiters.usual_width([split(line, delimiter)]) == width]
+    below = [at for at, line in lines.items() if at > min(hashed) and re.search(r"\d", line)]
+    return len(alike) <= 1 and not set(alike) & set(below) and len(hashed) > max(len(alike), len(below))
 
 
 def _commented_header(comments: Lines, delimiter: str, data: list[header.Row]) -> tuple[int | None, list[str] | None]:
     """The last comment above the rows, if it has a word for each column, as NumPy writes it."""
     for place, line in reversed(comments.items()):
         text = line.lstrip(" ").lstrip("#")
-        if not header.is_decoration(split(text, delimiter)) and "```" not in text:
+        if not header.is_decoration(split(text, delimiter)):
             names = header.names_in(text, delimiter, data) or []
             fits = 0 < len(names) <= len(data[0]) and not any(map(is_number, names))
             return (place, names) if fits and (len(names) > 1 or len(text.split()) == 1) else (None, None)
@@ -171,6 +149,5 @@ def _decimal(samples: list[list[str]], delimiter: str) -> tuple[str, bool]:
 def _may_group(sample: list[str], decimal: str) -> bool:
     """Whether a cell like 1.234 groups thousands in this column. Alone among fractions, it is likelier a slip."""
     grouped = [cell for cell in sample if ("," if decimal == "." else ".") in cell]
-    return (
-        not any(decimal in cell for cell in sample) or len(grouped) > 1 or not all(map(cells.reads_two_ways, grouped))
-    )
+    has_fractions = any(decimal in cell for cell in sample)
+    return not has_fractions or len(grouped) > 1 or not all(map(cells.reads_two_ways, grouped))
