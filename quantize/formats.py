@@ -56,6 +56,7 @@ INPUT_FORMATS = (
 OUTPUT_FORMATS = (
     OutputFormat("png", "image", "image", (".png", ".apng"), binary=True),
     OutputFormat("gif", "image", "image", (".gif",), binary=True),
+    OutputFormat("webp", "image", "image", (".webp",), binary=True),
     OutputFormat("raw", "image", "labels", (".raw", ".bin"), binary=True),
     OutputFormat("csv", "image", "table", (".csv", ".txt")),
     OutputFormat("json", "image", "table", (".json", ".txt")),
@@ -70,6 +71,7 @@ OUTPUT_FORMATS = (
     OutputFormat("tsv", "table", "labels", (".tsv", ".tab", ".txt")),
 )
 
+IN_PLACE_FORMATS = ("png", "gif")  # that can be replaced by an indexed file of their own format
 IMAGE_SUFFIXES = frozenset(suffix for entry in INPUT_FORMATS for suffix in entry.suffixes)
 
 _BOM = rb"(?:\xef\xbb\xbf)?"

@@ -102,6 +102,11 @@ class Input(NamedTuple):
                 self.stream.seek(0)
                 yield self.stream
 
+    @property
+    def replaceable(self) -> bool:
+        """Whether this is a file that can be shrunk in place."""
+        return self.path is not None and self.format is not None and self.format.name in formats.IN_PLACE_FORMATS
+
     def require(self, kind: Kind) -> Input:
         if self.format is not None and self.format.kind != kind:
             raise QuantizeError("is not an image" if kind == "image" else "is an image, not a table")

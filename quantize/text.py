@@ -47,3 +47,8 @@ def plural(count: int, noun: str) -> str:
 
 def shrinkage(before: int, after: int) -> str:
     return f"{before:,} -> {after:,} bytes ({after / before:.0%})"
+
+
+def floor_score(score: float) -> str:
+    """A score to one decimal, rounded down, so that one which falls short never reads as enough."""
+    return f"{score * 10 // 1 / 10:.1f}"

@@ -128,6 +128,7 @@ def comparison(name: str, records: Sequence[dict[str, Any]]) -> None:
         "rms": ("RMS error", "{:.4g}"),
         "sse": ("SSE", "{:.6g}"),
         "psnr": ("PSNR", "{:.2f} dB"),
+        "ssimulacra2": ("SSIMULACRA2", "{:.1f}"),
         "bytes": ("bytes", "{:,}"),
         "seconds": ("time", "{:.3f} s"),
     }

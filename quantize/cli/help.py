@@ -11,7 +11,7 @@ FLAG_COLUMNS = 31
 
 _EXAMPLES = {
     "quantize photo.png -k 64": "writes photo-q.png",
-    "quantize assets/ -o dist/ --skip-if-larger": "a folder tree",
+    "quantize site/ --in-place": "same names, only smaller",
     "quantize logo.png -k 5 --emit table": "dominant colors",
     "quantize points.csv -k 10 -o model.csv": "centroids",
     "quantize new.csv --map model.csv --emit labels": "each row's cluster",

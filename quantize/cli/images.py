@@ -14,7 +14,7 @@ from quantize.cli.summary import chosen_record, stopping
 from quantize.image.batch import reduce_all
 from quantize.image.options import ImageOptions
 from quantize.image.picture import Picture
-from quantize.text import plural, shrinkage
+from quantize.text import floor_score, plural, shrinkage
 
 
 def run_images(context: Context, tasks: list[Task], options: ImageOptions) -> None:
@@ -29,7 +29,8 @@ def run_images(context: Context, tasks: list[Task], options: ImageOptions) -> No
             if options.save_table:
                 picture.table.to_bytes(options.save_format)  # fail now, if its format cannot hold the palette
             if picture.passed_through:
-                task = _pass_through(context, task, picture)
+                summary.n_kept += 1
+                task = task if task.in_place else _pass_through(context, task, picture)
             elif not one_table:
                 context.write(task, [picture.data])
             outputs.write_side_outputs(
@@ -74,6 +75,11 @@ def _line(task: Task, picture: Picture, options: ImageOptions) -> str:
     parts = [plural(record["k"], "color")]
     parts += [plural(len(picture.frames), "frame")] if picture.metadata.plays is not None else []
     parts += [shrinkage(picture.input_size, len(picture.data))] if picture.input_size else []
-    parts += ["lossless" if record["psnr"] is None else f"PSNR {record['psnr']:.1f} dB", *stopping(record, options)]
-    details = "passed through, as it would not shrink" if picture.passed_through else ", ".join(parts)
-    return f"{task.input.name}{'' if task.target == outputs.STDOUT else f' -> {task.target}'}: {details}"
+    parts += ["lossless" if record["psnr"] is None else f"PSNR {record['psnr']:.1f} dB"]
+    parts += [f"SSIMULACRA2 {floor_score(record['ssimulacra2'])}"] if "ssimulacra2" in record else []
+    details = ", ".join([*parts, *stopping(record, options)])
+    if picture.passed_through:
+        details = f"{'kept' if task.in_place else 'passed through'}, as {picture.passed_because}"
+    return (
+        f"{task.input.name}{'' if task.target == outputs.STDOUT or task.in_place else f' -> {task.target}'}: {details}"
+    )

@@ -27,6 +27,7 @@ class Task(NamedTuple):
     target: str
     binary: bool
     named_by_us: bool = False  # so its folders may be made, and its extension may change
+    in_place: bool = False
 
 
 class Plan(NamedTuple):
@@ -55,7 +56,7 @@ def plan(request: Request, found: list[Found]) -> Plan:
         if first.shared and first.emit == "table" and output_folder(request):
             raise UsageError("--shared makes one table, so -o must name a file, not a folder")
         one_output = first.shared and (first.emit == "table" or first.kind == "table")
-        if not one_output and not all(task.named_by_us for task in tasks):
+        if not one_output and not all(task.named_by_us or task.in_place for task in tasks):
             raise UsageError("several inputs need -o DIR/, or --shared for one table")
     faults = [(entry.input.name, entry.fault) for entry in found if entry.fault]
     collisions = _collisions(tasks)
@@ -78,7 +79,7 @@ def _parse_options(request: Request, found: list[Found]) -> dict[Kind, Options]:
         return option_type.parse(known, None if output_folder(request) else request.output)
 
     if not examples:
-        parse(Options)
+        parse(ImageOptions if request.keywords.get("in_place") else Options)
     return {kind: parse(_OPTION_TYPES[kind]) for kind in sorted(examples)}
 
 
@@ -86,6 +87,8 @@ def _task(request: Request, entry: Found, options: Options) -> Task:
     source, folder, kind = entry.input, output_folder(request), entry.kind
     assert source.format is not None and kind is not None
     output = options.output_format(source.format.name)
+    if request.keywords.get("in_place"):
+        return Task(source, kind, source.name, output.binary, in_place=True)
     if folder:
         if entry.relative is None:
             raise UsageError("stdin has no name to keep, so -o must name a file")

@@ -5,14 +5,15 @@ from __future__ import annotations
 import gc
 import logging
 import warnings
+from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
 
 from quantize import outputs, progress
 from quantize.cli import console
 from quantize.cli.context import Context
-from quantize.cli.find import find
-from quantize.cli.flags import Request
+from quantize.cli.find import STDIN, find, find_in_place
+from quantize.cli.flags import Request, UsageError
 from quantize.cli.plan import Plan, Task, output_folder, plan
 from quantize.cli.summary import Summary
 from quantize.errors import QuantizeError
@@ -27,7 +28,13 @@ def run(request: Request) -> int:
     warnings.simplefilter("ignore")  # libraries' own words would break the rule of one line a problem
     logging.disable()
     folder = output_folder(request)
-    found = find(request.inputs, folder and folder.resolve())
+    passed_over: Counter[str] | None = None
+    if request.keywords.get("in_place"):
+        if request.output is not None or STDIN in request.inputs:
+            raise UsageError("--in-place replaces the files that it is given, so it takes neither stdin nor -o")
+        found, passed_over = find_in_place(request.inputs)
+    else:
+        found = find(request.inputs, folder and folder.resolve())
     planned = plan(request, found)
     with console.Progress(len(found), shown=not request.quiet) as bar, progress.listening(bar.count):
         summary = Summary(request.quiet, bar)
@@ -39,7 +46,7 @@ def run(request: Request) -> int:
                     [entry.input for entry in found], planned.options[planned.tasks[0].kind], request.force
                 )
                 _work(request, planned, guard, summary)
-    summary.close()
+    summary.close(passed_over)
     return 1 if summary.failures else 0
 
 
@@ -53,7 +60,7 @@ def _work(request: Request, planned: Plan, guard: outputs.Guard, summary: Summar
             and Path(target).parent != output_folder(request)
         ):
             raise QuantizeError(f"cannot write {target}: its folder does not exist")
-    ready = [task for task in planned.tasks if _is_writable(task, guard, summary)]
+    ready = [task for task in planned.tasks if task.in_place or _is_writable(task, guard, summary)]
     if not ready or (common.shared and summary.failures and (common.emit == "table" or common.kind == "table")):
         return  # a table of only some of the inputs would pass for the whole
     with ExitStack() as stack:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -13,6 +14,8 @@ from quantize.errors import OptionError, QuantizeError
 from quantize.options import Options
 from quantize.text import plural, shrinkage
 
+MAX_KINDS = 6  # of files that were passed over, which the total names
+
 
 class Summary:
     def __init__(self, quiet: bool, progress: console.Progress) -> None:
@@ -20,6 +23,7 @@ class Summary:
         self.failures: list[str | None] = []
         self.records: dict[str, Sequence[Record]] = {}
         self.sizes: list[tuple[int, int]] = []  # bytes in and out, of images
+        self.n_kept = 0  # images that were left as they were
 
     def done(self, name: str, line: str, options: Options, records: Sequence[Record], notices: Sequence[str]) -> None:
         for notice in notices:
@@ -46,13 +50,22 @@ class Summary:
         except Exception as error:
             self.failed(getattr(error, "input_name", name), _describe(error))
 
-    def close(self) -> None:
-        if self._quiet or len(self.records) + len(self.failures) < 2:
+    def close(self, passed_over: Counter[str] | None) -> None:
+        """Give the total of several inputs, or of any run in place, which has files that it `passed_over` by kind."""
+        if self._quiet or (passed_over is None and len(self.records) + len(self.failures) < 2):
             return
         parts = [f"{plural(len(self.records), 'file')} done"]
+        if passed_over is not None:
+            parts = [f"{plural(len(self.records) - self.n_kept, 'file')} replaced", f"{self.n_kept:,} kept"]
+        parts += [f"{passed_over.total():,} passed over ({_kinds(passed_over)})"] if passed_over else []
         parts += [f"{len(self.failures):,} failed"] if self.failures else []
         parts += [shrinkage(*map(sum, zip(*self.sizes, strict=True)))] if self.sizes else []
         console.say(f"total: {', '.join(parts)}, {time.perf_counter() - self._started:.2f} s")
+
+
+def _kinds(counts: Counter[str]) -> str:
+    named = counts.most_common(MAX_KINDS)
+    return ", ".join([*(f"{count:,} {kind}" for kind, count in named), *["..."] * (len(counts) > MAX_KINDS)])
 
 
 def chosen_record(records: Sequence[Record], options: Options) -> Record:

@@ -25,7 +25,7 @@ from quantize.inputs import Input
 from quantize.options import choose_format
 
 # Options about files, which the functions that return no file do not take.
-_FILE_OPTIONS = ("emit", "format", "save_table", "report", "plot", "compare", "skip_if_larger", "scheduler")
+_FILE_OPTIONS = ("emit", "format", "save_table", "report", "plot", "compare", "skip_if_larger", "in_place", "scheduler")
 
 
 def reduce_image(source: Any, k: int | None = None, format: str | None = None, **options: Any) -> Picture:
@@ -100,13 +100,17 @@ def _parse_without_files(keywords: dict[str, Any]) -> ImageOptions:
 
 def _reduce_one(source: Input, keywords: dict[str, Any], destination: str | None) -> Picture:
     picture = _reduce([source], ImageOptions.parse(keywords, destination))[0]
-    picture.reduce_for = partial(_reduce_one, source, keywords | dict.fromkeys(("save_table", "report", "plot")))
+    picture.reduce_for = partial(
+        _reduce_one, source, keywords | dict.fromkeys(("save_table", "report", "plot", "in_place"))
+    )
     return picture
 
 
 def _reduce(inputs: list[Input], options: ImageOptions) -> list[Picture]:
     """The inputs' pictures in order, after writing the files that the options name. Raises the first input's error."""
     options.check_input_count(len(inputs))
+    if options.in_place and (wrong := [entry for entry in inputs if not entry.replaceable]):
+        raise OptionError("in_place", f"takes the paths of PNG and GIF files, and {wrong[0].name} is not one")
     outputs.Guard(inputs, options, force=True).check_side_outputs()
     outcomes: dict[int, Picture | Exception] = {}
     with open_executor(options, inputs) as executor:
@@ -118,6 +122,9 @@ def _reduce(inputs: list[Input], options: ImageOptions) -> list[Picture]:
         if total is not None and options.emit == "table":
             outcome.usage, outcome.data = total, total.to_bytes(outcome.format)
         pictures.append(outcome)
+    for entry, picture in zip(inputs, pictures, strict=True):
+        if options.in_place and not picture.passed_through:
+            outputs.write(str(entry.path), [picture.data], force=True)
     records = [record for picture in pictures for record in picture.report]
     outputs.write_side_outputs(options, (total or pictures[0].table).to_bytes, pictures[0].plot, records, force=True)
     return pictures

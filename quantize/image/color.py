@@ -27,6 +27,11 @@ _LAB = np.array(
     ]
 )
 
+# JPEG XL's XYB, scaled as SSIMULACRA 2 scales it: its cones, their bias, and from their cube roots to X, Y and B.
+_XYB_CONES = np.array([[0.3, 0.622, 0.078], [0.23, 0.692, 0.078], [0.24342269, 0.20476744, 0.55180987]])
+XYB_BIAS = 0.00379307
+XYB_AXES = np.array([[7, -7, 0], [0.5, 0.5, 0], [-0.5, -0.5, 1]])
+
 
 def to_linear(levels: Floats) -> Floats:
     return np.where(levels <= 0.04045, levels / 12.92, ((levels + 0.055) / 1.055) ** 2.4)
@@ -43,13 +48,13 @@ class ColorSpace:
     levels from 0 to 1. The kernels read `curve`, `to_cones`, `cone_bias`, `to_axes`, `mid_gray` and `alpha_scale`.
     """
 
-    def __init__(self, axes: Floats, bias: float | None = None) -> None:
-        self.axes, self._bias = axes, bias
+    def __init__(self, axes: Floats, bias: float | None = None, cones: Floats = _CONES) -> None:
+        self.axes, self._bias, self._cones = axes, bias, cones
         levels = np.arange(256) / 255
         black, white = axes[0].sum() * (np.array([0.0, 1.0]) if bias is None else np.cbrt([bias, 1 + bias]))
         self.span = float(white - black)  # the distance from black to white
         self.curve = (levels if bias is None else to_linear(levels)).astype(np.float32)
-        self.to_cones, self.to_axes = _CONES.astype(np.float32).ravel(), axes.astype(np.float32).ravel()
+        self.to_cones, self.to_axes = cones.astype(np.float32).ravel(), axes.astype(np.float32).ravel()
         self.cone_bias = -1 if bias is None else bias + 1e-20  # the kernel's cube root cannot take 0
         self.mid_gray, self.alpha_scale = float(black + white) / 2, ALPHA_WEIGHT * self.span
 
@@ -66,7 +71,7 @@ class ColorSpace:
         )
         levels = np.einsum("ij,kj->ik", points[:, :3] / alpha + [self.mid_gray, 0, 0], np.linalg.inv(self.axes))
         if self._bias is not None:
-            levels = from_linear(np.einsum("ij,kj->ik", levels**3 - self._bias, np.linalg.inv(_CONES)).clip(0, 1))
+            levels = from_linear(np.einsum("ij,kj->ik", levels**3 - self._bias, np.linalg.inv(self._cones)).clip(0, 1))
         return np.asarray(np.rint(255 * np.hstack([levels, alpha]).clip(0, 1)), np.uint8)
 
 
@@ -74,6 +79,8 @@ OKLAB = ColorSpace(100 * _LAB, bias=0)
 # Oklab's cube root is infinitely steep at black, where eyes and screens are not, so it spends entries there. This
 # space has a toe, and slightly less chroma, which SSIMULACRA2 and Butteraugli both favor.
 PERCEPTUAL = ColorSpace(100 * _LAB * [[1], [0.85], [0.9]], bias=0.006)
+# Y, X and B. Chroma weighs more than in the metric, since a parse errs over whole areas, where a tint shows.
+XYB = ColorSpace(100 * XYB_AXES[[1, 0, 2]] * [[1], [1.5], [1.5]], XYB_BIAS, _XYB_CONES)
 # Plain sRGB distance, turned so that the first axis is gray.
 SRGB = ColorSpace(255 * np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], [6]]))
 # Rec. 601 luma, and chroma at a lower weight. Mixes of entries average here as they do in sRGB.

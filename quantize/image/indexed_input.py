@@ -18,7 +18,9 @@ def keep_indexed(image: PreparedImage, options: ImageOptions) -> Quantized | Non
     """The image as it is indexed, or None if it is not, or if the options or the codec ask for a change."""
     colors = image.source.palette
     changes = options.in_use("map", "lock", "init", "bits", "merge", "max_error", "shared")
-    if colors is None or changes or options.emit == "table" or ("lossy" in options.given and options.lossy):
+    loses = "lossy" in options.given and options.lossy and options.quality is None  # beside `quality` it is a limit
+    # In place, a second run must not lose more.
+    if colors is None or options.emit == "table" or ((changes or loses) and not options.in_place):
         return None
     colors = np.ascontiguousarray(colors[: options.k])  # slots beyond k may go, if no pixel uses them
     if not image.codec.partial_alpha and not np.isin(colors[:, 3], (0, 255)).all():

@@ -19,6 +19,7 @@ SpaceName = Literal["oklab", "srgb"]
 Dither = Literal["diffusion", "ordered", "none"]
 
 MAX_COLORS = 256
+DEFAULT_LOSSY, IN_PLACE_QUALITY = 20.0, 85.0
 
 
 def _bits(value: Any) -> str | None:
@@ -35,8 +36,20 @@ class ImageOptions(Options):
     lock: Uint8s | None = None
     init: Uint8s | None = None
 
+    quality: float | None = option(
+        None, checks.number(0, 100), IMAGES,
+        "The smallest file whose SSIMULACRA2 is at least Q: 90 is hard to tell from the original, 80 very good, "
+        "70 good.",
+        "Q", brief="the smallest file that scores Q, say 85",
+    )  # fmt: skip
+    in_place: bool = option(
+        False, checks.FLAG, IMAGES,
+        "Replace each PNG and GIF with a smaller one, and touch nothing else. It means --quality 85, unless "
+        "--quality, --max-size or --max-error is given.",
+        brief="replace PNGs and GIFs with smaller ones",
+    )  # fmt: skip
     lossy: float = option(
-        20.0, checks.number(0, 100), IMAGES,
+        DEFAULT_LOSSY, checks.number(0, 100), IMAGES,
         "Give up detail for a smaller file. Default: 20, but 0 for a picture that has few enough colors already, "
         "with --map, and without diffusion.",
         "0..100", brief="give up detail for bytes (default 20)",
@@ -73,10 +86,21 @@ class ImageOptions(Options):
         if self.k > MAX_COLORS:
             raise OptionError("k", f"must be at most {MAX_COLORS} for an image, not {self.k:,}")
         self._forbid("max_size", "chooses the number of colors, so it does not go with", "max_error")
+        self._forbid("quality", "chooses the number of colors, so it does not go with", "max_error", "max_size")
+        self._forbid(
+            "in_place",
+            "only makes files smaller, so it does not go with",
+            "format",
+            "map",
+            "lock",
+            "init",
+            "bits",
+            "shared",
+        )
         self._forbid("compare", "fits each image alone, so it does not go with", "shared")
 
     def _resolved(self) -> Self:
-        if self.emit != "image" and (wrong := self.in_use("max_size", "skip_if_larger")):
+        if self.emit != "image" and (wrong := self.in_use("max_size", "quality", "in_place", "skip_if_larger")):
             raise OptionError(wrong[0], f"is about the image's bytes, so it does not go with {self.emit} for", "emit")
         # Dithering adds error, and a table alone should describe the pixels as they are.
         undithered = self.max_error is not None or self.emit == "table"
@@ -85,7 +109,20 @@ class ImageOptions(Options):
         if self.shared and self.max_error is not None and (lossy or dither != "none"):
             raise OptionError("max_error", "cannot be held with dithering or loss on a palette that is", "shared")
         perceptual = dither != "none" and self.space == "oklab" and not self.in_use("merge", "max_error", "init")
-        return replace(self, dither=dither, lossy=lossy, perceptual=perceptual)._load_tables(_load_palette, len)
+        quality = (
+            IN_PLACE_QUALITY
+            if self.in_use("in_place", "quality", "max_size", "max_error") == ["in_place"]
+            else self.quality
+        )
+        resolved = replace(
+            self,
+            dither=dither,
+            lossy=lossy,
+            perceptual=perceptual,
+            quality=quality,
+            skip_if_larger=self.skip_if_larger or self.in_place,
+        )
+        return resolved._load_tables(_load_palette, len)
 
     @property
     def needs_srgb(self) -> bool:

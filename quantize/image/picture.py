@@ -30,7 +30,8 @@ class Picture:
     options: ImageOptions = field(repr=False)
     plot: bytes | None = field(default=None, repr=False)
     input_size: int | None = None  # in bytes, if the input was a file
-    passed_through: bool = False  # `data` is the input as it came, by `skip_if_larger`
+    passed_through: bool = False  # `data` is the input as it came, by `skip_if_larger` or `in_place`
+    passed_because: str = ""
     # Reduces the same source again, for a file whose extension names another format.
     reduce_for: Callable[[str], Picture] | None = field(default=None, repr=False)
 
@@ -64,8 +65,8 @@ class Picture:
         """`data`, if the extension of `path` does not name another format."""
         if formats.claimed_suffix(path) not in (None, *self.suffixes):
             raise QuantizeError(
-                f"would not shrink, and as a {self.format.upper()} it cannot be passed through to {path}; "
-                "name a folder with -o, or drop --skip-if-larger"
+                f"is to be kept, since {self.passed_because}, but as a {self.format.upper()} it cannot be passed "
+                f"through to {path}; name a folder with -o, or drop --skip-if-larger"
             )
         return self.data
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from quantize.cluster.smallest_k import smallest_k
 from quantize.compare import Record, run_methods
+from quantize.errors import QuantizeError
 from quantize.image.codecs import Encoded
 from quantize.image.color import working_space
 from quantize.image.indexed_input import keep_indexed
@@ -14,17 +16,22 @@ from quantize.image.palette.fit import Palette, PaletteFitter, supplied_palette
 from quantize.image.picture import Picture
 from quantize.image.prepared import PreparedImage
 from quantize.image.quantized import Quantized
-from quantize.text import shrinkage
+from quantize.inputs import Input
+from quantize.text import floor_score, shrinkage
 
 
 class Attempt(NamedTuple):
     quantized: Quantized
     encoded: Encoded | None  # None where no one needs the image's bytes
+    score: float | None = None  # SSIMULACRA2, where `quality` asks for it
+    unfit: str | None = None  # why the input is to be passed through, whatever the size
 
 
 def quantize(image: PreparedImage, options: ImageOptions, shared: Palette | None = None) -> Attempt:
     """The image's frames as indices, into the `shared` palette if there is one. Only `max_size` encodes them."""
     kept = keep_indexed(image, options)
+    if options.quality is not None:
+        return _within_quality(image, options, shared) if kept is None else Attempt(kept, None, 100.0)
     if options.max_size is not None:
         from quantize.image.sizing import fit_size
 
@@ -41,6 +48,29 @@ def quantize(image: PreparedImage, options: ImageOptions, shared: Palette | None
     fitter = PaletteFitter(image.histogram(), options)
     quantized = Quantized.by_remapping(image, fitter.fit(), options)
     return Attempt(quantized if options.max_error is None else _within_error(image, options, fitter, quantized), None)
+
+
+def _within_quality(image: PreparedImage, options: ImageOptions, shared: Palette | None) -> Attempt:
+    from quantize.image.quality import reach_quality
+
+    assert options.quality is not None
+    can_pass = image.source.input.format is not None
+    # Here a GIF's frames have palettes of their own. It is indexed all the same, so it keeps its pixels.
+    keeps_pixels = image.source.metadata.source_format == image.output.name == "gif" and not options.in_use(
+        "k", "map", "lock", "init", "bits", "merge", "shared"
+    )
+    if keeps_pixels:
+        lossless = replace(options, lossy=0.0, dither="none")
+        quantized = Quantized.by_remapping(image, PaletteFitter(image.histogram(), options).fit(), lossless)
+        if not quantized.mse or can_pass:
+            return Attempt(quantized, None, 100.0, "its frames have their own palettes" if quantized.mse else None)
+    quantized, score = reach_quality(image, options, shared)
+    if score >= options.quality:
+        return Attempt(quantized, None, score)
+    reason = f"the best score that was reached is {floor_score(score)}"
+    if not (options.skip_if_larger and can_pass):
+        raise QuantizeError(f"cannot have a quality of {options.quality:g}; {reason}")
+    return Attempt(quantized, None, score, reason)
 
 
 def _within_error(image: PreparedImage, options: ImageOptions, fitter: PaletteFitter, first: Quantized) -> Quantized:
@@ -61,10 +91,10 @@ def reduce(image: PreparedImage, options: ImageOptions, shared: Palette | None, 
         image.histogram()  # every method uses it, so none is charged for it
 
     def attempt(options: ImageOptions) -> Attempt:
-        quantized, encoded = quantize(image, options, shared)
-        if encoded is None and (options.emit == "image" or options.compare):
-            encoded = quantized.encode(image, options)
-        return Attempt(quantized, encoded)
+        result = quantize(image, options, shared)
+        if result.encoded is None and ((options.emit == "image" and not result.unfit) or options.compare):
+            result = result._replace(encoded=result.quantized.encode(image, options))
+        return result
 
     def measure(result: Attempt) -> Record:
         quantized, fit = result.quantized, result.quantized.palette.fit
@@ -72,13 +102,14 @@ def reduce(image: PreparedImage, options: ImageOptions, shared: Palette | None, 
         if full_report or options.compare:
             record |= {"rms": quantized.rms_error(image, working_space(options)), "space": options.space}
         record |= {"bytes": len(result.encoded.data)} if result.encoded else {}
+        record |= {} if result.score is None else {"ssimulacra2": result.score}
         return record | ({"passes": fit.passes, "stop": fit.stop} if fit else {})
 
     results, records, notices = run_methods(image.input.name, options, attempt, measure)
-    quantized, encoded = results[options.method]
+    quantized, encoded, _, unfit = results[options.method]
     notices = [*image.notices(), *notices, *quantized.palette.notices, *(encoded.notices if encoded else ())]
     picture = Picture(
-        _output_bytes(quantized, encoded, image.output.name, options),
+        b"" if unfit else _output_bytes(quantized, encoded, image.output.name, options),
         image.output.name,
         quantized.frames,
         quantized.usage,
@@ -93,7 +124,9 @@ def reduce(image: PreparedImage, options: ImageOptions, shared: Palette | None, 
         by_method = {method: result.quantized for method, result in results.items()}
         picture.plot = draw(options.plot, image.input.name, next(image.frames()).source.pixels, by_method)
     if options.emit == "image":
-        _compare_with_input(picture, image, options)
+        _compare_with_input(picture, image, options, unfit)
+    if options.in_place and not picture.passed_through and image.output.name == "gif":
+        picture.data = _recompressed(picture.data, options)
     return picture
 
 
@@ -106,16 +139,25 @@ def _output_bytes(quantized: Quantized, encoded: Encoded | None, format: str, op
     return encoded.data
 
 
-def _compare_with_input(picture: Picture, image: PreparedImage, options: ImageOptions) -> None:
-    """Pass the input file through if it did not shrink and the options ask for that, or else say that it grew."""
+def _recompressed(data: bytes, options: ImageOptions) -> bytes:
+    """What more runs in place would make of a GIF. It is read back with a padded palette, which can save bytes."""
+    again = replace(options, compare=False, plot=None)
+    return reduce(PreparedImage(Input.of(data), again), again, None, full_report=False).data
+
+
+def _compare_with_input(picture: Picture, image: PreparedImage, options: ImageOptions, unfit: str | None) -> None:
+    """Pass the input through if the result is `unfit`, or is no smaller and may not be; or else say that it grew."""
     source = image.source.input
     if source.format is None:  # pixels in memory have no size to beat
         return
     with source.open() as file:
         picture.input_size = file.seek(0, 2)
-        if options.skip_if_larger and len(picture.data) >= picture.input_size:
+        if unfit or (options.skip_if_larger and len(picture.data) >= picture.input_size):
             file.seek(0)
             picture.data, picture.format, picture.passed_through = file.read(), source.format.name, True
+            picture.passed_because = unfit or "it would not shrink"
+            for record in picture.report:
+                record["passed_through"] = True
         elif len(picture.data) > picture.input_size:
             growth = shrinkage(picture.input_size, len(picture.data))
             picture.notices.append(f"the output is larger than the input, {growth}; --skip-if-larger keeps the input")

@@ -17,7 +17,8 @@ from quantize.image.options import ImageOptions
 from quantize.image.palette.fit import Palette
 from quantize.image.palette.usage import PaletteUsage
 from quantize.image.prepared import PreparedFrame, PreparedImage
-from quantize.image.remap import remap, renumber
+from quantize.image.remap import parse, remap
+from quantize.image.remap.lookup import renumber
 from quantize.kernels import pixel_stats
 
 RMS_SHARD_PIXELS = 1 << 15  # their points stay in cache
@@ -29,9 +30,20 @@ class Quantized(NamedTuple):
     palette: Palette  # as it was fitted, with any entry that then went unused
 
     @staticmethod
-    def by_remapping(image: PreparedImage, palette: Palette, options: ImageOptions) -> Quantized:
-        """Remap an image. Fitted entries that no pixel took are dropped, unless other images share the palette."""
-        result = Quantized.of(remap(image, palette, options), palette)
+    def by_remapping(
+        image: PreparedImage, palette: Palette, options: ImageOptions, parser: parse.Parser | None = None
+    ) -> Quantized:
+        """Remap an image. Fitted entries that no pixel took are dropped, unless other images share the palette.
+
+        `parser` is this palette's, where one has been made already.
+        """
+        lossy = 0 if palette.exact and "lossy" not in options.given else options.lossy
+        if lossy and parse.suits(image, palette, options):
+            indices, palette = (parser or parse.Parser(image, palette, options)).parse(lossy)
+            frame = next(image.frames())
+            result = Quantized.of([(frame, IndexedFrame(indices, palette.colors, frame.source.duration))], palette)
+        else:
+            result = Quantized.of(remap(image, palette, options, lossy), palette)
         return result if options.shared else result._without_unused_entries()
 
     @staticmethod
@@ -84,7 +96,9 @@ class Quantized(NamedTuple):
         return math.sqrt(total / self.usage.counts.sum())
 
     def encode(self, image: PreparedImage, options: ImageOptions) -> Encoded:
-        hints = Hints(options.effort, next(image.frames()).texture.graphic)
+        hints = Hints(
+            options.effort, next(image.frames()).texture.graphic, options.quality is not None or options.in_place
+        )
         return image.codec.encode(self.frames, image.source.metadata, hints)
 
 

@@ -4,18 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
-from functools import cache
 from typing import TypeVar
 
 from quantize.errors import QuantizeError
 from quantize.image.codecs import Encoded
 from quantize.image.options import ImageOptions
-from quantize.image.palette.fit import Palette, PaletteFitter, supplied_palette
+from quantize.image.palette.fit import Palette
 from quantize.image.prepared import PreparedImage
 from quantize.image.quantized import Quantized
+from quantize.image.trials import Trials
 
-KNEE = 65  # of `lossy`: past it, fewer colors score better than more loss
 # As shares of the limit: a search stops at the first, aims at the second, and takes another color below the third.
 CLOSE_ENOUGH, AIM, TOO_FAR = 0.95, 0.98, 0.9
 # Bytes go about as the logarithm of k. The guess that follows from it is shaded down twice, so that it likely fits.
@@ -30,27 +28,21 @@ def fit_size(image: PreparedImage, options: ImageOptions, shared: Palette | None
     """First raise `lossy` to the knee, then drop colors. A given `lossy`, or a fixed palette, stays as it is."""
     limit = options.max_size
     assert limit is not None
-    if shared is None and options.map is not None:
-        shared = supplied_palette(image.histogram(), image.has_transparency(), options)
-    fitter = PaletteFitter(image.histogram(), options)
-    palette = cache(lambda k: shared or fitter.fit_k(k))
+    trials = Trials(image, options, shared)
     sizes: dict[tuple[int, float], int] = {}
     best: list[tuple[Quantized, Encoded]] = []  # the largest that fits
 
     def size(k: int, lossy: float) -> int:
         if (k, lossy) not in sizes:
-            trial = replace(options, lossy=lossy, given=options.given | {"lossy"})
-            quantized = Quantized.by_remapping(image, palette(k), trial)
+            quantized = trials.remap(k, lossy)
             encoded = quantized.encode(image, options)
             sizes[k, lossy] = len(encoded.data)
             if len(encoded.data) <= limit and (not best or len(encoded.data) > len(best[0][1].data)):
                 best[:] = [(quantized, encoded)]
         return sizes[k, lossy]
 
-    fixed = shared is not None or options.init is not None
-    fewest = fitter.max_k if fixed else min(fitter.max_k, max(2, fitter.min_k))
-    losses = (options.lossy,) * 3 if "lossy" in options.given else (0.0, float(KNEE), 100.0)
-    _search(size, limit, fewest, fitter.max_k, *losses)
+    losses = (options.lossy,) * 3 if "lossy" in options.given else (0.0, trials.knee, 100.0)
+    _search(size, limit, trials.fewest, trials.most, *losses)
     if not best:
         raise QuantizeError(
             f"does not fit in {limit:,} bytes; the smallest that was reached is {min(sizes.values()):,}"

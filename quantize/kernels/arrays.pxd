@@ -10,6 +10,7 @@ ctypedef const int[:, ::1] InI32x2
 ctypedef const unsigned int[::1] InU32
 ctypedef const unsigned int[:, ::1] InU32x2
 ctypedef const unsigned char[::1] InU8
+ctypedef const unsigned char[:, ::1] InU8x2
 
 ctypedef double[::1] F64
 ctypedef double[:, ::1] F64x2

@@ -11,6 +11,11 @@ cdef enum:
     CACHE_BITS = 16  # of the caches from a color to its entry
 
 
+cdef union Bits:
+    float number
+    int bits
+
+
 cdef struct Color:
     float light, a, b, alpha
 
@@ -50,6 +55,18 @@ cdef struct Palette:
     unsigned int cubes[3]
     float corner[3]
     float density  # cubes to a unit
+
+
+cdef inline float cube_root(float value) noexcept nogil:
+    """By Newton's method on the inverse, which needs no division and so vectorizes well."""
+    cdef Bits guess
+    cdef float third = 1.0 / 3, four = 4
+    guess.number = value
+    guess.bits = 0x54A2FA8C - <int>(<float>guess.bits * third)
+    cdef float inverse = guess.number
+    for _ in range(3):
+        inverse = inverse * third * (four - value * inverse * inverse * inverse)
+    return value * inverse * inverse
 
 
 cdef inline Size hashed(Pixel pixel, int bits) noexcept nogil:

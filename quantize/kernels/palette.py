@@ -13,34 +13,17 @@ from cython.cimports.quantize.kernels.entries import (
     LANES,
     PADDED,
     SOLID_SLOTS,
+    Bits,
     Color,
     Palette,
     Search,
     Space,
     Transform,
+    cube_root,
     hashed,
     solid_entry,
     solid_slot,
 )
-
-Bits = cython.union(number=cython.float, bits=cython.int)
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _cube_root(value: cython.float) -> cython.float:
-    """By Newton's method on the inverse, which needs no division and so vectorizes well."""
-    guess = cython.declare(Bits)
-    third: cython.float = 1.0 / 3
-    four: cython.float = 4
-    guess.number = value
-    guess.bits = 0x54A2FA8C - cython.cast(cython.int, cython.cast(cython.float, guess.bits) * third)
-    inverse: cython.float = guess.number
-    for _ in range(3):
-        inverse = inverse * third * (four - value * inverse * inverse * inverse)
-    return value * inverse * inverse
 
 
 @cython.cfunc
@@ -87,9 +70,9 @@ def convert_pixels(
                 r: cython.float = reds[at]
                 g: cython.float = greens[at]
                 b: cython.float = blues[at]
-                reds[at] = _cube_root(cones[0] * r + cones[1] * g + cones[2] * b + local.cone_bias)
-                greens[at] = _cube_root(cones[3] * r + cones[4] * g + cones[5] * b + local.cone_bias)
-                blues[at] = _cube_root(cones[6] * r + cones[7] * g + cones[8] * b + local.cone_bias)
+                reds[at] = cube_root(cones[0] * r + cones[1] * g + cones[2] * b + local.cone_bias)
+                greens[at] = cube_root(cones[3] * r + cones[4] * g + cones[5] * b + local.cone_bias)
+                blues[at] = cube_root(cones[6] * r + cones[7] * g + cones[8] * b + local.cone_bias)
         for at in range(some):
             r, g, b = reds[at], greens[at], blues[at]
             alpha: cython.float = cython.cast(cython.int, pixels[start + at] >> 24) / cython.cast(cython.float, 255)

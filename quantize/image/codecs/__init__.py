@@ -17,7 +17,9 @@ class BitCosts(NamedTuple):
     match_bits: float  # a copy of earlier indices, from close by
     distance_bits: float  # more for each doubling of the copy's distance
     window: int  # how far back a copy can reach, in pixels
-    pixels_per_byte: int = 1  # copies must begin and end on whole bytes
+    pixels_per_byte: int  # copies must begin and end on whole bytes
+    longest_match: int  # in bytes
+    entry_bits: float  # a color in the palette, and its Huffman code
 
 
 class Hints(NamedTuple):
@@ -25,6 +27,7 @@ class Hints(NamedTuple):
 
     effort: Effort = "default"
     graphic: bool = False  # the picture repeats itself, as a screenshot does
+    thorough: bool = False  # the smallest file was asked for; `graphic` then has no say
 
 
 class Encoded(NamedTuple):

@@ -21,11 +21,12 @@ MAX_DELAY_PART = 65535  # of the fraction that is a frame's delay in seconds
 
 # What deflate spends, as measured on photographs. A literal byte saves about half a bit by its Huffman code.
 HUFFMAN_SAVING, MATCH_BITS, DISTANCE_BITS, WINDOW_BYTES = 0.5, 6, 0.85, 32_000
+LONGEST_MATCH, ENTRY_BITS = 258, 28
 
 # From level 10, libdeflate parses optimally: 5% fewer bytes in five times the time. By default only small pictures
-# get that, and graphics, which have fewer tokens, up to a larger size.
-LEVELS = {"fast": 3, "best": 12, "small": 10, "graphic": 7, "photo": 6}
-SMALL_PHOTO_PIXELS, SMALL_GRAPHIC_PIXELS = 1 << 16, 1 << 19
+# get that, and graphics, which have fewer tokens, up to a larger size. Level 11 saves 2% more in twice the time.
+LEVELS = {"fast": 3, "best": 12, "thorough": 11, "small": 10, "graphic": 9, "photo": 6}
+SMALL_PHOTO_PIXELS, SMALL_GRAPHIC_PIXELS = 1 << 16, 1 << 20
 
 
 def bit_depth(n_entries: int) -> int:
@@ -34,7 +35,8 @@ def bit_depth(n_entries: int) -> int:
 
 def deflate_costs(n_entries: int, pixels_per_byte: int) -> BitCosts:
     literal_bits = min((8 - HUFFMAN_SAVING) / pixels_per_byte, max(1, math.log2(n_entries) - HUFFMAN_SAVING))
-    return BitCosts(literal_bits, MATCH_BITS, DISTANCE_BITS, WINDOW_BYTES * pixels_per_byte, pixels_per_byte)
+    window = WINDOW_BYTES * pixels_per_byte
+    return BitCosts(literal_bits, MATCH_BITS, DISTANCE_BITS, window, pixels_per_byte, LONGEST_MATCH, ENTRY_BITS)
 
 
 def encode(frames: Sequence[IndexedFrame], metadata: Metadata, hints: Hints) -> Encoded:
@@ -56,6 +58,8 @@ def encode(frames: Sequence[IndexedFrame], metadata: Metadata, hints: Hints) -> 
 def _level(n_pixels: int, hints: Hints) -> int:
     if hints.effort != "default":
         return LEVELS[hints.effort]
+    if hints.thorough:
+        return LEVELS["thorough"]
     if n_pixels <= (SMALL_GRAPHIC_PIXELS if hints.graphic else SMALL_PHOTO_PIXELS):
         return LEVELS["small"]
     return LEVELS["graphic" if hints.graphic else "photo"]

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from quantize import parallel
 from quantize.arrays import Uint8s
 from quantize.image.frames import IndexedFrame, Packed
@@ -14,16 +12,15 @@ from quantize.image.palette.fit import Palette
 from quantize.image.prepared import PreparedFrame, PreparedImage
 from quantize.image.remap.diffusion import Diffuser
 from quantize.image.remap.gamut import Gamut
-from quantize.image.remap.lookup import PaletteLookup
+from quantize.image.remap.lookup import PaletteLookup, renumber
 from quantize.image.remap.ordered import ordered_dither
 
 
 def remap(
-    image: PreparedImage, palette: Palette, options: ImageOptions
+    image: PreparedImage, palette: Palette, options: ImageOptions, lossy: float
 ) -> Iterator[tuple[PreparedFrame, IndexedFrame]]:
     """Each frame, with its indices into the palette."""
     dither = "none" if palette.exact or options.dither_strength == 0 else options.dither
-    lossy = 0 if palette.exact and "lossy" not in options.given else options.lossy
     lookup = PaletteLookup(palette, options, dithered=dither != "none", lossy=lossy > 0)
     gamut = Gamut(lookup.entries) if lookup.mixes_inks else None
 
@@ -48,11 +45,3 @@ def remap(
             numbers = [diffuser.next_frame(frame.pixels, targets(frame), frame.texture) for frame in batch]
         for frame, entries in zip(batch, numbers, strict=True):
             yield frame, IndexedFrame(renumber(entries, lookup.indices), palette.colors, frame.source.duration)
-
-
-def renumber(indices: Uint8s, table: Uint8s) -> Uint8s:
-    """`table[indices]`, by `translate`, which is several times faster than NumPy at it."""
-    if (table == np.arange(len(table))).all():
-        return indices
-    translated = bytearray(np.ascontiguousarray(indices).data).translate(table.tobytes().ljust(256, b"\0"))
-    return np.frombuffer(translated, np.uint8).reshape(indices.shape)

@@ -41,7 +41,15 @@ class Grid(NamedTuple):
 class PaletteLookup:
     """The palette's distinct entries, numbered with the opaque ones last. `indices` leads back to the palette."""
 
-    def __init__(self, palette: Palette, options: ImageOptions, dithered: bool, lossy: bool) -> None:
+    def __init__(
+        self,
+        palette: Palette,
+        options: ImageOptions,
+        dithered: bool,
+        lossy: bool,
+        space: color.ColorSpace | None = None,
+    ) -> None:
+        """A `space` of its own is for the parse, which needs no grid."""
         given = pack(palette.colors)
         entries, first = np.unique(without_hidden_color(given), return_index=True)
         order = np.lexsort((first, entries >= OPAQUE))
@@ -52,9 +60,11 @@ class PaletteLookup:
         self.supplied = palette.n_supplied >= len(given) - (0 in given[palette.n_supplied :])
         # Mixes of a few inks are judged by their mean sRGB level.
         self.mixes_inks = self.supplied and dithered and len(entries) <= FEW_INKS
-        self.space = color.LUMA if self.mixes_inks and options.space == "oklab" else color.working_space(options)
+        self.space = space or (
+            color.LUMA if self.mixes_inks and options.space == "oklab" else color.working_space(options)
+        )
         self.points = self.space.points(self.entries)
-        self.grid = _empty_grid(self.points[:, :3] if dithered or lossy else self.points[:1, :3])
+        self.grid = _empty_grid(self.points[:, :3] if (dithered or lossy) and not space else self.points[:1, :3])
 
         # Solid colors always take one entry, undithered: transparency, flat areas and, where nothing is traded for
         # bytes, the entries' own colors.
@@ -97,3 +107,11 @@ def strips(height: int, width: int) -> list[slice]:
         count *= 2
     rows = -(-height // (4 * count)) * 4
     return [slice(top, min(top + rows, height)) for top in range(0, height, rows)]
+
+
+def renumber(indices: Uint8s, table: Uint8s) -> Uint8s:
+    """`table[indices]`, by `translate`, which is several times faster than NumPy at it."""
+    if (table == np.arange(len(table))).all():
+        return indices
+    translated = bytearray(np.ascontiguousarray(indices).data).translate(table.tobytes().ljust(256, b"\0"))
+    return np.frombuffer(translated, np.uint8).reshape(indices.shape)

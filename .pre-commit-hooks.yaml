@@ -1,0 +1,7 @@
+- id: quantize
+  name: quantize
+  description: Replace each PNG and GIF with a smaller one that looks the same.
+  entry: quantize --in-place
+  language: python
+  types_or: [png, gif]
+  require_serial: true # quantize uses every core itself

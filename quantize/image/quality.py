@@ -1,0 +1,116 @@
+"""The smallest picture that reaches a SSIMULACRA2 score."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from quantize import parallel
+from quantize.image.frames import IndexedFrame, pack
+from quantize.image.options import DEFAULT_LOSSY, ImageOptions
+from quantize.image.palette.fit import Palette
+from quantize.image.prepared import PreparedImage
+from quantize.image.quantized import Quantized
+from quantize.image.ssimulacra2 import Reference
+from quantize.image.trials import Trials
+
+# The search turns one dial: up to the knee it is `lossy`, and past it each 8 more halve the colors.
+K_HALVING = 8
+# The shortfall from 100 goes about exponentially with the dial. It is USUAL_SHORTFALL at USUAL_DIAL, and this is the
+# slope of its logarithm; two tries give a picture's own, which is trusted within a factor of SLOPE_RANGE.
+USUAL_DIAL, USUAL_SHORTFALL, USUAL_SLOPE, SLOPE_RANGE = 55, 14, 0.033, 3
+# As shares of the allowed shortfall: a search stops at the first, which leaves 2% of the bytes, and aims at the second.
+CLOSE_ENOUGH, AIM = 0.94, 0.975
+MAX_TRIES, LEAST_STEP = 8, 1.0  # once one has passed; and the least turn of the dial that is worth a try
+LEAST_SHARE = 0.15  # a try stays this far inside its bracket, so that the bracket always shrinks
+OTHER_STRENGTHS = (0.0, 0.95)  # of dithering, which are tried before a score is called out of reach
+# With a shorter side than this, the metric has too few scales to see all damage. The default's loss is then the most.
+TRUSTED_SIDE = 57
+
+
+class Scorer:
+    """Scores quantized frames against an image's own. An animation has the score of its worst frame."""
+
+    def __init__(self, image: PreparedImage) -> None:
+        self._image = image
+        self._still = Reference(pack(next(image.frames()).source.pixels)) if image.source.n_frames == 1 else None
+
+    def score(self, quantized: Quantized) -> float:
+        def score_frame(job: tuple[np.ndarray, IndexedFrame]) -> float:
+            pixels, frame = job
+            return (self._still or Reference(pack(pixels))).score(pack(frame.palette)[frame.indices])
+
+        if not quantized.mse:
+            return 100.0
+        pairs = zip((frame.source.pixels for frame in self._image.frames()), quantized.frames, strict=True)
+        return min(min(parallel.run(score_frame, batch)) for batch in parallel.batched(pairs, parallel.thread_count()))
+
+
+def reach_quality(image: PreparedImage, options: ImageOptions, shared: Palette | None) -> tuple[Quantized, float]:
+    """The most reduced picture that scores `options.quality`, or else the best one; and its score."""
+    assert options.quality is not None
+    target, scorer, trials = options.quality, Scorer(image), Trials(image, options, shared)
+    knee = 100.0 if trials.fewest == trials.most else trials.knee
+    knee = min(knee, options.lossy) if "lossy" in options.given else knee
+    end = knee + K_HALVING * math.log2(trials.most / trials.fewest)
+    if min(next(image.frames()).pixels.shape) < TRUSTED_SIDE:
+        end = min(end, knee, DEFAULT_LOSSY)
+    best: list[tuple[Quantized, float]] = []
+
+    def keep(quantized: Quantized) -> float:
+        """Score a picture. One that passes comes from further up the dial than any that passed before."""
+        score = scorer.score(quantized)
+        if not best or score >= target or score > best[0][1]:
+            best[:] = [(quantized, score)]
+        return score
+
+    def try_dial(dial: float) -> float:
+        return keep(trials.remap(round(trials.most * 2 ** (-max(dial - knee, 0) / K_HALVING)), min(dial, knee)))
+
+    _search(try_dial, target, end)
+    for strength in () if options.given & {"dither", "dither_strength"} else OTHER_STRENGTHS:
+        if best[0][1] < target:
+            other = replace(options, dither_strength=strength, lossy=0.0)
+            keep(Quantized.by_remapping(image, trials.palette(trials.most), other))
+    return best[0]
+
+
+def _search(score: Callable[[float], float], target: float, end: float) -> None:
+    """Call `score` on dials from 0 to `end`, closing in on the highest that reaches the target."""
+
+    def gap(shortfall: float) -> float:
+        """The logarithm of a shortfall from 100, over the one that is aimed at."""
+        return math.log(max(shortfall, 1e-3) / max(AIM * (100 - target), 1e-3))
+
+    tried: list[tuple[float, float]] = []  # dials and their gaps, as are the next two
+    passed = failed = None
+    dial = min(max(USUAL_DIAL - gap(USUAL_SHORTFALL) / USUAL_SLOPE, 0), end)
+    while True:
+        shortfall = 100 - score(dial)
+        tried.append((dial, gap(shortfall)))
+        passed, failed = (tried[-1], failed) if shortfall <= 100 - target else (passed, tried[-1])
+        if passed is None:
+            if not dial:
+                return
+            dial = max(dial + min(_step(tried), -LEAST_STEP * len(tried)), 0) if len(tried) < MAX_TRIES else 0
+        elif len(tried) >= MAX_TRIES or passed[0] == end or passed[1] >= math.log(CLOSE_ENOUGH / AIM):
+            return
+        elif failed is None:
+            dial = min(dial + max(_step(tried), LEAST_STEP), end)
+        elif failed[0] - passed[0] <= LEAST_STEP:
+            return
+        else:
+            share = -passed[1] / (failed[1] - passed[1])
+            dial = passed[0] + (failed[0] - passed[0]) * min(max(share, LEAST_SHARE), 1 - LEAST_SHARE)
+
+
+def _step(tried: list[tuple[float, float]]) -> float:
+    """How far to turn the dial to close the last try's gap, where no two tries have the target between them."""
+    slope = USUAL_SLOPE
+    if len(tried) > 1:
+        (one, gap), (other, other_gap) = tried[-2:]
+        slope = min(max((other_gap - gap) / (other - one), slope / SLOPE_RANGE), slope * SLOPE_RANGE)
+    return -tried[-1][1] / slope
