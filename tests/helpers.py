@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageSequence
+from PIL import Image, ImageDraw, ImageFilter, ImageSequence
 
 from quantize.executor import ThreadExecutor
 from quantize.image.read import SourceImage
@@ -126,6 +126,23 @@ def distinct(pixels):
 
 def small_photo():
     return Image.open(PHOTO).resize((160, 160))
+
+
+def screenshot(shadow=False):
+    """A window of 320 x 240: a title bar's gradient, colored text on flat panels and a thumbnail."""
+    image = Image.new("RGBA", (320, 240), (0, 0, 0, 0) if shadow else (250, 250, 245, 255))
+    if shadow:
+        image.paste((0, 0, 0, 140), (20, 24, 300, 224))
+        image = image.filter(ImageFilter.GaussianBlur(6))
+    image.paste((221, 223, 226, 255), (20, 20, 300, 220))
+    image.paste(
+        Image.fromarray(np.linspace([10, 36, 106], [166, 202, 240], 280, dtype=np.uint8)[None].repeat(20, 0)), (20, 20)
+    )
+    image.paste(Image.open(PHOTO).resize((48, 48)), (240, 50))
+    image.paste((46, 160, 67, 255), (240, 170, 290, 210))
+    for line, color in enumerate(["black", "navy", "darkred"] * 3):
+        ImageDraw.Draw(image).text((28, 48 + 18 * line), f"Setting {line * 37}: keep the layer", color, font_size=13)
+    return image
 
 
 def png_chunks(data):

@@ -44,10 +44,11 @@ from quantize.table.options import TableOptions
 COMMON = {"method": ["wu", "octree"], "effort": ["fast", "best"], "seed": [1, 7], "restarts": [2], "tol": [0.01],
     "max_iter": [3], "merge": [2.5], "compare": [True], "threads": [1, 3], "shared": [True]}  # fmt: skip
 IMAGE_CHOICES = COMMON | {
-    "emit": ["table", "labels"], "format": ["gif", "json", "gpl"], "space": ["srgb"], "dither": ["none", "ordered"],
+    "emit": ["table", "labels"], "format": ["gif", "webp", "json", "gpl"], "space": ["srgb"],
+    "dither": ["none", "ordered"],
     "dither_strength": [0.5], "lossy": [0, 70], "bits": ["444"], "lock": ["#000000"], "init": ["#000,#fff,#f00"],
     "map": ["#000,#fff,#f00"], "max_size": ["9k"], "max_error": [9], "skip_if_larger": [True],
-    "save_table": ["saved.gpl"],
+    "save_table": ["saved.gpl"], "quality": [60],
 }  # fmt: skip
 TABLE_CHOICES = COMMON | {
     "emit": ["labels", "labels"], "format": ["json", "tsv"], "scale": ["standard"], "metric": ["cosine"],

@@ -79,8 +79,8 @@ OKLAB = ColorSpace(100 * _LAB, bias=0)
 # Oklab's cube root is infinitely steep at black, where eyes and screens are not, so it spends entries there. This
 # space has a toe, and slightly less chroma, which SSIMULACRA2 and Butteraugli both favor.
 PERCEPTUAL = ColorSpace(100 * _LAB * [[1], [0.85], [0.9]], bias=0.006)
-# Y, X and B. Chroma weighs more than in the metric, since a parse errs over whole areas, where a tint shows.
-XYB = ColorSpace(100 * XYB_AXES[[1, 0, 2]] * [[1], [1.5], [1.5]], XYB_BIAS, _XYB_CONES)
+# Y, X and B. B weighs more than in the metric, since a parse errs over whole areas, where a tint shows.
+XYB = ColorSpace(100 * XYB_AXES[[1, 0, 2]] * [[1], [1], [1.4]], XYB_BIAS, _XYB_CONES)
 # Plain sRGB distance, turned so that the first axis is gray.
 SRGB = ColorSpace(255 * np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], [6]]))
 # Rec. 601 luma, and chroma at a lower weight. Mixes of entries average here as they do in sRGB.

@@ -16,7 +16,7 @@ from quantize.image.palette.histogram import Histogram
 
 # The eye minds one large error more than squares do. So a color's weight is multiplied by its region's share of the
 # picture to this power, where a region is 16 levels on a side. 0 would be plain k-means.
-RARITY_EXPONENT = -0.25
+RARITY_EXPONENT = -0.3
 SETTLING = LloydParams(tol=1e-3, max_iter=4)  # enough for centers to make way for one that was moved
 
 

@@ -23,20 +23,21 @@ from quantize.kernels import diffusion
 
 # The share of the error that is passed on, for lightness, two axes of chroma and alpha. Less gives less noise and
 # fewer bytes, and more gives fewer bands. Smooth areas, where bands show, get more.
-STRENGTHS, SMOOTH_STRENGTH = (0.72, 0.55, 0.55, 0.55), 0.87
+STRENGTHS, SMOOTH_STRENGTH = (0.68, 0.7, 0.7, 0.55), 0.87
 SMOOTH_CAUTION = 3  # in smooth areas, a match also pays this many times its error, since it would show as a streak
 # Smooth areas get that care in full once the palette's mean squared error is this large, and so is visible.
 VISIBLE_ERROR = 0.45
 # As `lossy` crosses the first range, that care fades out. Across the second, so does dithering itself.
-CARE_FADES, DITHERING_FADES = (20, 50), (50, 85)
+CARE_FADES, DITHERING_FADES = (20, 60), (60, 90)
 
 # The most error that a pixel takes from the row above. Beyond it, error would smear across edges. A fitted palette's
 # limit is so many of its RMS errors, plus one.
 INK_ERROR_LIMIT, SUPPLIED_ERROR_LIMIT, FITTED_RMS_ERRORS = 100, 12, 3
 
-# One bit is worth RATE_SCALE of the palette's error at `lossy` 25, and each 25 more about doubles that. A palette that
-# is nearly exact must give way too in the end, so a floor is added to its error, which past 50 doubles every 8.
-RATE_SCALE, RATE_DOUBLING, ERROR_FLOOR, FLOOR_RISES_FROM, FLOOR_DOUBLING = 0.1, 25, 0.1, 50, 8
+# One bit is worth RATE_SCALE of the palette's error for each step of `lossy`, and past STEEP_FROM that doubles every
+# 25 as well. A palette that is nearly exact must give way too in the end, so a floor is added to its error, which
+# from there doubles every 8.
+RATE_SCALE, STEEP_FROM, RATE_DOUBLING, ERROR_FLOOR, FLOOR_DOUBLING = 0.0039, 50, 25, 0.1, 8
 
 # How many earlier places a match is sought at. Graphics repeat themselves and take few tokens, so it is cheap there.
 GRAPHIC_SEARCH_DEPTH, BEST_SEARCH_DEPTH = 8, 32
@@ -129,5 +130,5 @@ def _fade(lossy: float, span: tuple[int, int]) -> float:
 
 def _rate(lossy: float, error: float) -> float:
     """The squared error that one bit is worth, for each bit of a literal, given the palette's own error."""
-    floor = ERROR_FLOOR * 2 ** (max(lossy - FLOOR_RISES_FROM, 0) / FLOOR_DOUBLING)
-    return RATE_SCALE * (2 ** (lossy / RATE_DOUBLING) - 1) * (error + floor)
+    excess = max(lossy - STEEP_FROM, 0)
+    return RATE_SCALE * lossy * 2 ** (excess / RATE_DOUBLING) * (error + ERROR_FLOOR * 2 ** (excess / FLOOR_DOUBLING))

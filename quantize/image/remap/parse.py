@@ -26,8 +26,8 @@ from quantize.kernels import masking, tokens
 # bytes. On photographs it is slower than the greedy search and no better, so other pictures need far less error.
 MAX_GRAPHIC_ERROR, MAX_OTHER_ERROR, MAX_OTHER_PIXELS = 0.25, 0.02, 1 << 20
 
-# The error that one bit is worth doubles with every 8 of `lossy`, and is 0.035 at 20.
-RATE_SCALE, RATE_DOUBLING = 0.0075, 8
+# The error that one bit is worth doubles with every 8 of `lossy`, and is 0.032 at 20.
+RATE_SCALE, RATE_DOUBLING = 0.0068, 8
 
 # Error shows less where the variance of luma passes MASKING, by this power of the kernel's measure; and more in a
 # flat stretch, where it would be a blotch.
