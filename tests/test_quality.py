@@ -44,6 +44,13 @@ def test_the_metric_agrees_with_its_reference(source, height, width, kind, expec
     assert Reference(pack(pixels)).score(pack(damaged(pixels, kind))) == pytest.approx(expected, abs=0.05)
 
 
+def test_slabs_change_no_score(monkeypatch):
+    pixels = np.ascontiguousarray(rgba(PHOTO)[:301, :257])
+    whole = score(Image.fromarray(pixels), Image.fromarray(damaged(pixels, "banded")))
+    monkeypatch.setattr("quantize.image.ssimulacra2.SLAB_PIXELS", 257 * 50)
+    assert Reference(pack(pixels)).score(pack(damaged(pixels, "banded"))) == pytest.approx(whole, abs=1e-3)
+
+
 def test_the_metric_gives_100_only_for_no_change():
     for height, width in ((1, 1), (3, 200), (200, 7), (64, 64)):
         pixels = np.ascontiguousarray(rgba(PHOTO)[:height, :width])

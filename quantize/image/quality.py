@@ -41,7 +41,7 @@ class Scorer:
     def score(self, quantized: Quantized) -> float:
         def score_frame(job: tuple[np.ndarray, IndexedFrame]) -> float:
             pixels, frame = job
-            return (self._still or Reference(pack(pixels))).score(pack(frame.palette)[frame.indices])
+            return (self._still or Reference(pack(pixels))).score(frame.indices, pack(frame.palette))
 
         if not quantized.mse:
             return 100.0

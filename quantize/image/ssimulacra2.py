@@ -7,17 +7,20 @@ with a side under 8 pixels, so such a picture is mirrored up to that size.
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from quantize import parallel
-from quantize.arrays import Float32s, Floats
+from quantize.arrays import Float32s, Floats, Uint8s
 from quantize.image.color import XYB, XYB_AXES
 from quantize.image.frames import OPAQUE, Packed
 from quantize.kernels import similarity
 
-N_SCALES, MIN_SIDE = 6, 8
+N_SCALES, MIN_SIDE, WINDOW_RADIUS = 6, 8, 5
 BLACK, WHITE = 0, 255
-SHARD_PIXELS = 1 << 16
+SHARD_PIXELS, MIN_SHARD_ROWS = 1 << 16, 64  # each shard also blurs a margin
+SLAB_PIXELS = 1 << 22  # a larger picture is scored in slabs, and its planes are not kept, so that memory is bounded
 
 # A row for each axis (X, Y, B) and scale. The columns weigh the means of 1 - SSIM, of edges gained and of edges lost,
 # and then their 4-norms. Weights under 0.003 move no score by 0.02; they are left out, and with them half the work.
@@ -49,37 +52,59 @@ SUM_SCALE, CUBIC, EXPONENT = 0.95623826, (6.2484966e-5, -0.020884521, 2.3267656,
 # How each axis mixes the cones' cube roots, and an offset that makes it positive.
 _MIXES = np.column_stack([XYB_AXES, np.array([0.42, 0.01 - XYB.cone_bias ** (1 / 3), 0.55])]).astype(np.float32)
 
-Planes = dict[tuple[int, int], Float32s]  # by axis and scale
+Key = tuple[int, int]  # an axis and a scale
+Planes = dict[Key, Float32s]
 
 
 class Reference:
     """A picture that others are scored against."""
 
     def __init__(self, pixels: Packed) -> None:
-        pixels = _widened(pixels)
-        height, width = pixels.shape
+        self._pixels = _widened(pixels)
+        height, width = self._pixels.shape
         n_scales = sum(-(-min(height, width) >> scale) >= MIN_SIDE for scale in range(N_SCALES))
         # With fewer scales the rows are still taken in turn.
         rows = {divmod(row, n_scales): weights for row, weights in enumerate(WEIGHTS[: 3 * n_scales])}
         self._weights = {key: weights for key, weights in rows.items() if weights.any()}
-        grounds = (BLACK, WHITE) if pixels.min() < OPAQUE else (BLACK,)
-        self._planes = {ground: self._pyramid(pixels, ground) for ground in grounds}
+        self._coarsest = max(scale for _, scale in self._weights)
+        self._grounds = (BLACK, WHITE) if pixels.min() < OPAQUE else (BLACK,)
+        self._slab_rows = self._whole_rows(SLAB_PIXELS)
+        whole = self._grounds if height <= self._slab_rows else ()
+        self._kept = {ground: self._pyramid(self._pixels, ground) for ground in whole}
 
-    def score(self, pixels: Packed) -> float:
-        """The score of (height, width) pixels: the lower of those over black and over white."""
-        pixels = _widened(pixels)
-        return min(self._score(planes, self._pyramid(pixels, ground)) for ground, planes in self._planes.items())
+    def score(self, pixels: Packed | Uint8s, palette: Packed | None = None) -> float:
+        """The score of (height, width) pixels, or indices into a palette: the lower of those over black and white."""
+        return min(self.score_over(ground, pixels, palette) for ground in self._grounds)
 
-    def _pyramid(self, pixels: Packed, ground: int) -> Planes:
-        height, width = pixels.shape
+    def score_over(self, ground: int, pixels: Packed | Uint8s, palette: Packed | None = None) -> float:
+        """The score with both pictures laid over one gray level."""
+        pixels, (height, width) = _widened(pixels), self._pixels.shape
+        sums, margin = {key: np.zeros(6) for key in self._weights}, WINDOW_RADIUS << self._coarsest
+        for top in range(0, height, self._slab_rows):
+            slab = slice(max(top - margin, 0), top + self._slab_rows + margin)
+            original = self._kept.get(ground) or self._pyramid(self._pixels[slab], ground)
+            changed = self._pyramid(pixels[slab], ground, palette)
+            for key, part in _compare(original, changed, top - slab.start, self._slab_rows):
+                sums[key] += part
+        total = 0.0
+        for (axis, scale), weights in self._weights.items():
+            means = sums[axis, scale] / (-(-height >> scale) * -(-width >> scale))
+            total += (weights * means ** np.repeat([1, 0.25], 3)).sum()
+        return float(100 - 10 * np.polyval(CUBIC, SUM_SCALE * total) ** EXPONENT)
+
+    def _whole_rows(self, n_pixels: int) -> int:
+        """The rows that hold about so many pixels, and make whole rows at every scale."""
+        return int(max(1, n_pixels // self._pixels.shape[1] >> self._coarsest) << self._coarsest)
+
+    def _pyramid(self, pixels: Any, ground: int, palette: Packed | None = None) -> Planes:
+        (height, width), band = pixels.shape, self._whole_rows(SHARD_PIXELS)
         planes = {key: np.empty((-(-height >> key[1]), -(-width >> key[1])), np.float32) for key in self._weights}
-        n_scales = 1 + max(scale for _, scale in planes)
-        band = max(1, SHARD_PIXELS // width >> n_scales - 1) << n_scales - 1  # whole rows of the last scale
 
         def fill(top: int) -> None:
-            linear = np.empty((3, min(band, height - top), width), np.float32)
-            similarity.to_linear(pixels[top : top + band], ground, XYB.curve, linear)
-            for scale in range(n_scales):
+            some = pixels[top : top + band]
+            linear = np.empty((3, *some.shape), np.float32)
+            similarity.to_linear(some if palette is None else palette.take(some), ground, XYB.curve, linear)
+            for scale in range(self._coarsest + 1):
                 if scale:
                     finer, linear = linear, np.empty((3, *(-(-side // 2) for side in linear.shape[1:])), np.float32)
                     similarity.halve(finer, linear)
@@ -91,24 +116,24 @@ class Reference:
         parallel.run(fill, range(0, height, band))
         return planes
 
-    def _score(self, original: Planes, changed: Planes) -> float:
-        def compare(job: tuple[tuple[int, int], slice]) -> Floats:
-            (key, rows), sums = job, np.zeros(6)
-            similarity.compare(original[key], changed[key], rows.start, rows.stop, sums)
-            return sums / original[key].size
 
-        jobs = [
-            (key, rows)
-            for key, plane in original.items()
-            for rows in parallel.spans(len(plane), parallel.SHARD_CELLS, plane.shape[1])
-        ]
-        means = {key: np.zeros(6) for key in original}
-        for (key, _), part in zip(jobs, parallel.run(compare, jobs), strict=True):
-            means[key] += part
-        total = sum(float((self._weights[key] * mean ** np.repeat([1, 0.25], 3)).sum()) for key, mean in means.items())
-        return float(100 - 10 * np.polyval(CUBIC, SUM_SCALE * total) ** EXPONENT)
+def _compare(original: Planes, changed: Planes, top: int, n_rows: int) -> list[tuple[Key, Floats]]:
+    """Parts of each plane's six sums, over the rows that come from `n_rows` of the picture's, from `top` on."""
+
+    def compare(job: tuple[Key, slice]) -> tuple[Key, Floats]:
+        (key, rows), first, sums = job, top >> job[0][1], np.zeros(6)
+        similarity.compare(original[key], changed[key], first + rows.start, first + rows.stop, sums)
+        return key, sums
+
+    lengths = {key: min(n_rows >> key[1], len(plane) - (top >> key[1])) for key, plane in original.items()}
+    jobs = [
+        (key, rows)
+        for key, plane in original.items()
+        for rows in parallel.spans(lengths[key], max(parallel.SHARD_CELLS // plane.shape[1], MIN_SHARD_ROWS))
+    ]
+    return parallel.run(compare, jobs)
 
 
-def _widened(pixels: Packed) -> Packed:
+def _widened(pixels: Any) -> Any:
     missing = [(0, max(MIN_SIDE - side, 0)) for side in pixels.shape]
     return np.pad(pixels, missing, "symmetric") if min(pixels.shape) < MIN_SIDE else pixels

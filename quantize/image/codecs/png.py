@@ -27,6 +27,7 @@ LONGEST_MATCH, ENTRY_BITS = 258, 28
 # get that, and graphics, which have fewer tokens, up to a larger size. Level 11 saves 2% more in twice the time.
 LEVELS = {"fast": 3, "best": 12, "thorough": 11, "small": 10, "graphic": 9, "photo": 7}
 SMALL_PHOTO_PIXELS, SMALL_GRAPHIC_PIXELS = 1 << 16, 1 << 20
+THOROUGH_PIXELS = 1 << 24
 
 
 def bit_depth(n_entries: int) -> int:
@@ -59,7 +60,7 @@ def _level(n_pixels: int, hints: Hints) -> int:
     if hints.effort != "default":
         return LEVELS[hints.effort]
     if hints.thorough:
-        return LEVELS["thorough"]
+        return LEVELS["thorough" if n_pixels <= THOROUGH_PIXELS else "graphic"]
     if n_pixels <= (SMALL_GRAPHIC_PIXELS if hints.graphic else SMALL_PHOTO_PIXELS):
         return LEVELS["small"]
     return LEVELS["graphic" if hints.graphic else "photo"]
