@@ -7,13 +7,13 @@ import warnings
 from importlib import import_module
 from pathlib import Path
 
-SECTIONS = ("pictures", "commands", "points", "features", "scaling", "assigners", "cluster", "curve")
+SECTIONS = ("pictures", "graphics", "commands", "points", "features", "scaling", "assigners", "cluster", "curve")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("folder", type=Path, help="images are scored by the subfolder that holds them")
-    parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS[:4])
+    parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS[:5])
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     folder, home = arguments.folder.resolve(), Path.cwd()

@@ -1,5 +1,6 @@
 """Whole commands, and `palettize`, against their peers."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -13,10 +14,10 @@ from benchmarks.common import (
     duration,
     geometric_mean,
     images,
-    largest_group,
     megapixels,
     mixture,
     peak,
+    photographs,
     plain_png,
     row,
     seconds,
@@ -38,7 +39,7 @@ def compare(name: str, ours: list[object], theirs: list[object]) -> None:
 
 
 def run(folder: Path) -> None:
-    photos = largest_group(folder)
+    photos = photographs(folder)
     large = sorted(
         (path for paths in images(folder).values() for path in paths if megapixels(path) >= 2), key=megapixels
     )
@@ -56,9 +57,9 @@ def run(folder: Path) -> None:
         speed = f"{geometric_mean(speeds):.2f}x ({speeds.min():.1f} to {speeds.max():.1f})"
         name = f"each of {len(photos)} photos of {np.mean([megapixels(path) for path in photos]):.1f} MP"
         row(name, *map(duration, times.mean(axis=0)), speed, f"{peak(QUANTIZE, sources[0], '-f')[1]:.0f} MB")
-        compare(
-            f"a batch of {len(photos)}", [*sources, "-f", "-o", "out/"], ["pngquant", "-f", "--ext", ".out", *sources]
-        )
+        Path("list").write_text("".join(f"{source}\n" for source in sources))
+        theirs = ["xargs", "-a", "list", "-n1", f"-P{os.cpu_count()}", "pngquant", "-f", "--ext", ".out"]
+        compare(f"a batch of {len(photos)}", [*sources, "-f", "-o", "out/"], theirs)
 
     table("`palettize`, against PyPI's `imagequant`", "input", "palettize", "imagequant", "speed")
     for path in [path for path in large if megapixels(path) < 3]:

@@ -62,8 +62,8 @@ def plain_png(path: Path) -> Path:
     return copy
 
 
-def largest_group(folder: Path) -> list[Path]:
-    return max(images(folder).values(), key=len, default=[])
+def photographs(folder: Path) -> list[Path]:
+    return images(folder).get("photos", [])
 
 
 def mixture(count: int, width: int, seed: int = 0) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
 
-from benchmarks.common import geometric_mean, largest_group, plain_png
+from benchmarks.common import geometric_mean, photographs, plain_png
 from benchmarks.pictures import run_tool, scores
 
 ROOT = Path(__file__).parents[1]
@@ -19,7 +19,7 @@ CURVES = {
 
 
 def run(folder: Path) -> None:
-    sources = [plain_png(path) for path in largest_group(folder)[::2]]
+    sources = [plain_png(path) for path in photographs(folder)[::2]]
     results = {
         name: [scores(sources, command.format(step)) for step in steps] for name, (command, steps) in CURVES.items()
     }

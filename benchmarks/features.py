@@ -14,9 +14,9 @@ from benchmarks.common import (
     call,
     duration,
     images,
-    largest_group,
     megapixels,
     mixture,
+    photographs,
     plain_png,
     row,
     seconds,
@@ -41,7 +41,7 @@ def run(folder: Path) -> None:
     if candidates:
         _images(
             plain_png(min(candidates, key=lambda path: abs(megapixels(path) - 2.5))),
-            [plain_png(path) for path in largest_group(folder)],
+            [plain_png(path) for path in photographs(folder)],
         )
     _tables()
 

@@ -10,13 +10,13 @@ from PIL import Image
 from ssimulacra2 import compute_ssimulacra2
 
 import quantize
-from benchmarks.common import QUANTIZE, call, geometric_mean, images, largest_group, megapixels, plain_png, row, table
+from benchmarks.common import QUANTIZE, call, geometric_mean, images, megapixels, photographs, plain_png, row, table
 
 LARGEST_SCORED = 6  # megapixels; the metrics are slow
 
 
-def score(source: Path, result: Path) -> tuple[float, float, int]:
-    """SSIMULACRA2, Butteraugli's 3-norm and bytes. Alpha is scored over black and over white."""
+def score(source: Path, result: Path) -> tuple[float, float, int, float]:
+    """SSIMULACRA2, Butteraugli's 3-norm, bytes, and the lower SSIMULACRA2: alpha is over black and over white."""
     pair = [Image.open(path).convert("RGBA") for path in (source, result)]
     scores = []
     with tempfile.TemporaryDirectory() as scratch:
@@ -28,7 +28,7 @@ def score(source: Path, result: Path) -> tuple[float, float, int]:
                 )
             norm = re.search(r"3-norm: (\S+)", call("butteraugli_main", *names))
             scores.append((compute_ssimulacra2(*names), float(norm[1])))
-    return *np.mean(scores, axis=0), result.stat().st_size
+    return *np.mean(scores, axis=0), result.stat().st_size, min(scores)[0]
 
 
 def run_tool(source: Path, command: str) -> Path:
@@ -44,7 +44,7 @@ def run_tool(source: Path, command: str) -> Path:
     return result
 
 
-def _run_and_score(source: Path, command: str) -> tuple[float, float, int]:
+def _run_and_score(source: Path, command: str) -> tuple[float, float, int, float]:
     return score(source, run_tool(source, command))
 
 
@@ -62,7 +62,7 @@ def against(ours: np.ndarray, theirs: np.ndarray) -> tuple[float, float, float]:
 
 
 def run(folder: Path) -> None:
-    photos = largest_group(folder)
+    photos = photographs(folder)
     table(
         "Pictures, against pngquant's defaults at the same k",
         "images",
@@ -72,6 +72,8 @@ def run(folder: Path) -> None:
         "bytes",
     )
     for name, paths in images(folder).items():
+        if name == "graphics":  # which have a section of their own
+            continue
         sources = [plain_png(path) for path in paths if megapixels(path) <= LARGEST_SCORED]
         trials = {256: ["", "--lossy 0", "--lossy 50 --effort best"], 16: [""]} if paths == photos else {256: [""]}
         for k, variants in trials.items() if sources else ():

@@ -25,7 +25,7 @@ LONGEST_MATCH, ENTRY_BITS = 258, 28
 
 # From level 10, libdeflate parses optimally: 5% fewer bytes in five times the time. By default only small pictures
 # get that, and graphics, which have fewer tokens, up to a larger size. Level 11 saves 2% more in twice the time.
-LEVELS = {"fast": 3, "best": 12, "thorough": 11, "small": 10, "graphic": 9, "photo": 7}
+LEVELS = {"fast": 3, "best": 12, "thorough": 11, "small": 10, "graphic": 7, "photo": 6}
 SMALL_PHOTO_PIXELS, SMALL_GRAPHIC_PIXELS = 1 << 16, 1 << 20
 THOROUGH_PIXELS = 1 << 24
 

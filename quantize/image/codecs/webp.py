@@ -17,6 +17,7 @@ MAX_SIDE, MAX_PLAYS, MAX_DURATION_MS = 16383, 65535, (1 << 24) - 1
 
 # libwebp's method, and its quality, which for a lossless picture is effort too.
 EFFORTS = {"fast": (1, 25), "default": (4, 75), "best": (6, 100)}
+BEST_PIXELS = 1 << 20  # the best effort takes 5 s a megapixel, so a larger picture gets the default
 # Copies reach a million pixels back. Beyond this many they cost too many bits to be worth the search.
 WINDOW_BYTES, LONGEST_MATCH = 250_000, 4096
 
@@ -28,7 +29,9 @@ def encode(frames: Sequence[IndexedFrame], metadata: Metadata, hints: Hints) -> 
     if max(height, width) > MAX_SIDE:
         raise QuantizeError(f"is {width} x {height}, and a WebP's sides end at {MAX_SIDE:,}")
     first, *rest = map(_paletted, frames)
-    method, quality = EFFORTS[hints.effort]
+    method, quality = EFFORTS[
+        "default" if hints.effort == "best" and height * width * len(frames) > BEST_PIXELS else hints.effort
+    ]
     # Rounding the running time, and not each duration, keeps the animation from drifting.
     durations = np.diff(np.rint(np.cumsum([frame.duration for frame in frames])), prepend=0).clip(0, MAX_DURATION_MS)
     file = io.BytesIO()

@@ -15,7 +15,7 @@ from quantize.arrays import Float32s, Floats, Uint8s
 from quantize.image.codecs import BitCosts
 from quantize.image.color import XYB, working_space
 from quantize.image.frames import Packed, pack, unpack
-from quantize.image.options import MAX_COLORS, ImageOptions
+from quantize.image.options import DEFAULT_LOSSY, MAX_COLORS, ImageOptions
 from quantize.image.palette.fit import Palette
 from quantize.image.prepared import PreparedImage
 from quantize.image.remap.entries import USAGE_COLUMNS, Entries, Usage
@@ -38,6 +38,8 @@ MAX_INHERITED_ERROR = 4  # beyond it, error would smear across edges
 
 # By effort: the rounds, and how many earlier places a copy is sought at, for each of the kernel's two hashes.
 ROUNDS, SEARCH_DEPTHS = {"fast": 1, "default": 2, "best": 4}, {"fast": 2, "default": 6, "best": 24}
+# At a low rate the second round saves a twentieth of the bytes, which in a larger picture is not worth its time.
+TWO_ROUND_PIXELS = 1 << 21
 STRIP_PIXELS = 1 << 19  # threads take a strip each, and no copy reaches from one into another
 HASH_SLOTS = 1 << 14
 
@@ -95,6 +97,8 @@ class Parser:
     def parse(self, lossy: float) -> tuple[Uint8s, Palette]:
         """(height, width) indices, and the palette that they now point into. `lossy` is above 0."""
         rate, rounds = RATE_SCALE * (2 ** (lossy / RATE_DOUBLING) - 1), ROUNDS[self._options.effort]
+        if self._pixels.size > TWO_ROUND_PIXELS and lossy <= DEFAULT_LOSSY and self._options.effort == "default":
+            rounds = 1
         entries, usage = Entries.of(self._lookup, self._palette.n_supplied, self._refits), None
         if rounds > 1:
             self._first = self._first or (entries, self._round(entries, None, rate)[1])
