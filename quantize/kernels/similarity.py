@@ -21,13 +21,21 @@ def to_linear(pixels: InU32x2, ground: cython.int, curve: InF32, out: F32x3) -> 
     channel: Size
     with cython.nogil:
         for y in range(pixels.shape[0]):
+            source: cython.p_const_uint = cython.address(pixels[y, 0])
+            common: Pixel = source[0]
+            for x in range(pixels.shape[1]):
+                common &= source[x]
             for channel in range(3):
-                source: cython.p_const_uint = cython.address(pixels[y, 0])
                 row: cython.p_float = cython.address(out[channel, y, 0])
+                if common >> 24 == 255:
+                    levels: cython.p_const_uchar = cython.cast(cython.p_const_uchar, source) + channel
+                    for x in range(pixels.shape[1]):
+                        row[x] = curve[levels[4 * x]]
+                    continue
                 for x in range(pixels.shape[1]):
                     alpha: Pixel = source[x] >> 24
                     level: Pixel = source[x] >> 8 * channel & 255
-                    row[x] = curve[level if alpha == 255 else (level * alpha + ground * (255 - alpha) + 127) // 255]
+                    row[x] = curve[(level * alpha + ground * (255 - alpha) + 127) // 255]
 
 
 def halve(planes: F32x3, out: F32x3) -> None:

@@ -494,6 +494,7 @@ def parse(
     targets: cython.p_float = cython.cast(cython.p_float, row.targets)
     scale: InF32 = params.weights
     limit: cython.float = params.max_inherited_error
+    translucent: cython.float = params.translucent_weight
     rights: InF32 = params.right_shares
     downs: InF32 = params.down_shares
     n_tokens: Size = 0
@@ -514,6 +515,7 @@ def parse(
             for at in range(n_free):
                 x = free_places[at]
                 row.weights[x], row.taps[x] = scale[weights[y, x]], rights[weights[y, x]]
+                row.weights[x] *= 1 if source[x] >> 24 == 255 else translucent
                 carry: cython.float = downs[weights[y, x]] / 4
                 for axis in range(4):
                     above: cython.p_float = errors + 4 * x + axis

@@ -26,14 +26,15 @@ from quantize.kernels import masking, tokens
 # bytes. On photographs it is slower than the greedy search and no better, so other pictures need far less error.
 MAX_GRAPHIC_ERROR, MAX_OTHER_ERROR, MAX_OTHER_PIXELS = 0.25, 0.02, 1 << 20
 
-# The error that one bit is worth doubles with every 8 of `lossy`, and is 0.032 at 20.
-RATE_SCALE, RATE_DOUBLING = 0.0068, 8
+# The error that one bit is worth doubles with every 8 of `lossy`, and is 0.037 at 20.
+RATE_SCALE, RATE_DOUBLING = 0.008, 8
 
 # Error shows less where the variance of luma passes MASKING, by this power of the kernel's measure; and more in a
 # flat stretch, where it would be a blotch.
-MASKING, MASKING_POWER, FLAT_WEIGHT = 2e-4, 0.7, 3
+MASKING, MASKING_POWER, FLAT_WEIGHT = 2e-4, 0.7, 5
+TRANSLUCENT_WEIGHT = 3  # a soft shadow shows bands first, and on some ground its error is more than the mean
 # The share of the error that is passed on, among edges and in smooth areas, and the share of that which goes right.
-ROUGH_STRENGTH, SMOOTH_STRENGTH, RIGHT_SHARE = 0.35, 0.7, 7 / 16
+ROUGH_STRENGTH, SMOOTH_STRENGTH, RIGHT_SHARE = 0.35, 0.65, 7 / 16
 MAX_INHERITED_ERROR = 4  # beyond it, error would smear across edges
 
 # By effort: the rounds, and how many earlier places a copy is sought at, for each of the kernel's two hashes.
@@ -50,6 +51,7 @@ class ParseParams(NamedTuple):
     weights: Float32s  # by a pixel's masking byte, as are the next two
     right_shares: Float32s
     down_shares: Float32s
+    translucent_weight: float
     max_inherited_error: float
     literal_prices: Float32s  # by entry
     length_prices: Float32s  # by a match's length, up to the width
@@ -120,6 +122,7 @@ class Parser:
         bits = np.full(n_entries, math.log2(n_entries)) if last is None else last.literal_bits(costs.entry_bits)
         params = ParseParams(
             *_by_masking(self._options),
+            TRANSLUCENT_WEIGHT,
             MAX_INHERITED_ERROR,
             (rate * bits).astype(np.float32),
             (rate * _length_bits(width, costs)).astype(np.float32),
