@@ -1,62 +1,24 @@
-"""A least-cost parse of pixels into literals, runs and approximate copies: weighted error plus a rate times bits."""
+"""The cheapest path through a row, by literals, runs and approximate copies: weighted error plus a rate times bits.
 
-from typing import Any
+A match is followed for as long as it stays cheap, and carries its own Floyd-Steinberg error along. Copies come from
+the row above, and from the latest places with about the same edge. tokens.pxd has the structs.
+"""
 
 import cython
 from cython.cimports.libc.math import INFINITY, log2f
-from cython.cimports.libc.string import memcpy, memset
-from cython.cimports.quantize.kernels.arrays import F32, I32, U8, U32, F64x2, InF32, InU8x2, InU32x2, Pixel, Size, U8x2
-from cython.cimports.quantize.kernels.entries import LANES, PADDED, Bits, Color, Palette, Search, hashed, solid_entry
-from cython.cimports.quantize.kernels.palette import convert_pixels, load_palette
+from cython.cimports.libc.string import memcpy
+from cython.cimports.quantize.kernels.arrays import Pixel, Size
+from cython.cimports.quantize.kernels.entries import LANES, PADDED, Bits, Color, Palette, Search, hashed
 
-MAX_MATCHES = cython.declare(Size, 32)  # that are followed at once
 REWRITE_STEP = cython.declare(Size, 8)  # pixels between updates of the output, which copies in the same row read
 LOOK_BACK = cython.declare(Size, 64)  # how far before an edge a copy that is found there may begin
 STALE_MATCHES = cython.declare(cython.float, 2)  # a copied pixel is replaced if that gains the price of so many
-HASH_BITS = cython.declare(cython.int, 14)
-COARSE_BITS = cython.declare(Pixel, 0xC0C0C0C0)
+HASH_BITS = cython.declare(cython.int, 14)  # of HASH_SLOTS in `ParseBuffers`
+COARSE_BITS = cython.declare(Pixel, 0xC0C0C0C0)  # four levels of each channel, so that like glyphs hash alike
 RUN_LENGTH = cython.declare(cython.float, 6)  # the entry that begins a run is chosen as if for so many pixels
 
-# A `source` from 1 up is the distance of a copy. A negative one is ~entry, for a literal or a run of that entry.
-Match = cython.struct(source=cython.int, start=cython.int, cost=cython.float, price=cython.float, carried=Color)
-Token = cython.struct(source=cython.int, start=cython.int)
+# A pixel's best literal, its error plus its price, and the best entry for a run from there.
 Choice = cython.struct(literal=cython.int, cost=cython.float, run=cython.int)
-
-# The parse of one row. The arrays are those of `ParseBuffers`, and the numbers those of `ParseParams`; both are in
-# quantize.image.remap.parse.
-Row = cython.struct(
-    targets=cython.pointer[Color],  # the colors, plus the error from the row above
-    weights=cython.p_float,
-    bounds=cython.p_int,  # the lowest entry that a pixel may take, or, if it is held to one, ~that
-    held_ends=cython.p_int,  # for a held pixel: where those of its color end
-    out=cython.p_uchar,  # the earlier rows lie before it
-    costs=cython.p_float,  # of the cheapest path to each place in the row
-    last_tokens=cython.pointer[Token],  # of those paths
-    path=cython.pointer[Token],  # the one that `out` holds
-    n_tokens=Size,
-    written=Size,  # where that path ends
-    followed=cython.p_uchar,  # by source: whether it is among the matches
-    latest=cython.p_int,  # by hash: its latest place
-    earlier=cython.p_int,  # by place, in a ring: the one before with the same hash
-    colors=cython.pointer[Color],
-    literal_prices=cython.p_const_float,  # by entry
-    length_prices=cython.p_const_float,
-    search_prices=cython.float[576],  # in the order of the palette's two searches
-    matches=Match[32],
-    n_matches=Size,
-    place=Size,  # of the row's first pixel in the strip
-    width=Size,
-    window=Size,
-    ring=Size,
-    depth=Size,
-    packing=Size,
-    match_price=cython.float,
-    distance_price=cython.float,
-    above_price=cython.float,
-    rate=cython.float,
-    carried=Color,  # from the left, on the cheapest path
-    taps=cython.p_float,  # the share of a pixel's error that goes to the right
-)
 
 
 @cython.cfunc
@@ -347,14 +309,12 @@ def _cross_held(row: cython.pointer[Row], x: Size) -> Size:
     return stop
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
-def _parse_row(row: cython.pointer[Row], palette: cython.pointer[Palette], pixels: cython.p_const_uint) -> cython.void:
+def parse_row(row: cython.pointer[Row], palette: cython.pointer[Palette], pixels: cython.p_const_uint) -> cython.void:
     """Find the cheapest path through a row, and write it to `out`. Its last token may go on in the next row."""
     width: Size = row.width
     x: Size = 0
     at: Size
+    above_price: cython.float = _copy_price(row, width)
     row.costs[0], row.n_tokens, row.written = 0, 0, 0
     while x < width:
         cost: cython.float = row.costs[x]
@@ -374,10 +334,10 @@ def _parse_row(row: cython.pointer[Row], palette: cython.pointer[Palette], pixel
                 _follow(row, ~cython.cast(cython.int, row.out[x - 1]), x, cost, row.match_price)
             _follow(row, ~choice.run, x, cost, row.match_price + row.literal_prices[choice.run])
             if row.place and width < row.window:
-                _follow(row, width, x, cost, row.above_price)
+                _follow(row, width, x, cost, above_price)
                 if row.packing == 1 and row.place > width > 2:
-                    _follow(row, width - 1, x, cost, row.above_price)
-                    _follow(row, width + 1, x, cost, row.above_price)
+                    _follow(row, width - 1, x, cost, above_price)
+                    _follow(row, width + 1, x, cost, above_price)
         if 0 < x < width - 2:
             for at in range(2):
                 _follow_repeats(row, pixels, x, at, 0 if content else row.depth)
@@ -393,157 +353,3 @@ def _parse_row(row: cython.pointer[Row], palette: cython.pointer[Palette], pixel
     row.n_matches, row.carried = 0, Color(0, 0, 0, 0)
     if row.last_tokens[width].start < width - 1:
         _follow(row, row.last_tokens[width].source, 0, 0, 0)
-
-
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
-def _hold_solids(
-    row: cython.pointer[Row], palette: cython.pointer[Palette], pixels: cython.p_const_uint, free: cython.p_int
-) -> Size:
-    """Set a row's bounds, and write its solid colors to `out`. Lists the other places in `free`, and counts them."""
-    n_free: Size = 0
-    start: Size = 0
-    x: Size
-    while start < row.width:
-        stop: Size = start + 1
-        while stop < row.width and pixels[stop] == pixels[start]:
-            stop += 1
-        solid: cython.int = solid_entry(palette, pixels[start])
-        if solid >= 0:
-            memset(row.out + start, solid, stop - start)
-            bounds: cython.p_int = row.bounds
-            held_ends: cython.p_int = row.held_ends
-            for x in range(start, stop):
-                bounds[x], held_ends[x] = ~solid, stop
-        else:
-            for x in range(start, stop):
-                row.bounds[x], free[n_free] = palette.first_opaque if pixels[x] >> 24 == 255 else 0, x
-                n_free += 1
-        start = stop
-    return n_free
-
-
-@cython.cfunc
-def _load_row(row: cython.pointer[Row], palette: cython.pointer[Palette], params: Any, buffers: Any) -> cython.void:
-    """Fill the struct from a `ParseParams` and `ParseBuffers`, which must outlive it."""
-    targets: F32 = buffers.targets
-    weights: F32 = buffers.weights
-    bounds: I32 = buffers.bounds
-    held_ends: I32 = buffers.held_ends
-    costs: F32 = buffers.costs
-    tokens: I32 = buffers.tokens
-    followed: U8 = buffers.followed
-    latest: I32 = buffers.latest
-    earlier: I32 = buffers.earlier
-    literal_prices: InF32 = params.literal_prices
-    length_prices: InF32 = params.length_prices
-    cheapest: cython.float = params.literal_prices.min()
-    opaque: Size
-    place: Size
-    row.targets, row.weights = (
-        cython.cast(cython.pointer[Color], cython.address(targets[0])),
-        cython.address(weights[0]),
-    )
-    row.bounds, row.held_ends, row.costs = (
-        cython.address(bounds[0]),
-        cython.address(held_ends[0]),
-        cython.address(costs[0]),
-    )
-    row.last_tokens = cython.cast(cython.pointer[Token], cython.address(tokens[0]))
-    row.path = row.last_tokens + bounds.shape[0] + 1
-    row.followed = cython.address(followed[256])  # runs have negative sources
-    row.latest, row.earlier, row.ring = cython.address(latest[0]), cython.address(earlier[0]), earlier.shape[0] // 2
-    taps: F32 = buffers.taps
-    row.taps, row.carried = cython.address(taps[0]), Color(0, 0, 0, 0)
-    row.colors, row.n_matches = cython.cast(cython.pointer[Color], palette.colors), 0
-    row.literal_prices, row.length_prices = cython.address(literal_prices[0]), cython.address(length_prices[0])
-    row.width, row.depth, row.rate = bounds.shape[0], params.search_depth, params.rate
-    row.window, row.packing = params.costs.window, params.costs.pixels_per_byte
-    row.match_price, row.distance_price = row.rate * params.costs.match_bits, row.rate * params.costs.distance_bits
-    row.above_price = _copy_price(row, row.width)
-    for opaque in range(2):
-        search: cython.pointer[Search] = cython.address(palette.searches[opaque])
-        for place in range(PADDED):
-            row.search_prices[opaque * PADDED + place] = (
-                literal_prices[search.entries[place]] if place < search.count else cheapest
-            )
-
-
-def parse(
-    pixels: InU32x2, weights: InU8x2, lookup: Any, params: Any, buffers: Any, out: U8x2, sums: F64x2
-) -> cython.Py_ssize_t:
-    """Write the entry of each of (height, width) pixels to `out`, and return the number of tokens.
-
-    `weights` are those of `masking.weigh`, and `lookup` is a `PaletteLookup`. `sums` gains the figures of a `Usage`.
-
-    Each row is a shortest path. A match is followed for as long as it stays cheap, so it may be approximate, and it
-    carries its own Floyd-Steinberg error along. Copies come from the row above, and from the latest places with about
-    the same edge. Solid colors are held to their entries.
-    """
-    palette = cython.declare(Palette)
-    row = cython.declare(Row)
-    load_palette(cython.address(palette), lookup)
-    _load_row(cython.address(row), cython.address(palette), params, buffers)
-    errors_array: F32 = buffers.errors
-    points_array: F32 = buffers.points
-    free_colors: U32 = buffers.free_colors  # of the row's pixels that are not held, as are the next two
-    free_places: I32 = buffers.free_places
-    points: cython.p_float = cython.address(points_array[0])
-    errors: cython.p_float = cython.address(errors_array[4])
-    targets: cython.p_float = cython.cast(cython.p_float, row.targets)
-    scale: InF32 = params.weights
-    limit: cython.float = params.max_inherited_error
-    translucent: cython.float = params.translucent_weight
-    rights: InF32 = params.right_shares
-    downs: InF32 = params.down_shares
-    n_tokens: Size = 0
-    x: Size
-    y: Size
-    at: Size
-    axis: Size
-    with cython.nogil:
-        for y in range(pixels.shape[0]):
-            source: cython.p_const_uint = cython.address(pixels[y, 0])
-            row.out, row.place = cython.address(out[y, 0]), y * row.width
-            n_free: Size = _hold_solids(
-                cython.address(row), cython.address(palette), source, cython.address(free_places[0])
-            )
-            for at in range(n_free):
-                free_colors[at] = source[free_places[at]]
-            convert_pixels(cython.address(free_colors[0]), n_free, cython.address(palette.space), points)
-            for at in range(n_free):
-                x = free_places[at]
-                row.weights[x], row.taps[x] = scale[weights[y, x]], rights[weights[y, x]]
-                row.weights[x] *= 1 if source[x] >> 24 == 255 else translucent
-                carry: cython.float = downs[weights[y, x]] / 4
-                for axis in range(4):
-                    above: cython.p_float = errors + 4 * x + axis
-                    inherited: cython.float = (((above - 4)[0] + above[4]) + (above[0] + above[0])) * carry
-                    targets[4 * x + axis] = points[4 * at + axis] + min(max(inherited, -limit), limit)
-
-            _parse_row(cython.address(row), cython.address(palette), source)
-
-            memset(errors, 0, 16 * row.width)
-            for at in range(n_free):
-                x = free_places[at]
-                entry: Size = row.out[x]
-                for axis in range(4):
-                    left: cython.float = (errors + 4 * x + axis - 4)[0] * row.taps[max(x - 1, 0)]
-                    errors[4 * x + axis] = targets[4 * x + axis] + left - palette.colors[4 * entry + axis]
-                    sums[entry, axis] += row.weights[x] * points[4 * at + axis]
-                sums[entry, 4] += row.weights[x]
-                sums[entry, 6] += 1
-            x = 0
-            while x < row.width:
-                stop: Size = row.held_ends[x] if row.bounds[x] < 0 else x + 1
-                sums[row.out[x], 6] += (stop - x) * (row.bounds[x] < 0)
-                x = stop
-            for at in range(row.n_tokens):
-                x = row.path[at].start
-                length: Size = (row.path[at + 1].start if at + 1 < row.n_tokens else row.width) - x
-                repeats: cython.bint = length > 1 and row.place + x > 0 and row.out[x - 1] == row.out[x]
-                spelled: cython.bint = row.path[at].source < 0 and not repeats
-                sums[row.out[x], 5] += spelled
-                n_tokens += spelled + (length > 1)
-    return n_tokens

@@ -20,7 +20,8 @@ from quantize.image.palette.fit import Palette
 from quantize.image.prepared import PreparedImage
 from quantize.image.remap.entries import USAGE_COLUMNS, Entries, Usage
 from quantize.image.remap.lookup import PaletteLookup, renumber
-from quantize.kernels import masking, tokens
+from quantize.kernels import masking
+from quantize.kernels.parse import parse as parse_rows
 
 # The parse serves a graphic unless the palette's own mean squared error is so large that dithering matters more than
 # bytes. On photographs it is slower than the greedy search and no better, so other pictures need far less error.
@@ -135,8 +136,7 @@ class Parser:
         def parse_strip(rows: slice) -> Usage:
             totals, buffers = np.zeros((n_entries, USAGE_COLUMNS)), ParseBuffers(width, costs.window)
             return Usage(
-                totals,
-                tokens.parse(self._pixels[rows], self._masking[rows], lookup, params, buffers, out[rows], totals),
+                totals, parse_rows(self._pixels[rows], self._masking[rows], lookup, params, buffers, out[rows], totals)
             )
 
         totals, counts = zip(*parallel.run(parse_strip, self._strips), strict=True)
