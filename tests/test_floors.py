@@ -18,14 +18,14 @@ def errors(source, result):
 
 # The two errors and the bytes, each 3% above what was measured.
 PICTURES = [
-    (PHOTO, {}, 1.54, 0.553, 113_700),
-    (PHOTO, {"k": 16}, 5.12, 2.08, 51_700),
-    (PHOTO, {"lossy": 50, "effort": "best"}, 1.9, 0.666, 71_800),
+    (PHOTO, {}, 1.61, 0.548, 114_900),
+    (PHOTO, {"k": 16}, 4.9, 1.94, 52_300),
+    (PHOTO, {"lossy": 50, "effort": "best"}, 1.78, 0.608, 81_600),
     (PHOTO, {"k": 64, "dither": "none"}, 1.75, 1.09, 78_600),
-    (PHOTO, {"k": 32, "dither": "ordered"}, 4.06, 1.35, 75_300),
-    (PHOTO, {"format": "gif"}, 1.54, 0.553, 142_500),
-    (MARBLE, {}, 1.15, 0.289, 9_500),
-    (MARBLE, {"k": 32}, 3.09, 1.32, 6_100),
+    (PHOTO, {"k": 32, "dither": "ordered"}, 4.05, 1.41, 75_300),
+    (PHOTO, {"format": "gif"}, 1.61, 0.548, 143_500),
+    (MARBLE, {}, 1.15, 0.271, 9_600),
+    (MARBLE, {"k": 32}, 3.1, 1.29, 6_300),
 ]
 
 

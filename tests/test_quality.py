@@ -132,9 +132,7 @@ def test_an_indexed_input_keeps_its_pixels():
 
 def test_a_tiny_icon_is_not_spoiled_for_a_score_that_cannot_see_it():
     icon = Image.open(MARBLE).resize((12, 12))
-    assert (
-        np.abs(rgba(reduce_image(icon, quality=50).data).astype(int) - rgba(icon))[rgba(icon)[..., 3] > 128].max() < 16
-    )
+    assert (rgba(reduce_image(icon, quality=50).data) == rgba(icon)).all()
 
 
 @pytest.mark.parametrize("form", ["png", "gif", "webp"])

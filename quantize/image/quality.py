@@ -57,7 +57,7 @@ def reach_quality(image: PreparedImage, options: ImageOptions, shared: Palette |
     knee = min(knee, options.lossy) if "lossy" in options.given else knee
     end = knee + K_HALVING * math.log2(trials.most / trials.fewest)
     if min(next(image.frames()).pixels.shape) < TRUSTED_SIDE:
-        end = min(end, knee, DEFAULT_LOSSY)
+        end = min(end, knee, 0 if trials.palette(trials.most).exact else DEFAULT_LOSSY)
     best: list[tuple[Quantized, float]] = []
 
     def keep(quantized: Quantized) -> float:

@@ -12,7 +12,7 @@ from quantize.image.frames import OPAQUE, VISIBLE, Packed
 from quantize.kernels import pixel_stats
 
 BLOCK = 4  # pixels on a side
-MIN_WEIGHT = 0.015  # error shows a little in the busiest block too
+MIN_WEIGHT = 0.05  # error shows a little in the busiest block too
 SHARD_BLOCKS = 1 << 15
 # A frame is a graphic if this share of its blocks has no contrast at all, and no more than so many others have some.
 GRAPHIC_FLAT_SHARE, GRAPHIC_MAX_BUSY_BLOCKS = 1 / 3, 200_000
@@ -23,7 +23,7 @@ MAX_MARK_COLORS = 2  # in a nine-patch's frame: black, and red for its layout bo
 class Texture(NamedTuple):
     """A frame in blocks of 4 x 4 pixels. Both arrays are (rows, columns) of blocks."""
 
-    weights: Float32s  # how much error shows, from 0.015 to 1.015
+    weights: Float32s  # how much error shows, from 0.05 to 1.05
     flat_colors: Packed  # the block's color if it has only one, or else 0
     graphic: bool  # the frame is like an icon or a screenshot, and not like a photograph
 

@@ -13,7 +13,7 @@ LONGEST_MATCH = cython.declare(Size, 64)  # in pixels; longer ones gain few bits
 # is a little under 2/5, so that a match must do better than usual.
 USUAL_SHARE = cython.declare(cython.float, 0.38)
 # A block counts as smooth from this weight up, and wholly so an eighth above it.
-SMOOTH_WEIGHT = cython.declare(cython.double, 0.785)
+SMOOTH_WEIGHT = cython.declare(cython.double, 0.82)
 
 Occurrence = cython.struct(y=cython.int, x=cython.int)
 

@@ -9,6 +9,7 @@ from cython.cimports.libc.math import INFINITY, log2f
 from cython.cimports.libc.string import memcpy
 from cython.cimports.quantize.kernels.arrays import Pixel, Size
 from cython.cimports.quantize.kernels.entries import LANES, PADDED, Bits, Color, Palette, Search, hashed
+from cython.cimports.quantize.kernels.tokens import MAX_MATCHES, Match, Row, Token
 
 REWRITE_STEP = cython.declare(Size, 8)  # pixels between updates of the output, which copies in the same row read
 LOOK_BACK = cython.declare(Size, 64)  # how far before an edge a copy that is found there may begin
