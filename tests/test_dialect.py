@@ -41,7 +41,6 @@ def written(chance):
 
 
 @pytest.mark.parametrize("seed", range(400))
-@pytest.mark.oldest
 def test_any_supported_form_reads_back_the_same(seed):
     data, names, values = written(np.random.default_rng(seed))
     found, rows = read(data)

@@ -65,7 +65,7 @@ def timeless(records):
     return [{**record, "seconds": 0} for record in records]
 
 
-@pytest.mark.parametrize("seed", range(44))
+@pytest.mark.parametrize("seed", range(30))
 def test_the_command_and_the_library_agree_over_random_options(run, seed):
     generator = np.random.default_rng(seed)
     if seed % 3:

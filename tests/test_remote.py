@@ -79,7 +79,6 @@ def test_the_error_is_within_a_percent_of_a_local_runs(run, remote, values):
     [["--weight", "w", "--scale", "standard"], ["--columns", "a-c", "--metric", "cosine", "--merge", "0.2"]],
     ids=" ".join,
 )
-@pytest.mark.oldest
 def test_options_and_labels_work_as_they_do_locally(run, remote, options):
     values = np.column_stack([blobs(9000, 3, 4, spread=0.1)[0], np.arange(9000) % 3])
     values[17] = 0

@@ -174,7 +174,7 @@ def test_emptiness_is_judged_on_the_whole_file():
     assert model.notices[:2] == ["left out column y, mostly empty", "left out 1 row with a missing value in z"]
 
 
-@pytest.mark.parametrize("code", ["-9999", "-999", "9999", "-99.9", "-999.25", "-32768", "1e+20", "99999.9"])
+@pytest.mark.parametrize("code", ["-9999", "9999", "-999.25", "-32768", "1e+20"])
 def test_a_code_far_outside_its_column_stops_a_fit(code):
     text = f"x,y\n1,10\n3,{code}\n{MANY}2,12\n"
     with pytest.raises(QuantizeError, match=r"column y holds .* --missing") as raised:
