@@ -25,6 +25,7 @@ from quantize.kernels.parse import parse as parse_rows
 
 # The parse serves a graphic unless the palette's own mean squared error is so large that dithering matters more than
 # bytes. On photographs it is slower than the greedy search and no better, so other pictures need far less error.
+# Many of those are graphics with few flat areas.
 MAX_GRAPHIC_ERROR, MAX_OTHER_ERROR, MAX_OTHER_PIXELS = 0.25, 0.02, 1 << 20
 
 # The error that one bit is worth doubles with every 8 of `lossy`, and is 0.037 at 20.
