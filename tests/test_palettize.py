@@ -236,3 +236,10 @@ def test_one_palette_can_be_fitted_saved_and_applied(tmp_path):
 def test_wrong_arguments_are_refused(options, message):
     with pytest.raises(QuantizeError, match=message):
         palettize(Image.open(MARBLE), **options)
+
+
+def test_a_wholly_transparent_image_needs_room_beside_the_locked_colors():
+    clear = Image.new("RGBA", (9, 9))
+    assert len(palette(palettize(clear, 2, lock="#000"))) == 2
+    with pytest.raises(QuantizeError, match="needs k of at least 2"):
+        palettize(clear, 1, lock="#000")

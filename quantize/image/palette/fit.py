@@ -92,7 +92,7 @@ class PaletteFitter:
     def fit_k(self, k: int) -> Palette:
         """At most k entries: the locked ones, a transparent one if needed, then translucent and opaque by lightness."""
         histogram, colors, fixed = self._histogram, self._colors, self._fixed
-        if not len(histogram.keys):
+        if not len(histogram.keys) and len(fixed) <= k:
             return Palette(unpack(fixed), self._n_locked, exact=True)
         if k < self.min_k:
             raise QuantizeError(
