@@ -29,7 +29,6 @@ def run_images(context: Context, tasks: list[Task], options: ImageOptions) -> No
             if options.save_table:
                 picture.table.to_bytes(options.save_format)  # fail now, if its format cannot hold the palette
             if picture.passed_through:
-                summary.n_kept += 1
                 task = task if task.in_place else _pass_through(context, task, picture)
             elif not one_table:
                 context.write(task, [picture.data])

@@ -23,7 +23,6 @@ class Summary:
         self.failures: list[str | None] = []
         self.records: dict[str, Sequence[Record]] = {}
         self.sizes: list[tuple[int, int]] = []  # bytes in and out, of images
-        self.n_kept = 0  # images that were left as they were
 
     def done(self, name: str, line: str, options: Options, records: Sequence[Record], notices: Sequence[str]) -> None:
         for notice in notices:
@@ -56,7 +55,8 @@ class Summary:
             return
         parts = [f"{plural(len(self.records), 'file')} done"]
         if passed_over is not None:
-            parts = [f"{plural(len(self.records) - self.n_kept, 'file')} replaced", f"{self.n_kept:,} kept"]
+            n_kept = sum("passed_through" in records[0] for records in self.records.values())
+            parts = [f"{plural(len(self.records) - n_kept, 'file')} replaced", f"{n_kept:,} kept"]
         parts += [f"{passed_over.total():,} passed over ({_kinds(passed_over)})"] if passed_over else []
         parts += [f"{len(self.failures):,} failed"] if self.failures else []
         parts += [shrinkage(*map(sum, zip(*self.sizes, strict=True)))] if self.sizes else []

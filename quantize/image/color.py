@@ -89,3 +89,8 @@ LUMA = ColorSpace(100 * np.array([[0.299, 0.587, 0.114], [0.33, -0.28, -0.05], [
 
 def working_space(options: ImageOptions) -> ColorSpace:
     return PERCEPTUAL if options.perceptual else OKLAB if options.space == "oklab" else SRGB
+
+
+def normalized_error(error: float, options: ImageOptions) -> float:
+    """A squared error in the working space, in units in which black to white is 100."""
+    return error * (100 / working_space(options).span) ** 2

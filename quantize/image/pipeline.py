@@ -146,7 +146,7 @@ def _recompressed(data: bytes, options: ImageOptions) -> bytes:
 
 
 def _compare_with_input(picture: Picture, image: PreparedImage, options: ImageOptions, unfit: str | None) -> None:
-    """Pass the input through if the result is `unfit`, or is no smaller and may not be; or else say that it grew."""
+    """Pass the input through if the result is `unfit`, or is no smaller under `skip_if_larger`. Else note growth."""
     source = image.source.input
     if source.format is None:  # pixels in memory have no size to beat
         return

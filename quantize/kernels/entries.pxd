@@ -11,6 +11,12 @@ cdef enum:
     CACHE_BITS = 16  # of the caches from a color to its entry
 
 
+cdef enum:  # the columns of a parse's `Usage`, after the four axes of an entry's weighted points
+    WEIGHT = 4
+    LITERALS = 5
+    PIXELS = 6
+
+
 cdef union Bits:
     float number
     int bits

@@ -11,7 +11,7 @@ from cython.cimports.quantize.kernels.arrays import F32, InU32x2, Pixel, Size, U
 @cython.nogil
 @cython.exceptval(check=False)
 def _luma(pixel: Pixel) -> cython.float:
-    """From 0 to 1, over mid-gray."""
+    """From -0.5 for black to 0.5 for white, over mid-gray. Red, green and blue weigh 5, 9 and 2 sixteenths."""
     level: cython.int = 5 * (pixel & 255) + 9 * (pixel >> 8 & 255) + 2 * (pixel >> 16 & 255)
     return cython.cast(cython.float, (level - 2040) * cython.cast(cython.int, pixel >> 24)) / (16 * 255 * 255)
 

@@ -3,6 +3,7 @@
 import cython
 from cython.cimports.libc.math import log2
 from cython.cimports.quantize.kernels.arrays import U8, F64x2, InU8, Size
+from cython.cimports.quantize.kernels.entries import LITERALS, WEIGHT
 
 N_SWEEPS = cython.declare(cython.int, 4)  # each allows twice the ratio of error to bits, so that the best go first
 
@@ -31,18 +32,18 @@ def merge(
             for one in range(count):
                 least: cython.double = 1.0 / (1 << sweep)
                 partner: Size = -1
-                weight: cython.double = sums[one, 4]
-                own: cython.double = sums[one, 5] + 1
+                weight: cython.double = sums[one, WEIGHT]
+                own: cython.double = sums[one, LITERALS] + 1
                 for other in range(count if alive[one] and free[one] else 0):
                     if other == one or not alive[other] or opaque[other] != opaque[one]:
                         continue
-                    if free[other] and sums[other, 4] < weight:
+                    if free[other] and sums[other, WEIGHT] < weight:
                         continue
                     error: cython.double = 0
                     for at in range(4):
                         error += (points[one, at] - points[other, at]) * (points[one, at] - points[other, at])
-                    error *= weight * (1 - _pull(weight, sums[other, 4], free[other]))
-                    theirs: cython.double = sums[other, 5] + 1
+                    error *= weight * (1 - _pull(weight, sums[other, WEIGHT], free[other]))
+                    theirs: cython.double = sums[other, LITERALS] + 1
                     both: cython.double = own + theirs
                     if error < least * (entry_price + entropy_price * both):  # a choice is one bit at most
                         saving: cython.double = entry_price + entropy_price * (
@@ -51,7 +52,7 @@ def merge(
                         if error < least * saving:
                             least, partner = error / saving, other
                 if partner >= 0:
-                    pull: cython.double = _pull(weight, sums[partner, 4], free[partner])
+                    pull: cython.double = _pull(weight, sums[partner, WEIGHT], free[partner])
                     for at in range(4):
                         points[partner, at] += (points[one, at] - points[partner, at]) * pull
                     for at in range(sums.shape[1]):

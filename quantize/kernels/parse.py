@@ -5,7 +5,16 @@ from typing import Any
 import cython
 from cython.cimports.libc.string import memset
 from cython.cimports.quantize.kernels.arrays import F32, I32, U8, U32, F64x2, InF32, InU8x2, InU32x2, Size, U8x2
-from cython.cimports.quantize.kernels.entries import PADDED, Color, Palette, Search, solid_entry
+from cython.cimports.quantize.kernels.entries import (
+    LITERALS,
+    PADDED,
+    PIXELS,
+    WEIGHT,
+    Color,
+    Palette,
+    Search,
+    solid_entry,
+)
 from cython.cimports.quantize.kernels.palette import convert_pixels, load_palette
 from cython.cimports.quantize.kernels.tokens import Row, Token, parse_row
 
@@ -85,11 +94,11 @@ def _load_row(row: cython.pointer[Row], palette: cython.pointer[Palette], params
 
 
 def parse(
-    pixels: InU32x2, weights: InU8x2, lookup: Any, params: Any, buffers: Any, out: U8x2, sums: F64x2
+    pixels: InU32x2, masking: InU8x2, lookup: Any, params: Any, buffers: Any, out: U8x2, sums: F64x2
 ) -> cython.Py_ssize_t:
     """Write the entry of each of (height, width) pixels to `out`, and return the number of tokens.
 
-    `weights` are those of `masking.weigh`, and `lookup` is a `PaletteLookup`. `sums` gains the figures of a `Usage`.
+    `masking` comes from `masking.weigh`, and `lookup` is a `PaletteLookup`. `sums` gains the figures of a `Usage`.
     """
     palette = cython.declare(Palette)
     row = cython.declare(Row)
@@ -102,7 +111,7 @@ def parse(
     points: cython.p_float = cython.address(points_array[0])
     errors: cython.p_float = cython.address(errors_array[4])
     targets: cython.p_float = cython.cast(cython.p_float, row.targets)
-    scale: InF32 = params.weights
+    weight_of: InF32 = params.weights
     limit: cython.float = params.max_inherited_error
     translucent: cython.float = params.translucent_weight
     rights: InF32 = params.right_shares
@@ -124,9 +133,9 @@ def parse(
             convert_pixels(cython.address(free_colors[0]), n_free, cython.address(palette.space), points)
             for at in range(n_free):
                 x = free_places[at]
-                row.weights[x], row.taps[x] = scale[weights[y, x]], rights[weights[y, x]]
+                row.weights[x], row.taps[x] = weight_of[masking[y, x]], rights[masking[y, x]]
                 row.weights[x] *= 1 if source[x] >> 24 == 255 else translucent
-                carry: cython.float = downs[weights[y, x]] / 4
+                carry: cython.float = downs[masking[y, x]] / 4
                 for axis in range(4):
                     above: cython.p_float = errors + 4 * x + axis
                     inherited: cython.float = (((above - 4)[0] + above[4]) + (above[0] + above[0])) * carry
@@ -142,18 +151,18 @@ def parse(
                     left: cython.float = (errors + 4 * x + axis - 4)[0] * row.taps[max(x - 1, 0)]
                     errors[4 * x + axis] = targets[4 * x + axis] + left - palette.colors[4 * entry + axis]
                     sums[entry, axis] += row.weights[x] * points[4 * at + axis]
-                sums[entry, 4] += row.weights[x]
-                sums[entry, 6] += 1
+                sums[entry, WEIGHT] += row.weights[x]
+                sums[entry, PIXELS] += 1
             x = 0
             while x < row.width:
                 stop: Size = row.held_ends[x] if row.bounds[x] < 0 else x + 1
-                sums[row.out[x], 6] += (stop - x) * (row.bounds[x] < 0)
+                sums[row.out[x], PIXELS] += (stop - x) * (row.bounds[x] < 0)
                 x = stop
             for at in range(row.n_tokens):
                 x = row.path[at].start
                 length: Size = (row.path[at + 1].start if at + 1 < row.n_tokens else row.width) - x
                 repeats: cython.bint = length > 1 and row.place + x > 0 and row.out[x - 1] == row.out[x]
                 spelled: cython.bint = row.path[at].source < 0 and not repeats
-                sums[row.out[x], 5] += spelled
+                sums[row.out[x], LITERALS] += spelled
                 n_tokens += spelled + (length > 1)
     return n_tokens

@@ -94,6 +94,7 @@ def _choose(row: cython.pointer[Row], palette: cython.pointer[Palette], x: Size)
             b: cython.float = search.b[place] - color.b
             alpha: cython.float = search.alpha[place] - color.alpha
             error: cython.float = weight * ((light * light + a * a) + (b * b + alpha * alpha))
+            # The low 9 bits of each cost give way to its place, so that one integer minimum finds both.
             value.number = error + prices[place]
             literal = min(literal, value.bits & -512 | place)
             value.number = error * RUN_LENGTH + prices[place]
@@ -148,6 +149,7 @@ def _follow_repeats(
     earlier[here & (row.ring - 1)], latest[0] = place, here
     for _ in range(depth):
         distance: Size = here - place
+        # The last four slots are left for the runs and the row above.
         if not place or distance > row.window or row.n_matches >= MAX_MATCHES - 4:
             return
         if distance > 2 and not row.followed[distance]:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from quantize import parallel
 from quantize.arrays import Float32s, Uint8s
 from quantize.image.codecs import BitCosts
-from quantize.image.color import working_space
+from quantize.image.color import normalized_error
 from quantize.image.frames import Packed
 from quantize.image.options import MAX_COLORS, ImageOptions
 from quantize.image.remap.lookup import PaletteLookup, strips
@@ -80,7 +80,7 @@ class Diffuser:
         self._lookup, self._best = lookup, options.effort == "best"
         self._first: tuple[Packed, Uint8s] | None = None  # pixels and their entries, as is the next
         self._last: tuple[Packed, Uint8s] | None = None
-        unit, error = lookup.space.span / 100, error * (100 / working_space(options).span) ** 2
+        unit, error = lookup.space.span / 100, normalized_error(error, options)
         care = min(error / VISIBLE_ERROR, 1) * _fade(lossy, CARE_FADES)
         strength = options.dither_strength if diffuses else 0.0
         if strength is None and not lookup.supplied:

@@ -13,7 +13,7 @@ import numpy as np
 from quantize import parallel
 from quantize.arrays import Float32s, Floats, Uint8s
 from quantize.image.codecs import BitCosts
-from quantize.image.color import XYB, working_space
+from quantize.image.color import XYB, normalized_error
 from quantize.image.frames import Packed, pack, unpack
 from quantize.image.options import DEFAULT_LOSSY, MAX_COLORS, ImageOptions
 from quantize.image.palette.fit import Palette
@@ -79,7 +79,7 @@ def suits(image: PreparedImage, palette: Palette, options: ImageOptions) -> bool
     """Whether bytes are better traded for error by the parse than by diffusion's greedy search."""
     if image.source.n_frames > 1 or options.map is not None or options.dither == "ordered" or options.space != "oklab":
         return False
-    error = palette.error * (100 / working_space(options).span) ** 2
+    error = normalized_error(palette.error, options)
     if next(image.frames()).texture.graphic:
         return error < MAX_GRAPHIC_ERROR
     return error < MAX_OTHER_ERROR and image.source.n_pixels <= MAX_OTHER_PIXELS
@@ -93,6 +93,7 @@ class Parser:
         self._palette, self._options = palette, options
         self._strips = parallel.spans(len(self._pixels), STRIP_PIXELS, self._pixels.shape[1])
         self._masking = _masking(self._pixels, self._strips)
+        self._by_masking = _by_masking(options)
         # Baselines, shared palettes and these options promise the entries as they were fitted.
         self._refits = options.method == "kmeans" and not options.in_use("shared", "bits", "merge", "init", "max_error")
         self._lookup = PaletteLookup(palette, options, dithered=False, lossy=True, space=XYB)
@@ -123,7 +124,7 @@ class Parser:
         costs = self._costs(n_entries)
         bits = np.full(n_entries, math.log2(n_entries)) if last is None else last.literal_bits(costs.entry_bits)
         params = ParseParams(
-            *_by_masking(self._options),
+            *self._by_masking,
             TRANSLUCENT_WEIGHT,
             MAX_INHERITED_ERROR,
             (rate * bits).astype(np.float32),
