@@ -12,6 +12,7 @@ def main() -> None:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # nothing needs cleaning up yet
+    sys.setswitchinterval(5e-4)  # a thread that leaves a kernel gets its turn at Python sooner
     gc.disable()  # imports make many objects and no garbage
     from quantize.cli.command import execute
 

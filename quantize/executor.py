@@ -79,12 +79,13 @@ def open_executor(options: Options, inputs: Sequence[Input]) -> Iterator[Executo
         if options.scheduler is None or not inputs:
             yield ThreadExecutor()
             return
-        if unshared := [entry.name for entry in inputs if entry.path is None]:
+        files = [file for entry in inputs for file in entry.files or [entry]]
+        if unshared := [entry.name for entry in files if entry.path is None]:
             raise OptionError(
                 "scheduler", f"needs files, since workers read the inputs, and {unshared[0]} is a pipe or in memory"
             )
         from quantize.dask_executor import connect
 
         with connect(options.scheduler) as executor:
-            executor.check_files([entry.path for entry in inputs if entry.path])
+            executor.check_files([entry.path for entry in files if entry.path])
             yield executor

@@ -21,6 +21,11 @@ class InputFormat(NamedTuple):
     signature: bytes  # a regular expression for the first bytes
     suffixes: tuple[str, ...] = ()  # of the files that a folder gives
 
+    @property
+    def title(self) -> str:
+        """What messages call such a file."""
+        return self.name if self == VIDEO else f"{self.name.upper()} file"
+
     def load(self) -> Any:
         package = "image.read" if self.kind == "image" else "table.sources"
         return import_module(f"quantize.{package}.{self.module}")
@@ -38,6 +43,16 @@ _GAP = rb"(?:\s|#[^\r\n]*[\r\n])"
 # A table's first column may be named P1, so text needs the size on one line, and binary data anything else.
 _PPM = rb"P[1-6f]" + _GAP + rb"+\d+(?:[ \t]+\d+\s|" + _GAP + rb"+\d+\s.*[^\s -~])"
 
+_VIDEO = (
+    rb"....ftyp(?:iso|mp4|mmp4|qt  |M4V|3g|avc1|dash|f4v|MSNV|XAVC|FACE)|\0...(?:moov|mdat|wide)|RIFF....AVI "
+    rb"|\x1aE\xdf\xa3|\0\0\x01\xba|(?:....)?G@[\0\x11].{185}(?:....)?G|FLV\x01|OggS\0|0&\xb2u|YUV4MPEG2 "
+)
+
+# A folder gives no videos, so their extensions stand apart.
+VIDEO = InputFormat("video", "image", "video", _VIDEO)
+VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".flv", ".ogv", ".wmv", ".y4m")
+FRAMES = InputFormat("frames", "image", "sequence", b"")  # stills that `fps` has made one animation
+FOOTAGE = (VIDEO.name, FRAMES.name)
 TEXT = InputFormat("text", "table", "text", b"")  # whatever is nothing else
 INPUT_FORMATS = (
     InputFormat("png", "image", "png", rb"\x89PNG\r\n\x1a\n", (".png", ".apng")),
@@ -48,6 +63,7 @@ INPUT_FORMATS = (
     InputFormat("tiff", "image", "tiff", rb"II[*+]\x00|MM\x00[*+]", (".tif", ".tiff")),
     InputFormat("bmp", "image", "bmp", rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\x00\x00\x00", (".bmp",)),
     InputFormat("ppm", "image", "ppm", _PPM, (".ppm", ".pgm", ".pbm", ".pnm")),
+    VIDEO,
     InputFormat("npy", "table", "npy", rb"\x93NUMPY"),
 )
 
@@ -80,7 +96,6 @@ _FOREIGN = {
     "PostScript": rb"%!PS|\xc5\xd0\xd3\xc6",
     "PDF": rb"%PDF-",
     "HEIC": rb"....ftyp(?:hei[cx]|mif1)",
-    "a video": rb"....ftyp(?:iso|mp4|qt  |M4V)|RIFF....AVI |\x1aE\xdf\xa3",
     "JPEG XL": rb"\xff\x0a|\x00\x00\x00\x0cJXL ",
     "Photoshop": rb"8BPS\x00",
     "PAM": rb"P7\s+(?:#|WIDTH|HEIGHT)",
@@ -109,8 +124,8 @@ _FOREIGN = {
 }
 # Extensions of formats that we do not write, beyond those of the images that we read.
 _FOREIGN_SUFFIX = (
-    r"\.(7z|arrow|bz2|dds|eps|exr|feather|gz|h5|hei[cf]|html?|ico|jp2|jsonl|jxl|mkv|mov|mp4|ndjson|np[yz]|ods|parquet"
-    r"|pcx|pdf|pkl|ply|psd|qoi|rgba?|svg|tga|webm|xlsx?|xml|xz|ya?ml|zip|zst)"
+    r"\.(7z|arrow|bz2|dds|eps|exr|feather|gz|h5|hei[cf]|html?|ico|jp2|jsonl|jxl|ndjson|np[yz]|ods|parquet"
+    r"|pcx|pdf|pkl|ply|psd|qoi|rgba?|svg|tga|xlsx?|xml|xz|ya?ml|zip|zst)"
 )
 
 
@@ -132,4 +147,8 @@ def claimed_suffix(path: str | os.PathLike[str] | None) -> str | None:
     """A path's extension, if it names a format. One such as `.tmp` or `.out` says nothing of the content."""
     suffix = Path(path or "").suffix.lower()
     ours = any(suffix in entry.suffixes for entry in OUTPUT_FORMATS)
-    return suffix if ours or suffix in IMAGE_SUFFIXES or re.fullmatch(_FOREIGN_SUFFIX, suffix) else None
+    return (
+        suffix
+        if ours or suffix in (*IMAGE_SUFFIXES, *VIDEO_SUFFIXES) or re.fullmatch(_FOREIGN_SUFFIX, suffix)
+        else None
+    )

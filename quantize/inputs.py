@@ -68,7 +68,7 @@ class Input(NamedTuple):
     path: Path | None = None  # of a regular file, absolute
     stream: IO[bytes] | None = None  # seekable
     value: Any = None  # an image, an array, a DataFrame or the like
-    format: InputFormat | None = None  # of a path or a stream
+    format: InputFormat | None = None  # of a path or a stream; or FRAMES, where `value` lists stills
     descriptor: int | None = None  # behind a stream, by which a redirected file is known
 
     @staticmethod
@@ -103,6 +103,13 @@ class Input(NamedTuple):
                 yield self.stream
 
     @property
+    def files(self) -> list[Input]:
+        """The inputs that are read for this one: itself, or those of its frames."""
+        if self.format != formats.FRAMES:
+            return [self]
+        return [still for still in (getattr(one, "file", one) for one in self.value) if isinstance(still, Input)]
+
+    @property
     def replaceable(self) -> bool:
         """Whether this is a file that can be shrunk in place."""
         return self.path is not None and self.format is not None and self.format.name in formats.IN_PLACE_FORMATS
@@ -134,6 +141,8 @@ class Input(NamedTuple):
                 raise QuantizeError(f"is not an image or a table that quantize reads: it is {foreign}")
             if Path(self.name).suffix.lower() in formats.IMAGE_SUFFIXES:
                 raise QuantizeError("is not an image")
+            if Path(self.name).suffix.lower() in formats.VIDEO_SUFFIXES:
+                raise QuantizeError("is not a video, or its start is damaged")
         return formats.TEXT
 
 

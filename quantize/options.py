@@ -227,10 +227,10 @@ class Options:
             raise OptionError("plot", "draws one input")
 
     def output_format(self, source_format: str | None = None) -> OutputFormat:
-        """What is written for an input in `source_format`. Unless a format was chosen, a GIF stays a GIF."""
+        """What is written for an input in `source_format`. Unless a format was chosen, a GIF or footage gives a GIF."""
         assert self.kind is not None
         candidates = formats.output_formats(self.kind, self.emit)
-        name = self.format or ("gif" if source_format == "gif" else candidates[0].name)
+        name = self.format or ("gif" if source_format in ("gif", *formats.FOOTAGE) else candidates[0].name)
         return next(entry for entry in candidates if entry.name == name)
 
 

@@ -33,7 +33,7 @@ class Guard:
     def __init__(self, inputs: Sequence[Input], options: Options, force: bool) -> None:
         self._options, self._force = options, force
         self._read: dict[Identity | None, str] = {_identity(path): path for path in options.table_paths}
-        for entry in inputs:
+        for entry in (file for source in inputs for file in source.files):
             filename = getattr(entry.value, "filename", None)  # of a Pillow image
             self._read[_identity(entry.path or entry.descriptor if filename is None else filename)] = entry.name
         self._read.pop(None, None)

@@ -19,6 +19,7 @@ Result = TypeVar("Result")
 
 # Array elements in a shard of simple NumPy work: about a millisecond, which is worth a thread and stays in cache.
 SHARD_CELLS = 1 << 18
+ITEMS_AHEAD = 2  # enough to even out stages whose items take unequal times
 
 _limit: ContextVar[int | None] = ContextVar("threads", default=None)
 _jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
@@ -83,6 +84,28 @@ def run(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     if errors:
         raise errors[min(errors)]
     return [results.pop(index) for index in range(len(items))]
+
+
+def stream(task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`map(task, items)` on the pool, which holds only as many items as there are threads."""
+    for batch in batched(items, thread_count()):
+        yield from run(task, batch)
+
+
+def ahead(items: Iterable[Item]) -> Iterator[Item]:
+    """The same items, which another thread makes while the caller works on the last ones."""
+    if thread_count() == 1:
+        yield from items
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    batches, context = batched(items, 1), copy_context()
+    take: Callable[[], list[Item]] = partial(context.run, lambda: next(batches, []))
+    with ThreadPoolExecutor(1, "quantize") as maker:
+        coming = [maker.submit(take) for _ in range(ITEMS_AHEAD)]
+        while batch := coming.pop(0).result():
+            coming.append(maker.submit(take))
+            yield batch[0]
 
 
 def _start_workers(count: int) -> None:

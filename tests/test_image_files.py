@@ -26,8 +26,8 @@ from helpers import (
 )
 from PIL import Image
 
-from quantize import QuantizeError, as_palette, save_palette
-from quantize.image.codecs import Hints, gif, png
+from quantize import QuantizeError, as_palette, reduce_image, save_palette
+from quantize.image.codecs import Hints, png
 from quantize.image.frames import IndexedFrame, Metadata
 
 FORMATS = ["PNG", "JPEG", "GIF", "WEBP", "AVIF", "TIFF", "BMP", "PPM"]
@@ -116,19 +116,21 @@ def test_a_size_past_the_limit_is_refused_from_the_header(refused):
 @pytest.mark.parametrize("entries", [1, 2, 3, 4, 5, 16, 17, 255, 256])
 @pytest.mark.parametrize("clear", [False, True])
 @pytest.mark.oldest
-def test_both_encoders_round_trip_through_pillow(entries, clear):
+def test_the_encoders_round_trip_through_pillow(entries, clear):
     chance = np.random.default_rng(entries)
     colors = np.column_stack([chance.integers(0, 256, (entries, 3)), np.full(entries, 255)]).astype(np.uint8)
     colors[entries // 2] *= not clear
     stills = [chance.integers(entries, size=(97, 131), dtype=np.uint8)]
     for share in (0.02, 0, 0.9):
         stills.append(np.where(chance.random((97, 131)) < share, stills[-1][::-1], stills[-1]))
-    indexed = [IndexedFrame(still, colors, ms) for still, ms in zip(stills, (20, 30, 1000, 70), strict=True)]
-    for codec in (png, gif):
-        pixels, durations = frames(codec.encode(indexed, Metadata(plays=0), Hints()).data)
-        np.testing.assert_array_equal(pixels, colors[np.array(stills)])
-        assert durations == (20, 30, 1000, 70)
-    depth = png_chunks(png.encode(indexed[:1], Metadata(), Hints()).data)["IHDR"][8]
+    clip = [Image.fromarray(colors[still]) for still in stills]
+    for one, duration in zip(clip, (20, 30, 1000, 70), strict=True):
+        one.info["duration"] = duration
+    for form in ("png", "gif", "webp") if entries > 1 else ():
+        pixels, durations = frames(reduce_image(clip, format=form).data)
+        np.testing.assert_array_equal(pixels, colors[np.array(stills)[[0, 1, 3]]])
+        assert durations == (20, 1030, 70)
+    depth = png_chunks(png.encode([IndexedFrame(stills[0], colors)], Metadata(), Hints()).data)["IHDR"][8]
     assert depth == min(depth for depth in (1, 2, 4, 8) if 2**depth >= entries)
 
 
@@ -141,7 +143,7 @@ def test_still_pixels_do_not_flicker(run, form, dither):
     stills[3].paste((9, 9, 9), (150, 150, 160, 160))
     data = encoded(stills[0], "PNG", save_all=True, append_images=stills[1:], duration=40)
     shown = next(frames(run("-k", 32, "--format", form, "--dither", dither, stdin=data).stdout))
-    assert len(distinct(np.array(shown))) == 32
+    assert len(distinct(np.array(shown))) == 31  # and one entry means "keep"
     for step in range(4):
         same = (rgba(stills[step]) == rgba(stills[step - 1])).all(axis=2)
         np.testing.assert_array_equal(shown[step][same], shown[step - 1][same])

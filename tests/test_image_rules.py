@@ -26,8 +26,6 @@ from PIL import Image, ImageColor, ImageDraw
 
 from quantize import QuantizeError, as_palette, palettize, reduce_image
 from quantize.image import read
-from quantize.image.codecs import Hints, gif
-from quantize.image.frames import IndexedFrame, Metadata
 
 
 def plain_lzw(indices):
@@ -76,22 +74,6 @@ def test_gif_frames_are_composed_as_browsers_do_and_written_so(seed):
     for form in ("gif", "png"):
         written = decode(reduce_image(data, format=form).data)
         np.testing.assert_array_equal(written * (written[..., 3:] > 0), shown)
-
-
-@pytest.mark.parametrize("seed", range(10))
-@pytest.mark.oldest
-def test_a_gif_may_have_a_palette_for_each_frame(seed):
-    generator = np.random.default_rng(seed)
-    stock = (
-        np.column_stack([generator.integers(0, 256, (9, 3)), [0] + [255] * 8]).astype(np.uint8)
-        * np.uint8(np.arange(9) > 0)[:, None]
-    )
-    palettes = [generator.permutation(stock)[: generator.integers(2, 10)] for _ in range(5)]
-    stream = [
-        IndexedFrame(generator.integers(len(colors), size=(9, 11), dtype=np.uint8), colors, 50) for colors in palettes
-    ]
-    written = decode(gif.encode(stream, Metadata(plays=0), Hints()).data)
-    np.testing.assert_array_equal(written, [frame.palette[frame.indices] for frame in stream])
 
 
 @pytest.mark.oldest

@@ -112,7 +112,7 @@ def test_a_pillow_image_gives_what_its_file_does_every_time(path):
     for source in (image, image, path.read_bytes(), io.BytesIO(path.read_bytes())):
         assert reduce_image(source, 16).data == expected.data
     assert palettize(image, 16).tobytes() == palettize(image, 16).tobytes() == palettize(path, 16).tobytes()
-    if len(expected.frames) == 1:
+    if expected.n_frames == 1:
         assert palettize(image, 16).tobytes() == expected.image.tobytes() == opened(expected.data).tobytes()
 
 
@@ -140,7 +140,7 @@ def test_a_list_of_frames_is_an_animation():
         pixels, durations = frames(picture.data)
         assert durations == (100, 250, 100) and np.abs(pixels[1].astype(int) - rgba(stills[1])).mean() < 4
         assert picture.image.n_frames == 3
-    assert len(reduce_image(np.array(stills)).frames) == 3
+    assert reduce_image(np.array(stills)).n_frames == 3
     with pytest.raises(QuantizeError, match="frame 2 is 9 x 9"):
         reduce_image([stills[0], Image.new("RGB", (9, 9))])
 

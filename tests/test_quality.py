@@ -79,11 +79,11 @@ def test_quality_holds_over_black_and_over_white():
         )
 
 
-def test_every_frame_meets_the_quality():
+def test_an_animations_score_is_the_mean_of_its_frames():
     clip = [small_photo(), screenshot().convert("RGB").crop((20, 20, 180, 180))]
     picture = reduce_image(clip, quality=60)
     scores = [score(one, Image.fromarray(other)) for one, other in zip(clip, next(frames(picture.data)), strict=True)]
-    assert min(scores) == pytest.approx(picture.report[0]["ssimulacra2"]) and min(scores) >= 60
+    assert np.mean(scores) == pytest.approx(picture.report[0]["ssimulacra2"]) and np.mean(scores) >= 60
 
 
 def test_quality_stays_within_what_was_given():

@@ -30,7 +30,7 @@ def test_the_extension_chooses_it_and_it_is_smaller(run):
 def test_an_animation_keeps_its_frames_timing_and_plays(name):
     ours, apng = reduce_image(CASES / name, format="webp"), reduce_image(CASES / name, format="png")
     pixels, durations = frames(ours.data)
-    assert np.array_equal(pixels, [rgba(Image.fromarray(frame.palette[frame.indices])) for frame in ours.frames])
+    assert np.array_equal(pixels, next(frames(apng.data)))
     assert list(durations) == list(list(frames(apng.data))[1])
     assert opened(ours.data).info["loop"] == opened(apng.data).info["loop"]
 

@@ -43,7 +43,8 @@ class Progress:
 
     def __init__(self, n_files: int, shown: bool) -> None:
         self._n_files, self._shown = n_files, shown and on_terminal()
-        self._counts: dict[str, int] = {}
+        self._counts: dict[str, tuple[int, int | None]] = {}  # by unit: how many are done, and of how many
+        self._reached: tuple[int, int | None] = 0, None
         self._n_done, self._doing, self._closed = 0, "", False
         self._timer = threading.Timer(BAR_DELAY_SECONDS, self._start)
         self._timer.daemon = True
@@ -68,11 +69,14 @@ class Progress:
         self._n_done += 1
         self._show()
 
-    def count(self, unit: str, amount: int) -> None:
+    def count(self, unit: str, amount: int, total: int | None) -> None:
         """A listener for the library's progress."""
         if self._shown:
-            self._counts[unit] = self._counts.get(unit, 0) + amount
-            self._doing = f"{unit}: {self._counts[unit]:,}"
+            done, total = self._counts.get(unit, (0, None)) if total is None else (0, total)
+            self._counts[unit] = done + amount, total
+            if total or not any(total for _, total in self._counts.values()):  # a count with an end says more
+                self._doing = f"{unit}: {done + amount:,}" + (f" of {total:,}" if total else "")
+                self._reached = done + amount, total
             self._show()
 
     def _start(self) -> None:
@@ -93,7 +97,8 @@ class Progress:
 
     def _show(self) -> None:
         for bar in _bars:
-            bar.update(bar.task_ids[0], completed=self._n_done, description=self._doing)
+            done, total = (self._n_done, self._n_files) if self._n_files > 1 else self._reached
+            bar.update(bar.task_ids[0], completed=done, total=total, description=self._doing)
 
 
 @contextmanager

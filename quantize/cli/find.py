@@ -3,24 +3,26 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from quantize.errors import QuantizeError, reading
-from quantize.formats import IMAGE_SUFFIXES, IN_PLACE_FORMATS, INPUT_FORMATS, Kind
+from quantize.folders import images, natural_order, walk
+from quantize.formats import FRAMES, IN_PLACE_FORMATS, INPUT_FORMATS, Kind
 from quantize.inputs import Input
 
 STDIN = "-"
-MARK = "-q"  # ends the name of an output that is put beside its input
 
 
 class Found(NamedTuple):
     input: Input
     relative: Path | None  # its place under an output folder; None for stdin
     fault: str | None = None  # why it cannot be used
+    folder: Path | None = None  # that it is in, if it was found by walking one
+    place: Path | None = None  # that a default output is put beside, if not the input's name
 
     @property
     def kind(self) -> Kind | None:
@@ -36,15 +38,46 @@ def find(arguments: Sequence[str], output_folder: Path | None) -> list[Found]:
             if path not in found:
                 found[path] = _identified("stdin", None)
         elif os.path.isdir(argument):  # noqa: PTH112 (which, unlike Path's, never raises)
-            files = [file for listed in _walk(path, output_folder) for file in _images(listed)]
+            files = [file for listed in walk(path, output_folder) for file in images(listed)]
             for file in files:
                 if file.absolute() not in found:
-                    found[file.absolute()] = _identified(str(file), file.relative_to(path))
+                    found[file.absolute()] = _identified(str(file), file.relative_to(path))._replace(folder=file.parent)
             if not files:
                 found[path.absolute()] = Found(Input(argument), path, "holds no images")
         elif path.absolute() not in found:
             found[path.absolute()] = _identified(argument, Path(path.name))
     return list(found.values())
+
+
+def as_frames(found: list[Found], max_pixels: int) -> list[Found]:
+    """The inputs with their stills gathered into animations: those that were named, and those of each folder."""
+    from quantize.image.read.sequence import stills_in
+
+    others: list[Found] = []
+    groups: defaultdict[Path | None, list[tuple[Found, list[Any]]]] = defaultdict(list)
+    for entry in sorted(found, key=lambda entry: natural_order(entry.input.name)):
+        try:
+            stills = stills_in(entry.input, max_pixels) if entry.kind else []
+        except QuantizeError as error:
+            entry, stills = entry._replace(fault=str(error)), []
+        if stills or entry.fault:
+            groups[entry.folder].append((entry, stills))
+        else:
+            others.append(entry)
+    for folder, members in groups.items():
+        first = members[0][0]
+        if failed := [entry for entry, _ in members if entry.fault]:  # an animation with a gap would pass for the whole
+            others += failed
+            continue
+        name = str(folder) if folder else first.input.name + f" ... {members[-1][0].input.name}" * (len(members) > 1)
+        place, relative = first.input.path and Path(first.input.name), first.relative
+        if folder and relative:
+            named = folder if folder.name not in ("", "..") else folder.resolve()
+            place = named.with_name(f"{named.name}.gif")
+            relative = relative.parent.with_name(place.name) if relative.parent.name else Path(place.name)
+        frames = Input(name, value=[still for _, stills in members for still in stills], format=FRAMES)
+        others.append(Found(frames, relative, place=place))
+    return others
 
 
 def find_in_place(arguments: Sequence[str]) -> tuple[list[Found], Counter[str]]:
@@ -57,7 +90,7 @@ def find_in_place(arguments: Sequence[str]) -> tuple[list[Found], Counter[str]]:
     others: dict[Path, str] = {}
     for argument in arguments:
         in_folder = os.path.isdir(argument)  # noqa: PTH112
-        for file in chain.from_iterable(_walk(Path(argument), None)) if in_folder else [Path(argument)]:
+        for file in chain.from_iterable(walk(Path(argument))) if in_folder else [Path(argument)]:
             if in_folder and file.is_symlink():
                 others[file] = "linked"
             elif _is_special(file) or (file.suffix.lower() not in suffixes and os.path.isfile(file)):  # noqa: PTH113
@@ -72,30 +105,6 @@ def find_in_place(arguments: Sequence[str]) -> tuple[list[Found], Counter[str]]:
 def _is_special(path: Path) -> bool:
     """Whether a path is a named pipe, a device or the like."""
     return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)  # noqa: PTH110, PTH112, PTH113
-
-
-def _images(files: list[Path]) -> list[Path]:
-    """The images among one folder's files, but for those that an earlier run put beside their inputs."""
-    images = [path for path in files if path.suffix.lower() in IMAGE_SUFFIXES or os.path.isdir(path)]  # noqa: PTH112
-    stems = {path.stem for path in images}
-    return [path for path in images if not (path.stem.endswith(MARK) and path.stem.removesuffix(MARK) in stems)]
-
-
-def _walk(folder: Path, output_folder: Path | None) -> Iterator[list[Path]]:
-    """Each folder's files, but for hidden ones. One that cannot be listed is given itself, to fail as an input."""
-    try:
-        with os.scandir(folder) as listing:
-            entries = sorted(
-                (entry for entry in listing if not entry.name.startswith(".")), key=lambda entry: entry.name
-            )
-    except OSError:
-        yield [folder]
-        return
-    # A broken link is an input that fails. A named pipe or a device is none, and could wait for ever.
-    yield [Path(entry.path) for entry in entries if entry.is_file() or not os.path.exists(entry.path)]  # noqa: PTH110
-    for entry in entries:
-        if entry.is_dir(follow_symlinks=False) and Path(entry.path).resolve() != output_folder:
-            yield from _walk(Path(entry.path), output_folder)
 
 
 def _identified(name: str, relative: Path | None) -> Found:

@@ -6,12 +6,13 @@ from quantize import formats
 from quantize.cli.flags import all_options, flags
 from quantize.options import CLUSTERING, FILES, IMAGES, TABLES, Declaration
 
-INPUTS = "Images, tables or folders of images. - or nothing is stdin."
+INPUTS = "Images, videos, tables or folders of images. - or nothing is stdin."
 FLAG_COLUMNS = 31
 
 _EXAMPLES = {
     "quantize photo.png -k 64": "writes photo-q.png",
     "quantize site/ --in-place": "same names, only smaller",
+    "quantize clip.mp4 --width 480 --fps 12": "writes clip-q.gif",
     "quantize logo.png -k 5 --emit table": "dominant colors",
     "quantize points.csv -k 10 -o model.csv": "centroids",
     "quantize new.csv --map model.csv --emit labels": "each row's cluster",
@@ -23,13 +24,13 @@ def metavar(declared: Declaration) -> str | None:
 
 
 def brief() -> str:
-    images = " ".join(entry.name.upper() for entry in formats.INPUT_FORMATS if entry.kind == "image")
+    images = " ".join(entry.name.upper() for entry in formats.INPUT_FORMATS if entry.suffixes)
     tables = " ".join(f".{entry.name}" for entry in formats.INPUT_FORMATS if entry.kind == "table")
     lines = [
         "Usage: quantize [OPTIONS] [INPUT]...",
         "",
         "Reduce an image to a palette, or a table of points to centroids.",
-        f"Reads images ({images}), folders of them, and",
+        f"Reads images ({images}), folders of them, video, and",
         f"tables (CSV and other delimited text, {tables}). With no INPUT, it reads stdin.",
     ]
     for section in (FILES, CLUSTERING, IMAGES, TABLES):

@@ -72,7 +72,7 @@ def _show_swatches(context: Context, shares: list[tuple[str, float]]) -> None:
 def _line(task: Task, picture: Picture, options: ImageOptions) -> str:
     record = chosen_record(picture.report, options)
     parts = [plural(record["k"], "color")]
-    parts += [plural(len(picture.frames), "frame")] if picture.metadata.plays is not None else []
+    parts += [plural(picture.n_frames, "frame")] if picture.metadata.plays is not None else []
     parts += [shrinkage(picture.input_size, len(picture.data))] if picture.input_size else []
     parts += ["lossless" if record["psnr"] is None else f"PSNR {record['psnr']:.1f} dB"]
     parts += [f"SSIMULACRA2 {floor_score(record['ssimulacra2'])}"] if "ssimulacra2" in record else []

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from quantize import checks
-from quantize.cli.find import MARK, Found
+from quantize.cli.find import Found
 from quantize.cli.flags import Request, UsageError, flag
 from quantize.errors import OptionError
+from quantize.folders import MARK
 from quantize.formats import Kind
 from quantize.image.options import ImageOptions
 from quantize.inputs import Input
@@ -94,9 +95,9 @@ def _task(request: Request, entry: Found, options: Options) -> Task:
             raise UsageError("stdin has no name to keep, so -o must name a file")
         name = entry.relative.with_suffix("") if entry.relative.suffix.lower() == ".gz" else entry.relative
         return Task(source, kind, str(folder / name.with_suffix(output.suffixes[0])), output.binary, named_by_us=True)
-    if request.output or options.emit != "image" or source.path is None:
+    if request.output or options.emit != "image" or not (source.path or entry.place):
         return Task(source, kind, request.output or STDOUT, output.binary)
-    beside = Path(source.name)
+    beside = entry.place or Path(source.name)
     return Task(source, kind, str(beside.with_name(f"{beside.stem}{MARK}{output.suffixes[0]}")), output.binary, True)
 
 

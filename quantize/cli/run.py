@@ -12,7 +12,7 @@ from pathlib import Path
 from quantize import outputs, progress
 from quantize.cli import console
 from quantize.cli.context import Context
-from quantize.cli.find import STDIN, find, find_in_place
+from quantize.cli.find import STDIN, as_frames, find, find_in_place
 from quantize.cli.flags import Request, UsageError
 from quantize.cli.plan import Plan, Task, output_folder, plan
 from quantize.cli.summary import Summary
@@ -35,6 +35,9 @@ def run(request: Request) -> int:
         found, passed_over = find_in_place(request.inputs)
     else:
         found = find(request.inputs, folder and folder.resolve())
+    read = [entry.input for entry in found]
+    if "fps" in request.keywords:
+        found = as_frames(found, ImageOptions.parse({"max_pixels": request.keywords.get("max_pixels")}).max_pixels)
     planned = plan(request, found)
     with console.Progress(len(found), shown=not request.quiet) as bar, progress.listening(bar.count):
         summary = Summary(request.quiet, bar)
@@ -42,9 +45,7 @@ def run(request: Request) -> int:
             summary.failed(name, fault)
         if planned.tasks:
             with summary.reporting_failure(None):
-                guard = outputs.Guard(
-                    [entry.input for entry in found], planned.options[planned.tasks[0].kind], request.force
-                )
+                guard = outputs.Guard(read, planned.options[planned.tasks[0].kind], request.force)
                 _work(request, planned, guard, summary)
     summary.close(passed_over)
     return 1 if summary.failures else 0

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from quantize import outputs
+from quantize import folders, formats, outputs
 from quantize.arrays import Uint8s
 from quantize.errors import OptionError, QuantizeError
 from quantize.executor import open_executor
@@ -21,6 +22,7 @@ from quantize.image.palette.usage import PaletteUsage
 from quantize.image.picture import Picture
 from quantize.image.pillow_image import PalettedImage
 from quantize.image.prepared import PreparedImage
+from quantize.image.read.sequence import stills_in
 from quantize.inputs import Input
 from quantize.options import choose_format
 
@@ -29,19 +31,18 @@ _FILE_OPTIONS = ("emit", "format", "save_table", "report", "plot", "compare", "s
 
 
 def reduce_image(source: Any, k: int | None = None, format: str | None = None, **options: Any) -> Picture:
-    """Do what the command does to one image: a path, bytes, a Pillow image, an array, or a list of frames.
+    """Do what the command does to one image or video: a path, bytes, a Pillow image, an array, or a list of frames.
 
     The options are the command's, as keywords. Raises `QuantizeError` on input or options that cannot be used.
     """
-    entry = Input.of(source)
-    return _reduce_one(entry, {"k": k, "format": format, **options}, None)
+    return _reduce_one(_input(source, options), {"k": k, "format": format, **options}, None)
 
 
 def reduce_images(
     sources: Iterable[Any], k: int | None = None, format: str | None = None, **options: Any
 ) -> list[Picture]:
     """`reduce_image` for several images side by side or, with `shared=True`, on one palette."""
-    return _reduce(_inputs(sources), ImageOptions.parse({"k": k, "format": format, **options}))
+    return _reduce(_inputs(sources, options), ImageOptions.parse({"k": k, "format": format, **options}))
 
 
 def palettize(image: Any, k: int | None = None, **options: Any) -> Image.Image:
@@ -52,14 +53,14 @@ def palettize(image: Any, k: int | None = None, **options: Any) -> Image.Image:
     parsed = _parse_without_files({"k": k, **options})
     with open_executor(parsed, []):
         prepared = PreparedImage(Input.of(image), parsed, still=True)
-        return PalettedImage.of(pipeline.quantize(prepared, parsed).quantized.frames[0], prepared.source.metadata)
+        return PalettedImage.of(pipeline.quantize(prepared, parsed).quantized.frame, prepared.source.metadata)
 
 
 def fit_palette(images: Any, k: int | None = None, **options: Any) -> Uint8s:
     """One sRGB palette for an image or a list of them, as (entries, 4) RGBA. It is what `shared` fits."""
     parsed = _parse_without_files({"k": k, **options, "shared": True})
     one = isinstance(images, str | bytes | os.PathLike | Image.Image) or getattr(images, "ndim", 4) < 4
-    inputs = _inputs([images] if one else images)
+    inputs = _inputs([images] if one else images, options)
     with open_executor(parsed, inputs) as executor:
         # A Pillow image stands for its current frame, as it does in `palettize`.
         still = all(isinstance(entry.value, Image.Image) for entry in inputs)
@@ -82,12 +83,27 @@ def save_palette(colors: Any, path: str | os.PathLike[str]) -> None:
     outputs.write(target, [unused.to_bytes(choose_format("image", "table", None, target, "path").name)], force=True)
 
 
-def _inputs(sources: Any) -> list[Input]:
-    if (
-        isinstance(sources, str | bytes)
-        or not isinstance(sources, Iterable)
-        or not (inputs := list(map(Input.of, sources)))
-    ):
+def _input(source: Any, keywords: dict[str, Any]) -> Input:
+    """With `fps`, stills in a folder, a list or a stream become one input."""
+    if keywords.get("fps") is None:
+        return Input.of(source)
+    max_pixels = ImageOptions.parse({name: keywords.get(name) for name in ("fps", "max_pixels")}).max_pixels
+    if isinstance(source, str | os.PathLike) and Path(source).is_dir():
+        paths = sorted(folders.images(next(folders.walk(Path(source)))), key=folders.natural_order)
+        stills: list[Any] = [Input.of(path) for path in paths]
+        if not stills:
+            raise QuantizeError(f"{os.fsdecode(source)} holds no images")
+    elif (entry := Input.of(source)).format is not None:
+        stills = stills_in(entry, max_pixels)
+    else:
+        stills = list(source) if isinstance(source, Sequence | Iterator) or getattr(source, "ndim", 0) == 4 else []
+    name = os.fsdecode(source) if isinstance(source, str | os.PathLike) else "frames"
+    return Input(name, value=stills, format=formats.FRAMES) if stills else entry
+
+
+def _inputs(sources: Any, keywords: dict[str, Any]) -> list[Input]:
+    many = isinstance(sources, Iterable) and not isinstance(sources, str | bytes)
+    if not many or not (inputs := [_input(source, keywords) for source in sources]):
         raise QuantizeError("there are no images; give a list of them")
     return inputs
 

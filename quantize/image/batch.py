@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from quantize import parallel
@@ -35,9 +36,11 @@ def reduce_all(
 ) -> PaletteUsage | None:
     """Call `deliver` with each input's place and its picture, or the error that it met, in any order.
 
+    Unless `full_report`, records lack the `rms` that takes time to measure.
     Returns the palette's usage over all the pictures if they share it, in the order that `emit` gives it.
     """
     jobs, shared = list(enumerate(inputs)), None
+    options = replace(options, full_report=full_report or options.compare)
     kept: Kept | None = {} if options.shared and not executor.remote else None
     if options.shared:
         shared, errors = fit_shared(inputs, options, executor, kept)
@@ -51,7 +54,7 @@ def reduce_all(
             usages[at] = outcome.usage
         deliver(jobs[at][0], outcome)
 
-    executor.each(partial(_reduce, options, shared, kept, full_report), jobs, collect)
+    executor.each(partial(_reduce, options, shared, kept), jobs, collect)
     if shared is None or not usages:
         return None
     total = PaletteUsage.total([usages[at] for at in sorted(usages)])
@@ -97,13 +100,11 @@ def _count_group(
     return parts and [histogram.add(parts, options)], errors
 
 
-def _reduce(
-    options: ImageOptions, shared: Palette | None, kept: Kept | None, full_report: bool, job: Job
-) -> Picture | Exception:
+def _reduce(options: ImageOptions, shared: Palette | None, kept: Kept | None, job: Job) -> Picture | Exception:
     """An error is returned, so that the other inputs still get done."""
     place, source = job
     try:
         image = (kept and kept.pop(place, None)) or PreparedImage(source, options)
-        return pipeline.reduce(image, options, shared, full_report)
+        return pipeline.reduce(image, options, shared)
     except Exception as error:
         return error

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,24 +10,34 @@ from quantize.image.frames import IndexedFrame, pack
 from quantize.image.options import ImageOptions
 from quantize.image.palette.fit import Palette
 from quantize.image.palette.points import new_colors
-from quantize.image.prepared import PreparedFrame, PreparedImage
+from quantize.image.prepared import PreparedImage
 from quantize.image.quantized import Quantized
+
+
+def keeps_colors(options: ImageOptions) -> bool:
+    """Whether the options let an indexed input have the colors that it has."""
+    return options.emit != "table" and not options.in_use("map", "lock", "init", "bits", "merge", "max_error", "shared")
+
+
+def keeps_pixels(options: ImageOptions) -> bool:
+    loses = "lossy" in options.given and options.lossy and options.quality is None  # beside `quality` it is a limit
+    return options.in_place or (keeps_colors(options) and not loses)  # in place, a second run must not lose more
 
 
 def keep_indexed(image: PreparedImage, options: ImageOptions) -> Quantized | None:
     """The image as it is indexed, or None if it is not, or if the options or the codec ask for a change."""
     colors = image.source.palette
-    changes = options.in_use("map", "lock", "init", "bits", "merge", "max_error", "shared")
-    loses = "lossy" in options.given and options.lossy and options.quality is None  # beside `quality` it is a limit
-    # In place, a second run must not lose more.
-    if colors is None or options.emit == "table" or ((changes or loses) and not options.in_place):
+    if colors is None or not keeps_pixels(options):
         return None
+    if image.has_frame_palettes(options):
+        return Quantized.by_remapping(image, None, replace(options, given=options.given - {"lossy"}))
     colors = np.ascontiguousarray(colors[: options.k])  # slots beyond k may go, if no pixel uses them
     if not image.codec.partial_alpha and not np.isin(colors[:, 3], (0, 255)).all():
         return None
-    palette, first = Palette(colors, len(colors), exact=True), next(image.frames())
-    if first.source.indices is not None:
-        return Quantized.of(_as_stored(first, palette), palette) if first.source.indices.max() < len(colors) else None
+    palette, stored = Palette(colors, len(colors), exact=True), image.first.source.indices
+    if stored is not None:
+        frame = IndexedFrame(np.ascontiguousarray(stored), colors)
+        return Quantized.of_still(image, frame, palette) if stored.max() < len(colors) else None
     # An animation's frames are composed as colors, so its pixels take the first entry that has theirs.
     histogram = image.histogram()
     if (
@@ -36,9 +46,4 @@ def keep_indexed(image: PreparedImage, options: ImageOptions) -> Quantized | Non
         or (histogram.n_transparent and colors[:, 3].all())
     ):
         return None
-    return Quantized.by_remapping(image, palette, options)
-
-
-def _as_stored(frame: PreparedFrame, palette: Palette) -> Iterator[tuple[PreparedFrame, IndexedFrame]]:
-    assert frame.source.indices is not None
-    yield frame, IndexedFrame(np.ascontiguousarray(frame.source.indices), palette.colors, frame.source.duration)
+    return Quantized.by_remapping(image, palette, replace(options, given=options.given - {"lossy"}))

@@ -19,6 +19,7 @@ SpaceName = Literal["oklab", "srgb"]
 Dither = Literal["diffusion", "ordered", "none"]
 
 MAX_COLORS = 256
+MAX_FPS = 99  # from 100 up, browsers play frames at 10 a second
 DEFAULT_LOSSY, IN_PLACE_QUALITY = 20.0, 85.0
 
 
@@ -76,10 +77,22 @@ class ImageOptions(Options):
         False, checks.FLAG, IMAGES, "Keep the input as it is, unless it shrinks.",
         brief="keep the input unless it shrinks",
     )  # fmt: skip
-    max_pixels: int = option(256_000_000, checks.whole(1), IMAGES, "Change the limit of 256,000,000 pixels.", "N")
+    fps: float | None = option(
+        None, checks.number(0.001, MAX_FPS), IMAGES,
+        "Play stills as the frames of one animation, or resample a video or an animation. A video gets at most 20.",
+        "N", brief="frames a second, for stills or video",
+    )  # fmt: skip
+    width: int | None = option(
+        None, checks.whole(1), IMAGES, "Scale down to this width. A video gets at most 800.", "N",
+        brief="scale down to this width",
+    )  # fmt: skip
+    max_pixels: int = option(
+        256_000_000, checks.whole(1), IMAGES, "Change the limit of 256,000,000 pixels a frame.", "N"
+    )
 
     # The palette is fitted for the eye. If not, it minimizes plain squared error in the named space.
     perceptual: bool = True
+    full_report: bool = False  # records are to have the `rms` that takes time to measure
 
     def _check_together(self) -> None:
         super()._check_together()
@@ -96,6 +109,7 @@ class ImageOptions(Options):
             "init",
             "bits",
             "shared",
+            "fps",
         )
         self._forbid("compare", "fits each image alone, so it does not go with", "shared")
 
@@ -123,6 +137,16 @@ class ImageOptions(Options):
             skip_if_larger=self.skip_if_larger or self.in_place,
         )
         return resolved._load_tables(_load_palette, len)
+
+    def lossy_for(self, exact: bool) -> float:
+        """A picture that its palette holds exactly loses nothing, unless that was asked for."""
+        return 0 if exact and "lossy" not in self.given else self.lossy
+
+    @property
+    def fixes_palette(self) -> bool:
+        """Whether an animation must have one palette for all its frames."""
+        one = self.in_use("k", "map", "lock", "init", "bits", "shared", "merge", "max_error", "save_table", "compare")
+        return self.emit != "image" or bool(one)
 
     @property
     def needs_srgb(self) -> bool:

@@ -22,7 +22,8 @@ from quantize.image.palette.usage import PaletteUsage
 class Picture:
     data: bytes = field(repr=False)  # what the command would write: the image, or what `emit` asked for
     format: str  # of `data`
-    frames: list[IndexedFrame] = field(repr=False)
+    frame: IndexedFrame = field(repr=False)  # the only one, or the first
+    n_frames: int
     usage: PaletteUsage = field(repr=False)  # by index
     report: list[Record]  # a record for each method that was run
     notices: list[str]
@@ -48,11 +49,11 @@ class Picture:
     @property
     def image(self) -> Image.Image:
         """The picture as a Pillow image: in mode "P", unless the input was passed through."""
-        if self.passed_through or (self.options.emit == "image" and len(self.frames) > 1):
+        if self.passed_through or (self.options.emit == "image" and self.metadata.plays is not None):
             return Image.open(io.BytesIO(self.data))
         from quantize.image.pillow_image import PalettedImage
 
-        return PalettedImage.of(self.frames[0], self.metadata)
+        return PalettedImage.of(self.frame, self.metadata)
 
     @property
     def suffixes(self) -> tuple[str, ...]:

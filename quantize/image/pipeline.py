@@ -9,8 +9,7 @@ from quantize.cluster.smallest_k import smallest_k
 from quantize.compare import Record, run_methods
 from quantize.errors import QuantizeError
 from quantize.image.codecs import Encoded
-from quantize.image.color import working_space
-from quantize.image.indexed_input import keep_indexed
+from quantize.image.indexed_input import keep_indexed, keeps_colors, keeps_pixels
 from quantize.image.options import ImageOptions
 from quantize.image.palette.fit import Palette, PaletteFitter, supplied_palette
 from quantize.image.picture import Picture
@@ -35,17 +34,19 @@ def quantize(image: PreparedImage, options: ImageOptions, shared: Palette | None
     if options.max_size is not None:
         from quantize.image.sizing import fit_size
 
-        if kept is not None and len((encoded := kept.encode(image, options)).data) <= options.max_size:
+        if kept is not None and len((encoded := kept.encode(image)).data) <= options.max_size:
             return Attempt(kept, encoded)
         return Attempt(*fit_size(image, options, shared))
     if kept is not None:
         return Attempt(kept, None)
     if shared is not None:
         return Attempt(Quantized.by_remapping(image, shared, options), None)
+    if image.has_frame_palettes(options):
+        return Attempt(Quantized.by_remapping(image, None, options), None)
     if options.map is not None:
         palette = supplied_palette(image.histogram() if options.lossy else None, image.has_transparency(), options)
         return Attempt(Quantized.by_remapping(image, palette, options), None)
-    fitter = PaletteFitter(image.histogram(), options)
+    fitter = image.fitter(options)
     quantized = Quantized.by_remapping(image, fitter.fit(), options)
     return Attempt(quantized if options.max_error is None else _within_error(image, options, fitter, quantized), None)
 
@@ -54,23 +55,36 @@ def _within_quality(image: PreparedImage, options: ImageOptions, shared: Palette
     from quantize.image.quality import reach_quality
 
     assert options.quality is not None
-    can_pass = image.source.input.format is not None
-    # Here a GIF's frames have palettes of their own. It is indexed all the same, so it keeps its pixels.
-    keeps_pixels = image.source.metadata.source_format == image.output.name == "gif" and not options.in_use(
-        "k", "map", "lock", "init", "bits", "merge", "shared"
-    )
-    if keeps_pixels:
-        lossless = replace(options, lossy=0.0, dither="none")
-        quantized = Quantized.by_remapping(image, PaletteFitter(image.histogram(), options).fit(), lossless)
-        if not quantized.mse or can_pass:
-            return Attempt(quantized, None, 100.0, "its frames have their own palettes" if quantized.mse else None)
     quantized, score = reach_quality(image, options, shared)
     if score >= options.quality:
         return Attempt(quantized, None, score)
     reason = f"the best score that was reached is {floor_score(score)}"
-    if not (options.skip_if_larger and can_pass):
+    if not (options.skip_if_larger and _can_pass(image)):
         raise QuantizeError(f"cannot have a quality of {options.quality:g}; {reason}")
     return Attempt(quantized, None, score, reason)
+
+
+def _can_pass(image: PreparedImage) -> bool:
+    """Whether the input is a picture's file, which could stand for the output."""
+    return image.source.input.format is not None and not image.source.is_footage
+
+
+def _file_size(image: PreparedImage) -> int:
+    with image.source.input.open() as file:
+        return file.seek(0, 2)
+
+
+def _no_worse_than_source(image: PreparedImage, options: ImageOptions, result: Attempt) -> Attempt:
+    """A GIF's own frames in place of the result, if they are smaller, or the result failed to keep their pixels."""
+    assert result.encoded is not None
+    if image.source.metadata.source_format != image.output.name or not keeps_colors(options):
+        return result
+    if options.in_use("k", "save_table") or (bare := image.source.bare()) is None:
+        return result
+    lost = result.quantized.mse and keeps_pixels(options) and len(bare) <= (options.max_size or len(bare))
+    if len(bare) > len(result.encoded.data) and not lost:
+        return result
+    return Attempt(result.quantized.as_source(image), Encoded(bare), None if result.score is None else 100.0)
 
 
 def _within_error(image: PreparedImage, options: ImageOptions, fitter: PaletteFitter, first: Quantized) -> Quantized:
@@ -80,27 +94,32 @@ def _within_error(image: PreparedImage, options: ImageOptions, fitter: PaletteFi
 
     def attempt(k: int) -> tuple[Quantized, float]:
         quantized = first if k == least else Quantized.by_remapping(image, fitter.fit_k(k), options)
-        return quantized, quantized.rms_error(image, working_space(options))
+        return quantized, quantized.rms_error(image, options)
 
     return smallest_k(attempt, least, fitter.max_k, options.max_error)
 
 
-def reduce(image: PreparedImage, options: ImageOptions, shared: Palette | None, full_report: bool) -> Picture:
-    """Everything that one image gives. Unless `full_report`, records lack the `rms` that takes a pass to measure."""
+def reduce(image: PreparedImage, options: ImageOptions, shared: Palette | None) -> Picture:
+    """Everything that one image gives."""
     if options.compare:
         image.histogram()  # every method uses it, so none is charged for it
 
     def attempt(options: ImageOptions) -> Attempt:
         result = quantize(image, options, shared)
         if result.encoded is None and ((options.emit == "image" and not result.unfit) or options.compare):
-            result = result._replace(encoded=result.quantized.encode(image, options))
-        return result
+            result = result._replace(encoded=result.quantized.encode(image))
+        if result.encoded is None or options.emit != "image" or options.compare:
+            return result
+        result = _no_worse_than_source(image, options, result)
+        assert result.encoded is not None
+        unsettled = options.in_place and (image.is_animation or image.output.name == "gif")
+        return _recompressed(result, options) if unsettled and len(result.encoded.data) < _file_size(image) else result
 
     def measure(result: Attempt) -> Record:
         quantized, fit = result.quantized, result.quantized.palette.fit
         record: Record = {"k": len(quantized.usage.colors), "mse": quantized.mse, "psnr": quantized.psnr}
-        if full_report or options.compare:
-            record |= {"rms": quantized.rms_error(image, working_space(options)), "space": options.space}
+        if options.full_report:
+            record |= {"rms": quantized.rms_error(image, options), "space": options.space}
         record |= {"bytes": len(result.encoded.data)} if result.encoded else {}
         record |= {} if result.score is None else {"ssimulacra2": result.score}
         return record | ({"passes": fit.passes, "stop": fit.stop} if fit else {})
@@ -111,7 +130,8 @@ def reduce(image: PreparedImage, options: ImageOptions, shared: Palette | None, 
     picture = Picture(
         b"" if unfit else _output_bytes(quantized, encoded, image.output.name, options),
         image.output.name,
-        quantized.frames,
+        quantized.frame,
+        quantized.animation.n_frames if quantized.animation else 1,
         quantized.usage,
         records,
         notices,
@@ -122,33 +142,33 @@ def reduce(image: PreparedImage, options: ImageOptions, shared: Palette | None, 
         from quantize.image.plot import draw
 
         by_method = {method: result.quantized for method, result in results.items()}
-        picture.plot = draw(options.plot, image.input.name, next(image.frames()).source.pixels, by_method)
+        picture.plot = draw(options.plot, image.input.name, image.first.source.pixels, by_method)
     if options.emit == "image":
         _compare_with_input(picture, image, options, unfit)
-    if options.in_place and not picture.passed_through and image.output.name == "gif":
-        picture.data = _recompressed(picture.data, options)
     return picture
 
 
 def _output_bytes(quantized: Quantized, encoded: Encoded | None, format: str, options: ImageOptions) -> bytes:
     if options.emit == "labels":
-        return b"".join(frame.indices.tobytes() for frame in quantized.frames)
+        return quantized.animation.labels if quantized.animation else quantized.frame.indices.tobytes()
     if options.emit == "table":
         return quantized.usage.listing().to_bytes(format)
     assert encoded is not None
     return encoded.data
 
 
-def _recompressed(data: bytes, options: ImageOptions) -> bytes:
-    """What more runs in place would make of a GIF. It is read back with a padded palette, which can save bytes."""
-    again = replace(options, compare=False, plot=None)
-    return reduce(PreparedImage(Input.of(data), again), again, None, full_report=False).data
+def _recompressed(result: Attempt, options: ImageOptions) -> Attempt:
+    """What more runs in place would make of a GIF or an animation, whose pixels can be written in several ways."""
+    assert result.encoded is not None
+    again = replace(options, plot=None)
+    data = reduce(PreparedImage(Input.of(result.encoded.data), again), again, None).data
+    return result._replace(encoded=result.encoded._replace(data=data))
 
 
 def _compare_with_input(picture: Picture, image: PreparedImage, options: ImageOptions, unfit: str | None) -> None:
     """Pass the input through if the result is `unfit`, or is no smaller under `skip_if_larger`. Else note growth."""
     source = image.source.input
-    if source.format is None:  # pixels in memory have no size to beat
+    if source.format is None or not _can_pass(image):  # there is no size to beat
         return
     with source.open() as file:
         picture.input_size = file.seek(0, 2)

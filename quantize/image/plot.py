@@ -35,7 +35,7 @@ def _figure(name: str, original: Uint8s, results: dict[str, Quantized]) -> Figur
     )
     axes = figure.subplots(3, 1 + len(results), height_ratios=[shape, 1, SWATCH_HEIGHT])
     figure.suptitle(plain(name))
-    first = next(iter(results.values())).frames[0]
+    first = next(iter(results.values())).frame
     crop = _worst_crop(original, first.palette, first.indices)
     step = max(1, max(height, width) // SHOWN_PIXELS)
 
@@ -48,7 +48,7 @@ def _figure(name: str, original: Uint8s, results: dict[str, Quantized]) -> Figur
 
     show(0, "original", original.__getitem__)
     for column, (method, result) in enumerate(results.items(), 1):
-        palette, indices = result.frames[0].palette, result.frames[0].indices
+        palette, indices = result.frame.palette, result.frame.indices
         quality = f"{result.psnr:.1f} dB" if result.mse else "lossless"
         show(column, f"{method}: {len(palette)} colors, {quality}", lambda area: palette[indices[area]])  # noqa: B023
         across = min(len(palette), SWATCHES_PER_ROW)

@@ -6,18 +6,21 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from quantize import parallel, progress
+from quantize import parallel
 from quantize.errors import QuantizeError
-from quantize.image.codecs import Codec, codec_for
+from quantize.image.codecs import Codec, Hints, codec_for
 from quantize.image.frames import OPAQUE, VISIBLE, Frame, Packed, pack
 from quantize.image.options import ImageOptions
 from quantize.image.palette import histogram
+from quantize.image.palette.fit import PaletteFitter
 from quantize.image.palette.histogram import Histogram
-from quantize.image.read import CACHED_PIXELS, SourceImage
+from quantize.image.read import SourceImage
+from quantize.image.read.sampling import Sampling
 from quantize.image.texture import Texture
 from quantize.inputs import Input
 
-MAX_BATCH_FRAMES = 64  # that are worked on side by side; fewer if they are large
+MAX_BATCH_FRAMES, BATCH_PIXELS = 16, 1 << 21  # that are counted side by side
+MIN_K_WITH_KEEP = 17  # from here up, an animation's palette can spare an entry to mean "keep"
 
 
 class PreparedFrame:
@@ -48,24 +51,48 @@ class PreparedImage:
         # Labels and tables describe the pixels that a PNG would have.
         self.codec: Codec = codec_for(self.output.name if options.emit == "image" else "png")
         to_srgb = options.needs_srgb or not self.codec.color_spaces
-        self.source = SourceImage(source, to_srgb, options.max_pixels, still)
-        if self.source.metadata.plays is not None and not self.codec.animation:
+        self.source = SourceImage(source, to_srgb, options.max_pixels, still, Sampling(options.fps, options.width))
+        self.is_animation = self.source.metadata.plays is not None
+        # An APNG that is only made smaller keeps its number of frames, which its users may count on.
+        self.joins_frames = not self.source.metadata.source_format == self.output.name == "png"
+        if self.is_animation and not self.codec.animation:
             raise QuantizeError(f"is an animation, which {self.codec.name} cannot hold")
         binary_palette = options.map is not None and bool(np.isin(options.map[:, 3], (0, 255)).all())
         self._binary_alpha = binary_palette or not self.codec.partial_alpha
         self._alpha_rounded = False
         self._kept = list(self._prepare()) if self.source.cached else None
+        self._first: PreparedFrame | None = None
         self._histogram: Histogram | None = None
 
     def frames(self) -> Iterator[PreparedFrame]:
         return self._prepare() if self._kept is None else iter(self._kept)
 
-    def batches(self) -> Iterator[list[PreparedFrame]]:
-        """The frames, as many at a time as are worth working on side by side."""
-        fit_in_memory = CACHED_PIXELS * self.source.n_frames // self.source.n_pixels
-        for batch in parallel.batched(self.frames(), max(1, min(MAX_BATCH_FRAMES, fit_in_memory))):
-            yield batch
-            progress.advance("frames", len(batch))
+    @property
+    def first(self) -> PreparedFrame:
+        if self._first is None:
+            self._first = next(self.frames())
+        return self._first
+
+    def has_frame_palettes(self, options: ImageOptions) -> bool:
+        """Whether frames get their own palettes. Not where some are cleared and drawn again, which would shimmer."""
+        if not self.is_animation or not self.codec.frame_palettes or options.fixes_palette:
+            return False
+        return self.source.palette is not None or bool(self.first.pixels.min() >= VISIBLE)
+
+    def fitter(self, options: ImageOptions) -> PaletteFitter:
+        """For one palette that serves all frames."""
+
+        def spares(k: int) -> bool:
+            return k >= MIN_K_WITH_KEEP and not self.codec.has_room(k, k) and options.init is None
+
+        return PaletteFitter(
+            self.histogram(), options, spares if self.is_animation and options.emit != "table" else None
+        )
+
+    def hints(self) -> Hints:
+        options = self._options
+        thorough = options.quality is not None or options.in_place
+        return Hints(options.effort, self.first.texture.graphic, thorough, self.source.n_pixels)
 
     def _prepare(self) -> Iterator[PreparedFrame]:
         for frame in self.source.frames():
@@ -76,9 +103,10 @@ class PreparedImage:
     def histogram(self) -> Histogram:
         if self._histogram is None:
             total: list[Histogram] = []
-            for batch in self.batches():
+            size = max(1, min(MAX_BATCH_FRAMES, BATCH_PIXELS * self.source.n_frames // self.source.n_pixels))
+            for batch in parallel.batched(self.frames(), size):
                 frames = parallel.run(lambda frame: (frame.pixels, frame.texture), batch)
-                parts = histogram.count(frames, self.source.n_frames, self._options)
+                parts = histogram.count(frames, self.source.n_frames, self._options, sharded=not self.is_animation)
                 total = [histogram.add(total + parts, self._options)]
             self._histogram = total[0]
         return self._histogram

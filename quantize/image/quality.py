@@ -6,10 +6,7 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
-import numpy as np
-
-from quantize import parallel
-from quantize.image.frames import IndexedFrame, pack
+from quantize.image.frames import pack
 from quantize.image.options import DEFAULT_LOSSY, ImageOptions
 from quantize.image.palette.fit import Palette
 from quantize.image.prepared import PreparedImage
@@ -19,9 +16,9 @@ from quantize.image.trials import Trials
 
 # The search turns one dial: up to the knee it is `lossy`, and past it each 8 more halve the colors.
 K_HALVING = 8
-# The shortfall from 100 goes about exponentially with the dial. It is USUAL_SHORTFALL at USUAL_DIAL, and this is the
-# slope of its logarithm; two tries give a picture's own, which is trusted within a factor of SLOPE_RANGE.
-USUAL_DIAL, USUAL_SHORTFALL, USUAL_SLOPE, SLOPE_RANGE = 55, 14, 0.033, 3
+# The shortfall from 100 goes about exponentially with the dial. These are a usual dial, the shortfall there, and the
+# slope of its logarithm. Two tries give a picture's own slope, which is trusted within a factor of SLOPE_RANGE.
+USUAL_STILL, USUAL_ANIMATION, SLOPE_RANGE = (55, 14, 0.033), (20, 18, 0.02), 3
 # As shares of the allowed shortfall: a search stops at the first, which leaves 2% of the bytes, and aims at the second.
 CLOSE_ENOUGH, AIM = 0.94, 0.975
 MAX_TRIES, LEAST_STEP = 8, 1.0  # once one has passed; and the least turn of the dial that is worth a try
@@ -31,38 +28,25 @@ OTHER_STRENGTHS = (0.0, 0.95)  # of dithering, which are tried before a score is
 TRUSTED_SIDE = 57
 
 
-class Scorer:
-    """Scores quantized frames against an image's own. An animation has the score of its worst frame."""
-
-    def __init__(self, image: PreparedImage) -> None:
-        self._image = image
-        self._still = Reference(pack(next(image.frames()).source.pixels)) if image.source.n_frames == 1 else None
-
-    def score(self, quantized: Quantized) -> float:
-        def score_frame(job: tuple[np.ndarray, IndexedFrame]) -> float:
-            pixels, frame = job
-            return (self._still or Reference(pack(pixels))).score(frame.indices, pack(frame.palette))
-
-        if not quantized.mse:
-            return 100.0
-        pairs = zip((frame.source.pixels for frame in self._image.frames()), quantized.frames, strict=True)
-        return min(min(parallel.run(score_frame, batch)) for batch in parallel.batched(pairs, parallel.thread_count()))
-
-
 def reach_quality(image: PreparedImage, options: ImageOptions, shared: Palette | None) -> tuple[Quantized, float]:
     """The most reduced picture that scores `options.quality`, or else the best one; and its score."""
     assert options.quality is not None
-    target, scorer, trials = options.quality, Scorer(image), Trials(image, options, shared)
-    knee = 100.0 if trials.fewest == trials.most else trials.knee
+    target, trials = options.quality, Trials(image, options, shared)
+    reference = None if image.is_animation else Reference(pack(image.first.source.pixels))
+    knee = max(trials.knee, 100.0) if trials.fewest == trials.most else trials.knee
     knee = min(knee, options.lossy) if "lossy" in options.given else knee
     end = knee + K_HALVING * math.log2(trials.most / trials.fewest)
-    if min(next(image.frames()).pixels.shape) < TRUSTED_SIDE:
-        end = min(end, knee, 0 if trials.palette(trials.most).exact else DEFAULT_LOSSY)
+    if min(image.source.size) < TRUSTED_SIDE:
+        end = min(end, knee, 0 if trials.exact else DEFAULT_LOSSY)
     best: list[tuple[Quantized, float]] = []
 
     def keep(quantized: Quantized) -> float:
         """Score a picture. One that passes comes from further up the dial than any that passed before."""
-        score = scorer.score(quantized)
+        score = 100.0
+        if quantized.mse and quantized.animation:
+            score = quantized.animation.score or 0.0
+        elif quantized.mse and reference:
+            score = reference.score(quantized.frame.indices, pack(quantized.frame.palette))
         if not best or score >= target or score > best[0][1]:
             best[:] = [(quantized, score)]
         return score
@@ -70,7 +54,7 @@ def reach_quality(image: PreparedImage, options: ImageOptions, shared: Palette |
     def try_dial(dial: float) -> float:
         return keep(trials.remap(round(trials.most * 2 ** (-max(dial - knee, 0) / K_HALVING)), min(dial, knee)))
 
-    _search(try_dial, target, end)
+    _search(try_dial, target, end, *(USUAL_ANIMATION if image.is_animation else USUAL_STILL))
     for strength in () if options.given & {"dither", "dither_strength"} else OTHER_STRENGTHS:
         if best[0][1] < target:
             other = replace(options, dither_strength=strength, lossy=0.0)
@@ -78,7 +62,9 @@ def reach_quality(image: PreparedImage, options: ImageOptions, shared: Palette |
     return best[0]
 
 
-def _search(score: Callable[[float], float], target: float, end: float) -> None:
+def _search(
+    score: Callable[[float], float], target: float, end: float, usual_dial: float, usual_shortfall: float, slope: float
+) -> None:
     """Call `score` on dials from 0 to `end`, closing in on the highest that reaches the target."""
 
     def gap(shortfall: float) -> float:
@@ -87,7 +73,7 @@ def _search(score: Callable[[float], float], target: float, end: float) -> None:
 
     tried: list[tuple[float, float]] = []  # dials and their gaps, as are the next two
     passed = failed = None
-    dial = min(max(USUAL_DIAL - gap(USUAL_SHORTFALL) / USUAL_SLOPE, 0), end)
+    dial = min(max(usual_dial - gap(usual_shortfall) / slope, 0), end)
     while True:
         shortfall = 100 - score(dial)
         tried.append((dial, gap(shortfall)))
@@ -95,11 +81,11 @@ def _search(score: Callable[[float], float], target: float, end: float) -> None:
         if passed is None:
             if not dial:
                 return
-            dial = max(dial + min(_step(tried), -LEAST_STEP * len(tried)), 0) if len(tried) < MAX_TRIES else 0
+            dial = max(dial + min(_step(tried, slope), -LEAST_STEP * len(tried)), 0) if len(tried) < MAX_TRIES else 0
         elif len(tried) >= MAX_TRIES or passed[0] == end or passed[1] >= math.log(CLOSE_ENOUGH / AIM):
             return
         elif failed is None:
-            dial = min(dial + max(_step(tried), LEAST_STEP), end)
+            dial = min(dial + max(_step(tried, slope), LEAST_STEP), end)
         elif failed[0] - passed[0] <= LEAST_STEP:
             return
         else:
@@ -107,9 +93,8 @@ def _search(score: Callable[[float], float], target: float, end: float) -> None:
             dial = passed[0] + (failed[0] - passed[0]) * min(max(share, LEAST_SHARE), 1 - LEAST_SHARE)
 
 
-def _step(tried: list[tuple[float, float]]) -> float:
+def _step(tried: list[tuple[float, float]], slope: float) -> float:
     """How far to turn the dial to close the last try's gap, where no two tries have the target between them."""
-    slope = USUAL_SLOPE
     if len(tried) > 1:
         (one, gap), (other, other_gap) = tried[-2:]
         slope = min(max((other_gap - gap) / (other - one), slope / SLOPE_RANGE), slope * SLOPE_RANGE)

@@ -35,13 +35,13 @@ def fit_size(image: PreparedImage, options: ImageOptions, shared: Palette | None
     def size(k: int, lossy: float) -> int:
         if (k, lossy) not in sizes:
             quantized = trials.remap(k, lossy)
-            encoded = quantized.encode(image, options)
+            encoded = quantized.encode(image)
             sizes[k, lossy] = len(encoded.data)
             if len(encoded.data) <= limit and (not best or len(encoded.data) > len(best[0][1].data)):
                 best[:] = [(quantized, encoded)]
         return sizes[k, lossy]
 
-    losses = (options.lossy,) * 3 if "lossy" in options.given else (0.0, trials.knee, 100.0)
+    losses = (options.lossy,) * 3 if "lossy" in options.given else (0.0, trials.knee, max(trials.knee, 100.0))
     _search(size, limit, trials.fewest, trials.most, *losses)
     if not best:
         raise QuantizeError(

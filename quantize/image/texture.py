@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from quantize import parallel
-from quantize.arrays import Float32s, Floats
-from quantize.image.frames import OPAQUE, VISIBLE, Packed
+from quantize.arrays import Float32s, Floats, Mask
+from quantize.image.frames import OPAQUE, VISIBLE, Area, Packed
 from quantize.kernels import pixel_stats
 
 BLOCK = 4  # pixels on a side
@@ -41,6 +42,23 @@ class Texture(NamedTuple):
         graphic = flat > GRAPHIC_FLAT_SHARE * smoothness.size and smoothness.size - flat < GRAPHIC_MAX_BUSY_BLOCKS
         smoothness += np.float32(MIN_WEIGHT)
         return Texture(smoothness, flat_colors, bool(graphic))
+
+    def part(self, area: Area) -> Texture:
+        """That of an area whose top left corner is a block's."""
+        blocks = tuple(slice(span.start // BLOCK, -(-span.stop // BLOCK)) for span in area)
+        return Texture(np.ascontiguousarray(self.weights[blocks]), self.flat_colors[blocks], self.graphic)
+
+
+def any_by_block(marked: Mask) -> Mask:
+    """Which blocks have a marked pixel, of a (height, width) mask."""
+    padded = np.zeros([-(-side // BLOCK) * BLOCK for side in marked.shape], bool)
+    padded[: len(marked), : marked.shape[1]] = marked
+    return np.asarray(padded.view(np.uint32).reshape(len(padded) // BLOCK, BLOCK, -1).any(axis=1))
+
+
+def by_pixel(blocks: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
+    """Each block's value at each of its pixels, in a frame of this height and width."""
+    return blocks.repeat(BLOCK, axis=1)[:, : shape[1]].repeat(BLOCK, axis=0)[: shape[0]]
 
 
 def line_colors(pixels: Packed, rows: slice) -> tuple[Packed, Floats]:

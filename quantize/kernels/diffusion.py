@@ -14,6 +14,7 @@ LONGEST_MATCH = cython.declare(Size, 64)  # in pixels; longer ones gain few bits
 USUAL_SHARE = cython.declare(cython.float, 0.38)
 # A block counts as smooth from this weight up, and wholly so an eighth above it.
 SMOOTH_WEIGHT = cython.declare(cython.double, 0.82)
+KEEP_SAVING = cython.declare(cython.float, 0.6)  # the share of a literal's bits that "keep" saves, being so common
 
 Occurrence = cython.struct(y=cython.int, x=cython.int)
 
@@ -27,6 +28,10 @@ Row = cython.struct(
     costs=cython.p_float,
     bounds=cython.p_int,  # the lowest entry that a pixel may take, or, if it is held to one, ~that
     colors=cython.p_const_float,
+    shown=cython.p_float,  # the colors on the screen
+    pixels=cython.p_const_uint,
+    shown_pixels=cython.p_const_uint,
+    keep=cython.int,  # the entry that leaves a pixel as it is shown, or -1
     run_counts=cython.p_int,  # by entry: how often it began a run
     run_starts=cython.pointer[Occurrence],  # by entry: where it began its latest `depth` runs
     width=Size,
@@ -66,8 +71,12 @@ def _target(row: cython.pointer[Row], axes: Size, x: Size, left: Color) -> Color
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _error(row: cython.pointer[Row], axes: Size, target: Color, entry: Size) -> Color:
+def _error(row: cython.pointer[Row], axes: Size, x: Size, left: Color, entry: Size) -> Color:
+    """The error that an entry leaves at a pixel, given the error of the one on its left."""
+    target: Color = _target(row, axes, x, left)
     color: cython.p_const_float = row.colors + 4 * entry
+    if axes == 4 and entry == row.keep:
+        color = row.shown + 4 * x
     target.light -= color[0]
     target.a -= color[1]
     target.b -= color[2]
@@ -121,9 +130,9 @@ def _try_match(
         entry: cython.int = source[at * stride]
         bound: cython.int = row.bounds[x + at]
         if cython.cast(cython.uint, entry) >= cython.cast(cython.uint, bound):
-            error = _error(row, axes, _target(row, axes, x + at, error), entry)
+            error = _error(row, axes, x + at, error, entry)
             gain += row.usual[x + at] - _cost(row, axes, x + at, error) * caution
-        elif entry == ~bound:
+        elif entry == ~bound or (axes == 4 and entry == row.keep and row.pixels[x + at] == row.shown_pixels[x + at]):
             error = Color(0, 0, 0, 0)
             gain += row.usual[x + at]
         else:
@@ -151,7 +160,7 @@ def _commit(
     for at in range(token.length):
         entry: cython.uchar = token.source[at * token.stride]
         if row.bounds[x + at] >= 0:
-            error = _error(row, axes, _target(row, axes, x + at, error), entry)
+            error = _error(row, axes, x + at, error, entry)
             cost += _cost(row, axes, x + at, error)
         else:
             error = Color(0, 0, 0, 0)
@@ -193,21 +202,28 @@ def _choose_indices(
     window: Size = row.window
     run_price: cython.float = row.match_bits * row.rate
     above_price: cython.float = _match_price(row, width)
+    keep: cython.uchar = row.keep
     left: Color = Color(0, 0, 0, 0)
     x: Size = 0
     while x < width:
         literal: cython.int = ~row.bounds[x]
         error: Color = Color(0, 0, 0, 0)
         if literal < 0:
-            target: Color = _target(row, axes, x, left)
-            literal = about_nearest(palette, pixels[x], target)
-            error = _error(row, axes, target, literal)
+            literal = about_nearest(palette, pixels[x], _target(row, axes, x, left))
+            error = _error(row, axes, x, left, literal)
+        if axes == 4 and row.keep >= 0 and (row.bounds[x] == 0 or pixels[x] == row.shown_pixels[x]):
+            kept: Color = error if row.bounds[x] else _error(row, axes, x, left, row.keep)
+            if _cost(row, axes, x, kept) <= _cost(row, axes, x, error) + row.literal_price * KEEP_SAVING:
+                literal, error = row.keep, kept
         cost: cython.float = row.literal_price + _cost(row, axes, x, error)
         best = Token(out, 0, 1, cost, row.usual[x] - cost)
         if row.rate:
             longest: Size = min(width - x, LONGEST_MATCH)
             if x:
                 _try_match(row, axes, x, left, out + x - 1, 0, longest, run_price, cython.address(best))
+            if axes == 4 and row.keep >= 0 and not (x and out[x - 1] == row.keep):
+                price: cython.float = run_price + row.literal_price * (1 - KEEP_SAVING)
+                _try_match(row, axes, x, left, cython.address(keep), 0, longest, price, cython.address(best))
             if y and width < window and not (best.length == LONGEST_MATCH and row.bounds[x] < 0):
                 _try_match(row, axes, x, left, out + x - width, 1, longest, above_price, cython.address(best))
             for at in range(
@@ -246,12 +262,12 @@ def _load_row(row: cython.pointer[Row], params: Any, buffers: Any) -> cython.voi
     run_starts: I32x3 = buffers.run_starts
     length: Size
     row.targets, row.weights, row.usual = _floats(buffers.targets), _floats(buffers.weights), _floats(buffers.usual)
-    row.taps, row.cautions = _floats(buffers.taps), _floats(buffers.cautions)
+    row.taps, row.cautions, row.shown = _floats(buffers.taps), _floats(buffers.cautions), _floats(buffers.shown)
     # Both are read to the left of the first pixel: errors by one color, and costs by two pixels.
     row.errors, row.costs = _floats(buffers.errors) + 4, _floats(buffers.costs) + 2
     row.bounds, row.run_counts = cython.address(bounds[0]), cython.address(run_counts[0])
     row.run_starts = cython.cast(cython.pointer[Occurrence], cython.address(run_starts[0, 0, 0]))
-    row.depth, row.rate = params.search_depth, params.rate
+    row.depth, row.rate = params.search_depth, params.tradeoff.rate
     row.packing, row.window = params.costs.pixels_per_byte, params.costs.window
     row.match_bits, row.distance_bits = params.costs.match_bits, params.costs.distance_bits
     literal_bits: cython.float = params.costs.literal_bits
@@ -263,7 +279,7 @@ def _load_row(row: cython.pointer[Row], params: Any, buffers: Any) -> cython.voi
 
 
 def diffuse(
-    pixels: InU32x2, lookup: Any, held: InI16x2, weights: InF32x2, params: Any, buffers: Any, out: U8x2
+    pixels: InU32x2, lookup: Any, held: InI16x2, shown: InU32x2, weights: InF32x2, params: Any, buffers: Any, out: U8x2
 ) -> None:
     """Floyd-Steinberg diffusion that minimizes weighted error plus a rate times the bits that the codec will spend.
 
@@ -272,7 +288,8 @@ def diffuse(
     other. With a rate of 0 it is plain diffusion.
 
     `pixels` and `out` are (height, width). `held` is that too, or empty, and pins pixels to entries, with -1 for
-    none. `weights` are by 4 x 4 block. `lookup` is a `PaletteLookup`.
+    none. So is `shown`, the screen, whose opaque pixels entry 0 then keeps; that must be the only one that is not
+    opaque. `weights` are by 4 x 4 block. `lookup` is a `PaletteLookup`.
     """
     palette = cython.declare(Palette)
     row = cython.declare(Row)
@@ -287,12 +304,12 @@ def diffuse(
     axis: Size
     load_palette(cython.address(palette), lookup)
     _load_row(cython.address(row), params, buffers)
-    row.colors, row.width = palette.colors, width
+    row.colors, row.width, row.keep = palette.colors, width, 0 if shown.shape[0] else -1
     translucent: cython.bint = lookup.first_opaque > 0
-    rough: InF32 = params.rough_strengths
-    gentle: InF32 = params.smooth_strengths
-    limit: cython.float = params.max_inherited_error
-    caution: cython.float = params.smooth_caution
+    rough: InF32 = params.tradeoff.rough_strengths
+    gentle: InF32 = params.tradeoff.smooth_strengths
+    limit: cython.float = params.tradeoff.max_inherited_error
+    caution: cython.float = params.tradeoff.smooth_caution
     margin: cython.p_float = row.costs - 2
     with cython.nogil:
         for x in range(width):
@@ -316,6 +333,11 @@ def diffuse(
                     )
             for x in range(width):
                 row.bounds[x] = palette.first_opaque if source[x] >> 24 == 255 else 0
+            if shown.shape[0]:
+                convert_pixels(cython.address(shown[y, 0]), width, cython.address(palette.space), row.shown)
+                row.pixels, row.shown_pixels = source, cython.address(shown[y, 0])
+                for x in range(width):
+                    row.bounds[x] = 0 if shown[y, x] >> 24 == 255 else row.bounds[x]
             entry: cython.int = -1
             for x in range(width if palette.has_solids else 0):
                 if not x or source[x] != source[x - 1]:

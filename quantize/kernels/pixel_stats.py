@@ -164,8 +164,11 @@ def find_lines(pixels: InU32x2, start: Size, stop: Size, step: Size, found: U32)
     return count
 
 
-def add_errors(pixels: InU32, indices: InU8, palette: InU32, totals: F64x2) -> None:
-    """Add each entry's pixel count and squared 8-bit error to `totals` (entries, 2). Colors are premultiplied."""
+def add_errors(pixels: InU32, indices: InU8, palette: InU32, written: InU32, totals: F64x2) -> None:
+    """Add each entry's pixel count and squared 8-bit error to `totals` (entries, 2). Colors are premultiplied.
+
+    Unless `written` is empty, it has the pixels' new colors, and `palette` is not looked at.
+    """
     errors = cython.declare(cython.float[256])
     sums = cython.declare(EntryError[1024])  # four sets, so that a run of one index does not wait on itself
     start: Size
@@ -178,7 +181,7 @@ def add_errors(pixels: InU32, indices: InU8, palette: InU32, totals: F64x2) -> N
             size: Size = min(pixels.shape[0] - start, 256)
             for at in range(size):
                 one: Pixel = pixels[start + at]
-                other: Pixel = palette[indices[start + at]]
+                other: Pixel = written[start + at] if written.shape[0] else palette[indices[start + at]]
                 alpha: cython.int = one >> 24
                 other_alpha: cython.int = other >> 24
                 step: cython.float = alpha - other_alpha

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from importlib import import_module
 from typing import NamedTuple
 
+import numpy as np
+
+from quantize.arrays import Uint8s
 from quantize.image.frames import IndexedFrame, Metadata
 from quantize.options import Effort
+
+MIN_KEPT_SHARE = 1 / 8  # with fewer pixels that may be kept, making them transparent is not worth a second try
 
 
 class BitCosts(NamedTuple):
@@ -28,6 +33,7 @@ class Hints(NamedTuple):
     effort: Effort = "default"
     graphic: bool = False  # the picture repeats itself, as a screenshot does
     thorough: bool = False  # the smallest file was asked for; `graphic` then has no say
+    n_pixels: int = 0  # in all frames
 
 
 class Encoded(NamedTuple):
@@ -41,7 +47,24 @@ class Codec(NamedTuple):
     animation: bool
     color_spaces: bool  # it can name a color space other than sRGB
     costs: Callable[[int], BitCosts]  # for a palette of so many entries
-    encode: Callable[[Sequence[IndexedFrame], Metadata, Hints], Encoded]
+    slots: Callable[[int], int]  # how many entries its indices could tell apart, in as many bits as these take
+    encode: Callable[[Iterable[IndexedFrame], Metadata, Hints], Encoded]  # it holds only a few frames at a time
+    lzw: bool = False  # so a remap can count its real codes, and `costs` is only a guide
+    frame_palettes: bool = False  # a frame may have a palette of its own, and the file's fills all its slots
+    disposes: bool = False  # a frame cannot make a pixel transparent; only the disposal of the last one can
+    alignment: int = 1  # of a frame's corner
+
+    def has_room(self, n_entries: int, limit: int) -> bool:
+        """Whether one more entry keeps within a limit and widens no index, or takes a slot that is written anyway."""
+        return n_entries < (max if self.frame_palettes else min)(limit, self.slots(n_entries))
+
+
+def smaller_with_keep(frame: IndexedFrame, compress: Callable[[Uint8s], bytes]) -> bytes:
+    """A frame's indices compressed as they are or, if that is smaller, with every pixel that may be kept so marked."""
+    data = compress(frame.indices)
+    if frame.kept is None or frame.keep is None or np.count_nonzero(frame.kept) < MIN_KEPT_SHARE * frame.kept.size:
+        return data
+    return min(data, compress(np.where(frame.kept, np.uint8(frame.keep), frame.indices)), key=len)
 
 
 def codec_for(format: str) -> Codec:

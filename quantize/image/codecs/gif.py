@@ -1,161 +1,117 @@
-"""GIF. The first frame's palette is the global one, and a frame with another gets it as a local one."""
+"""GIF. A frame uses the global palette or has a local one, and any of its indices may mean "keep"."""
 
 from __future__ import annotations
 
+import math
 import struct
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable
+from itertools import chain
 
 import numpy as np
 
 from quantize import parallel
-from quantize.arrays import Mask, Uint8s
+from quantize.arrays import Uint8s
 from quantize.errors import QuantizeError
 from quantize.image.codecs import Codec, Encoded, Hints
 from quantize.image.codecs.png import deflate_costs
-from quantize.image.frames import Area, IndexedFrame, Metadata, bounding_area, pack, without_hidden_color
+from quantize.image.frames import Disposal, IndexedFrame, Metadata, played, unused_index
 from quantize.kernels import lzw
 
 MAX_FIELD = 65535  # sides, delays and the loop count are 16 bits
-DISPOSE_KEEP, DISPOSE_CLEAR = 1, 2
 HAS_PALETTE, EIGHT_BIT_COLORS = 0x80, 0x70
-# Delays are hundredths of a second. In every format, browsers play one of 10 ms or less at 100 ms.
-TICK_MS, IGNORED_DELAY_MS, BROWSER_DELAY_MS, SHORTEST_DELAY_MS = 10, 10, 100, 20
-MIN_UNCHANGED_SHARE = 1 / 8  # with fewer unchanged pixels, making them transparent is not worth a second try
-MAX_CODES, SUB_BLOCK = 4096, 255
+TICK_MS, SHORTEST_DELAY_MS = 10, 20  # delays are in ticks, and browsers do not play one tick as such
+MAX_CODES, MIN_CODE_DEPTH, SUB_BLOCK = 4096, 2, 255
+_NONE = np.empty(0, np.uint8)
 
 
-class Placement(NamedTuple):
-    area: Area  # that the frame draws
-    dispose: int
-    cleared: Area | None  # by the frame before
-
-
-def encode(frames: Sequence[IndexedFrame], metadata: Metadata, _hints: Hints) -> Encoded:
-    (height, width), palette = frames[0].indices.shape, frames[0].palette
+def encode(frames: Iterable[IndexedFrame], metadata: Metadata, _hints: Hints) -> Encoded:
+    first = next(rest := iter(frames))
+    (height, width), palette = first.indices.shape, first.palette
     if max(height, width) > MAX_FIELD:
         raise QuantizeError(f"is {width} x {height}, and a GIF's sides end at {MAX_FIELD:,}")
-    if not all(np.isin(frame.palette[:, 3], (0, 255)).all() for frame in frames):
+    if not np.isin(palette[:, 3], (0, 255)).all():
         raise QuantizeError("a GIF cannot hold the palette's translucent entries; write a PNG")
-    ticks, notices = _delays([frame.duration for frame in frames], metadata)
-    placements = _place(frames)
-    flags = HAS_PALETTE | EIGHT_BIT_COLORS | _depth(palette) - 1
-    head = struct.pack("<6sHHBBx", b"GIF89a", width, height, flags, _clear_index(palette) or 0) + _table(palette)
+    pictures, clock = [], _Clock(as_given=metadata.plays is None or metadata.source_format == "gif")
+    controls: list[tuple[Disposal, int, int | None]] = []
+    for frame, picture in parallel.stream(lambda frame: (frame, _picture(frame)), chain([first], rest)):
+        palette = palette if frame.local else frame.palette
+        controls.append((frame.disposal, clock.ticks(frame.duration), _transparent_index(frame)))
+        pictures.append(picture)
+    if controls[0][2] is None and any(disposal == Disposal.CLEAR for disposal, _, _ in controls):
+        # Some decoders tell from the first frame whether there is any transparency.
+        controls[0] = *controls[0][:2], unused_index(first.indices.ravel(), CODEC.slots(len(first.palette)))
+    blocks = [_control(*control) * (metadata.plays is not None or control[2] is not None) for control in controls]
+    flags = HAS_PALETTE | EIGHT_BIT_COLORS | _depth(len(palette)) - 1
+    head = struct.pack("<6sHHBBx", b"GIF89a", width, height, flags, _transparent_index(first) or 0) + _table(palette)
     if metadata.plays not in (None, 1):  # the field counts repeats
         repeats = min(max((metadata.plays or 0) - 1, 0), MAX_FIELD)
         head += struct.pack("<16sHx", b"!\xff\x0bNETSCAPE2.0\x03\x01", repeats)
-    blocks = parallel.run(
-        lambda index: _frame_block(frames, index, placements[index], ticks[index], metadata.plays is not None),
-        range(len(frames)),
+    slower = "a GIF shows a frame for 20 ms at least, so it plays slower; --fps 50, or a PNG, keeps the timing"
+    return Encoded(
+        b"".join([head, *chain.from_iterable(zip(blocks, pictures, strict=True)), b";"]), (slower,) * clock.slowed
     )
-    return Encoded(b"".join([head, *blocks, b";"]), notices)
 
 
-def _delays(durations: list[float], metadata: Metadata) -> tuple[list[int], tuple[str, ...]]:
-    """Each frame's delay in ticks, so that browsers play it as they play the input; and a notice if they cannot."""
-    if metadata.plays is None:
-        return [0], ()
-    if metadata.source_format == "gif":
-        return [round(duration / TICK_MS) for duration in durations], ()
-    played = [BROWSER_DELAY_MS if duration <= IGNORED_DELAY_MS else duration for duration in durations]
-    # Rounding the running time, and not each delay, keeps the animation from drifting.
-    ends = np.floor(np.cumsum(np.maximum(played, SHORTEST_DELAY_MS)) / TICK_MS + 0.5)
-    ticks = np.diff(ends, prepend=0).clip(SHORTEST_DELAY_MS // TICK_MS, MAX_FIELD).astype(int).tolist()
-    if min(played) >= SHORTEST_DELAY_MS:
-        return ticks, ()
-    return ticks, ("a GIF shows a frame for 20 ms at least, so it plays slower; a PNG keeps the timing",)
+class _Clock:
+    """Gives each frame its delay in ticks, so that browsers play it as they play the input."""
+
+    def __init__(self, as_given: bool) -> None:
+        self._as_given, self._elapsed, self.slowed = as_given, 0.0, False
+
+    def ticks(self, duration: float) -> int:
+        if self._as_given and not duration % TICK_MS:
+            return min(round(duration / TICK_MS), MAX_FIELD)
+        self.slowed |= played(duration) < SHORTEST_DELAY_MS
+        # Rounding the running time, and not each delay, keeps the animation from drifting.
+        start, self._elapsed = self._elapsed, self._elapsed + max(played(duration), SHORTEST_DELAY_MS)
+        ticks = math.floor(self._elapsed / TICK_MS + 0.5) - math.floor(start / TICK_MS + 0.5)
+        return min(max(ticks, SHORTEST_DELAY_MS // TICK_MS), MAX_FIELD)
 
 
-def _shown(frame: IndexedFrame) -> np.ndarray:
-    """The frame's packed colors, (height, width), with 0 where it is transparent."""
-    return without_hidden_color(pack(frame.palette)).take(frame.indices)
+def _control(disposal: Disposal, ticks: int, transparent: int | None) -> bytes:
+    return struct.pack("<3sBHBx", b"!\xf9\x04", disposal << 2 | (transparent is not None), ticks, transparent or 0)
 
 
-def _transparent(frame: IndexedFrame) -> Mask:
-    return np.asarray((frame.palette[:, 3] == 0).take(frame.indices))
-
-
-def _changed(frames: Sequence[IndexedFrame], index: int, cleared: Area | None) -> Mask:
-    """The pixels of a frame that differ from what is on the screen when its turn comes."""
-    frame, before = frames[index], frames[index - 1]
-    if not index:
-        return ~_transparent(frame)
-    if frame.palette is before.palette and frame.palette[:, 3].all():
-        return np.asarray(frame.indices != before.indices)
-    screen = _shown(before)
-    if cleared:
-        screen[cleared] = 0
-    return np.asarray(_shown(frame) != screen)
-
-
-def _place(frames: Sequence[IndexedFrame]) -> list[Placement]:
-    """The smallest rectangle and the disposal of each frame.
-
-    A frame can only draw over the screen. So where the next one is transparent and this one is not, this one's
-    rectangle grows to hold those pixels, and is cleared afterwards.
-    """
-    whole = np.s_[0 : frames[0].indices.shape[0], 0 : frames[0].indices.shape[1]]
-    placements, cleared = [], None
-    for index, frame in enumerate(frames):
-        following = frames[(index + 1) % len(frames)]
-        vanishing = np.False_ if following.palette[:, 3].all() else _transparent(following) & ~_transparent(frame)
-        clears = vanishing.any()
-        changed = _changed(frames, index, cleared)
-        # Some decoders paint the background color where the first frame does not reach.
-        area = bounding_area(changed | vanishing if clears else changed) if index else whole
-        placements.append(Placement(area, DISPOSE_CLEAR if clears else DISPOSE_KEEP, cleared))
-        cleared = area if clears else None
-    return placements
-
-
-def _frame_block(frames: Sequence[IndexedFrame], index: int, placement: Placement, ticks: int, animated: bool) -> bytes:
-    """A frame's control block, descriptor, local palette and data."""
-    palette, (rows, columns) = frames[index].palette, placement.area
-    patch, depth, transparent = frames[index].indices[placement.area], _depth(palette), _clear_index(palette)
+def _picture(frame: IndexedFrame) -> bytes:
+    """A frame's descriptor, local palette and data."""
+    indices, palette, depth = frame.indices, frame.palette, _depth(len(frame.palette))
+    transparent = _transparent_index(frame) or 0
     if np.count_nonzero(palette[:, 3] == 0) > 1:  # a frame has only one transparent index
-        patch = np.where(palette[patch, 3] == 0, np.uint8(transparent or 0), patch)
-    data = _compress(patch, depth)
-    if index:
-        changed = _changed(frames, index, placement.cleared)[placement.area]
-        if changed.size - np.count_nonzero(changed) > MIN_UNCHANGED_SHARE * changed.size:
-            keep = transparent if transparent is not None else _unused_index(patch[changed], len(palette), depth)
-            blanked = data if keep is None else _compress(np.where(changed, patch, np.uint8(keep)), depth)
-            if len(blanked) < len(data):
-                data, transparent = blanked, keep
-    flags = placement.dispose << 2 | (transparent is not None)
-    control = struct.pack("<3sBHBx", b"!\xf9\x04", flags, ticks, transparent or 0)
-    local = not np.array_equal(palette, frames[0].palette)
-    descriptor = struct.pack(
-        "<cHHHHB", b",", columns.start, rows.start, *patch.shape[::-1], HAS_PALETTE | depth - 1 if local else 0
-    )
-    return control * (animated or transparent is not None) + descriptor + _table(palette) * local + data
+        indices = np.where(palette[indices, 3] == 0, np.uint8(transparent), indices)
+    breaks = _NONE if frame.breaks is None else frame.breaks.ravel()
+    data = None
+    if frame.kept is not None and (n_kept := np.count_nonzero(frame.kept)):
+        # The choice pixel by pixel is greedy, so it may lose to keeping none of a few, or all of many.
+        data = _compress(indices.ravel(), breaks, frame.kept.view(np.uint8).ravel(), transparent, depth)
+        indices = np.where(frame.kept, np.uint8(transparent), indices) if 2 * n_kept > indices.size else indices
+    plain = _compress(indices.ravel(), breaks, _NONE, transparent, depth)
+    flags = HAS_PALETTE | depth - 1 if frame.local else 0
+    descriptor = struct.pack("<cHHHHB", b",", *frame.corner[::-1], *indices.shape[::-1], flags)
+    return descriptor + _table(palette) * frame.local + min(plain, data or plain, key=len)
 
 
-def _depth(palette: Uint8s) -> int:
-    return max(1, (len(palette) - 1).bit_length())
+def _depth(n_entries: int) -> int:
+    return max(1, (n_entries - 1).bit_length())
+
+
+def dictionary_size(n_entries: int) -> int:
+    """How many strings LZW's dictionary takes, beside single indices and its two commands."""
+    return MAX_CODES - (1 << max(_depth(n_entries), MIN_CODE_DEPTH)) - 2
 
 
 def _table(palette: Uint8s) -> bytes:
-    return palette[:, :3].tobytes().ljust(3 << _depth(palette), b"\0")
+    return palette[:, :3].tobytes().ljust(3 << _depth(len(palette)), b"\0")
 
 
-def _clear_index(palette: Uint8s) -> int | None:
-    return None if palette[:, 3].all() else int(palette[:, 3].argmin())
+def _transparent_index(frame: IndexedFrame) -> int | None:
+    return frame.keep if frame.keep is not None or frame.palette[:, 3].all() else int(frame.palette[:, 3].argmin())
 
 
-def _unused_index(indices: Uint8s, n_entries: int, depth: int) -> int | None:
-    """An index that can mean "keep" in one frame: a slot past the palette's end, or else one that it does not use."""
-    if n_entries < 1 << depth:
-        return n_entries
-    unused = np.flatnonzero(np.bincount(indices, minlength=n_entries) == 0)
-    return int(unused[0]) if len(unused) else None
-
-
-def _compress(indices: Uint8s, depth: int) -> bytes:
-    """A frame's image data: its code size, then LZW in sub-blocks."""
-    depth = max(depth, 2)
-    out, children = np.empty(indices.size * 8 // 5 + 16, np.uint8), np.zeros(MAX_CODES << depth, np.uint16)
-    length = lzw.compress(np.ascontiguousarray(indices).reshape(-1), depth, children, out)
+def _compress(indices: Uint8s, breaks: Uint8s, kept: Uint8s, keep: int, depth: int) -> bytes:
+    """A frame's image data: its code size, then LZW in sub-blocks. The arguments are the kernel's."""
+    depth = max(depth, MIN_CODE_DEPTH)
+    out, children = np.empty(indices.size * 3 + 16, np.uint8), np.zeros(MAX_CODES << depth, np.uint16)
+    length = lzw.compress(indices, breaks, kept, keep, depth, children, out)
     whole, rest = divmod(length, SUB_BLOCK)
     blocks = np.full((whole, 1 + SUB_BLOCK), SUB_BLOCK, np.uint8)
     blocks[:, 1:] = out[: whole * SUB_BLOCK].reshape(whole, SUB_BLOCK)
@@ -168,6 +124,10 @@ CODEC = Codec(
     partial_alpha=False,
     animation=True,
     color_spaces=False,
-    costs=lambda n_entries: deflate_costs(n_entries, 1),  # runs and repeats help LZW about as they help deflate
+    costs=lambda n_entries: deflate_costs(n_entries, 1),
+    slots=lambda n_entries: 1 << _depth(n_entries),
     encode=encode,
+    lzw=True,
+    frame_palettes=True,
+    disposes=True,
 )

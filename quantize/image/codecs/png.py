@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import math
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
 import deflate
 import numpy as np
 
 from quantize import parallel
 from quantize.arrays import Uint8s
-from quantize.errors import QuantizeError
-from quantize.image.codecs import BitCosts, Codec, Encoded, Hints
-from quantize.image.frames import Area, IndexedFrame, Metadata, bounding_area
+from quantize.image.codecs import BitCosts, Codec, Encoded, Hints, smaller_with_keep
+from quantize.image.frames import IndexedFrame, Metadata
 from quantize.image.png_chunks import FRAME_CONTROL, Chunk, metadata_chunks, write_chunks
 
 INDEXED = 3  # the color type
@@ -40,11 +40,10 @@ def deflate_costs(n_entries: int, pixels_per_byte: int) -> BitCosts:
     return BitCosts(literal_bits, MATCH_BITS, DISTANCE_BITS, window, pixels_per_byte, LONGEST_MATCH, ENTRY_BITS)
 
 
-def encode(frames: Sequence[IndexedFrame], metadata: Metadata, hints: Hints) -> Encoded:
-    first, palette = frames[0].indices, frames[0].palette
-    if not all(np.array_equal(frame.palette, palette) for frame in frames[1:]):
-        raise QuantizeError("an APNG has one palette for all its frames")
-    depth, level = bit_depth(len(palette)), _level(first.size * len(frames), hints)
+def encode(frames: Iterable[IndexedFrame], metadata: Metadata, hints: Hints) -> Encoded:
+    frame = next(rest := iter(frames))
+    first, palette = frame.indices, frame.palette
+    depth, level = bit_depth(len(palette)), _level(hints.n_pixels, hints)
     chunks = [(b"IHDR", struct.pack(">IIBB3x", *first.shape[::-1], depth, INDEXED)), *metadata_chunks(metadata)]
     chunks.append((b"PLTE", palette[:, :3].tobytes()))
     if alphas := palette[:, 3].tobytes().rstrip(b"\xff"):
@@ -52,7 +51,8 @@ def encode(frames: Sequence[IndexedFrame], metadata: Metadata, hints: Hints) -> 
     if metadata.plays is None:
         chunks.append((b"IDAT", _compress(first, depth, level)))
     else:
-        chunks += [(b"acTL", struct.pack(">II", len(frames), metadata.plays)), *_animation(frames, depth, level)]
+        animation = list(_animation(chain([frame], rest), depth, level))
+        chunks += [(b"acTL", struct.pack(">II", len(animation) // 2, metadata.plays)), *animation]
     return Encoded(write_chunks(chunks))
 
 
@@ -66,27 +66,19 @@ def _level(n_pixels: int, hints: Hints) -> int:
     return LEVELS["graphic" if hints.graphic else "photo"]
 
 
-def _animation(frames: Sequence[IndexedFrame], depth: int, level: int) -> list[Chunk]:
-    """The frames' chunks. Each frame after the first replaces only the rectangle that changed."""
+def _animation(frames: Iterable[IndexedFrame], depth: int, level: int) -> Iterator[Chunk]:
+    """Two chunks for each frame."""
     from fractions import Fraction  # slow to import, and stills have no use for it
 
-    def patch(index: int) -> tuple[Area, bytes]:
-        indices = frames[index].indices
-        area = (
-            bounding_area(indices != frames[index - 1].indices)
-            if index
-            else np.s_[0 : len(indices), 0 : indices.shape[1]]
-        )
-        return area, _compress(indices[area], depth, level)
+    def compress(frame: IndexedFrame) -> tuple[IndexedFrame, bytes]:
+        return frame, smaller_with_keep(frame, lambda indices: _compress(indices, depth, level))
 
-    chunks = []
-    for index, ((rows, columns), data) in enumerate(parallel.run(patch, range(len(frames)))):
-        seconds = min(frames[index].duration / 1000, MAX_DELAY_PART)
+    for index, (frame, data) in enumerate(parallel.stream(compress, frames)):
+        seconds = min(frame.duration / 1000, MAX_DELAY_PART)
         delay = Fraction(seconds).limit_denominator(int(MAX_DELAY_PART / max(seconds, 1)))
-        box = (columns.stop - columns.start, rows.stop - rows.start, columns.start, rows.start)
-        control = FRAME_CONTROL.pack(max(2 * index - 1, 0), *box, delay.numerator, delay.denominator, 0, 0)
-        chunks += [(b"fcTL", control), (b"fdAT", struct.pack(">I", 2 * index) + data) if index else (b"IDAT", data)]
-    return chunks
+        box, blends = (*frame.indices.shape[::-1], *frame.corner[::-1]), frame.keep is not None
+        yield b"fcTL", FRAME_CONTROL.pack(max(2 * index - 1, 0), *box, delay.numerator, delay.denominator, 0, blends)
+        yield (b"fdAT", struct.pack(">I", 2 * index) + data) if index else (b"IDAT", data)
 
 
 def _compress(indices: Uint8s, depth: int, level: int) -> bytes:
@@ -109,5 +101,6 @@ CODEC = Codec(
     animation=True,
     color_spaces=True,
     costs=lambda n_entries: deflate_costs(n_entries, 8 // bit_depth(n_entries)),
+    slots=lambda n_entries: 1 << bit_depth(n_entries),
     encode=encode,
 )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from quantize.cluster.points import Points
 from quantize.cluster.smallest_k import smallest_k
 from quantize.cluster.source import LocalPoints
 from quantize.errors import QuantizeError
-from quantize.image.frames import NO_COLORS, OPAQUE, TRANSPARENT, VISIBLE, Packed, pack, unpack
+from quantize.image.frames import NO_COLORS, OPAQUE, TRANSPARENT, VISIBLE, Packed, among, pack, unpack
 from quantize.image.options import MAX_COLORS, ImageOptions
 from quantize.image.palette import refine
 from quantize.image.palette.histogram import Histogram
@@ -55,8 +56,11 @@ def supplied_palette(histogram: Histogram | None, has_transparency: bool, option
 class PaletteFitter:
     """Fits palettes of any size to one histogram."""
 
-    def __init__(self, histogram: Histogram, options: ImageOptions) -> None:
-        self._histogram, self._options = histogram, options
+    def __init__(
+        self, histogram: Histogram, options: ImageOptions, spares: Callable[[int], bool] | None = None
+    ) -> None:
+        """Where `spares(k)`, a palette that would be full and opaque leaves one entry for an animation's "keep"."""
+        self._histogram, self._options, self._spares = histogram, options, spares
         self._colors = ColorPoints(histogram, options)
         locked = NO_COLORS if options.lock is None else pack(options.lock)
         needs_transparent = histogram.n_transparent and (locked >= VISIBLE).all()
@@ -76,7 +80,11 @@ class PaletteFitter:
         self._polishes = options.method == "kmeans" and not options.in_use("merge", "init")
         self._keeps_details = self._polishes and (options.space == "oklab" or options.dither != "none")
         lines = histogram.lines() if self._keeps_details and options.emit != "table" else NO_COLORS
-        self._lines = lines[(on_grid(lines, options.bits) == lines) & ~np.isin(lines, self._fixed)]
+        self._lines = lines[(on_grid(lines, options.bits) == lines) & ~among(lines, self._fixed)]
+
+    def is_exact(self, k: int) -> bool:
+        """Whether k entries hold every color."""
+        return self._all_colors is not None and len(self._all_colors) <= k - len(self._fixed)
 
     def fit(self) -> Palette:
         """The palette that the options ask for: of k entries, or of as few as `max_error` allows."""
@@ -98,8 +106,10 @@ class PaletteFitter:
             raise QuantizeError(
                 f"needs k of at least {self.min_k}, to keep its transparent pixels clear and the others visible"
             )
+        if self._spares and self._spares(k) and k > self.min_k and fixed.all() and not self.is_exact(k):
+            k -= 1
         lines = self._lines[: (k - len(fixed) + 1) // ENTRIES_PER_LINE]
-        if self._all_colors is not None and len(self._all_colors) <= k - len(fixed):
+        if self._all_colors is not None and self.is_exact(k):
             free, result = self._all_colors, None
         else:
             free, result = self._free_entries(np.concatenate([fixed, lines]), k - len(fixed) - len(lines))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from quantize import parallel
 from quantize.arrays import Floats
-from quantize.image.frames import Packed, pack, unpack
+from quantize.image.frames import NO_COLORS, Packed, pack, unpack
 from quantize.image.options import ImageOptions
 from quantize.image.texture import BLOCK, Texture, line_colors
 from quantize.kernels import histogram as kernel
@@ -78,11 +78,13 @@ class Histogram(NamedTuple):
         return self.flat_colors[np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]]
 
 
-def count(frames: Sequence[tuple[Packed, Texture]], n_frames: int, options: ImageOptions) -> list[Histogram]:
+def count(
+    frames: Sequence[tuple[Packed, Texture]], n_frames: int, options: ImageOptions, sharded: bool = True
+) -> list[Histogram]:
     """Histograms whose sum is that of these (height, width) frames, which are some of an image's `n_frames`."""
     height, width = frames[0][0].shape
     size = height * width
-    shards = 1 if size < TWO_SHARD_PIXELS or n_frames > 1 else 2 if size < EIGHT_SHARD_PIXELS else 8
+    shards = 1 if size < TWO_SHARD_PIXELS or not sharded else 2 if size < EIGHT_SHARD_PIXELS else 8
     subsampling = 1
     if options.perceptual and options.effort != "best":
         subsampling = min(MAX_SUBSAMPLING, 1 + int((n_frames * size / PIXELS_PER_SUBSAMPLING) ** 0.5))
@@ -101,6 +103,12 @@ def count(frames: Sequence[tuple[Packed, Texture]], n_frames: int, options: Imag
 
     spans = parallel.spans(height, -(-height // shards))
     return parallel.run(count_shard, [(pixels, texture, rows) for pixels, texture in frames for rows in spans])
+
+
+def solids_of(blocks: Packed) -> Packed:
+    """The colors of flat areas, as `Histogram.solids` has them, from a texture's `flat_colors`."""
+    flats = _flat_areas(blocks, NO_COLORS, np.empty(0))
+    return Histogram(NO_COLORS, np.empty((0, _BIN_FLOATS)), 0, 0, *flats).solids()[0]
 
 
 def add(parts: Sequence[Histogram], options: ImageOptions) -> Histogram:

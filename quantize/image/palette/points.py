@@ -10,7 +10,7 @@ from quantize.cluster.labeling import nearest
 from quantize.cluster.lloyd import LloydParams, lloyd
 from quantize.cluster.points import Points
 from quantize.image.color import working_space
-from quantize.image.frames import OPAQUE, VISIBLE, Packed, pack, unpack
+from quantize.image.frames import OPAQUE, VISIBLE, Packed, among, pack, unpack
 from quantize.image.options import ImageOptions
 from quantize.image.palette.histogram import Histogram
 
@@ -79,7 +79,7 @@ def new_colors(colors: Packed, taken: Packed) -> Packed:
     """The distinct visible colors that are not taken, in ascending order."""
     colors = np.sort(colors)
     keep = (colors >= VISIBLE) & np.append(True, colors[1:] != colors[:-1])[: len(colors)]
-    return np.asarray(colors[keep & ~np.isin(colors, taken)] if len(taken) else colors[keep])
+    return np.asarray(colors[keep & ~among(colors, taken)])
 
 
 def on_grid(colors: Packed, bits: str | None) -> Packed:

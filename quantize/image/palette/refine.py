@@ -11,7 +11,7 @@ from quantize.cluster.labeling import nearest
 from quantize.cluster.lloyd import LloydResult
 from quantize.cluster.merging import merge_cheapest
 from quantize.cluster.points import Points
-from quantize.image.frames import OPAQUE, Packed
+from quantize.image.frames import OPAQUE, Packed, among
 from quantize.image.palette.points import ColorPoints, new_colors, on_grid, settle
 
 # An accent is a group of pixels that is this far from every center: as a share of black to white, and in RMS errors.
@@ -90,7 +90,7 @@ def fill(colors: ColorPoints, entries: Packed, fixed: Packed, count: int) -> Pac
         every, choices, weights = np.append(fixed, entries), on_grid(colors.colors, bits), colors.histogram.weights
         errors, choice_points = colors.errors(every), colors.to_points(choices)
         rounding_errors = ((colors.rows - choice_points) ** 2).sum(axis=1)
-        untaken = ~np.isin(choices, every)
+        untaken = ~among(choices, every)
         while len(entries) < count and untaken.any():
             pick = np.where(untaken, (errors - rounding_errors) * weights, -np.inf).argmax()
             entries, untaken = np.append(entries, choices[pick]), untaken & (choices != choices[pick])

@@ -39,6 +39,8 @@ class Reader(PillowReader):
                 self.color = self.color._replace(cicp=bytes([primaries, transfer, 0, 1]))  # decoded to full-range RGB
             elif kind == b"clap":
                 self._crop = _clean_aperture(content, self.size)
+        if self._crop:
+            self.size = len(range(self.size[0])[self._crop[1]]), len(range(self.size[1])[self._crop[0]])
 
     def frames(self, to_rgba: ToRgba) -> Iterator[Frame]:
         for frame in super().frames(to_rgba):

@@ -12,9 +12,11 @@ from quantize.arrays import Uint8s
 from quantize.errors import QuantizeError
 from quantize.image.frames import ColorTags, Frame, Resolution
 from quantize.image.read import pillow_internals, pixels
+from quantize.image.read.sampling import Sampling
 
 ToRgba = Callable[[Image.Image], Uint8s]  # gives (height, width, 4), color managed
 
+FRAMES_AT_LIMIT = 40  # all frames together may have this many times the pixels that one may
 METERS_PER_INCH = 0.0254
 USABLE_DPI = 1, 1e7  # 1 is what files say when they do not know
 
@@ -35,7 +37,15 @@ class BaseReader:
     resolution: Resolution | None = None
     palette: Uint8s | None = None  # (entries, 4), if the file is indexed
     end: int | None = None  # where in the file a second picture would begin
+    next_picture: int | None = None  # where one does begin that may be only a preview
     notices: tuple[str, ...] = ()
+
+    def expect(self, sampling: Sampling) -> None:
+        """Learn, before `frames`, how they will be resampled and scaled. A reader that can save work does so itself."""
+
+    def bare(self) -> bytes | None:
+        """The file without its metadata, where that takes no encoding."""
+        return None
 
     def frames(self, to_rgba: ToRgba) -> Iterator[Frame]:
         """Each whole canvas, as stored. It is called once."""
@@ -45,11 +55,12 @@ class BaseReader:
         (width, height), n_frames = self.size, self.n_frames
         if not width or not height:
             raise QuantizeError("has no pixels")
-        if width * height * n_frames > max_pixels:
-            shape = f"{width} x {height}" + (f" x {n_frames} frames" if n_frames > 1 else "")
+        for count, limit in ((1, max_pixels), (n_frames, FRAMES_AT_LIMIT * max_pixels)):
+            if width * height * count <= limit:
+                continue
+            shape = f"{width} x {height}" + (f" x {count:,} frames" if count > 1 else "")
             raise QuantizeError(
-                f"has {shape} = {width * height * n_frames:,} pixels, over the limit of {max_pixels:,}; "
-                "--max-pixels lifts it"
+                f"has {shape} = {width * height * count:,} pixels, over the limit of {limit:,}; --max-pixels lifts it"
             )
 
 

@@ -49,6 +49,7 @@ class Reader(BaseReader):
         self.size = width, height
         self._patches: list[Patch] = []
         self._repeats: int | None = None
+        self._spans: list[slice] = []  # of the file: the blocks that decide how it plays
         for patch in self._walk(self._palette(flags)):
             if not self._patches:  # browsers widen the canvas for the first frame, and clip later ones
                 self.size = max(width, patch.left + patch.size[0]), max(height, patch.top + patch.size[1])
@@ -83,7 +84,9 @@ class Reader(BaseReader):
     def _walk(self, global_palette: Uint8s | None) -> Iterator[Patch]:
         """Every frame up to the trailer, which viewers let a file lack."""
         file, control = self._file, Control()
+        self._spans.append(slice(0, file.tell()))
         while introducer := file.read(1):
+            block_start = file.tell() - 1
             if introducer == b";":
                 position = file.tell()
                 more = file.read(3) == b"!\xf9\x04"  # a writer to a pipe may put a trailer after every frame
@@ -97,6 +100,9 @@ class Reader(BaseReader):
                     control = Control(flags >> 2 & 7, 10.0 * ticks, index if flags & 1 else None)
                 elif label == APPLICATION and len(blocks) > 1 and blocks[0] in LOOP_EXTENSIONS and blocks[1][0] == 1:
                     self._repeats = int.from_bytes(blocks[1][1:3], "little")
+                else:
+                    continue
+                self._spans.append(slice(block_start, file.tell()))
             elif introducer == b",":
                 left, top, width, height, flags = struct.unpack("<HHHHB", read_exactly(file, 9))
                 own = self._palette(flags)
@@ -104,11 +110,17 @@ class Reader(BaseReader):
                 read_exactly(file, 1)
                 self._sub_blocks()
                 palette, data = global_palette if own is None else own, slice(start, file.tell())
+                self._spans.append(slice(block_start, file.tell()))
                 yield Patch(left, top, (width, height), bool(flags & INTERLACED), palette, data, control)
                 control = Control()
             elif introducer != b"\0":  # some writers pad between blocks
                 raise DamagedError(f"it has an unknown block after frame {len(self._patches)}")
         self.end = file.tell()
+
+    def bare(self) -> bytes:
+        self._file.seek(0)
+        data = memoryview(self._file.read(self._spans[-1].stop))
+        return b"".join([*(data[span] for span in self._spans), b";"])
 
     def frames(self, to_rgba: ToRgba) -> Iterator[Frame]:
         canvas = np.zeros(self.size[::-1], np.uint32)

@@ -19,8 +19,9 @@ class Reader(PillowReader):
         super().__init__(open_with(JpegImageFile, file), max_pixels)
         if "mp" not in self._image.info:  # the index by which a phone declares its extra pictures
             scan_start, rest = file.tell(), file.read()
-            if (found := _NEXT_PICTURE.search(rest)) and _size(rest[found.end() :]) == self.size:
-                self.end = scan_start + found.end()
+            if found := _NEXT_PICTURE.search(rest):
+                self.next_picture = scan_start + found.end()
+                self.end = self.next_picture if _size(rest[found.end() :]) == self.size else None
 
 
 def _size(data: bytes) -> tuple[int, int] | None:

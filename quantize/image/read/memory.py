@@ -12,13 +12,11 @@ from PIL import Image
 
 from quantize import formats, parallel
 from quantize.errors import QuantizeError
-from quantize.image.frames import Frame
-from quantize.image.read import SourceImage, pillow_internals
-from quantize.image.read.base import BaseReader, PillowReader, ToRgba
+from quantize.image.read import pillow_internals, sequence
+from quantize.image.read.base import BaseReader, PillowReader
 from quantize.inputs import Input
 
 ANIMATED_FORMATS = ("GIF", "PNG", "WEBP", "AVIF")
-DEFAULT_DURATION = 100.0  # milliseconds, for a frame that does not say
 
 
 def as_file(source: Input, still: bool) -> Input:
@@ -50,12 +48,14 @@ def memory_reader(value: Any, max_pixels: int, still: bool) -> BaseReader:
     if hasattr(value, "__array__") and np.ndim(value) < 4:
         return PillowReader(_from_array(np.asarray(value)), max_pixels)
     if isinstance(value, Iterable) and (frames := list(value)) and all(map(_is_picture, frames)):
-        return FramesReader(frames[:1] if still else frames, max_pixels)
+        return sequence.Reader(frames[:1] if still else frames, max_pixels)
     raise QuantizeError("an image must be a path, bytes, a Pillow image, an array, or a list of those as frames")
 
 
 def _is_picture(value: Any) -> bool:
-    return isinstance(value, str | os.PathLike | bytes | Image.Image) or getattr(value, "ndim", 0) in (2, 3)
+    return isinstance(value, str | os.PathLike | bytes | Image.Image | Input | sequence.Part) or getattr(
+        value, "ndim", 0
+    ) in (2, 3)
 
 
 def _from_array(array: np.ndarray) -> Image.Image:
@@ -72,30 +72,3 @@ def _from_array(array: np.ndarray) -> Image.Image:
         for rows in parallel.spans(len(array), width=array[0].size):
             array[rows] = np.rint(samples[rows] * (255 / white))
     return Image.fromarray(array[..., 0] if array.shape[2:] == (1,) else array)
-
-
-class FramesReader(BaseReader):
-    """Stills of one size as an endless animation. Each is made sRGB, since their color spaces may differ."""
-
-    def __init__(self, stills: list[Any], max_pixels: int) -> None:
-        self._stills, self._max_pixels = stills, max_pixels
-        self.n_frames, self.plays = len(stills), 0 if len(stills) > 1 else None
-        self._first = self._decode(stills[0])
-        self.size = self._first.pixels.shape[1], self._first.pixels.shape[0]
-        self.check_size(max_pixels)
-
-    def _decode(self, still: Any) -> Frame:
-        source = SourceImage(Input.of(still), True, self._max_pixels, still=isinstance(still, Image.Image))
-        if source.n_frames > 1:
-            raise QuantizeError("one of the frames is itself an animation")
-        duration = still.info.get("duration") if isinstance(still, Image.Image) else None
-        return Frame(next(source.frames()).pixels, float(duration or DEFAULT_DURATION))
-
-    def frames(self, to_rgba: ToRgba) -> Iterator[Frame]:
-        yield self._first
-        for number, still in enumerate(self._stills[1:], 2):
-            frame = self._decode(still)
-            if frame.pixels.shape != self._first.pixels.shape:
-                (height, width), first = frame.pixels.shape[:2], self.size
-                raise QuantizeError(f"frame {number} is {width} x {height}, but the first is {first[0]} x {first[1]}")
-            yield frame

@@ -1,47 +1,100 @@
-"""From frames and a palette to indices."""
+"""From pixels and a palette to indices."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from typing import NamedTuple
 
-from quantize import parallel
-from quantize.arrays import Uint8s
-from quantize.image.frames import IndexedFrame, Packed
+import numpy as np
+
+from quantize.arrays import Mask, Uint8s
+from quantize.image.codecs import Codec
+from quantize.image.frames import Area, IndexedFrame, Packed
 from quantize.image.options import ImageOptions
 from quantize.image.palette.fit import Palette
-from quantize.image.prepared import PreparedFrame, PreparedImage
-from quantize.image.remap.diffusion import Diffuser
+from quantize.image.remap.diffusion import Tradeoff, diffuse
 from quantize.image.remap.gamut import Gamut
 from quantize.image.remap.lookup import PaletteLookup, renumber
 from quantize.image.remap.ordered import ordered_dither
+from quantize.image.texture import Texture, by_pixel
 
 
-def remap(
-    image: PreparedImage, palette: Palette, options: ImageOptions, lossy: float
-) -> Iterator[tuple[PreparedFrame, IndexedFrame]]:
-    """Each frame, with its indices into the palette."""
-    dither = "none" if palette.exact or options.dither_strength == 0 else options.dither
-    lookup = PaletteLookup(palette, options, dithered=dither != "none", lossy=lossy > 0)
-    gamut = Gamut(lookup.entries) if lookup.mixes_inks else None
+class Backdrop(NamedTuple):
+    """What a part of an animation's frame is drawn over. The arrays are (height, width), as its pixels are."""
 
-    def targets(frame: PreparedFrame) -> Packed:
-        """The colors to aim for: within the inks' reach and, for ordered dithering, already in its pattern."""
-        pixels = gamut.clip(frame.pixels) if gamut else frame.pixels
-        return lookup.entries[ordered_dither(pixels, lookup, options)] if dither == "ordered" else pixels
+    shown: Packed
+    held: Mask  # these pixels take exactly their color or, if the palette lacks it, the nearest
+    area: Area  # of the pixels that are wanted; the rest are there to make up whole blocks
+    keeps: bool  # the transparent entry leaves a pixel as it is shown
+    rate: float  # the weighted squared error that a bit is worth, where black to white is 100
 
-    def independent(frame: PreparedFrame) -> Uint8s:
-        if dither == "none":
-            return lookup.nearest(frame.pixels.reshape(-1)).reshape(frame.pixels.shape)
-        return ordered_dither(gamut.clip(frame.pixels) if gamut else frame.pixels, lookup, options)
 
-    diffuser = None
-    if lossy or dither == "diffusion":
-        costs = image.codec.costs(len(palette.colors))
-        diffuser = Diffuser(lookup, palette.error, costs, options, lossy, diffuses=dither == "diffusion")
-    for batch in image.batches():
-        if diffuser is None:
-            numbers = parallel.run(independent, batch)
+class Remapper:
+    def __init__(self, palette: Palette, options: ImageOptions, codec: Codec, lossy: float) -> None:
+        self.palette, self._options, self._lossy = palette, options, lossy
+        self._costs = codec.costs(len(palette.colors))
+        self.searches_strings = bool(lossy) and codec.lzw
+        exact = palette.exact and not self.searches_strings
+        self._dither = "none" if exact or options.dither_strength == 0 else options.dither
+        self.lookup = PaletteLookup(
+            palette,
+            options,
+            dithered=self._dither != "none",
+            lossy=lossy > 0,
+            gridded=self._dither == "ordered" or not self.searches_strings,
+        )
+        self._gamut = Gamut(self.lookup.entries) if self.lookup.mixes_inks else None
+
+    @property
+    def needs_texture(self) -> bool:
+        return bool(self._lossy) or self._dither == "diffusion"
+
+    def remap(self, pixels: Packed, texture: Texture | None, backdrop: Backdrop | None = None) -> IndexedFrame:
+        """(height, width) pixels as indices. There is a `texture` if `needs_texture`."""
+        lookup, breaks = self.lookup, None
+        area = backdrop.area if backdrop else np.s_[:, :]
+        targets = self._gamut.clip(pixels) if self._gamut else pixels
+        if self._dither == "ordered":
+            targets = lookup.entries[ordered_dither(targets, lookup, self._options)]
+        if backdrop and targets is not pixels:
+            targets = np.where(backdrop.held, pixels, targets)
+        if not self.needs_texture:
+            entries = lookup.nearest(targets[area].ravel()).reshape(targets[area].shape)
         else:
-            numbers = [diffuser.next_frame(frame.pixels, targets(frame), frame.texture) for frame in batch]
-        for frame, entries in zip(batch, numbers, strict=True):
-            yield frame, IndexedFrame(renumber(entries, lookup.indices), palette.colors, frame.source.duration)
+            assert texture is not None
+            tradeoff = Tradeoff.of(
+                lookup,
+                self.palette.error,
+                self._options,
+                self._lossy,
+                self._dither == "diffusion",
+                not self.searches_strings,
+            )
+            tradeoff = (
+                tradeoff.in_motion(backdrop.rate, lookup) if backdrop else tradeoff.in_still(texture, self._costs)
+            )
+            if self.searches_strings:
+                entries, breaks = self._search_strings(targets, texture, tradeoff, backdrop)
+            else:
+                entries = self._diffuse(targets, texture, tradeoff, backdrop)[area]
+        return IndexedFrame(renumber(entries, lookup.indices), self.palette.colors, breaks=breaks)
+
+    def _search_strings(
+        self, targets: Packed, texture: Texture, tradeoff: Tradeoff, backdrop: Backdrop | None
+    ) -> tuple[Uint8s, Uint8s]:
+        from quantize.image.remap.strings import search_strings
+
+        weights = by_pixel(texture.weights, targets.shape)
+        if backdrop is None:
+            arrays = targets, np.zeros(targets.shape, np.uint32), weights
+        else:
+            weights *= ~backdrop.held
+            arrays = targets[backdrop.area], backdrop.shown[backdrop.area], weights[backdrop.area]
+        return search_strings(*arrays, self.lookup, tradeoff, self._options.effort, texture.graphic)
+
+    def _diffuse(self, targets: Packed, texture: Texture, tradeoff: Tradeoff, backdrop: Backdrop | None) -> Uint8s:
+        held = shown = None
+        if backdrop:
+            held = np.full(targets.shape, -1, np.int16)
+            held[backdrop.held] = self.lookup.nearest(targets[backdrop.held])
+            shown = np.ascontiguousarray(backdrop.shown) if backdrop.keeps and self._lossy else None
+        return diffuse(targets, texture, self.lookup, tradeoff, self._costs, self._options.effort, held, shown)

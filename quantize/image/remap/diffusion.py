@@ -44,18 +44,53 @@ GRAPHIC_SEARCH_DEPTH, BEST_SEARCH_DEPTH = 8, 32
 WARM_UP_ROWS, INK_WARM_UP_ROWS = 4, 16  # that a strip dithers above its own and throws away, so that no seam shows
 ROW_PADDING = 32  # the kernel writes whole blocks, and a little past the end of a row
 
-_NOTHING_HELD = np.empty((0, 0), np.int16)
+_NOTHING_HELD, _NOTHING_SHOWN = np.empty((0, 0), np.int16), np.empty((0, 0), np.uint32)
 
 
-class DiffusionParams(NamedTuple):
-    """The kernel's settings, in the units of the lookup's space."""
+class Tradeoff(NamedTuple):
+    """How much error is passed on, and what a bit is worth, in the units of the lookup's space."""
 
     rough_strengths: Float32s  # (4,), as is the next
     smooth_strengths: Float32s
     max_inherited_error: float
     smooth_caution: float
-    costs: BitCosts
     rate: float  # the weighted squared error that one bit is worth
+
+    @staticmethod
+    def of(
+        lookup: PaletteLookup, error: float, options: ImageOptions, lossy: float, diffuses: bool, fades: bool
+    ) -> Tradeoff:
+        """`error` is the palette's mean squared error in the working space. Unless it `diffuses`, it only trades.
+
+        If it `fades`, dithering gives way to a high `lossy`. That saves deflate bytes, and LZW none.
+        """
+        unit, error = lookup.space.span / 100, normalized_error(error, options)
+        care = min(error / VISIBLE_ERROR, 1) * _fade(lossy, CARE_FADES)
+        strength = options.dither_strength if diffuses else 0.0
+        if strength is None and not lookup.supplied:
+            smooth = [usual + care * (SMOOTH_STRENGTH - usual) for usual in STRENGTHS]
+            strengths = np.array([STRENGTHS, smooth], np.float32) * np.float32(_fade(lossy * fades, DITHERING_FADES))
+        else:
+            strengths = np.full((2, 4), 1 if strength is None else strength, np.float32)
+        limit = SUPPLIED_ERROR_LIMIT if lookup.supplied else FITTED_RMS_ERRORS * math.sqrt(error) + 1
+        limit = INK_ERROR_LIMIT if lookup.mixes_inks else limit
+        caution = SMOOTH_CAUTION * care**2
+        return Tradeoff(strengths[0], strengths[1], unit * limit, caution, _rate(lossy, error) * unit**2)
+
+    def in_still(self, texture: Texture, costs: BitCosts) -> Tradeoff:
+        return self._replace(rate=self.rate * costs.literal_bits * float(texture.weights.mean()))
+
+    def in_motion(self, rate: float, lookup: PaletteLookup) -> Tradeoff:
+        """An animation has its own rate, and its weights no longer tell smooth areas."""
+        rate *= (lookup.space.span / 100) ** 2
+        return self._replace(smooth_strengths=self.rough_strengths, smooth_caution=0, rate=rate)
+
+
+class DiffusionParams(NamedTuple):
+    """The kernel's settings."""
+
+    tradeoff: Tradeoff
+    costs: BitCosts
     search_depth: int  # 0 or a power of two
 
 
@@ -63,64 +98,43 @@ class RowBuffers:
     """The kernel's working memory for rows of one width. The `Row` struct says what each array holds."""
 
     def __init__(self, width: int, search_depth: int) -> None:
-        self.targets, self.errors = np.zeros((2, 4 * (width + ROW_PADDING)), np.float32)
+        self.targets, self.errors, self.shown = np.zeros((3, 4 * (width + ROW_PADDING)), np.float32)
         self.weights, self.usual, self.costs, self.taps, self.cautions = np.zeros((5, width + ROW_PADDING), np.float32)
         self.bounds = np.empty(width, np.int32)
         self.run_counts = np.zeros(MAX_COLORS, np.int32)
         self.run_starts = np.zeros((MAX_COLORS, max(search_depth, 1), 2), np.int32)
 
 
-class Diffuser:
-    """Remaps an image's frames in order. A pixel that has not changed keeps its entry, so that nothing flickers."""
+def diffuse(
+    targets: Packed,
+    texture: Texture,
+    lookup: PaletteLookup,
+    tradeoff: Tradeoff,
+    costs: BitCosts,
+    effort: str,
+    held: NDArray[np.int16] | None,
+    shown: Packed | None,
+) -> Uint8s:
+    """The lookup's entry for each of (height, width) `targets`.
 
-    def __init__(
-        self, lookup: PaletteLookup, error: float, costs: BitCosts, options: ImageOptions, lossy: float, diffuses: bool
-    ) -> None:
-        """`error` is the palette's mean squared error in the working space. Unless it `diffuses`, it only trades."""
-        self._lookup, self._best = lookup, options.effort == "best"
-        self._first: tuple[Packed, Uint8s] | None = None  # pixels and their entries, as is the next
-        self._last: tuple[Packed, Uint8s] | None = None
-        unit, error = lookup.space.span / 100, normalized_error(error, options)
-        care = min(error / VISIBLE_ERROR, 1) * _fade(lossy, CARE_FADES)
-        strength = options.dither_strength if diffuses else 0.0
-        if strength is None and not lookup.supplied:
-            smooth = [usual + care * (SMOOTH_STRENGTH - usual) for usual in STRENGTHS]
-            strengths = np.array([STRENGTHS, smooth], np.float32) * np.float32(_fade(lossy, DITHERING_FADES))
-        else:
-            strengths = np.full((2, 4), 1 if strength is None else strength, np.float32)
-        limit = SUPPLIED_ERROR_LIMIT if lookup.supplied else FITTED_RMS_ERRORS * math.sqrt(error) + 1
-        limit = INK_ERROR_LIMIT if lookup.mixes_inks else limit
-        rate = _rate(lossy, error) * costs.literal_bits * unit**2
-        self._params = DiffusionParams(
-            strengths[0], strengths[1], unit * limit, SMOOTH_CAUTION * care**2, costs, rate, 0
-        )
+    `held` pins pixels to entries, with -1 for none. Where the screen is `shown`, the transparent entry keeps it.
+    """
+    (height, width), out = targets.shape, np.empty(targets.shape, np.uint8)
+    depth = (
+        0 if not tradeoff.rate else BEST_SEARCH_DEPTH if effort == "best" else GRAPHIC_SEARCH_DEPTH * texture.graphic
+    )
+    params = DiffusionParams(tradeoff, costs, depth)
+    pins, screen = _NOTHING_HELD if held is None else held, _NOTHING_SHOWN if shown is None else shown
 
-    def next_frame(self, pixels: Packed, targets: Packed, texture: Texture) -> Uint8s:
-        """The lookup's entry for each of the next frame's (height, width) `pixels`, aiming at `targets`."""
-        height, width = pixels.shape
-        out, held = np.empty(pixels.shape, np.uint8), self._held(pixels)
-        rate = self._params.rate * float(texture.weights.mean())
-        depth = 0 if not rate else BEST_SEARCH_DEPTH if self._best else GRAPHIC_SEARCH_DEPTH * texture.graphic
-        params = self._params._replace(rate=rate, search_depth=depth)
+    def diffuse_strip(rows: slice) -> None:
+        top = max(rows.start - (INK_WARM_UP_ROWS if lookup.mixes_inks else WARM_UP_ROWS), 0)
+        strip, weights = np.empty((rows.stop - top, width), np.uint8), texture.weights[top // BLOCK :]
+        buffers, span = RowBuffers(width, depth), slice(top, rows.stop)
+        diffusion.diffuse(targets[span], lookup, pins[span], screen[span], weights, params, buffers, strip)
+        out[rows] = strip[rows.start - top :]
 
-        def diffuse_strip(rows: slice) -> None:
-            top = max(rows.start - (INK_WARM_UP_ROWS if self._lookup.mixes_inks else WARM_UP_ROWS), 0)
-            strip, weights = np.empty((rows.stop - top, width), np.uint8), texture.weights[top // BLOCK :]
-            buffers, span = RowBuffers(width, depth), slice(top, rows.stop)
-            diffusion.diffuse(targets[span], self._lookup, held[span], weights, params, buffers, strip)
-            out[rows] = strip[rows.start - top :]
-
-        parallel.run(diffuse_strip, strips(height, width))
-        self._first, self._last = self._first or (pixels, out), (pixels, out)
-        return out
-
-    def _held(self, pixels: Packed) -> NDArray[np.int16]:
-        """The entry of each pixel that is as in the last frame, or in the first, which follows the last; else -1."""
-        if self._first is None or self._last is None:
-            return _NOTHING_HELD
-        held = np.where(pixels == self._last[0], self._last[1], np.int16(-1))
-        np.copyto(held, self._first[1], where=pixels == self._first[0])
-        return held
+    parallel.run(diffuse_strip, strips(height, width))
+    return out
 
 
 def _fade(lossy: float, span: tuple[int, int]) -> float:

@@ -48,13 +48,15 @@ class PaletteLookup:
         dithered: bool,
         lossy: bool,
         space: color.ColorSpace | None = None,
+        gridded: bool = True,
     ) -> None:
-        """A `space` of its own is for the parse, which needs no grid."""
+        """A `space` of its own is for the parse. Only diffusion and ordered dithering need it to be `gridded`."""
         given = pack(palette.colors)
         entries, first = np.unique(without_hidden_color(given), return_index=True)
         order = np.lexsort((first, entries >= OPAQUE))
         self.entries: Packed = entries[order]
         self.indices: Uint8s = first[order].astype(np.uint8)
+        self.n_slots = len(given)  # of the palette, duplicates included
         self.first_opaque = int((entries < OPAQUE).sum())
         # No visible entry was fitted to the picture.
         self.supplied = palette.n_supplied >= len(given) - (0 in given[palette.n_supplied :])
@@ -64,7 +66,7 @@ class PaletteLookup:
             color.LUMA if self.mixes_inks and options.space == "oklab" else color.working_space(options)
         )
         self.points = self.space.points(self.entries)
-        self.grid = _empty_grid(self.points[:, :3] if (dithered or lossy) and not space else self.points[:1, :3])
+        self.grid = _empty_grid(self.points[:, :3] if (dithered or lossy) and gridded else self.points[:1, :3])
 
         # Solid colors always take one entry, undithered: transparency, flat areas and, where nothing is traded for
         # bytes, the entries' own colors.

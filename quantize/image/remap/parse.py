@@ -77,10 +77,10 @@ class ParseBuffers:
 
 def suits(image: PreparedImage, palette: Palette, options: ImageOptions) -> bool:
     """Whether bytes are better traded for error by the parse than by diffusion's greedy search."""
-    if image.source.n_frames > 1 or options.map is not None or options.dither == "ordered" or options.space != "oklab":
+    if image.is_animation or options.map is not None or options.dither == "ordered" or options.space != "oklab":
         return False
     error = normalized_error(palette.error, options)
-    if next(image.frames()).texture.graphic:
+    if image.first.texture.graphic:
         return error < MAX_GRAPHIC_ERROR
     return error < MAX_OTHER_ERROR and image.source.n_pixels <= MAX_OTHER_PIXELS
 
@@ -89,14 +89,14 @@ class Parser:
     """Parses a still at any `lossy`. The first round only gathers figures, so later calls share the first call's."""
 
     def __init__(self, image: PreparedImage, palette: Palette, options: ImageOptions) -> None:
-        self._pixels, self._costs = next(image.frames()).pixels, image.codec.costs
+        self._pixels, self._costs = image.first.pixels, image.codec.costs
         self._palette, self._options = palette, options
         self._strips = parallel.spans(len(self._pixels), STRIP_PIXELS, self._pixels.shape[1])
         self._masking = _masking(self._pixels, self._strips)
         self._by_masking = _by_masking(options)
         # Baselines, shared palettes and these options promise the entries as they were fitted.
         self._refits = options.method == "kmeans" and not options.in_use("shared", "bits", "merge", "init", "max_error")
-        self._lookup = PaletteLookup(palette, options, dithered=False, lossy=True, space=XYB)
+        self._lookup = PaletteLookup(palette, options, dithered=False, lossy=True, space=XYB, gridded=False)
         self._first: tuple[Entries, Usage] | None = None
 
     def parse(self, lossy: float) -> tuple[Uint8s, Palette]:

@@ -1,0 +1,100 @@
+"""An animation in one pass: each frame is compared with the screen, painted, measured and encoded in turn."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from quantize import parallel
+from quantize.image.animation.jobs import jobs
+from quantize.image.animation.painter import Painter
+from quantize.image.animation.palettes import FramePalettes, OnePalette
+from quantize.image.animation.steps import Step, steps
+from quantize.image.codecs import Encoded
+from quantize.image.color import working_space
+from quantize.image.fidelity import errors_by_entry, squared_error
+from quantize.image.frames import IndexedFrame, Packed, pack
+from quantize.image.options import ImageOptions
+from quantize.image.palette.fit import Palette
+from quantize.image.palette.usage import PaletteUsage
+from quantize.image.prepared import PreparedImage
+
+SCORED_FRAMES = 32  # at most, and evenly spread; scoring one takes half as long as painting it
+
+
+class Animation(NamedTuple):
+    """What is left of an animation once it has gone by."""
+
+    encoded: Encoded  # empty where no one needs the image's bytes
+    labels: bytes  # every source frame's indices, if `emit` asks for them
+    n_frames: int  # that were written
+    squared_error: float  # in the working space, summed; 0 unless the options ask for it
+    score: float | None  # the mean SSIMULACRA2 of a sample of frames, where `quality` asks for it
+
+
+def animate(
+    image: PreparedImage, palette: Palette | None, options: ImageOptions
+) -> tuple[IndexedFrame, PaletteUsage, Palette, Animation]:
+    """The first frame, the palette with its usage, and the rest. With no `palette`, frames get their own."""
+    palettes = FramePalettes(image, options) if palette is None else OnePalette(image, palette, options)
+    painter, meter = Painter(image.codec, palette is not None and not palette.exact), _Meter(image, palettes, options)
+    # Each stage has its own thread, and holds a few frames.
+    compared = parallel.ahead(steps(image, palettes.lossy > 0, palettes.exact_colors))
+    planned = parallel.ahead(jobs(compared, palettes, image))
+    painted = parallel.ahead((step, *painter.paint(step, job)) for step, job in planned)
+
+    def frames() -> Iterator[IndexedFrame]:
+        pending: IndexedFrame | None = None  # which later frames that change nothing may join
+        for step, frame, screen in painted:
+            meter.add(step, screen)
+            if frame is None:
+                assert pending is not None
+                pending = pending._replace(duration=pending.duration + step.duration)
+                continue
+            if pending is not None:
+                yield pending
+            pending, meter.n_written = frame, meter.n_written + 1
+        assert pending is not None
+        yield pending
+
+    first = next(stream := frames())
+    if options.emit == "image" or options.compare:
+        encoded = image.codec.encode(chain([first], stream), image.source.metadata, image.hints())
+    else:
+        encoded = Encoded(b"")
+        for _ in stream:
+            pass
+    score = float(np.mean(meter.scores)) if meter.scores else None
+    whole = palettes.whole
+    totals = meter.totals[: len(whole.colors)]
+    usage = PaletteUsage(whole.colors, whole.n_supplied, totals[:, 0], totals[:, 1])
+    return first, usage, whole, Animation(encoded, b"".join(meter.labels), meter.n_written, meter.squared_error, score)
+
+
+class _Meter:
+    """Measures each screen against its source frame. Where frames have their own palettes, all counts for entry 0."""
+
+    def __init__(self, image: PreparedImage, palettes: FramePalettes | OnePalette, options: ImageOptions) -> None:
+        self._palettes, self._options = palettes, options
+        self._interval, self._n_read = -(-image.source.n_frames // SCORED_FRAMES), 0
+        self.totals, self.squared_error, self.n_written = np.zeros((256, 2)), 0.0, 0
+        self.scores: list[float] = []
+        self.labels: list[bytes] = []
+
+    def add(self, step: Step, screen: Packed) -> None:
+        options, source = self._options, pack(step.frame.source.pixels)
+        indices = self._palettes.indices(screen.ravel())
+        self.totals += step.n_source * errors_by_entry(source.ravel(), indices, screen.ravel())
+        if options.emit == "labels":
+            self.labels += [indices.tobytes()] * step.n_source
+        if options.full_report or options.max_error is not None:
+            self.squared_error += step.n_source * squared_error(source.ravel(), screen.ravel(), working_space(options))
+        numbers, self._n_read = range(self._n_read, self._n_read + step.n_source), self._n_read + step.n_source
+        n_sampled = sum(number % self._interval == self._interval // 2 for number in numbers)
+        if options.quality is not None and (n_sampled or not self.scores):
+            from quantize.image.ssimulacra2 import Reference
+
+            self.scores += [Reference(source).score(screen)] * max(n_sampled, 1)

@@ -1,0 +1,216 @@
+"""The palette that each frame is painted with, and what a bit is worth."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from quantize.arrays import Mask, Uint8s
+from quantize.image.animation.steps import Step
+from quantize.image.codecs import Codec
+from quantize.image.color import normalized_error
+from quantize.image.frames import NO_COLORS, TRANSPARENT, Area, Packed, pack, unpack
+from quantize.image.options import DEFAULT_LOSSY, ImageOptions
+from quantize.image.palette import histogram
+from quantize.image.palette.fit import Palette, PaletteFitter
+from quantize.image.palette.histogram import MAX_SOLIDS, Histogram
+from quantize.image.palette.points import new_colors
+from quantize.image.prepared import PreparedImage
+from quantize.image.remap import Remapper
+from quantize.image.remap.lookup import PaletteLookup, renumber
+from quantize.image.texture import BLOCK, any_by_block
+
+# The weighted squared error that a bit is worth at the default `lossy`. It grows in proportion, and besides doubles
+# with so many more. A palette whose own error is above the usual hides that much more; a graphic hides less.
+DEFAULT_RATE, RATE_DOUBLING, USUAL_ERROR, GRAPHIC_SHARE = 1.1, 160, 1.5, 0.5
+PIXELS_PER_ENTRY, MIN_K = 24, 8  # a frame's own palette is halved until each entry has so many pixels to serve
+ENTRY_BITS = 24
+# Fitting takes as long as painting. So a palette serves up to so many frames, while its error stays within a factor of
+# what it was, and so many bits' worth besides.
+MAX_AGE, STALE, SLACK = 6, 1.2, 0.2
+ERROR_SAMPLE, MAX_STRIDE = 4096, 4  # pixels that judge a palette, and the widest gap between them
+GLARING_ERROR = 200  # an error of this size counts in full, however busy its place, and a larger one for more
+FIT_TOL = 0.01  # a closer fit is lost in the remap's own error
+FIT_SPARSITY = 8  # a frame is counted as sparsely as one among so many
+COLOR_SAMPLE = 2048  # pixels, which show at little cost that a frame has too many colors to be exact
+MAX_DRAWN_GRAYS = 64  # footage with more levels of gray is a black and white film, and no drawing
+
+
+def _rate(lossy: float, error: float, step: Step) -> float:
+    rate = DEFAULT_RATE * lossy / DEFAULT_LOSSY * 2 ** ((lossy - DEFAULT_LOSSY) / RATE_DOUBLING)
+    return rate * max(1, error / USUAL_ERROR) * (GRAPHIC_SHARE if step.frame.texture.graphic else 1)
+
+
+def _with_keep(palette: Palette, limit: int, codec: Codec) -> Palette:
+    """The palette with a transparent entry at its end, if it has none and there is room."""
+    if not palette.colors[:, 3].all() or not codec.has_room(len(palette.colors), limit):
+        return palette
+    return palette._replace(colors=np.concatenate([palette.colors, unpack(TRANSPARENT)]))
+
+
+class OnePalette:
+    def __init__(self, image: PreparedImage, palette: Palette, options: ImageOptions) -> None:
+        self.whole, self.lossy = palette, options.lossy_for(palette.exact)
+        self._error = normalized_error(palette.error, options)
+        self.is_coarse = self._error > USUAL_ERROR
+        given = palette.n_supplied == len(palette.colors) or options.shared
+        padded = _with_keep(palette, len(palette.colors) if given else options.k, image.codec)
+        self._remapper = Remapper(padded, options, image.codec, self.lossy)
+
+    def rate(self, step: Step) -> float:
+        return _rate(self.lossy, self._error, step)
+
+    def exact_colors(self, _step: Step) -> Packed | None:
+        return None
+
+    def choose(self, _step: Step, _needed: Mask, _area: Area) -> tuple[Remapper, bool]:
+        return self._remapper, False
+
+    def indices(self, screen: Packed) -> Uint8s:
+        """The entry of each of (n,) colors on the screen."""
+        return renumber(self._remapper.lookup.nearest(screen), self._remapper.lookup.indices)
+
+
+class FramePalettes:
+    """A palette for each frame that gains by one. The others use the file's, which grows while it has room."""
+
+    is_coarse = False
+
+    def __init__(self, image: PreparedImage, options: ImageOptions) -> None:
+        self._codec, self._options, self._footage = image.codec, options, image.source.is_footage
+        self.lossy, self._error = options.lossy, 0.0
+        own = image.source.palette
+        self._is_indexed = own is not None
+        self.whole = Palette(unpack(NO_COLORS) if own is None or len(own) > options.k else own)
+        self._remappers: dict[bool, Remapper] = {}  # for the file's palette, by whether a frame is exact
+        self._latest: Fit | None = None
+
+    def rate(self, step: Step) -> float:
+        return _rate(self.lossy, self._error, step)
+
+    def exact_colors(self, step: Step) -> Packed | None:
+        """The colors of a step's changes, if one palette holds them and no loss was asked for."""
+        if self._options.lossy_for(exact=True):
+            return None
+        pixels, changed, k = step.pixels[step.area], step.changed[step.area], self._options.k
+        stride = 1 + int((pixels.size / COLOR_SAMPLE) ** 0.5)
+        if len(_distinct(pixels[::stride, ::stride][changed[::stride, ::stride]])) > k:
+            return None
+        colors = _distinct(pixels[changed])
+        if len(colors) > k or (len(colors) == k and len(_distinct(pixels.ravel())) > k):
+            return None
+        is_film = self._footage and len(colors) > MAX_DRAWN_GRAYS and not np.ptp(unpack(colors)[:, :3], axis=1).any()
+        return None if is_film and not step.frame.texture.graphic else colors
+
+    def choose(self, step: Step, needed: Mask, area: Area) -> tuple[Remapper, bool]:
+        """The remapper for the `needed` pixels, which lie in an area; and whether its palette is this frame's alone."""
+        colors = step.colors if needed.any() else NO_COLORS
+        own = self._fitted(step, needed, area) if colors is None else self._holding(colors, step)
+        return (own, True) if own else (self._of_whole(exact=colors is not None), False)
+
+    def indices(self, screen: Packed) -> Uint8s:
+        return np.zeros(len(screen), np.uint8)
+
+    def _remapper(self, palette: Palette, exact: bool) -> Remapper:
+        return Remapper(palette._replace(exact=exact), self._options, self._codec, 0 if exact else self.lossy)
+
+    def _of_whole(self, exact: bool) -> Remapper:
+        if exact not in self._remappers:
+            self._remappers[exact] = self._remapper(self.whole, exact)
+        return self._remappers[exact]
+
+    def _holding(self, colors: Packed, step: Step) -> Remapper | None:
+        """A remapper with exactly these colors; or None, once the file's palette has them and a way to say "keep"."""
+        whole, k = self.whole.colors, self._options.k
+        more = new_colors(colors, pack(whole))
+        can_keep = not whole[:, 3].all() or (len(colors) < len(whole) and step.pixels[step.area].all())
+        if not can_keep and len(colors) < k:
+            more = np.append(more, TRANSPARENT)
+        if len(whole) + len(more) > k:
+            return self._remapper(_with_keep(Palette(unpack(colors)), k, self._codec), exact=True)
+        if len(more):
+            self.whole, self._remappers = self.whole._replace(colors=np.concatenate([whole, unpack(more)])), {}
+        return None
+
+    def _fitted(self, step: Step, needed: Mask, area: Area) -> Remapper | None:
+        """A remapper for the needed pixels; or None if the file's palette serves as well, given that it is free."""
+        has_bands = self._is_indexed and not step.frame.texture.graphic  # so its flat areas are not to be pinned
+        demand, k, latest = Demand(step, needed, area, keeps_flats=not has_bands), self._options.k, self._latest
+        while k > MIN_K and demand.n_pixels < k * PIXELS_PER_ENTRY and self.lossy:
+            k //= 2
+        saving = self.rate(step) * ENTRY_BITS * k / demand.n_pixels
+        has_keep = len(self.whole.colors) > 1 and not self.whole.colors[:, 3].all()
+        whole_error = demand.error(self._of_whole(exact=False).lookup) if has_keep else math.inf
+        if whole_error > saving:
+            is_fresh = latest and latest.age < MAX_AGE and latest.k == k
+            if (
+                latest
+                and is_fresh
+                and demand.error(latest.remapper.lookup) <= latest.error * STALE + SLACK * self.rate(step)
+            ):
+                latest = latest._replace(age=latest.age + 1)
+            else:
+                palette = PaletteFitter(
+                    demand.histogram(self._options), replace(self._options, tol=self._options.tol or FIT_TOL)
+                ).fit_k(k)
+                remapper = self._remapper(palette, exact=palette.exact and not self.lossy)
+                latest = Fit(remapper, k, demand.error(remapper.lookup, fitted=True))
+                self._error = normalized_error(palette.error, self._options)
+            self._latest = latest
+            if not len(self.whole.colors):
+                self.whole, self._remappers = latest.remapper.palette, {}
+            elif whole_error > latest.error + saving:
+                return latest.remapper
+        if len(unknown := new_colors(demand.solids, self.whole.solids)):
+            self.whole, self._remappers = (
+                self.whole._replace(solids=np.append(self.whole.solids, unknown)[-MAX_SOLIDS:]),
+                {},
+            )
+        return None
+
+
+class Fit(NamedTuple):
+    remapper: Remapper
+    k: int
+    error: float  # by `Demand.error`, on the frame that it was fitted to
+    age: int = 1  # the frames that it has served
+
+
+class Demand:
+    """The pixels of a step that need paint."""
+
+    def __init__(self, step: Step, needed: Mask, area: Area, keeps_flats: bool) -> None:
+        self._pixels, self._needed = step.targets[area], needed[area]
+        texture = (step.texture or step.frame.texture).part(area)
+        self._texture = texture._replace(flat_colors=texture.flat_colors * (any_by_block(self._needed) & keeps_flats))
+        self.n_pixels, self.solids = np.count_nonzero(self._needed), histogram.solids_of(self._texture.flat_colors)
+        stride = min(1 + int((self.n_pixels / ERROR_SAMPLE) ** 0.5), MAX_STRIDE)
+        rows, columns = (stride * places for places in np.nonzero(self._needed[::stride, ::stride]))
+        if not len(rows):
+            rows, columns = np.nonzero(self._needed)
+        self._sample, self._weights = self._pixels[rows, columns], texture.weights[rows // BLOCK, columns // BLOCK]
+
+    def histogram(self, options: ImageOptions) -> Histogram:
+        """Theirs, with a transparent pixel, so that a palette has an entry for "keep"."""
+        counted = histogram.count([(self._pixels * self._needed, self._texture)], FIT_SPARSITY, options, sharded=False)
+        return counted[0]._replace(n_transparent=1)
+
+    def error(self, lookup: PaletteLookup, fitted: bool = False) -> float:
+        """Their weighted mean squared error with a palette, in which large errors count for more.
+
+        Unless it was `fitted` to them, it is infinite where the palette lacks the color of a flat area.
+        """
+        if not fitted and len(new_colors(self.solids, lookup.entries)):
+            return math.inf
+        steps = lookup.space.points(self._sample) - lookup.points.take(lookup.nearest(self._sample), axis=0)
+        errors = np.einsum("ij,ij->i", steps, steps) * (100 / lookup.space.span) ** 2
+        return float(np.mean(errors * (self._weights + errors / GLARING_ERROR)))
+
+
+def _distinct(pixels: Packed) -> Packed:
+    """The distinct colors of (n,) pixels."""
+    ends = np.sort(pixels[np.append(pixels[1:] != pixels[:-1], True)[: len(pixels)]])  # runs are common, and cheap
+    return np.asarray(ends[np.append(ends[1:] != ends[:-1], True)[: len(ends)]])
