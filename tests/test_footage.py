@@ -209,6 +209,17 @@ def test_rotation_and_pixel_shape_are_respected(turns, mirrored):
     assert np.abs(shown[8::32, 8::32, :3].astype(int) - expected[8::32, 8::32]).max() <= 8
 
 
+@pytest.mark.parametrize(("transfer", "gray_card", "paper"), [(16, 0.38, 0.58), (18, 0.38, 0.75)])
+def test_hdr_keeps_the_levels_of_bt_2408(transfer, gray_card, paper):
+    def tag(stream):
+        context = stream.codec_context
+        context.colorspace, context.color_primaries, context.color_trc = 9, 9, transfer
+
+    signal = np.array([[0, gray_card, paper], [1, 1, 1]]).repeat(32, 0).repeat(32, 1)[..., None].repeat(3, 2)
+    data = video([yuv(255 * signal, 0.2627, 0.0593, False)], layout="yuv444p", prepare=tag)
+    assert np.abs(centers(reduce_image(data).data)[:4] - [[0], [100], [238], [255]]).max() <= 5  # 0, 26 and 203 nits
+
+
 def test_a_webms_alpha_is_kept():
     pixels = np.dstack([chart(), np.tile(np.uint8([0, 255]).repeat(48), (64, 1))])
     data = video([av.VideoFrame.from_ndarray(pixels, "rgba")] * 2, 10, "webm", "libvpx-vp9", "yuva420p", lossless="1")

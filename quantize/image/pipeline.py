@@ -117,7 +117,8 @@ def reduce(image: PreparedImage, options: ImageOptions, shared: Palette | None) 
 
     def measure(result: Attempt) -> Record:
         quantized, fit = result.quantized, result.quantized.palette.fit
-        record: Record = {"k": len(quantized.usage.colors), "mse": quantized.mse, "psnr": quantized.psnr}
+        k = max(len(quantized.usage.colors), quantized.animation.k if quantized.animation else 0)
+        record: Record = {"k": k, "mse": quantized.mse, "psnr": quantized.psnr}
         if options.full_report:
             record |= {"rms": quantized.rms_error(image, options), "space": options.space}
         record |= {"bytes": len(result.encoded.data)} if result.encoded else {}

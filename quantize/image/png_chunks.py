@@ -18,12 +18,16 @@ def checksum(kind: bytes, data: bytes) -> bytes:
     return struct.pack(">I", zlib.crc32(data, zlib.crc32(kind)))
 
 
+def chunk_parts(kind: bytes, data: bytes) -> list[bytes]:
+    return [struct.pack(">I4s", len(data), kind), data, checksum(kind, data)]
+
+
+END = b"".join(chunk_parts(b"IEND", b""))
+
+
 def write_chunks(chunks: Iterable[Chunk]) -> bytes:
     """A whole file: the signature, these chunks and IEND."""
-    parts = [SIGNATURE]
-    for kind, data in [*chunks, (b"IEND", b"")]:
-        parts += [struct.pack(">I4s", len(data), kind), data, checksum(kind, data)]
-    return b"".join(parts)
+    return b"".join([SIGNATURE, *(part for chunk in chunks for part in chunk_parts(*chunk)), END])
 
 
 def color_tags(chunks: Mapping[bytes, bytes]) -> ColorTags:

@@ -17,7 +17,7 @@ from quantize.image.codecs import Encoded
 from quantize.image.color import working_space
 from quantize.image.fidelity import errors_by_entry, squared_error
 from quantize.image.frames import IndexedFrame, Packed, pack
-from quantize.image.options import ImageOptions
+from quantize.image.options import MAX_COLORS, ImageOptions
 from quantize.image.palette.fit import Palette
 from quantize.image.palette.usage import PaletteUsage
 from quantize.image.prepared import PreparedImage
@@ -31,6 +31,7 @@ class Animation(NamedTuple):
     encoded: Encoded  # empty where no one needs the image's bytes
     labels: bytes  # every source frame's indices, if `emit` asks for them
     n_frames: int  # that were written
+    k: int  # the most entries that a frame's own palette has, or 0
     squared_error: float  # in the working space, summed; 0 unless the options ask for it
     score: float | None  # the mean SSIMULACRA2 of a sample of frames, where `quality` asks for it
 
@@ -57,6 +58,7 @@ def animate(
             if pending is not None:
                 yield pending
             pending, meter.n_written = frame, meter.n_written + 1
+            meter.k = max(meter.k, len(frame.palette) * frame.local)
         assert pending is not None
         yield pending
 
@@ -71,7 +73,12 @@ def animate(
     whole = palettes.whole
     totals = meter.totals[: len(whole.colors)]
     usage = PaletteUsage(whole.colors, whole.n_supplied, totals[:, 0], totals[:, 1])
-    return first, usage, whole, Animation(encoded, b"".join(meter.labels), meter.n_written, meter.squared_error, score)
+    return (
+        first,
+        usage,
+        whole,
+        Animation(encoded, b"".join(meter.labels), meter.n_written, meter.k, meter.squared_error, score),
+    )
 
 
 class _Meter:
@@ -80,7 +87,7 @@ class _Meter:
     def __init__(self, image: PreparedImage, palettes: FramePalettes | OnePalette, options: ImageOptions) -> None:
         self._palettes, self._options = palettes, options
         self._interval, self._n_read = -(-image.source.n_frames // SCORED_FRAMES), 0
-        self.totals, self.squared_error, self.n_written = np.zeros((256, 2)), 0.0, 0
+        self.totals, self.squared_error, self.n_written, self.k = np.zeros((MAX_COLORS, 2)), 0.0, 0, 0
         self.scores: list[float] = []
         self.labels: list[bytes] = []
 

@@ -12,8 +12,8 @@ from quantize.arrays import Mask, Uint8s
 from quantize.image.animation.steps import Step
 from quantize.image.codecs import Codec
 from quantize.image.color import normalized_error
-from quantize.image.frames import NO_COLORS, TRANSPARENT, Area, Packed, pack, unpack
-from quantize.image.options import DEFAULT_LOSSY, ImageOptions
+from quantize.image.frames import NO_COLORS, TRANSPARENT, Area, Packed, among, pack, unpack
+from quantize.image.options import DEFAULT_LOSSY, MAX_COLORS, ImageOptions
 from quantize.image.palette import histogram
 from quantize.image.palette.fit import Palette, PaletteFitter
 from quantize.image.palette.histogram import MAX_SOLIDS, Histogram
@@ -26,7 +26,8 @@ from quantize.image.texture import BLOCK, any_by_block
 # The weighted squared error that a bit is worth at the default `lossy`. It grows in proportion, and besides doubles
 # with so many more. A palette whose own error is above the usual hides that much more; a graphic hides less.
 DEFAULT_RATE, RATE_DOUBLING, USUAL_ERROR, GRAPHIC_SHARE = 1.1, 160, 1.5, 0.5
-PIXELS_PER_ENTRY, MIN_K = 24, 8  # a frame's own palette is halved until each entry has so many pixels to serve
+# A frame's own palette is full for so many pixels. For fewer, its bytes balance its error at this power of their share.
+FULL_PIXELS, K_POWER, MIN_K = 5000, 0.6, 16
 ENTRY_BITS = 24
 # Fitting takes as long as painting. So a palette serves up to so many frames, while its error stays within a factor of
 # what it was, and so many bits' worth besides.
@@ -139,8 +140,8 @@ class FramePalettes:
         """A remapper for the needed pixels; or None if the file's palette serves as well, given that it is free."""
         has_bands = self._is_indexed and not step.frame.texture.graphic  # so its flat areas are not to be pinned
         demand, k, latest = Demand(step, needed, area, keeps_flats=not has_bands), self._options.k, self._latest
-        while k > MIN_K and demand.n_pixels < k * PIXELS_PER_ENTRY and self.lossy:
-            k //= 2
+        if self.lossy:
+            k = min(k, max(MAX_COLORS >> round(K_POWER * math.log2(max(FULL_PIXELS / demand.n_pixels, 1))), MIN_K))
         saving = self.rate(step) * ENTRY_BITS * k / demand.n_pixels
         has_keep = len(self.whole.colors) > 1 and not self.whole.colors[:, 3].all()
         whole_error = demand.error(self._of_whole(exact=False).lookup) if has_keep else math.inf
@@ -158,10 +159,11 @@ class FramePalettes:
                 ).fit_k(k)
                 remapper = self._remapper(palette, exact=palette.exact and not self.lossy)
                 latest = Fit(remapper, k, demand.error(remapper.lookup, fitted=True))
-                self._error = normalized_error(palette.error, self._options)
+                if k == self._options.k:  # a palette that we made small must not raise the rate
+                    self._error = normalized_error(palette.error, self._options)
             self._latest = latest
             if not len(self.whole.colors):
-                self.whole, self._remappers = latest.remapper.palette, {}
+                self.whole, self._remappers = latest.remapper.palette._replace(fit=None), {}
             elif whole_error > latest.error + saving:
                 return latest.remapper
         if len(unknown := new_colors(demand.solids, self.whole.solids)):
@@ -185,7 +187,11 @@ class Demand:
     def __init__(self, step: Step, needed: Mask, area: Area, keeps_flats: bool) -> None:
         self._pixels, self._needed = step.targets[area], needed[area]
         texture = (step.texture or step.frame.texture).part(area)
-        self._texture = texture._replace(flat_colors=texture.flat_colors * (any_by_block(self._needed) & keeps_flats))
+        flats = texture.flat_colors * (any_by_block(self._needed) & keeps_flats)
+        if texture.graphic:  # a flat color also shows between letters, far from any whole block of it
+            flats = step.frame.texture.flat_colors
+            flats = flats * among(flats, _distinct(self._pixels[self._needed]))
+        self._texture = texture._replace(flat_colors=flats)
         self.n_pixels, self.solids = np.count_nonzero(self._needed), histogram.solids_of(self._texture.flat_colors)
         stride = min(1 + int((self.n_pixels / ERROR_SAMPLE) ** 0.5), MAX_STRIDE)
         rows, columns = (stride * places for places in np.nonzero(self._needed[::stride, ::stride]))

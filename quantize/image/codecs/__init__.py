@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Callable, Iterable
 from importlib import import_module
 from typing import NamedTuple
@@ -57,6 +58,15 @@ class Codec(NamedTuple):
     def has_room(self, n_entries: int, limit: int) -> bool:
         """Whether one more entry keeps within a limit and widens no index, or takes a slot that is written anyway."""
         return n_entries < (max if self.frame_palettes else min)(limit, self.slots(n_entries))
+
+
+def with_head(head: bytes, body: io.BytesIO) -> bytes:
+    """A file whose head was known last. The body is moved up where it lies, so a long animation is held only once."""
+    length = body.tell()
+    body.write(head)
+    with body.getbuffer() as view:
+        view[len(head) :], view[: len(head)] = view[:length], head
+    return body.getvalue()
 
 
 def smaller_with_keep(frame: IndexedFrame, compress: Callable[[Uint8s], bytes]) -> bytes:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import math
 import struct
 from collections.abc import Iterable
@@ -12,7 +13,7 @@ import numpy as np
 from quantize import parallel
 from quantize.arrays import Uint8s
 from quantize.errors import QuantizeError
-from quantize.image.codecs import Codec, Encoded, Hints
+from quantize.image.codecs import Codec, Encoded, Hints, with_head
 from quantize.image.codecs.png import deflate_costs
 from quantize.image.frames import Disposal, IndexedFrame, Metadata, played, unused_index
 from quantize.kernels import lzw
@@ -31,25 +32,26 @@ def encode(frames: Iterable[IndexedFrame], metadata: Metadata, _hints: Hints) ->
         raise QuantizeError(f"is {width} x {height}, and a GIF's sides end at {MAX_FIELD:,}")
     if not np.isin(palette[:, 3], (0, 255)).all():
         raise QuantizeError("a GIF cannot hold the palette's translucent entries; write a PNG")
-    pictures, clock = [], _Clock(as_given=metadata.plays is None or metadata.source_format == "gif")
-    controls: list[tuple[Disposal, int, int | None]] = []
+    clock = _Clock(as_given=metadata.plays is None or metadata.source_format == "gif")
+    body, first_ticks, clears = io.BytesIO(), clock.ticks(first.duration), False
     for frame, picture in parallel.stream(lambda frame: (frame, _picture(frame)), chain([first], rest)):
-        palette = palette if frame.local else frame.palette
-        controls.append((frame.disposal, clock.ticks(frame.duration), _transparent_index(frame)))
-        pictures.append(picture)
-    if controls[0][2] is None and any(disposal == Disposal.CLEAR for disposal, _, _ in controls):
-        # Some decoders tell from the first frame whether there is any transparency.
-        controls[0] = *controls[0][:2], unused_index(first.indices.ravel(), CODEC.slots(len(first.palette)))
-    blocks = [_control(*control) * (metadata.plays is not None or control[2] is not None) for control in controls]
+        palette, clears = palette if frame.local else frame.palette, clears or frame.disposal == Disposal.CLEAR
+        if frame is not first:
+            body.write(_control(frame.disposal, clock.ticks(frame.duration), _transparent_index(frame)))
+        body.write(picture)
+    body.write(b";")
+    transparent = _transparent_index(first)
+    if transparent is None and clears:  # some decoders tell from the first frame whether there is any transparency
+        transparent = unused_index(first.indices.ravel(), CODEC.slots(len(first.palette)))
     flags = HAS_PALETTE | EIGHT_BIT_COLORS | _depth(len(palette)) - 1
-    head = struct.pack("<6sHHBBx", b"GIF89a", width, height, flags, _transparent_index(first) or 0) + _table(palette)
+    head = struct.pack("<6sHHBBx", b"GIF89a", width, height, flags, transparent or 0) + _table(palette)
     if metadata.plays not in (None, 1):  # the field counts repeats
         repeats = min(max((metadata.plays or 0) - 1, 0), MAX_FIELD)
         head += struct.pack("<16sHx", b"!\xff\x0bNETSCAPE2.0\x03\x01", repeats)
+    if metadata.plays is not None or transparent is not None:
+        head += _control(first.disposal, first_ticks, transparent)
     slower = "a GIF shows a frame for 20 ms at least, so it plays slower; --fps 50, or a PNG, keeps the timing"
-    return Encoded(
-        b"".join([head, *chain.from_iterable(zip(blocks, pictures, strict=True)), b";"]), (slower,) * clock.slowed
-    )
+    return Encoded(with_head(head, body), (slower,) * clock.slowed)
 
 
 class _Clock:

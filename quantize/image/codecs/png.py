@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import math
 import struct
 from collections.abc import Iterable, Iterator
@@ -12,9 +13,9 @@ import numpy as np
 
 from quantize import parallel
 from quantize.arrays import Uint8s
-from quantize.image.codecs import BitCosts, Codec, Encoded, Hints, smaller_with_keep
+from quantize.image.codecs import BitCosts, Codec, Encoded, Hints, smaller_with_keep, with_head
 from quantize.image.frames import IndexedFrame, Metadata
-from quantize.image.png_chunks import FRAME_CONTROL, Chunk, metadata_chunks, write_chunks
+from quantize.image.png_chunks import END, FRAME_CONTROL, Chunk, chunk_parts, metadata_chunks, write_chunks
 
 INDEXED = 3  # the color type
 MAX_DELAY_PART = 65535  # of the fraction that is a frame's delay in seconds
@@ -49,11 +50,14 @@ def encode(frames: Iterable[IndexedFrame], metadata: Metadata, hints: Hints) -> 
     if alphas := palette[:, 3].tobytes().rstrip(b"\xff"):
         chunks.append((b"tRNS", alphas))
     if metadata.plays is None:
-        chunks.append((b"IDAT", _compress(first, depth, level)))
-    else:
-        animation = list(_animation(chain([frame], rest), depth, level))
-        chunks += [(b"acTL", struct.pack(">II", len(animation) // 2, metadata.plays)), *animation]
-    return Encoded(write_chunks(chunks))
+        return Encoded(write_chunks([*chunks, (b"IDAT", _compress(first, depth, level))]))
+    body, n_chunks = io.BytesIO(), 0
+    for chunk in _animation(chain([frame], rest), depth, level):
+        body.writelines(chunk_parts(*chunk))
+        n_chunks += 1
+    body.write(END)
+    head = write_chunks([*chunks, (b"acTL", struct.pack(">II", n_chunks // 2, metadata.plays))])
+    return Encoded(with_head(head.removesuffix(END), body))
 
 
 def _level(n_pixels: int, hints: Hints) -> int:

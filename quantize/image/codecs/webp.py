@@ -12,7 +12,7 @@ from PIL import Image, features
 from quantize import parallel
 from quantize.arrays import Uint8s
 from quantize.errors import QuantizeError
-from quantize.image.codecs import BitCosts, Codec, Encoded, Hints, smaller_with_keep
+from quantize.image.codecs import BitCosts, Codec, Encoded, Hints, smaller_with_keep, with_head
 from quantize.image.codecs.png import bit_depth, deflate_costs
 from quantize.image.frames import IndexedFrame, Metadata
 
@@ -42,17 +42,18 @@ def encode(frames: Iterable[IndexedFrame], metadata: Metadata, hints: Hints) -> 
         return frame, smaller_with_keep(frame, lambda indices: _still(indices, frame.palette, effort))[FILE_HEADER:]
 
     # Pillow would take whole frames, all at once. So each rectangle is made a still, and those are put together here.
-    chunks, elapsed, flags = [], 0.0, HAS_ANIMATION
+    body, elapsed, flags = io.BytesIO(), 0.0, HAS_ANIMATION
     for frame, data in parallel.stream(compress, chain([first], rest)):
         # Rounding the running time, and not each duration, keeps the animation from drifting.
         duration, elapsed = round(elapsed + frame.duration) - round(elapsed), elapsed + frame.duration
         (top, left), (rows, columns) = frame.corner, frame.indices.shape
         box = _three_bytes_each(left // 2, top // 2, columns - 1, rows - 1, min(duration, MAX_DURATION_MS))
-        chunks.append(_chunk(b"ANMF", box + bytes([NO_BLENDING * (frame.keep is None)]) + data))
+        body.write(_chunk(b"ANMF", box + bytes([NO_BLENDING * (frame.keep is None)]) + data))
         flags |= HAS_ALPHA if (frame.palette[:, 3] < 255).any() else 0
     canvas = _chunk(b"VP8X", struct.pack("<I", flags) + _three_bytes_each(width - 1, height - 1))
     loop = _chunk(b"ANIM", struct.pack("<4xH", min(metadata.plays, MAX_PLAYS)))
-    return Encoded(_chunk(b"RIFF", b"".join([b"WEBP", canvas, loop, *chunks])))
+    head = b"WEBP" + canvas + loop
+    return Encoded(with_head(struct.pack("<4sI", b"RIFF", len(head) + body.tell()) + head, body))
 
 
 def _still(indices: Uint8s, palette: Uint8s, effort: str) -> bytes:

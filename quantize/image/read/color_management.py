@@ -119,7 +119,7 @@ def _by_matrix(primaries: tuple[float, ...], gamma: float | None) -> ColorTransf
         return ColorTransform()
     levels = np.arange(256) / 255
     curve = (to_linear(levels) if gamma is None else levels**gamma).astype(np.float32)
-    matrix = np.linalg.solve(_to_cones(_PRIMARIES[1]), _to_cones(primaries)).astype(np.float32)
+    matrix = _to_srgb_matrix(primaries).astype(np.float32)
     encoded = np.rint(255 * from_linear(np.arange(LINEAR_STEPS + 1) / LINEAR_STEPS)).astype(np.uint8)
 
     def to_rgba(frame: Image.Image) -> Uint8s:
@@ -134,6 +134,15 @@ def _by_matrix(primaries: tuple[float, ...], gamma: float | None) -> ColorTransf
         return pixels
 
     return ColorTransform(to_rgba)
+
+
+def to_srgb_light(light: Floats, primaries: int) -> Floats:
+    """(n, 3) linear colors in the primaries of an H.273 code, or else BT.2020's, as linear sRGB."""
+    return light @ _to_srgb_matrix(_PRIMARIES.get(primaries, _PRIMARIES[9])).T
+
+
+def _to_srgb_matrix(primaries: tuple[float, ...]) -> Floats:
+    return np.asarray(np.linalg.solve(_to_cones(_PRIMARIES[1]), _to_cones(primaries)))
 
 
 def _to_cones(primaries: tuple[float, ...]) -> Floats:

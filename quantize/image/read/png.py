@@ -18,7 +18,7 @@ from quantize.arrays import Mask, Uint8s
 from quantize.errors import QuantizeError
 from quantize.image import png_chunks
 from quantize.image.frames import Frame
-from quantize.image.png_chunks import FRAME_CONTROL, SIGNATURE
+from quantize.image.png_chunks import END, FRAME_CONTROL, SIGNATURE
 from quantize.image.read import pillow_internals, pixels
 from quantize.image.read.base import BaseReader, DamagedError, ToRgba, open_with, read_exactly, still_frame
 
@@ -134,10 +134,10 @@ class Reader(BaseReader):
         palette = [(kind, self._chunks[kind]) for kind in (b"PLTE", b"tRNS") if kind in self._chunks]
         # Pillow does not check the pixels' checksum, so it is not computed a second time.
         with io.BytesIO() as plain:
-            plain.write(png_chunks.write_chunks([header, *palette * (self._color_type == INDEXED)])[:-12])
+            plain.write(png_chunks.write_chunks([header, *palette * (self._color_type == INDEXED)]).removesuffix(END))
             plain.write(struct.pack(">I4s", sum(part.length - 4 * (part.kind == b"fdAT") for part in data), b"IDAT"))
             plain.writelines(map(self._read, data))
-            plain.write(bytes(4) + png_chunks.write_chunks([])[-12:])
+            plain.write(bytes(4) + END)
             image = open_with(PngImageFile, plain)
             image.load()
         frame = still_frame(image, to_rgba)

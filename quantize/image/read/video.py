@@ -16,7 +16,7 @@ from PIL import Image
 from quantize import parallel
 from quantize.errors import QuantizeError
 from quantize.image.frames import ColorTags, Frame
-from quantize.image.read import pixels
+from quantize.image.read import hdr, pixels
 from quantize.image.read.base import BaseReader, DamagedError, ToRgba
 from quantize.image.read.sampling import Sampling, resampled
 
@@ -30,7 +30,7 @@ REORDERED_FRAMES = 4  # some files give frames their neighbors' times; so many a
 # A file is cut short if it ends before the time that it declares by so many frames, and seconds besides.
 MISSING_FRAMES, MISSING_SECONDS = 2, 0.1
 # Codes of ITU-T H.273. Players take an untagged matrix to be BT.709's from HD_HEIGHT up, and BT.601's below.
-BT709, UNSPECIFIED, SRGB_CURVE, WIDE_PRIMARIES, HDR_CURVES, HD_HEIGHT = 1, 2, 13, (9, 12), (16, 18), 720
+UNSPECIFIED, SRGB_CURVE, WIDE_PRIMARIES, HD_HEIGHT = 2, 13, (9, 12), 720
 ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}  # FFmpeg's own drop a WebM's alpha
 # EXIF's orientation by the signs of a display matrix's a, b, c and d.
 ORIENTATIONS = {
@@ -59,8 +59,12 @@ class Reader(BaseReader):
             corner = np.frombuffer(matrix, np.int32)[[0, 1, 3, 4]]
             signs = np.sign(corner) * (2 * np.abs(corner) > np.abs(corner).max())
             self.orientation = ORIENTATIONS.get(tuple(signs.tolist()), 1)
-        self._filters = _color_filters(first)
-        if first.color_primaries in WIDE_PRIMARIES and first.color_trc not in HDR_CURVES:
+        is_hd = first.colorspace == UNSPECIFIED and min(first.width, first.height) >= HD_HEIGHT
+        self._matrix = "bt709" if is_hd and not first.format.name.startswith("yuvj") else "auto"  # which is JPEG's
+        self._tone_map = None
+        if first.color_trc in (hdr.PQ, hdr.HLG):
+            self._tone_map = hdr.tone_map(first.color_trc, first.color_primaries)
+        elif first.color_primaries in WIDE_PRIMARIES:
             self.color = ColorTags(cicp=bytes([first.color_primaries, SRGB_CURVE, 0, 1]))
 
     def expect(self, sampling: Sampling) -> None:
@@ -82,7 +86,9 @@ class Reader(BaseReader):
 
     def frames(self, to_rgba: ToRgba) -> Iterator[Frame]:
         with self._stream() as stream:
-            timed = _timed(_decoded(stream, parallel.thread_count()), self._seconds / self._n_stored)
+            timed = _timed(
+                _decoded(stream, parallel.thread_count()), float(stream.time_base), self._seconds / self._n_stored
+            )
             graph = None
             for frame, duration in resampled(timed, self._fps) if self._fps else timed:
                 if (frame.width, frame.height) != self._shape[:2]:
@@ -90,7 +96,8 @@ class Reader(BaseReader):
                     raise QuantizeError(f"changes its size, from {sizes}")
                 graph = graph or self._graph(frame)
                 graph.push(frame)
-                yield Frame(to_rgba(Image.fromarray(graph.pull().to_ndarray())), duration)
+                image = Image.fromarray(graph.pull().to_ndarray())
+                yield Frame(to_rgba(image.filter(self._tone_map) if self._tone_map else image), duration)
 
     @contextmanager
     def _stream(self) -> Iterator[Any]:
@@ -118,18 +125,12 @@ class Reader(BaseReader):
             f"video_size={frame.width}x{frame.height}:pix_fmt={frame.format.name}:time_base=1/1000"
             f":colorspace={frame.colorspace}:range={frame.color_range}",
         )
-        scale = f"{self.size[0]}:{self.size[1]}:flags=lanczos+accurate_rnd+full_chroma_int{self._filters}"
+        scale = (
+            f"{self.size[0]}:{self.size[1]}:flags=lanczos+accurate_rnd+full_chroma_int:in_color_matrix={self._matrix}"
+        )
         graph.link_nodes(source, graph.add("scale", scale), graph.add("format", "rgba"), graph.add("buffersink"))
         graph.configure()
         return graph
-
-
-def _color_filters(frame: Any) -> str:
-    """More options for FFmpeg's scaler, where a frame's own tags do not tell it enough."""
-    if frame.color_trc in HDR_CURVES:
-        return f":out_transfer={BT709}:out_primaries={BT709}:intent=perceptual"
-    is_hd = frame.colorspace == UNSPECIFIED and min(frame.width, frame.height) >= HD_HEIGHT
-    return ":in_color_matrix=bt709" if is_hd and not frame.format.name.startswith("yuvj") else ""
 
 
 def _measure(stream: Any) -> tuple[int, float]:
@@ -165,28 +166,29 @@ def _decoded(stream: Any, threads: int) -> Iterator[Any]:
     if decoder.name in ALPHA_DECODERS and "alpha_mode" in map(str.lower, stream.metadata):
         decoder = CodecContext.create(ALPHA_DECODERS[decoder.name], "r")
     decoder.thread_type, decoder.thread_count = "AUTO", threads
-    for number, frame in enumerate(chain.from_iterable(map(decoder.decode, stream.container.demux(stream))), 1):
+    packets = (packet for packet in stream.container.demux(stream) if packet.size)  # an empty one repeats a frame
+    for number, frame in enumerate(chain.from_iterable(map(decoder.decode, chain(packets, [None]))), 1):
         if frame.is_corrupt:
             raise DamagedError(f"frame {number:,} is broken")
         yield frame
 
 
-def _timed(frames: Iterator[Any], usual_seconds: float) -> Iterator[tuple[Any, float]]:
-    """Each frame with its duration in milliseconds."""
+def _timed(frames: Iterator[Any], tick: float, usual_seconds: float) -> Iterator[tuple[Any, float]]:
+    """Each frame with its duration in milliseconds. Their own times are in ticks of so many seconds."""
 
     def with_starts() -> Iterator[tuple[Any, float]]:
         waiting: deque[Any] = deque()
         times: list[float] = []
         latest = -usual_seconds
         for frame in frames:
-            latest = latest + usual_seconds if frame.time is None else frame.time
+            latest = latest + usual_seconds if frame.pts is None else frame.pts * tick
             waiting.append(frame)
             times = sorted([*times, latest])
             if len(waiting) > REORDERED_FRAMES:
                 yield waiting.popleft(), times.pop(0)
         yield from zip(waiting, times, strict=True)
         last = waiting[-1]
-        yield None, times[-1] + (float(last.duration * last.time_base) if last.duration else usual_seconds)
+        yield None, times[-1] + (last.duration * tick if last.duration else usual_seconds)
 
     for (frame, start), (_, end) in pairwise(with_starts()):
         yield frame, 1000 * (end - start if end > start else usual_seconds)
