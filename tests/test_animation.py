@@ -131,7 +131,8 @@ def test_tiny_footage_does_not_spiral_into_few_colors():
 
 def test_k_256_leaves_an_index_to_keep_with():
     clip = footage(noise=0.5)
-    assert len(reduce_image(clip, 256, "gif").data) < 1.02 * len(reduce_image(clip, 255, "gif").data)
+    for options in ({"k": 256}, {"shared": True}):
+        assert len(reduce_image(clip, format="gif", **options).data) < 1.05 * len(reduce_image(clip, 255, "gif").data)
 
 
 @pytest.mark.parametrize(

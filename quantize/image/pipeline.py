@@ -46,7 +46,7 @@ def quantize(image: PreparedImage, options: ImageOptions, shared: Palette | None
     if options.map is not None:
         palette = supplied_palette(image.histogram() if options.lossy else None, image.has_transparency(), options)
         return Attempt(Quantized.by_remapping(image, palette, options), None)
-    fitter = image.fitter(options)
+    fitter = PaletteFitter(image.histogram(), options)
     quantized = Quantized.by_remapping(image, fitter.fit(), options)
     return Attempt(quantized if options.max_error is None else _within_error(image, options, fitter, quantized), None)
 
@@ -79,7 +79,11 @@ def _no_worse_than_source(image: PreparedImage, options: ImageOptions, result: A
     assert result.encoded is not None
     if image.source.metadata.source_format != image.output.name or not keeps_colors(options):
         return result
-    if options.in_use("k", "save_table") or (bare := image.source.bare()) is None:
+    palette = image.source.palette
+    within_k = "k" not in options.given or (
+        palette is not None and len(palette) <= options.k and image.source.one_palette
+    )
+    if not within_k or options.save_table or (bare := image.source.bare()) is None:
         return result
     lost = result.quantized.mse and keeps_pixels(options) and len(bare) <= (options.max_size or len(bare))
     if len(bare) > len(result.encoded.data) and not lost:

@@ -12,7 +12,6 @@ from quantize.image.codecs import Codec, Hints, codec_for
 from quantize.image.frames import OPAQUE, VISIBLE, Frame, Packed, pack
 from quantize.image.options import ImageOptions
 from quantize.image.palette import histogram
-from quantize.image.palette.fit import PaletteFitter
 from quantize.image.palette.histogram import Histogram
 from quantize.image.read import SourceImage
 from quantize.image.read.sampling import Sampling
@@ -20,7 +19,6 @@ from quantize.image.texture import Texture
 from quantize.inputs import Input
 
 MAX_BATCH_FRAMES, BATCH_PIXELS = 16, 1 << 21  # that are counted side by side
-MIN_K_WITH_KEEP = 17  # from here up, an animation's palette can spare an entry to mean "keep"
 
 
 class PreparedFrame:
@@ -79,16 +77,6 @@ class PreparedImage:
             return False
         return self.source.palette is not None or bool(self.first.pixels.min() >= VISIBLE)
 
-    def fitter(self, options: ImageOptions) -> PaletteFitter:
-        """For one palette that serves all frames."""
-
-        def spares(k: int) -> bool:
-            return k >= MIN_K_WITH_KEEP and not self.codec.has_room(k, k) and options.init is None
-
-        return PaletteFitter(
-            self.histogram(), options, spares if self.is_animation and options.emit != "table" else None
-        )
-
     def hints(self) -> Hints:
         options = self._options
         thorough = options.quality is not None or options.in_place
@@ -108,7 +96,7 @@ class PreparedImage:
                 frames = parallel.run(lambda frame: (frame.pixels, frame.texture), batch)
                 parts = histogram.count(frames, self.source.n_frames, self._options, sharded=not self.is_animation)
                 total = [histogram.add(total + parts, self._options)]
-            self._histogram = total[0]
+            self._histogram = total[0]._replace(animated=self.is_animation)
         return self._histogram
 
     def has_transparency(self) -> bool:

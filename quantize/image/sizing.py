@@ -44,8 +44,9 @@ def fit_size(image: PreparedImage, options: ImageOptions, shared: Palette | None
     losses = (options.lossy,) * 3 if "lossy" in options.given else (0.0, trials.knee, max(trials.knee, 100.0))
     _search(size, limit, trials.fewest, trials.most, *losses)
     if not best:
+        advice = ", so lower --width or --fps" if image.is_animation else ""
         raise QuantizeError(
-            f"does not fit in {limit:,} bytes; the smallest that was reached is {min(sizes.values()):,}"
+            f"does not fit in {limit:,} bytes; the smallest that was reached is {min(sizes.values()):,}{advice}"
         )
     return best[0]
 

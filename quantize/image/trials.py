@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from quantize.image.options import ImageOptions
-from quantize.image.palette.fit import Palette, supplied_palette
+from quantize.image.palette.fit import Palette, PaletteFitter, supplied_palette
 from quantize.image.prepared import PreparedImage
 from quantize.image.quantized import Quantized
 from quantize.image.remap import parse
@@ -24,7 +24,7 @@ class Trials:
             shared = supplied_palette(image.histogram(), image.has_transparency(), options)
         self._image, self._options, self._shared = image, options, shared
         self._palettes: dict[int, Palette | None] = {}
-        self._fitter = None if image.has_frame_palettes(options) else image.fitter(options)
+        self._fitter = None if image.has_frame_palettes(options) else PaletteFitter(image.histogram(), options)
         self.most = self._fitter.max_k if self._fitter else options.k
         fixed = shared is not None or options.init is not None
         self.fewest = (

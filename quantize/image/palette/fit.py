@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -27,6 +26,7 @@ from quantize.options import Effort
 # less effort, and any dithered one stops sooner than a table's fit would.
 LARGE_PALETTE = 32
 FAST_TOL, DITHERED_TOL = 2e-3, 3e-4
+MIN_K_WITH_KEEP = 17  # a smaller palette cannot spare an entry
 ENTRIES_PER_LINE = 8  # the colors of thin lines get up to one entry in so many; more would starve the rest
 
 
@@ -56,11 +56,8 @@ def supplied_palette(histogram: Histogram | None, has_transparency: bool, option
 class PaletteFitter:
     """Fits palettes of any size to one histogram."""
 
-    def __init__(
-        self, histogram: Histogram, options: ImageOptions, spares: Callable[[int], bool] | None = None
-    ) -> None:
-        """Where `spares(k)`, a palette that would be full and opaque leaves one entry for an animation's "keep"."""
-        self._histogram, self._options, self._spares = histogram, options, spares
+    def __init__(self, histogram: Histogram, options: ImageOptions) -> None:
+        self._histogram, self._options = histogram, options
         self._colors = ColorPoints(histogram, options)
         locked = NO_COLORS if options.lock is None else pack(options.lock)
         needs_transparent = histogram.n_transparent and (locked >= VISIBLE).all()
@@ -82,7 +79,7 @@ class PaletteFitter:
         lines = histogram.lines() if self._keeps_details and options.emit != "table" else NO_COLORS
         self._lines = lines[(on_grid(lines, options.bits) == lines) & ~among(lines, self._fixed)]
 
-    def is_exact(self, k: int) -> bool:
+    def _is_exact(self, k: int) -> bool:
         """Whether k entries hold every color."""
         return self._all_colors is not None and len(self._all_colors) <= k - len(self._fixed)
 
@@ -106,10 +103,14 @@ class PaletteFitter:
             raise QuantizeError(
                 f"needs k of at least {self.min_k}, to keep its transparent pixels clear and the others visible"
             )
-        if self._spares and self._spares(k) and k > self.min_k and fixed.all() and not self.is_exact(k):
-            k -= 1
+        # The transparent entry means "keep" in an animation, so that is given one if it has none.
+        spared = (
+            histogram.animated and k >= MIN_K_WITH_KEEP and k > self.min_k and fixed.all() and not self._is_exact(k)
+        )
+        spared = spared and self._options.emit != "table" and self._options.init is None
+        k -= int(spared)
         lines = self._lines[: (k - len(fixed) + 1) // ENTRIES_PER_LINE]
-        if self._all_colors is not None and self.is_exact(k):
+        if self._all_colors is not None and self._is_exact(k):
             free, result = self._all_colors, None
         else:
             free, result = self._free_entries(np.concatenate([fixed, lines]), k - len(fixed) - len(lines))
@@ -118,7 +119,12 @@ class PaletteFitter:
         few = not histogram.level and len(histogram.keys) <= len(entries)
         exact = few and not len(new_colors(histogram.keys, entries))
         return Palette(
-            unpack(entries), self._n_locked, np.append(colors.solids, lines), exact, colors.mean_error(entries), result
+            unpack(np.append(entries, TRANSPARENT) if spared else entries),
+            self._n_locked,
+            np.append(colors.solids, lines),
+            exact,
+            colors.mean_error(entries),
+            result,
         )
 
     def _free_entries(self, fixed: Packed, count: int) -> tuple[Packed, LloydResult | None]:

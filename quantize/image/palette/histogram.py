@@ -44,6 +44,7 @@ class Histogram(NamedTuple):
     n_transparent: int  # pixels, which no bin holds
     flat_colors: Packed  # colors that fill blocks of 4 x 4, or draw thin lines
     flat_areas: Floats  # (flat colors, 3): their pixels in such blocks, in patches of 8 x 8, and about in lines
+    animated: bool = False  # some of the pixels are an animation's
 
     @property
     def weights(self) -> Floats:
@@ -121,7 +122,9 @@ def add(parts: Sequence[Histogram], options: ImageOptions) -> Histogram:
     flat_areas = np.zeros((len(flat_colors), 3))
     np.add.at(flat_areas, inverse, np.concatenate([part.flat_areas for part in parts]))
     n_transparent = sum(part.n_transparent for part in parts)
-    return Histogram(keys[:found], sums[:found], level, n_transparent, flat_colors, flat_areas)
+    return Histogram(
+        keys[:found], sums[:found], level, n_transparent, flat_colors, flat_areas, any(part.animated for part in parts)
+    )
 
 
 def _capacity(options: ImageOptions) -> int:

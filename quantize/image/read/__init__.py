@@ -41,7 +41,7 @@ class SourceImage:
             self.size = sampling.size(*self.stored_size)  # width and height, upright as is the last
             self.n_pixels = self.size[0] * self.size[1] * self.n_frames
             self.notices = [*reader.notices, *self._transform.notices]
-            self.palette = None
+            self.palette, self.one_palette = None, reader.one_palette
             if reader.palette is not None and self.size == self.stored_size:
                 self.palette = self._transform.apply_to_palette(reader.palette)
             resolution = reader.resolution

@@ -36,6 +36,7 @@ class BaseReader:
     color = ColorTags()
     resolution: Resolution | None = None
     palette: Uint8s | None = None  # (entries, 4), if the file is indexed
+    one_palette = True  # no frame has another
     end: int | None = None  # where in the file a second picture would begin
     next_picture: int | None = None  # where one does begin that may be only a preview
     notices: tuple[str, ...] = ()

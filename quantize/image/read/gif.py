@@ -64,6 +64,7 @@ class Reader(BaseReader):
         if self.n_frames > 1:  # the file counts repeats after the first play, and plays once if it does not say
             self.plays = 1 if self._repeats is None else self._repeats and self._repeats + 1
         first = self._patches[0]
+        self.one_palette = all(patch.palette is first.palette for patch in self._patches)
         if first.palette is not None:
             self.palette = first.palette.copy()
             if first.control.transparent is not None:
