@@ -1,4 +1,4 @@
-"""Run quantize beside its peers on a folder of images and tables, and print the ratios as Markdown."""
+"""Run quantize beside its peers on a folder of images, clips and tables, and print the ratios as Markdown."""
 
 import argparse
 import os
@@ -7,13 +7,24 @@ import warnings
 from importlib import import_module
 from pathlib import Path
 
-SECTIONS = ("pictures", "graphics", "commands", "points", "features", "scaling", "assigners", "cluster", "curve")
+SECTIONS = (
+    "pictures",
+    "graphics",
+    "clips",
+    "commands",
+    "points",
+    "features",
+    "scaling",
+    "assigners",
+    "cluster",
+    "curve",
+)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("folder", type=Path, help="images are scored by the subfolder that holds them")
-    parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS[:5])
+    parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS[:6])
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     folder, home = arguments.folder.resolve(), Path.cwd()

@@ -29,6 +29,14 @@ def unpack(colors: Packed) -> Uint8s:
     return np.ascontiguousarray(colors)[..., None].view(np.uint8)
 
 
+def select(mask: Mask, chosen: Packed, other: Packed) -> Packed:
+    """`np.where`, which is several times slower on a speckled mask."""
+    out = chosen ^ other
+    out *= mask
+    out ^= other
+    return out
+
+
 def among(colors: Packed, others: Packed) -> Mask:
     """`np.isin`, which for long arrays takes 20 ms to import NumPy's masked arrays."""
     ordered = np.sort(others)

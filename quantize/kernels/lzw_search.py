@@ -245,6 +245,7 @@ def search(
     strength: cython.float = params.strength / 16
     line.usual_errors, line.usual_price, line.keep_price = params.usual_errors, params.usual_price, params.keep_price
     line.opaque = palette.space.transform.alpha_scale
+    has_flats: cython.bint = lookup.solid_colors.any()
     end_of_codes: cython.int = ROOTS + params.n_strings
     with cython.nogil:
         for at in range(palette.count):
@@ -254,15 +255,16 @@ def search(
         convert_pixels(cython.address(shown[0]), size, space, cython.cast(cython.p_float, line.shown))
         solid: cython.int = -1
         for at in range(size):
-            if not at or pixels[at] != pixels[at - 1]:
+            if has_flats and (not at or pixels[at] != pixels[at - 1]):
                 solid = solid_entry(cython.address(palette), pixels[at])
             if solid >= 0 and weights[at] > 0 and pixels[at] != shown[at]:
                 line.targets[at] = line.colors[solid]
-            line.weights[at] = PINNED if (solid >= 0) | (weights[at] == 0) else weights[at]
+            line.weights[at] = PINNED if (solid >= 0) | (weights[at] == 0) | (pixels[at] >> 24 == 0) else weights[at]
             line.taps[at] = 0 if line.weights[at] == PINNED else strength
             if not shown[at] >> 24:
                 line.shown[at].light = FAR
-                line.targets[at].light = line.targets[at].light if pixels[at] >> 24 else FAR
+                if not pixels[at] >> 24:
+                    line.targets[at] = line.shown[at]
         for at in range(size, size + line.width):
             line.taps[at], line.targets[at] = 0, Color(0, 0, 0, 0)
 

@@ -170,6 +170,7 @@ def add_errors(pixels: InU32, indices: InU8, palette: InU32, written: InU32, tot
     Unless `written` is empty, it has the pixels' new colors, and `palette` is not looked at.
     """
     errors = cython.declare(cython.float[256])
+    looked_up = cython.declare(cython.uint[256])
     sums = cython.declare(EntryError[1024])  # four sets, so that a run of one index does not wait on itself
     start: Size
     at: Size
@@ -179,9 +180,14 @@ def add_errors(pixels: InU32, indices: InU8, palette: InU32, written: InU32, tot
             sums[at] = EntryError(0, 0)
         for start in range(0, pixels.shape[0], 256):
             size: Size = min(pixels.shape[0] - start, 256)
+            for at in range(0 if written.shape[0] else size):
+                looked_up[at] = palette[indices[start + at]]
+            others: cython.p_const_uint = looked_up
+            if written.shape[0]:
+                others = cython.address(written[start])
             for at in range(size):
                 one: Pixel = pixels[start + at]
-                other: Pixel = written[start + at] if written.shape[0] else palette[indices[start + at]]
+                other: Pixel = others[at]
                 alpha: cython.int = one >> 24
                 other_alpha: cython.int = other >> 24
                 step: cython.float = alpha - other_alpha

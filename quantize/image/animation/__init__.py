@@ -23,6 +23,8 @@ from quantize.image.palette.usage import PaletteUsage
 from quantize.image.prepared import PreparedImage
 
 SCORED_FRAMES = 32  # at most, and evenly spread; scoring one takes half as long as painting it
+# Once glibc has freed a block this large, it keeps smaller ones for reuse, and frames stop faulting in fresh pages.
+SCRATCH_BYTES = 16 << 20
 
 
 class Animation(NamedTuple):
@@ -40,6 +42,7 @@ def animate(
     image: PreparedImage, palette: Palette | None, options: ImageOptions
 ) -> tuple[IndexedFrame, PaletteUsage, Palette, Animation]:
     """The first frame, the palette with its usage, and the rest. With no `palette`, frames get their own."""
+    np.empty(SCRATCH_BYTES, np.uint8)
     palettes = FramePalettes(image, options) if palette is None else OnePalette(image, palette, options)
     painter, meter = Painter(image.codec, palette is not None and not palette.exact), _Meter(image, palettes, options)
     # Each stage has its own thread, and holds a few frames.

@@ -13,7 +13,7 @@ import numpy as np
 from quantize.arrays import Mask
 from quantize.image.animation.palettes import FramePalettes, OnePalette
 from quantize.image.animation.steps import Step, disposed
-from quantize.image.frames import Area, Disposal, Packed, bounding_area, may_join
+from quantize.image.frames import Area, Disposal, Packed, bounding_area, may_join, select
 from quantize.image.prepared import PreparedImage
 from quantize.image.remap import Remapper
 from quantize.image.texture import BLOCK
@@ -55,7 +55,7 @@ def jobs(
         area = widened(step.area if is_settled else _around(needed, step), image.codec.alignment)
         remapper, local = palettes.choose(step, needed, widened(area, GRID))
         yield step, Job(needed, area, remapper, local, palettes.rate(step) if step.texture else 0, palettes.is_coarse)
-        meant = disposed(meant, np.where(needed, step.targets, meant), area, step.disposal)
+        meant = disposed(meant, select(needed, step.targets, meant), area, step.disposal)
         disposal, duration = step.disposal, step.duration
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from quantize.image.animation.jobs import GRID, Job, widened
 from quantize.image.animation.steps import Step, disposed
 from quantize.image.codecs import Codec
-from quantize.image.frames import OPAQUE, IndexedFrame, Packed, pack, unused_index, without_hidden_color
+from quantize.image.frames import OPAQUE, IndexedFrame, Packed, pack, select, unused_index, without_hidden_color
 from quantize.image.remap import Backdrop
 from quantize.image.texture import any_by_block, by_pixel
 
@@ -39,7 +39,7 @@ class Painter:
         inner = np.s_[job.area[0].start - outer[0].start :, job.area[1].start - outer[1].start :]
         shown, needed = under[outer], job.needed[outer]
         free = step.changed[outer] & (by_pixel(any_by_block(needed), needed.shape) if job.is_coarse else needed.any())
-        targets, held = np.where(free, step.targets[outer], shown), ~free
+        targets, held = select(free, step.targets[outer], shown), ~free
         for pixels, screen in self._memories:
             again = needed & (pixels[outer] == step.pixels[outer])
             np.copyto(targets, screen[outer], where=again)
@@ -54,12 +54,12 @@ class Painter:
         frame = remapper.remap(targets, texture, Backdrop(shown, held, inner, keep is not None, job.rate))
         shown, written = shown[inner], colors.take(frame.indices)
         if keep is not None:
-            written = np.where(frame.indices == keep, shown, written)
+            written = select(frame.indices == keep, shown, written)
         if is_first or frame.breaks is not None or (job.rate and keep is not None):
             return frame._replace(keep=keep), written
         # The remap did not weigh keeping, so the codec may. It must where a frame's own palette lacks a held color.
         lacking = held[inner] & (written != targets[inner])
-        written = np.where(lacking, shown, written)
+        written = select(lacking, shown, written)
         kept = written == shown
         if keep is None and self._codec.disposes:
             keep = unused_index(frame.indices[~kept], self._codec.slots(len(colors)))

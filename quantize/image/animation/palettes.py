@@ -25,7 +25,7 @@ from quantize.image.texture import BLOCK, any_by_block
 
 # The weighted squared error that a bit is worth at the default `lossy`. It grows in proportion, and besides doubles
 # with so many more. A palette whose own error is above the usual hides that much more; a graphic hides less.
-DEFAULT_RATE, RATE_DOUBLING, USUAL_ERROR, GRAPHIC_SHARE = 1.1, 160, 1.5, 0.5
+DEFAULT_RATE, RATE_DOUBLING, USUAL_ERROR, GRAPHIC_SHARE = 1.05, 160, 1.5, 0.5
 # A frame's own palette is full for so many pixels. For fewer, its bytes balance its error at this power of their share.
 FULL_PIXELS, K_POWER, MIN_K = 5000, 0.6, 16
 ENTRY_BITS = 24

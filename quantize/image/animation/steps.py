@@ -17,7 +17,7 @@ from quantize.kernels import motion
 
 # A pixel that stays on the screen shows its error for longer, so it is worth more bits, and it should have its mean
 # color over that time. That is looked for in so many later frames, or fewer where they would hold more pixels.
-LATER_FRAMES, LATER_PIXELS = 6, 1 << 24
+LATER_FRAMES, LATER_PIXELS = 5, 1 << 24
 SIMILAR = 8  # the weighted mean squared difference, in 8-bit levels, at which a block is as likely kept as not
 LIFETIME_POWER = 0.7  # under 1, since some of what looks kept will be painted again all the same
 USUAL_DURATION_MS = 100  # a frame that is shown for longer counts as several

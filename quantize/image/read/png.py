@@ -10,6 +10,7 @@ import struct
 from collections.abc import Iterator
 from typing import IO, NamedTuple
 
+import deflate
 import numpy as np
 from PIL import Image
 from PIL.PngImagePlugin import PngImageFile
@@ -24,6 +25,7 @@ from quantize.image.read.base import BaseReader, DamagedError, ToRgba, open_with
 
 GRAY, RGB, INDEXED = 0, 2, 3  # color types
 DISPOSE_CLEAR, DISPOSE_RESTORE = 1, 2
+MAX_INFLATED_BYTES = 1 << 26  # a larger picture's rows are not worth their memory
 _MODES = {GRAY: "L", RGB: "RGB", INDEXED: "P", 4: "LA", 6: "RGBA"}
 # The chunks that we use, other than pixels and frames. Those of the first set count only before the pixels.
 _LEADING = {b"IHDR", b"PLTE", b"tRNS", b"acTL", b"cICP", b"iCCP", b"sRGB", b"gAMA", b"cHRM"}
@@ -135,8 +137,9 @@ class Reader(BaseReader):
         # Pillow does not check the pixels' checksum, so it is not computed a second time.
         with io.BytesIO() as plain:
             plain.write(png_chunks.write_chunks([header, *palette * (self._color_type == INDEXED)]).removesuffix(END))
-            plain.write(struct.pack(">I4s", sum(part.length - 4 * (part.kind == b"fdAT") for part in data), b"IDAT"))
-            plain.writelines(map(self._read, data))
+            stream = self._inflated(size, b"".join(map(self._read, data)))
+            plain.writelines([struct.pack(">I4s", len(stream), b"IDAT"), stream])
+            del stream
             plain.write(bytes(4) + END)
             image = open_with(PngImageFile, plain)
             image.load()
@@ -144,6 +147,17 @@ class Reader(BaseReader):
         if (keyed := self._matches_key(image, data)) is not None:
             frame.pixels[keyed] = 0
         return frame
+
+    def _inflated(self, size: tuple[int, int], stream: bytes) -> bytes | bytearray:
+        """The zlib stream with its rows stored plain, since libdeflate inflates three times as fast as Pillow does."""
+        length = size[1] * (1 + -(-size[0] * len(self.mode) * self._depth // 8))
+        if self._interlaced or length > MAX_INFLATED_BYTES:
+            return stream
+        try:
+            stored: bytearray = deflate.zlib_compress(deflate.zlib_decompress(stream, length), 0)
+        except (deflate.DeflateError, ValueError):  # Pillow says what is wrong, or forgives it as viewers do
+            return stream
+        return stored
 
     def _matches_key(self, image: Image.Image, data: list[Location]) -> Mask | None:
         """Where the samples, as they are stored, equal the transparent color."""

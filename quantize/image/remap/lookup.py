@@ -38,6 +38,9 @@ class Grid(NamedTuple):
     side: float  # of a cube
 
 
+_NO_GRID = Grid(np.zeros((0, 0, 0), np.uint16), np.zeros(3, np.float32), 1.0)  # every color is outside it
+
+
 class PaletteLookup:
     """The palette's distinct entries, numbered with the opaque ones last. `indices` leads back to the palette."""
 
@@ -66,7 +69,7 @@ class PaletteLookup:
             color.LUMA if self.mixes_inks and options.space == "oklab" else color.working_space(options)
         )
         self.points = self.space.points(self.entries)
-        self.grid = _empty_grid(self.points[:, :3] if (dithered or lossy) and gridded else self.points[:1, :3])
+        self.grid = _empty_grid(self.points[:, :3]) if (dithered or lossy) and gridded else _NO_GRID
 
         # Solid colors always take one entry, undithered: transparency, flat areas and, where nothing is traded for
         # bytes, the entries' own colors.

@@ -18,10 +18,10 @@ from quantize.kernels import lzw_search
 # times its nearest entry's error, and these bits: for each bit of an index, or in all where it could be kept.
 USUAL_ERRORS, USUAL_BITS, KEEP_BITS = 1.1, 0.4, 1.5
 # By effort: a string is followed until it is this many bits' worth behind the best; its first pixel may be 0.6 of that.
-PATIENCE, FIRST_SHARE = {"fast": 2.5, "default": 4.5, "best": 9}, 0.6
+PATIENCE, FIRST_SHARE = {"fast": 2.5, "default": 3.8, "best": 9}, 0.6
 # Threads take a strip each, and each strip begins a dictionary. One holds about 25,000 pixels, so that costs little.
 FIRST_STRIP_PIXELS, STRIP_PIXELS, MIN_STRIP_ROWS = 20_000, 150_000, 32
-GRAPHIC_STRIP_PIXELS = 1 << 20  # a graphic's strings are far longer
+GRAPHIC_STRIP_PIXELS = 400_000  # a graphic's strings are far longer
 SCRATCH_ROWS = 10
 
 
