@@ -65,6 +65,8 @@ def run(folder: Path) -> None:
         frames.mkdir()
         scale = "" if "screen" in clip.stem else f",scale='min({WIDTH},iw)':-2:flags=lanczos"
         call("ffmpeg", "-i", clip, "-vf", f"fps={FPS}{scale}", "-frames:v", N_FRAMES, frames / "%03d.png")
+        for path in frames.iterdir():  # without color chunks, which only one of the tools would heed
+            Image.fromarray(np.asarray(Image.open(path).convert("RGB"))).save(path)
         common = ["--fps", FPS, *(stills := sorted(frames.iterdir())), "-o"]
         theirs = seconds("gifski", "-W", Image.open(stills[0]).width, *common, f"{frames}.gifski.gif")
         times.append((seconds(QUANTIZE, "-f", *common, f"{frames}.gif"), theirs))

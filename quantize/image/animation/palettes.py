@@ -9,39 +9,39 @@ from typing import NamedTuple
 import numpy as np
 
 from quantize.arrays import Mask, Uint8s
+from quantize.image.animation.demand import Demand, distinct
 from quantize.image.animation.steps import Step
 from quantize.image.codecs import Codec
 from quantize.image.color import normalized_error
-from quantize.image.frames import NO_COLORS, TRANSPARENT, Area, Packed, among, pack, unpack
+from quantize.image.frames import NO_COLORS, TRANSPARENT, Area, Packed, pack, unpack
 from quantize.image.options import DEFAULT_LOSSY, MAX_COLORS, ImageOptions
-from quantize.image.palette import histogram
 from quantize.image.palette.fit import Palette, PaletteFitter
-from quantize.image.palette.histogram import MAX_SOLIDS, Histogram
+from quantize.image.palette.histogram import MAX_SOLIDS
 from quantize.image.palette.points import new_colors
 from quantize.image.prepared import PreparedImage
 from quantize.image.remap import Remapper
-from quantize.image.remap.lookup import PaletteLookup, renumber
-from quantize.image.texture import BLOCK, any_by_block
+from quantize.image.remap.lookup import renumber
 
 # The weighted squared error that a bit is worth at the default `lossy`. It grows in proportion, and besides doubles
 # with so many more. A palette whose own error is above the usual hides that much more; a graphic hides less.
-DEFAULT_RATE, RATE_DOUBLING, USUAL_ERROR, GRAPHIC_SHARE = 1.05, 160, 1.5, 0.5
+DEFAULT_RATE, RATE_DOUBLING, USUAL_ERROR, GRAPHIC_SHARE = 1.2, 160, 1.5, 0.5
+# Busy frames and small ones get a lower rate, by these powers. Otherwise they alone would look coarse.
+USUAL_WEIGHT, WEIGHT_POWER, USUAL_PIXELS, SIZE_POWER = 0.65, 0.5, 130_000, 0.65
 # A frame's own palette is full for so many pixels. For fewer, its bytes balance its error at this power of their share.
 FULL_PIXELS, K_POWER, MIN_K = 5000, 0.6, 16
-ENTRY_BITS = 24
+ENTRY_BITS = 12  # half its size, since a sample of nearest errors understates what a better palette gains
 # Fitting takes as long as painting. So a palette serves up to so many frames, while its error stays within a factor of
 # what it was, and so many bits' worth besides.
-MAX_AGE, STALE, SLACK = 6, 1.2, 0.2
-ERROR_SAMPLE, MAX_STRIDE = 4096, 4  # pixels that judge a palette, and the widest gap between them
-GLARING_ERROR = 200  # an error of this size counts in full, however busy its place, and a larger one for more
+MAX_AGE, STALE, SLACK = 6, 1.2, 0.12
 FIT_TOL = 0.01  # a closer fit is lost in the remap's own error
-FIT_SPARSITY = 8  # a frame is counted as sparsely as one among so many
 COLOR_SAMPLE = 2048  # pixels, which show at little cost that a frame has too many colors to be exact
 MAX_DRAWN_GRAYS = 64  # footage with more levels of gray is a black and white film, and no drawing
 
 
 def _rate(lossy: float, error: float, step: Step) -> float:
     rate = DEFAULT_RATE * lossy / DEFAULT_LOSSY * 2 ** ((lossy - DEFAULT_LOSSY) / RATE_DOUBLING)
+    rate *= (float(step.frame.texture.weights.mean()) / USUAL_WEIGHT) ** WEIGHT_POWER
+    rate *= min(step.pixels.size / USUAL_PIXELS, 1) ** SIZE_POWER
     return rate * max(1, error / USUAL_ERROR) * (GRAPHIC_SHARE if step.frame.texture.graphic else 1)
 
 
@@ -98,10 +98,10 @@ class FramePalettes:
             return None
         pixels, changed, k = step.pixels[step.area], step.changed[step.area], self._options.k
         stride = 1 + int((pixels.size / COLOR_SAMPLE) ** 0.5)
-        if len(_distinct(pixels[::stride, ::stride][changed[::stride, ::stride]])) > k:
+        if len(distinct(pixels[::stride, ::stride][changed[::stride, ::stride]])) > k:
             return None
-        colors = _distinct(pixels[changed])
-        if len(colors) > k or (len(colors) == k and len(_distinct(pixels.ravel())) > k):
+        colors = distinct(pixels[changed])
+        if len(colors) > k or (len(colors) == k and len(distinct(pixels.ravel())) > k):
             return None
         is_film = self._footage and len(colors) > MAX_DRAWN_GRAYS and not np.ptp(unpack(colors)[:, :3], axis=1).any()
         return None if is_film and not step.frame.texture.graphic else colors
@@ -179,44 +179,3 @@ class Fit(NamedTuple):
     k: int
     error: float  # by `Demand.error`, on the frame that it was fitted to
     age: int = 1  # the frames that it has served
-
-
-class Demand:
-    """The pixels of a step that need paint."""
-
-    def __init__(self, step: Step, needed: Mask, area: Area, keeps_flats: bool) -> None:
-        self._pixels, self._needed = step.targets[area], needed[area]
-        texture = (step.texture or step.frame.texture).part(area)
-        flats = texture.flat_colors * (any_by_block(self._needed) & keeps_flats)
-        if texture.graphic:  # a flat color also shows between letters, far from any whole block of it
-            flats = step.frame.texture.flat_colors
-            flats = flats * among(flats, _distinct(self._pixels[self._needed]))
-        self._texture = texture._replace(flat_colors=flats)
-        self.n_pixels, self.solids = np.count_nonzero(self._needed), histogram.solids_of(self._texture.flat_colors)
-        stride = min(1 + int((self.n_pixels / ERROR_SAMPLE) ** 0.5), MAX_STRIDE)
-        rows, columns = (stride * places for places in np.nonzero(self._needed[::stride, ::stride]))
-        if not len(rows):
-            rows, columns = np.nonzero(self._needed)
-        self._sample, self._weights = self._pixels[rows, columns], texture.weights[rows // BLOCK, columns // BLOCK]
-
-    def histogram(self, options: ImageOptions) -> Histogram:
-        """Theirs, with a transparent pixel, so that a palette has an entry for "keep"."""
-        counted = histogram.count([(self._pixels * self._needed, self._texture)], FIT_SPARSITY, options, sharded=False)
-        return counted[0]._replace(n_transparent=1)
-
-    def error(self, lookup: PaletteLookup, fitted: bool = False) -> float:
-        """Their weighted mean squared error with a palette, in which large errors count for more.
-
-        Unless it was `fitted` to them, it is infinite where the palette lacks the color of a flat area.
-        """
-        if not fitted and len(new_colors(self.solids, lookup.entries)):
-            return math.inf
-        steps = lookup.space.points(self._sample) - lookup.points.take(lookup.nearest(self._sample), axis=0)
-        errors = np.einsum("ij,ij->i", steps, steps) * (100 / lookup.space.span) ** 2
-        return float(np.mean(errors * (self._weights + errors / GLARING_ERROR)))
-
-
-def _distinct(pixels: Packed) -> Packed:
-    """The distinct colors of (n,) pixels."""
-    ends = np.sort(pixels[np.append(pixels[1:] != pixels[:-1], True)[: len(pixels)]])  # runs are common, and cheap
-    return np.asarray(ends[np.append(ends[1:] != ends[:-1], True)[: len(ends)]])
