@@ -48,7 +48,7 @@ modules = cythonize(
     compiler_directives=DIRECTIVES,
     shared_utility_qualified_name=SHARED,
 )
-if targets_only_x86_64():
+if targets_only_x86_64() and not os.environ.get("QUANTIZE_NO_AVX2"):
     modules += [avx2_twin(module) for module in modules if module.name != SHARED]
 
 setup(ext_modules=modules, options={"build_ext": {"parallel": os.cpu_count()}})

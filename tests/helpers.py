@@ -9,6 +9,7 @@ import subprocess
 import sys
 import zlib
 from contextlib import suppress
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -193,6 +194,23 @@ def encoded(image, form, **options):
     buffer = io.BytesIO()
     image.save(buffer, form, **options)
     return buffer.getvalue()
+
+
+def video(pictures, rate=10, form="mp4", codec="libx264", layout="yuv420p", prepare=id, times=None, **options):
+    """A video of (height, width, channels) pictures or of frames. `prepare` is given its stream."""
+    import av
+
+    file = io.BytesIO()
+    with av.open(file, "w", form) as container:
+        stream = container.add_stream(codec, rate, options={"qp": "4", "threads": "1", **options})
+        shown = [one if isinstance(one, av.VideoFrame) else av.VideoFrame.from_image(one) for one in pictures]
+        stream.width, stream.height, stream.pix_fmt = shown[0].width, shown[0].height, layout
+        prepare(stream)
+        for at, frame in enumerate(shown):
+            frame.pts, frame.time_base = times[at] if times else at, Fraction(1, rate)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return file.getvalue()
 
 
 def save_csv(path, values, header=""):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import CASES, MARBLE, POINTS, SAMPLES, TESTS, blobs, small_photo
+from helpers import CASES, MARBLE, POINTS, SAMPLES, TESTS, blobs, small_photo, video
 
 DOCS = TESTS.parent / "docs"
 
@@ -24,19 +24,24 @@ def readers_folder(run):
         small_photo().save(f"{folder}/face.png")
     small_photo().save("image.png")
     shutil.copy(MARBLE, "logo.png")
+    stills = [small_photo().rotate(angle) for angle in (0, 5, 10)]
+    Path("clip.mp4").write_bytes(video(stills))
+    Path("frames").mkdir()
+    for number, still in enumerate(stills):
+        still.save(f"frames/f{number}.png")
     shutil.copy(CASES / "anim.webp", "clip.webp")
     for name in ("points", "big", "train", "new"):
         shutil.copy(POINTS, f"{name}.csv")
     np.save("vectors.npy", blobs(500, 48, 20)[0].astype(np.float32))
 
 
-@pytest.mark.parametrize("page", ["usage.md", "recipes.md"])
+@pytest.mark.parametrize("page", ["usage.md", "recipes.md", "animation.md"])
 def test_the_commands_run(readers_folder, page):
     script = "".join(re.findall(r"```sh\n(.*?)```", (DOCS / page).read_text(encoding="utf-8"), re.DOTALL))
     environment = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     done = subprocess.run(["bash", "-euo", "pipefail", "-c", script], capture_output=True, env=environment)
-    assert script.count("quantize ") >= 10 and done.returncode == 0, done.stderr.decode()
-    assert b"cluster,x,y,count" in done.stdout and b"cluster,hex" in done.stdout
+    assert script.count("quantize ") >= 4 and done.returncode == 0, done.stderr.decode()
+    assert page == "animation.md" or (b"cluster,x,y,count" in done.stdout and b"cluster,hex" in done.stdout)
 
 
 @pytest.mark.oldest

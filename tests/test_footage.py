@@ -1,6 +1,5 @@
 """Animations from stills and from video, `fps` and `width`."""
 
-import io
 import subprocess
 import sys
 from fractions import Fraction
@@ -9,10 +8,11 @@ from pathlib import Path
 import av
 import numpy as np
 import pytest
-from helpers import CASES, encoded, frames, opened, rgba, small_photo
+from helpers import CASES, encoded, frames, opened, rgba, small_photo, video
 from PIL import Image
 
-from quantize import QuantizeError, reduce_image
+from quantize import QuantizeError, progress, reduce_image
+from quantize.cli import console
 
 PATCHES = np.array([[200, 30, 40], [30, 180, 60], [40, 50, 210], [235, 235, 235], [20, 20, 20], [230, 200, 40]])
 
@@ -28,21 +28,6 @@ def levels(data):
 
 def chart(height=64, width=96):
     return PATCHES.reshape(2, 3, 3).repeat(height // 2, 0).repeat(width // 3, 1).astype(np.uint8)
-
-
-def video(pictures, rate=10, form="mp4", codec="libx264", layout="yuv420p", prepare=id, times=None, **options):
-    """A video of (height, width, channels) pictures or of frames. `prepare` is given its stream."""
-    file = io.BytesIO()
-    with av.open(file, "w", form) as container:
-        stream = container.add_stream(codec, rate, options={"qp": "4", "threads": "1", **options})
-        shown = [one if isinstance(one, av.VideoFrame) else av.VideoFrame.from_image(one) for one in pictures]
-        stream.width, stream.height, stream.pix_fmt = shown[0].width, shown[0].height, layout
-        prepare(stream)
-        for at, frame in enumerate(shown):
-            frame.pts, frame.time_base = times[at] if times else at, Fraction(1, rate)
-            container.mux(stream.encode(frame))
-        container.mux(stream.encode())
-    return file.getvalue()
 
 
 def yuv(picture, red, blue, full):
@@ -175,6 +160,7 @@ def test_containers_keep_every_frame_and_its_time(form, codec):
     assert np.abs(shown - np.arange(8) * 30).max() <= 3 and durations == [100] * 8
 
 
+@pytest.mark.oldest
 def test_a_variable_rate_keeps_its_times():
     data = video([gray(at * 60) for at in range(4)], 10, times=[0, 1, 9, 11], bf="0")
     assert levels(reduce_image(data).data)[1][:3] == [100, 800, 200]
@@ -182,6 +168,7 @@ def test_a_variable_rate_keeps_its_times():
 
 @pytest.mark.parametrize("full", [False, True])
 @pytest.mark.parametrize(("code", "red", "blue"), [(1, 0.2126, 0.0722), (6, 0.299, 0.114), (9, 0.2627, 0.0593)])
+@pytest.mark.oldest
 def test_the_color_matrix_and_range_are_respected(code, red, blue, full):
     def tag(stream):
         stream.codec_context.colorspace, stream.codec_context.color_range = code, 1 + full
@@ -198,6 +185,7 @@ def test_an_untagged_matrix_goes_by_size_as_in_players(height, red, blue):
 
 @pytest.mark.parametrize("mirrored", [False, True])
 @pytest.mark.parametrize("turns", range(4))
+@pytest.mark.oldest
 def test_rotation_and_pixel_shape_are_respected(turns, mirrored):
     def tag(stream):
         stream.set_display_rotation(90 * turns, hflip=mirrored)
@@ -210,6 +198,7 @@ def test_rotation_and_pixel_shape_are_respected(turns, mirrored):
 
 
 @pytest.mark.parametrize(("transfer", "gray_card", "paper"), [(16, 0.38, 0.58), (18, 0.38, 0.75)])
+@pytest.mark.oldest
 def test_hdr_keeps_the_levels_of_bt_2408(transfer, gray_card, paper):
     def tag(stream):
         context = stream.codec_context
@@ -220,6 +209,7 @@ def test_hdr_keeps_the_levels_of_bt_2408(transfer, gray_card, paper):
     assert np.abs(centers(reduce_image(data).data)[:4] - [[0], [100], [238], [255]]).max() <= 5  # 0, 26 and 203 nits
 
 
+@pytest.mark.oldest
 def test_a_webms_alpha_is_kept():
     pixels = np.dstack([chart(), np.tile(np.uint8([0, 255]).repeat(48), (64, 1))])
     data = video([av.VideoFrame.from_ndarray(pixels, "rgba")] * 2, 10, "webm", "libvpx-vp9", "yuva420p", lossless="1")
@@ -241,6 +231,18 @@ def test_a_video_that_changes_size_is_refused():
     parts = [video([gray(9, size)] * 3, 10, "mpeg", "mpeg2video") for size in ((64, 48), (32, 32))]
     with pytest.raises(QuantizeError, match="from 64 x 48 to 32 x 32"):
         reduce_image(b"".join(parts))
+
+
+def test_a_bar_counts_the_frames(stills, monkeypatch):
+    counts = []
+    with progress.listening(lambda *call: counts.append(call)):
+        reduce_image("take", fps=5, threads=1)
+    assert ("frames", 0, 12) in counts and counts.count(("frames", 1, None)) >= 12
+    with console.Progress(1, shown=True) as bar:
+        monkeypatch.setattr(bar, "_shown", True)
+        for call in counts:
+            bar.count(*call)
+        assert bar._doing == "frames: 12 of 12"
 
 
 def test_without_the_extra_one_line_says_how_to_get_it(tmp_path):

@@ -24,7 +24,7 @@ from quantize.image.remap.lookup import renumber
 
 # The weighted squared error that a bit is worth at the default `lossy`. It grows in proportion, and besides doubles
 # with so many more. A palette whose own error is above the usual hides that much more; a graphic hides less.
-DEFAULT_RATE, RATE_DOUBLING, USUAL_ERROR, GRAPHIC_SHARE = 1.2, 160, 1.5, 0.5
+DEFAULT_RATE, RATE_DOUBLING, USUAL_ERROR, GRAPHIC_SHARE = 1.25, 160, 1.5, 0.5
 # Busy frames and small ones get a lower rate, by these powers. Otherwise they alone would look coarse.
 USUAL_WEIGHT, WEIGHT_POWER, USUAL_PIXELS, SIZE_POWER = 0.65, 0.5, 130_000, 0.65
 # A frame's own palette is full for so many pixels. For fewer, its bytes balance its error at this power of their share.
@@ -42,7 +42,7 @@ def _rate(lossy: float, error: float, step: Step) -> float:
     rate = DEFAULT_RATE * lossy / DEFAULT_LOSSY * 2 ** ((lossy - DEFAULT_LOSSY) / RATE_DOUBLING)
     rate *= (float(step.frame.texture.weights.mean()) / USUAL_WEIGHT) ** WEIGHT_POWER
     rate *= min(step.pixels.size / USUAL_PIXELS, 1) ** SIZE_POWER
-    return rate * max(1, error / USUAL_ERROR) * (GRAPHIC_SHARE if step.frame.texture.graphic else 1)
+    return float(rate * max(1, error / USUAL_ERROR) * (GRAPHIC_SHARE if step.frame.texture.graphic else 1))
 
 
 def _with_keep(palette: Palette, limit: int, codec: Codec) -> Palette:
