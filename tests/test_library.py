@@ -48,7 +48,7 @@ IMAGE_CHOICES = COMMON | {
     "dither": ["none", "ordered"],
     "dither_strength": [0.5], "lossy": [0, 70], "bits": ["444"], "lock": ["#000000"], "init": ["#000,#fff,#f00"],
     "map": ["#000,#fff,#f00"], "max_size": ["9k"], "max_error": [9], "skip_if_larger": [True],
-    "save_table": ["saved.gpl"], "quality": [60],
+    "save_table": ["saved.gpl"], "quality": [60], "width": [20], "fps": [7],
 }  # fmt: skip
 TABLE_CHOICES = COMMON | {
     "emit": ["labels", "labels"], "format": ["json", "tsv"], "scale": ["standard"], "metric": ["cosine"],
