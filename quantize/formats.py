@@ -45,7 +45,7 @@ _PPM = rb"P[1-6f]" + _GAP + rb"+\d+(?:[ \t]+\d+\s|" + _GAP + rb"+\d+\s.*[^\s -~]
 
 _VIDEO = (
     rb"....ftyp(?:iso|mp4|mmp4|qt  |M4V|3g|avc1|dash|f4v|MSNV|XAVC|FACE)|\0...(?:moov|mdat|wide)|RIFF....AVI "
-    rb"|\x1aE\xdf\xa3|\0\0\x01\xba|(?:....)?G@[\0\x11].{185}(?:....)?G|FLV\x01|OggS\0|0&\xb2u|YUV4MPEG2 "
+    rb"|\x1aE\xdf\xa3|\0\0\x01\xba|(?=.*\0)(?:(?:....)?G.{187}){3}|FLV\x01|OggS\0|0&\xb2u|YUV4MPEG2 "
 )
 
 # A folder gives no videos, so their extensions stand apart.
@@ -96,6 +96,7 @@ _FOREIGN = {
     "PostScript": rb"%!PS|\xc5\xd0\xd3\xc6",
     "PDF": rb"%PDF-",
     "HEIC": rb"....ftyp(?:hei[cx]|mif1)",
+    "raw H.264 or H.265, which needs a container": rb"\0\0\0?\x01[\x06\x09'@FGg]",
     "JPEG XL": rb"\xff\x0a|\x00\x00\x00\x0cJXL ",
     "Photoshop": rb"8BPS\x00",
     "PAM": rb"P7\s+(?:#|WIDTH|HEIGHT)",

@@ -129,6 +129,14 @@ def test_tiny_footage_does_not_spiral_into_few_colors():
     assert errors[-5:].mean() < 3 * errors[0]
 
 
+def test_a_sticker_does_not_shimmer_though_its_transparency_begins_late():
+    clip = np.concatenate([footage(1).repeat(6, axis=0), np.full((6, 96, 128, 1), 255, np.uint8)], axis=3)
+    for at in range(2, 6):
+        clip[at, : 9 * at, :9], clip[at, -9:, -9 * at :] = 0, 0
+    shown = played(reduce_image(clip, format="gif").data)
+    assert (shown[:, 20:80, 20:] == shown[0, 20:80, 20:]).all() and (shown[..., 3] == clip[..., 3]).all()
+
+
 def test_k_256_leaves_an_index_to_keep_with():
     clip = footage(noise=0.5)
     for options in ({"k": 256}, {"shared": True}):

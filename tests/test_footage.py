@@ -210,6 +210,17 @@ def test_hdr_keeps_the_levels_of_bt_2408(transfer, gray_card, paper):
 
 
 @pytest.mark.oldest
+def test_a_burst_of_fast_frames_is_resampled_though_the_mean_rate_is_low():
+    data = video([gray(at * 20) for at in range(12)], 120, times=[*range(11), 240], bf="0")
+    assert sum(levels(reduce_image(data).data)[1]) == pytest.approx(2000, abs=60)
+
+
+def test_a_frames_run_passes_over_its_own_output(run, stills):
+    for _ in range(2):
+        run("take", "--fps", 5, "-f", "-o", "take/all.gif")
+    assert opened("take/all.gif").n_frames == 12
+
+
 def test_a_webms_alpha_is_kept():
     pixels = np.dstack([chart(), np.tile(np.uint8([0, 255]).repeat(48), (64, 1))])
     data = video([av.VideoFrame.from_ndarray(pixels, "rgba")] * 2, 10, "webm", "libvpx-vp9", "yuva420p", lossless="1")

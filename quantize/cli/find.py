@@ -49,13 +49,15 @@ def find(arguments: Sequence[str], output_folder: Path | None) -> list[Found]:
     return list(found.values())
 
 
-def as_frames(found: list[Found], max_pixels: int) -> list[Found]:
+def as_frames(found: list[Found], max_pixels: int, output: str | None) -> list[Found]:
     """The inputs with their stills gathered into animations: those that were named, and those of each folder."""
     from quantize.image.read.sequence import stills_in
 
     others: list[Found] = []
     groups: defaultdict[Path | None, list[tuple[Found, list[Any]]]] = defaultdict(list)
     for entry in sorted(found, key=lambda entry: natural_order(entry.input.name)):
+        if entry.folder and output and os.path.realpath(entry.input.name) == os.path.realpath(output):
+            continue  # an earlier run wrote it
         try:
             stills = stills_in(entry.input, max_pixels) if entry.kind else []
         except QuantizeError as error:
@@ -67,7 +69,7 @@ def as_frames(found: list[Found], max_pixels: int) -> list[Found]:
     for folder, members in groups.items():
         first = members[0][0]
         if failed := [entry for entry, _ in members if entry.fault]:  # an animation with a gap would pass for the whole
-            others += failed
+            others += failed[:1]
             continue
         name = str(folder) if folder else first.input.name + f" ... {members[-1][0].input.name}" * (len(members) > 1)
         place, relative = first.input.path and Path(first.input.name), first.relative

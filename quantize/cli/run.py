@@ -37,7 +37,9 @@ def run(request: Request) -> int:
         found = find(request.inputs, folder and folder.resolve())
     read = [entry.input for entry in found]
     if "fps" in request.keywords:
-        found = as_frames(found, ImageOptions.parse({"max_pixels": request.keywords.get("max_pixels")}).max_pixels)
+        found = as_frames(
+            found, ImageOptions.parse({"max_pixels": request.keywords.get("max_pixels")}).max_pixels, request.output
+        )
     planned = plan(request, found)
     with console.Progress(len(found), shown=not request.quiet) as bar, progress.listening(bar.count):
         summary = Summary(request.quiet, bar)

@@ -18,6 +18,8 @@ from quantize.image.quantized import Quantized
 from quantize.inputs import Input
 from quantize.text import floor_score, shrinkage
 
+LITTLE_GAIN = 0.9  # a lossy GIF above this share of its source's bytes may be no smaller than a lossless one
+
 
 class Attempt(NamedTuple):
     quantized: Quantized
@@ -85,6 +87,11 @@ def _no_worse_than_source(image: PreparedImage, options: ImageOptions, result: A
     )
     if not within_k or options.save_table or (bare := image.source.bare()) is None:
         return result
+    if result.quantized.mse and not keeps_pixels(options) and len(result.encoded.data) > LITTLE_GAIN * len(bare):
+        kept = keep_indexed(image, replace(options, given=options.given - {"lossy"}))
+        if kept and not kept.mse and len((encoded := kept.encode(image)).data) <= len(result.encoded.data):
+            result = Attempt(kept, encoded)
+    assert result.encoded is not None
     lost = result.quantized.mse and keeps_pixels(options) and len(bare) <= (options.max_size or len(bare))
     if len(bare) > len(result.encoded.data) and not lost:
         return result

@@ -59,6 +59,7 @@ class PreparedImage:
         self._binary_alpha = binary_palette or not self.codec.partial_alpha
         self._alpha_rounded = False
         self._kept = list(self._prepare()) if self.source.cached else None
+        self.shimmers = False  # it has turned out to clear pixels and paint them again, which takes one palette
         self._first: PreparedFrame | None = None
         self._histogram: Histogram | None = None
 
@@ -72,10 +73,7 @@ class PreparedImage:
         return self._first
 
     def has_frame_palettes(self, options: ImageOptions) -> bool:
-        """Whether frames get their own palettes. Not where some are cleared and drawn again, which would shimmer."""
-        if not self.is_animation or not self.codec.frame_palettes or options.fixes_palette:
-            return False
-        return self.source.palette is not None or bool(self.first.pixels.min() >= VISIBLE)
+        return self.is_animation and self.codec.frame_palettes and not options.fixes_palette and not self.shimmers
 
     def hints(self) -> Hints:
         options = self._options

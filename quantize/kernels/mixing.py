@@ -4,13 +4,14 @@ from typing import Any
 
 import cython
 from cython.cimports.libc.math import INFINITY
-from cython.cimports.quantize.kernels.arrays import F32, U32, F32x2, InF32x2, InU8, InU32x2, Pixel, Size, U8x2
+from cython.cimports.quantize.kernels.arrays import F32, U32, F32x2, InF32, InF32x2, InU8, InU32x2, Pixel, Size, U8x2
 from cython.cimports.quantize.kernels.entries import CACHE_BITS, Color, Palette, hashed, solid_entry
 from cython.cimports.quantize.kernels.palette import about_nearest, convert_pixels, load_palette
 
 # `project` stops after this many steps, or once no step could gain this much squared distance (of 100² a side).
 MAX_PROJECTION_STEPS = cython.declare(cython.int, 200)
 PROJECTION_TOLERANCE = cython.declare(cython.float, 0.5)
+WARM_UP_STEPS = cython.declare(Size, 2)  # of `dither_shares`, before its error has settled
 
 
 def ordered(
@@ -100,3 +101,44 @@ def project(points: F32x2, corners: InF32x2, shares: F32) -> None:
                     mix[axis] += moved * (corners[gainer, axis] - corners[loser, axis])
             for axis in range(3):
                 points[row, axis] = mix[axis]
+
+
+def dither_shares(points: InF32x2, axes: InF32x2, strengths: InF32, n_steps: Size, shares: F32x2) -> None:
+    """Write the share of each entry in an area of each of (n, 3) colors, once it has been dithered.
+
+    `axes` are the entries, (3, k), and `shares` is (k, n) and zeroed. Each step passes on `strengths` of its error.
+    """
+    errors = cython.declare(cython.float[192])  # 64 points at once, so that the loops vectorize
+    targets = cython.declare(cython.float[192])
+    least = cython.declare(cython.float[64])
+    nearest = cython.declare(cython.int[64])
+    share: cython.float = 1.0 / n_steps
+    start: Size
+    step: Size
+    entry: cython.int
+    axis: Size
+    at: Size
+    with cython.nogil:
+        for start in range(0, points.shape[0], 64):
+            size: Size = min(points.shape[0] - start, 64)
+            for at in range(192):
+                errors[at] = targets[at] = 0
+            for step in range(WARM_UP_STEPS + n_steps):
+                for axis in range(3):
+                    for at in range(size):
+                        targets[64 * axis + at] = points[start + at, axis] + strengths[axis] * errors[64 * axis + at]
+                for at in range(64):
+                    least[at], nearest[at] = INFINITY, 0
+                for entry in range(axes.shape[1]):
+                    color: Color = Color(axes[0, entry], axes[1, entry], axes[2, entry], 0)
+                    for at in range(64):
+                        light: cython.float = targets[at] - color.light
+                        a: cython.float = targets[64 + at] - color.a
+                        b: cython.float = targets[128 + at] - color.b
+                        distance: cython.float = light * light + a * a + b * b
+                        nearest[at] += (entry - nearest[at]) & -cython.cast(cython.int, distance < least[at])
+                        least[at] = min(least[at], distance)
+                for at in range(size):
+                    for axis in range(3):
+                        errors[64 * axis + at] = targets[64 * axis + at] - axes[axis, nearest[at]]
+                    shares[nearest[at], start + at] += share if step >= WARM_UP_STEPS else 0

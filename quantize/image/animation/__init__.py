@@ -11,14 +11,14 @@ import numpy as np
 from quantize import parallel
 from quantize.image.animation.jobs import jobs
 from quantize.image.animation.painter import Painter
-from quantize.image.animation.palettes import FramePalettes, OnePalette
+from quantize.image.animation.palettes import FramePalettes, OnePalette, ShimmerError
 from quantize.image.animation.steps import Step, steps
 from quantize.image.codecs import Encoded
 from quantize.image.color import working_space
 from quantize.image.fidelity import errors_by_entry, squared_error
 from quantize.image.frames import IndexedFrame, Packed, pack
 from quantize.image.options import MAX_COLORS, ImageOptions
-from quantize.image.palette.fit import Palette
+from quantize.image.palette.fit import Palette, PaletteFitter
 from quantize.image.palette.usage import PaletteUsage
 from quantize.image.prepared import PreparedImage
 
@@ -42,6 +42,17 @@ def animate(
     image: PreparedImage, palette: Palette | None, options: ImageOptions
 ) -> tuple[IndexedFrame, PaletteUsage, Palette, Animation]:
     """The first frame, the palette with its usage, and the rest. With no `palette`, frames get their own."""
+    if palette is None and not image.shimmers:
+        try:
+            return _animate(image, None, options)
+        except ShimmerError:
+            image.shimmers = True
+    return _animate(image, palette or PaletteFitter(image.histogram(), options).fit(), options)
+
+
+def _animate(
+    image: PreparedImage, palette: Palette | None, options: ImageOptions
+) -> tuple[IndexedFrame, PaletteUsage, Palette, Animation]:
     np.empty(SCRATCH_BYTES, np.uint8)
     palettes = FramePalettes(image, options) if palette is None else OnePalette(image, palette, options)
     painter, meter = Painter(image.codec, palette is not None and not palette.exact), _Meter(image, palettes, options)

@@ -51,6 +51,8 @@ def jobs(
             duration += step.duration
             yield step, None
             continue
+        if disposal == Disposal.CLEAR and not is_first and step.colors is None:
+            palettes.check_repainting()
         is_settled = is_first or step.disposal == Disposal.CLEAR or needed is step.changed
         area = widened(step.area if is_settled else _around(needed, step), image.codec.alignment)
         remapper, local = palettes.choose(step, needed, widened(area, GRID))

@@ -12,7 +12,7 @@ from quantize.arrays import Mask, Uint8s
 from quantize.image.animation.demand import Demand, distinct
 from quantize.image.animation.steps import Step
 from quantize.image.codecs import Codec
-from quantize.image.color import normalized_error
+from quantize.image.color import normalized_error, working_space
 from quantize.image.frames import NO_COLORS, TRANSPARENT, Area, Packed, pack, unpack
 from quantize.image.options import DEFAULT_LOSSY, MAX_COLORS, ImageOptions
 from quantize.image.palette.fit import Palette, PaletteFitter
@@ -45,11 +45,22 @@ def _rate(lossy: float, error: float, step: Step) -> float:
     return float(rate * max(1, error / USUAL_ERROR) * (GRAPHIC_SHARE if step.frame.texture.graphic else 1))
 
 
+def _spacing_error(entries: Packed, options: ImageOptions) -> float:
+    """About the error that was made in putting a picture on these entries, from the usual gap between them."""
+    points = working_space(options).points(distinct(entries))
+    gaps = np.sort(np.square(points[:, None] - points).sum(axis=2), axis=1)[:, min(1, len(points) - 1)]
+    return normalized_error(float(np.sort(gaps)[len(gaps) // 2]), options) / 2
+
+
 def _with_keep(palette: Palette, limit: int, codec: Codec) -> Palette:
     """The palette with a transparent entry at its end, if it has none and there is room."""
     if not palette.colors[:, 3].all() or not codec.has_room(len(palette.colors), limit):
         return palette
     return palette._replace(colors=np.concatenate([palette.colors, unpack(TRANSPARENT)]))
+
+
+class ShimmerError(Exception):
+    """Pixels that are cleared must be painted again alike, which frames with their own palettes cannot do."""
 
 
 class OnePalette:
@@ -66,6 +77,9 @@ class OnePalette:
 
     def exact_colors(self, _step: Step) -> Packed | None:
         return None
+
+    def check_repainting(self) -> None:
+        pass
 
     def choose(self, _step: Step, _needed: Mask, _area: Area) -> tuple[Remapper, bool]:
         return self._remapper, False
@@ -85,12 +99,13 @@ class FramePalettes:
         self.lossy, self._error = options.lossy, 0.0
         own = image.source.palette
         self._is_indexed = own is not None
+        self._source_error = 0.0 if own is None else _spacing_error(pack(own), options)
         self.whole = Palette(unpack(NO_COLORS) if own is None or len(own) > options.k else own)
         self._remappers: dict[bool, Remapper] = {}  # for the file's palette, by whether a frame is exact
         self._latest: Fit | None = None
 
     def rate(self, step: Step) -> float:
-        return _rate(self.lossy, self._error, step)
+        return _rate(self.lossy, max(self._error, self._source_error * (not step.frame.texture.graphic)), step)
 
     def exact_colors(self, step: Step) -> Packed | None:
         """The colors of a step's changes, if one palette holds them and no loss was asked for."""
@@ -105,6 +120,9 @@ class FramePalettes:
             return None
         is_film = self._footage and len(colors) > MAX_DRAWN_GRAYS and not np.ptp(unpack(colors)[:, :3], axis=1).any()
         return None if is_film and not step.frame.texture.graphic else colors
+
+    def check_repainting(self) -> None:
+        raise ShimmerError
 
     def choose(self, step: Step, needed: Mask, area: Area) -> tuple[Remapper, bool]:
         """The remapper for the `needed` pixels, which lie in an area; and whether its palette is this frame's alone."""

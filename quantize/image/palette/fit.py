@@ -17,7 +17,7 @@ from quantize.cluster.source import LocalPoints
 from quantize.errors import QuantizeError
 from quantize.image.frames import NO_COLORS, OPAQUE, TRANSPARENT, VISIBLE, Packed, among, pack, unpack
 from quantize.image.options import MAX_COLORS, ImageOptions
-from quantize.image.palette import refine
+from quantize.image.palette import mixes, refine
 from quantize.image.palette.histogram import Histogram
 from quantize.image.palette.points import ColorPoints, new_colors, on_grid
 from quantize.options import Effort
@@ -38,6 +38,7 @@ class Palette(NamedTuple):
     error: float = 0.0  # the weighted mean squared error, in the working space
     fit: LloydResult | None = None
     notices: tuple[str, ...] = ()
+    mixing: float = 0.0  # from 0 to 1: how far it was fitted for its mixes, which stronger dithering then brings out
 
 
 def supplied_palette(histogram: Histogram | None, has_transparency: bool, options: ImageOptions) -> Palette:
@@ -111,9 +112,9 @@ class PaletteFitter:
         k -= int(spared)
         lines = self._lines[: (k - len(fixed) + 1) // ENTRIES_PER_LINE]
         if self._all_colors is not None and self._is_exact(k):
-            free, result = self._all_colors, None
+            free, result, mixing = self._all_colors, None, 0.0
         else:
-            free, result = self._free_entries(np.concatenate([fixed, lines]), k - len(fixed) - len(lines))
+            free, result, mixing = self._free_entries(np.concatenate([fixed, lines]), k - len(fixed) - len(lines))
             free = np.concatenate([lines, free])
         entries = np.concatenate([fixed, free[np.lexsort((colors.space.points(free)[:, 0], free >= OPAQUE))]])
         few = not histogram.level and len(histogram.keys) <= len(entries)
@@ -125,12 +126,13 @@ class PaletteFitter:
             exact,
             colors.mean_error(entries),
             result,
+            mixing=mixing,
         )
 
-    def _free_entries(self, fixed: Packed, count: int) -> tuple[Packed, LloydResult | None]:
-        """Up to `count` distinct entries that serve best beside the fixed ones, and the fit behind them."""
+    def _free_entries(self, fixed: Packed, count: int) -> tuple[Packed, LloydResult | None, float]:
+        """Up to `count` distinct entries that serve best beside the fixed ones, the fit behind them, and `mixing`."""
         if not count:
-            return NO_COLORS, None
+            return NO_COLORS, None, 0.0
         options, colors = self._options, self._colors
         points, locked = colors.weighted(), colors.to_points(colors.usable(fixed))
         init = None if options.init is None else colors.to_points(pack(options.init[options.init[:, 3] > 0])[:count])
@@ -145,13 +147,15 @@ class PaletteFitter:
             free = refine.make_opaque(colors, points, fixed, free, polish)
         entries = colors.to_colors(free)
         if as_clustered:
-            return new_colors(on_grid(entries, options.bits), fixed), result
+            return new_colors(on_grid(entries, options.bits), fixed), result, 0.0
+        entries = refine.snap_to_solids(colors, entries, fixed) if polish else entries
+        mixing = mixes.mixing_share(colors, np.concatenate([fixed, entries])) if polish else 0.0
         entries = refine.fill(
-            colors, refine.snap_to_solids(colors, entries, fixed) if polish else entries, fixed, count
+            colors, mixes.fit_to_mixes(colors, entries, fixed, mixing) if mixing else entries, fixed, count
         )
-        if options.bits and polish and not colors.has_alpha:
+        if options.bits and polish and not colors.has_alpha and not mixing:
             entries = refine.settle_on_grid(colors, points, entries, fixed, count)
-        return entries, result
+        return entries, result, mixing
 
     def _cluster(self, points: Points, locked: Floats, count: int, init: Floats | None) -> LloydResult:
         options = self._options

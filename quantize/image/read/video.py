@@ -18,7 +18,7 @@ from quantize.errors import QuantizeError
 from quantize.image.frames import ColorTags, Frame
 from quantize.image.read import hdr, pixels
 from quantize.image.read.base import BaseReader, DamagedError, ToRgba
-from quantize.image.read.sampling import Sampling, resampled
+from quantize.image.read.sampling import JITTER_MS, Sampling, resampled
 
 DEFAULT_WIDTH, DEFAULT_FPS = 800, 20  # at most; GIFs of more are too large to share
 # Only these containers are opened, and none that would follow a path or a URL that the file names.
@@ -29,6 +29,7 @@ OPEN_OPTIONS = {
 REORDERED_FRAMES = 4  # some files give frames their neighbors' times; so many are sorted at once
 # A file is cut short if it ends before the time that it declares by so many frames, and seconds besides.
 MISSING_FRAMES, MISSING_SECONDS = 2, 0.1
+UNKNOWN_FRAMES = 1 << 30  # what an AVI that went through a pipe declares
 # Codes of ITU-T H.273. Players take an untagged matrix to be BT.709's from HD_HEIGHT up, and BT.601's below.
 UNSPECIFIED, SRGB_CURVE, WIDE_PRIMARIES, HD_HEIGHT = 2, 13, (9, 12), 720
 ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}  # FFmpeg's own drop a WebM's alpha
@@ -49,7 +50,7 @@ class Reader(BaseReader):
         with self._stream() as stream:
             self.size = stream.width, stream.height
             self.check_size(max_pixels)
-            self._n_stored, self._seconds = _measure(stream)
+            self._n_stored, self._seconds, self._shortest = _measure(stream)
         with self._stream() as stream:
             if (first := next(_decoded(stream, threads=1), None)) is None:
                 raise DamagedError("it has no frame")
@@ -72,7 +73,9 @@ class Reader(BaseReader):
         upright = (self._shape[0] * self._pixel_aspect, self._shape[1])[::turn]
         width, height = Sampling(width=sampling.width or DEFAULT_WIDTH).size(*upright)
         rate = self._n_stored / self._seconds
-        self._fps = sampling.fps or (DEFAULT_FPS if round(rate, 1) > DEFAULT_FPS else None)
+        self._fps = sampling.fps or (
+            DEFAULT_FPS if self._shortest < 1 / DEFAULT_FPS - JITTER_MS / 1000 or rate > DEFAULT_FPS + 0.05 else None
+        )
         self.size = (height, width) if turn < 0 else (width, height)
         self.n_frames = min(
             self._n_stored, math.ceil(self._seconds * (self._fps or math.inf)) if self._fps else self._n_stored
@@ -133,11 +136,11 @@ class Reader(BaseReader):
         return graph
 
 
-def _measure(stream: Any) -> tuple[int, float]:
-    """A stream's frames and seconds, from a pass that decodes nothing. It refuses a file that is cut short."""
+def _measure(stream: Any) -> tuple[int, float, float]:
+    """A stream's frames, its seconds, and those of its shortest frame. It refuses a file that is cut short."""
     import av
 
-    count = 0
+    count, starts = 0, []
     spans: dict[int, tuple[Any, Any]] = {}  # by stream: its first and last time
     for packet in stream.container.demux():
         own, time = packet.stream_index == stream.index, packet.dts if packet.pts is None else packet.pts
@@ -146,6 +149,7 @@ def _measure(stream: Any) -> tuple[int, float]:
         count += bool(own and packet.size and not packet.is_discard)
         if time is not None and not packet.is_discard:
             start, end = time * packet.time_base, (time + (packet.duration or 0)) * packet.time_base
+            starts += [float(start)] * bool(own and packet.size)
             first, last = spans.get(packet.stream_index, (start, end))
             spans[packet.stream_index] = min(first, start), max(last, end)
     if not count or stream.index not in spans:
@@ -153,10 +157,10 @@ def _measure(stream: Any) -> tuple[int, float]:
     seconds = float(spans[stream.index][1] - spans[stream.index][0]) or count / DEFAULT_FPS
     declared, reached = (stream.container.duration or 0) / av.time_base, float(max(end for _, end in spans.values()))
     if stream.container.format.name == "avi":  # FFmpeg shortens its duration to what is there
-        declared = float(stream.frames * stream.time_base)
+        declared = float(stream.frames * stream.time_base) if stream.frames < UNKNOWN_FRAMES else 0
     if reached < declared - MISSING_SECONDS - MISSING_FRAMES * seconds / count:
         raise DamagedError(f"it is cut short, at {reached:.1f} of {declared:.1f} seconds")
-    return count, seconds
+    return count, seconds, float(np.diff(np.sort(starts)).min(initial=seconds))
 
 
 def _decoded(stream: Any, threads: int) -> Iterator[Any]:

@@ -24,6 +24,7 @@ from quantize.kernels import diffusion
 # The share of the error that is passed on, for lightness, two axes of chroma and alpha. Less gives less noise and
 # fewer bytes, and more gives fewer bands. Smooth areas, where bands show, get more.
 STRENGTHS, SMOOTH_STRENGTH = (0.68, 0.7, 0.7, 0.55), 0.87
+MIXING_STRENGTHS = 0.76, 0.88, 0.88, 0.55  # for a small palette, whose colors are mostly mixes
 SMOOTH_CAUTION = 3  # in smooth areas, a match also pays this many times its error, since it would show as a streak
 # Smooth areas get that care in full once the palette's mean squared error is this large, and so is visible.
 VISIBLE_ERROR = 0.45
@@ -68,8 +69,9 @@ class Tradeoff(NamedTuple):
         care = min(error / VISIBLE_ERROR, 1) * _fade(lossy, CARE_FADES)
         strength = options.dither_strength if diffuses else 0.0
         if strength is None and not lookup.supplied:
-            smooth = [usual + care * (SMOOTH_STRENGTH - usual) for usual in STRENGTHS]
-            strengths = np.array([STRENGTHS, smooth], np.float32) * np.float32(_fade(lossy * fades, DITHERING_FADES))
+            rough = np.add(STRENGTHS, lookup.mixing * np.subtract(MIXING_STRENGTHS, STRENGTHS))
+            smooth = rough + care * (SMOOTH_STRENGTH - rough).clip(0)
+            strengths = np.array([rough, smooth], np.float32) * np.float32(_fade(lossy * fades, DITHERING_FADES))
         else:
             strengths = np.full((2, 4), 1 if strength is None else strength, np.float32)
         limit = SUPPLIED_ERROR_LIMIT if lookup.supplied else FITTED_RMS_ERRORS * math.sqrt(error) + 1

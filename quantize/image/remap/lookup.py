@@ -60,6 +60,7 @@ class PaletteLookup:
         self.entries: Packed = entries[order]
         self.indices: Uint8s = first[order].astype(np.uint8)
         self.n_slots = len(given)  # of the palette, duplicates included
+        self.mixing = palette.mixing
         self.first_opaque = int((entries < OPAQUE).sum())
         # No visible entry was fitted to the picture.
         self.supplied = palette.n_supplied >= len(given) - (0 in given[palette.n_supplied :])
