@@ -11,6 +11,7 @@ SECTIONS = (
     "pictures",
     "graphics",
     "clips",
+    "few",
     "commands",
     "points",
     "features",
@@ -24,7 +25,7 @@ SECTIONS = (
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("folder", type=Path, help="images are scored by the subfolder that holds them")
-    parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS[:6])
+    parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS[:7])
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     folder, home = arguments.folder.resolve(), Path.cwd()

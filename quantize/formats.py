@@ -73,6 +73,8 @@ OUTPUT_FORMATS = (
     OutputFormat("png", "image", "image", (".png", ".apng"), binary=True),
     OutputFormat("gif", "image", "image", (".gif",), binary=True),
     OutputFormat("webp", "image", "image", (".webp",), binary=True),
+    OutputFormat("bmp", "image", "image", (".bmp",), binary=True),
+    OutputFormat("bin", "image", "image", (".bin",), binary=True),
     OutputFormat("raw", "image", "labels", (".raw", ".bin"), binary=True),
     OutputFormat("csv", "image", "table", (".csv", ".txt")),
     OutputFormat("json", "image", "table", (".json", ".txt")),
@@ -87,6 +89,7 @@ OUTPUT_FORMATS = (
     OutputFormat("tsv", "table", "labels", (".tsv", ".tab", ".txt")),
 )
 
+UNCOMPRESSED_FORMATS = ("bmp", "bin")  # for devices; a loss would save them no bytes
 IN_PLACE_FORMATS = ("png", "gif")  # that can be replaced by an indexed file of their own format
 IMAGE_SUFFIXES = frozenset(suffix for entry in INPUT_FORMATS for suffix in entry.suffixes)
 

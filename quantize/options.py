@@ -90,7 +90,8 @@ class Options:
         None, checks.number(0), CLUSTERING, "Use as few clusters as give an RMS error of at most E.", "E", fits=True
     )
     map: Any = option(
-        None, checks.TABLE, CLUSTERING, "Use this palette or centroid table as it is: a file, or '#rrggbb,...'.",
+        None, checks.TABLE, CLUSTERING,
+        "Use this palette or centroid table as it is: a file, '#rrggbb,...', or a device's inks as 'SEEN=WRITTEN,...'.",
         "TABLE", brief="use a saved table or '#rrggbb,...' as it is",
     )  # fmt: skip
     lock: Any = option(

@@ -53,7 +53,8 @@ def palettize(image: Any, k: int | None = None, **options: Any) -> Image.Image:
     parsed = _parse_without_files({"k": k, **options})
     with open_executor(parsed, []):
         prepared = PreparedImage(Input.of(image), parsed, still=True)
-        return PalettedImage.of(pipeline.quantize(prepared, parsed).quantized.frame, prepared.source.metadata)
+        frame = pipeline.quantize(prepared, prepared.options).quantized.frame
+        return PalettedImage.of(prepared.as_written(frame), prepared.source.metadata)
 
 
 def fit_palette(images: Any, k: int | None = None, **options: Any) -> Uint8s:
@@ -72,14 +73,15 @@ def fit_palette(images: Any, k: int | None = None, **options: Any) -> Uint8s:
 
 
 def as_palette(colors: Any) -> Uint8s:
-    """(entries, 4) RGBA, from a palette file's path, `"#rrggbb,..."`, an indexed image, or rows of RGB or RGBA."""
+    """(entries, 4) RGBA, from a palette file's path, `"#rrggbb,..."`, a picture of few colors, or rows of RGB(A)."""
     return files.as_palette(colors)
 
 
 def save_palette(colors: Any, path: str | os.PathLike[str]) -> None:
     """Write a palette in the format of the path's extension, replacing any file there atomically."""
-    palette, target = files.as_palette(colors), outputs.checked_path(path)
-    unused = PaletteUsage(palette, len(palette), *np.zeros((2, len(palette))))
+    palette, target = files.load_palette(colors), outputs.checked_path(path)
+    nothing, device = np.zeros(len(palette)), palette[:, 4:] if palette.shape[1] > 4 else None
+    unused = PaletteUsage(palette[:, :4], len(palette), nothing, nothing, device)
     outputs.write(target, [unused.to_bytes(choose_format("image", "table", None, target, "path").name)], force=True)
 
 

@@ -105,6 +105,6 @@ def _reduce(options: ImageOptions, shared: Palette | None, kept: Kept | None, jo
     place, source = job
     try:
         image = (kept and kept.pop(place, None)) or PreparedImage(source, options)
-        return pipeline.reduce(image, options, shared)
+        return pipeline.reduce(image, shared)
     except Exception as error:
         return error

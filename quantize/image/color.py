@@ -85,6 +85,8 @@ XYB = ColorSpace(100 * XYB_AXES[[1, 0, 2]] * [[1], [1], [1.4]], XYB_BIAS, _XYB_C
 SRGB = ColorSpace(255 * np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], [6]]))
 # Rec. 601 luma, and chroma at a lower weight. Mixes of entries average here as they do in sRGB.
 LUMA = ColorSpace(100 * np.array([[0.299, 0.587, 0.114], [0.33, -0.28, -0.05], [-0.11, -0.22, 0.33]]))
+# A device's colored inks are dull. More chroma keeps them out of grays, which black and white should make.
+DULL_INKS = ColorSpace(LUMA.axes * [[1], [3], [3]])
 
 
 def working_space(options: ImageOptions) -> ColorSpace:

@@ -43,6 +43,12 @@ def among(colors: Packed, others: Packed) -> Mask:
     return np.asarray(ordered.searchsorted(colors, "left") != ordered.searchsorted(colors, "right"))
 
 
+def distinct(pixels: Packed) -> Packed:
+    """The distinct colors of (n,) pixels."""
+    ends = np.sort(pixels[np.append(pixels[1:] != pixels[:-1], True)[: len(pixels)]])  # runs are common, and cheap
+    return np.asarray(ends[np.append(ends[1:] != ends[:-1], True)[: len(ends)]])
+
+
 def without_hidden_color(colors: Packed) -> Packed:
     """The colors, with every fully transparent one made 0."""
     return np.where(colors >= VISIBLE, colors, np.uint32(0))

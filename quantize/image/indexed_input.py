@@ -16,7 +16,9 @@ from quantize.image.quantized import Quantized
 
 def keeps_colors(options: ImageOptions) -> bool:
     """Whether the options let an indexed input have the colors that it has."""
-    return options.emit != "table" and not options.in_use("map", "lock", "init", "bits", "merge", "max_error", "shared")
+    return options.emit != "table" and not options.in_use(
+        "map", "lock", "init", "bits", "merge", "max_error", "shared", "background"
+    )
 
 
 def keeps_pixels(options: ImageOptions) -> bool:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 from quantize import checks
 from quantize.checks import Check
 from quantize.errors import OptionError
+from quantize.formats import UNCOMPRESSED_FORMATS
 from quantize.options import IMAGES, Options, option
 
 if TYPE_CHECKING:
@@ -19,8 +20,20 @@ SpaceName = Literal["oklab", "srgb"]
 Dither = Literal["diffusion", "ordered", "none"]
 
 MAX_COLORS = 256
+SPRITE_PIXELS = 96 * 96  # up to here every pixel counts, and there are few bytes to save
 MAX_FPS = 99  # from 100 up, browsers play frames at 10 a second
 DEFAULT_LOSSY, IN_PLACE_QUALITY = 20.0, 85.0
+
+
+def _color(value: Any) -> tuple[int, int, int] | None:
+    from PIL import ImageColor
+
+    try:
+        text = value.strip() if isinstance(value, str) else "#" + bytes(list(value)).hex()
+        red, green, blue, *alpha = ImageColor.getrgb("#" + text if re.fullmatch("[0-9a-fA-F]{6}", text) else text)
+    except (TypeError, ValueError):
+        return None
+    return (red, green, blue) if alpha in ([], [255]) and max(red, green, blue) <= 255 else None
 
 
 def _bits(value: Any) -> str | None:
@@ -36,6 +49,7 @@ class ImageOptions(Options):
     map: Uint8s | None = None  # (entries, 4) RGBA, as are `lock` and `init`
     lock: Uint8s | None = None
     init: Uint8s | None = None
+    device: Uint8s | None = None  # the colors that stand in the file for the inks of `map`, where those differ
 
     quality: float | None = option(
         None, checks.number(0, 100), IMAGES,
@@ -52,7 +66,7 @@ class ImageOptions(Options):
     lossy: float = option(
         DEFAULT_LOSSY, checks.number(0, 100), IMAGES,
         "Give up detail for a smaller file. Default: 20, but 0 for a picture that has few enough colors already, "
-        "with --map, and without diffusion.",
+        "for a sprite, with --map, and without diffusion.",
         "0..100", brief="give up detail for bytes (default 20)",
     )  # fmt: skip
     max_size: int | None = option(
@@ -76,6 +90,10 @@ class ImageOptions(Options):
     skip_if_larger: bool = option(
         False, checks.FLAG, IMAGES, "Keep the input as it is, unless it shrinks.",
         brief="keep the input unless it shrinks",
+    )  # fmt: skip
+    background: tuple[int, int, int] | None = option(
+        None, Check(_color, "an opaque color, such as '#ffffff' or white"), IMAGES, "Flatten alpha onto this color.",
+        "COLOR",
     )  # fmt: skip
     fps: float | None = option(
         None, checks.number(0.001, MAX_FPS), IMAGES,
@@ -110,16 +128,22 @@ class ImageOptions(Options):
             "bits",
             "shared",
             "fps",
+            "background",
         )
         self._forbid("compare", "fits each image alone, so it does not go with", "shared")
 
     def _resolved(self) -> Self:
         if self.emit != "image" and (wrong := self.in_use("max_size", "quality", "in_place", "skip_if_larger")):
             raise OptionError(wrong[0], f"is about the image's bytes, so it does not go with {self.emit} for", "emit")
+        if self.format in UNCOMPRESSED_FORMATS and (wrong := self.in_use("skip_if_larger")):
+            raise OptionError(
+                wrong[0], f"would give a device another format, so it does not go with {self.format} for", "format"
+            )
         # Dithering adds error, and a table alone should describe the pixels as they are.
         undithered = self.max_error is not None or self.emit == "table"
         dither: Dither = "none" if undithered and "dither" not in self.given else self.dither
         lossy = self.lossy if "lossy" in self.given or (dither == "diffusion" and self.map is None) else 0.0
+        lossy = 0.0 if self.format in UNCOMPRESSED_FORMATS else lossy
         if self.shared and self.max_error is not None and (lossy or dither != "none"):
             raise OptionError("max_error", "cannot be held with dithering or loss on a palette that is", "shared")
         perceptual = dither != "none" and self.space == "oklab" and not self.in_use("merge", "max_error", "init")
@@ -136,7 +160,20 @@ class ImageOptions(Options):
             quality=quality,
             skip_if_larger=self.skip_if_larger or self.in_place,
         )
-        return resolved._load_tables(_load_palette, len)
+        return resolved._load_tables(_load_palette, len)._with_device()
+
+    def _with_device(self) -> Self:
+        """A loaded palette has eight columns where it pairs inks with device colors. Those go to `device`."""
+        for name in self.in_use("lock", "init"):
+            if getattr(self, name).shape[1] > 4:
+                raise OptionError(name, "takes plain colors; a device's pairs are for", "map")
+        if self.map is None or self.map.shape[1] == 4:
+            return self
+        return replace(self, map=self.map[:, :4].copy(), device=self.map[:, 4:].copy())
+
+    def for_frames_of(self, n_pixels: int) -> Self:
+        """These options for a picture of that size."""
+        return replace(self, lossy=0.0) if n_pixels <= SPRITE_PIXELS and "lossy" not in self.given else self
 
     def lossy_for(self, exact: bool) -> float:
         """A picture that its palette holds exactly loses nothing, unless that was asked for."""
@@ -151,10 +188,12 @@ class ImageOptions(Options):
     @property
     def needs_srgb(self) -> bool:
         """Whether colors meet or leave for somewhere that has no color profile, and so must mean sRGB."""
-        return self.emit != "image" or bool(self.in_use("shared", "map", "lock", "init", "save_table", "bits"))
+        return self.emit != "image" or bool(
+            self.in_use("shared", "map", "lock", "init", "save_table", "bits", "background")
+        )
 
 
 def _load_palette(colors: Any) -> Uint8s:
-    from quantize.image.palette.files import as_palette
+    from quantize.image.palette.files import load_palette
 
-    return as_palette(colors)
+    return load_palette(colors)

@@ -39,7 +39,7 @@ class Picture:
     @property
     def palette(self) -> Uint8s:
         """(entries, 4) RGBA: by index or, for a table alone, in the table's order."""
-        return self.table.colors
+        return self.table.colors if self.table.device is None else self.table.device
 
     @property
     def table(self) -> PaletteUsage:

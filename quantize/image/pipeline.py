@@ -110,8 +110,9 @@ def _within_error(image: PreparedImage, options: ImageOptions, fitter: PaletteFi
     return smallest_k(attempt, least, fitter.max_k, options.max_error)
 
 
-def reduce(image: PreparedImage, options: ImageOptions, shared: Palette | None) -> Picture:
+def reduce(image: PreparedImage, shared: Palette | None) -> Picture:
     """Everything that one image gives."""
+    options = image.options
     if options.compare:
         image.histogram()  # every method uses it, so none is charged for it
 
@@ -128,7 +129,8 @@ def reduce(image: PreparedImage, options: ImageOptions, shared: Palette | None) 
 
     def measure(result: Attempt) -> Record:
         quantized, fit = result.quantized, result.quantized.palette.fit
-        k = max(len(quantized.usage.colors), quantized.animation.k if quantized.animation else 0)
+        usage = quantized.usage.listing() if options.emit == "table" else quantized.usage
+        k = max(len(usage.colors), quantized.animation.k if quantized.animation else 0)
         record: Record = {"k": k, "mse": quantized.mse, "psnr": quantized.psnr}
         if options.full_report:
             record |= {"rms": quantized.rms_error(image, options), "space": options.space}
@@ -139,12 +141,17 @@ def reduce(image: PreparedImage, options: ImageOptions, shared: Palette | None) 
     results, records, notices = run_methods(image.input.name, options, attempt, measure)
     quantized, encoded, _, unfit = results[options.method]
     notices = [*image.notices(), *notices, *quantized.palette.notices, *(encoded.notices if encoded else ())]
+    usage = quantized.usage._replace(
+        device=None
+        if options.device is None
+        else image.as_written(quantized.frame).palette[: len(quantized.usage.colors)]
+    )
     picture = Picture(
-        b"" if unfit else _output_bytes(quantized, encoded, image.output.name, options),
+        b"" if unfit else _output_bytes(quantized._replace(usage=usage), encoded, image.output.name, options),
         image.output.name,
-        quantized.frame,
+        image.as_written(quantized.frame),
         quantized.animation.n_frames if quantized.animation else 1,
-        quantized.usage,
+        usage,
         records,
         notices,
         image.source.metadata,
@@ -173,7 +180,7 @@ def _recompressed(result: Attempt, options: ImageOptions) -> Attempt:
     """What more runs in place would make of a GIF or an animation, whose pixels can be written in several ways."""
     assert result.encoded is not None
     again = replace(options, plot=None)
-    data = reduce(PreparedImage(Input.of(result.encoded.data), again), again, None).data
+    data = reduce(PreparedImage(Input.of(result.encoded.data), again), None).data
     return result._replace(encoded=result.encoded._replace(data=data))
 
 

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
+from PIL import Image
 
 from quantize import parallel
 from quantize.errors import QuantizeError
-from quantize.image.codecs import Codec, Hints, codec_for
-from quantize.image.frames import OPAQUE, VISIBLE, Frame, Packed, pack
+from quantize.formats import UNCOMPRESSED_FORMATS
+from quantize.image.codecs import Codec, Encoded, Hints, codec_for
+from quantize.image.frames import OPAQUE, VISIBLE, Frame, IndexedFrame, Packed, distinct, pack, without_hidden_color
 from quantize.image.options import ImageOptions
 from quantize.image.palette import histogram
 from quantize.image.palette.histogram import Histogram
@@ -36,13 +38,22 @@ class PreparedFrame:
             self._texture = Texture.of(self.pixels)
         return self._texture
 
+    def harden_edges(self, k: int) -> None:
+        """Give soft edges the colors of their sides, in a drawing or a cutout with more than k colors."""
+        from quantize.image.edges import without_soft_edges
+
+        if self.texture.graphic or self.pixels.min() < OPAQUE:
+            colors = distinct(without_hidden_color(self.pixels).ravel())
+            if np.count_nonzero(colors) > k:
+                self.pixels, self._texture = without_soft_edges(self.pixels, self.texture), None
+
 
 class PreparedImage:
     """A source's frames as its codec can hold them, with what has been measured of them."""
 
     def __init__(self, source: Input, options: ImageOptions, still: bool = False) -> None:
         """`still` takes one frame alone."""
-        self.input, self._options = source, options
+        self.input = source
         self.output = options.output_format(
             source.format.name if source.format else str(getattr(source.value, "format", "")).lower()
         )
@@ -50,13 +61,20 @@ class PreparedImage:
         self.codec: Codec = codec_for(self.output.name if options.emit == "image" else "png")
         to_srgb = options.needs_srgb or not self.codec.color_spaces
         self.source = SourceImage(source, to_srgb, options.max_pixels, still, Sampling(options.fps, options.width))
+        self.options = options.for_frames_of(self.source.size[0] * self.source.size[1])
         self.is_animation = self.source.metadata.plays is not None
         # An APNG that is only made smaller keeps its number of frames, which its users may count on.
         self.joins_frames = not self.source.metadata.source_format == self.output.name == "png"
         if self.is_animation and not self.codec.animation:
             raise QuantizeError(f"is an animation, which {self.codec.name} cannot hold")
         binary_palette = options.map is not None and bool(np.isin(options.map[:, 3], (0, 255)).all())
-        self._binary_alpha = binary_palette or not self.codec.partial_alpha
+        self._binary_alpha = binary_palette or not self.codec.partial_alpha or (options.bits or "")[3:] == "1"
+        # A BMP has no transparency, and a device has no code for it unless its palette says so.
+        has_clear = any(not colors[:, 3].all() for colors in (options.map, options.lock) if colors is not None)
+        is_codes = options.emit == "labels" or self.output.name in UNCOMPRESSED_FORMATS
+        self._refuses_transparency = not has_clear and (
+            not self.codec.transparency or (is_codes and options.map is not None)
+        )
         self._alpha_rounded = False
         self._kept = list(self._prepare()) if self.source.cached else None
         self.shimmers = False  # it has turned out to clear pixels and paint them again, which takes one palette
@@ -75,14 +93,31 @@ class PreparedImage:
     def has_frame_palettes(self, options: ImageOptions) -> bool:
         return self.is_animation and self.codec.frame_palettes and not options.fixes_palette and not self.shimmers
 
-    def hints(self) -> Hints:
-        options = self._options
+    def as_written(self, frame: IndexedFrame) -> IndexedFrame:
+        """A frame with a device's colors in place of its inks."""
+        device = self.options.device
+        return (
+            frame if device is None else frame._replace(palette=np.concatenate([device, frame.palette[len(device) :]]))
+        )
+
+    def encode(self, frames: Iterable[IndexedFrame]) -> Encoded:
+        options = self.options
         thorough = options.quality is not None or options.in_place
-        return Hints(options.effort, self.first.texture.graphic, thorough, self.source.n_pixels)
+        graphic = self.codec.costs is not None and self.first.texture.graphic
+        hints = Hints(options.effort, graphic, thorough, self.source.n_pixels)
+        return self.codec.encode(map(self.as_written, frames), self.source.metadata, hints)
 
     def _prepare(self) -> Iterator[PreparedFrame]:
+        options = self.options
         for frame in self.source.frames():
-            prepared = PreparedFrame(frame, self._binary_alpha)
+            prepared = PreparedFrame(_flattened(frame, options.background), self._binary_alpha)
+            if self._refuses_transparency and prepared.pixels.min() < VISIBLE:
+                lacking = (
+                    "the palette has no entry for" if self.codec.transparency else f"{self.codec.name} cannot hold"
+                )
+                raise QuantizeError(f"has transparent pixels, which {lacking}; give them a color with --background")
+            if options.emit == "table" and not options.in_use("map", "init", "merge", "max_error", "compare"):
+                prepared.harden_edges(options.k)
             self._alpha_rounded |= prepared.alpha_rounded
             yield prepared
 
@@ -92,8 +127,8 @@ class PreparedImage:
             size = max(1, min(MAX_BATCH_FRAMES, BATCH_PIXELS * self.source.n_frames // self.source.n_pixels))
             for batch in parallel.batched(self.frames(), size):
                 frames = parallel.run(lambda frame: (frame.pixels, frame.texture), batch)
-                parts = histogram.count(frames, self.source.n_frames, self._options, sharded=not self.is_animation)
-                total = [histogram.add(total + parts, self._options)]
+                parts = histogram.count(frames, self.source.n_frames, self.options, sharded=not self.is_animation)
+                total = [histogram.add(total + parts, self.options)]
             self._histogram = total[0]._replace(animated=self.is_animation)
         return self._histogram
 
@@ -102,10 +137,19 @@ class PreparedImage:
 
     def notices(self) -> list[str]:
         """What reading changed or left out, once the frames have been read."""
-        if not self._alpha_rounded:
+        if not self._alpha_rounded or (self.options.bits or "")[3:] == "1":
             return self.source.notices
         cause = "the palette" if self.codec.partial_alpha else self.codec.name
         return [*self.source.notices, f"{cause} has no partial alpha, so alpha became all or nothing"]
+
+
+def _flattened(frame: Frame, background: tuple[int, int, int] | None) -> Frame:
+    if background is None or pack(frame.pixels).min() >= OPAQUE:
+        return frame
+    picture = Image.fromarray(frame.pixels)
+    return Frame(
+        np.asarray(Image.alpha_composite(Image.new("RGBA", picture.size, background), picture)), frame.duration
+    )
 
 
 def _has_translucency(frame: Frame) -> bool:

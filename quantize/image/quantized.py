@@ -93,7 +93,7 @@ class Quantized(NamedTuple):
     def encode(self, image: PreparedImage) -> Encoded:
         if self.animation:
             return self.animation.encoded
-        return image.codec.encode([self.frame], image.source.metadata, image.hints())
+        return image.encode([self.frame])
 
     def as_source(self, image: PreparedImage) -> Quantized:
         """This with the figures of the image's own pixels, for when those are written in its place."""

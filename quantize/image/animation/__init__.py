@@ -78,7 +78,7 @@ def _animate(
 
     first = next(stream := frames())
     if options.emit == "image" or options.compare:
-        encoded = image.codec.encode(chain([first], stream), image.source.metadata, image.hints())
+        encoded = image.encode(chain([first], stream))
     else:
         encoded = Encoded(b"")
         for _ in stream:

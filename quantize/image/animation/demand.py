@@ -8,7 +8,7 @@ import numpy as np
 
 from quantize.arrays import Mask
 from quantize.image.animation.steps import Step
-from quantize.image.frames import Area, Packed, among
+from quantize.image.frames import Area, among, distinct
 from quantize.image.options import ImageOptions
 from quantize.image.palette import histogram
 from quantize.image.palette.histogram import Histogram
@@ -52,9 +52,3 @@ class Demand:
         steps = lookup.space.points(self._sample) - lookup.points.take(lookup.nearest(self._sample), axis=0)
         errors = np.einsum("ij,ij->i", steps, steps) * (100 / lookup.space.span) ** 2
         return float(np.mean(errors * (self._weights + errors / GLARING_ERROR)))
-
-
-def distinct(pixels: Packed) -> Packed:
-    """The distinct colors of (n,) pixels."""
-    ends = np.sort(pixels[np.append(pixels[1:] != pixels[:-1], True)[: len(pixels)]])  # runs are common, and cheap
-    return np.asarray(ends[np.append(ends[1:] != ends[:-1], True)[: len(ends)]])

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from quantize.arrays import Mask, Uint8s
-from quantize.image.animation.demand import Demand, distinct
+from quantize.image.animation.demand import Demand
 from quantize.image.animation.steps import Step
 from quantize.image.codecs import Codec
 from quantize.image.color import normalized_error, working_space
-from quantize.image.frames import NO_COLORS, TRANSPARENT, Area, Packed, pack, unpack
+from quantize.image.frames import NO_COLORS, TRANSPARENT, Area, Packed, distinct, pack, unpack
 from quantize.image.options import DEFAULT_LOSSY, MAX_COLORS, ImageOptions
 from quantize.image.palette.fit import Palette, PaletteFitter
 from quantize.image.palette.histogram import MAX_SOLIDS

@@ -28,6 +28,9 @@ class BitCosts(NamedTuple):
     entry_bits: float  # a color in the palette, and its Huffman code
 
 
+FREE = BitCosts(0, 0, 0, 0, 1, 0, 0)
+
+
 class Hints(NamedTuple):
     """What tells a codec how hard to compress."""
 
@@ -47,9 +50,10 @@ class Codec(NamedTuple):
     partial_alpha: bool  # if not, alpha is all or nothing
     animation: bool
     color_spaces: bool  # it can name a color space other than sRGB
-    costs: Callable[[int], BitCosts]  # for a palette of so many entries
+    costs: Callable[[int], BitCosts] | None  # for a palette of so many entries; None if it does not compress
     slots: Callable[[int], int]  # how many entries its indices could tell apart, in as many bits as these take
     encode: Callable[[Iterable[IndexedFrame], Metadata, Hints], Encoded]  # it holds only a few frames at a time
+    transparency: bool = True
     lzw: bool = False  # so a remap can count its real codes, and `costs` is only a guide
     frame_palettes: bool = False  # a frame may have a palette of its own, and the file's fills all its slots
     disposes: bool = False  # a frame cannot make a pixel transparent; only the disposal of the last one can

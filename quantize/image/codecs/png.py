@@ -87,16 +87,21 @@ def _animation(frames: Iterable[IndexedFrame], depth: int, level: int) -> Iterat
 
 def _compress(indices: Uint8s, depth: int, level: int) -> bytes:
     """(height, width) indices as unfiltered scanlines, deflated. Filters hide the repeats that the remap arranged."""
+    return bytes(deflate.zlib_compress(packed_rows(indices, depth, margin=1).data, level))
+
+
+def packed_rows(indices: Uint8s, depth: int, margin: int = 0) -> Uint8s:
+    """(height, width) indices as rows of whole bytes, the first pixel in the high bits, after a `margin` of zeros."""
     height, width = indices.shape
     per_byte = 8 // depth
-    lines = np.zeros((height, 1 + -(-width // per_byte)), np.uint8)
+    lines = np.zeros((height, margin + -(-width // per_byte)), np.uint8)
     if depth == 8:
-        lines[:, 1:] = indices
+        lines[:, margin:] = indices
     else:
         for place in range(per_byte):
             some = indices[:, place::per_byte]
-            lines[:, 1 : 1 + some.shape[1]] |= some * np.uint8(1 << (8 - depth * (place + 1)))
-    return bytes(deflate.zlib_compress(lines.data, level))
+            lines[:, margin : margin + some.shape[1]] |= some * np.uint8(1 << (8 - depth * (place + 1)))
+    return lines
 
 
 CODEC = Codec(

@@ -15,14 +15,16 @@ from PIL import Image
 from quantize import formats
 from quantize.arrays import Floats, Uint8s
 from quantize.errors import QuantizeError, reading
+from quantize.image.frames import pack, unpack, without_hidden_color
 from quantize.image.options import MAX_COLORS, ImageOptions
 from quantize.image.read import SourceImage
 from quantize.inputs import Input, read_file
 from quantize.text import decoded, split_cells
 from quantize.versions import TABLE_VERSION, json_clusters
 
-Color = tuple[int, ...]
+Color = tuple[int, ...]  # RGBA; or an ink's, and then that of the device color that stands for it
 
+SHARE_DIGITS, SHARE_DECIMALS = 4, 7  # significant ones, and at most
 _HEX = r"(?:#|0x)?([0-9a-fA-F]{6}(?:[0-9a-fA-F]{2})?)|#([0-9a-fA-F]{3,4})"
 
 
@@ -30,11 +32,15 @@ def hex_color(color: Color | list[int]) -> str:
     return "#" + bytes(color[:3] if color[3] == 255 else color).hex()
 
 
-def write(palette: Uint8s, counts: np.ndarray, errors: Floats, form: str) -> bytes:
-    """A (entries, 4) palette as a file in format `form`, with each entry's pixel count and summed squared error."""
+def write(palette: Uint8s, counts: np.ndarray, errors: Floats, form: str, device: Uint8s | None) -> bytes:
+    """A (entries, 4) palette as a file in format `form`, with each entry's pixel count and summed squared error.
+
+    CSV and JSON hold the `device` colors beside the inks, and the other formats in their place.
+    """
+    palette = palette if device is None or form in ("csv", "json") else device
     colors = palette.tolist()
     visible = counts * (palette[:, 3] > 0)
-    shares = (visible / max(visible.sum(), 1)).tolist()
+    shares = [round(float(f"{share:.{SHARE_DIGITS}g}"), SHARE_DECIMALS) for share in visible / max(visible.sum(), 1)]
     rows = [
         {
             "cluster": index,
@@ -45,13 +51,19 @@ def write(palette: Uint8s, counts: np.ndarray, errors: Floats, form: str) -> byt
         }
         for index, (color, count, share) in enumerate(zip(colors, counts.tolist(), shares, strict=True))
     ]
+    if device is not None:
+        rows = [{**row, "device": hex_color(color)} for row, color in zip(rows, device.tolist(), strict=True)]
     if form == "act":
         return _write_act(palette)
     if form == "json":
         clusters = [{**row, "error": error} for row, error in zip(rows, errors.tolist(), strict=True)]
         lines = [json.dumps({"version": TABLE_VERSION, "clusters": clusters}, indent=1)]
     elif form == "csv":
-        lines = ["cluster,hex,r,g,b,a,count,share", *(",".join(map(str, row.values())) for row in rows)]
+        lines = ["cluster,hex,r,g,b,a,count,share" + ",device" * (device is not None)]
+        lines += [
+            ",".join(map(str, {**row, "share": np.format_float_positional(row["share"], trim="0")}.values()))
+            for row in rows
+        ]
     elif form == "gpl":  # it has no alpha, so the entry's name carries that
         lines = ["GIMP Palette", "Name: quantize", "#"]
         lines += [f"{color[0]:3} {color[1]:3} {color[2]:3}\t{hex_color(color)}" for color in colors]
@@ -72,8 +84,16 @@ def _write_act(palette: Uint8s) -> bytes:
 
 
 def as_palette(colors: Any) -> Uint8s:
-    """(entries, 4) RGBA, from a palette file's path, `"#rrggbb,..."`, an indexed image, or rows of RGB or RGBA."""
-    if isinstance(colors, Image.Image):
+    """(entries, 4) RGBA, from what `load_palette` takes. Of a device's pairs, it has the inks."""
+    return np.ascontiguousarray(load_palette(colors)[:, :4])
+
+
+def load_palette(colors: Any) -> Uint8s:
+    """(entries, 4) RGBA, from a palette file's path, `"#rrggbb,..."`, a picture of few colors, or rows of RGB or RGBA.
+
+    Pairs of an ink and a device color give (entries, 8).
+    """
+    if isinstance(colors, Image.Image) or getattr(colors, "ndim", 0) == 3:
         return _read_image(colors)
     if isinstance(colors, str) and _is_inline(colors):
         return _parse_inline(colors)
@@ -95,17 +115,25 @@ def as_palette(colors: Any) -> Uint8s:
 
 def _is_inline(text: str) -> bool:
     """Whether an argument lists colors, and does not name a file."""
-    listed = re.fullmatch(r"\s*#[^./\\]*|[0-9a-fA-F]{6}(\s*,\s*[0-9a-fA-F]{6})+", text)
+    listed = re.fullmatch(r"\s*#[^./\\]*|[0-9a-fA-F]{6}(\s*[,=]\s*[0-9a-fA-F]{6})+", text)
     return listed is not None and not Path(text[:200]).exists()
 
 
 def _parse_inline(text: str) -> Uint8s:
-    """`#rrggbb,...`, also with alpha, or in three or four digits."""
-    return _palette([_parse_hex(word, "") for word in re.split(r"[\s,;]+", text) if word])
+    """`#rrggbb,...`, also with alpha, or in three or four digits. Each may be a pair, `SEEN=WRITTEN`."""
+    return _palette([_parse_pair(word, "") for word in _words(text)])
+
+
+def _words(text: str) -> list[str]:
+    return [word for word in re.split(r"[\s,;]+", "=".join(part.strip() for part in text.split("="))) if word]
+
+
+def _parse_pair(word: str, where: str) -> Color:
+    return sum((_parse_hex(part, where) for part in word.split("=", 1)), ())
 
 
 def _read(data: bytes) -> Uint8s:
-    """The palette of a palette file or an indexed image, told apart by content."""
+    """The palette of a palette file or a picture, told apart by content."""
     if (found := formats.input_format(data[: formats.HEAD_BYTES])) and found.kind == "image":
         return _read_image(data)
     text = decoded(data)
@@ -133,7 +161,7 @@ def _read(data: bytes) -> Uint8s:
     entries = [(where, line) for where, line in lines if not re.match(r";|//|# ", line)]
     if _is_paint_net([line for _, line in lines], [line for _, line in entries]):
         entries = [(where, re.sub(r"^(\w\w)(\w{6})\b.*", r"\2\1", line)) for where, line in entries]
-    return _palette([_parse_hex(word, where) for where, line in entries for word in re.split(r"[\s,]+", line) if word])
+    return _palette([_parse_pair(word, where) for where, line in entries for word in _words(line)])
 
 
 def _is_paint_net(lines: list[str], entries: list[str]) -> bool:
@@ -151,7 +179,12 @@ def _is_paint_net(lines: list[str], entries: list[str]) -> bool:
 def _palette(colors: list[Color]) -> Uint8s:
     if not 1 <= len(colors) <= MAX_COLORS:
         raise QuantizeError(f"has {len(colors):,} colors, and a palette holds from 1 to 256")
-    return np.array(colors, np.uint8)
+    if all(len(color) == 4 for color in colors):
+        return np.array(colors, np.uint8)
+    pairs = np.array([(color * 2)[:8] for color in colors], np.uint8)  # an ink with no partner stands for itself
+    if (pairs[:, 3] != pairs[:, 7]).any():
+        raise QuantizeError("an ink and its device color must have the same alpha")
+    return pairs
 
 
 def _parse_hex(word: str, where: str) -> Color:
@@ -184,6 +217,10 @@ def _from_csv(names: list[str], line: str, delimiter: str, where: str) -> Color:
 
 def _from_fields(fields: dict[str, object], where: str) -> Color:
     cells = {name: text for name, value in fields.items() if value is not None and (text := str(value).strip())}
+    return _color_in(cells, where) + (_parse_hex(cells["device"], where) if "device" in cells else ())
+
+
+def _color_in(cells: dict[str, str], where: str) -> Color:
     levels = [cells[name] for name in "rgba" if name in cells]
     if "hex" not in cells:
         if not levels:
@@ -209,8 +246,13 @@ def _read_act(data: bytes) -> Uint8s:
     return _palette(colors)
 
 
-def _read_image(source: bytes | Image.Image) -> Uint8s:
-    palette = SourceImage(Input.of(source), True, ImageOptions.max_pixels, still=True).palette
-    if palette is None:
-        raise QuantizeError("is not an indexed image, so it has no palette; make one with --emit table")
-    return palette
+def _read_image(source: Any) -> Uint8s:
+    """An indexed picture's own palette, or any other's colors in the order that they appear."""
+    image = SourceImage(Input.of(source), True, ImageOptions.max_pixels, still=True)
+    if image.palette is not None:
+        return image.palette
+    pixels = without_hidden_color(pack(next(image.frames()).pixels)).ravel()
+    colors, firsts = np.unique(pixels[np.append(True, pixels[1:] != pixels[:-1])], return_index=True)
+    if len(colors) > MAX_COLORS:
+        raise QuantizeError(f"has {len(colors):,} colors, and a palette holds 256; make one with --emit table")
+    return unpack(colors[np.argsort(firsts)])

@@ -67,7 +67,8 @@ class PaletteFitter:
         self.min_k = len(self._fixed) + int(
             not (self._fixed >= (OPAQUE if self._colors.opaque.any() else VISIBLE)).any()
         )
-        self.max_k = options.k
+        # In a table alone, k counts the visible colors.
+        self.max_k = min(options.k + bool(needs_transparent and options.emit == "table"), MAX_COLORS)
         if options.init is not None and "k" not in options.given:
             self.max_k = min(len(self._fixed) + int(np.count_nonzero(options.init[:, 3])), MAX_COLORS)
         self._all_colors: Packed | None = None  # that the picture needs beside the fixed ones, where they are known

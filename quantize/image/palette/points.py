@@ -12,7 +12,7 @@ from quantize.cluster.points import Points
 from quantize.image.color import working_space
 from quantize.image.frames import OPAQUE, VISIBLE, Packed, among, pack, unpack
 from quantize.image.options import ImageOptions
-from quantize.image.palette.histogram import Histogram
+from quantize.image.palette.histogram import MAX_SOLIDS, Histogram
 
 # The eye minds one large error more than squares do. So a color's weight is multiplied by its region's share of the
 # picture to this power, where a region is 16 levels on a side. 0 would be plain k-means.
@@ -30,6 +30,9 @@ class ColorPoints:
         self.has_alpha = not (self.opaque.all() and all(np.isin(alphas, (0, 255)).all() for alphas in supplied))
         self.rows = self.to_points(self.colors)
         self.solids, self.solid_areas = histogram.solids()
+        if options.emit == "table" and not histogram.level:  # a color need not be flat for one to point to it
+            commonest = np.argsort(-histogram.counts, kind="stable")[:MAX_SOLIDS]
+            self.solids, self.solid_areas = self.colors[commonest], histogram.counts[commonest]
 
     def to_points(self, colors: Packed) -> Floats:
         """(n,) colors as (n, 3) points, or (n, 4) if `has_alpha`."""

@@ -14,6 +14,7 @@ class PaletteUsage(NamedTuple):
     n_supplied: int  # the first entries, which were given to us
     counts: Floats  # (entries,) pixels
     errors: Floats  # (entries,) summed squared error, in 8-bit sRGB levels
+    device: Uint8s | None = None  # (entries, 4): what a file has in place of the colors, which are then a device's inks
 
     @staticmethod
     def total(parts: list[PaletteUsage]) -> PaletteUsage:
@@ -25,12 +26,13 @@ class PaletteUsage(NamedTuple):
         """The order of a table alone: the supplied entries as they came, then the visible ones, commonest first."""
         fitted = self.n_supplied + np.argsort(-self.counts[self.n_supplied :], kind="stable")
         order = np.concatenate([np.arange(self.n_supplied), fitted[self.colors[fitted, 3] > 0]])
-        return PaletteUsage(self.colors[order], self.n_supplied, self.counts[order], self.errors[order])
+        device = None if self.device is None else self.device[order]
+        return PaletteUsage(self.colors[order], self.n_supplied, self.counts[order], self.errors[order], device)
 
     def to_bytes(self, format: str) -> bytes:
         from quantize.image.palette import files
 
-        return files.write(self.colors, self.counts.astype(np.int64), self.errors, format)
+        return files.write(self.colors, self.counts.astype(np.int64), self.errors, format, self.device)
 
     def shares(self) -> list[tuple[str, float]]:
         """Each visible entry as `#rrggbb` or `#rrggbbaa`, with its share of the visible pixels."""

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from quantize.arrays import Mask, Uint8s
-from quantize.image.codecs import Codec
-from quantize.image.frames import Area, IndexedFrame, Packed
+from quantize.image.codecs import FREE, Codec
+from quantize.image.frames import Area, IndexedFrame, Packed, unpack
 from quantize.image.options import ImageOptions
 from quantize.image.palette.fit import Palette
 from quantize.image.remap.diffusion import Tradeoff, diffuse
@@ -31,7 +31,7 @@ class Backdrop(NamedTuple):
 class Remapper:
     def __init__(self, palette: Palette, options: ImageOptions, codec: Codec, lossy: float) -> None:
         self.palette, self._options, self._lossy = palette, options, lossy
-        self._costs = codec.costs(len(palette.colors))
+        self._costs = codec.costs(len(palette.colors)) if codec.costs else FREE
         self.searches_strings = bool(lossy) and codec.lzw
         exact = palette.exact and not self.searches_strings
         self._dither = "none" if exact or options.dither_strength == 0 else options.dither
@@ -42,7 +42,11 @@ class Remapper:
             lossy=lossy > 0,
             gridded=self._dither == "ordered" or not self.searches_strings,
         )
-        self._gamut = Gamut(self.lookup.entries) if self.lookup.mixes_inks else None
+        self._gamut = None
+        if options.device is not None and options.map is not None:
+            self._gamut = Gamut(options.map, options.device)
+        elif self.lookup.mixes_inks:
+            self._gamut = Gamut(unpack(self.lookup.entries), None)
 
     @property
     def needs_texture(self) -> bool:

@@ -65,10 +65,10 @@ class PaletteLookup:
         # No visible entry was fitted to the picture.
         self.supplied = palette.n_supplied >= len(given) - (0 in given[palette.n_supplied :])
         # Mixes of a few inks are judged by their mean sRGB level.
-        self.mixes_inks = self.supplied and dithered and len(entries) <= FEW_INKS
-        self.space = space or (
-            color.LUMA if self.mixes_inks and options.space == "oklab" else color.working_space(options)
-        )
+        self.mixes_inks = self.supplied and dithered and (len(entries) <= FEW_INKS or options.device is not None)
+        self.space = space or color.working_space(options)
+        if self.mixes_inks and options.space == "oklab" and not space:
+            self.space = color.LUMA if options.device is None else color.DULL_INKS
         self.points = self.space.points(self.entries)
         self.grid = _empty_grid(self.points[:, :3]) if (dithered or lossy) and gridded else _NO_GRID
 
@@ -77,7 +77,9 @@ class PaletteLookup:
         self.solid_colors: Packed = TRANSPARENT[: int(0 in entries)]
         self.solid_entries: Uint8s = np.flatnonzero(self.entries == 0).astype(np.uint8)
         flat = NO_COLORS if self.supplied else palette.solids
-        own = self.entries if not lossy and (self.supplied or not dithered) else NO_COLORS
+        own = (
+            self.entries if options.device is not None or (not lossy and (self.supplied or not dithered)) else NO_COLORS
+        )
         numbers = [self.solid_entries, self.nearest(flat), np.arange(len(own), dtype=np.uint8)]
         self.solid_colors, self.solid_entries = np.concatenate([self.solid_colors, flat, own]), np.concatenate(numbers)
 

@@ -77,7 +77,13 @@ class ParseBuffers:
 
 def suits(image: PreparedImage, palette: Palette, options: ImageOptions) -> bool:
     """Whether bytes are better traded for error by the parse than by diffusion's greedy search."""
-    if image.is_animation or options.map is not None or options.dither == "ordered" or options.space != "oklab":
+    if (
+        image.is_animation
+        or not image.codec.costs
+        or options.map is not None
+        or options.dither == "ordered"
+        or options.space != "oklab"
+    ):
         return False
     error = normalized_error(palette.error, options)
     if image.first.texture.graphic:
@@ -89,6 +95,7 @@ class Parser:
     """Parses a still at any `lossy`. The first round only gathers figures, so later calls share the first call's."""
 
     def __init__(self, image: PreparedImage, palette: Palette, options: ImageOptions) -> None:
+        assert image.codec.costs is not None
         self._pixels, self._costs = image.first.pixels, image.codec.costs
         self._palette, self._options = palette, options
         self._strips = parallel.spans(len(self._pixels), STRIP_PIXELS, self._pixels.shape[1])
