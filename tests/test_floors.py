@@ -19,13 +19,13 @@ def errors(source, result):
 # The two errors and the bytes, each 3% above what was measured.
 PICTURES = [
     (PHOTO, {}, 1.61, 0.548, 114_900),
-    (PHOTO, {"k": 16}, 4.9, 1.94, 52_300),
+    (PHOTO, {"k": 16}, 6.24, 1.6, 60_800),
     (PHOTO, {"lossy": 50, "effort": "best"}, 1.78, 0.608, 81_600),
     (PHOTO, {"k": 64, "dither": "none"}, 1.75, 1.09, 78_600),
-    (PHOTO, {"k": 32, "dither": "ordered"}, 4.05, 1.41, 75_300),
-    (PHOTO, {"format": "gif"}, 1.61, 0.548, 143_500),
+    (PHOTO, {"k": 32, "dither": "ordered"}, 4.7, 1.11, 79_600),
+    (PHOTO, {"format": "gif"}, 1.62, 0.543, 131_400),
     (MARBLE, {}, 1.15, 0.271, 9_600),
-    (MARBLE, {"k": 32}, 3.1, 1.29, 6_300),
+    (MARBLE, {"k": 32}, 3.7, 0.867, 7_000),
 ]
 
 

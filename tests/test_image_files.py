@@ -198,7 +198,7 @@ def test_palettes_as_people_save_them(tmp_path, data):
         (b"JASC-PAL\n0100\n1\n300 0 0\n", "line 4"),
         (b'{"version": 2, "clusters": [{}]}', "version 2"),
         (b"", "0 colors"),
-        (PHOTO.read_bytes(), "not an indexed image"),
+        (PHOTO.read_bytes(), "a palette holds 256"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -150,10 +150,8 @@ class PaletteFitter:
         if as_clustered:
             return new_colors(on_grid(entries, options.bits), fixed), result, 0.0
         entries = refine.snap_to_solids(colors, entries, fixed) if polish else entries
-        mixing = mixes.mixing_share(colors, np.concatenate([fixed, entries])) if polish else 0.0
-        entries = refine.fill(
-            colors, mixes.fit_to_mixes(colors, entries, fixed, mixing) if mixing else entries, fixed, count
-        )
+        entries, mixing = mixes.fit_to_mixes(colors, entries, fixed) if polish else (entries, 0.0)
+        entries = refine.fill(colors, entries, fixed, count)
         if options.bits and polish and not colors.has_alpha and not mixing:
             entries = refine.settle_on_grid(colors, points, entries, fixed, count)
         return entries, result, mixing

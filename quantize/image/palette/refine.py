@@ -23,12 +23,17 @@ SOLID_SHARE = 1 / 4  # an entry becomes a flat color if that color's areas are t
 GRID_ROUNDS = 2  # of settling and rounding, under `bits`; a third seldom gains
 
 
+def accent_error(colors: ColorPoints, errors: Floats) -> float:
+    """The squared distance from all entries that makes a color an accent, given each bin's squared error."""
+    rms = math.sqrt(np.average(errors, weights=colors.histogram.counts))
+    return max(ACCENT_DISTANCE * colors.space.span, ACCENT_RMS_ERRORS * rms) ** 2
+
+
 def add_accents(colors: ColorPoints, result: LloydResult, n_locked: int) -> Floats:
     """The free centers, with some given to small groups of pixels that are far from every center."""
     centers, rows, counts = result.centers, colors.rows, colors.histogram.counts
     errors = nearest(rows, centers)[1]
-    rms = math.sqrt(np.average(errors, weights=counts))
-    threshold = max(ACCENT_DISTANCE * colors.space.span, ACCENT_RMS_ERRORS * rms) ** 2
+    threshold = accent_error(colors, errors)
     far = np.flatnonzero(errors > threshold)
     accents: list[Floats] = []
     while len(far) and len(accents) < (len(centers) - n_locked + 1) // ENTRIES_PER_ACCENT:

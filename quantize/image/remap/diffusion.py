@@ -24,7 +24,7 @@ from quantize.kernels import diffusion
 # The share of the error that is passed on, for lightness, two axes of chroma and alpha. Less gives less noise and
 # fewer bytes, and more gives fewer bands. Smooth areas, where bands show, get more.
 STRENGTHS, SMOOTH_STRENGTH = (0.68, 0.7, 0.7, 0.55), 0.87
-MIXING_STRENGTHS = 0.76, 0.88, 0.88, 0.55  # for a small palette, whose colors are mostly mixes
+MIXING_STRENGTHS = 0.74, 0.94, 0.94, 0.55  # for a small palette, whose colors are mostly mixes
 SMOOTH_CAUTION = 3  # in smooth areas, a match also pays this many times its error, since it would show as a streak
 # Smooth areas get that care in full once the palette's mean squared error is this large, and so is visible.
 VISIBLE_ERROR = 0.45
