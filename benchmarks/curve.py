@@ -4,12 +4,13 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from benchmarks.common import geometric_mean, photographs, plain_png
 from benchmarks.pictures import run_tool, scores
 
 ROOT = Path(__file__).parents[1]
+PANEL_PIXELS, GAP, TITLE_PIXELS = 300, 8, 40
 CURVES = {
     "quantize --lossy": ("quantize --lossy {}", (0, 20, 40, 60)),
     "quantize --effort best --lossy": ("quantize --effort best --lossy {}", (0, 20, 50, 65)),
@@ -39,15 +40,23 @@ def run(folder: Path) -> None:
     axes.grid(alpha=0.3)
     axes.legend(loc="lower left", fontsize=8)
     figure.savefig(ROOT / "docs/images/curve.png", dpi=100)
-    _crops(plain_png(ROOT / "samples/astronaut.png"))
+    source, commands = (
+        plain_png(ROOT / "samples/astronaut.png"),
+        ("pngquant 256", "quantize", "quantize --lossy 50 --effort best"),
+    )
+    _side_by_side(source, commands, np.s_[50:198, 170:318], "crops")
+    _side_by_side(source, ("pngquant 8", "quantize -k 8"), np.s_[20:420, 0:320], "eight")
 
 
-def _crops(source: Path) -> None:
-    figure = Figure((12.2, 3.6), layout="constrained")
-    commands = ("", "pngquant 256", "quantize", "quantize --lossy 50 --effort best")
-    for axes, command in zip(figure.subplots(1, 4), commands, strict=True):
-        path = run_tool(source, command) if command else source
-        axes.imshow(np.asarray(Image.open(path).convert("RGB"))[50:198, 170:318], interpolation="nearest")
-        axes.set_title(f"{command or 'original'}\n{path.stat().st_size:,} bytes", fontsize=10)
-        axes.set_axis_off()
-    figure.savefig(ROOT / "docs/images/crops.png", dpi=100)
+def _side_by_side(source: Path, commands: tuple[str, ...], area: tuple[slice, slice], name: str) -> None:
+    """The original and each command's result, with their pixels whole."""
+    paths = [source, *(run_tool(source, command) for command in commands)]
+    crops = [np.asarray(Image.open(path).convert("RGB"))[area] for path in paths]
+    zoom = max(1, PANEL_PIXELS // len(crops[0]))
+    height, width = np.multiply(crops[0].shape[:2], zoom).tolist()
+    sheet = Image.new("RGB", ((width + GAP) * len(crops) - GAP, height + TITLE_PIXELS), "white")
+    for at, (command, path, crop) in enumerate(zip(("original", *commands), paths, crops, strict=True)):
+        sheet.paste(Image.fromarray(crop.repeat(zoom, 0).repeat(zoom, 1)), (at * (width + GAP), TITLE_PIXELS))
+        title = f"{command}\n{path.stat().st_size:,} bytes"
+        ImageDraw.Draw(sheet).text((at * (width + GAP), 2), title, "black", font_size=14)
+    sheet.save(ROOT / f"docs/images/{name}.png", optimize=True)
