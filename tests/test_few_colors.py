@@ -55,8 +55,26 @@ def test_soft_edges_count_towards_their_colors(seed):
     large = Image.new("RGBA", (960, 320), (0, 0, 0, 0) if seed % 2 else "white")
     for at, color in enumerate(colors):
         ImageDraw.Draw(large).ellipse((at * 320 + 20, 20, at * 320 + 300 - 50 * at, 300 - 50 * at), color)
-    found = listed(large.resize((240, 80), Image.Resampling.BOX), 6)
+    found = listed(large.resize((240, 80), Image.Resampling.BOX if seed < 4 else Image.Resampling.LANCZOS), 6)
     assert found == ["#ffffff"] * (1 - seed % 2) + ["#" + bytes(color[:3]).hex() for color in colors]
+
+
+def test_a_crisp_gray_between_two_other_colors_is_listed():
+    page = np.full((100, 100), 255, np.uint8)
+    page[:20], page[30::10, 10:90], page[31::10, 10:90], page[99] = 0, 153, 153, np.arange(100) * 2
+    assert listed(page, 3) == ["#ffffff", "#000000", "#999999"]
+
+
+def test_a_flat_color_is_not_lost_to_its_ringing():
+    large = Image.new("RGB", (800, 800), "white")
+    ImageDraw.Draw(large).polygon([(100, 700), (700, 700), (400, 100)], "#2a9d8f")
+    for k in (4, 8, 16):
+        assert rgba(palettize(large.resize((200, 200), Image.Resampling.LANCZOS), k))[130, 100].tolist() == [
+            42,
+            157,
+            143,
+            255,
+        ]
 
 
 def test_thin_text_gives_its_ink_and_few_colors_are_all_listed():
@@ -83,7 +101,7 @@ def test_the_file_has_the_device_colors_and_those_stay_solid(options):
 def test_highlights_and_shadows_keep_their_steps_and_hues_stay_their_own(dither):
     grays = [shares((level,) * 3, dither=dither) for level in (0, 12, 24, 128, 204, 220, 236, 255)]
     assert (np.diff([gray @ as_palette(SEEN)[:, 1] for gray in grays]) > 3).all()
-    assert all(gray[:2].sum() > 0.85 for gray in grays)
+    assert all(gray[:2].sum() == 1 for gray in grays)
     for ink, color in (
         (5, (3, 250, 2)),
         (5, (30, 160, 60)),
@@ -92,6 +110,13 @@ def test_highlights_and_shadows_keep_their_steps_and_hues_stay_their_own(dither)
         (2, (240, 230, 20)),
     ):
         assert shares(color, dither=dither)[2:].argmax() + 2 == ink and shares(color, dither=dither)[ink] > 0.6
+
+
+def test_undithered_pixels_go_by_the_written_colors():
+    for ink, color in enumerate(
+        [(51, 51, 51), (200, 205, 210), (240, 230, 20), (220, 30, 30), (20, 40, 220), (30, 200, 60)]
+    ):
+        assert shares(color, dither="none")[ink] == 1
 
 
 def test_pairs_are_read_from_files_and_saved_again(run):

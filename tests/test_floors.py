@@ -18,14 +18,14 @@ def errors(source, result):
 
 # The two errors and the bytes, each 3% above what was measured.
 PICTURES = [
-    (PHOTO, {}, 1.61, 0.548, 114_900),
-    (PHOTO, {"k": 16}, 6.24, 1.6, 60_800),
-    (PHOTO, {"lossy": 50, "effort": "best"}, 1.78, 0.608, 81_600),
+    (PHOTO, {}, 1.73, 0.492, 113_500),
+    (PHOTO, {"k": 16}, 6.15, 1.53, 63_000),
+    (PHOTO, {"lossy": 50, "effort": "best"}, 1.91, 0.576, 79_000),
     (PHOTO, {"k": 64, "dither": "none"}, 1.75, 1.09, 78_600),
-    (PHOTO, {"k": 32, "dither": "ordered"}, 4.7, 1.11, 79_600),
-    (PHOTO, {"format": "gif"}, 1.62, 0.543, 131_400),
-    (MARBLE, {}, 1.15, 0.271, 9_600),
-    (MARBLE, {"k": 32}, 3.7, 0.867, 7_000),
+    (PHOTO, {"k": 32, "dither": "ordered"}, 4.55, 1.1, 78_500),
+    (PHOTO, {"format": "gif"}, 1.74, 0.503, 130_500),
+    (MARBLE, {}, 1.18, 0.222, 9_500),
+    (MARBLE, {"k": 32}, 3.63, 0.889, 7_400),
 ]
 
 

@@ -160,7 +160,7 @@ def reduce(image: PreparedImage, shared: Palette | None) -> Picture:
     if options.plot:
         from quantize.image.plot import draw
 
-        by_method = {method: result.quantized for method, result in results.items()}
+        by_method = {method if options.map is None else "map": result.quantized for method, result in results.items()}
         picture.plot = draw(options.plot, image.input.name, image.first.source.pixels, by_method)
     if options.emit == "image":
         _compare_with_input(picture, image, options, unfit)
@@ -197,6 +197,6 @@ def _compare_with_input(picture: Picture, image: PreparedImage, options: ImageOp
             picture.passed_because = unfit or "it would not shrink"
             for record in picture.report:
                 record["passed_through"] = True
-        elif len(picture.data) > picture.input_size:
+        elif len(picture.data) > picture.input_size and image.codec.costs:
             growth = shrinkage(picture.input_size, len(picture.data))
             picture.notices.append(f"the output is larger than the input, {growth}; --skip-if-larger keeps the input")

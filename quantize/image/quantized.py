@@ -41,6 +41,8 @@ class Quantized(NamedTuple):
 
             return Quantized(*animate(image, palette, options))
         lossy = options.lossy_for(palette.exact)
+        if "lossy" not in options.given and not image.codec.lzw:  # a run of one vivid entry shows as a streak
+            lossy *= 1 - palette.mixing
         if lossy and parse.suits(image, palette, options):
             indices, palette = (parser or parse.Parser(image, palette, options)).parse(lossy)
             frame = IndexedFrame(indices, palette.colors)

@@ -18,6 +18,7 @@ SHARD_BLOCKS = 1 << 15
 # A frame is a graphic if this share of its blocks has no contrast at all, and no more than so many others have some.
 GRAPHIC_FLAT_SHARE, GRAPHIC_MAX_BUSY_BLOCKS = 1 / 3, 200_000
 LINE_STEP = 8  # rows and columns between the places where lines are looked for; see kernels.pixel_stats
+RINGING_LEVELS = 28  # how far scaling or JPEG overshoots a flat color along its edge
 MAX_MARK_COLORS = 2  # in a nine-patch's frame: black, and red for its layout bounds
 
 

@@ -4,14 +4,21 @@ from typing import Any
 
 import cython
 from cython.cimports.libc.math import INFINITY
+from cython.cimports.libc.string import memset
 from cython.cimports.quantize.kernels.arrays import F32, U32, F32x2, InF32, InF32x2, InU8, InU32x2, Pixel, Size, U8x2
 from cython.cimports.quantize.kernels.entries import CACHE_BITS, Color, Palette, hashed, solid_entry
-from cython.cimports.quantize.kernels.palette import about_nearest, convert_pixels, load_palette
+from cython.cimports.quantize.kernels.palette import (
+    about_nearest,
+    convert_pixels,
+    load_palette,
+    nearest_to,
+    sort_for_search,
+)
 
 # `project` stops after this many steps, or once no step could gain this much squared distance (of 100² a side).
 MAX_PROJECTION_STEPS = cython.declare(cython.int, 200)
 PROJECTION_TOLERANCE = cython.declare(cython.float, 0.5)
-WARM_UP_STEPS = cython.declare(Size, 2)  # of `dither_shares`, before its error has settled
+WARM_UP_STEPS = cython.declare(Size, 2)  # of `tally_mixes`, before its error has settled
 
 
 def ordered(
@@ -103,42 +110,69 @@ def project(points: F32x2, corners: InF32x2, shares: F32) -> None:
                 points[row, axis] = mix[axis]
 
 
-def dither_shares(points: InF32x2, axes: InF32x2, strengths: InF32, n_steps: Size, shares: F32x2) -> None:
-    """Write the share of each entry in an area of each of (n, 3) colors, once it has been dithered.
+def tally_mixes(
+    points: InF32x2, weights: InF32, entries: InF32x2, strengths: InF32, n_steps: Size, overlaps: F32x2, sums: F32x2
+) -> None:
+    """Dither an area of each of (n, 4) opaque points, passing on `strengths` of each error, and tally the mixes.
 
-    `axes` are the entries, (3, k), and `shares` is (k, n) and zeroed. Each step passes on `strengths` of its error.
+    With a point's share of each of the (k, 4) `entries`, it adds weight * share * share to `overlaps` (k, k), and
+    weight * share * the point to `sums` (k, 4), whose last column gets weight * share. `n_steps` is at most 16.
     """
-    errors = cython.declare(cython.float[192])  # 64 points at once, so that the loops vectorize
-    targets = cython.declare(cython.float[192])
-    least = cython.declare(cython.float[64])
-    nearest = cython.declare(cython.int[64])
-    share: cython.float = 1.0 / n_steps
+    palette = cython.declare(Palette)
+    errors = cython.declare(Color[16])  # of 16 points in turn, so that no search waits for the last
+    picks = cython.declare(cython.uchar[256])
+    counts = cython.declare(cython.uchar[256])
+    used = cython.declare(cython.uchar[17])
+    colors: cython.pointer[Color] = cython.cast(cython.pointer[Color], cython.address(entries[0, 0]))
     start: Size
     step: Size
-    entry: cython.int
-    axis: Size
     at: Size
+    other: Size
     with cython.nogil:
-        for start in range(0, points.shape[0], 64):
-            size: Size = min(points.shape[0] - start, 64)
-            for at in range(192):
-                errors[at] = targets[at] = 0
-            for step in range(WARM_UP_STEPS + n_steps):
-                for axis in range(3):
-                    for at in range(size):
-                        targets[64 * axis + at] = points[start + at, axis] + strengths[axis] * errors[64 * axis + at]
-                for at in range(64):
-                    least[at], nearest[at] = INFINITY, 0
-                for entry in range(axes.shape[1]):
-                    color: Color = Color(axes[0, entry], axes[1, entry], axes[2, entry], 0)
-                    for at in range(64):
-                        light: cython.float = targets[at] - color.light
-                        a: cython.float = targets[64 + at] - color.a
-                        b: cython.float = targets[128 + at] - color.b
-                        distance: cython.float = light * light + a * a + b * b
-                        nearest[at] += (entry - nearest[at]) & -cython.cast(cython.int, distance < least[at])
-                        least[at] = min(least[at], distance)
+        sort_for_search(cython.address(palette.searches[1]), cython.address(entries[0, 0]), 0, entries.shape[0])
+        memset(counts, 0, 256)
+        for start in range(0, points.shape[0], 16):
+            size: Size = min(points.shape[0] - start, 16)
+            memset(errors, 0, cython.sizeof(errors))
+            for step in range(-WARM_UP_STEPS, n_steps):
                 for at in range(size):
-                    for axis in range(3):
-                        errors[64 * axis + at] = targets[64 * axis + at] - axes[axis, nearest[at]]
-                    shares[nearest[at], start + at] += share if step >= WARM_UP_STEPS else 0
+                    target: Color = cython.cast(cython.pointer[Color], cython.address(points[start + at, 0]))[0]
+                    target.light += strengths[0] * errors[at].light
+                    target.a += strengths[1] * errors[at].a
+                    target.b += strengths[2] * errors[at].b
+                    entry: cython.int = nearest_to(cython.address(palette), True, target)
+                    color: Color = colors[entry]
+                    errors[at] = Color(target.light - color.light, target.a - color.a, target.b - color.b, 0)
+                    picks[16 * at + max(step, 0)] = entry
+            for at in range(size):
+                n_used: Size = 0
+                for step in range(n_steps):
+                    used[n_used] = entry = picks[16 * at + step]
+                    n_used += counts[entry] == 0
+                    counts[entry] += 1
+                for step in range(n_used):
+                    weight: cython.float = weights[start + at] * counts[used[step]] / n_steps
+                    for other in range(n_used):
+                        overlaps[used[step], used[other]] += weight * counts[used[other]] / n_steps
+                    for other in range(3):
+                        sums[used[step], other] += weight * points[start + at, other]
+                    sums[used[step], 3] += weight
+                for step in range(n_used):
+                    counts[used[step]] = 0
+
+
+def relax(overlaps: InF32x2, diagonal: InF32, pulls: F32, n_sweeps: Size, moves: F32) -> None:
+    """Solve for (k,) `moves` by Gauss and Seidel, where the symmetric `overlaps` have another `diagonal`.
+
+    An infinite diagonal holds its move at 0. `moves` is zeroed, and `pulls`, the right side, becomes the residual.
+    """
+    entry: Size
+    other: Size
+    with cython.nogil:
+        for _ in range(n_sweeps):
+            for entry in range(moves.shape[0]):
+                step: cython.float = pulls[entry] / diagonal[entry]
+                for other in range(moves.shape[0]):
+                    pulls[other] -= step * overlaps[entry, other]
+                pulls[entry] = 0
+                moves[entry] += step

@@ -1,8 +1,9 @@
 from quantize.kernels.arrays cimport Pixel, Size
-from quantize.kernels.entries cimport Color, Palette, Space
+from quantize.kernels.entries cimport Color, Palette, Search, Space
 
 
 cdef void convert_pixels(const unsigned int* pixels, Size size, Space* space, float* out) noexcept nogil
+cdef void sort_for_search(Search* search, const float* colors, Size first, Size stop) noexcept nogil
 cdef void load_palette(Palette* palette, object lookup)
 cdef int nearest_to(Palette* palette, bint opaque, Color color) noexcept nogil
 

@@ -93,10 +93,7 @@ def convert(pixels: InU32, color_space: Any, out: F32x2) -> None:
         convert_pixels(cython.address(pixels[0]), pixels.shape[0], cython.address(space), cython.address(out[0, 0]))
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
-def _sort_for_search(
+def sort_for_search(
     search: cython.pointer[Search], colors: cython.p_const_float, first: Size, stop: Size
 ) -> cython.void:
     entry: Size
@@ -141,8 +138,8 @@ def load_palette(palette: cython.pointer[Palette], lookup: Any) -> cython.void:
     palette.grid, palette.density = cython.address(grid[0, 0, 0]), 1 / side
     for at in range(3):
         palette.cubes[at], palette.corner[at] = grid.shape[(at + 2) % 3], corner[at]
-    _sort_for_search(cython.address(palette.searches[0]), palette.colors, 0, palette.count)
-    _sort_for_search(cython.address(palette.searches[1]), palette.colors, palette.first_opaque, palette.count)
+    sort_for_search(cython.address(palette.searches[0]), palette.colors, 0, palette.count)
+    sort_for_search(cython.address(palette.searches[1]), palette.colors, palette.first_opaque, palette.count)
     for at in range(SOLID_SLOTS):
         palette.solid_entries[at] = -1
     for at in range(min(solids.shape[0], SOLID_SLOTS // 2)):

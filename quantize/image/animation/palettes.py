@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +32,7 @@ ENTRY_BITS = 12  # half its size, since a sample of nearest errors understates w
 # Fitting takes as long as painting. So a palette serves up to so many frames, while its error stays within a factor of
 # what it was, and so many bits' worth besides.
 MAX_AGE, STALE, SLACK = 6, 1.2, 0.12
-FIT_TOL = 0.01  # a closer fit is lost in the remap's own error
+
 COLOR_SAMPLE = 2048  # pixels, which show at little cost that a frame has too many colors to be exact
 MAX_DRAWN_GRAYS = 64  # footage with more levels of gray is a black and white film, and no drawing
 
@@ -172,9 +171,7 @@ class FramePalettes:
             ):
                 latest = latest._replace(age=latest.age + 1)
             else:
-                palette = PaletteFitter(
-                    demand.histogram(self._options), replace(self._options, tol=self._options.tol or FIT_TOL)
-                ).fit_k(k)
+                palette = PaletteFitter(demand.histogram(self._options), self._options, for_mixes=False).fit_k(k)
                 remapper = self._remapper(palette, exact=palette.exact and not self.lossy)
                 latest = Fit(remapper, k, demand.error(remapper.lookup, fitted=True))
                 if k == self._options.k:  # a palette that we made small must not raise the rate

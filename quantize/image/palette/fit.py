@@ -20,12 +20,13 @@ from quantize.image.options import MAX_COLORS, ImageOptions
 from quantize.image.palette import mixes, refine
 from quantize.image.palette.histogram import Histogram
 from quantize.image.palette.points import ColorPoints, new_colors, on_grid
+from quantize.image.texture import RINGING_LEVELS
 from quantize.options import Effort
 
 # Dithering hides the last few percent of a palette's error. So a palette above this size is fitted with one step
 # less effort, and any dithered one stops sooner than a table's fit would.
 LARGE_PALETTE = 32
-FAST_TOL, DITHERED_TOL = 2e-3, 3e-4
+FAST_TOL, DITHERED_TOL, MIXED_TOL = 2e-3, 3e-4, 0.01  # the last is for both; fitting to mixes then goes on
 MIN_K_WITH_KEEP = 17  # a smaller palette cannot spare an entry
 ENTRIES_PER_LINE = 8  # the colors of thin lines get up to one entry in so many; more would starve the rest
 
@@ -54,11 +55,18 @@ def supplied_palette(histogram: Histogram | None, has_transparency: bool, option
     return Palette(colors, len(colors), error=error, notices=tuple(notices))
 
 
+def _beside(lines: Packed, solids: Packed) -> Packed:
+    """The solids that are close to one of the lines' colors."""
+    steps = np.abs(unpack(solids).astype(int)[:, None] - unpack(lines)).max(axis=2)
+    return np.asarray(solids[(steps <= RINGING_LEVELS).any(axis=1)])
+
+
 class PaletteFitter:
     """Fits palettes of any size to one histogram."""
 
-    def __init__(self, histogram: Histogram, options: ImageOptions) -> None:
-        self._histogram, self._options = histogram, options
+    def __init__(self, histogram: Histogram, options: ImageOptions, for_mixes: bool = True) -> None:
+        """Unless `for_mixes`, entries stay at the centers of their colors."""
+        self._histogram, self._options, self._for_mixes = histogram, options, for_mixes
         self._colors = ColorPoints(histogram, options)
         locked = NO_COLORS if options.lock is None else pack(options.lock)
         needs_transparent = histogram.n_transparent and (locked >= VISIBLE).all()
@@ -112,6 +120,13 @@ class PaletteFitter:
         spared = spared and self._options.emit != "table" and self._options.init is None
         k -= int(spared)
         lines = self._lines[: (k - len(fixed) + 1) // ENTRIES_PER_LINE]
+        # A line that is only a flat area's ringing would otherwise become that area's entry.
+        lines = np.append(
+            lines,
+            _beside(lines, new_colors(on_grid(colors.solids, self._options.bits), np.append(fixed, lines)))[
+                : len(lines)
+            ],
+        )
         if self._all_colors is not None and self._is_exact(k):
             free, result, mixing = self._all_colors, None, 0.0
         else:
@@ -150,7 +165,7 @@ class PaletteFitter:
         if as_clustered:
             return new_colors(on_grid(entries, options.bits), fixed), result, 0.0
         entries = refine.snap_to_solids(colors, entries, fixed) if polish else entries
-        entries, mixing = mixes.fit_to_mixes(colors, entries, fixed) if polish else (entries, 0.0)
+        entries, mixing = mixes.fit_to_mixes(colors, entries, fixed) if polish and self._for_mixes else (entries, 0.0)
         entries = refine.fill(colors, entries, fixed, count)
         if options.bits and polish and not colors.has_alpha and not mixing:
             entries = refine.settle_on_grid(colors, points, entries, fixed, count)
@@ -162,6 +177,6 @@ class PaletteFitter:
         effort = easier if options.perceptual and count > LARGE_PALETTE else options.effort
         tol = options.tol
         if tol is None and (effort == "fast" or options.perceptual):
-            tol = FAST_TOL if effort == "fast" else DITHERED_TOL
+            tol = DITHERED_TOL if effort != "fast" else MIXED_TOL if options.perceptual else FAST_TOL
         problem = engine.Problem(LocalPoints(points), init, locked if len(locked) else None)
         return engine.fit(problem, replace(options, k=len(locked) + count, effort=effort, tol=tol, max_error=None))[0]

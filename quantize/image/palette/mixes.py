@@ -7,74 +7,86 @@ an area of each color, and then solves for the entries by least squares.
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 
 from quantize.arrays import Float32s, Mask
+from quantize.cluster.labeling import nearest
 from quantize.image.color import normalized_error
 from quantize.image.frames import OPAQUE, Packed, among
 from quantize.image.palette.points import ColorPoints
 from quantize.image.palette.refine import accent_error
 from quantize.kernels import mixing
 
-# It acts in full up to the first k, and fades out by the second. A palette with less than the first error is left
-# alone, and one with less than the second gets less.
-FULL_K, NO_K, LEAST_ERROR, FULL_ERROR = 16, 128, 0.3, 1.0
-ROUNDS, STEPS = 7, 16  # a color's mix is of so many entries
-OVERSHOOT = 1.2  # the dithering gives way to each move, so a longer one saves rounds
-# By axis, lightness first: the share of its error that a step passes on; and how much the difference between single
-# pixels and their color counts, beside that of their mix. Noise shows in lightness, and hardly in chroma.
-STRENGTHS, NOISE = (0.72, 1.0, 1.0), np.array([0.3, 0.02, 0.02])
-MAX_CELLS = 2500  # colors are gathered into cells, as fine as this allows, and each is dithered as one
+# It acts in full up to the first k, and fades out by the second. So it does as the palette's error falls below this.
+FULL_K, NO_K, FULL_ERROR = 16, 128, 1.0
+LEAST_ERROR = 0.05  # with less, nothing moves
+# These go from the first to the second as it acts more. A color's mix is of so many steps; colors are gathered into so
+# many cells, each of which is dithered as one.
+ROUNDS, STEPS, CELLS = (3, 7), (6, 16), (12_000, 2500)
+SWEEPS = 12  # of the solver
+OVERSHOOT = 1.35  # the dithering gives way to each move, so a longer one saves rounds
+# So do these, by axis and lightness first: the share of its error that a step passes on; and how much the difference
+# between single pixels and their color counts, beside that of their mix. Noise shows in lightness, hardly in chroma.
+STRENGTHS, NOISE = ((0.7, 0.8, 0.8), (0.72, 1.0, 1.0)), ((0.13, 0.02, 0.02), (0.3, 0.02, 0.02))
 
 
 def fit_to_mixes(colors: ColorPoints, entries: Packed, fixed: Packed) -> tuple[Packed, float]:
     """The entries, moved; and from 0 to 1, how much they depend on dithering for their colors."""
     options, every = colors.options, np.concatenate([fixed, entries])
     by_k, opaque = math.log(NO_K / len(every), NO_K / FULL_K), every >= OPAQUE
-    if by_k <= 0 or not options.perceptual or options.dither_strength == 0 or opaque.sum() < 2:
+    if not options.perceptual or options.dither_strength == 0 or opaque.sum() < 2:
         return entries, 0.0
     errors = colors.errors(colors.usable(every))
     error = normalized_error(float(np.average(errors, weights=colors.histogram.weights)), options)
     dithered = colors.opaque & ~among(colors.colors, colors.solids)
     if error < LEAST_ERROR or not dithered.any():
         return entries, 0.0
-    share, mixed = min(by_k, 1) * min(error / FULL_ERROR, 1), every[opaque]
-    # Flat colors stay as they are, and so do accents, whose few pixels would have no say.
+    share, mixed = min(max(by_k, 0), 1) * min(error / FULL_ERROR, 1), every[opaque]
+    # The entries of flat areas stay as they are, and so do accents, whose few pixels would have no say.
     centers = colors.to_points(mixed)
-    gaps = np.sort(np.square(centers[:, None] - centers).sum(axis=2), axis=1)[:, 1]
-    free = (np.flatnonzero(opaque) >= len(fixed)) & ~among(mixed, colors.solids) & (gaps < accent_error(colors, errors))
+    gaps = (sum((axis[:, None] - axis) ** 2 for axis in centers.T) + np.diag(np.full(len(centers), np.inf))).min(axis=1)
+    free = (np.flatnonzero(opaque) >= len(fixed)) & (gaps < accent_error(colors, errors))
+    if len(colors.solids):
+        free[nearest(colors.to_points(colors.solids), centers)[0]] = False
     if free.any():
-        every[opaque] = _moved(colors, *_cells(colors, dithered), mixed, free, round(share * ROUNDS))
+        every[opaque] = _moved(colors, dithered, mixed, free, share)
     return every[len(fixed) :], share
 
 
-def _moved(colors: ColorPoints, points: Float32s, weights: Float32s, mixed: Packed, free: Mask, rounds: int) -> Packed:
-    """The opaque entries, after the `free` ones have moved for the sake of (n, 3) points."""
-    strengths = np.minimum(STRENGTHS, colors.options.dither_strength or 1).astype(np.float32)
-    for _ in range(rounds):
-        centers, shares = colors.space.points(mixed)[:, :3], np.zeros((len(mixed), len(points)), np.float32)
-        mixing.dither_shares(points, np.ascontiguousarray(centers.T), strengths, STEPS, shares)
-        weighted = shares * weights
-        overlaps, served = np.einsum("in,jn->ij", weighted, shares).astype(np.float64), weighted.sum(axis=1)
-        sums = np.einsum("kn,cn->kc", weighted, np.ascontiguousarray(points.T))
-        moved = centers.astype(np.float64)
-        for axis in range(3):
-            system = overlaps + np.diag(NOISE[axis] * served)
-            pulls = (1 + NOISE[axis]) * sums[:, axis] - system @ centers[:, axis]
-            steady = system[free][:, free] + np.eye(free.sum()) * 1e-7  # an entry may serve nothing
-            moved[free, axis] += OVERSHOOT * np.linalg.solve(steady, pulls[free])
-        mixed = np.where(free, colors.to_colors(moved), mixed)
+def _moved(colors: ColorPoints, dithered: Mask, mixed: Packed, free: Mask, share: float) -> Packed:
+    """The opaque entries, after the `free` ones have moved for the sake of the `dithered` bins."""
+
+    def by_share(ends: Any) -> Any:
+        return np.add(ends[0], share * np.subtract(ends[1], ends[0]))
+
+    n_rounds, n_steps, n_cells = (round(by_share(ends)) for ends in (ROUNDS, STEPS, CELLS))
+    points, weights = _cells(colors, dithered, n_cells)
+    strengths = np.minimum(by_share(STRENGTHS), colors.options.dither_strength or 1).astype(np.float32)
+    for _ in range(n_rounds):
+        centers = colors.space.points(mixed)
+        overlaps, sums = np.zeros((len(mixed), len(mixed)), np.float32), np.zeros((len(mixed), 4), np.float32)
+        mixing.tally_mixes(points, weights, centers, strengths, n_steps, overlaps, sums)
+        served, moves = sums[:, 3], np.zeros((3, len(mixed)), np.float32)
+        for axis, noise in enumerate(by_share(NOISE)):
+            place = np.ascontiguousarray(centers[:, axis])
+            pulls = (1 + noise) * sums[:, axis] - np.einsum("ij,j->i", overlaps, place) - noise * served * place
+            diagonal = np.where(free & (served > 0), overlaps.diagonal() + noise * served, np.inf)
+            mixing.relax(overlaps, diagonal.astype(np.float32), pulls.astype(np.float32), SWEEPS, moves[axis])
+        mixed = np.where(free, colors.to_colors(centers[:, :3] + OVERSHOOT * moves.T.astype(np.float64)), mixed)
     return mixed
 
 
-def _cells(colors: ColorPoints, chosen: Mask) -> tuple[Float32s, Float32s]:
-    """The chosen bins, gathered into (n, 3) points; and their shares of those pixels."""
-    levels, counts = colors.colors[chosen], colors.histogram.counts[chosen]
-    for lost_bits in range((colors.histogram.level + 2) // 3, 8):
-        found, cells = np.unique(levels & np.uint32(0x010101 * (256 - (1 << lost_bits))), return_inverse=True)
-        if len(found) <= MAX_CELLS:
-            break
-    totals = np.bincount(cells, counts)
-    sums = np.column_stack([np.bincount(cells, counts * axis) for axis in colors.rows[chosen].T[:3]])
-    return (sums / totals[:, None]).astype(np.float32), (totals / totals.sum()).astype(np.float32)
+def _cells(colors: ColorPoints, chosen: Mask, limit: int) -> tuple[Float32s, Float32s]:
+    """The chosen bins, gathered into (n, 4) points as finely as the limit allows; and their shares of the weight."""
+    levels, counts = colors.colors[chosen], colors.histogram.weights[chosen]
+    points, lost_bits = colors.space.points(levels), colors.histogram.level // 3
+    while len(counts) > limit:
+        lost_bits += 1
+        coarse: Packed = levels & np.uint32(0x010101 * (256 - (1 << lost_bits)))
+        levels, cells = np.unique(coarse, return_inverse=True)
+        sums = np.column_stack([np.bincount(cells, counts * axis) for axis in points.T])
+        counts = np.asarray(np.bincount(cells, counts), np.float64)
+        points = (sums / counts[:, None]).astype(np.float32)
+    return points, (counts / counts.sum()).astype(np.float32)

@@ -38,7 +38,7 @@ INK_ERROR_LIMIT, SUPPLIED_ERROR_LIMIT, FITTED_RMS_ERRORS = 100, 12, 3
 # One bit is worth RATE_SCALE of the palette's error for each step of `lossy`, and past STEEP_FROM that doubles every
 # 25 as well. A palette that is nearly exact must give way too in the end, so a floor is added to its error, which
 # from there doubles every 8.
-RATE_SCALE, STEEP_FROM, RATE_DOUBLING, ERROR_FLOOR, FLOOR_DOUBLING = 0.0039, 50, 25, 0.1, 8
+RATE_SCALE, STEEP_FROM, RATE_DOUBLING, ERROR_FLOOR, FLOOR_DOUBLING = 0.0041, 50, 25, 0.1, 8
 
 # How many earlier places a match is sought at. Graphics repeat themselves and take few tokens, so it is cheap there.
 GRAPHIC_SEARCH_DEPTH, BEST_SEARCH_DEPTH = 8, 32

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from quantize import parallel
-from quantize.arrays import Floats, Uint8s
+from quantize.arrays import Floats, Mask, Uint8s
 from quantize.image.color import LUMA
 from quantize.image.frames import Packed, pack, unpack
 from quantize.image.read.pixels import rgba
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 TABLE_SIDE = 18  # a step of 15 levels; the table is interpolated
 SHARD_PIXELS, SHARD_COLORS = 1 << 17, 1000
 INSIDE = 0.7  # a color that the search moves by less, where black to white is 100, was in the hull already
-GRAY_LEVELS = 8  # a device color whose channels are this close is a gray
+GRAY_LEVELS = 3  # a color whose channels are this close is a gray
 # A color goes from how it should look towards the mix that its hue calls for, by this power of its saturation; and
 # then further, in so many steps, until the inks can show it.
 SATURATION_POWER, FITTING_STEPS = 3, 2
@@ -55,6 +55,14 @@ class Gamut:
         return out
 
 
+def is_gray(levels: np.ndarray) -> Mask:
+    """Whether each of (..., 3 or 4) colors, from 0 to 255, is about gray."""
+    red, green, blue = (levels[..., channel] for channel in range(3))
+    return np.asarray(
+        np.maximum(np.maximum(red, green), blue) - np.minimum(np.minimum(red, green), blue) <= GRAY_LEVELS
+    )
+
+
 @lru_cache(4)  # a batch has one palette
 def _table(inks: bytes, device: bytes | None) -> Color3DLUT:
     from PIL.ImageFilter import Color3DLUT
@@ -80,10 +88,11 @@ def _into_hull(colors: Floats, corners: Floats) -> Floats:
 
 def _fitted(colors: Floats, inks: Floats, device: Floats) -> Floats:
     """How each of (n, 3) colors is to look on a device. All are sRGB, from 0 to 1."""
+    colored = ~is_gray(np.rint(255 * device))
 
     def in_range(levels: Floats) -> Floats:
         """With the device's grays, and all between, where its inks have them."""
-        grays = np.flatnonzero(np.ptp(device, axis=1) * 255 <= GRAY_LEVELS)
+        grays = np.flatnonzero(~colored)
         grays = grays if len(grays) > 1 else np.argsort(device @ LUMA.axes[0])[[0, -1]]
         grays = grays[np.argsort(device[grays] @ LUMA.axes[0])]
         steps = device[grays] @ LUMA.axes[0] / LUMA.span
@@ -97,7 +106,7 @@ def _fitted(colors: Floats, inks: Floats, device: Floats) -> Floats:
         return np.arctan2(b, a), np.hypot(a, b)
 
     # Each colored ink differs from its device color. A mix differs by as much, in proportion to its chroma.
-    mixes, colored = _into_hull(colors, device), np.ptp(device, axis=1) * 255 > GRAY_LEVELS
+    mixes = _into_hull(colors, device)
     by_hue = in_range(mixes)
     if colored.any():
         (hues, chromas), (ink_hues, ink_chromas) = hue_and_chroma(mixes), hue_and_chroma(device[colored])
