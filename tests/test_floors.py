@@ -18,14 +18,14 @@ def errors(source, result):
 
 # The two errors and the bytes, each 3% above what was measured.
 PICTURES = [
-    (PHOTO, {}, 1.73, 0.492, 113_500),
-    (PHOTO, {"k": 16}, 6.15, 1.53, 63_000),
-    (PHOTO, {"lossy": 50, "effort": "best"}, 1.91, 0.576, 79_000),
+    (PHOTO, {}, 1.7, 0.491, 113_300),
+    (PHOTO, {"k": 16}, 6.1, 1.53, 62_700),
+    (PHOTO, {"lossy": 50, "effort": "best"}, 1.94, 0.57, 78_000),
     (PHOTO, {"k": 64, "dither": "none"}, 1.75, 1.09, 78_600),
-    (PHOTO, {"k": 32, "dither": "ordered"}, 4.55, 1.1, 78_500),
-    (PHOTO, {"format": "gif"}, 1.74, 0.503, 130_500),
-    (MARBLE, {}, 1.18, 0.222, 9_500),
-    (MARBLE, {"k": 32}, 3.63, 0.889, 7_400),
+    (PHOTO, {"k": 32, "dither": "ordered"}, 4.59, 1.1, 79_000),
+    (PHOTO, {"format": "gif"}, 1.72, 0.482, 129_600),
+    (MARBLE, {}, 1.19, 0.222, 9_500),
+    (MARBLE, {"k": 32}, 3.66, 0.895, 7_600),
 ]
 
 

@@ -18,7 +18,7 @@ from cython.cimports.quantize.kernels.palette import (
 # `project` stops after this many steps, or once no step could gain this much squared distance (of 100² a side).
 MAX_PROJECTION_STEPS = cython.declare(cython.int, 200)
 PROJECTION_TOLERANCE = cython.declare(cython.float, 0.5)
-WARM_UP_STEPS = cython.declare(Size, 2)  # of `tally_mixes`, before its error has settled
+WARM_UP_STEPS = cython.declare(Size, 1)  # of `tally_mixes`, before its error has settled
 
 
 def ordered(

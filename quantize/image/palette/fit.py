@@ -26,7 +26,7 @@ from quantize.options import Effort
 # Dithering hides the last few percent of a palette's error. So a palette above this size is fitted with one step
 # less effort, and any dithered one stops sooner than a table's fit would.
 LARGE_PALETTE = 32
-FAST_TOL, DITHERED_TOL, MIXED_TOL = 2e-3, 3e-4, 0.01  # the last is for both; fitting to mixes then goes on
+FAST_TOL, DITHERED_TOL, MIXED_TOL = 2e-3, 3e-4, 0.03  # the last is for both; fitting to mixes then goes on
 MIN_K_WITH_KEEP = 17  # a smaller palette cannot spare an entry
 ENTRIES_PER_LINE = 8  # the colors of thin lines get up to one entry in so many; more would starve the rest
 
