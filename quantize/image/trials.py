@@ -13,6 +13,8 @@ from quantize.image.remap import parse
 # Of `lossy`: past the knee, fewer colors score better than more loss. A parse drops colors itself, so it goes further.
 # An animation gains so little by fewer colors that it goes past the end of the option.
 KNEE, PARSE_KNEE, ANIMATION_KNEE = 65.0, 90.0, 250.0
+# With a shorter side, SSIMULACRA2 has fewer scales, and its weights then fall on the finest noise in chroma.
+ALL_SCALES_SIDE = 225
 MIN_FRAME_K = 4  # of a frame's own palette, "keep" included
 
 
@@ -24,7 +26,10 @@ class Trials:
             shared = supplied_palette(image.histogram(), image.has_transparency(), options)
         self._image, self._options, self._shared = image, options, shared
         self._palettes: dict[int, Palette | None] = {}
-        self._fitter = None if image.has_frame_palettes(options) else PaletteFitter(image.histogram(), options)
+        for_mixes = options.quality is None or min(image.source.size) >= ALL_SCALES_SIDE
+        self._fitter = (
+            None if image.has_frame_palettes(options) else PaletteFitter(image.histogram(), options, for_mixes)
+        )
         self.most = self._fitter.max_k if self._fitter else options.k
         fixed = shared is not None or options.init is not None
         self.fewest = (

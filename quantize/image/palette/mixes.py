@@ -21,6 +21,7 @@ from quantize.kernels import mixing
 
 # It acts in full up to the first k, and fades out by the second. So it does as the palette's error falls below this.
 FULL_K, NO_K, FULL_ERROR = 16, 128, 1.0
+PIXELS_PER_ENTRY = 320  # a picture with fewer has no room for mixes
 LEAST_ERROR = 0.05  # with less, nothing moves
 # These go from the first to the second as it acts more. A color's mix is of so many steps; colors are gathered into so
 # many cells, each of which is dithered as one.
@@ -37,6 +38,8 @@ def fit_to_mixes(colors: ColorPoints, entries: Packed, fixed: Packed) -> tuple[P
     options, every = colors.options, np.concatenate([fixed, entries])
     by_k, opaque = math.log(NO_K / len(every), NO_K / FULL_K), every >= OPAQUE
     if not options.perceptual or options.dither_strength == 0 or opaque.sum() < 2:
+        return entries, 0.0
+    if colors.histogram.counts.sum() < PIXELS_PER_ENTRY * len(every):
         return entries, 0.0
     errors = colors.errors(colors.usable(every))
     error = normalized_error(float(np.average(errors, weights=colors.histogram.weights)), options)

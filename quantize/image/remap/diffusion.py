@@ -83,7 +83,7 @@ class Tradeoff(NamedTuple):
         return self._replace(rate=self.rate * costs.literal_bits * float(texture.weights.mean()))
 
     def in_motion(self, rate: float, lookup: PaletteLookup) -> Tradeoff:
-        """An animation has its own rate, and its weights no longer tell smooth areas."""
+        """An animation has its own rate, and its weights hold lifetimes, so they do not tell smooth areas."""
         rate *= (lookup.space.span / 100) ** 2
         return self._replace(smooth_strengths=self.rough_strengths, smooth_caution=0, rate=rate)
 
