@@ -56,8 +56,7 @@ def blurred_error(shown, source, side=8):
     return np.abs(steps[..., : height * side, : width * side, :].reshape(-1, height, side, width, side, 3).mean((2, 4)))
 
 
-@pytest.mark.parametrize("seed", range(25))
-@pytest.mark.oldest
+@pytest.mark.parametrize("seed", [*(pytest.param(seed, marks=pytest.mark.oldest) for seed in range(5)), *range(5, 25)])
 def test_few_colors_play_exactly_in_every_format(seed):
     clip = sprites(np.random.default_rng(seed))
     for form in FORMS:
@@ -172,7 +171,6 @@ def with_own_palettes(**options):
 
 
 @pytest.mark.parametrize("options", [{}, {"quality": 60}, {"max_size": "1M"}, {"dither": "none"}], ids=str)
-@pytest.mark.oldest
 def test_a_gif_keeps_its_pixels_never_grows_and_drops_its_comment(options):
     ours = reduce_image(footage(4, pan=7), format="gif").data
     comment = b"!\xfe\x06secret\0"
