@@ -3,6 +3,7 @@ import sys
 from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 
+import forked
 import pytest
 from helpers import COMMAND
 
@@ -23,12 +24,19 @@ def pytest_configure():
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch):
-    """Run the real command in an empty folder, which is also the test's. It must end with `status`."""
+def run(tmp_path, monkeypatch, request):
+    """Run the real command in an empty folder, which is also the test's. It must end with `status`.
+
+    Tests that are marked `forked` spare it its imports, where they give it no stdin.
+    """
     monkeypatch.chdir(tmp_path)
 
     def command(*arguments, stdin=b"", status=0, **options):
-        done = subprocess.run([*COMMAND, *map(str, arguments)], input=stdin, capture_output=True, timeout=60, **options)
+        words = list(map(str, arguments))
+        if request.node.get_closest_marker("forked") and not stdin and not options:
+            done = forked.run(words, timeout=60)
+        else:
+            done = subprocess.run([*COMMAND, *words], input=stdin, capture_output=True, timeout=60, **options)
         done.err = done.stderr.decode()
         assert "Traceback" not in done.err and "unexpectedly" not in done.err, done.err
         assert done.returncode == status, done.err

@@ -13,6 +13,8 @@ from PIL import ImageCms
 
 from quantize import reduce_image, reduce_table
 
+pytestmark = pytest.mark.forked
+
 EXPECTED = json.loads((CASES / "expected.json").read_text(encoding="utf-8"))
 
 
