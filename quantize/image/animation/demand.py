@@ -17,7 +17,7 @@ from quantize.image.remap.lookup import PaletteLookup
 from quantize.image.texture import BLOCK, any_by_block
 
 ERROR_SAMPLE, MAX_STRIDE = 4096, 4  # pixels that judge a palette, and the widest gap between them
-GLARING_ERROR = 200  # an error of this size counts in full, however busy its place, and a larger one for more
+GLARING_ERROR = 20  # an error of this size counts in full, however busy its place, and a larger one for more
 FIT_SPARSITY = 8  # a frame is counted as sparsely as one among so many
 
 
