@@ -23,7 +23,7 @@ from quantize.image.remap.lookup import renumber
 
 # The weighted squared error that a bit is worth at the default `lossy`. It grows in proportion, and besides doubles
 # with so many more. A palette whose own error is above the usual hides that much more; a graphic hides less.
-DEFAULT_RATE, RATE_DOUBLING, USUAL_ERROR, GRAPHIC_SHARE = 1.5, 160, 1.5, 0.5
+DEFAULT_RATE, RATE_DOUBLING, USUAL_ERROR, GRAPHIC_SHARE = 1.3, 160, 1.5, 0.5
 # Busy frames and small ones get a lower rate, by these powers. Otherwise they alone would look coarse.
 USUAL_WEIGHT, WEIGHT_POWER, USUAL_PIXELS, SIZE_POWER = 0.65, 0.5, 130_000, 0.65
 # A frame's own palette is full for so many pixels. For fewer, its bytes balance its error at this power of their share.
