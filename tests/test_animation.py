@@ -139,9 +139,8 @@ def test_a_sticker_does_not_shimmer_though_its_transparency_begins_late():
 def test_a_small_newcomer_keeps_its_color():
     clip = footage(6, noise=1.5, size=(200, 260)).astype(int)
     for at in range(2, 6):
-        clip[at, 150:160, 20 * at : 20 * at + 10] = (150, 40, 110) + np.random.default_rng(at).integers(
-            -9, 9, (10, 10, 1)
-        )
+        grain = np.random.default_rng(at).integers(-9, 9, (10, 10, 1))
+        clip[at, 150:160, 20 * at : 20 * at + 10] = np.add(grain, (150, 40, 110))
     shown = played(reduce_image(clip, format="gif").data)
     for at in range(2, 6):
         assert np.abs(shown[at, 150:160, 20 * at : 20 * at + 10, :3].mean((0, 1)) - (150, 40, 110)).max() < 8

@@ -41,6 +41,8 @@ def fit_to_mixes(colors: ColorPoints, entries: Packed, fixed: Packed) -> tuple[P
         return entries, 0.0
     if colors.histogram.counts.sum() < PIXELS_PER_ENTRY * len(every):
         return entries, 0.0
+    if colors.histogram.animated and len(every) > FULL_K:  # they would flicker more than they gain
+        return entries, 0.0
     errors = colors.errors(colors.usable(every))
     error = normalized_error(float(np.average(errors, weights=colors.histogram.weights)), options)
     dithered = colors.opaque & ~among(colors.colors, colors.solids)
