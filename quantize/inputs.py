@@ -102,6 +102,11 @@ class Input(NamedTuple):
                 self.stream.seek(0)
                 yield self.stream
 
+    def size(self) -> int:
+        """The file's length in bytes. A pipe is read to its end."""
+        with self.open() as file:
+            return file.seek(0, io.SEEK_END)
+
     @property
     def files(self) -> list[Input]:
         """The inputs that are read for this one: itself, or those of its frames."""

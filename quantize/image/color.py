@@ -89,6 +89,12 @@ LUMA = ColorSpace(100 * np.array([[0.299, 0.587, 0.114], [0.33, -0.28, -0.05], [
 DULL_INKS = ColorSpace(LUMA.axes * [[1], [3], [3]])
 
 
+def nearest_gaps(points: Floats | Float32s) -> Floats:
+    """The squared distance from each of (n, axes) points to the nearest other; infinite for a lone one."""
+    squares = sum((axis[:, None] - axis) ** 2 for axis in points.T)
+    return np.asarray((squares + np.diag(np.full(len(points), np.inf))).min(axis=1))
+
+
 def working_space(options: ImageOptions) -> ColorSpace:
     return PERCEPTUAL if options.perceptual else OKLAB if options.space == "oklab" else SRGB
 

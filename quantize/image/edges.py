@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from quantize.arrays import Mask
-from quantize.image.frames import OPAQUE, VISIBLE, Packed, among, unpack, without_hidden_color
+from quantize.image.frames import OPAQUE, VISIBLE, Packed, among, level_distances, unpack, without_hidden_color
 from quantize.image.palette.histogram import solids_of
 from quantize.image.texture import RINGING_LEVELS, Texture
 
@@ -114,5 +114,5 @@ def _nearest_ends(colors: Packed, ends: Packed, limit: int) -> Packed:
     """Each opaque color as its nearest end, if that is within so many levels."""
     if not len(ends):
         return colors
-    steps = np.abs(unpack(colors).astype(np.int16)[:, None] - unpack(ends)).max(axis=2)
+    steps = level_distances(colors, ends)
     return np.where((steps.min(axis=1) <= limit) & (colors >= OPAQUE), ends[steps.argmin(axis=1)], colors)

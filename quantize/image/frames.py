@@ -49,6 +49,11 @@ def distinct(pixels: Packed) -> Packed:
     return np.asarray(ends[np.append(ends[1:] != ends[:-1], True)[: len(ends)]])
 
 
+def level_distances(colors: Packed, others: Packed) -> NDArray[np.int16]:
+    """(n, m): the largest difference in any channel, in 8-bit levels, from each of (n,) colors to (m,) others."""
+    return np.asarray(np.abs(unpack(colors).astype(np.int16)[:, None] - unpack(others)).max(axis=2))
+
+
 def without_hidden_color(colors: Packed) -> Packed:
     """The colors, with every fully transparent one made 0."""
     return np.where(colors >= VISIBLE, colors, np.uint32(0))

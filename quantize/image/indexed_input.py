@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
 from quantize.image.frames import IndexedFrame, pack
@@ -32,7 +30,7 @@ def keep_indexed(image: PreparedImage, options: ImageOptions) -> Quantized | Non
     if colors is None or not keeps_pixels(options):
         return None
     if image.has_frame_palettes(options):
-        return Quantized.by_remapping(image, None, replace(options, given=options.given - {"lossy"}))
+        return Quantized.by_remapping(image, None, options.without_given_lossy())
     colors = np.ascontiguousarray(colors[: options.k])  # slots beyond k may go, if no pixel uses them
     if not image.codec.partial_alpha and not np.isin(colors[:, 3], (0, 255)).all():
         return None
@@ -48,4 +46,4 @@ def keep_indexed(image: PreparedImage, options: ImageOptions) -> Quantized | Non
         or (histogram.n_transparent and colors[:, 3].all())
     ):
         return None
-    return Quantized.by_remapping(image, palette, replace(options, given=options.given - {"lossy"}))
+    return Quantized.by_remapping(image, palette, options.without_given_lossy())

@@ -179,6 +179,22 @@ class ImageOptions(Options):
         """A picture that its palette holds exactly loses nothing, unless that was asked for."""
         return 0 if exact and "lossy" not in self.given else self.lossy
 
+    def without_given_lossy(self) -> Self:
+        """These options as if `lossy` had not been named, so that an exact palette loses nothing."""
+        return replace(self, given=self.given - {"lossy"})
+
+    def written_colors(self, colors: Uint8s) -> Uint8s:
+        """An (entries, 4) palette with the device's colors in place of its inks, if there is a device."""
+        if self.device is None:
+            return colors
+        written = colors.copy()
+        written[: len(self.device)] = self.device
+        return written
+
+    @property
+    def has_one_bit_alpha(self) -> bool:
+        return (self.bits or "")[3:] == "1"
+
     @property
     def fixes_palette(self) -> bool:
         """Whether an animation must have one palette for all its frames."""

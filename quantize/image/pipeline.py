@@ -71,11 +71,6 @@ def _can_pass(image: PreparedImage) -> bool:
     return image.source.input.format is not None and not image.source.is_footage
 
 
-def _file_size(image: PreparedImage) -> int:
-    with image.source.input.open() as file:
-        return file.seek(0, 2)
-
-
 def _no_worse_than_source(image: PreparedImage, options: ImageOptions, result: Attempt) -> Attempt:
     """A GIF's own frames in place of the result, if they are smaller, or the result failed to keep their pixels."""
     assert result.encoded is not None
@@ -88,7 +83,7 @@ def _no_worse_than_source(image: PreparedImage, options: ImageOptions, result: A
     if not within_k or options.save_table or (bare := image.source.bare()) is None:
         return result
     if result.quantized.mse and not keeps_pixels(options) and len(result.encoded.data) > LITTLE_GAIN * len(bare):
-        kept = keep_indexed(image, replace(options, given=options.given - {"lossy"}))
+        kept = keep_indexed(image, options.without_given_lossy())
         if kept and not kept.mse and len((encoded := kept.encode(image)).data) <= len(result.encoded.data):
             result = Attempt(kept, encoded)
     assert result.encoded is not None
@@ -125,7 +120,11 @@ def reduce(image: PreparedImage, shared: Palette | None) -> Picture:
         result = _no_worse_than_source(image, options, result)
         assert result.encoded is not None
         unsettled = options.in_place and (image.is_animation or image.output.name == "gif")
-        return _recompressed(result, options) if unsettled and len(result.encoded.data) < _file_size(image) else result
+        return (
+            _recompressed(result, options)
+            if unsettled and len(result.encoded.data) < image.source.input.size()
+            else result
+        )
 
     def measure(result: Attempt) -> Record:
         quantized, fit = result.quantized, result.quantized.palette.fit
@@ -141,11 +140,8 @@ def reduce(image: PreparedImage, shared: Palette | None) -> Picture:
     results, records, notices = run_methods(image.input.name, options, attempt, measure)
     quantized, encoded, _, unfit = results[options.method]
     notices = [*image.notices(), *notices, *quantized.palette.notices, *(encoded.notices if encoded else ())]
-    usage = quantized.usage._replace(
-        device=None
-        if options.device is None
-        else image.as_written(quantized.frame).palette[: len(quantized.usage.colors)]
-    )
+    device = None if options.device is None else options.written_colors(quantized.usage.colors)
+    usage = quantized.usage._replace(device=device)
     picture = Picture(
         b"" if unfit else _output_bytes(quantized._replace(usage=usage), encoded, image.output.name, options),
         image.output.name,
@@ -189,14 +185,13 @@ def _compare_with_input(picture: Picture, image: PreparedImage, options: ImageOp
     source = image.source.input
     if source.format is None or not _can_pass(image):  # there is no size to beat
         return
-    with source.open() as file:
-        picture.input_size = file.seek(0, 2)
-        if unfit or (options.skip_if_larger and len(picture.data) >= picture.input_size):
-            file.seek(0)
+    picture.input_size = source.size()
+    if unfit or (options.skip_if_larger and len(picture.data) >= picture.input_size):
+        with source.open() as file:
             picture.data, picture.format, picture.passed_through = file.read(), source.format.name, True
-            picture.passed_because = unfit or "it would not shrink"
-            for record in picture.report:
-                record["passed_through"] = True
-        elif len(picture.data) > picture.input_size and image.codec.costs:
-            growth = shrinkage(picture.input_size, len(picture.data))
-            picture.notices.append(f"the output is larger than the input, {growth}; --skip-if-larger keeps the input")
+        picture.passed_because = unfit or "it would not shrink"
+        for record in picture.report:
+            record["passed_through"] = True
+    elif len(picture.data) > picture.input_size and image.codec.costs:
+        growth = shrinkage(picture.input_size, len(picture.data))
+        picture.notices.append(f"the output is larger than the input, {growth}; --skip-if-larger keeps the input")

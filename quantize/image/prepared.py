@@ -68,7 +68,7 @@ class PreparedImage:
         if self.is_animation and not self.codec.animation:
             raise QuantizeError(f"is an animation, which {self.codec.name} cannot hold")
         binary_palette = options.map is not None and bool(np.isin(options.map[:, 3], (0, 255)).all())
-        self._binary_alpha = binary_palette or not self.codec.partial_alpha or (options.bits or "")[3:] == "1"
+        self._binary_alpha = binary_palette or not self.codec.partial_alpha or options.has_one_bit_alpha
         # A BMP has no transparency, and a device has no code for it unless its palette says so.
         has_clear = any(not colors[:, 3].all() for colors in (options.map, options.lock) if colors is not None)
         is_codes = options.emit == "labels" or self.output.name in UNCOMPRESSED_FORMATS
@@ -95,10 +95,7 @@ class PreparedImage:
 
     def as_written(self, frame: IndexedFrame) -> IndexedFrame:
         """A frame with a device's colors in place of its inks."""
-        device = self.options.device
-        return (
-            frame if device is None else frame._replace(palette=np.concatenate([device, frame.palette[len(device) :]]))
-        )
+        return frame._replace(palette=self.options.written_colors(frame.palette))
 
     def encode(self, frames: Iterable[IndexedFrame]) -> Encoded:
         options = self.options
@@ -137,7 +134,7 @@ class PreparedImage:
 
     def notices(self) -> list[str]:
         """What reading changed or left out, once the frames have been read."""
-        if not self._alpha_rounded or (self.options.bits or "")[3:] == "1":
+        if not self._alpha_rounded or self.options.has_one_bit_alpha:
             return self.source.notices
         cause = "the palette" if self.codec.partial_alpha else self.codec.name
         return [*self.source.notices, f"{cause} has no partial alpha, so alpha became all or nothing"]

@@ -53,7 +53,7 @@ def animate(
 def _animate(
     image: PreparedImage, palette: Palette | None, options: ImageOptions
 ) -> tuple[IndexedFrame, PaletteUsage, Palette, Animation]:
-    np.empty(SCRATCH_BYTES, np.uint8)
+    np.empty(SCRATCH_BYTES, np.uint8)  # made only to be freed
     palettes = FramePalettes(image, options) if palette is None else OnePalette(image, palette, options)
     painter, meter = Painter(image.codec, palette is not None and not palette.exact), _Meter(image, palettes, options)
     # Each stage has its own thread, and holds a few frames.

@@ -22,6 +22,8 @@ FIT_SPARSITY = 8  # a frame is counted as sparsely as one among so many
 
 
 class Demand:
+    """The `needed` pixels in an area of a step. Unless it `keeps_flats`, flat areas get no exact entries."""
+
     def __init__(self, step: Step, needed: Mask, area: Area, keeps_flats: bool) -> None:
         self._pixels, self._needed = step.targets[area], needed[area]
         texture = (step.texture or step.frame.texture).part(area)

@@ -11,7 +11,7 @@ from quantize.arrays import Mask, Uint8s
 from quantize.image.animation.demand import Demand
 from quantize.image.animation.steps import Step
 from quantize.image.codecs import Codec
-from quantize.image.color import normalized_error, working_space
+from quantize.image.color import nearest_gaps, normalized_error, working_space
 from quantize.image.frames import NO_COLORS, TRANSPARENT, Area, Packed, distinct, pack, unpack
 from quantize.image.options import DEFAULT_LOSSY, MAX_COLORS, ImageOptions
 from quantize.image.palette.fit import Palette, PaletteFitter
@@ -46,9 +46,8 @@ def _rate(lossy: float, error: float, step: Step) -> float:
 
 def _spacing_error(entries: Packed, options: ImageOptions) -> float:
     """About the error that was made in putting a picture on these entries, from the usual gap between them."""
-    points = working_space(options).points(distinct(entries))
-    gaps = np.sort(np.square(points[:, None] - points).sum(axis=2), axis=1)[:, min(1, len(points) - 1)]
-    return normalized_error(float(np.sort(gaps)[len(gaps) // 2]), options) / 2
+    gaps = np.sort(nearest_gaps(working_space(options).points(distinct(entries))))
+    return normalized_error(float(gaps[len(gaps) // 2]), options) / 2 if len(gaps) > 1 else 0.0
 
 
 def _with_keep(palette: Palette, limit: int, codec: Codec) -> Palette:
@@ -135,6 +134,9 @@ class FramePalettes:
     def _remapper(self, palette: Palette, exact: bool) -> Remapper:
         return Remapper(palette._replace(exact=exact), self._options, self._codec, 0 if exact else self.lossy)
 
+    def _set_whole(self, palette: Palette) -> None:
+        self.whole, self._remappers = palette, {}
+
     def _of_whole(self, exact: bool) -> Remapper:
         if exact not in self._remappers:
             self._remappers[exact] = self._remapper(self.whole, exact)
@@ -150,7 +152,7 @@ class FramePalettes:
         if len(whole) + len(more) > k:
             return self._remapper(_with_keep(Palette(unpack(colors)), k, self._codec), exact=True)
         if len(more):
-            self.whole, self._remappers = self.whole._replace(colors=np.concatenate([whole, unpack(more)])), {}
+            self._set_whole(self.whole._replace(colors=np.concatenate([whole, unpack(more)])))
         return None
 
     def _fitted(self, step: Step, needed: Mask, area: Area) -> Remapper | None:
@@ -178,14 +180,11 @@ class FramePalettes:
                     self._error = normalized_error(palette.error, self._options)
             self._latest = latest
             if not len(self.whole.colors):
-                self.whole, self._remappers = latest.remapper.palette._replace(fit=None), {}
+                self._set_whole(latest.remapper.palette._replace(fit=None))
             elif whole_error > latest.error + saving:
                 return latest.remapper
         if len(unknown := new_colors(demand.solids, self.whole.solids)):
-            self.whole, self._remappers = (
-                self.whole._replace(solids=np.append(self.whole.solids, unknown)[-MAX_SOLIDS:]),
-                {},
-            )
+            self._set_whole(self.whole._replace(solids=np.append(self.whole.solids, unknown)[-MAX_SOLIDS:]))
         return None
 
 

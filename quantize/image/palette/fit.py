@@ -15,7 +15,7 @@ from quantize.cluster.points import Points
 from quantize.cluster.smallest_k import smallest_k
 from quantize.cluster.source import LocalPoints
 from quantize.errors import QuantizeError
-from quantize.image.frames import NO_COLORS, OPAQUE, TRANSPARENT, VISIBLE, Packed, among, pack, unpack
+from quantize.image.frames import NO_COLORS, OPAQUE, TRANSPARENT, VISIBLE, Packed, among, level_distances, pack, unpack
 from quantize.image.options import MAX_COLORS, ImageOptions
 from quantize.image.palette import mixes, refine
 from quantize.image.palette.histogram import Histogram
@@ -26,7 +26,8 @@ from quantize.options import Effort
 # Dithering hides the last few percent of a palette's error. So a palette above this size is fitted with one step
 # less effort, and any dithered one stops sooner than a table's fit would.
 LARGE_PALETTE = 32
-FAST_TOL, DITHERED_TOL, MIXED_TOL = 2e-3, 3e-4, 0.03  # the last is for both; fitting to mixes then goes on
+FAST_TOL, DITHERED_TOL = 2e-3, 3e-4
+FAST_DITHERED_TOL = 0.03  # fitting to mixes goes on from there, and ends as well as from a closer fit
 MIN_K_WITH_KEEP = 17  # a smaller palette cannot spare an entry
 ENTRIES_PER_LINE = 8  # the colors of thin lines get up to one entry in so many; more would starve the rest
 
@@ -53,12 +54,6 @@ def supplied_palette(histogram: Histogram | None, has_transparency: bool, option
         colors = np.concatenate([colors, unpack(TRANSPARENT)])
     error = ColorPoints(histogram, options).mean_error(pack(colors)) if histogram and len(histogram.keys) else 0.0
     return Palette(colors, len(colors), error=error, notices=tuple(notices))
-
-
-def _beside(lines: Packed, solids: Packed) -> Packed:
-    """The solids that are close to one of the lines' colors."""
-    steps = np.abs(unpack(solids).astype(int)[:, None] - unpack(lines)).max(axis=2)
-    return np.asarray(solids[(steps <= RINGING_LEVELS).any(axis=1)])
 
 
 class PaletteFitter:
@@ -113,20 +108,9 @@ class PaletteFitter:
             raise QuantizeError(
                 f"needs k of at least {self.min_k}, to keep its transparent pixels clear and the others visible"
             )
-        # The transparent entry means "keep" in an animation, so that is given one if it has none.
-        spared = (
-            histogram.animated and k >= MIN_K_WITH_KEEP and k > self.min_k and fixed.all() and not self._is_exact(k)
-        )
-        spared = spared and self._options.emit != "table" and self._options.init is None
+        spared = self._spares_keep(k)
         k -= int(spared)
-        lines = self._lines[: (k - len(fixed) + 1) // ENTRIES_PER_LINE]
-        # A line that is only a flat area's ringing would otherwise become that area's entry.
-        lines = np.append(
-            lines,
-            _beside(lines, new_colors(on_grid(colors.solids, self._options.bits), np.append(fixed, lines)))[
-                : len(lines)
-            ],
-        )
+        lines = self._line_entries(k)
         if self._all_colors is not None and self._is_exact(k):
             free, result, mixing = self._all_colors, None, 0.0
         else:
@@ -144,6 +128,20 @@ class PaletteFitter:
             result,
             mixing=mixing,
         )
+
+    def _spares_keep(self, k: int) -> bool:
+        """Whether an animation's palette gives one of k entries to transparency, which there means "keep"."""
+        if not self._histogram.animated or self._options.emit == "table" or self._options.init is not None:
+            return False
+        return k >= MIN_K_WITH_KEEP and k > self.min_k and bool(self._fixed.all()) and not self._is_exact(k)
+
+    def _line_entries(self, k: int) -> Packed:
+        """The colors of thin lines that get an entry each, and the flat colors that are close to those."""
+        lines = self._lines[: (k - len(self._fixed) + 1) // ENTRIES_PER_LINE]
+        # A line may be only a flat area's ringing, and would then become that area's entry.
+        solids = new_colors(on_grid(self._colors.solids, self._options.bits), np.append(self._fixed, lines))
+        close = solids[(level_distances(solids, lines) <= RINGING_LEVELS).any(axis=1)]
+        return np.append(lines, close[: len(lines)])
 
     def _free_entries(self, fixed: Packed, count: int) -> tuple[Packed, LloydResult | None, float]:
         """Up to `count` distinct entries that serve best beside the fixed ones, the fit behind them, and `mixing`."""
@@ -176,7 +174,9 @@ class PaletteFitter:
         easier: Effort = "default" if options.effort == "best" else "fast"
         effort = easier if options.perceptual and count > LARGE_PALETTE else options.effort
         tol = options.tol
-        if tol is None and (effort == "fast" or options.perceptual):
-            tol = DITHERED_TOL if effort != "fast" else MIXED_TOL if options.perceptual else FAST_TOL
+        if tol is None and options.perceptual:
+            tol = FAST_DITHERED_TOL if effort == "fast" else DITHERED_TOL
+        elif tol is None and effort == "fast":
+            tol = FAST_TOL
         problem = engine.Problem(LocalPoints(points), init, locked if len(locked) else None)
         return engine.fit(problem, replace(options, k=len(locked) + count, effort=effort, tol=tol, max_error=None))[0]

@@ -13,24 +13,27 @@ import numpy as np
 
 from quantize.arrays import Float32s, Mask
 from quantize.cluster.labeling import nearest
-from quantize.image.color import normalized_error
+from quantize.image.color import nearest_gaps, normalized_error
 from quantize.image.frames import OPAQUE, Packed, among
 from quantize.image.palette.points import ColorPoints
 from quantize.image.palette.refine import accent_error
 from quantize.kernels import mixing
 
-# It acts in full up to the first k, and fades out by the second. So it does as the palette's error falls below this.
+# A palette's share says how much it depends on dithering. It is 1 up to FULL_K entries and 0 from NO_K, and it falls in
+# proportion where the palette's mean squared error is under FULL_ERROR.
 FULL_K, NO_K, FULL_ERROR = 16, 128, 1.0
 PIXELS_PER_ENTRY = 320  # a picture with fewer has no room for mixes
 LEAST_ERROR = 0.05  # with less, nothing moves
-# These go from the first to the second as it acts more. A color's mix is of so many steps; colors are gathered into so
-# many cells, each of which is dithered as one.
-ROUNDS, STEPS, CELLS = (3, 7), (6, 16), (12_000, 2500)
-SWEEPS = 12  # of the solver
+SWEEPS = 12  # of the solver, in each round
 OVERSHOOT = 1.35  # the dithering gives way to each move, so a longer one saves rounds
-# So do these, by axis and lightness first: the share of its error that a step passes on; and how much the difference
-# between single pixels and their color counts, beside that of their mix. Noise shows in lightness, hardly in chroma.
-STRENGTHS, NOISE = ((0.7, 0.8, 0.8), (0.72, 1.0, 1.0)), ((0.13, 0.02, 0.02), (0.3, 0.02, 0.02))
+
+# Each of these has a value for a share of 0, and one for a share of 1.
+ROUNDS = 3, 7
+STEPS = 6, 16  # of dithering, whose picks make up one color's mix
+CELLS = 12_000, 2500  # colors are gathered into at most so many, and each cell is dithered as one color
+STRENGTHS = (0.7, 0.8, 0.8), (0.72, 1.0, 1.0)  # by axis, lightness first: how much of its error a step passes on
+# By axis: how much a single pixel's error counts, beside that of the mix. Noise shows in lightness, hardly in chroma.
+NOISE = (0.13, 0.02, 0.02), (0.3, 0.02, 0.02)
 
 
 def fit_to_mixes(colors: ColorPoints, entries: Packed, fixed: Packed) -> tuple[Packed, float]:
@@ -51,8 +54,7 @@ def fit_to_mixes(colors: ColorPoints, entries: Packed, fixed: Packed) -> tuple[P
     share, mixed = min(max(by_k, 0), 1) * min(error / FULL_ERROR, 1), every[opaque]
     # The entries of flat areas stay as they are, and so do accents, whose few pixels would have no say.
     centers = colors.to_points(mixed)
-    gaps = (sum((axis[:, None] - axis) ** 2 for axis in centers.T) + np.diag(np.full(len(centers), np.inf))).min(axis=1)
-    free = (np.flatnonzero(opaque) >= len(fixed)) & (gaps < accent_error(colors, errors))
+    free = (np.flatnonzero(opaque) >= len(fixed)) & (nearest_gaps(centers) < accent_error(colors, errors))
     if len(colors.solids):
         free[nearest(colors.to_points(colors.solids), centers)[0]] = False
     if free.any():

@@ -38,8 +38,7 @@ def stills_in(source: Input, max_pixels: int) -> list[Input] | list[Part]:
     """The stills in a file: itself, or those that follow one another in it. An animation or a video has none."""
     if source.format is None or source.format.kind != "image" or source.format == formats.VIDEO:
         return []
-    with source.open() as file:
-        size = file.seek(0, io.SEEK_END)
+    size = source.size()
     parts: list[Part] = []
     start, length = 0, FIRST_READ_BYTES
     while start < size:

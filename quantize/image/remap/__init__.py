@@ -48,7 +48,7 @@ class Remapper:
         self._gamut = None
         self._written = None
         if options.device is not None and self._dither == "none":  # with no mixes, hue must go by the written colors
-            written = palette._replace(colors=np.concatenate([options.device, palette.colors[len(options.device) :]]))
+            written = palette._replace(colors=options.written_colors(palette.colors))
             self._written = PaletteLookup(written, replace(options, device=None), dithered=False, lossy=False)
         elif options.device is not None and options.map is not None:
             self._gamut = Gamut(options.map, options.device)
@@ -69,14 +69,12 @@ class Remapper:
         options, colors = self._options, self.palette.colors
         assert options.device is not None and options.map is not None
         chosen = is_gray(options.device)
-        entries = np.flatnonzero(np.append(chosen, np.ones(len(colors) - len(chosen), bool))).astype(np.uint8)
-        gray = by_pixel(~any_by_block(~is_gray(unpack(pixels))), pixels.shape)
-        if (
-            chosen.all()
-            or np.count_nonzero(chosen & (options.device[:, 3] == 255)) < 2
-            or gray.mean() < LEAST_GRAY_SHARE
-        ):
+        if chosen.all() or np.count_nonzero(chosen & (options.device[:, 3] == 255)) < 2:
             return frame
+        gray = by_pixel(~any_by_block(~is_gray(unpack(pixels))), pixels.shape)
+        if gray.mean() < LEAST_GRAY_SHARE:
+            return frame
+        entries = np.flatnonzero(np.append(chosen, np.ones(len(colors) - len(chosen), bool))).astype(np.uint8)
         palette = self.palette._replace(colors=colors[entries], n_supplied=len(entries))
         plain = Remapper(
             palette, replace(options, map=options.map[chosen], device=options.device[chosen]), self._codec, 0
