@@ -195,6 +195,18 @@ def test_a_gif_keeps_its_pixels_never_grows_and_drops_its_comment(options):
         np.testing.assert_array_equal(played(picture.data, 10), played(source, 10))
 
 
+def test_a_resampled_gif_that_cannot_keep_its_pixels_is_scored_and_held_to_the_quality():
+    clip = footage(5, pan=7)
+    for at in range(1, 5):  # each frame repaints one half, so every second one has the colors of two palettes
+        half = np.s_[:, 64:] if at % 2 else np.s_[:, :64]
+        clip[at][half] = clip[at - 1][half]
+    source = reduce_image(clip, format="gif").data
+    record = reduce_image(source, fps=5, quality=70).report[0]
+    assert record["mse"] > 0 and 70 <= record["ssimulacra2"] < 100
+    with pytest.raises(QuantizeError, match="best score"):
+        reduce_image(source, fps=5, quality=99.9)
+
+
 def test_lossy_shrinks_a_gif_step_by_step():
     source = with_own_palettes()
     pictures = [reduce_image(source, lossy=lossy) for lossy in (0, 10, 25, 50, 75, 100)]

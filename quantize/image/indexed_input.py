@@ -30,7 +30,9 @@ def keep_indexed(image: PreparedImage, options: ImageOptions) -> Quantized | Non
     if colors is None or not keeps_pixels(options):
         return None
     if image.has_frame_palettes(options):
-        return Quantized.by_remapping(image, None, options.without_given_lossy())
+        kept = Quantized.by_remapping(image, None, options.without_given_lossy())
+        # A frame's changes may have too many colors. Then only the file's own frames can keep the pixels.
+        return kept if not kept.mse or image.source.bare() is not None else None
     colors = np.ascontiguousarray(colors[: options.k])  # slots beyond k may go, if no pixel uses them
     if not image.codec.partial_alpha and not np.isin(colors[:, 3], (0, 255)).all():
         return None
