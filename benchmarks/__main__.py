@@ -15,6 +15,8 @@ SECTIONS = (
     "commands",
     "points",
     "features",
+    "tables",
+    "vectors",
     "scaling",
     "assigners",
     "cluster",
@@ -25,7 +27,7 @@ SECTIONS = (
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("folder", type=Path, help="images are scored by the subfolder that holds them")
-    parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS[:7])
+    parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS[:9])
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     folder, home = arguments.folder.resolve(), Path.cwd()

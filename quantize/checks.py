@@ -33,6 +33,21 @@ def whole(least: int, most: float = math.inf) -> Check:
     return Check(convert, f"a whole number {_span(least, most)}", int)
 
 
+def whole_or_range(most: int, longest: int) -> Check:
+    """A whole number from 1, or a range of them, which may be typed as 2-10 and then includes its end."""
+
+    def convert(value: Any) -> int | range | None:
+        if typed := isinstance(value, str) and re.fullmatch(
+            r"\s*(\d{1,9})\s*(?:(?:[-:\u2013]|\.\.)\s*(\d{1,9})\s*)?", value
+        ):
+            value = range(int(typed[1]), int(typed[2]) + 1) if typed[2] else int(typed[1])
+        if not isinstance(value, range):
+            return whole(1, most).convert(value)  # type: ignore[no-any-return]
+        return value if value and 1 <= value[0] <= value[-1] <= most and len(value) <= longest else None
+
+    return Check(convert, f"a whole number {_span(1, most)}, or a range of up to {longest} of them, such as 2-10")
+
+
 def number(least: float, most: float = math.inf) -> Check:
     def convert(value: Any) -> float | None:
         fits = isinstance(value, Real) and not _is_flag(value) and least <= float(value) <= most

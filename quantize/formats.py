@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 Kind = Literal["image", "table"]
-Emit = Literal["image", "table", "labels"]
+Emit = Literal["image", "table", "labels", "members", "distances"]
 
 HEAD_BYTES = 2048  # enough to tell every format below
 
@@ -48,6 +48,18 @@ _VIDEO = (
     rb"|\x1aE\xdf\xa3|\0\0\x01\xba|(?=.*\0)(?:(?:....)?G.{187}){3}|FLV\x01|OggS\0|0&\xb2u|YUV4MPEG2 "
 )
 
+_BOM = rb"(?:\xef\xbb\xbf)?"
+# An xls file, or a zip file that begins with one of the parts of an xlsx or ods file.
+_WORKBOOK = (
+    rb"\xd0\xcf\x11\xe0|PK\x03\x04.{26}"
+    rb"(?:\[Content_Types]|xl/|_rels/|docProps/|customXml/|mimetype|META-INF/|(?:content|meta|styles)\.xml)"
+)
+# A record, or an array of plain values. `[m],[s]` may be a header, and `[[` or a bracket alone begins a document.
+_JSON_LINES = _BOM + (
+    rb"""\s*(?:\{[ \t]*"|\[[ \t]*(?:"|(?:-?[\d.]+(?:[eE][-+]?\d+)?|null|NaN|true|false)[ \t]*(?:,|\]\s*$|\]\s*\[)))"""
+)
+JSON_LINES = InputFormat("jsonl", "table", "jsonl", _JSON_LINES)
+
 # A folder gives no videos, so their extensions stand apart.
 VIDEO = InputFormat("video", "image", "video", _VIDEO)
 VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".flv", ".ogv", ".wmv", ".y4m")
@@ -65,10 +77,15 @@ INPUT_FORMATS = (
     InputFormat("ppm", "image", "ppm", _PPM, (".ppm", ".pgm", ".pbm", ".pnm")),
     VIDEO,
     InputFormat("npy", "table", "npy", rb"\x93NUMPY"),
+    InputFormat("parquet", "table", "parquet", rb"PAR[1E][\x00-\x08\x15\x19]"),
+    InputFormat("arrow", "table", "arrow", rb"ARROW1\x00|\xff{4}...\x00"),
+    InputFormat("workbook", "table", "workbook", _WORKBOOK),
+    JSON_LINES,
 )
 
+_TABLE_EMITS: tuple[Emit, ...] = ("table", "labels", "members", "distances")
 # The first format for a kind and an `emit` is its default. An image's codec is the module of its name in
-# image/codecs/, a palette's writer is in image/palette/files.py, and a table's is in table/writers.py.
+# image/codecs/, a palette's writer is in image/palette/files.py, and a table's is in table/writers.py or rows.py.
 OUTPUT_FORMATS = (
     OutputFormat("png", "image", "image", (".png", ".apng"), binary=True),
     OutputFormat("gif", "image", "image", (".gif",), binary=True),
@@ -82,18 +99,18 @@ OUTPUT_FORMATS = (
     OutputFormat("hex", "image", "table", (".hex", ".txt")),
     OutputFormat("pal", "image", "table", (".pal", ".txt")),
     OutputFormat("act", "image", "table", (".act",), binary=True),
-    OutputFormat("csv", "table", "table", (".csv", ".txt")),
-    OutputFormat("tsv", "table", "table", (".tsv", ".tab", ".txt")),
+    *(OutputFormat("csv", "table", emit, (".csv", ".txt")) for emit in _TABLE_EMITS),
+    *(OutputFormat("tsv", "table", emit, (".tsv", ".tab", ".txt")) for emit in _TABLE_EMITS),
     OutputFormat("json", "table", "table", (".json", ".txt")),
-    OutputFormat("csv", "table", "labels", (".csv", ".txt")),
-    OutputFormat("tsv", "table", "labels", (".tsv", ".tab", ".txt")),
+    *(OutputFormat("jsonl", "table", emit, (".jsonl", ".ndjson", ".txt")) for emit in _TABLE_EMITS),
+    *(OutputFormat("parquet", "table", emit, (".parquet", ".pq"), binary=True) for emit in _TABLE_EMITS),
+    *(OutputFormat("npy", "table", emit, (".npy",), binary=True) for emit in _TABLE_EMITS),
 )
 
 UNCOMPRESSED_FORMATS = ("bmp", "bin")  # for devices; a loss would save them no bytes
 IN_PLACE_FORMATS = ("png", "gif")  # that can be replaced by an indexed file of their own format
 IMAGE_SUFFIXES = frozenset(suffix for entry in INPUT_FORMATS for suffix in entry.suffixes)
 
-_BOM = rb"(?:\xef\xbb\xbf)?"
 # Formats that we know and do not read. Those that are text would otherwise be taken for a table.
 _FOREIGN = {
     "PostScript": rb"%!PS|\xc5\xd0\xd3\xc6",
@@ -105,16 +122,13 @@ _FOREIGN = {
     "PAM": rb"P7\s+(?:#|WIDTH|HEIGHT)",
     "XPM or XBM": rb"/\* XPM|#define \w*width ",
     "HTML, SVG or XML": _BOM + rb"\s*<(?:\?xml|!DOCTYPE|!doctype|!--|(?:html|svg|table|gpx|kml)\b)",
-    "zip or Excel": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
+    "a zip file": rb"PK\x03\x04",
     "bzip2, xz or Zstandard": rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd",
-    "Parquet": rb"PAR1\x15",
-    "Arrow": rb"ARROW1\x00",
+    "Feather version 1": rb"FEA1\x00",
     "HDF5": rb"\x89HDF",
     "SQLite": rb"SQLite format 3",
     "LAS": rb"LASF.{20}\x01",
-    # `[m],[s]` may be a header, but not `[1,`, `["a",` or a bracket on its own line.
-    "JSON": _BOM
-    + rb"""\s*(?:\{\s*["'}]|\[\s*(?:[\[{"'\r\n]|(?:-?[\d.]+(?:[eE][-+]?\d+)?|null|NaN)\s*(?:,|\]\s*$|\]\s*\[)))""",
+    "JSON, and not JSON Lines": _BOM + rb"""\s*(?:\{\s*["'}]|\[\s*[\[{"'\r\n])""",
     "PLY": rb"ply\s+format ",
     "PCD": rb"(?:#[^\n]*\n)*(?:VERSION [\d.]+\s+)?FIELDS [^\n]*\nSIZE ",
     "OFF": rb"[CN]?OFF\s+(?:#[^\n]*\s+)*\d+ \d+ \d+\s",
@@ -128,7 +142,7 @@ _FOREIGN = {
 }
 # Extensions of formats that we do not write, beyond those of the images that we read.
 _FOREIGN_SUFFIX = (
-    r"\.(7z|arrow|bz2|dds|eps|exr|feather|gz|h5|hei[cf]|html?|ico|jp2|jsonl|jxl|ndjson|np[yz]|ods|parquet"
+    r"\.(7z|arrow|bz2|dds|eps|exr|feather|gz|h5|hei[cf]|html?|ico|jp2|jxl|npz|ods"
     r"|pcx|pdf|pkl|ply|psd|qoi|rgba?|svg|tga|xlsx?|xml|xz|ya?ml|zip|zst)"
 )
 

@@ -134,14 +134,16 @@ class Input(NamedTuple):
             head = file.read(formats.HEAD_BYTES)
             if zipped := head.startswith(GZIP_MAGIC):
                 head = read_some(unzipped(file), formats.HEAD_BYTES)
+            if head[:2] in (b"\xff\xfe", b"\xfe\xff"):  # the signatures of text are ASCII
+                head = head.decode("utf-16", "ignore").encode()
             if found := formats.input_format(head):
-                if zipped and found.kind == "image":
-                    raise QuantizeError("is a gzipped image; unzip it first")
+                if zipped and found.name not in ("npy", "jsonl"):
+                    raise QuantizeError(
+                        f"is a gzipped {'image' if found.kind == 'image' else found.name}; unzip it first"
+                    )
                 return found
             if not head.strip() and len(head) < formats.HEAD_BYTES:
                 raise QuantizeError("is empty")
-            if head[:2] in (b"\xff\xfe", b"\xfe\xff"):  # the signatures are ASCII
-                head = head.decode("utf-16", "ignore").encode()
             if foreign := formats.foreign_format(head):
                 raise QuantizeError(f"is not an image or a table that quantize reads: it is {foreign}")
             if Path(self.name).suffix.lower() in formats.IMAGE_SUFFIXES:

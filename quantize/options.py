@@ -25,6 +25,7 @@ Effort = Literal["fast", "default", "best"]
 Loaded = TypeVar("Loaded")
 
 MAX_K = 65_536
+MAX_RANGE = 256  # values of k that one run tries
 MAX_THREADS = 1024
 PLOT_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".webp")
 
@@ -43,6 +44,11 @@ class Declaration(NamedTuple):
     extra: tuple[str, str] | None = None  # a module that it needs, and the extra that installs it
 
 
+def missing_extra(module: str, extra: str) -> str | None:
+    """How to get a module that is not installed, or None if it is."""
+    return None if find_spec(module) else f"needs {module}; in quantize's source folder, run: pip install '.[{extra}]'"
+
+
 def option(default: Any, check: Check, section: str, help: str, metavar: str | None = None, **more: Any) -> Any:
     """A dataclass field that is also a keyword of the library and a flag of the command."""
     return field(default=default, metadata={"option": Declaration(default, check, section, help, metavar, **more)})
@@ -55,13 +61,15 @@ class Options:
     kind: ClassVar[Kind | None] = None
 
     k: int | None = option(
-        None, checks.whole(1, MAX_K), CLUSTERING, "At most N colors or clusters. Images default to 256.", "N",
-        flags=("-k", "--colors"), brief="at most N colors (default 256) or clusters",
+        None, checks.whole_or_range(MAX_K, MAX_RANGE), CLUSTERING,
+        "At most N colors or clusters. Images default to 256. For a table, A-B tries each k and takes the best.", "N",
+        flags=("-k", "--colors"), brief="colors (default 256) or clusters; 2-10 picks",
     )  # fmt: skip
     emit: Emit | None = option(
         None, checks.one_of(get_args(Emit)), FILES,
-        "What to write: the image, the palette or centroid table, or the cluster of each pixel or row.",
-        brief="write the image, its table, or each cluster",
+        "What to write: the image, the palette or centroid table, the cluster of each pixel or row, "
+        "the real row nearest each center, or every row's distance.",
+        "WHAT", brief="image, table, labels, members or distances",
     )  # fmt: skip
     format: str | None = option(
         None, checks.one_of(entry.name for entry in formats.OUTPUT_FORMATS), FILES,
@@ -150,9 +158,8 @@ class Options:
             converted = None
         if converted is None:
             raise OptionError(name, f"must be {declared.check.expected}, not {' '.join(repr(value).split())[:60]}")
-        if declared.extra and find_spec(declared.extra[0]) is None:
-            module, extra = declared.extra
-            raise OptionError(name, f"needs {module}; in quantize's source folder, run: pip install '.[{extra}]'")
+        if declared.extra and (lack := missing_extra(*declared.extra)):
+            raise OptionError(name, lack)
         return converted
 
     def in_use(self, *names: str) -> list[str]:
@@ -166,6 +173,10 @@ class Options:
 
     def _check_together(self) -> None:
         """Refuse options that are wrong together."""
+        if isinstance(self.k, range) and self.kind == "image":
+            raise OptionError(
+                "k", "is one number for an image; to have the colors chosen, give", "quality", "max_error"
+            )
         fitting = [name for name, declared in self.declarations().items() if declared.fits]
         self._forbid(
             "map", "applies a table without fitting, so it goes with none of a fit's options, such as", *fitting
@@ -189,7 +200,8 @@ class Options:
         name, saved = self.format, None
         if self.save_table:
             # Beside an image or labels, a format that only a table can have is the saved table's.
-            if self.emit in ("image", "labels") and name in _names(formats.output_formats(self.kind, "table")):
+            own, tables = (_names(formats.output_formats(self.kind, emit)) for emit in (self.emit, "table"))
+            if name in tables and name not in own:
                 name, saved = None, None if formats.claimed_suffix(self.save_table) else name
             saved = choose_format(self.kind, "table", saved, self.save_table, "save_table").name
         chosen = choose_format(self.kind, self.emit, name, destination, "output")
@@ -242,7 +254,9 @@ def choose_format(
     what = f"the {emit or 'result'} of {'an image' if kind == 'image' else 'a table'}"
     candidates = formats.output_formats(kind, emit)
     if not candidates:
-        raise OptionError("emit", f"cannot be {emit}, since the input is a {kind}")
+        raise OptionError(
+            "emit", f"cannot be {emit}, since the input is {'an image' if kind == 'image' else 'a table'}"
+        )
     if name and name not in _names(candidates):
         raise OptionError("format", f"is wrong: {what} cannot be written as {name}, only as {_listed(candidates)}")
     candidates = [entry for entry in candidates if name in (None, entry.name)]

@@ -31,6 +31,11 @@ def thread_count() -> int:
     return _limit.get() or cores or 1
 
 
+def physical_memory() -> float:
+    """In bytes, or infinity where the system does not say."""
+    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else float("inf")
+
+
 @contextmanager
 def thread_limit(threads: int | None) -> Iterator[None]:
     """Use this many threads inside the block. None keeps the present number."""

@@ -181,7 +181,7 @@ def read_rows(data, **options):
     """The names and the rows that a fit would take from a table's text or bytes."""
     source = Input.of(data if isinstance(data, bytes) else data.encode())
     table = SourceGroup([source], TableOptions.parse({"k": 1, **options}))
-    points = Dataset(table, ThreadExecutor()).points(Distance(), keep_rows=False).local
+    points = Dataset(table, ThreadExecutor()).points(Distance()).local
     return table.names, points.rows.tolist()
 
 

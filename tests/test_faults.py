@@ -9,7 +9,7 @@ from helpers import FAULTS, assert_stripes, frames, numbers, opened, palette, rg
 pytestmark = pytest.mark.forked
 
 EXPECTED = json.loads((FAULTS / "expected.json").read_text(encoding="utf-8"))
-REFUSED = {"arrays.jsonl": "JSON", "bmp1555.bmp": "alpha mask", "xcode.png": "CgBI", "five_pngs.stream": "in a row"}
+REFUSED = {"bmp1555.bmp": "alpha mask", "xcode.png": "CgBI", "five_pngs.stream": "in a row"}
 
 
 def border(pixels):

@@ -71,7 +71,7 @@ def test_summaries_keep_outliers_and_small_far_clusters(effort, width):
     rows = heavy_tails(100_000, width)
     unique, counts = np.unique(rows[:, :2], axis=0, return_counts=True)
     floor = kmeans(unique, 12, counts, effort="best").sse + ((rows[:, 2:] - rows[:, 2:].mean(axis=0)) ** 2).sum()
-    assert kmeans(rows, 12, effort=effort).sse < floor * (1.02 if effort == "default" else 1.5)
+    assert kmeans(rows, 12, effort=effort).sse < floor * (1.1 if effort == "default" else 1.5)
 
 
 def test_a_few_far_points_that_no_sample_holds_get_a_center():

@@ -53,7 +53,8 @@ IMAGE_CHOICES = COMMON | {
     "save_table": ["saved.gpl"], "quality": [60], "width": [20], "fps": [7],
 }  # fmt: skip
 TABLE_CHOICES = COMMON | {
-    "emit": ["labels", "labels"], "format": ["json", "tsv"], "scale": ["standard"], "metric": ["cosine"],
+    "emit": ["labels", "members", "distances"], "format": ["json", "tsv", "jsonl", "parquet", "npy"],
+    "scale": ["standard"], "metric": ["cosine"], "exclude": ["b"],
     "weight": ["w"], "columns": ["a,c", "2-3"], "missing": ["1"], "max_error": [9], "skip": [1],
     "save_table": ["saved.json"], "map": ["model.csv"], "lock": ["model.csv"], "init": ["model.csv"],
 }  # fmt: skip
@@ -209,7 +210,7 @@ def test_a_table_gives_the_same_model_in_any_form():
 
 def test_a_dataframes_column_of_numbers_is_not_dropped_for_a_stray_word():
     frame = pd.DataFrame({"x": ["1", "1,200.5", "n.d.", None], "y": [1, 2, 3, 4]})
-    with pytest.raises(QuantizeError, match="column x mixes numbers and words"):
+    with pytest.raises(QuantizeError, match=r"row 3, column x: 'n\.d\.' is not a number"):
         reduce_table(frame, 1)
     assert reduce_table(frame, 2, missing="n.d.", columns="x,y").centers.tolist() == [[1, 1], [1200.5, 2]]
 
@@ -271,7 +272,7 @@ def test_a_wrong_argument_raises_our_error(value, tmp_path, monkeypatch):
     ):
         with pytest.raises(QuantizeError):
             function(value, *[2] * (function is reduce_table))
-    harmless = ("save_table", "report", "plot", "scheduler", "missing") if value is not None else ()
+    harmless = ("save_table", "report", "plot", "scheduler", "missing", "exclude") if value is not None else ()
     for function, source, kind in ((reduce_image, MARBLE, ImageOptions), (reduce_table, POINTS, TableOptions)):
         for name in [*kind.declarations(), "no_such_option"] * (value is not None):
             if name not in harmless and not (name in ("map", "lock", "init") and value is WRONG[3]):

@@ -201,7 +201,8 @@ def test_a_number_that_only_looks_like_a_code_is_a_value(text):
 @pytest.mark.parametrize(
     ("text", "name"),
     [
-        ('{"x":1,"y":2}\n{"x":3,"y":4}\n', "JSON"),
+        ('{"x":[1,3],"y":[2,4]}\n', "JSON"),
+        ('{"rows": [\n[1,2],\n[3,4]]}\n', "JSON"),
         ("[\n [1, 2, 3],\n [4, 5, 6]\n]\n", "JSON"),
         ("\ufeff[[1,2,3],[4,5,6]]", "JSON"),
         ("ply\nformat ascii 1.0\nelement vertex 2\nend_header\n1 2 3\n4 5 6\n", "PLY"),

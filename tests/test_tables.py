@@ -55,7 +55,7 @@ def test_labels_give_every_line_back_unchanged(run):
 def test_labels_for_bare_numbers_and_arrays(run):
     assert run("-k", 2, "--emit", "labels", stdin=b"1\n2\n50\n").stdout == b"1,0\n2,0\n50,1\n"
     np.save("points.npy", np.array([[0, 1.5], [np.nan, 1], [9, 9]]))
-    assert run("points.npy", "-k", 2, "--emit", "labels").stdout == b"x1,x2,cluster\n0.0,1.5,0\nnan,1.0,\n9.0,9.0,1\n"
+    assert run("points.npy", "-k", 2, "--emit", "labels").stdout == b"x1,x2,cluster\n0,1.5,0\n,1,\n9,9,1\n"
 
 
 @pytest.mark.parametrize("form", ["csv", "json"])

@@ -18,12 +18,13 @@ _lock = threading.Lock()
 _bars: list[Any] = []
 
 
-def say(line: str) -> None:
+def say(*lines: str) -> None:
+    text = "\n".join(map(plain, lines))
     with _lock, suppress(OSError):  # a closed stderr must not stop the work
         if _bars:
-            _bars[0].console.out(plain(line), highlight=False)
+            _bars[0].console.out(text, highlight=False)
         elif sys.stderr:
-            sys.stderr.write(plain(line) + "\n")
+            sys.stderr.write(text + "\n")
 
 
 def error(name: str | None, message: str) -> None:
@@ -147,6 +148,23 @@ def comparison(name: str, records: Sequence[dict[str, Any]]) -> None:
             *("exact" if record[key] is None else form.format(record[key]) for key, (_, form) in shown.items()),
         )
     _show(table)
+
+
+def scores_by_k(records: Sequence[dict[str, Any]]) -> None:
+    """A line for each k of a range, from its report record."""
+    lines = [f"{'k':>6} {'SSE':>12} {'explained':>10} {'silhouette':>11}"]
+    for record in records:
+        silhouette = "" if record["silhouette"] is None else f"{record['silhouette']:.3f}"
+        line = f"{record['k']:6,} {record['sse']:12.6g} {record['explained']:10.1%} {silhouette:>11}"
+        lines.append(line + "  <- best" * record["chosen"])
+    say(*lines)
+
+
+def clusters(entries: Sequence[tuple[str, float, str]]) -> None:
+    """A line for each cluster: its name, its share and what sets it apart."""
+    width = max(len("cluster"), *(len(name) for name, _, _ in entries))
+    lines = [f"{name:>{width}} {share:6.1%}  {traits}".rstrip() for name, share, traits in entries]
+    say(f"{'cluster':>{width}} {'share':>6}", *lines)
 
 
 def swatches(colors: Sequence[tuple[str, float]]) -> None:

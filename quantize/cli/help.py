@@ -14,7 +14,7 @@ _EXAMPLES = {
     "quantize site/ --in-place": "same names, only smaller",
     "quantize clip.mp4 --width 480 --fps 12": "writes clip-q.gif",
     "quantize logo.png -k 5 --emit table": "dominant colors",
-    "quantize points.csv -k 10 -o model.csv": "centroids",
+    "quantize points.csv -k 2-10 -o model.csv": "centroids, for the best k",
     "quantize new.csv --map model.csv --emit labels": "each row's cluster",
 }
 
@@ -25,13 +25,13 @@ def metavar(declared: Declaration) -> str | None:
 
 def brief() -> str:
     images = " ".join(entry.name.upper() for entry in formats.INPUT_FORMATS if entry.suffixes)
-    tables = " ".join(f".{entry.name}" for entry in formats.INPUT_FORMATS if entry.kind == "table")
+    tables = ", ".join(entry.name for entry in formats.INPUT_FORMATS if entry.kind == "table")
     lines = [
         "Usage: quantize [OPTIONS] [INPUT]...",
         "",
         "Reduce an image to a palette, or a table of points to centroids.",
         f"Reads images ({images}), folders of them, video, and",
-        f"tables (CSV and other delimited text, {tables}). With no INPUT, it reads stdin.",
+        f"tables (CSV, {tables}). No INPUT means stdin.",
     ]
     for section in (FILES, CLUSTERING, IMAGES, TABLES):
         lines += ["", f"{section}:"]

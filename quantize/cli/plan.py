@@ -54,7 +54,7 @@ def plan(request: Request, found: list[Found]) -> Plan:
         kind_options.check_input_count(len(tasks))
     if len(found) > 1 and tasks:
         first = options[tasks[0].kind]
-        if first.shared and first.emit == "table" and output_folder(request):
+        if first.shared and first.emit in ("table", "members") and output_folder(request):
             raise UsageError("--shared makes one table, so -o must name a file, not a folder")
         one_output = first.shared and (first.emit == "table" or first.kind == "table")
         if not one_output and not all(task.named_by_us or task.in_place for task in tasks):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import logging
+import sys
 import warnings
 from collections import Counter
 from contextlib import ExitStack
@@ -98,10 +99,20 @@ def _run_kind(context: Context, tasks: list[Task], options: Options) -> None:
         _start_collecting_garbage()
         run_images(context, tasks, options)
     elif isinstance(options, TableOptions):
+        if not options.scheduler:
+            sys.meta_path.insert(0, _WithoutPandas())
         from quantize.cli.tables import run_tables
 
         _start_collecting_garbage()
         run_tables(context, tasks, options)
+
+
+class _WithoutPandas:
+    """Hides pandas, which Arrow would import, for 0.4 s, only to ask whether a value is one of its objects."""
+
+    def find_spec(self, name: str, *_arguments: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name)
 
 
 def _start_collecting_garbage() -> None:

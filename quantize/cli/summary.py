@@ -69,7 +69,7 @@ def _kinds(counts: Counter[str]) -> str:
 
 
 def chosen_record(records: Sequence[Record], options: Options) -> Record:
-    return next(record for record in records if record["method"] in ("map", options.method))
+    return next(record for record in records if record.get("chosen", record["method"] in ("map", options.method)))
 
 
 def stopping(record: Record, options: Options) -> list[str]:

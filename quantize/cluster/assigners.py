@@ -144,7 +144,7 @@ class BruteForce(LocalAssigner):
         return parallel.spans(n_samples, -(-n_samples // shards))
 
     def _blas(self) -> Any:
-        return _ONE_BLAS_THREAD if self.points.n_features >= BLAS_FEATURES else nullcontext()
+        return ONE_BLAS_THREAD if self.points.n_features >= BLAS_FEATURES else nullcontext()
 
     def _candidates(self, centers: Floats, which: Labels) -> Candidates:
         n_features = self.points.n_features
@@ -320,4 +320,4 @@ def _blas_pools() -> Any:
 
 
 # Our shards are the threads, so BLAS must not start its own.
-_ONE_BLAS_THREAD = ScopedSetting(lambda: _blas_pools().limit(limits=1).restore_original_limits)
+ONE_BLAS_THREAD = ScopedSetting(lambda: _blas_pools().limit(limits=1).restore_original_limits)

@@ -32,7 +32,7 @@ def breathe(
 
     A breath that fails halves the next one's depth. It stops after `patience` failures at the least depth.
     """
-    k, passes = len(best.centers), 0
+    k, passes, params = len(best.centers), 0, params._replace(is_trial=True)
     depth = min(k - params.locked, max(FIRST_DEPTH, k // CENTERS_PER_ADDED))
     brief = params._replace(max_iter=min(params.max_iter, GROWN_PASSES), momentum=0)
     improved = True

@@ -10,9 +10,10 @@ import numpy as np
 
 from quantize.arrays import Floats
 from quantize.cluster import baselines, exact_1d
-from quantize.cluster.lloyd import LloydParams, LloydResult, lloyd
+from quantize.cluster.lloyd import LloydParams, LloydResult, Pass, lloyd
 from quantize.cluster.merging import merge_close, merge_within
-from quantize.cluster.points import unit_rows
+from quantize.cluster.points import Points, unit_rows
+from quantize.cluster.polishing import polish
 from quantize.cluster.random_state import RandomState
 from quantize.cluster.schedule import Schedule, choose_schedule
 from quantize.cluster.search import Fit, Search
@@ -36,7 +37,9 @@ class Problem(NamedTuple):
     init: Floats | None = None  # run plain Lloyd over all points from these centers
     lock: Floats | None = None  # centers that come first and never move
     spherical: bool = False  # the points have unit length, and so must the centers
-    observer: Callable[[Floats, float], None] | None = None  # told the centers and the error of every pass
+    observer: Callable[[Pass], None] | None = None
+    polishes: bool = False  # few points are worth a search for the very best clustering
+    unit: float = 1.0  # a distance of 1 between points, in the units of `max_error`
 
     @property
     def n_locked(self) -> int:
@@ -59,7 +62,7 @@ def _fit_error(problem: Problem, most: int, options: Options) -> Fit:
 
     def attempt(k: int) -> tuple[LloydResult, float]:
         result, _ = _fit_k(problem, k, options)
-        return result, math.sqrt(max(result.error, 0) / result.tally.weights.sum())
+        return result, problem.unit * math.sqrt(max(result.error, 0) / result.tally.weights.sum())
 
     prunable = options.method == "kmeans" and not _is_solvable(problem) and not options.merge
     rough_from = PRUNED_K if prunable else math.inf
@@ -67,7 +70,7 @@ def _fit_error(problem: Problem, most: int, options: Options) -> Fit:
     assigner = source.assigner(len(result.centers), 1 if len(result.centers) < rough_from else PRUNING_PASSES)
     if len(result.centers) >= rough_from:
         params = _lloyd_params(problem, choose_schedule(source, len(result.centers), options))
-        result = _pruned(result, assigner, goal**2 * result.tally.weights.sum(), params)
+        result = _pruned(result, assigner, (goal / problem.unit) ** 2 * result.tally.weights.sum(), params)
     assigner.assign(result.centers)
     return result, assigner
 
@@ -96,7 +99,8 @@ def _lloyd_params(problem: Problem, schedule: Schedule) -> LloydParams:
 
 
 def _fit_k(problem: Problem, k: int, options: Options) -> Fit:
-    source, schedule = problem.source, choose_schedule(problem.source, k, options)
+    source = problem.source
+    schedule = choose_schedule(source, k, options, problem.polishes and problem.lock is None)
     params = _lloyd_params(problem, schedule)
     if problem.init is not None:
         assigner = source.assigner(k, params.max_iter)
@@ -107,6 +111,8 @@ def _fit_k(problem: Problem, k: int, options: Options) -> Fit:
             Search(source, k, options, schedule, params, problem.lock, random_state) for _ in range(options.restarts)
         )
         result, assigner = min((search.run() for search in searches), key=lambda run: run[0].error)
+        if schedule.polishing and source.local is not None and result.error > 0 and len(result.centers) > 1:
+            result = _polished(source.local, (result, assigner), schedule.polishing, params, random_state)
     else:
         if source.local is None:
             raise QuantizeError(f"{options.method} needs all the points in one place, so it cannot run on a cluster")
@@ -123,6 +129,18 @@ def _fit_k(problem: Problem, k: int, options: Options) -> Fit:
         stop = merged.stop if params.max_iter else result.stop
         result = merged._replace(passes=result.passes + merged.passes, stop=stop)
     return result, assigner
+
+
+def _polished(points: Points, rough: Fit, effort: int, params: LloydParams, random_state: RandomState) -> LloydResult:
+    """Polish a fit. Lloyd then makes the centers exact, or takes them to the sphere."""
+    result, assigner = rough
+    centers, trials = polish(points, result.centers, effort, random_state)
+    for error in trials.tolist() if params.observer else ():
+        params.observer(Pass(result.centers, error, is_trial=True))  # type: ignore[misc]
+    polished = lloyd(assigner, _on_sphere(centers, params.spherical), params._replace(momentum=0))
+    if polished.error > result.error:
+        polished = lloyd(assigner, result.centers, params)
+    return polished._replace(passes=result.passes + polished.passes)
 
 
 def _on_sphere(centers: Floats, spherical: bool) -> Floats:

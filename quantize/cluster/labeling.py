@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import numpy as np
 
-from quantize.arrays import Floats, Labels, Rows
+from quantize.arrays import Floats, Labels, Mask, Rows
 from quantize.cluster import assigners
-from quantize.cluster.points import EMPTY, NotFiniteError, Points, naming_bad_rows, unit_rows
+from quantize.cluster.points import EMPTY, NotFiniteError, Points, naming_bad_rows
 from quantize.cluster.tally import Tally
 
 
-def label(rows: Rows, centers: Floats, weights: Floats = EMPTY, spherical: bool = False) -> tuple[Labels, Tally]:
+def label(rows: Rows, centers: Floats, weights: Floats = EMPTY, nonzero: Mask | None = None) -> tuple[Labels, Tally]:
     """The nearest of (k, d) centers for each of (n, d) rows, and their tally.
 
-    If `spherical`, rows are first scaled to unit length; a zero row then gets -1, and is not tallied.
+    A row that `nonzero` does not mark gets -1, and is not tallied.
     """
     if not len(rows):
         return np.empty(0, np.int32), Tally.empty(centers)
-    rows, nonzero = unit_rows(rows) if spherical else (np.ascontiguousarray(rows), None)
     if nonzero is not None:
         weights = np.where(nonzero, weights if weights.size else 1.0, 0.0)
     assigner = assigners.choose(Points(rows, weights), len(centers), 1)

@@ -20,13 +20,20 @@ REPAIR_PASSES = 64  # beyond max_iter, so that the result has no empty cluster
 ROUNDING_GAIN, ROUNDING_STEP, ROUNDING_WEIGHT = 1e-22, 1e-15, 1e-12
 
 
+class Pass(NamedTuple):
+    centers: Floats
+    error: float
+    is_trial: bool  # of a swap, which is undone unless it helps
+
+
 class LloydParams(NamedTuple):
     tol: float  # stop when a pass lowers the error by less than this fraction
     max_iter: int  # 0 only labels the points
     momentum: float = 0.0  # the share of its last step that a center takes again; 0 is plain Lloyd
     locked: int = 0  # the first centers, which never move
     spherical: bool = False
-    observer: Callable[[Floats, float], None] | None = None
+    observer: Callable[[Pass], None] | None = None
+    is_trial: bool = False  # what the observer is told
 
 
 class LloydResult(NamedTuple):
@@ -58,7 +65,7 @@ def lloyd(assigner: Assigner, centers: Floats, params: LloydParams) -> LloydResu
         if not math.isfinite(error):
             raise NotFiniteError
         if params.observer:
-            params.observer(centers, error)
+            params.observer(Pass(centers, error, params.is_trial))
 
         if not tally.weights[params.locked :].all():
             empty = params.locked + np.flatnonzero(tally.weights[params.locked :] == 0)

@@ -24,6 +24,7 @@ class Schedule(NamedTuple):
     tol: float  # of Lloyd on all the points
     max_iter: int
     refines_on_all: bool = True  # if not, points beyond the largest sample are only labeled
+    polishing: int = 0  # how hard `polishing.polish` tries
 
 
 _SCHEDULES: dict[Effort, Schedule] = {
@@ -32,12 +33,19 @@ _SCHEDULES: dict[Effort, Schedule] = {
     "best": Schedule(256, 1024, 32, 400, 12, search_tol=5e-5, tol=1e-6, max_iter=1000),
 }
 _SMALL_SCHEDULE = Schedule(0, 0, 12, 400, 6, search_tol=2e-4, tol=0, max_iter=300)
+_POLISHING = {"default": 1, "best": 16}
+ROUGH_TOL = 0.01  # of a first fit that polishing will take over
+FEW_CLUSTERS = 12  # up to here, polishing's random swaps find all that breathing would, and sooner
 
 
-def choose_schedule(source: PointSource, k: int, options: Options) -> Schedule:
+def choose_schedule(source: PointSource, k: int, options: Options, polishes: bool = False) -> Schedule:
     """The effort's schedule, with the user's `tol` and `max_iter`. Either of those asks for a fit on all points."""
     small = source.local is not None and pass_cost(source.n_samples, source.n_features, k) < SMALL_JOB
     schedule = _SMALL_SCHEDULE if small and options.effort == "default" else _SCHEDULES[options.effort]
+    if small and polishes and options.effort != "fast" and options.max_iter is None and options.tol in (None, 0):
+        schedule = schedule._replace(polishing=_POLISHING[options.effort])
+        if options.effort == "default" and k <= FEW_CLUSTERS:
+            schedule = schedule._replace(breathing_passes=0, search_tol=ROUGH_TOL)
     if options.tol is not None:
         search_tol = max(schedule.search_tol, options.tol)
         schedule = schedule._replace(search_tol=search_tol, tol=options.tol, refines_on_all=True)

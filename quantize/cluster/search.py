@@ -69,7 +69,8 @@ class Search:
 
     def _on_all_points(self, points: Points) -> Fit:
         result, assigner = self._find_centers(points.finite())
-        return self._finish(assigner, result, refine=True)
+        will_polish = self._schedule.polishing and len(result.centers) > 1 and result.error > 0
+        return self._finish(assigner, result, refine=not will_polish)
 
     def _on_grid(self, points: Points) -> Fit:
         cells = self._schedule.cells_per_cluster * self._k

@@ -23,6 +23,8 @@ class TiledPoints(NamedTuple):
     tiles: Float32s  # (tiles, padded features, TILE)
     weights: Float32s  # (tiles, TILE); 0 for the padding
     boxes: Float32s  # (2 * BOX_AXES, tiles): the low bounds, then the high ones
+    origin: Floats
+    scale: float
 
 
 class SeedingBuffers:
@@ -44,7 +46,12 @@ def usual_trials(k: int) -> int:
 
 
 def kmeans_plusplus(
-    points: Points, k: int, trials: int, random_state: RandomState, given: Floats | None = None
+    points: Points,
+    k: int,
+    trials: int,
+    random_state: RandomState,
+    given: Floats | None = None,
+    tiled: TiledPoints | None = None,
 ) -> Floats:
     """Up to k centers, (k, n_features), the `given` ones first. It is faster when neighboring rows are close."""
     n_samples, n_features = points.rows.shape
@@ -55,13 +62,10 @@ def kmeans_plusplus(
     if k <= len(given):
         return given
 
-    origin = points.rough_median()
-    reach = max(np.abs(given - origin).max(), points.rows.max() - origin.min(), origin.max() - points.rows.min())
-    scale = SCALED_REACH / max(float(reach), 1e-200)
-    tiled = _tiled(points, origin, scale)
+    tiled = tiled or tile(points, given)
     n_tiles, padded, _ = tiled.tiles.shape
     start = np.zeros((len(given), padded), np.float32)
-    start[:, :n_features] = (given - origin) * scale
+    start[:, :n_features] = (given - tiled.origin) * tiled.scale
 
     chosen = np.empty(min(k - len(given), n_samples), np.int32)
     draws = random_state.uniform(len(chosen) * trials).reshape(-1, trials)
@@ -69,7 +73,11 @@ def kmeans_plusplus(
     return np.concatenate([given, points.rows[chosen[:found]]])
 
 
-def _tiled(points: Points, origin: Floats, scale: float) -> TiledPoints:
+def tile(points: Points, centers: Floats) -> TiledPoints:
+    """The points, at a scale that suits these (k, d) centers too."""
+    origin = points.rough_median()
+    reach = max(np.abs(centers - origin).max(), points.rows.max() - origin.min(), origin.max() - points.rows.min())
+    scale = SCALED_REACH / max(float(reach), 1e-200)
     n_samples, n_features = points.rows.shape
     n_tiles, padded = -(-n_samples // TILE), -(-n_features // BOX_AXES) * BOX_AXES
     flat = np.zeros((n_tiles * TILE, padded), np.float32)
@@ -79,4 +87,4 @@ def _tiled(points: Points, origin: Floats, scale: float) -> TiledPoints:
     weights = np.zeros(n_tiles * TILE, np.float32)
     weights[:n_samples] = points.sample_weight / points.sample_weight.max()
     boxes = np.hstack([tiles[:, :BOX_AXES].min(axis=2), tiles[:, :BOX_AXES].max(axis=2)])
-    return TiledPoints(tiles, weights.reshape(-1, TILE), np.ascontiguousarray(boxes.T))
+    return TiledPoints(tiles, weights.reshape(-1, TILE), np.ascontiguousarray(boxes.T), origin, scale)

@@ -34,6 +34,14 @@ class Tally:
         moved.errors -= np.einsum("ij,ij->i", steps, self.offsets + moved.offsets)
         return moved
 
+    def about_means(self, centers: Floats, spherical: bool) -> Tally:
+        """The same clusters, none empty, about their means (of length 1, if `spherical`) and not these centers."""
+        means = centers + self.offsets / self.weights[:, None]
+        lengths = np.linalg.norm(means, axis=1, keepdims=True)
+        if spherical:
+            means = np.divide(means, lengths, out=centers.copy(), where=lengths > 0)
+        return self.shifted(means - centers)
+
     @staticmethod
     def empty(centers: Floats) -> Tally:
         return Tally(np.zeros((len(centers), centers.shape[1] + 2)))

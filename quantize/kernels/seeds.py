@@ -4,28 +4,7 @@ from typing import Any
 
 import cython
 from cython.cimports.quantize.kernels.arrays import F32, F64, I32, F32x2, F32x3, InF32x2, InF64x2, Size
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _distances(
-    tile: cython.p_const_float, center: cython.p_const_float, n_features: Size, out: cython.p_float
-) -> cython.void:
-    """Squared distances from a tile, laid out (n_features, 64) with n_features a multiple of 4, to one center."""
-    lane: Size
-    axis: Size
-    for lane in range(64):
-        out[lane] = 0
-    for axis in range(0, n_features, 4):
-        x: cython.p_const_float = tile + axis * 64
-        for lane in range(64):
-            a: cython.float = x[lane] - center[axis]
-            b: cython.float = x[64 + lane] - center[axis + 1]
-            c: cython.float = x[128 + lane] - center[axis + 2]
-            d: cython.float = x[192 + lane] - center[axis + 3]
-            out[lane] += (a * a + b * b) + (c * c + d * d)
+from cython.cimports.quantize.kernels.tiles import tile_distances
 
 
 @cython.cfunc
@@ -148,7 +127,7 @@ def pick(points: Any, given: InF32x2, draws: InF64x2, buffers: Any, chosen: I32)
                 for tile in range(count if draws.shape[1] > 1 else 0):
                     for trial in range(draws.shape[1]):
                         if gaps[trial, tile] < largest[tile]:
-                            _distances(
+                            tile_distances(
                                 cython.address(tiles[tile, 0, 0]), cython.address(trials[trial, 0]), n_features, lanes
                             )
                             for lane in range(64):
@@ -160,7 +139,9 @@ def pick(points: Any, given: InF32x2, draws: InF64x2, buffers: Any, chosen: I32)
                 found += 1
             for tile in range(count):
                 if gaps[best, tile] < largest[tile]:
-                    _distances(cython.address(tiles[tile, 0, 0]), cython.address(trials[best, 0]), n_features, lanes)
+                    tile_distances(
+                        cython.address(tiles[tile, 0, 0]), cython.address(trials[best, 0]), n_features, lanes
+                    )
                     for lane in range(64):
                         lanes[lane] = min(errors[tile, lane], lanes[lane])
                         errors[tile, lane] = lanes[lane]

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from quantize.table.census import Census
+from quantize.table.columns import positions, titles
 from quantize.table.group import SourceGroup
 from quantize.text import listed, plural
 
@@ -54,9 +55,9 @@ def notices(table: SourceGroup, accounts: Sequence[Account]) -> list[str]:
     for source, account in zip(table.sources, accounts, strict=True):
         layout, lines = source.layout, source.notices()
         explained = {*layout.parsed_names, *table.sparse_columns}
-        if not table.chosen_by_user and (
-            unused := [column.name for column in layout.columns if column.name not in explained]
-        ):
+        excluded = set(positions(layout.columns, table.options.exclude))
+        others = (one for at, one in enumerate(layout.columns) if one.name not in explained and at not in excluded)
+        if not table.chosen_by_user and (unused := titles(others)):
             lines.append(f"left out {_columns(unused)}")
         if layout.selection.weight is not None and table.options.weight is None:
             lines.append("is a centroid table, so count is the weight")

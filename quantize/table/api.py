@@ -19,10 +19,11 @@ from quantize.table.columns import distinct_names, plain_name
 from quantize.table.loading import as_centroids
 from quantize.table.model import Model
 from quantize.table.options import TableOptions
+from quantize.table.sources.memory import has_columns
 from quantize.table.writers import TABLE_WRITERS
 
 
-def reduce_table(source: Any, k: int | None = None, **options: Any) -> Model:
+def reduce_table(source: Any, k: int | range | str | None = None, **options: Any) -> Model:
     """Do what the command does to a table: a path, bytes, a DataFrame, an Arrow table or an array.
 
     A list of paths or tables is one table, as under `shared`. The options are the command's, as keywords. Raises
@@ -50,7 +51,7 @@ def save_table(result: Any, path: str | os.PathLike[str], columns: Sequence[str]
 
 
 def _is_table(value: Any) -> bool:
-    return isinstance(value, str | bytes | os.PathLike) or hasattr(value, "columns") or getattr(value, "ndim", 0) == 2
+    return isinstance(value, str | bytes | os.PathLike) or has_columns(value) or getattr(value, "ndim", 0) == 2
 
 
 def _reduce(inputs: list[Input], keywords: dict[str, Any], destination: str | None) -> Model:
@@ -58,10 +59,10 @@ def _reduce(inputs: list[Input], keywords: dict[str, Any], destination: str | No
     outputs.Guard(inputs, options, force=True).check_side_outputs()
     lines: list[bytes] = []
     with open_executor(options, inputs) as executor:
-        sink = pipeline.LabelSink(lambda _, texts: lines.extend(texts), joined=True)
+        sink = pipeline.RowSink(lambda _, texts: lines.extend(texts), joined=True)
         model = pipeline.reduce(inputs, options, executor, sink, keep_labels=True)
     outputs.write_side_outputs(options, model.table_bytes, model.plot, model.report, force=True)
-    if options.emit != "labels":
+    if options.emit == "table":
         return model
     again = partial(_reduce, inputs, keywords | dict.fromkeys(("save_table", "report", "plot")))
     return replace(model, labeled_rows=b"".join(lines), reduce_for=again)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from quantize import parallel
-from quantize.arrays import Labels, Mask, Rows
+from quantize.arrays import Mask, Rows
 from quantize.cluster.points import Points
 from quantize.table.sources import last_row_with_a_value
 
@@ -18,13 +19,13 @@ GROWTH = 9 / 8  # small, since the system grows a large array by remapping it, a
 class RowStack:
     """Batches of rows in one array that grows in place, so that the numbers are never held twice."""
 
-    def __init__(self) -> None:
+    def __init__(self, expected: int | None) -> None:
         self._rows: Rows = np.empty((0, 0))
-        self._count = 0
+        self._count, self._expected = 0, expected or 0
 
     def append(self, values: Rows) -> None:
         if not len(self._rows):
-            self._rows = np.empty((0, values.shape[1]), values.dtype)
+            self._rows = np.empty((self._expected, values.shape[1]), values.dtype)
         if self._count + len(values) > len(self._rows):
             self._resize(max(self._count + len(values), int(len(self._rows) * GROWTH)))
         self._rows[self._count : self._count + len(values)] = values
@@ -42,13 +43,17 @@ class CompleteRows(NamedTuple):
     points: Points  # in the input's units, with any weights of zero
     kept: Mask | None  # (rows read,) which became points; None if all
 
-    def spread_out(self, labels: Labels) -> Labels:
-        """The points' labels in the places of their rows, with -1 for the other rows."""
-        if self.kept is None:
-            return labels
-        every = np.full(len(self.kept), -1, np.int32)
-        every[self.kept] = labels
-        return every
+    def spread_out(self, values: NDArray[Any], fill: float) -> NDArray[Any]:
+        return spread_out(values, self.kept, fill)
+
+
+def spread_out(values: NDArray[Any], kept: Mask | None, fill: float) -> NDArray[Any]:
+    """A value for each row that was `kept`, in its place among all the rows, with `fill` for the others."""
+    if kept is None:
+        return values
+    every = np.full(len(kept), fill, values.dtype)
+    every[kept] = values
+    return every
 
 
 def complete_rows(

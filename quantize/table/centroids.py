@@ -12,10 +12,11 @@ import numpy as np
 
 from quantize.arrays import Floats, Labels, Mask, Rows
 from quantize.cluster.labeling import label
-from quantize.cluster.points import EMPTY, Points, unit_rows
+from quantize.cluster.points import EMPTY, unit_rows
 from quantize.cluster.tally import Tally
 from quantize.errors import QuantizeError
-from quantize.table import columns
+from quantize.kernels import nearest
+from quantize.table import columns, geo
 from quantize.table.options import Metric
 
 PRINTED_DIGITS = 15  # of a scaled center: the last of a float's digits is noise from scaling there and back
@@ -23,13 +24,16 @@ PRINTED_DIGITS = 15  # of a scaled center: the last of a float's digits is noise
 
 @dataclass(frozen=True)
 class Distance:
-    """How rows are compared: each column is divided by its scale, then, for cosine, each row by its length."""
+    """How rows are compared: each column is divided by its scale, then, for cosine, each row by its length.
+
+    For geo, latitude and longitude become a unit vector, and distances are reported in km along the globe.
+    """
 
     metric: Metric = "euclidean"
     scales: tuple[float, ...] = ()
 
     def __str__(self) -> str:
-        words = ["cosine"] * (self.metric == "cosine") + ["standard"] * bool(self.scales)
+        words = [str(self.metric)] * self.is_spherical + ["standard"] * bool(self.scales)
         return " ".join([*words, *map(repr, self.scales)])
 
     @property
@@ -37,9 +41,18 @@ class Distance:
         """Whether a saved table must state it, as it is not plain Euclidean distance."""
         return self != Distance()
 
+    @property
+    def is_spherical(self) -> bool:
+        return self.metric != "euclidean"
+
+    def working_width(self, n_columns: int) -> int:
+        return 3 if self.metric == "geo" else n_columns
+
     @staticmethod
     def parse(text: str, n_features: int) -> Distance:
         words = text.lower().split()
+        if words == ["geo"] and n_features == 2:
+            return Distance("geo")
         metric: Metric = "cosine" if words[:1] == ["cosine"] else "euclidean"
         words = words[words[:1] == [metric] :]
         try:
@@ -50,23 +63,34 @@ class Distance:
             words[0] != "standard" or len(scales) != n_features or not all(0 < size < math.inf for size in scales)
         ):
             raise QuantizeError(
-                f"its distance, {text[:40]!r}, is not `cosine`, or `standard` and a scale for each of its columns"
+                f"its distance, {text[:40]!r}, is not `cosine`, `geo` for two columns, "
+                "or `standard` and a scale for each column"
             )
         return Distance(metric, scales)
 
     def working(self, rows: Rows, overwrite: bool = False) -> tuple[Rows, Mask | None]:
         """(n, d) rows in the space where distance is Euclidean; and, for cosine, which of them are not zero."""
+        if self.metric == "geo":
+            return geo.to_vectors(rows), None
         if self.scales:
             rows = np.divide(rows, self.scales, out=rows if overwrite and rows.dtype == np.float64 else None)
         return unit_rows(rows, overwrite) if self.metric == "cosine" else (np.ascontiguousarray(rows), None)
 
-    def working_points(self, points: Points, overwrite: bool = False) -> tuple[Points, int]:
-        """The points to cluster, and how many zero rows the cosine metric left out."""
-        rows, nonzero = self.working(points.rows, overwrite)
-        return Points(rows, points.weights).with_weight(nonzero), 0 if nonzero is None else int((~nonzero).sum())
+    def reported(self, distances: Floats) -> Floats:
+        """Distances of the working space, as users get them."""
+        return geo.kilometers(distances) if self.metric == "geo" else distances
+
+    def errors(self, tally: Tally) -> Floats:
+        """(k,) summed squared errors, as users get them. On the globe each cluster's RMS error is made an arc."""
+        errors = np.maximum(tally.errors, 0)
+        if self.metric != "geo":
+            return errors
+        return tally.weights * self.reported(np.sqrt(errors / np.where(tally.weights > 0, tally.weights, 1))) ** 2
 
     def in_input_units(self, centers: Floats) -> Floats:
         """(k, d) centers of the working space, as they are printed."""
+        if self.metric == "geo":
+            return geo.to_degrees(centers)
         if not self.scales:
             return centers
         centers = centers * self.scales
@@ -82,6 +106,7 @@ class Centroids:
     distance: Distance
     counts: Floats = field(repr=False)  # (k,) summed weights
     errors: Floats = field(repr=False)  # (k,) summed squared errors, in the working space
+    is_plain: bool = field(default=False, repr=False, kw_only=True)  # bare numbers, which say nothing of a distance
 
     @staticmethod
     def of(names: Sequence[str] | None, centers: Floats, distance: Distance, clusters: Sequence[str] = ()) -> Centroids:
@@ -90,14 +115,31 @@ class Centroids:
         names = columns.default_names(centers.shape[1]) if names is None else names
         return Centroids(tuple(names), centers, named, distance, np.zeros(len(centers)), np.zeros(len(centers)))
 
+    @property
+    def rms(self) -> float:
+        return math.sqrt(float(self.errors.sum()) / (float(self.counts.sum()) or 1))
+
     @cached_property
     def working_centers(self) -> Floats:
         return self.distance.working(self.centers)[0].astype(np.float64)
 
     def label(self, rows: Rows, weights: Floats = EMPTY) -> tuple[Labels, Tally]:
         """The nearest center of each of (n, d) finite rows, or -1 for a zero one under cosine; and their tally."""
-        scaled = rows / self.distance.scales if self.distance.scales else rows
-        return label(scaled, self.working_centers, weights, self.distance.metric == "cosine")
+        working, nonzero = self.distance.working(rows)
+        return label(working, self.working_centers, weights, nonzero)
+
+    def distances_of(self, rows: Rows, labels: Labels) -> Floats:
+        """How far each row is from the center that `label` gave it, or NaN for -1."""
+        squares = np.empty(len(rows))
+        nearest.errors(self.distance.working(rows)[0], self.working_centers, labels.clip(0), squares)
+        return np.where(labels < 0, np.nan, self.distance.reported(np.sqrt(squares)))
+
+    def on_globe(self) -> Centroids:
+        """This table with only latitude and longitude, in that order, under the geo metric."""
+        places = list(geo.pair(self.names))
+        names, centers = tuple(self.names[at] for at in places), np.ascontiguousarray(self.centers[:, places])
+        geo.to_vectors(centers)  # which checks their range
+        return replace(self, names=names, centers=centers, distance=Distance("geo"))
 
     def predict(self, rows: Any) -> Labels:
         """The table's nearest row for each row of anything that `reduce_table` reads, or -1 for one that is left out.
@@ -109,7 +151,7 @@ class Centroids:
         return reduce_table(rows, map=self).labels
 
     def tallied(self, tally: Tally) -> Self:
-        return replace(self, counts=tally.weights, errors=np.maximum(tally.errors, 0))
+        return replace(self, counts=tally.weights, errors=self.distance.errors(tally))
 
     def places_in(self, names: Sequence[str], role: str) -> list[int]:
         """Which of this table's columns stands for each of `names`. `role` is what a message calls the table."""
@@ -118,5 +160,5 @@ class Centroids:
         by_order = columns.are_unnamed(self.names) or columns.are_unnamed(names)
         if self.names == tuple(names) or (by_order and set(self.names) != set(names)):
             return list(range(len(names)))
-        places = columns.match([columns.Column(name) for name in names], self.names, None, None, named=True).used
+        places = columns.match([columns.Column(name) for name in names], self.names, columns.Choice(), named=True).used
         return np.argsort(places).tolist()  # type: ignore[no-any-return]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
@@ -11,10 +12,13 @@ from quantize.errors import QuantizeError
 from quantize.text import listed, plain
 
 MAX_COLUMNS = 20_000
+EMBEDDING_LENGTH = 32  # a vector this long is an embedding, beside which a year or a count has no place
 
-_FORMULA = r"'*\s*[=+\-@]"
+FORMULA = r"'*\s*[=+\-@]"
 # No name, a row number's usual ones, our own `cluster`, or `id` as a last word, after a joint or in camel case.
-_IDENTIFIER = re.compile(r"(?i:|#|index|row[._ ]?names?|cluster(_\d+)?|unnamed: \d+|(.*[\W\d_])?id)|.*([a-z]ID|Id)")
+_IDENTIFIER = re.compile(
+    r"(?i:|#|index|__index_level_\d+__|row[._ ]?names?|cluster(_\d+)?|unnamed: \d+|(.*[\W\d_])?id)|.*([a-z]ID|Id)"
+)
 # `date` as a last word, but not as in `sales to date`; or just `day`.
 _DATE_NAME = re.compile(r"(?i:day|(.*[\W_])?(?<!to[\W_])(?<!per[\W_])dat(e|um))|.*[a-z](?<!To)(?<!Per)Date")
 _DATE_NUMBER = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d|[345]\d{4}")  # 20240131, or a spreadsheet's day count
@@ -23,6 +27,15 @@ _DATE_NUMBER = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d|[345]\d{4}")  # 20
 class Column(NamedTuple):
     name: str  # distinct from the others'
     kind: Literal["number", "text", "date", "blank"] = "number"  # as far as the first rows show
+    vector: str | None = None  # the name of the column of lists that it is an item of
+
+
+class Choice(NamedTuple):
+    """What the user said about columns: names, positions or ranges of them."""
+
+    wanted: Sequence[str] | None = None
+    excluded: Sequence[str] = ()
+    weight: str | None = None
 
 
 class Selection(NamedTuple):
@@ -38,12 +51,17 @@ class Selection(NamedTuple):
 
 def plain_name(cell: str) -> str:
     """A header cell as a name. It undoes `inert`."""
-    return plain(cell[1:] if cell[:1] == "'" and re.match(_FORMULA, cell) else cell)
+    return plain(cell[1:] if cell[:1] == "'" and re.match(FORMULA, cell) else cell)
 
 
 def inert(name: str) -> str:
     """Text that a spreadsheet will not take for a formula."""
-    return f"'{name}" if re.match(_FORMULA, name) else name
+    return f"'{name}" if re.match(FORMULA, name) else name
+
+
+def inert_cell(cell: str) -> str:
+    """Like `inert`, but a signed number or a lone dash, which no spreadsheet runs, stays as it is."""
+    return cell if re.fullmatch(r"[-+][\d.,]*", cell) else inert(cell)
 
 
 def quoted(cell: str, delimiter: str = ",") -> str:
@@ -87,45 +105,46 @@ def check_width(count: int) -> None:
         raise QuantizeError(f"has {count:,} columns, over the limit of {MAX_COLUMNS:,}")
 
 
-def select(columns: Sequence[Column], wanted: Sequence[str] | None, weight: str | None) -> Selection:
+def select(columns: Sequence[Column], choice: Choice) -> Selection:
     """The columns that the user named, or else every one that may hold numbers and is no identifier."""
-    weighted = _weight_position(columns, weight)
-    if wanted is not None:
-        words = [
-            word for text in wanted for word in ([text] if _position(columns, text) is not None else text.split(","))
-        ]
-        used = [place for word in words for place in _positions(columns, word.strip())]
-        return Selection(tuple(dict.fromkeys(used)), weighted)
-    if weight is None and columns[0].name == "cluster":  # a centroid table, whose rows stand for so many points
+    weighted, excluded = _weight_position(columns, choice.weight), set(positions(columns, choice.excluded))
+    if choice.wanted is not None:
+        if not (used := [place for place in positions(columns, choice.wanted) if place not in excluded]):
+            raise QuantizeError("has no column left to use after --exclude")
+        return Selection(tuple(used), weighted)
+    if choice.weight is None and columns[0].name == "cluster":  # a centroid table, whose rows stand for so many points
         weighted = next((place for place, column in enumerate(columns) if column == Column("count")), None)
     used = [
         place
         for place, column in enumerate(columns)
-        if place != weighted and column.kind in ("number", "blank") and not is_identifier(column.name)
+        if place != weighted
+        and place not in excluded
+        and column.kind in ("number", "blank")
+        and not is_identifier(column.vector or column.name)
     ]
     if not any(columns[place].kind == "number" for place in used):
-        names = listed([column.name for column in columns])
-        raise QuantizeError(f"has no numeric column to use among {names}; name one with --columns")
-    return Selection(tuple(used), weighted)
+        raise QuantizeError(f"has no numeric column to use among {listed(titles(columns))}; name one with --columns")
+    lengths = Counter(columns[place].vector for place in used if columns[place].vector)
+    embedded = [place for place in used if lengths[columns[place].vector] >= EMBEDDING_LENGTH]
+    return Selection(tuple(embedded or used), weighted)
 
 
-def match(
-    columns: Sequence[Column], names: Sequence[str], wanted: Sequence[str] | None, weight: str | None, named: bool
-) -> Selection:
+def match(columns: Sequence[Column], names: Sequence[str], choice: Choice, named: bool) -> Selection:
     """The columns that stand for a saved table's `names`, in that order.
 
     They are found by name or, if the columns are not `named`, the table's are not, or the user picked some, by order.
     """
     spelling = str if set(names) <= {column.name for column in columns} else _folded
     places = {spelling(column.name): place for place, column in reversed(list(enumerate(columns)))}
-    found = [places.pop(spelling(name), None) for name in names]
+    excluded, wanted = set(positions(columns, choice.excluded)), choice.wanted
+    found = [None if (place := places.pop(spelling(name), None)) in excluded else place for name in names]
     by_name = tuple(place for place in found if place is not None)
     if len(by_name) == len(names) and wanted is None:
-        return Selection(by_name, _weight_position(columns, weight))
+        return Selection(by_name, _weight_position(columns, choice.weight))
     if named and not are_unnamed(names) and wanted is None:
         absent = listed([name for name, place in zip(names, found, strict=True) if place is None])
         raise QuantizeError(f"has no column named {absent}, which the table needs; --columns picks others by order")
-    used, weighted = select(columns, wanted, weight)
+    used, weighted = select(columns, choice)
     if len(used) > len(names) and wanted is None:
         used = tuple(place for place in used if columns[place].kind != "blank")
     if len(used) != len(names):
@@ -133,18 +152,29 @@ def match(
     return Selection(by_name if sorted(by_name) == sorted(used) else used, weighted)
 
 
+def titles(columns: Iterable[Column]) -> list[str]:
+    """The columns' names, where a vector's stands once for all its items."""
+    return list(dict.fromkeys(column.vector or column.name for column in columns))
+
+
+def positions(columns: Sequence[Column], texts: Sequence[str]) -> list[int]:
+    """The places that lists of names, positions and ranges mean, each once."""
+    words = [word for text in texts for word in ([text] if position(columns, text) is not None else text.split(","))]
+    return list(dict.fromkeys(place for word in words for place in _positions(columns, word.strip())))
+
+
 def _folded(name: str) -> str:
     return unicodedata.normalize("NFKC", name).casefold().removeprefix("#")
 
 
 def _weight_position(columns: Sequence[Column], weight: str | None) -> int | None:
-    place = None if weight is None else _position(columns, weight)
+    place = None if weight is None else position(columns, weight)
     if weight is not None and place is None:
         raise _no_such(columns, weight)
     return place
 
 
-def _position(columns: Sequence[Column], word: str) -> int | None:
+def position(columns: Sequence[Column], word: str) -> int | None:
     """A name wins over a position, and an exact name over one in another case."""
     for fold in (str, _folded):
         spelled = fold(plain(word))
@@ -154,18 +184,20 @@ def _position(columns: Sequence[Column], word: str) -> int | None:
     return int(word) - 1 if re.fullmatch("[0-9]{1,9}", word) and 1 <= int(word) <= len(columns) else None
 
 
-def _positions(columns: Sequence[Column], word: str) -> range:
-    if (place := _position(columns, word)) is not None:
-        return range(place, place + 1)
+def _positions(columns: Sequence[Column], word: str) -> Sequence[int]:
+    if (place := position(columns, word)) is not None:
+        return [place]
+    if items := [at for at, column in enumerate(columns) if column.vector and _folded(column.vector) == _folded(word)]:
+        return items
     for dash in re.finditer(r"-|:|\.\.", word):
         before, after = word[: dash.start()].strip(), word[dash.end() :].strip()
-        first = _position(columns, before) if before else 0
-        final = _position(columns, after) if after else len(columns) - 1
+        first = position(columns, before) if before else 0
+        final = position(columns, after) if after else len(columns) - 1
         if first is not None and final is not None and first <= final:
             return range(first, final + 1)
     raise _no_such(columns, word)
 
 
 def _no_such(columns: Sequence[Column], word: str) -> QuantizeError:
-    names = listed([column.name for column in columns])
-    return QuantizeError(f"has no column {word!r}; its {len(columns):,} are {names}")
+    names = titles(columns)
+    return QuantizeError(f"has no column {word!r}; its {len(names):,} are {listed(names)}")

@@ -4,41 +4,66 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import accumulate
 from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
-from quantize.arrays import Labels, Rows
+from quantize.arrays import Floats, Labels, Mask, Rows
+from quantize.cluster.labeling import label
 from quantize.cluster.points import Points
 from quantize.cluster.remote import RemotePoints
 from quantize.cluster.source import LocalPoints, PointSource
 from quantize.errors import QuantizeError
 from quantize.executor import Executor, Handle
+from quantize.parallel import physical_memory
 from quantize.table.account import Account
-from quantize.table.blocks import CompleteRows, RowStack, complete_rows
+from quantize.table.blocks import CompleteRows, RowStack, complete_rows, spread_out
 from quantize.table.census import Census
 from quantize.table.centroids import Centroids, Distance
 from quantize.table.group import SourceGroup
 from quantize.table.scan import Job, Scan
 from quantize.table.sources import Batch, Layout, Surroundings
 from quantize.table.spread import Spread
+from quantize.text import plural
+
+MAX_ROWS = 2**31 - 1  # the kernels number them in 32 bits
+BYTES_PER_POINT = 12  # at least, for its label and its error
+
+
+class Placement(NamedTuple):
+    """Which of a block's rows became points, and what it takes to label the others."""
+
+    complete: Mask | None  # (rows read,)
+    nonzero: Mask | None  # (complete rows,) which have a direction
+    weighty: Mask | None  # (nonzero rows,) which have a weight, and so are points
+    weightless: Rows  # the others, in the working space
+    n_points: int
+
+    def labels(self, of_points: Labels, centers: Floats) -> Labels:
+        labels = spread_out(of_points, self.weighty, -1)
+        if self.weighty is not None:
+            labels[~self.weighty] = label(self.weightless, centers)[0]
+        return spread_out(spread_out(labels, self.nonzero, -1), self.complete, -1)
 
 
 class Block(NamedTuple):
     """Rows that are kept together: a piece on a worker, or a whole source here."""
 
     place: int  # of its source
-    rows: Handle  # of Rows once they are read, and then of CompleteRows
+    rows: Handle  # of Rows once they are read, then of CompleteRows, and then of Points
     has_values: bool = True
 
 
 def read_blocks(table: SourceGroup, executor: Executor) -> tuple[list[Block], list[Account]]:
     """Every row, gaps and all, and an account of each source. It starts again if late rows change the reading."""
     places = range(len(table.sources))
+    if not executor.remote:
+        _check_room(table)
     while True:
         scan = Scan(table, places, executor, Job(_values, stays_remote=True))
-        blocks, stacks = [], [RowStack() for _ in places]
+        blocks, stacks = [], [RowStack(source.n_rows) for source in table.sources]
         for place, _, census, values in scan:
             if executor.remote:
                 blocks.append(Block(place, values, census.last is not None))
@@ -51,11 +76,22 @@ def read_blocks(table: SourceGroup, executor: Executor) -> tuple[list[Block], li
     return blocks or [Block(place, stacks[place].rows()) for place in places], accounts
 
 
+def _check_room(table: SourceGroup) -> None:
+    """Refuse at once the rows that a file's header announces, if they cannot be held here."""
+    n_rows = sum(source.n_rows or 0 for source in table.sources)
+    if n_rows > MAX_ROWS or n_rows * (4 * len(table.names) + BYTES_PER_POINT) > physical_memory():
+        raise QuantizeError(
+            f"has {n_rows:,} rows of {plural(len(table.names), 'column')}, too many for this machine's memory; "
+            "fit a sample and apply it with --map, or use --scheduler"
+        )
+
+
 class Dataset:
     """Making one reads every row, and settles which columns and rows count."""
 
     def __init__(self, table: SourceGroup, executor: Executor) -> None:
         self._table, self._executor = table, executor
+        self._placements: list[Handle] = []
         self._blocks, self.accounts = read_blocks(table, executor)
         whole = Account(Census(), self.accounts[0].counted, False)
         for account in self.accounts:
@@ -110,23 +146,36 @@ class Dataset:
         spreads = self._executor.gather(self._executor.submit(_spread, self._handles()))
         return Spread.total([spread for spread in spreads if spread is not None])
 
-    def points(self, distance: Distance, keep_rows: bool) -> PointSource:
-        """The rows as points in the working space. Unless `keep_rows`, for `labels`, that uses them up."""
+    def points(self, distance: Distance) -> PointSource:
+        """The rows as points in the working space. That uses them up."""
         executor = self._executor
-        working = executor.submit(
-            _working, self._handles(), distance=distance, overwrite=not (keep_rows or executor.remote)
-        )
-        for block, n_zero in zip(self._blocks, executor.gather(executor.submit(itemgetter(1), working)), strict=True):
+        working = executor.submit(_working, self._handles(), distance=distance, overwrite=not executor.remote)
+        self._placements = executor.submit(itemgetter(1), working)
+        for block, n_zero in zip(
+            self._blocks, executor.gather(executor.submit(_n_zero, self._placements)), strict=True
+        ):
             self.accounts[block.place].n_zero += n_zero
         points = executor.submit(itemgetter(0), working)
-        self._blocks = self._blocks if keep_rows else []
+        if not executor.remote:
+            joined = Points.join([part for part in points if len(part)] or points)
+            ends = accumulate(map(len, points))
+            points = [joined[end - len(part) : end] for part, end in zip(points, ends, strict=True)]
+        self._blocks = [Block(block.place, part) for block, part in zip(self._blocks, points, strict=True)]
         if executor.remote:
-            return RemotePoints(executor, points, len(self._table.names))
-        return LocalPoints(Points.join([part for part in points if len(part)] or points))
+            return RemotePoints(executor, points, distance.working_width(len(self._table.names)))
+        return LocalPoints(joined)
 
-    def labels(self, model: Centroids) -> Labels:
-        """The cluster of every row that was read, or -1 for one that was left out."""
-        return np.concatenate(self._executor.gather(self._executor.submit(_labels, self._handles(), model=model)))
+    def labels(self, model: Centroids, of_points: Labels | None) -> list[Labels]:
+        """For each source, every row's cluster, or -1 for one that was left out. `of_points` spares finding them."""
+        known: Sequence[Labels | None] = [None] * len(self._blocks)
+        if of_points is not None:
+            known = np.split(of_points, np.cumsum([placement.n_points for placement in self._placements])[:-1])
+        found = self._executor.submit(_labels, self._handles(), self._placements, known, centers=model.working_centers)
+        by_block = list(zip(self._blocks, self._executor.gather(found), strict=True))
+        return [
+            np.concatenate([labels for block, labels in by_block if block.place == place])
+            for place in range(len(self.accounts))
+        ]
 
 
 def _values(batches: Sequence[Batch], layout: Layout) -> Rows:
@@ -143,9 +192,20 @@ def _spread(block: CompleteRows) -> Spread | None:
     return Spread.of(block.points) if len(block.points) else None
 
 
-def _working(block: CompleteRows, distance: Distance, overwrite: bool) -> tuple[Points, int]:
-    return distance.working_points(block.points, overwrite)
+def _working(block: CompleteRows, distance: Distance, overwrite: bool) -> tuple[Points, Placement]:
+    rows, nonzero = distance.working(block.points.rows, overwrite)
+    nonzero = None if nonzero is None or nonzero.all() else nonzero
+    points = Points(rows, block.points.weights)
+    points = points if nonzero is None else points[nonzero]
+    weighty = None if points.weights.all() else points.weights > 0
+    weightless = np.empty((0, points.n_features)) if weighty is None else points.rows[~weighty]
+    points = points if weighty is None else points[weighty]
+    return points, Placement(block.kept, nonzero, weighty, weightless, len(points))
 
 
-def _labels(block: CompleteRows, model: Centroids) -> Labels:
-    return block.spread_out(model.label(block.points.rows)[0])
+def _n_zero(placement: Placement) -> int:
+    return 0 if placement.nonzero is None else int(np.count_nonzero(~placement.nonzero))
+
+
+def _labels(points: Points, placement: Placement, known: Labels | None, centers: Floats) -> Labels:
+    return placement.labels(label(points.rows, centers)[0] if known is None else known, centers)

@@ -3,23 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from quantize.arrays import Floats
+from quantize.arrays import Floats, Labels
 from quantize.cluster import engine
-from quantize.cluster.lloyd import LloydResult
+from quantize.cluster.assigners import LocalAssigner
+from quantize.cluster.lloyd import Pass, Stop
 from quantize.cluster.search import Fit
 from quantize.cluster.source import PointSource
 from quantize.errors import QuantizeError
+from quantize.table import geo
 from quantize.table.centroids import Centroids, Distance
 from quantize.table.options import TableOptions
 
 
 class FittedTable(NamedTuple):
     table: Centroids
-    result: LloydResult
+    passes: int
+    stop: Stop
+    trace: list[Pass]  # if there is to be a plot
+    labels: Labels | None  # of the points, if they were asked for and are at hand
 
 
 def cluster(
@@ -27,7 +33,7 @@ def cluster(
     names: Sequence[str],
     distance: Distance,
     options: TableOptions,
-    observer: Callable[[Floats, float], None] | None = None,
+    observer: Callable[[Pass], None] | None = None,
 ) -> Fit:
     """Run the engine, with any supplied centers matched to these columns and brought into the working space."""
     if not points.n_samples:
@@ -36,23 +42,26 @@ def cluster(
         None if table is None else distance.working(_aligned(table, names, role, options))[0].astype(np.float64)
         for role, table in (("init", options.init), ("lock", options.lock))
     )
-    return engine.fit(engine.Problem(points, init, lock, distance.metric == "cosine", observer), options)
+    problem = engine.Problem(points, init, lock, distance.is_spherical, observer, polishes=True)
+    if distance.metric == "geo":
+        unit = options.max_error / geo.chord(options.max_error) if options.max_error else geo.EARTH_RADIUS
+        problem, options = problem._replace(unit=unit), replace(options, merge=geo.chord(options.merge))
+    return engine.fit(problem, options)
 
 
 def fit_table(
-    points: PointSource,
-    names: Sequence[str],
-    distance: Distance,
-    options: TableOptions,
-    observer: Callable[[Floats, float], None] | None,
+    points: PointSource, names: Sequence[str], distance: Distance, options: TableOptions, labeled: bool
 ) -> FittedTable:
     """The table, sorted by coordinates after any locked centers. Its counts are those of its printed centers."""
-    result, assigner = cluster(points, names, distance, options, observer)
+    trace: list[Pass] = []
+    result, assigner = cluster(points, names, distance, options, trace.append if options.plot else None)
     locked = np.empty((0, len(names))) if options.lock is None else _aligned(options.lock, names, "lock", options)
     free = distance.in_input_units(result.centers[len(locked) :])
     table = Centroids.of(names, np.concatenate([locked, free[np.lexsort(free.T[::-1])]]), distance)
     # Sorting can turn a tie the other way, and printing can round, so count again.
-    return FittedTable(table.tallied(assigner.assign(table.working_centers)), result)
+    table = table.tallied(assigner.assign(table.working_centers))
+    labels = assigner.labels() if labeled and isinstance(assigner, LocalAssigner) else None
+    return FittedTable(table, result.passes, result.stop, trace, labels)
 
 
 def supplied_distance(names: Sequence[str], options: TableOptions) -> Distance | None:
@@ -72,4 +81,4 @@ def _aligned(table: Centroids, names: Sequence[str], role: str, options: TableOp
 
 def _places(table: Centroids, names: Sequence[str], role: str, options: TableOptions) -> list[int]:
     picked_by_order = options.columns is not None and len(names) == len(table.names) and set(names) != set(table.names)
-    return list(range(len(names))) if picked_by_order else table.places_in(names, role)
+    return list(range(len(names))) if picked_by_order or options.metric == "geo" else table.places_in(names, role)

@@ -45,7 +45,7 @@ class SourceGroup:
             for source in self.sources:
                 columns, used = source.layout.columns, source.layout.selection.used
                 source.use(at for at in used if columns[at].kind != "blank" or columns[at].name in everywhere)
-        elif self.options.columns is None:  # a new fit keeps the input's own order
+        elif self.options.columns is None and self.options.metric != "geo":  # a new fit keeps the input's own order
             first.use(sorted(first.layout.selection.used))
         for source in self.sources[1:]:
             with reading(source.input.name):

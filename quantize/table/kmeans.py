@@ -5,8 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from quantize import parallel
 from quantize.arrays import Floats, Labels
 from quantize.cluster.assigners import LocalAssigner
@@ -16,7 +14,7 @@ from quantize.cluster.points import EMPTY, Points, as_rows, as_weights, check_fi
 from quantize.cluster.source import LocalPoints
 from quantize.errors import OptionError, QuantizeError
 from quantize.options import Effort
-from quantize.table import columns, fit
+from quantize.table import columns, fit, geo
 from quantize.table.centroids import Centroids, Distance
 from quantize.table.options import Metric, TableOptions
 from quantize.table.sources.memory import column_names
@@ -56,7 +54,8 @@ class Clustering:
         rows = as_rows(points)
         if rows.shape[1] != self.centers.shape[1]:
             raise QuantizeError(f"points have {rows.shape[1]} columns, but the centers have {self.centers.shape[1]}")
-        return label(rows, self.centers, spherical=self.metric == "cosine")[0]
+        with naming_bad_rows(rows):
+            return self.table.label(rows)[0]
 
 
 def kmeans(
@@ -82,26 +81,30 @@ def kmeans(
     parsed = TableOptions.parse(
         {"k": k, "seed": seed, "init": init, "tol": tol, "max_iter": max_iter, "effort": effort, **options}
     )
+    if parsed.k_range:
+        raise OptionError("k", "is one number here; reduce_table takes a range")
     if parsed.scale != "none":
         raise QuantizeError("kmeans does not scale; give a scaled table to reduce_table")
     rows, names, distance = as_rows(points), column_names(points), Distance(parsed.metric)
-    every = Points(rows, EMPTY if weights is None else as_weights(weights, len(rows)))
+    sample_weight = EMPTY if weights is None else as_weights(weights, len(rows))
+    if distance.metric == "geo":
+        places = list(geo.pair(names or columns.default_names(rows.shape[1])))
+        rows, names = rows[:, places], names and [names[at] for at in places]
     with parallel.thread_limit(parsed.threads), naming_bad_rows(rows):
         # A search meets a bad number in its own passes. The other ways would not.
         if parsed.in_use("method", "init") or distance.is_recorded or rows.shape[1] == 1:
             check_finite(rows)
-        used, _ = distance.working_points(every)
+        working, nonzero = distance.working(rows)
+        used = Points(working, sample_weight).with_weight(nonzero)
         result, assigner = fit.cluster(
             LocalPoints(used), names or columns.default_names(rows.shape[1]), distance, parsed
         )
         assert isinstance(assigner, LocalAssigner)
-        spherical = parsed.metric == "cosine"
-        labels = assigner.labels() if len(used) == len(rows) else label(rows, result.centers, spherical=spherical)[0]
-    weights, errors = result.tally.weights.copy(), np.maximum(result.tally.errors, 0)
+        labels = assigner.labels() if len(used) == len(rows) else label(working, result.centers, nonzero=nonzero)[0]
     return Clustering(
-        result.centers,
-        weights,
-        errors,
+        distance.in_input_units(result.centers),
+        result.tally.weights.copy(),
+        distance.errors(result.tally),
         labels,
         result.passes,
         result.stop,

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import reduce
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,7 +19,8 @@ from quantize.inputs import Input, read_file
 from quantize.options import MAX_K
 from quantize.table import columns
 from quantize.table.centroids import Centroids, Distance
-from quantize.table.options import TableOptions
+from quantize.table.options import Metric, TableOptions
+from quantize.table.rows import RowWriter
 from quantize.table.sources import LineError, open_source
 from quantize.table.sources.memory import column_names
 from quantize.table.writers import INPUT_MARK, unmarked
@@ -29,21 +33,39 @@ if TYPE_CHECKING:
 _BEFORE_TEXT = b"\xef\xbb\xbf\xff\xfe\0 \t\r\n"  # byte order marks, UTF-16's zeros and blanks
 
 
-def as_centroids(value: Any) -> Centroids:
-    """A table from its path, from what a fit returned, or from (k, d) numbers."""
+def as_centroids(value: Any, metric: Metric = "euclidean") -> Centroids:
+    """A table from its path, from what a fit returned, or from (k, d) numbers.
+
+    Under the geo `metric`, a table of bare numbers is one of places.
+    """
     if isinstance(value, str | os.PathLike):
         with reading(os.fsdecode(value)):
             data = read_file(value)
-            table = _from_json(decoded(data)) if data[:16].lstrip(_BEFORE_TEXT).startswith(b"{") else _from_rows(data)
-    elif isinstance(table := getattr(value, "table", value), Centroids):
-        return Centroids(table.names, table.centers, table.clusters, table.distance, table.counts, table.errors)
-    else:
-        centers = as_rows(value, "centers").astype(np.float64)
-        check_finite(centers, "centers")
-        table = Centroids.of(column_names(value), centers, Distance())
+            return _checked(_from_json(decoded(data)) if _is_json(data) else _from_rows(data), metric)
+    if isinstance(table := getattr(value, "table", value), Centroids):
+        fields = table.names, table.centers, table.clusters, table.distance, table.counts, table.errors
+        return _checked(Centroids(*fields, is_plain=table.is_plain), metric)
+    centers = as_rows(value, "centers").astype(np.float64)
+    check_finite(centers, "centers")
+    return _checked(_plain(column_names(value), centers), metric)
+
+
+def _checked(table: Centroids, metric: Metric) -> Centroids:
     if len(table.centers) > MAX_K:
         raise QuantizeError(f"has {len(table.centers):,} centers, over the limit of {MAX_K:,}")
-    return table
+    return table.on_globe() if table.distance.metric == "geo" or (metric == "geo" and table.is_plain) else table
+
+
+def _plain(names: Sequence[str] | None, centers: Floats) -> Centroids:
+    return replace(Centroids.of(names, centers, Distance()), is_plain=True)
+
+
+def _is_json(data: bytes) -> bool:
+    """Whether a file is one JSON document, rather than rows of any kind."""
+    if not data[:16].lstrip(_BEFORE_TEXT).startswith(b"{"):
+        return False
+    first = data.replace(b"\0", b"").lstrip(_BEFORE_TEXT).partition(b"\n")[0].rstrip()
+    return not first.endswith(b"}") or re.search(rb'"clusters"\s*:|"version"\s*:', first) is not None
 
 
 def _from_json(text: str) -> Centroids:
@@ -58,7 +80,12 @@ def _from_json(text: str) -> Centroids:
             'is not a centroid table: it needs "columns", and a "center" of as many numbers in each cluster'
         ) from None
     clusters = [plain(str(entry.get("cluster", ""))) for entry in table["clusters"]]
-    return Centroids.of(names, centers, Distance.parse(str(table.get("distance") or ""), len(names)), clusters)
+    found = Centroids.of(names, centers, Distance.parse(str(table.get("distance") or ""), len(names)), clusters)
+    with suppress(KeyError, TypeError, ValueError, OverflowError):  # an edited table need not record its fit
+        counts, errors = (np.array([float(one[key]) for one in table["clusters"]]) for key in ("count", "error"))
+        if (np.isfinite([counts, errors]) & (np.array([counts, errors]) >= 0)).all():
+            return replace(found, counts=counts, errors=errors)
+    return found
 
 
 def _from_rows(data: bytes) -> Centroids:
@@ -70,6 +97,8 @@ def _from_rows(data: bytes) -> Centroids:
     options = TableOptions(delimiter=ours[1].decode(), header=True) if ours else TableOptions()
     entry = Input.of(data)
     source = TextSource(entry, options, hash_is_data=True) if ours else open_source(entry, options)
+    if not isinstance(source, TextSource) and "cluster" in (column.name.lower() for column in source.layout.columns):
+        return _from_rows(_as_csv(source))
     written = (
         list(map(columns.plain_name, source.layout.dialect.header_cells)) if isinstance(source, TextSource) else []
     )
@@ -79,7 +108,7 @@ def _from_rows(data: bytes) -> Centroids:
     if "cluster" not in lower or not isinstance(source, TextSource):
         source.select()
         source.use(at for at in source.layout.selection.used if kinds[at] != "blank")
-        return Centroids.of(source.layout.names, _read(source)[0], Distance())
+        return _plain(source.layout.names, _read(source, None)[0])
 
     # Where a name comes twice, ours are the first `cluster` and the last of the others.
     last = {name: place for place, name in enumerate(lower)}
@@ -90,7 +119,7 @@ def _from_rows(data: bytes) -> Centroids:
     if not used:
         raise QuantizeError("has no columns of coordinates")
     source.use(used)
-    centers, records = _read(source)
+    centers, records = _read(source, "csv")
     rows = [cells.split(record, source.layout.dialect.delimiter) for record in records]
     distances = {" ".join(row[at].split()) for row in rows if (at := own.get("distance")) is not None} - {""}
     if len(distances) > 1:
@@ -100,22 +129,32 @@ def _from_rows(data: bytes) -> Centroids:
     return Centroids.of(columns.distinct_names(names), centers, Distance.parse("".join(distances), len(used)), clusters)
 
 
-def _read(source: TableSource) -> tuple[Floats, list[str]]:
-    """Every row's numbers, and its record. No rule leaves a row out."""
-    values, texts, line = [], [], source.above_rows().lines
-    for piece in source.pieces(None):
+def _as_csv(source: TableSource) -> bytes:
+    """A table of typed columns, as the CSV that would be read by the same rules."""
+    from quantize.table import schemas
+
+    source.select()
+    tables = [batch.records for piece in source.pieces(None, "csv") for batch in piece.batches(source.layout, "csv")]
+    writer = RowWriter("csv", (), (), reduce(schemas.widest, (table.schema for table in tables)))  # type: ignore[union-attr]
+    return writer.header() + b"".join(writer.prepared(table).text for table in tables)
+
+
+def _read(source: TableSource, row_format: str | None) -> tuple[Floats, list[str]]:
+    """Every row's numbers and, given a format, its text. No rule leaves a row out."""
+    texts: list[str] = []
+    values, line = [], source.above_rows().lines
+    for piece in source.pieces(None, row_format):
         try:
-            batches = list(piece.batches(source.layout, "csv"))
+            batches = list(piece.batches(source.layout, row_format))
         except QuantizeError as fault:
             selection = source.layout.selection
             if not source.revise(fault):
                 raise fault.moved(line) if isinstance(fault, LineError) else fault from None
             source.layout = replace(source.layout, selection=selection)
-            return _read(source)
+            return _read(source, row_format)
         for batch in batches:
-            assert batch.records is not None
             values.append(batch.values)
-            texts += batch.records.rows()
+            texts += batch.records.rows() if batch.records else []
             line += batch.surroundings.lines
     centers = np.concatenate(values).astype(np.float64)
     if np.isnan(centers).any():

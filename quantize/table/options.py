@@ -11,12 +11,15 @@ from quantize import checks
 from quantize.checks import Check
 from quantize.errors import OptionError
 from quantize.options import TABLES, Options, option
+from quantize.table.columns import Choice
 
 if TYPE_CHECKING:
     from quantize.table.centroids import Centroids
 
 Scale = Literal["none", "standard"]
-Metric = Literal["euclidean", "cosine"]
+Metric = Literal["euclidean", "cosine", "geo"]
+
+NPY_HOLDS_NO_DISTANCE = "which cannot record its scale or metric; use parquet, json or csv"
 
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
@@ -63,6 +66,9 @@ class TableOptions(Options):
         "The columns to use: names or positions from 1, with ranges, as in x,y or 2-5.", "LIST",
         brief="the columns to use, such as x,y or 2-5",
     )  # fmt: skip
+    exclude: tuple[str, ...] = option(
+        (), Check(lambda value: _words(value, Integral), "names or positions"), TABLES, "Columns to leave out.", "LIST"
+    )
     weight: str | None = option(
         None, Check(_column, "a column's name or position"), TABLES, "The column that weighs each row.", "COLUMN"
     )
@@ -71,12 +77,17 @@ class TableOptions(Options):
         brief="make columns in different units count alike",
     )  # fmt: skip
     metric: Metric = option(
-        "euclidean", checks.one_of(get_args(Metric)), TABLES, "cosine compares rows by direction, as for embeddings.",
-        brief="cosine compares directions, as for embeddings",
+        "euclidean", checks.one_of(get_args(Metric)), TABLES,
+        "cosine compares rows by direction, as for embeddings. geo takes latitude and longitude, and measures in km.",
+        brief="cosine for embeddings, geo for places",
     )  # fmt: skip
     missing: tuple[str, ...] = option(
         (), Check(_codes, "codes such as -9999"), TABLES,
         "More ways of writing no value, as in -9999,n.d. With '', a number such as -9999 is a value.", "CODES",
+    )  # fmt: skip
+    sheet: str | None = option(
+        None, Check(_column, "a sheet's name or position"), TABLES,
+        "A workbook's sheet. Default: the first with a table.", "NAME",
     )  # fmt: skip
     skip: int = option(0, checks.whole(0), TABLES, "Pass over the first N lines.", "N")
     header: bool | None = option(
@@ -93,30 +104,53 @@ class TableOptions(Options):
         "NAME",
     )  # fmt: skip
 
+    k_range: range | None = None  # to choose from; `k` is then its least
+
     def _check_together(self) -> None:
         super()._check_together()
         if not self.in_use("k", "map", "init", "max_error"):
             raise OptionError("k", "is missing; a table needs", "k", "map", "init", "max_error")
         self._forbid("scheduler", "cannot run Wu or the octree on a table, so it does not go with", "method", "compare")
+        if self.metric == "geo":
+            self._forbid("metric", "geo measures in km, so it does not go with", "scale")
+        if isinstance(self.k, range) and (clashing := self.in_use("map", "init", "max_error", "compare")):
+            raise OptionError("k", "as a range chooses the number of clusters, so it does not go with", clashing[0])
 
     def _resolved(self) -> Self:
-        if not self.in_use("map", "lock", "init"):
-            return self
+        options = replace(self, k=self.k[0], k_range=self.k) if isinstance(self.k, range) else self
+        options = options._with_tables() if self.in_use("map", "lock", "init") else options
+        if options.scale != "none" or options.metric != "euclidean":
+            if options.emit == "table" and options.format == "npy":
+                raise OptionError(
+                    "format" if "format" in self.given else "output", f"asks for npy, {NPY_HOLDS_NO_DISTANCE}"
+                )
+            if options.save_table and options.save_format == "npy":
+                raise OptionError("save_table", f"asks for npy, {NPY_HOLDS_NO_DISTANCE}")
+        return options
+
+    def _with_tables(self) -> Self:
+        """These options with their tables loaded, and with the distance that those record."""
         from quantize.table.loading import as_centroids
 
-        options = self._load_tables(as_centroids, lambda table: len(table.centers))
+        options = self._load_tables(lambda value: as_centroids(value, self.metric), lambda table: len(table.centers))
         table = options.supplied
         assert table is not None
-        if options.map is None and not table.distance.is_recorded:  # a plain table of centers suits any distance
+        if options.map is None and not table.distance.is_recorded:  # centers to start from suit any distance
             return options
         fitted: dict[str, Any] = {
             "scale": "standard" if table.distance.scales else "none",
             "metric": table.distance.metric,
         }
-        for name, value in fitted.items():
-            if name in self.given and getattr(self, name) != value:
-                raise OptionError(name, f"is not needed, and differs from the table's, which is {value}")
+        if options.map is not None and table.is_plain and self.metric == "cosine":
+            fitted |= {"metric": "cosine", "map": replace(table, distance=replace(table.distance, metric="cosine"))}
+        for name in ("scale", "metric"):
+            if name in self.given and getattr(self, name) != fitted[name]:
+                raise OptionError(name, f"is not needed, and differs from the table's, which is {fitted[name]}")
         return replace(options, **fitted)
+
+    @property
+    def choice(self) -> Choice:
+        return Choice(self.columns, self.exclude, self.weight)
 
     @property
     def supplied(self) -> Centroids | None:

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from quantize.arrays import Floats, Labels
+from quantize.cluster.random_state import RandomState
+from quantize.cluster.source import PointSource
 from quantize.compare import Record, run_methods
-from quantize.errors import QuantizeError
 from quantize.executor import Executor
 from quantize.inputs import Input
-from quantize.table import account
+from quantize.table import account, geo, profile
 from quantize.table.account import Account
 from quantize.table.centroids import Centroids, Distance
 from quantize.table.dataset import Dataset
+from quantize.table.emit import Emitter, RowSink
 from quantize.table.fit import FittedTable, fit_table, supplied_distance
 from quantize.table.group import SourceGroup
 from quantize.table.labeling import Labeling
@@ -23,23 +25,21 @@ from quantize.table.model import Model
 from quantize.table.options import TableOptions
 from quantize.text import plural
 
+__all__ = ["RowSink", "group_name", "reduce"]
+
 NAMED_INPUTS = 3  # a group of more is called by its first
 
 
-class LabelSink(NamedTuple):
-    """Where labeled rows go as they stream by. `write` gets an input's place, and must use up its lines."""
-
-    write: Callable[[int, Iterator[bytes]], None]
-    joined: bool  # all the inputs go to place 0, under one header
-
-
-class Outcome(NamedTuple):
+@dataclass
+class Outcome:
     table: Centroids
     accounts: Sequence[Account]
     records: list[Record]
     notices: list[str]
-    plot: bytes | None
-    labels: Labels
+    labeling: Labeling | None = None
+    labels: list[Labels] = field(default_factory=list)
+    deviations: Floats | None = None
+    plot: bytes | None = None
 
 
 def group_name(inputs: Sequence[Input]) -> str:
@@ -48,96 +48,127 @@ def group_name(inputs: Sequence[Input]) -> str:
 
 
 def reduce(
-    inputs: Sequence[Input], options: TableOptions, executor: Executor, sink: LabelSink, keep_labels: bool
+    inputs: Sequence[Input], options: TableOptions, executor: Executor, sink: RowSink, keep_labels: bool
 ) -> Model:
-    """Fit or apply one table to these inputs. Unless `keep_labels`, the model's labels are empty."""
+    """Fit or apply one table to these inputs. Unless `keep_labels`, the model has no labels or distances."""
     sources = SourceGroup(inputs, options)
-    if sink.joined and options.emit == "labels":
-        _check_joinable(sources)
     run = _apply if options.map is not None else _fit
-    table, accounts, records, notices, plot, labels = run(group_name(inputs), sources, executor, sink, keep_labels)
-    notices = account.notices(sources, accounts) + notices
-    n_rows = sum(entry.n_used for entry in accounts)
+    done = run(group_name(inputs), sources, executor, Emitter(sources, executor, sink), keep_labels)
+    table, labeling, distances, members = done.table, done.labeling, None, None
+    if labeling and labeling.members:
+        members = np.full(len(table.centers), -1)
+        members[labeling.members.labels] = labeling.members.places
+    if labeling and keep_labels and options.emit == "distances":
+        distances = np.concatenate(labeling.distances)
     return Model(
         table.names, table.centers, table.clusters, table.distance, table.counts, table.errors,
-        n_rows, labels, records, notices, options, plot,
+        n_rows=sum(entry.n_used for entry in done.accounts),
+        labels=np.concatenate([np.empty(0, np.int32), *(done.labels if keep_labels else ())]),
+        distances=distances,
+        members=members,
+        traits=profile.traits(table, done.deviations) if len(table.centers) <= profile.MAX_CLUSTERS else [],
+        report=done.records,
+        notices=account.notices(sources, done.accounts) + done.notices,
+        options=options,
+        plot=done.plot,
     )  # fmt: skip
 
 
-def _fit(name: str, sources: SourceGroup, executor: Executor, sink: LabelSink, keep_labels: bool) -> Outcome:
-    options, dataset, notices = sources.options, Dataset(sources, executor), []
-    distance = supplied_distance(sources.names, options)
-    if distance is None:
-        distance = Distance(options.metric, dataset.spread().scales() if options.scale == "standard" else ())
-        if not distance.is_recorded and "scale" not in options.given and len(sources.names) > 1:
-            notices += dataset.spread().notices(sources.names)
-    points = dataset.points(distance, keep_rows=keep_labels)
-    trace: list[tuple[Floats, float]] = []
+def _fit(name: str, sources: SourceGroup, executor: Executor, emitter: Emitter, keep_labels: bool) -> Outcome:
+    options, dataset = sources.options, Dataset(sources, executor)
+    distance, notices = _distance(sources, dataset)
+    points = dataset.points(distance)
+    only_labels = options.emit == "labels" and not emitter.writes_rows
 
-    def attempt(trial: TableOptions) -> FittedTable:
-        traced = options.plot and trial.method == options.method
-        return fit_table(points, sources.names, distance, trial, (lambda *step: trace.append(step)) if traced else None)
+    def fit(choice: TableOptions) -> tuple[FittedTable, list[Record], list[str]]:
+        def attempt(trial: TableOptions) -> FittedTable:
+            labeled = (keep_labels or only_labels) and trial.method == options.method and not options.k_range
+            return fit_table(points, sources.names, distance, trial, labeled)
 
-    def measure(fitted: FittedTable) -> Record:
-        return _figures(fitted.table) | {"passes": fitted.result.passes, "stop": fitted.result.stop}
+        results, records, uncompared = run_methods(name, choice, attempt, _fit_figures)
+        return results[options.method], records, uncompared
 
-    results, records, uncompared = run_methods(name, options, attempt, measure)
-    table, plot = results[options.method].table, None
-    too_few = options.k and len(table.centers) < options.k and not options.in_use("merge", "max_error")
-    if too_few and not table.errors.any():
-        notices.append(f"has only {plural(len(table.centers), 'distinct point')}, too few for {options.k:,} clusters")
+    if options.k_range:
+        from quantize.table.sweep import best_of_range
+
+        fitted, records, more = best_of_range(points, options, lambda k: fit(replace(options, k=k))[:2])
+    else:
+        fitted, records, more = fit(options)
+    table = fitted.table
+    done = Outcome(table, dataset.accounts, records, notices + more + _too_few(table, options))
+    done.deviations = _deviations(table, points, options)
     if options.plot:
-        from quantize.table.plot import draw
+        from quantize.table.plot import Run, draw
 
-        plot = draw(options.plot, name, points, table, trace)
-    labels = dataset.labels(table) if keep_labels else np.empty(0, np.int32)
-    if options.emit == "labels":
-        _label_all(Labeling(sources, table, executor, dataset.accounts, keep=False), sources, sink)
-    return Outcome(table, dataset.accounts, records, notices + uncompared, plot, labels)
+        done.plot = draw(options.plot, name, points, table, Run(fitted.trace, done.deviations, records))
+    if keep_labels or only_labels:
+        done.labels = dataset.labels(table, fitted.labels)
+    if only_labels:
+        emitter.write_labels(done.labels)
+    elif options.emit != "table":
+        keep = options.emit == "distances" and (keep_labels or not emitter.writes_rows)
+        done.labeling = Labeling(sources, table, executor, dataset.accounts, keep)
+        emitter.run(done.labeling)
+    return done
 
 
-def _apply(name: str, sources: SourceGroup, executor: Executor, sink: LabelSink, keep_labels: bool) -> Outcome:
+def _distance(sources: SourceGroup, dataset: Dataset) -> tuple[Distance, list[str]]:
+    """How the rows are compared, and a notice if the user seems to need another way."""
+    options, names = sources.options, sources.names
+    if supplied := supplied_distance(names, options):
+        return supplied, []
+    distance = Distance(options.metric, dataset.spread().scales() if options.scale == "standard" else ())
+    if distance.is_recorded or len(names) < 2:
+        return distance, []
+    if "metric" not in options.given and (found := geo.find(names)):
+        return distance, [
+            f"columns {names[found[0]]} and {names[found[1]]} look like places; "
+            "--metric geo clusters them on the globe, in km"
+        ]
+    return distance, [] if "scale" in options.given else dataset.spread().notices(names)
+
+
+def _too_few(table: Centroids, options: TableOptions) -> list[str]:
+    k = options.k_range[0] if options.k_range else options.k
+    if not k or len(table.centers) >= k or options.in_use("merge", "max_error") or table.errors.any():
+        return []
+    return [f"has only {plural(len(table.centers), 'distinct point')}, too few for {k:,} clusters"]
+
+
+def _deviations(table: Centroids, points: PointSource, options: TableOptions) -> Floats | None:
+    if not 1 < len(table.centers) <= profile.MAX_CLUSTERS or options.metric == "geo":
+        return None
+    return profile.profile(table, points.sample(profile.sample_size(points.n_features), RandomState(options.seed)))
+
+
+def _apply(name: str, sources: SourceGroup, executor: Executor, emitter: Emitter, keep_labels: bool) -> Outcome:
     options, table, plot = sources.options, sources.options.map, None
     assert table is not None
     if options.plot:
-        from quantize.table.plot import draw
+        from quantize.table.plot import Run, draw
 
-        plot = draw(options.plot, name, Dataset(sources, executor).points(table.distance, keep_rows=False), table, [])
-    elif not keep_labels:  # then nothing reads a pipe twice, and an endless one takes constant space
+        plot = draw(options.plot, name, Dataset(sources, executor).points(table.distance), table, Run())
+    elif not keep_labels:
         for source in sources.sources:
-            source.input.read_once()
-    labeling = Labeling(sources, table, executor, None, keep_labels)
+            if not emitter.needs_schema(source):
+                source.read_once()
+    as_array = options.emit in ("labels", "distances") and not emitter.writes_rows
+    labeling = Labeling(sources, table, executor, None, keep_labels or as_array)
 
     def attempt(_options: TableOptions) -> Centroids:
-        _label_all(labeling, sources, sink)
+        emitter.run(labeling)
         return table.tallied(labeling.tally)
 
     results, records, _ = run_methods(name, options, attempt, _figures)
-    labels = np.concatenate([np.empty(0, np.int32), *labeling.labels])
-    return Outcome(results[options.method], labeling.accounts, records, [], plot, labels)
-
-
-def _label_all(labeling: Labeling, sources: SourceGroup, sink: LabelSink) -> None:
-    """Label every source, and send its lines to the sink if the options ask for labels."""
-    options, places = sources.options, range(len(sources.sources))
-    text_format = options.output_format().name if options.emit == "labels" else None
-    if text_format and not sink.joined:
-        for place in places:
-            sink.write(place, labeling.texts(place, text_format))
-        return
-    texts = (text for place in places for text in labeling.texts(place, text_format, with_head=not place))
-    if text_format:
-        sink.write(0, texts)
-    for _ in texts:
-        pass
-
-
-def _check_joinable(sources: SourceGroup) -> None:
-    if len({source.record_shape() for source in sources.sources}) > 1:
-        raise QuantizeError("their columns or delimiters differ, so their rows cannot form one table; use -o DIR/")
+    applied = results[options.method]
+    notices = profile.drift_notices(table, applied, sum(entry.n_used for entry in labeling.accounts))
+    return Outcome(applied, labeling.accounts, records, notices, labeling, labeling.labels, plot=plot)
 
 
 def _figures(table: Centroids) -> Record:
     sse = float(table.errors.sum())
-    mse = sse / (float(table.counts.sum()) or 1)
-    return {"k": len(table.centers), "mse": mse, "sse": sse, "rms": float(np.sqrt(mse))}
+    return {"k": len(table.centers), "mse": sse / (float(table.counts.sum()) or 1), "sse": sse, "rms": table.rms}
+
+
+def _fit_figures(fitted: FittedTable) -> Record:
+    return _figures(fitted.table) | {"passes": fitted.passes, "stop": fitted.stop}

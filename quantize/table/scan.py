@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -20,10 +21,10 @@ MAX_KEPT_PIECES = 100_000  # the same, where their results stay on the workers
 
 
 class Job(NamedTuple):
-    """How to read pieces: the format of text to keep, if any, and what to make of each piece's batches."""
+    """How to read pieces: what to make of their batches, and the format that the rows will be written in."""
 
     digest: Callable[[list[Batch], Layout], Any]
-    text_format: str | None = None
+    row_format: str | None = None
     stays_remote: bool = False
 
 
@@ -69,6 +70,8 @@ class Scan:
         for place, census in self.censuses.items():
             with reading(self._sources[place].input.name):
                 census.check_footer()
+                if census.says_total is False and replace(census, says_total=True).ends_in_total():
+                    census.says_total = self._sources[place].calls_last_row_total()
 
     def _pieces(self) -> Iterator[tuple[int, Piece]]:
         remote_bytes = None
@@ -77,7 +80,7 @@ class Scan:
             remote_bytes = min(max(total // REMOTE_PIECES, MIN_REMOTE_BYTES), MAX_REMOTE_BYTES)
         for place in self._places:
             with reading(self._sources[place].input.name):
-                for piece in self._sources[place].pieces(remote_bytes):
+                for piece in self._sources[place].pieces(remote_bytes, self._job.row_format):
                     if place in self.misread:
                         break
                     yield place, piece
@@ -126,6 +129,6 @@ class _PieceTask:
 
     def _batches(self) -> Iterator[Batch | QuantizeError]:
         try:
-            yield from self._piece.batches(self._layout, self._job.text_format)
+            yield from self._piece.batches(self._layout, self._job.row_format)
         except QuantizeError as fault:
             yield fault

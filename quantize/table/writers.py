@@ -1,18 +1,21 @@
-"""Centroid tables and labeled rows as bytes. docs/formats.md describes them."""
+"""Centroid tables as bytes. docs/formats.md describes them."""
 
 from __future__ import annotations
 
+import io
 import json
-from collections.abc import Callable, Sequence
-from functools import lru_cache, partial
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from quantize.arrays import Labels, Uint8s
-from quantize.kernels import records as kernel
+from quantize.errors import QuantizeError
 from quantize.table.centroids import Centroids
 from quantize.table.columns import inert, quoted
-from quantize.table.sources import Records
+from quantize.table.options import NPY_HOLDS_NO_DISTANCE
+from quantize.table.rows import cluster_value, cluster_values, parquet_file
 from quantize.versions import TABLE_VERSION
 
 INPUT_MARK = " (input)"  # ends the name of a coordinate that would otherwise be taken for one of our own columns
@@ -30,14 +33,56 @@ def unmarked(name: str) -> str:
     return name.lower()
 
 
+def _columns(table: Centroids) -> dict[str, list[Any]]:
+    """The table as every format but JSON and npy lays it out."""
+    own: dict[str, list[Any]] = {"cluster": cluster_values(table.clusters), "count": _whole(table.counts.tolist())}
+    if table.distance.is_recorded:
+        own["distance"] = [str(table.distance)] * len(table.centers)
+    names = [name + INPUT_MARK * (unmarked(name) in own) for name in table.names]
+    return {"cluster": own["cluster"], **dict(zip(names, (table.centers.T + 0.0).tolist(), strict=True)), **own}
+
+
+def _whole(counts: list[float]) -> list[Any]:
+    return list(map(int, counts)) if all(count.is_integer() and count < 2**53 for count in counts) else counts
+
+
 def _delimited(table: Centroids, delimiter: str) -> bytes:
-    distance = [str(table.distance)] if table.distance.is_recorded else []
-    own = ["cluster", "count", *["distance"] * len(distance)]
-    names = [quoted(inert(name + INPUT_MARK * (unmarked(name) in own))) for name in table.names]
-    lines = [[own[0], *names, *own[1:]]]
-    for cluster, center, count in zip(table.clusters, table.centers.tolist(), table.counts.tolist(), strict=True):
-        lines.append([quoted(inert(cluster)), *map(shortest, center), shortest(count), *distance])
+    found = _columns(table)
+    cells = [map(_spelled if isinstance(column[0], str) else shortest, column) for column in found.values()]
+    lines = [map(_spelled, found), *zip(*cells, strict=True)]
     return "".join(delimiter.join(line) + "\n" for line in lines).encode()
+
+
+def _spelled(text: str) -> str:
+    return quoted(inert(text))
+
+
+def _json_lines(table: Centroids) -> bytes:
+    found = _columns(table)
+    return "".join(
+        f"{json.dumps(dict(zip(found, row, strict=True)))}\n" for row in zip(*found.values(), strict=True)
+    ).encode()
+
+
+def _parquet(table: Centroids) -> bytes:
+    import pyarrow
+
+    return b"".join(parquet_file([pyarrow.table(_columns(table))]))
+
+
+def _npy(table: Centroids) -> bytes:
+    if table.distance.is_recorded:
+        raise QuantizeError(f"the table cannot be saved as npy, {NPY_HOLDS_NO_DISTANCE}")
+    return b"".join(npy_file([table.centers]))
+
+
+def npy_file(parts: Sequence[NDArray[Any]]) -> Iterator[bytes]:
+    """One array from parts that follow one another along its first axis."""
+    header = np.lib.format.header_data_from_array_1_0(parts[0])
+    header.update(shape=(sum(map(len, parts)), *parts[0].shape[1:]), fortran_order=False)
+    np.lib.format.write_array_header_1_0(file := io.BytesIO(), header)
+    yield file.getvalue()
+    yield from (part.tobytes() for part in parts)
 
 
 def _json(table: Centroids) -> bytes:
@@ -45,7 +90,7 @@ def _json(table: Centroids) -> bytes:
     entries = zip(table.clusters, table.centers.tolist(), table.counts.tolist(), table.errors.tolist(), strict=True)
     clusters = [
         {
-            "cluster": int(name) if name.isascii() and name.isdigit() and str(int(name)) == name else name,
+            "cluster": cluster_value(name),
             "center": center,
             "count": int(count) if count.is_integer() else count,
             "error": error,
@@ -60,24 +105,7 @@ TABLE_WRITERS: dict[str, Callable[[Centroids], bytes]] = {
     "csv": partial(_delimited, delimiter=","),
     "tsv": partial(_delimited, delimiter="\t"),
     "json": _json,
+    "jsonl": _json_lines,
+    "parquet": _parquet,
+    "npy": _npy,
 }
-
-
-def labeled_records(records: Records, labels: Labels, clusters: Sequence[str]) -> bytes:
-    """The records, each row with one more cell: its cluster's name, or nothing for the label -1."""
-    cells, starts = _added_cells(tuple(clusters), records.delimiter, records.encoding)
-    choices = np.where(labels < 0, np.int32(len(clusters)), labels)
-    if records.is_row is not None:
-        rows, choices = choices, np.full(len(records.ends), len(clusters) + 1, np.int32)
-        choices[records.is_row] = rows
-    out = np.empty(len(records.text) + int(np.diff(starts)[choices].sum()) + 1, np.uint8)
-    length = kernel.append_cells(np.frombuffer(records.text, np.uint8), records.ends, choices, cells, starts, out)
-    return out[:length].tobytes()
-
-
-@lru_cache(maxsize=1)
-def _added_cells(clusters: tuple[str, ...], delimiter: str, encoding: str) -> tuple[Uint8s, Labels]:
-    """What is added to a row of each cluster, to one left out, and to any other line; and where each starts."""
-    added = [delimiter + quoted(inert(name), delimiter) for name in [*clusters, ""]] + [""]
-    encoded = [cell.encode(encoding, "replace") for cell in added]
-    return np.frombuffer(b"".join(encoded), np.uint8), np.cumsum([0, *map(len, encoded)], dtype=np.int32)

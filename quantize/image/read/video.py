@@ -6,7 +6,6 @@ import math
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.util import find_spec
 from itertools import chain, pairwise
 from typing import IO, Any
 
@@ -19,6 +18,7 @@ from quantize.image.frames import ColorTags, Frame
 from quantize.image.read import hdr, pixels
 from quantize.image.read.base import BaseReader, DamagedError, ToRgba
 from quantize.image.read.sampling import JITTER_MS, Sampling, resampled
+from quantize.options import missing_extra
 
 DEFAULT_WIDTH, DEFAULT_FPS = 800, 20  # at most; GIFs of more are too large to share
 # Only these containers are opened, and none that would follow a path or a URL that the file names.
@@ -44,8 +44,8 @@ class Reader(BaseReader):
     plays = 0
 
     def __init__(self, file: IO[bytes], max_pixels: int) -> None:
-        if find_spec("av") is None:
-            raise QuantizeError("is a video, which needs av; in quantize's source folder, run: pip install '.[video]'")
+        if lack := missing_extra("av", "video"):
+            raise QuantizeError(f"is a video, which {lack}")
         self._file, self._max_pixels = file, max_pixels
         with self._stream() as stream:
             self.size = stream.width, stream.height

@@ -8,10 +8,10 @@ import numpy as np
 
 from quantize.errors import QuantizeError
 from quantize.inputs import unzipped
-from quantize.table.sources.columnar import ArrayTable, ColumnarSource, check_array
+from quantize.table.sources.array import ArraySource, ArrayTable, check_array
 
 
-class Source(ColumnarSource):
+class Source(ArraySource):
     _unzipped: ArrayTable | None = None  # a table that cannot be mapped is read once
 
     def table(self) -> ArrayTable:
@@ -38,4 +38,4 @@ class Source(ColumnarSource):
 
     def bytes_per_row(self) -> float | None:
         mapped = self._unzipped is None and self.input.path is not None
-        return self.input.path.stat().st_size / self._n_rows if mapped and self.input.path else None
+        return self.input.path.stat().st_size / self.n_rows if mapped and self.input.path else None

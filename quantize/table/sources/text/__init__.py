@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from itertools import accumulate, pairwise
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -12,10 +11,10 @@ from quantize.errors import QuantizeError
 from quantize.inputs import Input, unzipped
 from quantize.table.columns import Selection, inert, quoted
 from quantize.table.options import TableOptions
-from quantize.table.sources import Layout, LineError, Piece, Surroundings, TableSource
-from quantize.table.sources.text import cells, dialect, pieces
+from quantize.table.sources import Layout, LineError, Schema, Surroundings
+from quantize.table.sources.text import cells, dialect
 from quantize.table.sources.text.parse import Block, MisledError, TextLayout, output_delimiter, with_tabs
-from quantize.table.sources.text.pieces import TextBlock
+from quantize.table.sources.text.pieces import LinesSource
 from quantize.table.sources.text.records import (
     COMMENT,
     ROW,
@@ -24,7 +23,6 @@ from quantize.table.sources.text.records import (
     Syntax,
     UnclosedQuoteError,
     count_lines,
-    detect_encoding,
     find_records,
 )
 from quantize.text import plain, plural
@@ -33,25 +31,22 @@ from quantize.text import plain, plural
 SAMPLE_BYTES, SAMPLE_LINES, LONG_SAMPLE_BYTES, FEWEST_LINES = 1 << 13, 100, 1 << 17, 4
 READ_BYTES, MAX_HEAD_BYTES = 1 << 16, 1 << 22  # blank lines and comments are passed over up to the second
 BYTES_PER_NUL = 400  # text has fewer NUL bytes than one in so many
-MAX_UNSPLIT_BYTES = 1 << 26  # of a file that one worker must read whole
 # Arrow takes 10 kB a column for each block that it is parsing, so wide tables are parsed one block at a time.
 MAX_PARALLEL_COLUMNS, MAX_HELD_BYTES = 5000, 1 << 24
 
 
-class Source(TableSource):
+class Source(LinesSource):
     layout: TextLayout
+    text_formats = ("csv", "tsv")
 
     def __init__(self, source: Input, options: TableOptions, hash_is_data: bool = False) -> None:
         """With `hash_is_data`, a line that begins with # is a row, however few there are."""
         super().__init__(source, options)
         self._hash_is_data = hash_is_data
         self._later: list[str] = []  # rows that the first ones did not foretell
-        self._quotes_span_lines = False
         with source.open() as file:
-            self._file_encoding = options.encoding or detect_encoding(unzipped(file))
-            reader = BlockReader(stream := unzipped(file), self._file_encoding)
-            self._splittable = stream is file and not reader.recoded
-            self._bom, self._skipped_bytes = reader.bom, reader.skip_lines(options.skip)
+            reader = self.reader(file)
+            self._skipped_bytes = reader.skip_lines(options.skip)
             head, found = self._read_head(reader)
 
         def sample(kind: int) -> dict[int, str]:
@@ -85,6 +80,7 @@ class Source(TableSource):
         self._detect(reader.encoding)
         header, body = self.layout.dialect.header, min(self.layout.dialect.body, len(found.ends))
         self._preamble = head[: found.span(body - 1).stop] if body else b""
+        self.rows_start = self._skipped_bytes + len(self._preamble)
         self._header_span = None if header is None else found.span(header)
         self.named = header is not None
 
@@ -112,40 +108,17 @@ class Source(TableSource):
             raise error.moved(self.options.skip) from None
         self.layout = TextLayout(found.columns, Selection(()), self.options.missing, found, encoding)
 
-    def pieces(self, remote_bytes: int | None) -> Iterator[Piece]:
-        start, path = self._skipped_bytes + len(self._preamble), self.input.path
-        if remote_bytes is None or path is None:
-            yield from self._blocks(pieces.block_size(self.layout))
-            return
-        size, start_in_file = path.stat().st_size, len(self._bom) + start
-        if not self._splittable:
-            if size > MAX_UNSPLIT_BYTES:
-                raise QuantizeError("is gzipped or not UTF-8, so workers cannot share it out; convert or split it")
-            yield pieces.WholeFile(path, self._file_encoding, start)
-            return
-        cuts = list(range(start_in_file, size, remote_bytes))
-        if self._quotes_span_lines:  # then only a pass through the file finds where records begin
-            lengths = (len(block.text) for block in self._blocks(remote_bytes) if isinstance(block.text, bytes))
-            cuts = [cut for cut in accumulate(lengths, initial=start_in_file) if cut < size]
-        yield from (pieces.ByteRange(path, first, last) for first, last in pairwise([*cuts, size]))
-
-    def _blocks(self, size: int) -> Iterator[TextBlock]:
-        with self.input.open() as file:
-            reader = BlockReader(unzipped(file), self._file_encoding)
-            reader.take(self._skipped_bytes + len(self._preamble))
-            yield from pieces.blocks(reader, self.layout, size)
-
     def pieces_at_once(self, slots: int) -> int:
         if self.layout.dialect.n_cells > MAX_PARALLEL_COLUMNS:
             return 1
-        return max(1, min(super().pieces_at_once(slots), MAX_HELD_BYTES // pieces.block_size(self.layout)))
+        return max(1, min(super().pieces_at_once(slots), MAX_HELD_BYTES // self.layout.block_bytes))
 
     def record_shape(self) -> tuple[str, ...]:
         return (self.layout.dialect.delimiter, *super().record_shape()[1:])
 
     def revise(self, fault: QuantizeError) -> bool:
-        if isinstance(fault, UnclosedQuoteError) and self.options.scheduler and not self._quotes_span_lines:
-            self._quotes_span_lines = True
+        if isinstance(fault, UnclosedQuoteError) and self.options.scheduler and not self.records_span_lines:
+            self.records_span_lines = True
             return True
         if not isinstance(fault, MisledError):
             return False
@@ -158,15 +131,19 @@ class Source(TableSource):
         same_mark = self.layout.dialect.decimal == before.dialect.decimal or not earlier.has_decimal_mark
         return self.layout != before and self.layout.selection == before.selection and same_mark
 
-    def head(self, added_column: str, text_format: str) -> bytes:
+    def is_widest(self, schema: Schema) -> bool:
+        parsed = set(self.layout.selection.parsed)
+        return all(kind == ("double" if at in parsed else "string") for at, kind in enumerate(schema.types))
+
+    def head(self, added: Sequence[str], row_format: str) -> bytes:
         """The header is rewritten only for tsv, or if a name is repeated or could act as a formula."""
         with self.input.open() as file:
-            start = self._bom + BlockReader(unzipped(file), self._file_encoding).take(self._skipped_bytes)
+            start = self.bom + BlockReader(unzipped(file), self.file_encoding).take(self._skipped_bytes)
         span = self._header_span
         if span is None:
             return start + self._preamble
         found, encoding = self.layout.dialect, self.layout.encoding
-        line, delimiter = self._preamble[span].decode(encoding, "surrogateescape"), output_delimiter(found, text_format)
+        line, delimiter = self._preamble[span].decode(encoding, "surrogateescape"), output_delimiter(found, row_format)
         text = line.rstrip("\r\n")
         ending = line[len(text) :]
         written = cells.split(text, found.delimiter)
@@ -181,7 +158,7 @@ class Source(TableSource):
             text = with_tabs(text, found)
         if len(written) == len(found.columns) and found.delimiter.strip(" "):
             text += delimiter * (found.n_cells - len(written))
-        header = f"{text}{delimiter}{added_column}{ending}"
+        header = delimiter.join([text, *added]) + ending
         return (
             start
             + self._preamble[: span.start]

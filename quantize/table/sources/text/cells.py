@@ -12,6 +12,8 @@ MISSING = frozenset(
 )
 SPACES, WIDE_SPACES, ONE_COLUMN = " ", "  ", "\n"  # delimiters: any run of blanks, two or more, and none
 MAX_NUMBER_LENGTH = 400  # the longest float in full has 309 digits
+SHOWN_LENGTH = 40  # characters of a cell in a message
+NOT_A_NUMBER = "is not a number; fix it, name it with --missing, or leave the column out with --exclude"
 
 _PLAIN = re.compile(r"-?[0-9]{1,99}(?:\.[0-9]{1,99})?")  # nearly every number, so it is tried first
 _CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|kr\.?|zł|Kč)"

@@ -78,7 +78,7 @@ def detect(lines: Lines, hashed: Lines, hash_is_data: bool, options: TableOption
     columns.check_width(len(names) - OWN_COLUMNS * (names[0] == "cluster"))
 
     samples = [[row[place] for row in data if row[place] not in missing] for place in range(len(names))]
-    found = tuple(map(_column, names, samples))
+    found = tuple(map(judge_column, names, samples))
     samples = [sample if column.kind != "text" else [] for column, sample in zip(found, samples, strict=True)]
     decimal, sure = (options.decimal, True) if options.decimal else _decimal(samples, delimiter)
     trusted = options.decimal or (delimiter, decimal) == (",", ".")
@@ -111,7 +111,8 @@ def _commented_header(comments: Lines, delimiter: str, data: list[header.Row]) -
     return None, None
 
 
-def _column(name: str, sample: list[str]) -> Column:
+def judge_column(name: str, sample: list[str]) -> Column:
+    """A column's kind, from some of its cells that are not missing."""
     if not sample:
         return Column(name, "blank")
     if 2 * sum(cells.is_meant_as_number(cell) for cell in sample) < len(sample):

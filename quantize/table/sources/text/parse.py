@@ -17,15 +17,26 @@ import pyarrow.csv
 from quantize.arrays import Rows
 from quantize.cluster.points import MAX_MAGNITUDE
 from quantize.errors import QuantizeError
-from quantize.table.columns import quoted
-from quantize.table.sources import TOTAL_WORDS, Batch, Layout, LineError, Records, Surroundings, last_row_with_a_value
+from quantize.table.columns import distinct_names, quoted
+from quantize.table.sources import (
+    TOTAL_WORDS,
+    ArrowTable,
+    Batch,
+    Layout,
+    LineError,
+    Records,
+    Surroundings,
+    last_row_with_a_value,
+)
 from quantize.table.sources.text import cells
 from quantize.table.sources.text.dialect import SKIP_HINT, Dialect
+from quantize.table.sources.text.pieces import BLOCK_BYTES
 from quantize.table.sources.text.records import (
     BLANK,
     COMMENT,
     ROW,
     FoundRecords,
+    Syntax,
     count_lines,
     find_records,
     only_rows,
@@ -37,13 +48,24 @@ MEMORY = pyarrow.system_memory_pool()  # so that NumPy can reuse what parsing fr
 FOOTER = 3  # a kind of record, beside those that `find_records` tells
 LATE_ROWS = 200  # that are sent back as evidence when the first rows have misled
 PADDING_SAMPLE = 4096  # bytes in which aligned columns show themselves
-SHOWN_CELL = 40  # characters of a cell in a message
+BLOCK_BYTES_PER_COLUMN = 400  # at least, since Arrow's cost goes by the column
 
 
 @dataclass(frozen=True)
 class TextLayout(Layout):
     dialect: Dialect
     encoding: str  # of the blocks
+
+    @property
+    def block_bytes(self) -> int:
+        return max(BLOCK_BYTES, BLOCK_BYTES_PER_COLUMN * self.dialect.n_cells)
+
+    @property
+    def syntax(self) -> Syntax:
+        return self.dialect.syntax
+
+    def read(self, text: bytes, row_format: str | None) -> Batch:
+        return Block(text, self).batch(row_format)
 
 
 class MisledError(QuantizeError):
@@ -73,7 +95,7 @@ class Block:
     def cells(self, index: int) -> list[str]:
         return cells.split(self.record(index), self.dialect.delimiter)
 
-    def batch(self, text_format: str | None) -> Batch:
+    def batch(self, row_format: str | None) -> Batch:
         kinds, n_parsed = self.found.kinds, len(self.layout.selection.parsed)
         values = self._by_arrow(only_rows(self.text, self.found) if kinds.any() else self.text)
         if values is None or self.found.unclosed >= 0 or len(values) != np.count_nonzero(kinds == ROW):
@@ -88,20 +110,21 @@ class Block:
             int(np.count_nonzero(kinds == FOOTER)),
             self.dialect.decimal.encode() in self.text,
         )
-        return Batch(
-            values, self._records(text_format) if text_format else None, self._says_total(values), surroundings
-        )
+        records = None
+        if row_format:
+            records = self._records(row_format) if row_format in ("csv", "tsv") else self._table(values)
+        return Batch(values, records, self._says_total(values), surroundings)
 
-    def _by_arrow(self, text: bytes) -> Rows | None:
-        """The values of a text of only rows, or None if any of them is not plain."""
-        dialect, selection = self.dialect, self.layout.selection
+    def _columns(self, text: bytes, types: dict[int, Any]) -> ArrowTable | None:
+        """These columns of a text of only rows, as these types; or None if Arrow cannot read them so."""
+        dialect = self.dialect
         if not text or dialect.delimiter == cells.WIDE_SPACES:
-            return None if text else np.empty((0, len(selection.parsed)))
+            return None
         blanks, start = dialect.delimiter == cells.SPACES, text[:PADDING_SAMPLE]
         if blanks and (b"\t" in text or b"  " in start or start[:1] == b" " or b" \n" in start):
             text = _single_spaced(text)
-        types = {str(place): pyarrow.float64() for place in selection.parsed}
-        types |= {str(place): pyarrow.null() for place in range(len(dialect.columns), dialect.n_cells)}
+        named = {str(place): kind for place, kind in types.items()}
+        named |= {str(place): pyarrow.null() for place in range(len(dialect.columns), dialect.n_cells)}
         names = list(map(str, range(dialect.n_cells)))
         try:
             table = pyarrow.csv.read_csv(
@@ -111,8 +134,8 @@ class Block:
                     delimiter="\x1f" if dialect.delimiter == cells.ONE_COLUMN else dialect.delimiter
                 ),
                 pyarrow.csv.ConvertOptions(
-                    column_types=types,
-                    include_columns=list(types),
+                    column_types=named,
+                    include_columns=list(named),
                     null_values=list(self._missing - {""} if blanks else self._missing),
                     decimal_point=dialect.decimal,
                 ),
@@ -120,12 +143,21 @@ class Block:
             )
         except pyarrow.ArrowInvalid:
             return None
-        rows: Any = table.select([str(place) for place in selection.parsed]).combine_chunks(MEMORY).to_batches()[0]
+        return table.select(range(len(types))).combine_chunks(MEMORY)
+
+    def _by_arrow(self, text: bytes) -> Rows | None:
+        """The values of a text of only rows, or None if any of them is not plain."""
+        selection = self.layout.selection
+        distinct = {place: at for at, place in enumerate(dict.fromkeys(selection.parsed))}
+        table = self._columns(text, dict.fromkeys(distinct, pyarrow.float64()))
+        if table is None:
+            return None if text else np.empty((0, len(selection.parsed)))
+        rows = table.select([distinct[place] for place in selection.parsed]).to_batches()[0]
         values = np.array(rows.to_tensor(null_to_nan=True, row_major=True, memory_pool=MEMORY), copy=None)
-        values = self.layout.mark_missing(values)
-        if np.fmax.reduce(values, axis=None) > MAX_MAGNITUDE or np.fmin.reduce(values, axis=None) < -MAX_MAGNITUDE:
+        try:
+            return self.layout.checked(values)
+        except LineError:
             return None
-        return None if selection.weight is not None and (values[:, -1] < 0).any() else values
 
     def _by_cell(self) -> list[list[float]]:
         """The rows' values. Text after a blank line, or after a total, is a footer unless a row follows."""
@@ -196,7 +228,8 @@ class Block:
         for place in self.layout.selection.parsed:
             if isinstance(value := self._value(place, row[place]), str):
                 hint = SKIP_HINT if self._is_text(row) and len(row) > 1 else ""
-                return f", column {dialect.columns[place].name or place + 1}: {row[place][:SHOWN_CELL]!r} {value}{hint}"
+                name = dialect.columns[place].name or place + 1
+                return f", column {name}: {row[place][: cells.SHOWN_LENGTH]!r} {value}{hint}"
             values.append(value)
         return values
 
@@ -207,7 +240,7 @@ class Block:
             return math.nan
         found = cells.parse(cell, dialect.decimal)
         if found is None and not cells.is_number(cell):
-            return "is not a number; fix it, name it with --missing, or leave the column out with --columns"
+            return cells.NOT_A_NUMBER
         if found is None or (
             not dialect.may_group[place] and dialect.decimal not in cell and cells.reads_two_ways(cell)
         ):
@@ -245,10 +278,10 @@ class Block:
             return False
         return TOTAL_WORDS.search(self.record(int(np.flatnonzero(self.found.kinds == ROW)[last]))) is not None
 
-    def _records(self, text_format: str) -> Records:
+    def _records(self, row_format: str) -> Records:
         """The text as it came or, for tsv, with tabs between the cells of its rows."""
         dialect, encoding, is_row = self.dialect, self.layout.encoding, self.found.kinds == ROW
-        text, ends, delimiter = self.text, self.found.ends, output_delimiter(dialect, text_format)
+        text, ends, delimiter = self.text, self.found.ends, output_delimiter(dialect, row_format)
         if delimiter == "\t" and dialect.delimiter not in ("\t", cells.ONE_COLUMN):
             if is_row.all() and dialect.delimiter.strip() and b'"' not in text and b"\t" not in text:
                 text = text.replace(dialect.delimiter.encode(), b"\t")
@@ -259,11 +292,42 @@ class Block:
                     for record, row in zip(records, is_row.tolist(), strict=True)
                 ]
                 text, ends = b"".join(lines), np.cumsum(list(map(len, lines)), dtype=np.int32)
-        return Records(text, ends, None if is_row.all() else is_row, delimiter, encoding)
+        return Records(text, ends, None if is_row.all() else is_row, delimiter, encoding, dialect.decimal)
+
+    def _table(self, values: Rows) -> ArrowTable:
+        """The rows as typed columns: those that were parsed from their `values`, and the others from their text."""
+        from quantize.table import schemas
+
+        layout = self.layout
+        parsed = {place: at for at, place in enumerate(layout.selection.parsed)}
+        others = [place for place in range(len(layout.columns)) if place not in parsed]
+        arrays = {place: schemas.narrowest_numbers(values[:, at]) for place, at in parsed.items()}
+        names = distinct_names(column.name or "unnamed" for column in layout.columns)
+        for place, texts in zip(others, self._texts(others, len(values)), strict=True):
+            is_text = layout.columns[place].kind == "text"
+            is_text |= layout.schema is not None and layout.schema.field(names[place]).type == pyarrow.string()
+            arrays[place] = texts if is_text else schemas.narrowest_of_text(texts, self._missing)
+        return pyarrow.table([arrays[place] for place in range(len(names))], names)
+
+    def _texts(self, places: list[int], n_rows: int) -> list[Any]:
+        """These columns as Arrow strings without padding, and null where a cell is empty."""
+        import pyarrow.compute
+
+        if not places:
+            return []
+        text = only_rows(self.text, self.found).decode(self.layout.encoding, "replace").encode()
+        table = None if b' "' in text else self._columns(text, dict.fromkeys(places, pyarrow.string()))
+        if table is None or len(table) != n_rows:
+            rows = [self.cells(index) for index in np.flatnonzero(self.found.kinds == ROW).tolist()]
+            found = [[row[place].encode(errors="replace") for row in rows] for place in places]
+        else:
+            found = [column.chunk(0) for column in table.columns]
+        trimmed = [pyarrow.compute.utf8_trim_whitespace(pyarrow.array(column, pyarrow.string())) for column in found]
+        return [pyarrow.compute.if_else(pyarrow.compute.equal(column, ""), None, column) for column in trimmed]
 
 
-def output_delimiter(dialect: Dialect, text_format: str) -> str:
-    if text_format == "tsv":
+def output_delimiter(dialect: Dialect, row_format: str) -> str:
+    if row_format == "tsv":
         return "\t"
     if dialect.delimiter == cells.ONE_COLUMN:
         return ";" if dialect.decimal == "," or dialect.has_commas else ","

@@ -1,32 +1,91 @@
-"""Pieces of a text file: a block that has been read, or a range that a worker reads for itself."""
+"""Files of lines, and their pieces: a block that has been read, or a range that a worker reads for itself."""
 
 from __future__ import annotations
 
 import io
 from collections.abc import Iterator
+from itertools import accumulate, pairwise
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple, Protocol
 
 import numpy as np
 
 from quantize.errors import QuantizeError
 from quantize.inputs import unzipped
-from quantize.table.sources import Batch, LineError
-from quantize.table.sources.text.parse import Block, TextLayout
-from quantize.table.sources.text.records import MAX_LINE, BlockReader
+from quantize.table.sources import Batch, LineError, Piece, TableSource
+from quantize.table.sources.text.records import MAX_LINE, BlockReader, Syntax, detect_encoding
 
-# A block is a megabyte, which stays in cache, or 400 bytes for each column, since Arrow's cost goes by the column.
-MIN_BLOCK_BYTES, BLOCK_BYTES_PER_COLUMN = 1 << 20, 400
+BLOCK_BYTES = 1 << 20  # which stay in cache
 USUAL_LINE = 1 << 12
+MAX_UNSPLIT_BYTES = 1 << 26  # of a file that one worker must read whole
+
+
+class LinesLayout(Protocol):
+    """The layout of a source of lines, which also knows how to read them."""
+
+    @property
+    def encoding(self) -> str: ...
+
+    @property
+    def block_bytes(self) -> int: ...
+
+    @property
+    def syntax(self) -> Syntax | None:
+        """How to find where records end; None if each is a line."""
+        ...
+
+    def read(self, text: bytes, row_format: str | None) -> Batch: ...
+
+
+class LinesSource(TableSource):
+    layout: Any  # a Layout and a LinesLayout
+    file_encoding: str
+    bom: bytes
+    rows_start = 0  # the length of the text above the rows
+    splittable: bool  # a worker can begin in the middle of the file
+    records_span_lines = False
+
+    def reader(self, file: IO[bytes]) -> BlockReader:
+        """A reader at the start of the file. This also notes how the file is encoded."""
+        encoding = self.options.encoding or detect_encoding(unzipped(file))
+        reader = BlockReader(stream := unzipped(file), encoding)
+        self.file_encoding, self.bom, self.splittable = encoding, reader.bom, stream is file and not reader.recoded
+        return reader
+
+    def pieces(self, remote_bytes: int | None, row_format: str | None) -> Iterator[Piece]:
+        path = self.input.path
+        if remote_bytes is None or path is None:
+            yield from self._blocks(self.layout.block_bytes)
+            return
+        size, start = path.stat().st_size, len(self.bom) + self.rows_start
+        if not self.splittable:
+            if size > MAX_UNSPLIT_BYTES:
+                raise QuantizeError("is gzipped or not UTF-8, so workers cannot share it out; convert or split it")
+            yield WholeFile(path, self.file_encoding, self.rows_start)
+            return
+        cuts = list(range(start, size, remote_bytes))
+        if self.records_span_lines:  # then only a pass through the file finds where they begin
+            lengths = (len(block.text) for block in self._blocks(remote_bytes) if isinstance(block.text, bytes))
+            cuts = [cut for cut in accumulate(lengths, initial=start) if cut < size]
+        yield from (ByteRange(path, first, last) for first, last in pairwise([*cuts, size]))
+
+    def _blocks(self, size: int) -> Iterator[TextBlock]:
+        with self.input.open() as file:
+            reader = BlockReader(unzipped(file), self.file_encoding)
+            reader.take(self.rows_start)
+            yield from _blocks(reader, self.layout, size)
+
+    def read_once(self) -> None:
+        self.input.read_once()
 
 
 class TextBlock(NamedTuple):
     text: bytes | QuantizeError  # a fault in reading on waits its turn, so that it gets its line number
 
-    def batches(self, layout: TextLayout, text_format: str | None) -> Iterator[Batch]:
+    def batches(self, layout: LinesLayout, row_format: str | None) -> Iterator[Batch]:
         if isinstance(self.text, QuantizeError):
             raise self.text
-        yield Block(self.text, layout).batch(text_format)
+        yield layout.read(self.text, row_format)
 
 
 class ByteRange(NamedTuple):
@@ -36,12 +95,12 @@ class ByteRange(NamedTuple):
     start: int
     stop: int
 
-    def batches(self, layout: TextLayout, text_format: str | None) -> Iterator[Batch]:
+    def batches(self, layout: LinesLayout, row_format: str | None) -> Iterator[Batch]:
         with self.path.open("rb") as file:
             start, stop = _line_start(file, self.start), _line_start(file, self.stop)
             file.seek(start)
             reader = BlockReader(io.BytesIO(file.read(stop - start)), layout.encoding)
-        return _batches(reader, layout, text_format)
+        return _batches(reader, layout, row_format)
 
 
 class WholeFile(NamedTuple):
@@ -51,28 +110,24 @@ class WholeFile(NamedTuple):
     encoding: str
     skipped: int
 
-    def batches(self, layout: TextLayout, text_format: str | None) -> Iterator[Batch]:
+    def batches(self, layout: LinesLayout, row_format: str | None) -> Iterator[Batch]:
         with self.path.open("rb") as file:
             reader = BlockReader(unzipped(file), self.encoding)
             reader.take(self.skipped)
-            yield from _batches(reader, layout, text_format)
+            yield from _batches(reader, layout, row_format)
 
 
-def block_size(layout: TextLayout) -> int:
-    return max(MIN_BLOCK_BYTES, BLOCK_BYTES_PER_COLUMN * layout.dialect.n_cells)
-
-
-def blocks(reader: BlockReader, layout: TextLayout, size: int) -> Iterator[TextBlock]:
+def _blocks(reader: BlockReader, layout: LinesLayout, size: int) -> Iterator[TextBlock]:
     try:
-        while text := reader.read(size, layout.dialect.syntax):
+        while text := reader.read(size, layout.syntax):
             yield TextBlock(text)
     except LineError as error:
         yield TextBlock(error)
 
 
-def _batches(reader: BlockReader, layout: TextLayout, text_format: str | None) -> Iterator[Batch]:
-    for block in blocks(reader, layout, block_size(layout)):
-        yield from block.batches(layout, text_format)
+def _batches(reader: BlockReader, layout: LinesLayout, row_format: str | None) -> Iterator[Batch]:
+    for block in _blocks(reader, layout, layout.block_bytes):
+        yield from block.batches(layout, row_format)
 
 
 def _line_start(file: IO[bytes], at: int) -> int:

@@ -1,0 +1,113 @@
+"""What `emit` asks of the rows: labels, distances or members, in any format, and to one output or to several."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from quantize.errors import QuantizeError
+from quantize.executor import Executor
+from quantize.table.columns import distinct_names
+from quantize.table.group import SourceGroup
+from quantize.table.labeling import Labeling
+from quantize.table.rows import DELIMITERS, RowWriter
+from quantize.table.scan import Job, Scan
+from quantize.table.sources import Batch, Layout, Schema, TableSource
+from quantize.table.writers import npy_file
+
+ADDED_COLUMNS = {"labels": ["cluster"], "distances": ["cluster", "distance"], "members": ["cluster", "count"]}
+
+
+class RowSink(NamedTuple):
+    """Where rows go as they stream by. `write` gets an input's place, and must use up the bytes."""
+
+    write: Callable[[int, Iterator[bytes]], None]
+    joined: bool  # all the inputs go to place 0, under one header
+
+
+class Emitter:
+    def __init__(self, table: SourceGroup, executor: Executor, sink: RowSink) -> None:
+        self._table, self._executor, self._sink = table, executor, sink
+        self._emit, self._format = table.options.emit, table.options.output_format().name
+        self.writes_rows = self._emit != "table" and self._format != "npy"
+        places = range(len(table.sources))
+        self._outputs = [places] if sink.joined or self._emit == "table" else [range(at, at + 1) for at in places]
+        as_text = any(self._format in source.text_formats for source in table.sources)
+        delimited = self.writes_rows and self._format in DELIMITERS
+        if sink.joined and delimited and as_text and len({source.record_shape() for source in table.sources}) > 1:
+            raise QuantizeError("their columns or delimiters differ, so their rows cannot form one table; use -o DIR/")
+
+    def needs_schema(self, source: TableSource) -> bool:
+        """Whether the columns and types of all its rows must be known before any is written."""
+        typed = self.writes_rows and self._format not in source.text_formats
+        return typed and (self._format != "jsonl" or self._emit == "members")
+
+    def run(self, labeling: Labeling) -> None:
+        """Label every source, and send what the options ask for to the sink."""
+        for places in self._outputs:
+            if self.writes_rows:
+                self._sink.write(places[0], self._rows(labeling, places))
+                continue
+            n_before = len(labeling.labels)
+            for place in places:
+                list(labeling.run(place, None))
+            if self._emit == "members":
+                assert labeling.members is not None
+                self._sink.write(places[0], npy_file([labeling.members.values]))
+            elif self._emit != "table":
+                kept = labeling.labels if self._emit == "labels" else labeling.distances
+                self._sink.write(places[0], npy_file(kept[n_before:]))
+
+    def write_labels(self, by_source: Sequence[Any]) -> None:
+        """Write labels that are known already, as npy."""
+        for places in self._outputs:
+            self._sink.write(places[0], npy_file([by_source[place] for place in places]))
+
+    def _rows(self, labeling: Labeling, places: range) -> Iterator[bytes]:
+        sources = [self._table.sources[place] for place in places]
+        schema = _widest([self._schema(place) for place in places if self.needs_schema(self._table.sources[place])])
+        names = {name for source in sources for name in source.record_shape()[1:]} | set(schema.names if schema else ())
+        own = ADDED_COLUMNS[str(self._emit)]
+        added = tuple(distinct_names([*names, *own])[-len(own) :])
+        writer = RowWriter(self._format, labeling.model.clusters, added, schema)
+        head = sources[0].head(added, self._format) if self._format in sources[0].text_formats else writer.header()
+
+        def parts() -> Iterator[Any]:
+            for place in places:
+                yield from labeling.run(place, writer)
+            if members := labeling.members:
+                counts = labeling.tally.weights[members.labels]
+                whole = (counts == np.rint(counts)).all() and counts.max(initial=0) < 2**53
+                yield writer.labeled(members.records, members.labels, counts.astype(np.int64) if whole else counts)
+
+        for piece in writer.file(parts()):
+            yield head + piece  # the head waits for the first rows, so that an early fault writes nothing
+            head = b""
+
+    def _schema(self, place: int) -> Schema:
+        """The types that hold all of a source's rows. Unless its file states them, that takes a pass."""
+        source = self._table.sources[place]
+        while source.layout.schema is None:
+            scan, schema = Scan(self._table, [place], self._executor, Job(_schema_of, "parquet")), None
+            for scanned in scan:
+                schema = _widest([schema, *self._executor.gather([scanned.result])])
+                if schema is not None and source.is_widest(schema):
+                    break
+            if not scan.misread:
+                source.settle(schema)
+        return source.layout.schema
+
+
+def _schema_of(batches: list[Batch], layout: Layout) -> Schema:
+    return _widest([batch.records.schema for batch in batches])  # type: ignore[union-attr]
+
+
+def _widest(found: Sequence[Schema]) -> Schema:
+    if not (found := [schema for schema in found if schema is not None]):
+        return None
+    from quantize.table.schemas import widest
+
+    return reduce(widest, found)

@@ -1,0 +1,87 @@
+"""Giving Arrow types to cells that have none, and finding types that hold the rows of many batches."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow
+import pyarrow.compute as compute
+
+from quantize.arrays import Rows
+from quantize.table.sources import ArrowTable, Schema
+
+Array = Any  # a pyarrow.Array
+
+MAX_EXACT_INTEGER = 2**53  # of a float64
+# Text is typed only if nothing is lost, so 00123 and an identifier of 20 digits stay text.
+_INTEGER, _DECIMAL = r"^-?(0|[1-9]\d{0,17})$", r"^-?(0|[1-9]\d{0,14})(\.\d+([eE][-+]?\d+)?|[eE][-+]\d+)?$"
+
+
+def narrowest_numbers(values: Rows) -> Array:
+    """(n,) floats, in which NaN is no value, as integers if they all are whole."""
+    gaps = np.isnan(values)
+    known = np.where(gaps, 0, values)
+    whole = (known == np.rint(known)).all() and np.abs(known).max(initial=0) < MAX_EXACT_INTEGER
+    return pyarrow.array(known.astype(np.int64) if whole else known, mask=gaps if gaps.any() else None)
+
+
+def without(texts: Array, missing: Collection[str]) -> Array:
+    """The strings, with null for those that mean no value."""
+    return compute.if_else(compute.is_in(texts, pyarrow.array(list(missing), texts.type)), None, texts)
+
+
+def narrowest_of_text(texts: Array, missing: Collection[str]) -> Array:
+    """Strings as integers or as floats, if they all are."""
+    known = without(texts, missing)
+    for pattern, kind in ((_INTEGER, pyarrow.int64()), (_DECIMAL, pyarrow.float64())):
+        if compute.all(compute.match_substring_regex(known, pattern), min_count=0).as_py():
+            return known.cast(kind)
+    return texts
+
+
+def from_cells(cells: Sequence[Any]) -> Array:
+    """Python values as one type or, if they are of several, as text."""
+    try:
+        return pyarrow.array(cells)
+    except (pyarrow.ArrowException, OverflowError, UnicodeError):
+        return _as_text(cells)
+
+
+def _as_text(cells: Iterable[Any]) -> Array:
+    texts = (cell if cell is None or isinstance(cell, str) else json.dumps(cell, default=str) for cell in cells)
+    return pyarrow.array([text and text.encode(errors="replace") for text in texts], pyarrow.string())
+
+
+def widest(one: Schema, other: Schema) -> Schema:
+    """The columns of both, each of a type that holds both's values."""
+    if one.equals(other):
+        return one
+    fields = {field.name: field for field in one}
+    for field in other:
+        pair = [pyarrow.schema([fields.get(field.name, field)]), pyarrow.schema([field])]
+        try:
+            fields[field.name] = pyarrow.unify_schemas(pair, promote_options="permissive").field(0)
+        except pyarrow.ArrowException:
+            fields[field.name] = pyarrow.field(field.name, pyarrow.string())
+    return pyarrow.schema([field.with_nullable(True) for field in fields.values()])
+
+
+def conformed(table: ArrowTable, schema: Schema) -> ArrowTable:
+    """The table with the columns and types of a schema that `widest` gave."""
+    if table.schema.equals(schema):
+        return table.replace_schema_metadata(schema.metadata)
+    present = set(table.column_names)
+    arrays = [
+        _cast(table[field.name], field.type) if field.name in present else pyarrow.nulls(len(table), field.type)
+        for field in schema
+    ]
+    return pyarrow.table(arrays, schema=schema)
+
+
+def _cast(column: Array, kind: Any) -> Array:
+    if column.type == kind or not (pyarrow.types.is_nested(column.type) or column.type == pyarrow.null()):
+        return column.cast(kind, safe=False)
+    return _as_text(column.to_pylist()) if kind == pyarrow.string() else pyarrow.array(column.to_pylist(), kind)

@@ -1,0 +1,242 @@
+"""JSON Lines: a record or an array on each line.
+
+Arrow's parser takes a block whose values have the types of the first ones. Any other is read line by line.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow
+import pyarrow.json
+
+from quantize.errors import QuantizeError
+from quantize.inputs import Input
+from quantize.table import columns, schemas
+from quantize.table.options import TableOptions
+from quantize.table.sources import (
+    TOTAL_WORDS,
+    ArrowTable,
+    Batch,
+    Layout,
+    LineError,
+    Records,
+    RowError,
+    Schema,
+    Surroundings,
+    typed,
+)
+from quantize.table.sources.text.cells import is_meant_as_number
+from quantize.table.sources.text.pieces import BLOCK_BYTES, LinesSource
+from quantize.table.sources.text.records import count_lines
+from quantize.table.sources.typed import TypedLayout
+from quantize.text import plural
+
+SAMPLE_BYTES, SAMPLE_LINES = 1 << 15, 20  # the columns are judged by this much, and by at least so many lines
+MAX_REVISIONS = 4  # a file that keeps bringing new keys has no fixed columns to find
+ITEMS = "items"  # the key that an array gets, since Arrow reads only records
+
+
+class NewKeyError(QuantizeError):
+    """Its argument is a line with a value for a key that had none in the first lines."""
+
+
+@dataclass(frozen=True)
+class JsonLayout(TypedLayout):
+    encoding: str
+    sample_types: Schema  # of the first lines
+    array_names: tuple[str, ...]  # of the items, if the lines are arrays
+    finds_keys: bool  # a key that the first lines lack is news
+
+    block_bytes = BLOCK_BYTES
+    syntax = None
+
+    def read(self, text: bytes, row_format: str | None) -> Batch:
+        if self.encoding != "utf-8":
+            text = text.decode(self.encoding, "replace").encode()
+        n_lines, as_text = count_lines(text), row_format == "jsonl" and not self.array_names
+        table = self._by_arrow(text, whole=bool(row_format) and not as_text)
+        if table is None or len(table) != n_lines:  # a blank line, or two records on one
+            table = _table(_parsed(text, self.array_names))
+        try:
+            values = self.numbers(table)
+        except RowError as error:
+            filled = [place for place, line in enumerate(text.splitlines()) if not _is_blank(line)]
+            raise LineError(filled[error.line], error.detail) from None
+        last = text[text.rfind(b"\n", 0, len(text.rstrip())) + 1 :]
+        if self.finds_keys and any(self._has_new_key(record) for record in _parsed(last, ())):
+            raise NewKeyError(last)
+        says_total = any(
+            map(TOTAL_WORDS.search, re.findall(r'[:\[,]\s*"([^"]*)"(?!\s*:)', last.decode(errors="replace")))
+        )
+        records = table if row_format else None
+        if as_text:
+            records = _open_records(text, self.parsed_roots[0])
+        return Batch(values, records, says_total, Surroundings(n_lines))
+
+    def _has_new_key(self, record: dict[str, Any]) -> bool:
+        known = {field.name for field in self.sample_types if field.type != pyarrow.null()}
+        return any(key not in known and value is not None for key, value in record.items())
+
+    def _by_arrow(self, text: bytes, whole: bool) -> ArrowTable | None:
+        """The columns that are parsed or, if `whole`, all of them; or None if the lines are not plain."""
+        if self.array_names:
+            return None if whole else self._arrays_by_arrow(text)
+        fields = self.sample_types if whole else map(self.sample_types.field, self.parsed_roots)
+        # A column that began with whole numbers may go on with fractions.
+        wide = [field if whole else field.with_type(_widened(field.type)) for field in fields]
+        return _read_json(text, pyarrow.schema(wide), "error" if whole else "ignore")
+
+    def _arrays_by_arrow(self, text: bytes) -> ArrowTable | None:
+        wrapped = b'{"%s":%s}' % (ITEMS.encode(), text.rstrip().replace(b"\n", b'}\n{"%s":' % ITEMS.encode()))
+        table = _read_json(wrapped, pyarrow.schema([(ITEMS, pyarrow.list_(pyarrow.float64()))]), "error")
+        if table is None:
+            return None
+        lists, width = table[ITEMS].combine_chunks(), len(self.array_names)
+        if (np.diff(lists.offsets.to_numpy()) != width).any():
+            return None
+        values = lists.values.to_numpy(zero_copy_only=False).reshape(-1, width)
+        return pyarrow.table(list(np.ascontiguousarray(values.T)), list(self.array_names))
+
+
+class Source(LinesSource):
+    layout: JsonLayout
+    _array_names: tuple[str, ...] = ()
+    _above = 0  # lines above the rows
+
+    def __init__(self, source: Input, options: TableOptions) -> None:
+        super().__init__(source, options)
+        with source.open() as file:
+            reader = self.reader(file)
+            head = reader.read(SAMPLE_BYTES, None)
+            while (
+                count_lines(head) < SAMPLE_LINES and len(head) < BLOCK_BYTES and (more := reader.read(len(head), None))
+            ):
+                head += more
+        self._encoding, self._revisions = reader.encoding, 0
+        self._sample = head.decode(reader.encoding, "replace").encode()
+        first, *others = (line for line in self._sample.splitlines() if not _is_blank(line))
+        try:
+            value = json.loads(first)
+        except (ValueError, RecursionError):
+            if first.rstrip().endswith((b",", b"[", b"{")):
+                raise QuantizeError("is JSON, and not JSON Lines, which has a whole record on each line") from None
+            value = None  # its fault is named below
+        nested = isinstance(value, list) or (value and any(isinstance(item, list | dict) for item in value.values()))
+        if nested and not others and options.map is None:
+            raise QuantizeError("is one JSON document, and not JSON Lines, which has a row on each line")
+        if isinstance(value, list):
+            self._name_items(value, head)
+        else:
+            self.text_formats = ("jsonl",)
+        self._judge()
+
+    def _name_items(self, first: list[Any], head: bytes) -> None:
+        """A first array of only words has the names."""
+        columns.check_width(len(first))
+        words = all(isinstance(item, str) and not is_meant_as_number(item) for item in first)
+        self.named = words if self.options.header is None else self.options.header
+        names = (columns.plain_name(str(item).strip()) or "Unnamed: 0" for item in first)
+        self._array_names = tuple(columns.distinct_names(names) if self.named else columns.default_names(len(first)))
+        if self.named:
+            self.rows_start = re.match(rb"\s*[^\r\n]*(\r\n|\r|\n)", head).end()  # type: ignore[union-attr]
+            self._above = count_lines(head[: self.rows_start])
+            self._sample = head[self.rows_start :].decode(self._encoding, "replace").encode()
+
+    def _judge(self) -> None:
+        try:
+            records = _parsed(self._sample, self._array_names)
+        except LineError as error:
+            raise error.moved(self._above) from None
+        if not records:
+            raise QuantizeError("has a header but no rows")
+        sample = _table(records)
+        found = typed.typed_layout(sample, self.options)
+        chosen = self.options.columns is not None or self.options.supplied is not None
+        finds_keys = not (chosen or self._array_names) and self._revisions < MAX_REVISIONS
+        self.layout = JsonLayout(
+            found.columns, found.selection, found.missing, found.fields, found.decimal,
+            self._encoding, sample.schema, self._array_names, finds_keys,
+        )  # fmt: skip
+
+    def above_rows(self) -> Surroundings:
+        return Surroundings(self._above)
+
+    def revise(self, fault: QuantizeError) -> bool:
+        if isinstance(fault, NewKeyError):
+            self._sample, self._revisions = self._sample + fault.args[0], self._revisions + 1
+            self._judge()
+        return isinstance(fault, NewKeyError)
+
+    def rows_stand(self, before: Layout, earlier: Surroundings) -> bool:
+        return before.parsed_names == self.layout.parsed_names
+
+
+def _is_blank(line: bytes) -> bool:
+    return not line.strip(b" \t\r\n\x1a")
+
+
+def _parsed(text: bytes, array_names: Sequence[str]) -> list[dict[str, Any]]:
+    """Each line that is not blank as a record. Raises LineError."""
+    records: list[Any] = []
+    for place, line in enumerate(text.splitlines()):
+        if _is_blank(line):
+            continue
+        try:
+            value = json.loads(line.decode(errors="replace"))
+        except (ValueError, RecursionError) as error:
+            raise LineError(
+                place, f" is not valid JSON: {getattr(error, 'msg', 'it is too long or too deep')}"
+            ) from None
+        if not isinstance(value, list if array_names else dict):
+            raise LineError(place, f" is not {'an array' if array_names else 'a record'}, as the first line is")
+        if isinstance(value, list) and len(value) != len(array_names):
+            raise LineError(place, f" has {plural(len(value), 'item')} where the table has {len(array_names):,}")
+        records.append(dict(zip(array_names, value, strict=True)) if array_names else value)
+    return records
+
+
+def _table(records: list[dict[str, Any]]) -> ArrowTable:
+    keys = list(dict.fromkeys(key for record in records for key in record)) or [""] * bool(records)
+    columns.check_width(len(keys))
+    arrays = [schemas.from_cells([record.get(key) for record in records]) for key in keys]
+    return pyarrow.table(arrays, [key.encode(errors="replace").decode() for key in keys])
+
+
+def _widened(kind: Any) -> Any:
+    if pyarrow.types.is_struct(kind):
+        return pyarrow.struct([field.with_type(_widened(field.type)) for field in kind])
+    if pyarrow.types.is_list(kind):
+        return pyarrow.list_(_widened(kind.value_type))
+    return pyarrow.float64() if kind in (pyarrow.int64(), pyarrow.null()) else kind
+
+
+def _read_json(text: bytes, schema: Schema, other_keys: str) -> ArrowTable | None:
+    if not text.lstrip().startswith(b"{"):
+        return None
+    try:
+        table = pyarrow.json.read_json(
+            pyarrow.py_buffer(text),
+            pyarrow.json.ReadOptions(use_threads=False, block_size=len(text) + 1),
+            pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior=other_keys),
+            memory_pool=pyarrow.system_memory_pool(),
+        )
+        table.validate(full=True)
+    except pyarrow.ArrowException:
+        return None
+    return table
+
+
+def _open_records(text: bytes, some_key: str) -> Records:
+    """The lines as they came, less their closing braces."""
+    opened = text.replace(b"}\n", b"\n")
+    if len(text) - len(opened) != count_lines(text) or b"\r" in text:
+        opened = b"".join(line.rstrip()[:-1] + b"\n" for line in text.splitlines() if not _is_blank(line))
+    if b"{\n" in opened or b" \n" in opened:  # an added member needs one before it
+        opened = re.sub(rb"(?m)^[ \t]*\{[ \t]*$", lambda _: b"{%s:null" % json.dumps(some_key).encode(), opened)
+    return Records(opened, np.flatnonzero(np.frombuffer(opened, np.uint8) == ord("\n")).astype(np.int32) + 1, None)

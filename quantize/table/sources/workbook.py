@@ -1,0 +1,116 @@
+"""Workbooks: xlsx, xls and ods. A sheet is written out as a CSV, and so is read by the very same rules."""
+
+from __future__ import annotations
+
+import io
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from typing import IO, Any
+
+from quantize import formats
+from quantize.errors import QuantizeError
+from quantize.inputs import Input
+from quantize.options import missing_extra
+from quantize.table import columns
+from quantize.table.options import TableOptions
+from quantize.table.sources import text
+from quantize.text import listed
+
+MAX_UNZIPPED_BYTES = 2_000_000_000  # a sheet is held whole, at several times that
+TYPED_FORMATS = ("jsonl", "parquet", "npy")  # which no spreadsheet takes formulas from
+
+
+class Source(text.Source):
+    def __init__(self, source: Input, options: TableOptions) -> None:
+        if lack := missing_extra("python_calamine", "excel"):
+            raise QuantizeError(f"is a workbook, which {lack}")
+        import python_calamine as calamine
+
+        with source.open() as file, _naming_damage():
+            _check_size(file)
+            book = calamine.CalamineWorkbook.from_filelike(file)
+        sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == calamine.SheetTypeEnum.WorkSheet]
+        self._has_others = len(sheets) > 1 and options.sheet is None
+        names = [sheet.name for sheet in sheets if sheet.visible == calamine.SheetVisibleEnum.Visible]
+        if options.sheet is not None:
+            names = [_named([sheet.name for sheet in sheets], options.sheet)]
+        self._open_first_table(book, names, source.name, options)
+
+    def _open_first_table(self, book: Any, names: list[str], title: str, options: TableOptions) -> None:
+        """Open the first sheet with named columns of numbers or, failing that, the first with any numbers."""
+        as_csv = replace(options, delimiter=",", encoding="utf-8")
+        faults: list[str] = []
+        bare: dict[str, Any] = {}  # what this source was for the first sheet that had numbers and no names
+        for self._sheet in names:
+            with _naming_damage():
+                data = _csv(book.get_sheet_by_name(self._sheet, load_merged_cells=False), options)
+            try:
+                super().__init__(Input(title, stream=io.BytesIO(data), format=formats.TEXT), as_csv)
+                self.select(options.supplied.names if options.supplied else None)
+            except QuantizeError as fault:
+                faults += [f"sheet {self._sheet}: {fault}"] * bool(data.strip())
+                continue
+            if self.named or len(self.layout.names) > 1:
+                return
+            bare = bare or dict(vars(self))
+        if not bare:
+            raise QuantizeError(faults[-1] if faults else "has no sheet with anything in it")
+        vars(self).update(bare)
+
+    def notices(self) -> list[str]:
+        return [f"read sheet {self._sheet}; --sheet picks another"] * self._has_others + super().notices()
+
+
+@contextmanager
+def _naming_damage() -> Iterator[None]:
+    import python_calamine as calamine
+
+    try:
+        yield
+    except calamine.PasswordError:
+        raise QuantizeError("has a password; save a copy without one") from None
+    except BaseException as error:  # Rust's panic is no Exception
+        if not isinstance(error, calamine.CalamineError | ValueError | OverflowError) and not _is_panic(error):
+            raise
+        if isinstance(error, QuantizeError):
+            raise
+        cause = " ".join(str(error).split())[:120]
+        if "limit" in cause:
+            raise QuantizeError(f"has too large a sheet; look for a stray cell far from the table ({cause})") from None
+        raise QuantizeError(f"is a damaged workbook, or another kind of document ({cause})") from None
+
+
+def _is_panic(error: BaseException) -> bool:
+    return type(error).__name__ == "PanicException"
+
+
+def _check_size(file: IO[bytes]) -> None:
+    with suppress(zipfile.BadZipFile, NotImplementedError), zipfile.ZipFile(file) as archive:
+        if (size := max((part.file_size for part in archive.infolist()), default=0)) > MAX_UNZIPPED_BYTES:
+            raise QuantizeError(f"has a part of {size:,} bytes unzipped, over the limit of {MAX_UNZIPPED_BYTES:,}")
+    file.seek(0)
+
+
+def _named(names: list[str], wanted: str) -> str:
+    """A name wins over a position, as it does for a column."""
+    place = columns.position([columns.Column(name.strip()) for name in names], wanted.strip())
+    if place is None:
+        raise QuantizeError(f"has no sheet {wanted!r}; its {len(names):,} are {listed(names)}")
+    return names[place]
+
+
+def _csv(sheet: Any, options: TableOptions) -> bytes:
+    """The sheet's used cells. Blank lines stand for the rows above them, so that a line's number is its row's."""
+    inert = str if options.format in TYPED_FORMATS else columns.inert_cell
+
+    def written(cell: Any) -> str:
+        if isinstance(cell, float):
+            digits = repr(cell).removesuffix(".0")
+            return columns.quoted(digits.replace(".", ",")) if options.decimal == "," else digits
+        words = columns.quoted(inert(str(cell)))
+        return f'"{words}"' if words.lstrip()[:1] == "#" else words  # a sheet has no comments
+
+    lines = "".join([",".join(map(written, row)) + "\n" for row in sheet.to_python()])
+    return ("\n" * int((sheet.start or [0])[0]) + lines).encode(errors="replace")
