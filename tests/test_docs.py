@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import CASES, MARBLE, POINTS, SAMPLES, TESTS, blobs, small_photo, video
 
@@ -33,6 +34,10 @@ def readers_folder(run):
     for name in ("points", "big", "train", "new"):
         shutil.copy(POINTS, f"{name}.csv")
     np.save("vectors.npy", blobs(500, 48, 20)[0].astype(np.float32))
+    frame = pd.DataFrame(blobs(200, 2, 3, spread=0.1)[0], columns=["lat", "lon"]).assign(year=2020)
+    frame.to_excel("customers.xlsx", index=False)
+    frame.to_parquet("days.parquet")
+    frame.to_json("stops.jsonl", orient="records", lines=True)
 
 
 @pytest.mark.parametrize("page", ["usage.md", "recipes.md", "animation.md"])

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import psutil
 import pytest
 from helpers import COMMAND, FOUR, MARBLE, POINTS, blobs, heavy_tails, numbers, save_csv, small_photo, sse
@@ -89,6 +90,20 @@ def test_options_and_labels_work_as_they_do_locally(run, remote, options):
     Path("in.csv").write_text("\n".join(["Title", "", "note;a;b;c;w", "gap;;;;", *lines]))
     there, here = (run("in.csv", "-k", 4, *options, "--emit", "labels", "-q", *more) for more in (remote, ()))
     assert there.stdout == here.stdout and there.err == here.err and "sum of the others" in there.err
+
+
+@pytest.mark.parametrize("form", ["parquet", "jsonl", "arrow"])
+def test_typed_files_are_shared_out_and_give_what_they_do_locally(scheduler, tmp_path, form):
+    frame = pd.DataFrame(blobs(20_000, 2, 4, spread=0.05)[0], columns=["lat", "lon"]).assign(name="n", id=range(20_000))
+    path = tmp_path / f"a.{form}"
+    {
+        "parquet": lambda: frame.to_parquet(path, row_group_size=3000),
+        "jsonl": lambda: frame.to_json(path, orient="records", lines=True),
+        "arrow": lambda: frame.to_feather(path, chunksize=3000),
+    }[form]()
+    for emit, written in (("members", "csv"), ("labels", "npy"), ("labels", "jsonl")):
+        options = {"metric": "geo", "emit": emit, "format": written}
+        assert reduce_table(path, 4, scheduler=scheduler, **options).data == reduce_table(path, 4, **options).data
 
 
 def test_many_files_of_any_form_share_a_table_which_maps_too(run, remote):

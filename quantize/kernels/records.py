@@ -9,6 +9,8 @@ RETURN = cython.declare(cython.uchar, 13)
 SPACE = cython.declare(cython.uchar, 32)
 QUOTE = cython.declare(cython.uchar, 34)
 HASH = cython.declare(cython.uchar, 35)
+OPENING_BRACE = cython.declare(cython.uchar, 123)
+CLOSING_BRACE = cython.declare(cython.uchar, 125)
 
 # The bits of a byte's class, and the kinds of record. quantize.table.sources.text.records has the same.
 OPENS_CELL = cython.declare(cython.uchar, 1)
@@ -85,8 +87,13 @@ def keep_rows(text: InU8, ends: InI32, kinds: InU8, out: U8) -> int:
     return length
 
 
-def append_cells(text: InU8, ends: InI32, choices: InI32, cells: InU8, cell_starts: InI32, out: U8) -> int:
-    """Copy each record with cell number `choices[record]` before its line break. Returns the length of `out`."""
+def append_cells(
+    text: InU8, ends: InI32, choices: InI32, cells: InU8, cell_starts: InI32, is_json: cython.bint, out: U8
+) -> int:
+    """Copy each record with cell number `choices[record]` before its line break or, in JSON, its closing brace.
+
+    Returns the length of `out`.
+    """
     record: Size
     at: Size
     start: Size = 0
@@ -96,9 +103,18 @@ def append_cells(text: InU8, ends: InI32, choices: InI32, cells: InU8, cell_star
             stop: Size = ends[record]
             while stop > start and (text[stop - 1] == LINE_FEED or text[stop - 1] == RETURN):
                 stop -= 1
+            first: Size = cell_starts[choices[record]]
+            if is_json and first < cell_starts[choices[record] + 1]:
+                stop -= 1
+                while stop > start and text[stop] != CLOSING_BRACE:
+                    stop -= 1
+                at = stop - 1
+                while at > start and text[at] <= SPACE:
+                    at -= 1
+                first += at >= start and text[at] == OPENING_BRACE  # an empty record needs no comma
             memcpy(cython.address(out[length]), cython.address(text[start]), stop - start)
             length += stop - start
-            for at in range(cell_starts[choices[record]], cell_starts[choices[record] + 1]):
+            for at in range(first, cell_starts[choices[record] + 1]):
                 out[length] = cells[at]
                 length += 1
             for at in range(stop, ends[record]):

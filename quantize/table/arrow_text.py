@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
@@ -27,8 +28,8 @@ def delimited_records(table: ArrowTable, delimiter: str) -> Records:
 
 
 def json_records(table: ArrowTable) -> Records:
-    """The rows as JSON records without their closing braces."""
-    return _records(joined([*_members(table.column_names, table.columns), "\n"]))
+    """The rows as JSON records."""
+    return _records(joined([*_members(table.column_names, table.columns), "}\n"]))
 
 
 def joined(parts: Sequence[Array | str], separator: str = "") -> Array:
@@ -39,12 +40,13 @@ def joined(parts: Sequence[Array | str], separator: str = "") -> Array:
 def buffers(texts: Array) -> tuple[Uint8s, Labels]:
     """The bytes of n strings, and the (n + 1,) offsets at which they start and the last one ends."""
     _, offsets, data = texts.buffers()
-    return np.frombuffer(data, np.uint8), np.frombuffer(offsets, np.int32, len(texts) + 1, 4 * texts.offset)
+    starts = np.frombuffer(offsets, np.int32, len(texts) + 1, 4 * texts.offset)
+    return np.frombuffer(data or b"", np.uint8)[starts[0] : starts[-1]], starts - starts[0]
 
 
 def _records(lines: Array) -> Records:
     data, offsets = buffers(lines)
-    return Records(data[: offsets[-1]].tobytes(), offsets[1:], None)
+    return Records(data.tobytes(), offsets[1:], None)
 
 
 def _as_strings(array: Array) -> Array:
@@ -71,6 +73,16 @@ def _rewritten(texts: Array, pattern: str, rewrite: Callable[[str], str]) -> Arr
     return compute.replace_with_mask(texts, mask, pyarrow.array(map(rewrite, texts.filter(mask).to_pylist())))
 
 
+def _holds_any(texts: Array, letters: bytes) -> bool:
+    """A look at the bytes, which is far quicker than a pattern."""
+    data = buffers(texts)[0].tobytes()
+    return any(letter in data for letter in letters)
+
+
+def _escaped(found: re.Match[str]) -> str:
+    return json.dumps(found[0])[1:-1]
+
+
 def _is_number(kind: Any) -> bool:
     return bool(types.is_integer(kind) or types.is_floating(kind) or types.is_decimal(kind) or types.is_boolean(kind))
 
@@ -79,7 +91,10 @@ def _cells(array: Array) -> Array:
     if _is_number(array.type):
         return _as_strings(array)
     texts = _json(array, null=None) if types.is_nested(array.type) else _as_strings(array)
-    texts = _rewritten(texts, f"^{FORMULA}", inert_cell)
+    if _holds_any(texts, b"=+-@"):
+        texts = _rewritten(texts, f"^{FORMULA}", inert_cell)
+    if not _holds_any(texts, b',;"\t|\r\n#'):
+        return texts
     needs_quotes = compute.match_substring_regex(texts, r'[,;"\t|\r\n]|^ *#')  # a bare # may begin a comment
     return _unless(needs_quotes, texts, lambda: joined(['"', compute.replace_substring(texts, '"', '""'), '"']))
 
@@ -109,7 +124,9 @@ def _json(array: Array, null: str | None = "null") -> Array:
     else:
         texts = _as_strings(array)
         for letter in '\\"\n':
-            texts = compute.replace_substring(texts, letter, json.dumps(letter)[1:-1])
-        controls = {code: json.dumps(chr(code))[1:-1] for code in range(32)}
-        texts = joined(['"', _rewritten(texts, r"[\x00-\x1f]", lambda text: text.translate(controls)), '"'])
+            if _holds_any(texts, letter.encode()):
+                texts = compute.replace_substring(texts, letter, json.dumps(letter)[1:-1])
+        if buffers(texts)[0].min(initial=ord(" ")) < ord(" "):
+            texts = _rewritten(texts, r"[\x00-\x1f]", lambda text: re.sub(r"[\0-\x1f]", _escaped, text))
+        texts = joined(['"', texts, '"'])
     return _unless(compute.or_(array.is_null(), texts.is_null()), texts, lambda: pyarrow.scalar(null, pyarrow.string()))

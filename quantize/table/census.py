@@ -135,6 +135,7 @@ class Census:
             mine.footer_needs_blank or (theirs.footer_needs_blank and mine.ends_blank is None),
             mine.footer_lines + theirs.footer_lines,
             mine.has_decimal_mark or theirs.has_decimal_mark,
+            mine.is_irregular or theirs.is_irregular,
         )
         self.n_rows, self.n_empty = self.n_rows + later.n_rows, self.n_empty + later.n_empty
         self.n_complete += later.n_complete

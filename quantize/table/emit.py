@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from quantize.arrays import Labels
 from quantize.errors import QuantizeError
 from quantize.executor import Executor
+from quantize.table.account import Account
 from quantize.table.columns import distinct_names
 from quantize.table.group import SourceGroup
-from quantize.table.labeling import Labeling
+from quantize.table.labeling import Labeling, with_known_labels
 from quantize.table.rows import DELIMITERS, RowWriter
 from quantize.table.scan import Job, Scan
 from quantize.table.sources import Batch, Layout, Schema, TableSource
@@ -49,7 +52,8 @@ class Emitter:
         """Label every source, and send what the options ask for to the sink."""
         for places in self._outputs:
             if self.writes_rows:
-                self._sink.write(places[0], self._rows(labeling, places))
+                writer = self._writer(places, labeling.model.clusters)
+                self._write(places, writer, _labeled_rows(labeling, places, writer))
                 continue
             n_before = len(labeling.labels)
             for place in places:
@@ -61,31 +65,39 @@ class Emitter:
                 kept = labeling.labels if self._emit == "labels" else labeling.distances
                 self._sink.write(places[0], npy_file(kept[n_before:]))
 
-    def write_labels(self, by_source: Sequence[Any]) -> None:
-        """Write labels that are known already, as npy."""
-        for places in self._outputs:
-            self._sink.write(places[0], npy_file([by_source[place] for place in places]))
+    def takes_known_labels(self, accounts: Sequence[Account]) -> bool:
+        """Whether a fit's own labels are all that it needs, so that no row must be parsed again."""
+        if self._emit != "labels" or not self.writes_rows:
+            return self._emit == "labels"
+        return not self._executor.remote and all(
+            not account.census.surroundings.is_irregular
+            and (self._format in source.text_formats or not source.text_formats)
+            for source, account in zip(self._table.sources, accounts, strict=True)
+        )
 
-    def _rows(self, labeling: Labeling, places: range) -> Iterator[bytes]:
+    def write_labels(self, labels: Sequence[Labels], clusters: tuple[str, ...]) -> None:
+        """Write each source's labels, which are known already."""
+        for places in self._outputs:
+            if not self.writes_rows:
+                self._sink.write(places[0], npy_file([labels[place] for place in places]))
+                continue
+            writer = self._writer(places, clusters)
+            parts = (with_known_labels(self._table.sources[place], labels[place], writer) for place in places)
+            self._write(places, writer, chain.from_iterable(parts))
+
+    def _writer(self, places: range, clusters: tuple[str, ...]) -> RowWriter:
         sources = [self._table.sources[place] for place in places]
         schema = _widest([self._schema(place) for place in places if self.needs_schema(self._table.sources[place])])
         names = {name for source in sources for name in source.record_shape()[1:]} | set(schema.names if schema else ())
         own = ADDED_COLUMNS[str(self._emit)]
-        added = tuple(distinct_names([*names, *own])[-len(own) :])
-        writer = RowWriter(self._format, labeling.model.clusters, added, schema)
-        head = sources[0].head(added, self._format) if self._format in sources[0].text_formats else writer.header()
+        return RowWriter(self._format, clusters, tuple(distinct_names([*names, *own])[-len(own) :]), schema)
 
-        def parts() -> Iterator[Any]:
-            for place in places:
-                yield from labeling.run(place, writer)
-            if members := labeling.members:
-                counts = labeling.tally.weights[members.labels]
-                whole = (counts == np.rint(counts)).all() and counts.max(initial=0) < 2**53
-                yield writer.labeled(members.records, members.labels, counts.astype(np.int64) if whole else counts)
-
-        for piece in writer.file(parts()):
-            yield head + piece  # the head waits for the first rows, so that an early fault writes nothing
-            head = b""
+    def _write(self, places: range, writer: RowWriter, parts: Iterator[Any]) -> None:
+        first = self._table.sources[places[0]]
+        head = first.head(writer.added, self._format) if self._format in first.text_formats else writer.header()
+        pieces = writer.file(parts)
+        # The head waits for the first rows, so that an early fault writes nothing.
+        self._sink.write(places[0], (piece if at else head + piece for at, piece in enumerate(pieces)))
 
     def _schema(self, place: int) -> Schema:
         """The types that hold all of a source's rows. Unless its file states them, that takes a pass."""
@@ -99,6 +111,15 @@ class Emitter:
             if not scan.misread:
                 source.settle(schema)
         return source.layout.schema
+
+
+def _labeled_rows(labeling: Labeling, places: range, writer: RowWriter) -> Iterator[Any]:
+    for place in places:
+        yield from labeling.run(place, writer)
+    if members := labeling.members:
+        counts = labeling.tally.weights[members.labels]
+        whole = (counts == np.rint(counts)).all() and counts.max(initial=0) < 2**53
+        yield writer.labeled(members.records, members.labels, counts.astype(np.int64) if whole else counts)
 
 
 def _schema_of(batches: list[Batch], layout: Layout) -> Schema:

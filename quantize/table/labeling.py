@@ -4,23 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from quantize import parallel, progress
 from quantize.arrays import Floats, Labels
 from quantize.cluster.tally import Tally
-from quantize.errors import reading
+from quantize.errors import QuantizeError, reading
 from quantize.executor import Executor, Handle
 from quantize.table.account import Account
 from quantize.table.blocks import complete_rows
 from quantize.table.centroids import Centroids
+from quantize.table.columns import Selection
 from quantize.table.dataset import read_blocks
 from quantize.table.group import SourceGroup
 from quantize.table.members import Members
 from quantize.table.rows import RowWriter
 from quantize.table.scan import Job, Scan, Scanned
-from quantize.table.sources import Batch, Layout, last_row_with_a_value
+from quantize.table.sources import Batch, Layout, Piece, TableSource, last_row_with_a_value
 
 MAX_HELD_PIECES = 64  # without a value, after a row that may yet prove to be the last, and a total
 
@@ -93,6 +96,28 @@ class Labeling:
 
     def _gathered(self, pieces: list[Handle]) -> list[Labeled]:
         return [batch for piece in self._executor.gather(pieces) for batch in piece]
+
+
+def with_known_labels(source: TableSource, labels: Labels, writer: RowWriter) -> Iterator[Any]:
+    """A source's rows as `Labeling.run` gives them, but with no number parsed and no center looked for."""
+    layout, start = replace(source.layout, selection=Selection(())), 0
+
+    def prepare(piece: Piece) -> list[tuple[int, Any]]:
+        return [(len(batch.values), writer.prepared(batch.records)) for batch in piece.batches(layout, writer.format)]
+
+    with reading(source.input.name):
+        pieces = source.pieces(None, writer.format)
+        for wave in parallel.batched(pieces, source.pieces_at_once(parallel.thread_count())):
+            tasks = []
+            for count, records in chain.from_iterable(parallel.run(prepare, wave)):
+                tasks.append((records, labels[start : start + count]))
+                start += count
+            if start > len(labels):
+                break
+            yield from parallel.run(lambda task: writer.labeled(*task, None), tasks)
+            progress.advance("rows", sum(len(some) for _, some in tasks))
+        if start != len(labels):
+            raise QuantizeError("changed while it was being read")
 
 
 @dataclass(frozen=True)

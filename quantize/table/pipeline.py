@@ -78,7 +78,7 @@ def _fit(name: str, sources: SourceGroup, executor: Executor, emitter: Emitter, 
     options, dataset = sources.options, Dataset(sources, executor)
     distance, notices = _distance(sources, dataset)
     points = dataset.points(distance)
-    only_labels = options.emit == "labels" and not emitter.writes_rows
+    only_labels = emitter.takes_known_labels(dataset.accounts)
 
     def fit(choice: TableOptions) -> tuple[FittedTable, list[Record], list[str]]:
         def attempt(trial: TableOptions) -> FittedTable:
@@ -104,7 +104,7 @@ def _fit(name: str, sources: SourceGroup, executor: Executor, emitter: Emitter, 
     if keep_labels or only_labels:
         done.labels = dataset.labels(table, fitted.labels)
     if only_labels:
-        emitter.write_labels(done.labels)
+        emitter.write_labels(done.labels, table.clusters)
     elif options.emit != "table":
         keep = options.emit == "distances" and (keep_labels or not emitter.writes_rows)
         done.labeling = Labeling(sources, table, executor, dataset.accounts, keep)

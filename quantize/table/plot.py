@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import Any, NamedTuple
 
 import matplotlib
@@ -80,8 +80,8 @@ def _clusters(sample: Points, model: Centroids, view: Projection, hues: Any, tra
     )
     steps = [
         np.stack([view.place(one.centers), view.place(other.centers)], axis=1)
-        for one, other in pairwise(trace[:SHOWN_PASSES])
-        if len(one.centers) == len(other.centers) == len(centers) and not other.is_trial and other.error < one.error
+        for one, other in pairwise(takewhile(lambda step: not step.is_trial, trace[:SHOWN_PASSES]))
+        if len(one.centers) == len(other.centers) == len(centers)
     ]
     if steps and model.distance.metric != "geo":
         paths = LineCollection(list(np.concatenate(steps)), colors="black", linewidths=0.6, alpha=0.5)

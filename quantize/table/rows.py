@@ -47,7 +47,7 @@ class RowWriter(NamedTuple):
         """`prepared` records, each row with its cluster and its number. Label -1 has neither."""
         if not isinstance(records, Records):
             return self._labeled_table(records, labels, numbers)
-        cells, starts = _cluster_cells(self, records.delimiter, records.encoding, numbers is None)
+        cells, starts = _cluster_cells(self, records.delimiter, records.encoding)
         choices = np.where(labels < 0, np.int32(len(self.clusters)), labels)
         if numbers is not None and len(labels):
             cells, starts = self._with_numbers(records, cells, starts, choices, numbers)
@@ -56,7 +56,8 @@ class RowWriter(NamedTuple):
             rows, choices = choices, np.full(len(records.ends), len(starts) - 1, np.int32)
             choices[records.is_row], starts = rows, np.append(starts, starts[-1])
         out = np.empty(len(records.text) + int(np.diff(starts)[choices].sum()) + 1, np.uint8)
-        length = kernel.append_cells(np.frombuffer(records.text, np.uint8), records.ends, choices, cells, starts, out)
+        text = np.frombuffer(records.text, np.uint8)
+        length = kernel.append_cells(text, records.ends, choices, cells, starts, self.format == "jsonl", out)
         return out[:length].tobytes()
 
     def _with_numbers(
@@ -70,7 +71,7 @@ class RowWriter(NamedTuple):
         texts = pyarrow.array(numbers, mask=np.isnan(numbers)).cast(pyarrow.string())
         parts = [records.delimiter, texts]
         if self.format == "jsonl":
-            parts = [f",{json.dumps(self.added[1])}:", texts.fill_null("null"), "}"]
+            parts = [f",{json.dumps(self.added[1])}:", texts.fill_null("null")]
         elif records.decimal != ".":
             quote = '"' * (records.decimal == records.delimiter)
             parts[1:] = [quote, pyarrow.compute.replace_substring(texts, ".", records.decimal), quote]
@@ -118,11 +119,11 @@ def _cluster_array(clusters: tuple[str, ...]) -> Any:
 
 
 @lru_cache(maxsize=1)
-def _cluster_cells(writer: RowWriter, delimiter: str, encoding: str, is_last: bool) -> tuple[Uint8s, Labels]:
+def _cluster_cells(writer: RowWriter, delimiter: str, encoding: str) -> tuple[Uint8s, Labels]:
     """What is added to a row of each cluster, and then to one that was left out; and where each starts."""
     if writer.format == "jsonl":
         values = [*cluster_values(writer.clusters), None]
-        added = [f",{json.dumps(writer.added[0])}:{json.dumps(value)}{'}' * is_last}" for value in values]
+        added = [f",{json.dumps(writer.added[0])}:{json.dumps(value)}" for value in values]
     else:
         added = [delimiter + quoted(inert(name), delimiter) for name in (*writer.clusters, "")]
     encoded = [cell.encode(encoding, "replace") for cell in added]
@@ -154,7 +155,7 @@ def taken(parts: Sequence[Records | ArrowTable], rows: Any) -> Records | ArrowTa
     lines = [_strings(part.text, np.insert(part.ends, 0, 0)) for part in parts]
     lines = [line if part.is_row is None else line.filter(part.is_row) for line, part in zip(lines, parts, strict=True)]
     data, offsets = buffers(pyarrow.concat_arrays(lines).take(rows))
-    return parts[0]._replace(text=data[: offsets[-1]].tobytes(), ends=offsets[1:].copy(), is_row=None)
+    return parts[0]._replace(text=data.tobytes(), ends=offsets[1:], is_row=None)
 
 
 def _row_groups(tables: Iterable[ArrowTable]) -> Iterator[ArrowTable]:

@@ -30,12 +30,26 @@ def narrowest_numbers(values: Rows) -> Array:
 
 def without(texts: Array, missing: Collection[str]) -> Array:
     """The strings, with null for those that mean no value."""
-    return compute.if_else(compute.is_in(texts, pyarrow.array(list(missing), texts.type)), None, texts)
+    gaps = compute.is_in(texts, pyarrow.array(list(missing), texts.type))
+    return compute.if_else(gaps, None, texts) if gaps.true_count else texts
 
 
-def narrowest_of_text(texts: Array, missing: Collection[str]) -> Array:
-    """Strings as integers or as floats, if they all are."""
+def trimmed_text(cells: Array, encoding: str) -> Array:
+    """Bytes as strings without padding, and null where nothing is left."""
+    try:
+        texts = cells.cast(pyarrow.string()) if encoding == "utf-8" else None
+    except pyarrow.ArrowInvalid:
+        texts = None
+    if texts is None:
+        texts = pyarrow.array([cell.decode(encoding, "replace") for cell in cells.to_pylist()], pyarrow.string())
+    return without(compute.ascii_trim_whitespace(texts), [""])
+
+
+def narrowest_of_text(texts: Array, missing: Collection[str], known_type: Any) -> Array:
+    """Strings as integers or as floats, if they all are; or as `known_type`, if that has been found before."""
     known = without(texts, missing)
+    if known_type is not None:
+        return known.cast(known_type)
     for pattern, kind in ((_INTEGER, pyarrow.int64()), (_DECIMAL, pyarrow.float64())):
         if compute.all(compute.match_substring_regex(known, pattern), min_count=0).as_py():
             return known.cast(kind)

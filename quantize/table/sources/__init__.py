@@ -93,7 +93,7 @@ class Layout:
 
 
 class Records(NamedTuple):
-    """A batch as lines of text, to which cells are added. A JSON record lacks its closing brace."""
+    """A batch as lines of text, to which cells are added."""
 
     text: bytes
     ends: Labels  # (records,) where each ends in the text, line break included
@@ -119,6 +119,7 @@ class Surroundings(NamedTuple):
     footer_needs_blank: bool = False  # that line is the batch's first, so the batch before must end in a blank one
     footer_lines: int = 0
     has_decimal_mark: bool = False
+    is_irregular: bool = False  # only their numbers tell its rows from its other lines
 
 
 class Batch(NamedTuple):

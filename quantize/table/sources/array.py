@@ -40,8 +40,10 @@ class ArrayTable:
         some = self._array[rows]
         if text := [self.columns[place].name for place in places if self.columns[place].kind != "number"]:
             raise QuantizeError(f"column {text[0]} does not hold numbers")
-        if self._fields:
+        if self._fields and places:
             return np.column_stack([some[self._fields[place]] for place in places])
+        if not places:
+            return np.empty((len(some), 0))
         return some if list(places) == list(range(len(self.columns))) else some[:, list(places)]
 
     def arrow(self, rows: slice) -> ArrowTable:

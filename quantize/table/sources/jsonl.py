@@ -60,6 +60,9 @@ class JsonLayout(TypedLayout):
         if self.encoding != "utf-8":
             text = text.decode(self.encoding, "replace").encode()
         n_lines, as_text = count_lines(text), row_format == "jsonl" and not self.array_names
+        if as_text and not self.selection.parsed:
+            lines = _records(text)
+            return Batch(np.empty((len(lines.ends), 0)), lines)
         table = self._by_arrow(text, whole=bool(row_format) and not as_text)
         if table is None or len(table) != n_lines:  # a blank line, or two records on one
             table = _table(_parsed(text, self.array_names))
@@ -74,9 +77,7 @@ class JsonLayout(TypedLayout):
         says_total = any(
             map(TOTAL_WORDS.search, re.findall(r'[:\[,]\s*"([^"]*)"(?!\s*:)', last.decode(errors="replace")))
         )
-        records = table if row_format else None
-        if as_text:
-            records = _open_records(text, self.parsed_roots[0])
+        records = _records(text) if as_text else table if row_format else None
         return Batch(values, records, says_total, Surroundings(n_lines))
 
     def _has_new_key(self, record: dict[str, Any]) -> bool:
@@ -86,13 +87,13 @@ class JsonLayout(TypedLayout):
     def _by_arrow(self, text: bytes, whole: bool) -> ArrowTable | None:
         """The columns that are parsed or, if `whole`, all of them; or None if the lines are not plain."""
         if self.array_names:
-            return None if whole else self._arrays_by_arrow(text)
+            return self._arrays_by_arrow(text, whole)
         fields = self.sample_types if whole else map(self.sample_types.field, self.parsed_roots)
         # A column that began with whole numbers may go on with fractions.
         wide = [field if whole else field.with_type(_widened(field.type)) for field in fields]
         return _read_json(text, pyarrow.schema(wide), "error" if whole else "ignore")
 
-    def _arrays_by_arrow(self, text: bytes) -> ArrowTable | None:
+    def _arrays_by_arrow(self, text: bytes, whole: bool) -> ArrowTable | None:
         wrapped = b'{"%s":%s}' % (ITEMS.encode(), text.rstrip().replace(b"\n", b'}\n{"%s":' % ITEMS.encode()))
         table = _read_json(wrapped, pyarrow.schema([(ITEMS, pyarrow.list_(pyarrow.float64()))]), "error")
         if table is None:
@@ -101,7 +102,10 @@ class JsonLayout(TypedLayout):
         if (np.diff(lists.offsets.to_numpy()) != width).any():
             return None
         values = lists.values.to_numpy(zero_copy_only=False).reshape(-1, width)
-        return pyarrow.table(list(np.ascontiguousarray(values.T)), list(self.array_names))
+        if whole and np.fmax.reduce(np.abs(values), None) >= schemas.MAX_EXACT_INTEGER:
+            return None
+        arrays = map(schemas.narrowest_numbers if whole else pyarrow.array, np.ascontiguousarray(values.T))
+        return pyarrow.table(list(arrays), list(self.array_names))
 
 
 class Source(LinesSource):
@@ -232,11 +236,15 @@ def _read_json(text: bytes, schema: Schema, other_keys: str) -> ArrowTable | Non
     return table
 
 
-def _open_records(text: bytes, some_key: str) -> Records:
-    """The lines as they came, less their closing braces."""
-    opened = text.replace(b"}\n", b"\n")
-    if len(text) - len(opened) != count_lines(text) or b"\r" in text:
-        opened = b"".join(line.rstrip()[:-1] + b"\n" for line in text.splitlines() if not _is_blank(line))
-    if b"{\n" in opened or b" \n" in opened:  # an added member needs one before it
-        opened = re.sub(rb"(?m)^[ \t]*\{[ \t]*$", lambda _: b"{%s:null" % json.dumps(some_key).encode(), opened)
-    return Records(opened, np.flatnonzero(np.frombuffer(opened, np.uint8) == ord("\n")).astype(np.int32) + 1, None)
+def _records(text: bytes) -> Records:
+    """The lines as they came, less the blank ones."""
+    codes = np.frombuffer(text, np.uint8)
+    ends = np.flatnonzero(codes == ord("\n")).astype(np.int32) + 1
+    if (
+        len(text) > 2
+        and len(ends)
+        and ((codes[ends - 2] == ord("}")) | (codes[ends - 3] == ord("}")) & (codes[ends - 2] == ord("\r"))).all()
+    ):
+        return Records(text, ends, None)
+    lines = [line.rstrip() + b"\n" for line in text.splitlines() if not _is_blank(line)]
+    return Records(b"".join(lines), np.cumsum(list(map(len, lines)), dtype=np.int32), None)

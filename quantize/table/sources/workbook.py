@@ -7,6 +7,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import lru_cache
 from typing import IO, Any
 
 from quantize import formats
@@ -19,6 +20,7 @@ from quantize.table.sources import text
 from quantize.text import listed
 
 MAX_UNZIPPED_BYTES = 2_000_000_000  # a sheet is held whole, at several times that
+CACHED_TEXTS = 1 << 14  # categories and dates repeat
 TYPED_FORMATS = ("jsonl", "parquet", "npy")  # which no spreadsheet takes formulas from
 
 
@@ -105,12 +107,16 @@ def _csv(sheet: Any, options: TableOptions) -> bytes:
     """The sheet's used cells. Blank lines stand for the rows above them, so that a line's number is its row's."""
     inert = str if options.format in TYPED_FORMATS else columns.inert_cell
 
+    @lru_cache(maxsize=CACHED_TEXTS, typed=True)
     def written(cell: Any) -> str:
-        if isinstance(cell, float):
-            digits = repr(cell).removesuffix(".0")
-            return columns.quoted(digits.replace(".", ",")) if options.decimal == "," else digits
-        words = columns.quoted(inert(str(cell)))
+        words = str(cell).replace(".", ",") if isinstance(cell, float) else inert(str(cell))
+        words = columns.quoted(words.removesuffix(",0") if isinstance(cell, float) else words)
         return f'"{words}"' if words.lstrip()[:1] == "#" else words  # a sheet has no comments
 
-    lines = "".join([",".join(map(written, row)) + "\n" for row in sheet.to_python()])
+    plain = float if options.decimal != "," else None  # the type of most cells, which are spared a call
+    rows = (
+        [repr(one).removesuffix(".0") if type(one) is plain else written(one) for one in row]
+        for row in sheet.to_python()
+    )
+    lines = "\n".join(map(",".join, rows)) + "\n"
     return ("\n" * int((sheet.start or [0])[0]) + lines).encode(errors="replace")

@@ -88,6 +88,7 @@ class Block:
         self._missing = cells.MISSING | set(layout.missing)
         self._footer: LineError | None = None
         self._footer_needs_blank = False
+        self._read_texts: list[Any] | None = None  # the columns that are not parsed, if Arrow has read them
 
     def record(self, index: int) -> str:
         return self.text[self.found.span(index)].decode(self.layout.encoding, "surrogateescape")
@@ -97,8 +98,11 @@ class Block:
 
     def batch(self, row_format: str | None) -> Batch:
         kinds, n_parsed = self.found.kinds, len(self.layout.selection.parsed)
-        values = self._by_arrow(only_rows(self.text, self.found) if kinds.any() else self.text)
-        if values is None or self.found.unclosed >= 0 or len(values) != np.count_nonzero(kinds == ROW):
+        text = only_rows(self.text, self.found) if kinds.any() else self.text
+        n_rows, as_table = np.count_nonzero(kinds == ROW), row_format in ("jsonl", "parquet")
+        values = self._by_arrow(text, as_table) if n_parsed else np.empty((n_rows, 0))
+        if values is None or self.found.unclosed >= 0 or len(values) != n_rows:
+            self._read_texts = None
             values = self.layout.mark_missing(np.array(self._by_cell(), np.float64).reshape(-1, n_parsed))
         uncommented = kinds[kinds != COMMENT] if kinds[-1:] == COMMENT else kinds
         surroundings = Surroundings(
@@ -109,10 +113,11 @@ class Block:
             self._footer_needs_blank,
             int(np.count_nonzero(kinds == FOOTER)),
             self.dialect.decimal.encode() in self.text,
+            len(values) != n_rows,
         )
         records = None
         if row_format:
-            records = self._records(row_format) if row_format in ("csv", "tsv") else self._table(values)
+            records = self._table(values) if as_table else self._records(row_format)
         return Batch(values, records, self._says_total(values), surroundings)
 
     def _columns(self, text: bytes, types: dict[int, Any]) -> ArrowTable | None:
@@ -145,13 +150,17 @@ class Block:
             return None
         return table.select(range(len(types))).combine_chunks(MEMORY)
 
-    def _by_arrow(self, text: bytes) -> Rows | None:
+    def _by_arrow(self, text: bytes, with_texts: bool) -> Rows | None:
         """The values of a text of only rows, or None if any of them is not plain."""
         selection = self.layout.selection
         distinct = {place: at for at, place in enumerate(dict.fromkeys(selection.parsed))}
-        table = self._columns(text, dict.fromkeys(distinct, pyarrow.float64()))
+        others = self._unparsed() if with_texts and b' "' not in text else []  # Arrow takes no quote after padding
+        table = self._columns(
+            text, dict.fromkeys(distinct, pyarrow.float64()) | dict.fromkeys(others, pyarrow.binary())
+        )
         if table is None:
             return None if text else np.empty((0, len(selection.parsed)))
+        self._read_texts = [column.chunk(0) for column in table.columns[len(distinct) :]] or None
         rows = table.select([distinct[place] for place in selection.parsed]).to_batches()[0]
         values = np.array(rows.to_tensor(null_to_nan=True, row_major=True, memory_pool=MEMORY), copy=None)
         try:
@@ -300,30 +309,26 @@ class Block:
 
         layout = self.layout
         parsed = {place: at for at, place in enumerate(layout.selection.parsed)}
-        others = [place for place in range(len(layout.columns)) if place not in parsed]
         arrays = {place: schemas.narrowest_numbers(values[:, at]) for place, at in parsed.items()}
         names = distinct_names(column.name or "unnamed" for column in layout.columns)
-        for place, texts in zip(others, self._texts(others, len(values)), strict=True):
-            is_text = layout.columns[place].kind == "text"
-            is_text |= layout.schema is not None and layout.schema.field(names[place]).type == pyarrow.string()
-            arrays[place] = texts if is_text else schemas.narrowest_of_text(texts, self._missing)
+        for place, texts in zip(self._unparsed(), self._texts(), strict=True):
+            kind = None if layout.schema is None else layout.schema.field(names[place]).type
+            is_text = layout.columns[place].kind == "text" or kind == pyarrow.string()
+            arrays[place] = texts if is_text else schemas.narrowest_of_text(texts, self._missing, kind)
         return pyarrow.table([arrays[place] for place in range(len(names))], names)
 
-    def _texts(self, places: list[int], n_rows: int) -> list[Any]:
-        """These columns as Arrow strings without padding, and null where a cell is empty."""
-        import pyarrow.compute
+    def _unparsed(self) -> list[int]:
+        return sorted(set(range(len(self.layout.columns))) - set(self.layout.selection.parsed))
 
-        if not places:
-            return []
-        text = only_rows(self.text, self.found).decode(self.layout.encoding, "replace").encode()
-        table = None if b' "' in text else self._columns(text, dict.fromkeys(places, pyarrow.string()))
-        if table is None or len(table) != n_rows:
+    def _texts(self) -> list[Any]:
+        """The columns that are not parsed, as Arrow strings without padding, and null where a cell is empty."""
+        from quantize.table.schemas import trimmed_text
+
+        if self._read_texts is None and (places := self._unparsed()):
             rows = [self.cells(index) for index in np.flatnonzero(self.found.kinds == ROW).tolist()]
-            found = [[row[place].encode(errors="replace") for row in rows] for place in places]
-        else:
-            found = [column.chunk(0) for column in table.columns]
-        trimmed = [pyarrow.compute.utf8_trim_whitespace(pyarrow.array(column, pyarrow.string())) for column in found]
-        return [pyarrow.compute.if_else(pyarrow.compute.equal(column, ""), None, column) for column in trimmed]
+            written = ([row[at].encode(self.layout.encoding, "surrogateescape") for row in rows] for at in places)
+            self._read_texts = [pyarrow.array(column, pyarrow.binary()) for column in written]
+        return [trimmed_text(column, self.layout.encoding) for column in self._read_texts or ()]
 
 
 def output_delimiter(dialect: Dialect, row_format: str) -> str:
