@@ -17,6 +17,8 @@ import psutil
 import pytest
 from helpers import COMMAND, FOUR, MARBLE, POINTS, blobs, heavy_tails, numbers, save_csv, small_photo, sse
 
+from quantize import reduce_table
+
 pytestmark = pytest.mark.xdist_group("remote")
 
 DASK = [sys.executable, "-m", "dask"]
@@ -93,7 +95,7 @@ def test_options_and_labels_work_as_they_do_locally(run, remote, options):
 
 
 @pytest.mark.parametrize("form", ["parquet", "jsonl", "arrow"])
-def test_typed_files_are_shared_out_and_give_what_they_do_locally(scheduler, tmp_path, form):
+def test_typed_files_are_shared_out_and_give_what_they_do_locally(remote, tmp_path, form):
     frame = pd.DataFrame(blobs(20_000, 2, 4, spread=0.05)[0], columns=["lat", "lon"]).assign(name="n", id=range(20_000))
     path = tmp_path / f"a.{form}"
     {
@@ -103,7 +105,7 @@ def test_typed_files_are_shared_out_and_give_what_they_do_locally(scheduler, tmp
     }[form]()
     for emit, written in (("members", "csv"), ("labels", "npy"), ("labels", "jsonl")):
         options = {"metric": "geo", "emit": emit, "format": written}
-        assert reduce_table(path, 4, scheduler=scheduler, **options).data == reduce_table(path, 4, **options).data
+        assert reduce_table(path, 4, scheduler=remote[1], **options).data == reduce_table(path, 4, **options).data
 
 
 def test_many_files_of_any_form_share_a_table_which_maps_too(run, remote):

@@ -71,6 +71,7 @@ FORMS = {
     "records": lambda frame: frame.to_json(orient="records", lines=True).encode(),
     "records, gzipped": lambda frame: gzip.compress(FORMS["records"](frame)),
     "records from Windows": lambda frame: (FORMS["records"](frame).decode().replace("\n", "\r\n\r\n")).encode("utf-16"),
+    "records in a fence": lambda frame: b"# exported\n```json\n" + FORMS["records"](frame) + b"```\n",
     "arrays": lambda frame: lines(*cells(frame)),
     "xlsx": lambda frame: workbook(data=cells(frame)),
 }
@@ -148,6 +149,25 @@ def test_a_csvs_types_are_those_of_all_its_rows_and_lose_nothing():
     assert list(back.to_pylist()[-1].values())[:4] == [1, "8", 2.5, "A1"] and back["zip id"][0].as_py() == "007"
 
 
+def test_joining_types_alters_no_value():
+    parts = [parquet({"x": [1], "id": [2**62 + 1]}), parquet({"x": [2], "id": [0.5]})]
+    assert reduce_table(parts, 1, emit="labels").data == b"x,id,cluster\n1,4611686018427387905,0\n2,0.5,0\n"
+    with pytest.raises(QuantizeError, match="column id is int64 in some rows and double in others"):
+        reduce_table(parts, 1, emit="labels", format="parquet")
+    joined = reduce_table([b"x,id\n1,1.50\n", b"x,id\n2,A\n"], 1, emit="labels", format="jsonl").data
+    assert [json.loads(line)["id"] for line in joined.splitlines()] == ["1.50", "A"]
+
+
+def test_what_only_looks_like_a_measure_is_left_out():
+    frame = pd.DataFrame({"t": [7, 3], "month": pd.period_range("2020-01", periods=2, freq="M"), "x": [1, 2]})
+    assert reduce_table(frame.set_index("t").to_parquet(), 1).names == ("x",)
+    records = [{"date": 1706659200000, "version": at, "meta": {}} for at in range(3)]
+    model = reduce_table(lines(*records), 1, emit="labels", format="parquet")
+    assert model.names == ("version",) and pq.read_table(io.BytesIO(model.data))["meta"].to_pylist() == ["{}"] * 3
+    points = lines(*[{"geometry": {"coordinates": [2.35, 48.85]}}] * 2)
+    assert reduce_table(points, 1, metric="geo").centers.tolist() == [[48.85, 2.35]]
+
+
 @pytest.mark.parametrize("kind", [pa.list_(pa.float32()), pa.large_list(pa.float32()), pa.list_(pa.float32(), 40)])
 def test_a_column_of_lists_is_a_vector(kind):
     vectors = blobs(90, 40, 3)[0].astype(np.float32)
@@ -188,7 +208,7 @@ def test_json_keys_that_come_late_are_found_and_kept(monkeypatch):
         (b"[1,2]\n[3]\n", "line 2 has 1 item where the table has 2"),
         (b'["x"]\n[1]\n[2]\n\n["two"]\n', "line 5, column x: 'two' is not a number"),
         (b'{"x":1}\n{"x":Infinity}\n', "line 2, column x: inf is infinite"),
-        (lines({"v": [1.5, 2]}, {"v": [1, 2]}, {"v": [3]}), "line 3, column v: has 1 numbers where other rows have 2"),
+        (lines({"v": [1.5, 2]}, {"v": [1, 2]}, {"v": [3]}), "line 3, column v: has 1 number where other rows have 2"),
         (parquet({"x": [1, 2, np.inf]}), "row 3, column x: inf is infinite"),
         (parquet({"x": pa.array([], pa.float64())}), "has no rows"),
         (parquet({"v": [[0.5] * 20_001]}), "20,001 columns, over the limit"),

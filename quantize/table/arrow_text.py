@@ -54,7 +54,9 @@ def _as_strings(array: Array) -> Array:
     if types.is_floating(array.type):
         array = array.cast(pyarrow.float32()) if array.type == pyarrow.float16() else array
         array = _unless(compute.is_nan(array), array, lambda: None)
-    if not types.is_duration(array.type):  # which Arrow would spell without its unit
+    # Arrow would spell a duration without its unit, and a UUID or a hash as raw bytes.
+    stored = getattr(array.type, "storage_type", array.type)
+    if not types.is_duration(stored) and not types.is_fixed_size_binary(stored):
         with suppress(pyarrow.ArrowException):
             return array.cast(pyarrow.string())
     cells = (cell.hex() if isinstance(cell, bytes) else cell for cell in array.to_pylist())

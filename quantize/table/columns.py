@@ -21,7 +21,8 @@ _IDENTIFIER = re.compile(
 )
 # `date` as a last word, but not as in `sales to date`; or just `day`.
 _DATE_NAME = re.compile(r"(?i:day|(.*[\W_])?(?<!to[\W_])(?<!per[\W_])dat(e|um))|.*[a-z](?<!To)(?<!Per)Date")
-_DATE_NUMBER = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d|[345]\d{4}")  # 20240131, or a spreadsheet's day count
+# 20240131, a spreadsheet's count of days, or the milliseconds since 1970 that pandas writes in JSON.
+_DATE_NUMBER = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d|[345]\d{4}|1\d{12}")
 
 
 class Column(NamedTuple):

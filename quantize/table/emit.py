@@ -46,7 +46,8 @@ class Emitter:
     def needs_schema(self, source: TableSource) -> bool:
         """Whether the columns and types of all its rows must be known before any is written."""
         typed = self.writes_rows and self._format not in source.text_formats
-        return typed and (self._format != "jsonl" or self._emit == "members")
+        may_be_endless = source.input.path is None and self._table.options.map is not None
+        return typed and not (self._format == "jsonl" and self._emit != "members" and may_be_endless)
 
     def run(self, labeling: Labeling) -> None:
         """Label every source, and send what the options ask for to the sink."""
@@ -88,6 +89,13 @@ class Emitter:
     def _writer(self, places: range, clusters: tuple[str, ...]) -> RowWriter:
         sources = [self._table.sources[place] for place in places]
         schema = _widest([self._schema(place) for place in places if self.needs_schema(self._table.sources[place])])
+        if self._format == "parquet":
+            from quantize.table.schemas import for_parquet
+
+            schema = for_parquet(schema)
+        for source in sources:
+            if source.text_formats and self.needs_schema(source):  # it reads its cells by the types of all
+                source.settle(schema)
         names = {name for source in sources for name in source.record_shape()[1:]} | set(schema.names if schema else ())
         own = ADDED_COLUMNS[str(self._emit)]
         return RowWriter(self._format, clusters, tuple(distinct_names([*names, *own])[-len(own) :]), schema)

@@ -26,6 +26,9 @@ def _words(name: str) -> set[str]:
 
 def find(names: Sequence[str]) -> tuple[int, int] | None:
     """The places of latitude and longitude, if exactly one of the names says each."""
+    items = [at for at, name in enumerate(names) if re.fullmatch(r"(.*\.)?coordinates_[12]", name)]
+    if len(items) == 2 and not any(_words(name) & LATITUDE for name in names):
+        return max(items, key=names.__getitem__), min(items, key=names.__getitem__)  # GeoJSON has longitude first
     found = []
     for words in (LATITUDE, LONGITUDE):
         whole = [at for at, name in enumerate(names) if name.lower() in words]

@@ -65,7 +65,7 @@ def _is_json(data: bytes) -> bool:
     if not data[:16].lstrip(_BEFORE_TEXT).startswith(b"{"):
         return False
     first = data.replace(b"\0", b"").lstrip(_BEFORE_TEXT).partition(b"\n")[0].rstrip()
-    return not first.endswith(b"}") or re.search(rb'"clusters"\s*:|"version"\s*:', first) is not None
+    return not first.endswith(b"}") or re.search(rb'"clusters"\s*:\s*\[', first) is not None
 
 
 def _from_json(text: str) -> Centroids:

@@ -12,6 +12,7 @@ import numpy as np
 
 from quantize import parallel
 from quantize.arrays import Floats, Labels, Uint8s
+from quantize.errors import QuantizeError
 from quantize.kernels import records as kernel
 from quantize.table.columns import inert, plain_name, quoted
 from quantize.table.sources import ArrowTable, Records, Schema
@@ -34,7 +35,7 @@ class RowWriter(NamedTuple):
             return records
         from quantize.table import arrow_text, schemas
 
-        table = records if self.schema is None else schemas.conformed(records, self.schema)
+        table = records if self.schema is None else schemas.conformed(records, self.schema, self.format == "parquet")
         if self.format == "parquet":
             return table
         if not len(table):
@@ -197,11 +198,13 @@ def parquet_file(row_groups: Iterable[ArrowTable]) -> Iterator[bytes]:
 
     sink, writer = _Collector(), None
     for table in row_groups:
-        if writer is None:
-            # Floats seldom repeat, so a dictionary of them only takes time.
-            repeating = [field.name for field in table.schema if not pyarrow.types.is_floating(field.type)]
-            writer = pyarrow.parquet.ParquetWriter(sink, table.schema, use_dictionary=repeating)
-        writer.write_table(table)
+        # Floats seldom repeat, so a dictionary of them only takes time.
+        repeating = [field.name for field in table.schema if not pyarrow.types.is_floating(field.type)]
+        try:
+            writer = writer or pyarrow.parquet.ParquetWriter(sink, table.schema, use_dictionary=repeating)
+            writer.write_table(table)
+        except pyarrow.ArrowException as error:
+            raise QuantizeError(f"cannot be written as Parquet ({' '.join(str(error).split())[:120]})") from None
         yield from sink.drain()
     assert writer is not None
     writer.close()

@@ -11,6 +11,7 @@ import pyarrow
 import pyarrow.compute as compute
 
 from quantize.arrays import Rows
+from quantize.errors import QuantizeError
 from quantize.table.sources import ArrowTable, Schema
 
 Array = Any  # a pyarrow.Array
@@ -83,19 +84,37 @@ def widest(one: Schema, other: Schema) -> Schema:
     return pyarrow.schema([field.with_nullable(True) for field in fields.values()])
 
 
-def conformed(table: ArrowTable, schema: Schema) -> ArrowTable:
-    """The table with the columns and types of a schema that `widest` gave."""
+def for_parquet(schema: Schema) -> Schema:
+    """The schema, with a near type in place of each that Arrow cannot write as Parquet."""
+    types = pyarrow.types
+
+    def writable(kind: Any) -> Any:
+        if types.is_dictionary(kind) and kind.value_type == pyarrow.string_view():  # Polars' categories
+            return pyarrow.dictionary(kind.index_type, pyarrow.string(), kind.ordered)
+        return pyarrow.string() if "struct<>" in str(kind) else kind
+
+    return pyarrow.schema([field.with_type(writable(field.type)) for field in schema], schema.metadata)
+
+
+def conformed(table: ArrowTable, schema: Schema, with_types: bool) -> ArrowTable:
+    """The table with the columns of a schema that `widest` gave, and perhaps with its types."""
     if table.schema.equals(schema):
         return table.replace_schema_metadata(schema.metadata)
     present = set(table.column_names)
-    arrays = [
-        _cast(table[field.name], field.type) if field.name in present else pyarrow.nulls(len(table), field.type)
-        for field in schema
-    ]
-    return pyarrow.table(arrays, schema=schema)
+    arrays = [table[one.name] if one.name in present else pyarrow.nulls(len(table), one.type) for one in schema]
+    if not with_types:
+        return pyarrow.table(arrays, schema.names)
+    return pyarrow.table(list(map(_cast, arrays, schema)), schema=schema)
 
 
-def _cast(column: Array, kind: Any) -> Array:
-    if column.type == kind or not (pyarrow.types.is_nested(column.type) or column.type == pyarrow.null()):
-        return column.cast(kind, safe=False)
-    return _as_text(column.to_pylist()) if kind == pyarrow.string() else pyarrow.array(column.to_pylist(), kind)
+def _cast(column: Array, field: Any) -> Array:
+    try:
+        if column.type == field.type or not (pyarrow.types.is_nested(column.type) or column.type == pyarrow.null()):
+            return column.cast(field.type)
+        cells = column.to_pylist()
+        return _as_text(cells) if field.type == pyarrow.string() else pyarrow.array(cells, field.type)
+    except (pyarrow.ArrowException, OverflowError):
+        raise QuantizeError(
+            f"column {field.name} is {column.type} in some rows and {field.type} in others, which would alter values; "
+            "write it as csv or jsonl"
+        ) from None

@@ -42,7 +42,8 @@ class BatchedSource(TableSource):
             sample[one.name] if one.name in found else pyarrow.nulls(len(sample), one.type) for one in empty.schema
         ]
         self.layout = replace(
-            typed.typed_layout(pyarrow.table(arrays, empty.column_names), self.options), schema=empty.schema
+            typed.typed_layout(pyarrow.table(arrays, empty.column_names), self.options, _pandas_labels(schema)),
+            schema=empty.schema,
         )
 
     def _needs_sample(self, field: Any) -> bool:
@@ -117,6 +118,15 @@ class BatchedSource(TableSource):
         for table in self.tables(range(last, last + 1), names, SAMPLE_ROWS) if names else ():
             said = typed.says_total(table.select(names).slice(len(table) - 1))
         return said
+
+
+def _pandas_labels(schema: Schema) -> list[str]:
+    """The columns that pandas saved as an index or as periods, which are numbers only in how they are stored."""
+    periods = [one.name for one in schema if (one.metadata or {}).get(b"ARROW:extension:name") == b"pandas.period"]
+    try:
+        return periods + [name for name in schema.pandas_metadata["index_columns"] if isinstance(name, str)]
+    except (TypeError, KeyError, ValueError):
+        return periods
 
 
 class ReadRows(NamedTuple):

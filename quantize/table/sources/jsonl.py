@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -72,17 +72,13 @@ class JsonLayout(TypedLayout):
             filled = [place for place, line in enumerate(text.splitlines()) if not _is_blank(line)]
             raise LineError(filled[error.line], error.detail) from None
         last = text[text.rfind(b"\n", 0, len(text.rstrip())) + 1 :]
-        if self.finds_keys and any(self._has_new_key(record) for record in _parsed(last, ())):
+        if self.finds_keys and any(_has_new_key(record, self.sample_types) for record in _parsed(last, ())):
             raise NewKeyError(last)
         says_total = any(
             map(TOTAL_WORDS.search, re.findall(r'[:\[,]\s*"([^"]*)"(?!\s*:)', last.decode(errors="replace")))
         )
         records = _records(text) if as_text else table if row_format else None
         return Batch(values, records, says_total, Surroundings(n_lines))
-
-    def _has_new_key(self, record: dict[str, Any]) -> bool:
-        known = {field.name for field in self.sample_types if field.type != pyarrow.null()}
-        return any(key not in known and value is not None for key, value in record.items())
 
     def _by_arrow(self, text: bytes, whole: bool) -> ArrowTable | None:
         """The columns that are parsed or, if `whole`, all of them; or None if the lines are not plain."""
@@ -148,7 +144,7 @@ class Source(LinesSource):
         names = (columns.plain_name(str(item).strip()) or "Unnamed: 0" for item in first)
         self._array_names = tuple(columns.distinct_names(names) if self.named else columns.default_names(len(first)))
         if self.named:
-            self.rows_start = re.match(rb"\s*[^\r\n]*(\r\n|\r|\n)", head).end()  # type: ignore[union-attr]
+            self.rows_start = re.match(rb"(?:\s|[#`][^\n]*\n)*[^\r\n]*(\r\n|\r|\n)", head).end()  # type: ignore[union-attr]
             self._above = count_lines(head[: self.rows_start])
             self._sample = head[self.rows_start :].decode(self._encoding, "replace").encode()
 
@@ -181,8 +177,19 @@ class Source(LinesSource):
         return before.parsed_names == self.layout.parsed_names
 
 
+def _has_new_key(record: dict[str, Any], fields: Iterable[Any]) -> bool:
+    known = {field.name: field.type for field in fields if field.type != pyarrow.null()}
+    nested = {key: kind for key, kind in known.items() if pyarrow.types.is_struct(kind)}
+    return any(
+        _has_new_key(value, nested[key]) if isinstance(value, dict) and key in nested else key not in known
+        for key, value in record.items()
+        if value is not None
+    )
+
+
 def _is_blank(line: bytes) -> bool:
-    return not line.strip(b" \t\r\n\x1a")
+    """Whether a line holds nothing, a comment, or Markdown's fence."""
+    return line.strip(b" \t\r\n\x1a")[:1] in (b"", b"#", b"`")
 
 
 def _parsed(text: bytes, array_names: Sequence[str]) -> list[dict[str, Any]]:
@@ -240,11 +247,7 @@ def _records(text: bytes) -> Records:
     """The lines as they came, less the blank ones."""
     codes = np.frombuffer(text, np.uint8)
     ends = np.flatnonzero(codes == ord("\n")).astype(np.int32) + 1
-    if (
-        len(text) > 2
-        and len(ends)
-        and ((codes[ends - 2] == ord("}")) | (codes[ends - 3] == ord("}")) & (codes[ends - 2] == ord("\r"))).all()
-    ):
+    if len(ends) and (codes[np.append(0, ends[:-1])] == ord("{")).all():
         return Records(text, ends, None)
     lines = [line.rstrip() + b"\n" for line in text.splitlines() if not _is_blank(line)]
     return Records(b"".join(lines), np.cumsum(list(map(len, lines)), dtype=np.int32), None)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -20,6 +20,7 @@ from quantize.table.options import TableOptions
 from quantize.table.sources import TOTAL_WORDS, ArrowTable, Layout, RowError
 from quantize.table.sources.text import cells
 from quantize.table.sources.text.dialect import judge_column
+from quantize.text import plural
 
 Array = Any  # a pyarrow.Array
 
@@ -71,6 +72,7 @@ class TypedLayout(Layout):
 
     def _scalars(self, array: Array, name: str) -> Any:
         """(n,) numbers, with NaN for no value."""
+        array = array.dictionary_decode() if types.is_dictionary(array.type) else array
         if types.is_integer(array.type) or types.is_floating(array.type):
             return array.to_numpy(zero_copy_only=False)
         if types.is_decimal(array.type):  # by way of its digits, which rounds as a CSV's do
@@ -110,7 +112,9 @@ class TypedLayout(Layout):
             return np.full((len(array), length), np.nan)
         lengths = _lengths(array)
         for row in np.flatnonzero((lengths != length) & (lengths > 0))[:1].tolist():
-            raise RowError(row, f", column {name}: has {lengths[row]:,} numbers where other rows have {length:,}")
+            raise RowError(
+                row, f", column {name}: has {plural(int(lengths[row]), 'number')} where other rows have {length:,}"
+            )
         try:
             items = self._scalars(array.flatten(), name).reshape(-1, length)
         except RowError as error:
@@ -122,8 +126,8 @@ class TypedLayout(Layout):
         return every
 
 
-def typed_layout(sample: ArrowTable, options: TableOptions) -> TypedLayout:
-    """The layout of a table with distinct names, by its first rows."""
+def typed_layout(sample: ArrowTable, options: TableOptions, labels: Collection[str] = ()) -> TypedLayout:
+    """The layout of a table with distinct names, by its first rows. Columns that are `labels` count as text."""
     columns.check_width(sample.num_columns)
     found: list[Column] = []
     fields: list[tuple[Field, int]] = []
@@ -133,7 +137,8 @@ def typed_layout(sample: ArrowTable, options: TableOptions) -> TypedLayout:
         columns.check_width(len(found) + max(length, 1))
         kind = array.type.value_type if length else array.type
         field = Field(path, length, kind in (pyarrow.float16(), pyarrow.float32()))
-        found += [Column(f"{name}_{item + 1}", vector=name) for item in range(length)] or [_judge(name, array, missing)]
+        items = [Column(f"{name}_{item + 1}", vector=name) for item in range(length)]
+        found += items or [Column(name, "text") if path[0] in labels else _judge(name, array, missing)]
         fields += [(field, item) for item in range(max(length, 1))]
     if not found:
         raise QuantizeError("has no columns")
@@ -161,12 +166,13 @@ def is_list(kind: Any) -> bool:
 
 
 def plain_array(column: Array) -> Array:
-    """A column as one array, without the wrapping of an extension type, or of a dictionary of text."""
+    """A column as one array, without the wrapping of a tensor, or of a dictionary of text."""
     if isinstance(column, pyarrow.ChunkedArray):
         column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     if types.is_dictionary(column.type) and is_text(column.type.value_type):
         return column.dictionary.cast(pyarrow.large_string()).take(column.indices)
-    return getattr(column, "storage", column)
+    is_tensor = isinstance(column, pyarrow.ExtensionArray) and types.is_nested(column.type.storage_type)
+    return column.storage if is_tensor else column
 
 
 def _leaves(path: tuple[str, ...], column: Array) -> Iterator[tuple[tuple[str, ...], Array]]:

@@ -43,7 +43,7 @@ class Source(text.Source):
     def _open_first_table(self, book: Any, names: list[str], title: str, options: TableOptions) -> None:
         """Open the first sheet with named columns of numbers or, failing that, the first with any numbers."""
         as_csv = replace(options, delimiter=",", encoding="utf-8")
-        faults: list[str] = []
+        faults = [(0, "has no sheet with anything in it")]  # that of the sheet with most digits is the one to tell
         bare: dict[str, Any] = {}  # what this source was for the first sheet that had numbers and no names
         for self._sheet in names:
             with _naming_damage():
@@ -52,13 +52,14 @@ class Source(text.Source):
                 super().__init__(Input(title, stream=io.BytesIO(data), format=formats.TEXT), as_csv)
                 self.select(options.supplied.names if options.supplied else None)
             except QuantizeError as fault:
-                faults += [f"sheet {self._sheet}: {fault}"] * bool(data.strip())
+                n_digits = sum(map(data.count, b"0123456789"))
+                faults += [(1 + n_digits, f"sheet {self._sheet}: {fault}")] * bool(data.strip())
                 continue
             if self.named or len(self.layout.names) > 1:
                 return
             bare = bare or dict(vars(self))
         if not bare:
-            raise QuantizeError(faults[-1] if faults else "has no sheet with anything in it")
+            raise QuantizeError(max(faults)[1])
         vars(self).update(bare)
 
     def notices(self) -> list[str]:
