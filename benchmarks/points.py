@@ -37,7 +37,7 @@ def faiss_centers(points: np.ndarray, k: int, seed: int, spherical: bool = False
 
 def tables(folder: Path) -> Iterator[tuple[str, np.ndarray]]:
     for path in sorted(folder.rglob("*")):
-        if {".csv", ".tsv", ".txt", ".npy"} & set(path.suffixes):
+        if {".csv", ".tsv", ".txt", ".npy"} & set(path.suffixes) and path.parent.name != "vectors":
             commas = ".csv" in path.suffixes
             rows = np.load(path) if path.suffix == ".npy" else np.loadtxt(path, delimiter="," if commas else None)
             yield path.name.partition(".")[0], rows

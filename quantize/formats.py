@@ -78,6 +78,7 @@ INPUT_FORMATS = (
     InputFormat("npy", "table", "npy", rb"\x93NUMPY"),
     InputFormat("parquet", "table", "parquet", rb"PAR[1E][\x00-\x08\x15\x19]"),
     InputFormat("arrow", "table", "arrow", rb"ARROW1\x00|\xff{4}...\x00"),
+    InputFormat("npz", "table", "npz", rb"PK\x03\x04.{26}\w+\.npy"),
     InputFormat("workbook", "table", "workbook", _WORKBOOK),
     JSON_LINES,
 )

@@ -115,6 +115,10 @@ class Input(NamedTuple):
         return [still for still in (getattr(one, "file", one) for one in self.value) if isinstance(still, Input)]
 
     @property
+    def is_sparse(self) -> bool:
+        return self.format.name == "npz" if self.format else hasattr(self.value, "tocsr")
+
+    @property
     def replaceable(self) -> bool:
         """Whether this is a file that can be shrunk in place."""
         return self.path is not None and self.format is not None and self.format.name in formats.IN_PLACE_FORMATS

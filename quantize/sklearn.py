@@ -23,9 +23,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from quantize.arrays import Floats, Labels
 from quantize.cluster.labeling import label
 from quantize.cluster.points import EMPTY, as_rows, as_weights
+from quantize.cluster.sparse import SparsePoints
 from quantize.cluster.tally import Tally
 from quantize.options import Effort
 from quantize.table.kmeans import kmeans
+from quantize.table.sources.npz import from_scipy
 
 INITS_PER_FIT = 10  # one of our fits is at least as good as the best of this many of scikit-learn's
 USUAL_MAX_ITER, USUAL_TOL = 300, 1e-4  # scikit-learn's defaults, for which ours stand
@@ -110,14 +112,20 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         # float32 rounds the centers that gave `labels_`. They stand unless the user has set others.
         exact = getattr(self, "_centers", centers)
         centers = exact if np.array_equal(exact.astype(centers.dtype), centers) else centers
-        return label(as_rows(X), np.ascontiguousarray(centers, np.float64), _weights(sample_weight, X))
+        centers, weights = np.ascontiguousarray(centers, np.float64), _weights(sample_weight, X)
+        if not hasattr(X, "tocsr"):
+            return label(as_rows(X), centers, weights)
+        points = SparsePoints(from_scipy(X), weights)
+        tally = points.assign(centers)
+        return points.last_labels, tally
 
     def _checked(self, X: Any, reset: bool) -> Any:
-        return validate_data(self, X, reset=reset, dtype=[np.float64, np.float32], order="C")
+        return validate_data(self, X, reset=reset, dtype=[np.float64, np.float32], order="C", accept_sparse="csr")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        tags.input_tags.sparse = True
         return tags
 
 

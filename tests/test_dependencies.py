@@ -19,7 +19,9 @@ pytestmark = pytest.mark.oldest
 
 
 def test_private_names_of_other_libraries_stay_in_one_place():
-    private = re.compile(r"\b(?!self\b|cls\b)(image|file|Image|np|numpy|PIL)\._[a-z]|\.im\b|\.tile\b|start_http_server")
+    private = re.compile(
+        r"\b(?!self\b|cls\b)(image|file|Image|np|numpy|PIL)\._[a-z]|\.im\b|\.tile\b(?!\()|start_http_server"
+    )
     users = {
         path.name for path in Path(kernels.__file__).parents[1].rglob("*.py") if private.search(path.read_text("utf-8"))
     }

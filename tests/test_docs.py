@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse
 from helpers import CASES, MARBLE, POINTS, SAMPLES, TESTS, blobs, small_photo, video
 
 DOCS = TESTS.parent / "docs"
@@ -34,6 +35,7 @@ def readers_folder(run):
     for name in ("points", "big", "train", "new"):
         shutil.copy(POINTS, f"{name}.csv")
     np.save("vectors.npy", blobs(500, 48, 20)[0].astype(np.float32))
+    scipy.sparse.save_npz("tfidf.npz", scipy.sparse.random(100, 900, 0.02, "csr"))
     frame = pd.DataFrame(blobs(200, 2, 3, spread=0.1)[0], columns=["lat", "lon"]).assign(year=2020)
     frame.to_excel("customers.xlsx", index=False)
     frame.to_parquet("days.parquet")

@@ -31,7 +31,7 @@ def brief() -> str:
         "",
         "Reduce an image to a palette, or a table of points to centroids.",
         f"Reads images ({images}), folders of them, video, and",
-        f"tables (CSV, {tables}). No INPUT means stdin.",
+        f"tables (CSV, {tables}). No INPUT is stdin.",
     ]
     for section in (FILES, CLUSTERING, IMAGES, TABLES):
         lines += ["", f"{section}:"]

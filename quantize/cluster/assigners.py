@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import nullcontext
 from functools import cache
 from typing import Any, NamedTuple
@@ -13,7 +14,7 @@ import numpy as np
 from quantize import parallel
 from quantize.arrays import Float32s, Floats, Labels
 from quantize.cluster.points import EMPTY, Points
-from quantize.cluster.tally import FarthestPoints, Tally
+from quantize.cluster.tally import FarthestPoints, Tally, count_moves, drifts
 from quantize.kernels import kdtree, nearest
 from quantize.scoped import ScopedSetting
 
@@ -23,8 +24,9 @@ NO_OWNERS = np.empty(0, np.int32)
 # The terms of `pass_cost`: a point's own bookkeeping, as so many more centers and features, and Python's share.
 OVERHEAD_CENTERS, OVERHEAD_FEATURES, PASS_OVERHEAD = 24, 8, 4_000_000
 
-# Brute force takes 8 to 64 shards, of about 16,384 points; fewer if their tallies together would pass 32 MB.
-MIN_SHARDS, MAX_SHARDS, SHARD_POINTS, MAX_TALLY_CELLS = 8, 64, 1 << 14, 1 << 22
+# Brute force takes 8 to 64 shards, of about 16,384 points; fewer if their tallies together would pass 16 MB.
+MIN_SHARDS, MAX_SHARDS, SHARD_POINTS, MAX_TALLY_CELLS = 8, 64, 1 << 14, 1 << 21
+DEFERRED_SHARD_POINTS = 1 << 11  # of a shard that has no tally of its own
 TILE = 64  # points that our own scoring loop takes at once
 MIN_BLAS_ROWS = 176  # a shorter block wastes BLAS's packing of the centers
 # Centers are scaled by a power of two to about 2**20, so that float32 scores neither overflow nor underflow.
@@ -75,8 +77,13 @@ class LocalAssigner(ABC):
 
     def assign(self, centers: Floats) -> Tally:
         if not np.array_equal(centers, self._centers):
+            centers = np.ascontiguousarray(centers, np.float64)
             self._tally, self._centers = self._assign(centers), centers
         return self._tally
+
+    def reorder(self, order: Labels, centers: Floats) -> Tally:
+        """`assign`, for centers that are the last ones in this order, or very nearly."""
+        return self.assign(centers)
 
     @abstractmethod
     def _assign(self, centers: Floats) -> Tally: ...
@@ -126,20 +133,35 @@ class BruteForce(LocalAssigner):
     def _assign(self, centers: Floats) -> Tally:
         all_centers = self._candidates(centers, np.arange(len(centers), dtype=np.int32))
 
-        def scan(span: slice) -> Tally:
-            tally = Tally.empty(centers)
+        def scan(span: slice, tally: Tally) -> None:
             self._scan(np.arange(span.start, span.stop, dtype=np.int32), centers, all_centers, tally)
+
+        self._labels.fill(-1)
+        return self._tallied(scan, centers, None)
+
+    def _tallied(self, scan: Callable[[slice, Tally], None], centers: Floats, carried: Tally | None) -> Tally:
+        """Scan every shard, and add the moves to the carried tally: by shard or, if it is large, all at the end."""
+        deferred = centers.size * MIN_SHARDS > MAX_TALLY_CELLS
+        before = self._labels.copy() if deferred else self._labels
+
+        def scan_shard(span: slice) -> Tally:
+            scan(span, tally := Tally.empty(centers[:0] if deferred else centers))
             return tally
 
         with self._blas():
-            return Tally.total(parallel.run(scan, self._shards(len(centers))))
+            parts = parallel.run(scan_shard, self._shards(len(centers), deferred))
+        if not deferred:
+            return Tally.total([carried, *parts] if carried else parts)
+        tally, moved = carried or Tally.empty(centers), np.flatnonzero(before != self._labels)
+        count_moves(self.points, moved, before[moved], self._labels[moved], centers, tally)
+        return Tally(tally.table, sum(part.evaluations for part in parts))
 
-    def _shards(self, k: int) -> list[slice]:
+    def _shards(self, k: int, deferred: bool) -> list[slice]:
         """A power of two of equal spans, whose number does not depend on the threads."""
         n_samples, n_features = self.points.rows.shape
         worth_a_thread = pass_cost(n_samples, n_features, k) // PASS_OVERHEAD - 1
-        fit_in_memory = max(2, MAX_TALLY_CELLS // (k * n_features))
-        by_size = max(MIN_SHARDS, min(n_samples // SHARD_POINTS, MAX_SHARDS))
+        fit_in_memory = MAX_SHARDS if deferred else MAX_TALLY_CELLS // (k * n_features)
+        by_size = max(MIN_SHARDS, min(n_samples // (DEFERRED_SHARD_POINTS if deferred else SHARD_POINTS), MAX_SHARDS))
         shards = 1 << max(0, min(worth_a_thread, fit_in_memory, by_size).bit_length() - 1)
         return parallel.spans(n_samples, -(-n_samples // shards))
 
@@ -148,13 +170,15 @@ class BruteForce(LocalAssigner):
 
     def _candidates(self, centers: Floats, which: Labels) -> Candidates:
         n_features = self.points.n_features
-        origin, shifted = self._origin, centers - self._origin
-        scale = math.ldexp(1.0, -max(math.frexp(np.abs(shifted).max())[1] - SCALED_EXPONENT, MIN_SCALE_EXPONENT))
-        near_zero = np.abs(origin).sum() < 2 * np.abs(shifted[0]).sum()
+        origin = self._origin
+        reach = max(float((centers.max(axis=0) - origin).max()), float((origin - centers.min(axis=0)).max()))
+        scale = math.ldexp(1.0, -max(math.frexp(reach)[1] - SCALED_EXPONENT, MIN_SCALE_EXPONENT))
+        near_zero = np.abs(origin).sum() < 2 * np.abs(centers[0] - origin).sum()
         if self._may_score_in_place and UNSCALED_RANGE[0] < scale < UNSCALED_RANGE[1] and near_zero:
-            origin, shifted, scale = np.zeros(n_features), centers, 1.0  # then BLAS can read the rows where they lie
+            origin, scale = np.zeros(n_features), 1.0  # then BLAS can read the rows where they lie
         factors = np.zeros((len(which), -(-n_features // 4) * 4), np.float32)
-        np.multiply(shifted[which], -2 * scale, out=factors[:, :n_features])
+        if len(which):
+            nearest.gather(centers, which, origin, -2 * scale, factors)
         return Candidates(which, factors, np.einsum("ij,ij->i", factors, factors) / 4, origin, scale)
 
     def _scan(self, rows: Labels, centers: Floats, candidates: Candidates, tally: Tally) -> None:
@@ -167,7 +191,7 @@ class BruteForce(LocalAssigner):
         state = self._labels, self._upper, self._lower, tally.table
         if n_features < BLAS_FEATURES:
             scratch = np.empty((k, TILE), np.float32)
-            nearest.assign(points.rows, points.weights, rows, centers, *candidates, scratch, False, *state)
+            nearest.assign(points.rows, points.weights, rows, rows, centers, *candidates, scratch, False, *state)
             return
         # Blocks stay in cache. Their length is no power of two, which would crowd the rows into few cache sets.
         size = min(len(rows), max(MIN_BLAS_ROWS, parallel.SHARD_CELLS // (k + n_features) // 32 * 32 + 16))
@@ -177,12 +201,13 @@ class BruteForce(LocalAssigner):
             for start in range(0, len(rows), size):
                 some = rows[start : start + size]
                 products = scores[: k * len(some)].reshape(k, -1)
-                if in_place and some[-1] - some[0] == len(some) - 1:
-                    np.matmul(factors[:, :n_features], points.rows[some[0] : some[-1] + 1].T, out=products)
+                data, places = points.block(some)
+                if in_place and places[-1] - places[0] == len(some) - 1:
+                    np.matmul(factors[:, :n_features], data[places[0] : places[-1] + 1].T, out=products)
                 else:
-                    nearest.gather(points.rows, some, origin, scale, block)
+                    nearest.gather(data, places, origin, scale, block)
                     np.matmul(factors[:, :n_features], block[: len(some)].T, out=products)
-                nearest.assign(points.rows, points.weights, some, centers, *candidates, products, True, *state)
+                nearest.assign(data, points.weights, some, places, centers, *candidates, products, True, *state)
 
 
 class ActiveSet(BruteForce):
@@ -197,6 +222,23 @@ class ActiveSet(BruteForce):
         self._bounds_are_tight = False
         self._peaks = self._tally.table[:, -2:]
 
+    def adopt(self, centers: Floats, labels: Labels, tally: Tally, peaks: Floats) -> None:
+        """Make a pass that starts from labels which are mostly right, and from their tally, which it takes over.
+
+        `peaks` are the largest weight and error that the tally has held.
+        """
+        self._centers, self._tally, self._peaks = centers, tally, np.tile(peaks, (len(centers), 1))
+        self._labels[:], self._upper[:], self._lower[:] = labels, np.inf, 0
+        self._tally = self._assign(centers)
+        self._bounds_are_tight = True
+
+    def reorder(self, order: Labels, centers: Floats) -> Tally:
+        places = np.argsort(order).astype(np.int32)
+        self._labels[:], self._centers, self._peaks = places[self._labels], self._centers[order], self._peaks[order]
+        self._tally = Tally(self._tally.table[order])
+        self._tally, self._centers = self._assign(centers), centers
+        return self._tally
+
     def errors(self, centers: Floats) -> Floats:
         return self._upper * self._upper if self._bounds_are_tight else LocalAssigner.errors(self, centers)
 
@@ -204,39 +246,40 @@ class ActiveSet(BruteForce):
         self._bounds_are_tight = False
         if len(centers) == len(self._centers):
             tally = self._update(centers)
-            if (tally.table[:, -2:] >= RECOUNT_FRACTION * self._peaks).all():
-                return tally
-        self._labels.fill(-1)
+            stale = np.asarray(~(tally.table[:, -2:] >= RECOUNT_FRACTION * self._peaks).all(axis=1))
+            if stale.any():
+                rows, tally.table[stale] = np.flatnonzero(stale[self._labels]), 0
+                count_moves(self.points, rows, np.full(len(rows), -1, np.int32), self._labels[rows], centers, tally)
+                self._peaks[stale] = tally.table[stale, -2:]
+            return tally
         self._bounds_are_tight = True
         tally = super()._assign(centers)
-        self._peaks = tally.table[:, -2:]
+        self._peaks = tally.table[:, -2:].copy()
         return tally
 
     def _update(self, centers: Floats) -> Tally:
         """The tally after the centers moved, from the last one and the points whose bounds leave doubt."""
-        steps = centers - self._centers
-        drift = np.sqrt(np.einsum("ij,ij->i", steps, steps))
+        drift = drifts(self._centers, centers)
         moved = np.flatnonzero(drift).astype(np.int32)
         fastest = drift.argmax()
         others = np.full_like(drift, drift[fastest])
         others[fastest] = np.delete(drift, fastest).max(initial=0)
         all_centers = self._candidates(centers, np.arange(len(centers), dtype=np.int32))
-        split = 2 * len(moved) < len(centers)
+        split = 0 < 2 * len(moved) < len(centers)
         movers = self._candidates(centers, moved) if split else all_centers
 
-        def scan(span: slice) -> Tally:
-            tally, rows = Tally.empty(centers), np.empty(span.stop - span.start, np.int32)
+        def scan(span: slice, tally: Tally) -> None:
+            rows = np.empty(span.stop - span.start, np.int32)
             front, back = nearest.select(
                 span.start, span.stop, self._labels, drift, others, split, self._upper, self._lower, rows
             )
             self._scan(rows[:front], centers, all_centers, tally)
             self._scan(rows[len(rows) - back :], centers, movers, tally)
-            return tally
 
-        carried = self._tally.shifted(steps)
-        with self._blas():
-            tally = Tally.total([carried, *parallel.run(scan, self._shards(len(centers)))])
-        self._peaks = np.maximum(self._peaks, np.maximum(carried.table[:, -2:], tally.table[:, -2:]))
+        carried = self._tally.shifted(self._centers, centers) if len(moved) else self._tally
+        self._peaks = np.maximum(self._peaks, carried.table[:, -2:])
+        tally = self._tallied(scan, centers, carried)
+        self._peaks = np.maximum(self._peaks, tally.table[:, -2:])
         return tally
 
 

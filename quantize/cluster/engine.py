@@ -12,13 +12,15 @@ from quantize.arrays import Floats
 from quantize.cluster import baselines, exact_1d
 from quantize.cluster.lloyd import LloydParams, LloydResult, Pass, lloyd
 from quantize.cluster.merging import merge_close, merge_within
-from quantize.cluster.points import Points, unit_rows
+from quantize.cluster.points import Points
 from quantize.cluster.polishing import polish
 from quantize.cluster.random_state import RandomState
 from quantize.cluster.schedule import Schedule, choose_schedule
 from quantize.cluster.search import Fit, Search
 from quantize.cluster.smallest_k import smallest_k
 from quantize.cluster.source import PointSource
+from quantize.cluster.sparse import SparsePoints
+from quantize.cluster.sparse_fit import find_centers
 from quantize.cluster.tally import Assigner
 from quantize.errors import QuantizeError
 from quantize.options import MAX_K, Options
@@ -105,6 +107,8 @@ def _fit_k(problem: Problem, k: int, options: Options) -> Fit:
     if problem.init is not None:
         assigner = source.assigner(k, params.max_iter)
         result = lloyd(assigner, _after_locked(problem.init, problem), params)
+    elif isinstance(source, SparsePoints):
+        result, assigner = _fit_sparse(source, problem, k, options, params)
     elif options.method == "kmeans" and not _is_solvable(problem):
         random_state = RandomState(options.seed)
         searches = (
@@ -131,6 +135,26 @@ def _fit_k(problem: Problem, k: int, options: Options) -> Fit:
     return result, assigner
 
 
+def _fit_sparse(source: SparsePoints, problem: Problem, k: int, options: Options, params: LloydParams) -> Fit:
+    """Hartigan's moves leave Lloyd only the labeling, unless centers are locked or the user has said when to stop."""
+    random_state, assigner = RandomState(options.seed), source.assigner(k, 1)
+    settles = params.locked or options.tol is not None or options.max_iter is not None
+
+    def run() -> LloydResult:
+        centers, passes = np.empty((0, source.n_features)), 0
+        if k > params.locked:
+            centers, passes = find_centers(source, k - params.locked, options.effort, problem.spherical, random_state)
+        centers = _after_locked(centers, problem)
+        # The seeding sample may have had too few distinct points. Copies are empty, so Lloyd relocates them.
+        centers = np.concatenate([centers, centers[-1:].repeat(k - len(centers), 0)]) if len(centers) < k else centers
+        result = lloyd(assigner, centers, params if settles else params._replace(max_iter=0))
+        return result._replace(passes=passes + result.passes, stop=result.stop if settles else "tol")
+
+    best = min((run() for _ in range(options.restarts)), key=lambda result: result.error)
+    assigner.assign(best.centers)
+    return best, assigner
+
+
 def _polished(points: Points, rough: Fit, effort: int, params: LloydParams, random_state: RandomState) -> LloydResult:
     """Polish a fit. Lloyd then makes the centers exact, or takes them to the sphere."""
     result, assigner = rough
@@ -147,8 +171,8 @@ def _on_sphere(centers: Floats, spherical: bool) -> Floats:
     """The centers at unit length, if `spherical`."""
     if not spherical or not len(centers):
         return centers
-    units = unit_rows(centers)[0].astype(np.float64)
-    return np.where(np.abs(units - centers).max(axis=1, keepdims=True) > UNIT_TOLERANCE, units, centers)
+    lengths = np.sqrt(np.einsum("ij,ij->i", centers, centers))[:, None]
+    return np.asarray(centers / np.where((np.abs(lengths - 1) > UNIT_TOLERANCE) & (lengths > 0), lengths, 1))
 
 
 def _after_locked(centers: Floats, problem: Problem) -> Floats:

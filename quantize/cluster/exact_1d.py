@@ -34,7 +34,7 @@ def solve(points: Points, k: int) -> Floats:
     """The optimal centers, (at most k, 1) and ascending."""
     points = distinct(points)
     if len(points) <= k:
-        return points.rows.astype(np.float64)
+        return np.array(points.rows, np.float64)
     weights = np.maximum(points.weights, MIN_WEIGHT_SHARE * points.weights.sum())
     values = points.rows[:, 0].astype(np.float64, copy=False)
     return _runs(values, points.weights, _cuts(values, weights, k)[0])[0][:, None]

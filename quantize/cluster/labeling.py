@@ -7,10 +7,13 @@ import numpy as np
 from quantize.arrays import Floats, Labels, Mask, Rows
 from quantize.cluster import assigners
 from quantize.cluster.points import EMPTY, NotFiniteError, Points, naming_bad_rows
+from quantize.cluster.stored import StoredRows
 from quantize.cluster.tally import Tally
 
 
-def label(rows: Rows, centers: Floats, weights: Floats = EMPTY, nonzero: Mask | None = None) -> tuple[Labels, Tally]:
+def label(
+    rows: Rows | StoredRows, centers: Floats, weights: Floats = EMPTY, nonzero: Mask | None = None
+) -> tuple[Labels, Tally]:
     """The nearest of (k, d) centers for each of (n, d) rows, and their tally.
 
     A row that `nonzero` does not mark gets -1, and is not tallied.
@@ -27,7 +30,7 @@ def label(rows: Rows, centers: Floats, weights: Floats = EMPTY, nonzero: Mask | 
     return assigner.labels() if nonzero is None else np.where(nonzero, assigner.labels(), np.int32(-1)), tally
 
 
-def nearest(rows: Rows, centers: Floats) -> tuple[Labels, Floats]:
+def nearest(rows: Rows | StoredRows, centers: Floats) -> tuple[Labels, Floats]:
     """The nearest of (k, d) centers for each of (n, d) finite rows, and the squared distance to it."""
     assigner = assigners.choose(Points(rows), len(centers), 1)
     assigner.assign(centers)

@@ -8,13 +8,14 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from quantize import progress
+from quantize import parallel, progress
 from quantize.arrays import Floats
 from quantize.cluster.points import NotFiniteError, unit_rows
 from quantize.cluster.tally import Assigner, FarthestPoints, Tally
 
 Stop = Literal["nothing moved", "tol", "max-iter", "exact"]
 
+BLOCK_CELLS = 1 << 15  # of the centers that are moved at a time, so that no copy of them all is made
 REPAIR_PASSES = 64  # beyond max_iter, so that the result has no empty cluster
 # What float64 rounding leaves behind, each as a fraction of the quantity that it is compared with.
 ROUNDING_GAIN, ROUNDING_STEP, ROUNDING_WEIGHT = 1e-22, 1e-15, 1e-12
@@ -81,11 +82,9 @@ def lloyd(assigner: Assigner, centers: Floats, params: LloydParams) -> LloydResu
         if stop:
             return LloydResult(centers, tally, passes, stop)
 
-        means = _means(centers, tally, params)
-        steps = means - centers
-        if not steps.any():
+        means, gain, any_moved = _step(centers, tally, params)
+        if not any_moved:
             return LloydResult(centers, tally, passes, "nothing moved")
-        gain = float(np.vdot(steps, 2 * tally.offsets - tally.weights[:, None] * steps))
         # Rounding alone can move a center for ever. One such step is taken, as it often lands on the exact mean.
         still = gain <= ROUNDING_GAIN * error
         error -= gain
@@ -99,25 +98,51 @@ def lloyd(assigner: Assigner, centers: Floats, params: LloydParams) -> LloydResu
 
         centers = means
         if params.momentum and not stop and not overshot and last_error < math.inf:
-            centers = means + params.momentum * (means - last_means)
-            centers = _constrained(centers, means, params)
+            centers = _overshot(means, last_means, params)
         last_means, last_error, was_still = means, error, still
 
 
-def _means(centers: Floats, tally: Tally, params: LloydParams) -> Floats:
-    steps = tally.offsets / np.where(tally.weights > 0, tally.weights, np.inf)[:, None]
-    means = centers + steps
-    means[np.abs(means) < ROUNDING_STEP * np.abs(steps)] = 0  # all that is left of a cancellation
-    return _constrained(means, centers, params)
+def next_centers(centers: Floats, tally: Tally, params: LloydParams) -> Floats:
+    """Where a plain step takes the centers. One without points stays."""
+    return _step(centers, tally, params)[0]
 
 
-def _constrained(wanted: Floats, present: Floats, params: LloydParams) -> Floats:
-    """The `wanted` centers, with locked ones left where they are and spherical ones at unit length."""
+def _step(centers: Floats, tally: Tally, params: LloydParams) -> tuple[Floats, float, bool]:
+    """The clusters' means, how much less error they leave than the centers do, and whether any has moved."""
+    means = np.empty_like(centers)
+
+    def move(span: slice) -> tuple[float, bool]:
+        offsets, weights = tally.offsets[span], tally.weights[span, None]
+        steps = offsets / np.where(weights > 0, weights, np.inf)
+        wanted = centers[span] + steps
+        wanted[np.abs(wanted) < ROUNDING_STEP * np.abs(steps)] = 0  # all that is left of a cancellation
+        means[span] = _constrained(wanted, centers[span], span, params)
+        steps = means[span] - centers[span]
+        return float(np.einsum("ij,ij", steps, 2 * offsets - weights * steps)), bool(steps.any())
+
+    gains, moved = zip(*parallel.run(move, parallel.spans(len(centers), BLOCK_CELLS, centers.shape[1])), strict=True)
+    return means, sum(gains), any(moved)
+
+
+def _overshot(means: Floats, last_means: Floats, params: LloydParams) -> Floats:
+    centers = np.empty_like(means)
+
+    def move(span: slice) -> None:
+        wanted = means[span] + params.momentum * (means[span] - last_means[span])
+        centers[span] = _constrained(wanted, means[span], span, params)
+
+    parallel.run(move, parallel.spans(len(means), BLOCK_CELLS, means.shape[1]))
+    return centers
+
+
+def _constrained(wanted: Floats, present: Floats, span: slice, params: LloydParams) -> Floats:
+    """A span of `wanted` centers, with locked ones left where they are and spherical ones at unit length."""
     if params.spherical:
         units, nonzero = unit_rows(wanted)
         moves = nonzero & (np.abs(units - present).max(axis=1) > ROUNDING_STEP)
         wanted = np.where(moves[:, None], units, present)
-    wanted[: params.locked] = present[: params.locked]
+    n_locked = max(params.locked - span.start, 0)
+    wanted[:n_locked] = present[:n_locked]
     return wanted
 
 
@@ -131,6 +156,6 @@ def _relocate_empty(
     )
     np.subtract.at(rest.weights, farthest.labels, farthest.weights)
     rest.weights[rest.weights < ROUNDING_WEIGHT * tally.weights] = 0
-    means = _means(centers, rest, params)
+    means = next_centers(centers, rest, params)
     means[empty[: len(farthest.rows)]] = farthest.rows
     return means

@@ -10,7 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quantize import parallel
-from quantize.arrays import Floats, Mask, Rows
+from quantize.arrays import Floats, Labels, Mask, Rows
+from quantize.cluster import stored
+from quantize.cluster.stored import StoredRows
 from quantize.errors import QuantizeError
 from quantize.parallel import SHARD_CELLS
 
@@ -27,8 +29,9 @@ class NotFiniteError(ArithmeticError):
 
 
 class Points:
-    def __init__(self, rows: Rows, weights: Floats = EMPTY) -> None:
-        self.rows = rows  # (n_samples, n_features), C-contiguous, float32 or float64
+    def __init__(self, rows: Rows | StoredRows, weights: Floats = EMPTY) -> None:
+        # (n_samples, n_features), C-contiguous, float32 or float64. Only many wide rows are ever `StoredRows`.
+        self.rows: Any = rows
         self.weights = weights  # (n_samples,) and positive, or empty when every weight is 1
 
     def __len__(self) -> int:
@@ -36,7 +39,7 @@ class Points:
 
     def __sizeof__(self) -> int:
         """Dask spills to disk by this."""
-        return self.rows.nbytes + self.weights.nbytes
+        return int(self.rows.nbytes) + self.weights.nbytes
 
     @property
     def n_features(self) -> int:
@@ -49,14 +52,16 @@ class Points:
 
     def __getitem__(self, which: slice | NDArray[Any]) -> Points:
         weights = self.weights[which] if self.weights.size else EMPTY
-        if isinstance(which, slice) or which.dtype == bool:
+        if isinstance(which, slice) and isinstance(self.rows, np.ndarray):
             return Points(self.rows[which], weights)
-        rows = np.empty((len(which), self.n_features), self.rows.dtype)
-        parallel.run(
-            lambda span: self.rows.take(which[span], axis=0, out=rows[span], mode="clip"),
-            parallel.spans(len(which), SHARD_CELLS, self.n_features),
-        )
-        return Points(rows, weights)
+        places = np.arange(*which.indices(len(self))) if isinstance(which, slice) else which
+        return Points(stored.subset(self.rows, np.flatnonzero(places) if places.dtype == bool else places), weights)
+
+    def block(self, rows: Labels) -> tuple[Rows, Labels]:
+        """An array for the kernels that has these few rows, and their places in it."""
+        if isinstance(self.rows, np.ndarray):
+            return self.rows, rows
+        return self.rows[rows], np.arange(len(rows), dtype=np.int32)
 
     def with_weight(self, nonzero: Mask | None = None) -> Points:
         """The points whose weight is above zero, and which `nonzero` marks if it is given."""
@@ -66,8 +71,9 @@ class Points:
 
     def finite(self) -> Points:
         """These points, or NotFiniteError."""
-        if not -MAX_MAGNITUDE <= float(self.rows.min()) <= float(self.rows.max()) <= MAX_MAGNITUDE:
-            raise NotFiniteError
+        for span in parallel.spans(len(self), width=self.n_features):
+            if not -MAX_MAGNITUDE <= float((rows := self.rows[span]).min()) <= float(rows.max()) <= MAX_MAGNITUDE:
+                raise NotFiniteError
         return self
 
     def rough_median(self) -> Floats:
@@ -84,7 +90,14 @@ class Points:
             if any(part.weights.size for part in parts)
             else EMPTY
         )
-        return Points(np.concatenate([part.rows for part in parts]), weights)
+        return Points(np.concatenate([part.rows[:] for part in parts]), weights)
+
+
+def as_points(values: ArrayLike) -> Rows | StoredRows:
+    """Like `as_rows`, but a large array of float16 or 8-bit vectors is left as it is."""
+    if type(values) in (np.ndarray, np.memmap) and stored.can_stay(array := np.asarray(values)):
+        return stored.subset(array, None)
+    return as_rows(values)
 
 
 def as_rows(values: ArrayLike, name: str = "points") -> Rows:
@@ -93,7 +106,7 @@ def as_rows(values: ArrayLike, name: str = "points") -> Rows:
         rows = np.asarray(values)
         if np.iscomplexobj(rows) or (isinstance(values, np.ndarray) and np.any(getattr(values, "mask", False))):
             raise TypeError("they are complex or masked")
-        rows = np.ascontiguousarray(rows, np.float32 if rows.dtype == np.float32 else np.float64)
+        rows = np.ascontiguousarray(rows, stored.working_type(rows.dtype))
     except (TypeError, ValueError, OverflowError) as error:
         raise QuantizeError(f"{name} must be an array of real numbers: {error}") from None
     if rows.ndim > 2 or not rows.size:
@@ -101,23 +114,23 @@ def as_rows(values: ArrayLike, name: str = "points") -> Rows:
     return rows.reshape(len(rows), -1)
 
 
-def check_finite(rows: Rows, name: str = "points") -> None:
+def check_finite(rows: Rows | StoredRows, name: str = "points") -> None:
     """Refuse NaN, infinities and numbers too large to square, naming the first."""
     limit = min(MAX_MAGNITUDE, float(np.finfo(rows.dtype).max))
 
     def check(span: slice) -> None:
-        if not -limit <= rows[span].min() <= rows[span].max() <= limit:
-            row, column = np.argwhere(~(np.abs(rows[span]) <= limit))[0]
+        if not -limit <= (some := rows[span]).min() <= some.max() <= limit:
+            row, column = np.argwhere(~(np.abs(some) <= limit))[0]
             raise QuantizeError(
                 f"{name} must be finite and within ±{MAX_MAGNITUDE:g}, "
-                f"but row {span.start + row}, column {column} is {rows[span][row, column]}"
+                f"but row {span.start + row}, column {column} is {some[row, column]}"
             )
 
     parallel.run(check, parallel.spans(len(rows), SHARD_CELLS, rows.shape[1]))
 
 
 @contextmanager
-def naming_bad_rows(rows: Rows) -> Iterator[None]:
+def naming_bad_rows(rows: Rows | StoredRows) -> Iterator[None]:
     """Turn a NotFiniteError inside the block into a QuantizeError that names the first bad number in `rows`."""
     try:
         with np.errstate(invalid="ignore", over="ignore"):
@@ -142,8 +155,8 @@ def unit_rows(rows: Rows, overwrite: bool = False) -> tuple[Rows, Mask]:
     units = rows if overwrite else np.empty(rows.shape, rows.dtype)
 
     def scale(span: slice) -> Mask:
-        lengths = np.sqrt(np.einsum("ij,ij->i", rows[span], rows[span], dtype=np.float64))
-        np.divide(rows[span], np.where(lengths > 0, lengths, 1).astype(rows.dtype)[:, None], out=units[span])
-        return np.asarray(lengths > 0)
+        divisors, nonzero = stored.lengths(rows[span])
+        np.divide(rows[span], divisors[:, None], out=units[span])
+        return nonzero
 
     return units, np.concatenate(parallel.run(scale, parallel.spans(len(rows), SHARD_CELLS, rows.shape[1])))

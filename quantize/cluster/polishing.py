@@ -41,7 +41,7 @@ def polish(points: Points, centers: Floats, effort: int, random_state: RandomSta
         error = moves.search(tiled, rows, found, draws, max_work, memory, trials) if len(found) == k else np.inf
         return error, found, trials[trials > 0]
 
-    rows, max_work = scaled(points.rows), BASE_WORK + WORK_PASSES * len(points) * k * padded
+    rows, max_work = scaled(points.rows[:]), BASE_WORK + WORK_PASSES * len(points) * k * padded
     starts = [(place, RandomState(random_state.next_seed())) for place in range(CHAINS * effort)]
     error, best, trials = min(parallel.run(chain, starts), key=lambda result: result[0])
     best = best[:, :n_features] / tiled.scale + tiled.origin if error < np.inf else centers

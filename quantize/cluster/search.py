@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from quantize.arrays import Floats
-from quantize.cluster import assigners, grid, sampling, seeding, tails
+from quantize.cluster import assigners, grid, regions, sampling, seeding, tails
 from quantize.cluster.assigners import LocalAssigner, pass_cost
 from quantize.cluster.breathing import breathe
 from quantize.cluster.lloyd import LloydParams, LloydResult, lloyd
@@ -59,6 +59,10 @@ class Search:
         source, points, schedule = self._source, self._source.local, self._schedule
         if points is None:
             return self._on_stratified_sample(self._sample(self._sample_size).rough_median()[None])
+        if self._lock is None and (
+            fit := regions.fit(points, self._k, self._options, self._params, self._random_state)
+        ):
+            return fit
         low_dimensional = source.n_features <= GRID_FEATURES
         summary_size = schedule.cells_per_cluster * self._k if low_dimensional else self._sample_size
         if not schedule.samples_per_cluster or source.n_samples <= WORTH_SAMPLING * summary_size:

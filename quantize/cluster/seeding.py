@@ -75,7 +75,7 @@ def kmeans_plusplus(
 
 def tile(points: Points, centers: Floats) -> TiledPoints:
     """The points, at a scale that suits these (k, d) centers too."""
-    origin = points.rough_median()
+    points, origin = Points(points.rows[:], points.weights), points.rough_median()
     reach = max(np.abs(centers - origin).max(), points.rows.max() - origin.min(), origin.max() - points.rows.min())
     scale = SCALED_REACH / max(float(reach), 1e-200)
     n_samples, n_features = points.rows.shape

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from quantize.arrays import Floats
+from quantize.arrays import Floats, Rows
 from quantize.cluster.assigners import BruteForce, LocalAssigner
 from quantize.cluster.points import NotFiniteError, Points
 
@@ -23,11 +23,14 @@ def needs_stratifying(points: Points) -> bool:
 
 def has_tail(assigner: LocalAssigner, centers: Floats) -> bool:
     """Whether points far from all these (k, d) centers hold enough error to deserve a center of their own."""
-    tally = assigner.assign(centers)
-    total, errors = float(tally.errors.sum()), assigner.errors(centers)
+    total = float(assigner.assign(centers).errors.sum())
     if not math.isfinite(total):
         raise NotFiniteError
-    far = np.flatnonzero(errors > OUTLIER_ERROR * total / tally.weights.sum())
-    weights = assigner.points.weights
+    return are_tailed(assigner.errors(centers), assigner.points.weights, total, len(centers))
+
+
+def are_tailed(errors: Rows, weights: Floats, total: float, k: int) -> bool:
+    """The same, from each point's squared distance to the nearest of k centers, and their weighted `total`."""
+    far = np.flatnonzero(errors > OUTLIER_ERROR * total / (weights.sum() if weights.size else len(errors)))
     tail_error = (errors[far] * (weights[far] if weights.size else 1)).sum()
-    return bool(tail_error > total * min(TAIL_SHARE, TAIL_SHARE_OF_CLUSTER / len(centers)))
+    return bool(tail_error > total * min(TAIL_SHARE, TAIL_SHARE_OF_CLUSTER / k))

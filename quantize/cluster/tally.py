@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Protocol
+from itertools import pairwise
+from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
+from quantize import parallel
 from quantize.arrays import Floats, Labels
+from quantize.cluster.points import Points
+from quantize.kernels import nearest
 
 
 class Tally:
@@ -27,12 +32,12 @@ class Tally:
         """The tally of both sets of points, given the same centers."""
         return Tally(self.table + other.table, self.evaluations + other.evaluations)
 
-    def shifted(self, steps: Floats) -> Tally:
-        """The same clusters, about centers that moved by `steps` (k, d)."""
-        moved = Tally(self.table.copy())
-        moved.offsets -= self.weights[:, None] * steps
-        moved.errors -= np.einsum("ij,ij->i", steps, self.offsets + moved.offsets)
-        return moved
+    def shifted(self, old: Floats, new: Floats, overwrite: bool = False) -> Tally:
+        """The same clusters, about new (k, d) centers."""
+        table = self.table if overwrite else np.empty_like(self.table)
+        spans = parallel.spans(len(table), width=table.shape[1])
+        parallel.run(lambda span: nearest.shift(self.table[span], old[span], new[span], table[span]), spans)
+        return Tally(table)
 
     def about_means(self, centers: Floats, spherical: bool) -> Tally:
         """The same clusters, none empty, about their means (of length 1, if `spherical`) and not these centers."""
@@ -40,7 +45,7 @@ class Tally:
         lengths = np.linalg.norm(means, axis=1, keepdims=True)
         if spherical:
             means = np.divide(means, lengths, out=centers.copy(), where=lengths > 0)
-        return self.shifted(means - centers)
+        return self.shifted(centers, means)
 
     @staticmethod
     def empty(centers: Floats) -> Tally:
@@ -49,6 +54,42 @@ class Tally:
     @staticmethod
     def total(parts: list[Tally]) -> Tally:
         return sum(parts[1:], parts[0])
+
+
+def drifts(old: Floats, new: Floats) -> Floats:
+    """How far each of (k, d) centers has moved."""
+    squares = np.empty(len(old))
+    nearest.errors(new, old, np.arange(len(old), dtype=np.int32), squares)
+    return np.sqrt(squares)
+
+
+def count_moves(points: Points, rows: NDArray[Any], old: Labels, new: Labels, centers: Floats, tally: Tally) -> None:
+    """Move the points at `rows` from their old clusters, where -1 is none, to their new ones, in `tally` itself."""
+    weights = points.weights[rows] if points.weights.size else np.ones(len(rows))
+    left = old >= 0
+    rows, labels = np.concatenate([rows[left], rows]).astype(np.int32), np.concatenate([old[left], new])
+    weights = np.concatenate([-weights[left], weights])
+    order, ends = by_cluster(labels, len(centers)), np.cumsum(np.bincount(labels, minlength=1))
+    # Threads share the tally, so no cluster may lie in two spans.
+    cuts = ends[np.searchsorted(ends, [span.stop for span in parallel.spans(len(labels), width=points.n_features)])]
+    spans = [slice(start, stop) for start, stop in pairwise([0, *cuts.tolist()]) if start < stop]
+
+    def count(span: slice) -> None:
+        for part in parallel.spans(span.stop - span.start, width=points.n_features):
+            some = order[span][part]
+            nearest.count(*points.block(rows[some]), labels[some], weights[some], centers, tally.table)
+
+    parallel.run(count, spans)
+
+
+def by_cluster(labels: Labels, k: int) -> NDArray[np.intp]:
+    """The stable order that sorts labels below k. In their narrowest type, that is a radix sort."""
+    return np.argsort(labels.astype(np.min_scalar_type(k - 1)), kind="stable")
+
+
+def members_of(labels: Labels, k: int) -> list[Labels]:
+    """Each cluster's rows."""
+    return np.split(by_cluster(labels, k).astype(np.int32), np.cumsum(np.bincount(labels, minlength=k))[:-1])
 
 
 class FarthestPoints:

@@ -7,6 +7,8 @@ ctypedef const float[:, ::1] InF32x2
 ctypedef const short[:, ::1] InI16x2
 ctypedef const int[::1] InI32
 ctypedef const int[:, ::1] InI32x2
+ctypedef const long long[::1] InI64
+ctypedef const unsigned short[::1] InU16
 ctypedef const unsigned int[::1] InU32
 ctypedef const unsigned int[:, ::1] InU32x2
 ctypedef const unsigned char[::1] InU8

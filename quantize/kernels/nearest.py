@@ -7,9 +7,11 @@ are closer than their rounding error, float64 distances decide, so the labels ne
 import cython
 from cython.cimports.libc.math import INFINITY, sqrt
 from cython.cimports.quantize.kernels.arrays import (
+    F32,
     F64,
     I32,
     U8,
+    U32,
     F32x2,
     F64x2,
     InF32,
@@ -17,6 +19,7 @@ from cython.cimports.quantize.kernels.arrays import (
     InF64,
     InF64x2,
     InI32,
+    InU16,
     Row,
     Rows,
     Size,
@@ -35,7 +38,7 @@ Scan = cython.struct(
     labels=cython.p_int,
     upper=cython.p_double,
     lower=cython.p_double,  # null when no bounds are kept
-    tally=cython.p_double,
+    tally=cython.p_double,  # null when the caller counts the moves
 )
 
 
@@ -90,6 +93,7 @@ def _label_exactly(
     points: Row,
     n_features: Size,
     rows: cython.p_const_int,
+    places: cython.p_const_int,
     size: Size,
     products: cython.p_const_float,
     stride: Size,
@@ -103,7 +107,7 @@ def _label_exactly(
     _rank(scan, products, stride, size, best, second, winner)
     for lane in range(size):
         row: Size = rows[lane]
-        point: Row = points + row * n_features
+        point: Row = points + places[lane] * n_features
         label: Size = scan.candidates[winner[lane]]
         error: cython.double = distance(point, scan.centers + label * n_features, n_features)
         gap: cython.double = (cython.cast(cython.double, second[lane]) - best[lane]) * scan.unit
@@ -126,7 +130,7 @@ def _label_exactly(
                 rival = min(rival, max(error, own_error), scan.lower[row] * scan.lower[row])
                 if own_error < error or (own_error == error and own < label):
                     label, error = own, own_error
-            if own != label:
+            if own != label and scan.tally:
                 count_point(
                     scan.tally + own * (n_features + 2),
                     point,
@@ -135,7 +139,7 @@ def _label_exactly(
                     -weight,
                     own_error,
                 )
-        if own != label:
+        if own != label and scan.tally:
             count_point(
                 scan.tally + label * (n_features + 2),
                 point,
@@ -144,7 +148,7 @@ def _label_exactly(
                 weight,
                 error,
             )
-            scan.labels[row] = label
+        scan.labels[row] = label
         scan.upper[row] = sqrt(error) if scan.lower else error
         if scan.lower:
             scan.lower[row] = sqrt(rival)
@@ -192,13 +196,14 @@ def _score_and_label(
                     if n_features > 2:
                         term += x[128 + lane] * c + x[192 + lane] * d
                     out[lane] = out[lane] + term if axis else term
-        _label_exactly(scan, points, n_features, rows + start, size, products, 64)
+        _label_exactly(scan, points, n_features, rows + start, rows + start, size, products, 64)
 
 
 def assign(
     points: Rows,
     weights: InF64,
     rows: InI32,
+    places: InI32,
     centers: InF64x2,
     candidates: InI32,
     factors: InF32x2,
@@ -212,8 +217,9 @@ def assign(
     lower: F64,
     tally: F64x2,
 ) -> None:
-    """Give each of `rows` its nearest center, and add the change to `tally`.
+    """Give each of `rows` its nearest center, and add the change to `tally`, unless that is empty.
 
+    `places` are where the rows lie in `points`, and may differ from `rows` only if `scored`.
     `factors` is -2c for each candidate, padded to a multiple of four axes. If `scored`, `products` holds
     factors · point as (candidates, rows); otherwise it is scratch of (candidates, 64). `weights` may be empty.
     With `lower` empty, every row is added, and `upper` gets its squared error. Otherwise rows are moved from their
@@ -234,17 +240,19 @@ def assign(
     scan.labels = cython.address(labels[0])
     scan.upper = cython.address(upper[0])
     scan.lower = cython.address(lower[0]) if lower.shape[0] else cython.NULL
-    scan.tally = cython.address(tally[0, 0])
+    scan.tally = cython.address(tally[0, 0]) if tally.shape[0] else cython.NULL
     job = cython.address(scan)
     data = cython.address(points[0, 0])
     chosen = cython.address(rows[0])
+    where = cython.address(places[0])
     shift = cython.address(origin[0])
     terms = cython.address(factors[0, 0])
     scores = cython.address(products[0, 0])
     with cython.nogil:
         if scored:
             for start in range(0, total, 256):
-                _label_exactly(job, data, n_features, chosen + start, min(total - start, 256), scores + start, total)
+                size: Size = min(total - start, 256)
+                _label_exactly(job, data, n_features, chosen + start, where + start, size, scores + start, total)
         # A constant number of features lets the compiler unroll the loops over axes.
         elif n_features == 2:
             _score_and_label(job, data, 2, chosen, total, shift, scale, terms, scores)
@@ -306,6 +314,48 @@ def select(
                 rows[front] = row
                 front += doubt
     return front, back
+
+
+def count(points: Rows, places: InI32, labels: InI32, weights: InF64, centers: InF64x2, tally: F64x2) -> None:
+    """Add the points at `places` to the clusters that `labels` give them. A negative weight takes one out."""
+    at: Size
+    n_features: Size = points.shape[1]
+    with cython.nogil:
+        for at in range(places.shape[0]):
+            point = cython.address(points[places[at], 0])
+            center = cython.address(centers[labels[at], 0])
+            error: cython.double = distance(point, center, n_features)
+            count_point(cython.address(tally[labels[at], 0]), point, center, n_features, weights[at], error)
+
+
+def shift(tally: InF64x2, old: InF64x2, new: InF64x2, out: F64x2) -> None:
+    """The same clusters' tally about new centers. `out` may be `tally` itself."""
+    row: Size
+    axis: Size
+    width: Size = old.shape[1]
+    with cython.nogil:
+        for row in range(old.shape[0]):
+            weight: cython.double = tally[row, width]
+            change: cython.double = 0
+            for axis in range(width):
+                step: cython.double = new[row, axis] - old[row, axis]
+                offset: cython.double = tally[row, axis] - weight * step
+                change += step * (tally[row, axis] + offset)
+                out[row, axis] = offset
+            out[row, width], out[row, width + 1] = weight, tally[row, width + 1] - change
+
+
+def widen_halves(halves: InU16, bits: U32, out: F32) -> None:
+    """float16 to float32, many times faster than NumPy does it. `bits` and `out` are views of the same memory."""
+    at: Size
+    rebias: cython.float = 5192296858534827628530496329220096.0  # 2 ** 112, from one exponent's bias to the other's
+    with cython.nogil:
+        for at in range(halves.shape[0]):
+            half: cython.uint = halves[at]
+            is_finite: cython.uint = (half & 0x7C00) != 0x7C00
+            bits[at] = (half & 0x8000) << 16 | (half & 0x7FFF) << 13 | (0x7F800000 & (is_finite - 1))
+        for at in range(halves.shape[0]):
+            out[at] *= rebias
 
 
 def errors(points: Rows, centers: InF64x2, labels: InI32, out: F64) -> None:

@@ -44,9 +44,11 @@ class Account:
             notices.append(f"left out {plural(count, 'row')} with a missing value in {self.columns_with_gaps(in_use)}")
         if self.ends_in_total:
             notices.append("left out the last row, a total, such as the sum of the others")
-        if self.n_zero:
-            notices.append(f"left out {plural(self.n_zero, 'zero row')}, with no direction to compare")
-        return notices
+        return notices + zero_row_notices(self.n_zero)
+
+
+def zero_row_notices(count: int) -> list[str]:
+    return [f"left out {plural(count, 'zero row')}, with no direction to compare"] * bool(count)
 
 
 def notices(table: SourceGroup, accounts: Sequence[Account]) -> list[str]:

@@ -11,8 +11,10 @@ from typing import Any, Self
 import numpy as np
 
 from quantize.arrays import Floats, Labels, Mask, Rows
+from quantize.cluster import stored
 from quantize.cluster.labeling import label
 from quantize.cluster.points import EMPTY, unit_rows
+from quantize.cluster.stored import StoredRows
 from quantize.cluster.tally import Tally
 from quantize.errors import QuantizeError
 from quantize.kernels import nearest
@@ -68,13 +70,19 @@ class Distance:
             )
         return Distance(metric, scales)
 
-    def working(self, rows: Rows, overwrite: bool = False) -> tuple[Rows, Mask | None]:
+    def working(self, rows: Rows | StoredRows, overwrite: bool = False) -> tuple[Any, Mask | None]:
         """(n, d) rows in the space where distance is Euclidean; and, for cosine, which of them are not zero."""
         if self.metric == "geo":
-            return geo.to_vectors(rows), None
+            return geo.to_vectors(rows[:]), None
         if self.scales:
+            rows = rows[:]
             rows = np.divide(rows, self.scales, out=rows if overwrite and rows.dtype == np.float64 else None)
-        return unit_rows(rows, overwrite) if self.metric == "cosine" else (np.ascontiguousarray(rows), None)
+            overwrite = True
+        if self.metric != "cosine":
+            return rows if isinstance(rows, StoredRows) else np.ascontiguousarray(rows), None
+        if isinstance(rows, StoredRows) or (not overwrite and stored.is_large(rows.shape, rows.dtype)):
+            return StoredRows.of(rows).at_unit_length()
+        return unit_rows(rows, overwrite)
 
     def reported(self, distances: Floats) -> Floats:
         """Distances of the working space, as users get them."""
@@ -121,9 +129,9 @@ class Centroids:
 
     @cached_property
     def working_centers(self) -> Floats:
-        return self.distance.working(self.centers)[0].astype(np.float64)
+        return np.asarray(self.distance.working(self.centers)[0][:], np.float64)
 
-    def label(self, rows: Rows, weights: Floats = EMPTY) -> tuple[Labels, Tally]:
+    def label(self, rows: Rows | StoredRows, weights: Floats = EMPTY) -> tuple[Labels, Tally]:
         """The nearest center of each of (n, d) finite rows, or -1 for a zero one under cosine; and their tally."""
         working, nonzero = self.distance.working(rows)
         return label(working, self.working_centers, weights, nonzero)

@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate
 from operator import itemgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from quantize.arrays import Floats, Labels, Mask, Rows
+from quantize.cluster import stored
 from quantize.cluster.labeling import label
 from quantize.cluster.points import Points
 from quantize.cluster.remote import RemotePoints
@@ -92,15 +94,35 @@ class Dataset:
     def __init__(self, table: SourceGroup, executor: Executor) -> None:
         self._table, self._executor = table, executor
         self._placements: list[Handle] = []
+        self._owns_rows = not executor.remote  # so they may be overwritten
+        whole_array = None if executor.remote or len(table.sources) > 1 else table.sources[0].whole_array()
+        if whole_array is not None and self._take_in_place(whole_array):
+            return
         self._blocks, self.accounts = read_blocks(table, executor)
         whole = Account(Census(), self.accounts[0].counted, False)
         for account in self.accounts:
             whole.census.add(replace(account.census, surroundings=Surroundings()))
         places = self._drop_sparse_columns(whole.census, len(whole.counted))
-        if whole.census.stats and "" not in table.options.missing and table.options.map is None:
-            whole.census.stats.check_codes(whole.counted, places)
+        self._check_codes(whole, places)
         self._keep_complete_rows(places)
         self._check_losses(whole)
+
+    def _take_in_place(self, array: NDArray[Any]) -> bool:
+        """Use an array's complete rows where they lie. Returns False if most are not, which takes the usual rules."""
+        scan = Scan(self._table, [0], self._executor, Job(_are_complete))
+        complete = np.concatenate([scanned.result for scanned in scan])
+        if 2 * (n_complete := int(complete.sum())) <= len(array):
+            return False
+        self.accounts = [Account(scan.censuses[0], self._table.names, False, n_complete)]
+        self._check_codes(self.accounts[0], range(array.shape[1]))
+        kept = None if complete.all() else complete
+        rows = stored.subset(array, None if kept is None else np.flatnonzero(kept))
+        self._blocks, self._owns_rows = [Block(0, CompleteRows(Points(rows), kept))], False
+        return True
+
+    def _check_codes(self, whole: Account, places: Sequence[int]) -> None:
+        if whole.census.stats and "" not in self._table.options.missing and self._table.options.map is None:
+            whole.census.stats.check_codes(whole.counted, places)
 
     def _drop_sparse_columns(self, census: Census, n_parsed: int) -> list[int]:
         """Drop the columns that are mostly empty, unless the user chose them. Returns the places of the others."""
@@ -149,7 +171,7 @@ class Dataset:
     def points(self, distance: Distance) -> PointSource:
         """The rows as points in the working space. That uses them up."""
         executor = self._executor
-        working = executor.submit(_working, self._handles(), distance=distance, overwrite=not executor.remote)
+        working = executor.submit(_working, self._handles(), distance=distance, overwrite=self._owns_rows)
         self._placements = executor.submit(itemgetter(1), working)
         for block, n_zero in zip(
             self._blocks, executor.gather(executor.submit(_n_zero, self._placements)), strict=True
@@ -159,7 +181,11 @@ class Dataset:
         if not executor.remote:
             joined = Points.join([part for part in points if len(part)] or points)
             ends = accumulate(map(len, points))
-            points = [joined[end - len(part) : end] for part, end in zip(points, ends, strict=True)]
+            points = (
+                [joined[end - len(part) : end] for part, end in zip(points, ends, strict=True)]
+                if len(points) > 1
+                else points
+            )
         self._blocks = [Block(block.place, part) for block, part in zip(self._blocks, points, strict=True)]
         if executor.remote:
             return RemotePoints(executor, points, distance.working_width(len(self._table.names)))
@@ -184,6 +210,10 @@ def _values(batches: Sequence[Batch], layout: Layout) -> Rows:
     return np.concatenate([batch.values for batch in batches] or [np.empty((0, len(layout.selection.parsed)))])
 
 
+def _are_complete(batches: Sequence[Batch], layout: Layout) -> Mask:
+    return np.concatenate([~np.isnan(batch.values.min(axis=1)) for batch in batches])
+
+
 def _count(block: CompleteRows) -> int:
     return len(block.points)
 
@@ -198,7 +228,7 @@ def _working(block: CompleteRows, distance: Distance, overwrite: bool) -> tuple[
     points = Points(rows, block.points.weights)
     points = points if nonzero is None else points[nonzero]
     weighty = None if points.weights.all() else points.weights > 0
-    weightless = np.empty((0, points.n_features)) if weighty is None else points.rows[~weighty]
+    weightless = np.empty((0, points.n_features)) if weighty is None else points.rows[np.flatnonzero(~weighty)]
     points = points if weighty is None else points[weighty]
     return points, Placement(block.kept, nonzero, weighty, weightless, len(points))
 

@@ -7,8 +7,6 @@ from functools import reduce
 from itertools import chain
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from quantize.arrays import Labels
 from quantize.errors import QuantizeError
 from quantize.executor import Executor
@@ -16,7 +14,7 @@ from quantize.table.account import Account
 from quantize.table.columns import distinct_names
 from quantize.table.group import SourceGroup
 from quantize.table.labeling import Labeling, with_known_labels
-from quantize.table.rows import DELIMITERS, RowWriter
+from quantize.table.rows import DELIMITERS, RowWriter, whole_if_possible
 from quantize.table.scan import Job, Scan
 from quantize.table.sources import Batch, Layout, Schema, TableSource
 from quantize.table.writers import npy_file
@@ -125,9 +123,7 @@ def _labeled_rows(labeling: Labeling, places: range, writer: RowWriter) -> Itera
     for place in places:
         yield from labeling.run(place, writer)
     if members := labeling.members:
-        counts = labeling.tally.weights[members.labels]
-        whole = (counts == np.rint(counts)).all() and counts.max(initial=0) < 2**53
-        yield writer.labeled(members.records, members.labels, counts.astype(np.int64) if whole else counts)
+        yield writer.labeled(members.records, members.labels, whole_if_possible(labeling.tally.weights[members.labels]))
 
 
 def _schema_of(batches: list[Batch], layout: Layout) -> Schema:

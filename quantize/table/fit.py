@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cmp_to_key
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from quantize.arrays import Floats, Labels
 from quantize.cluster import engine
@@ -39,7 +41,7 @@ def cluster(
     if not points.n_samples:
         raise QuantizeError("has no row with a weight above zero" + " and a direction" * (distance.metric == "cosine"))
     init, lock = (
-        None if table is None else distance.working(_aligned(table, names, role, options))[0].astype(np.float64)
+        None if table is None else distance.working(_aligned(table, names, role, options))[0][:].astype(np.float64)
         for role, table in (("init", options.init), ("lock", options.lock))
     )
     problem = engine.Problem(points, init, lock, distance.is_spherical, observer, polishes=True)
@@ -57,11 +59,30 @@ def fit_table(
     result, assigner = cluster(points, names, distance, options, trace.append if options.plot else None)
     locked = np.empty((0, len(names))) if options.lock is None else _aligned(options.lock, names, "lock", options)
     free = distance.in_input_units(result.centers[len(locked) :])
-    table = Centroids.of(names, np.concatenate([locked, free[np.lexsort(free.T[::-1])]]), distance)
+    order = np.concatenate([np.arange(len(locked)), len(locked) + _sorted(free)]).astype(np.int32)
+    table = Centroids.of(names, (np.concatenate([locked, free]) if len(locked) else free)[order], distance)
     # Sorting can turn a tie the other way, and printing can round, so count again.
-    table = table.tallied(assigner.assign(table.working_centers))
-    labels = assigner.labels() if labeled and isinstance(assigner, LocalAssigner) else None
+    if not isinstance(assigner, LocalAssigner):
+        return FittedTable(
+            table.tallied(assigner.assign(table.working_centers)), result.passes, result.stop, trace, None
+        )
+    table = table.tallied(assigner.reorder(order, table.working_centers))
+    labels = assigner.labels() if labeled else None
     return FittedTable(table, result.passes, result.stop, trace, labels)
+
+
+def _sorted(rows: Floats) -> NDArray[np.intp]:
+    """The order of (k, d) rows by their first column, then their second, and so on."""
+    if len(np.unique(rows[:, 0])) == len(rows):
+        return np.argsort(rows[:, 0])
+
+    def compare(one: int, other: int) -> int:  # `lexsort` would sort by every one of very many columns
+        first = int((rows[one] != rows[other]).argmax())
+        return int(np.sign(rows[one, first] - rows[other, first]))
+
+    if rows.shape[1] > len(rows):
+        return np.array(sorted(range(len(rows)), key=cmp_to_key(compare)), np.intp)
+    return np.lexsort(rows.T[::-1])
 
 
 def supplied_distance(names: Sequence[str], options: TableOptions) -> Distance | None:

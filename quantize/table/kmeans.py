@@ -10,7 +10,7 @@ from quantize.arrays import Floats, Labels
 from quantize.cluster.assigners import LocalAssigner
 from quantize.cluster.labeling import label
 from quantize.cluster.lloyd import Stop
-from quantize.cluster.points import EMPTY, Points, as_rows, as_weights, check_finite, naming_bad_rows
+from quantize.cluster.points import EMPTY, Points, as_points, as_weights, check_finite, naming_bad_rows
 from quantize.cluster.source import LocalPoints
 from quantize.errors import OptionError, QuantizeError
 from quantize.options import Effort
@@ -51,7 +51,9 @@ class Clustering:
         """The nearest center of each of (n, d) points. Named columns are matched by name."""
         if self.names is not None and column_names(points) is not None:
             return self.table.predict(points)
-        rows = as_rows(points)
+        if hasattr(points, "tocsr"):
+            return self.table.predict(points)
+        rows = as_points(points)
         if rows.shape[1] != self.centers.shape[1]:
             raise QuantizeError(f"points have {rows.shape[1]} columns, but the centers have {self.centers.shape[1]}")
         with naming_bad_rows(rows):
@@ -85,11 +87,14 @@ def kmeans(
         raise OptionError("k", "is one number here; reduce_table takes a range")
     if parsed.scale != "none":
         raise QuantizeError("kmeans does not scale; give a scaled table to reduce_table")
-    rows, names, distance = as_rows(points), column_names(points), Distance(parsed.metric)
+    if hasattr(points, "tocsr"):
+        with parallel.thread_limit(parsed.threads):
+            return _sparse_kmeans(points, weights, parsed)
+    rows, names, distance = as_points(points), column_names(points), Distance(parsed.metric)
     sample_weight = EMPTY if weights is None else as_weights(weights, len(rows))
     if distance.metric == "geo":
         places = list(geo.pair(names or columns.default_names(rows.shape[1])))
-        rows, names = rows[:, places], names and [names[at] for at in places]
+        rows, names = rows[:][:, places], names and [names[at] for at in places]
     with parallel.thread_limit(parsed.threads), naming_bad_rows(rows):
         # A search meets a bad number in its own passes. The other ways would not.
         if parsed.in_use("method", "init") or distance.is_recorded or rows.shape[1] == 1:
@@ -110,4 +115,17 @@ def kmeans(
         result.stop,
         parsed.metric,
         None if names is None else tuple(names),
+    )
+
+
+def _sparse_kmeans(matrix: Any, weights: ArrayLike | None, options: TableOptions) -> Clustering:
+    from quantize.table.sources.npz import from_scipy
+    from quantize.table.sparse import SparseTable
+
+    rows, distance = from_scipy(matrix), Distance(options.metric)
+    table = SparseTable(rows, options, EMPTY if weights is None else as_weights(weights, rows.shape[0]))
+    (centers, tally, passes, stop), assigner = fit.cluster(table.points, table.names, distance, table.options)
+    labels = table.label(centers, assigner)[0]
+    return Clustering(
+        table.widened(centers), tally.weights.copy(), distance.errors(tally), labels, passes, stop, options.metric
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import re
 from collections.abc import Sequence
@@ -24,7 +25,7 @@ from quantize.table.rows import RowWriter
 from quantize.table.sources import LineError, open_source
 from quantize.table.sources.memory import column_names
 from quantize.table.writers import INPUT_MARK, unmarked
-from quantize.text import decoded, plain
+from quantize.text import decoded, plain, split_cells
 from quantize.versions import json_clusters
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ def as_centroids(value: Any, metric: Metric = "euclidean") -> Centroids:
     if isinstance(value, str | os.PathLike):
         with reading(os.fsdecode(value)):
             data = read_file(value)
-            return _checked(_from_json(decoded(data)) if _is_json(data) else _from_rows(data), metric)
+            return _checked(_from_json(decoded(data)) if _is_json(data) else _wide(data) or _from_rows(data), metric)
     if isinstance(table := getattr(value, "table", value), Centroids):
         fields = table.names, table.centers, table.clusters, table.distance, table.counts, table.errors
         return _checked(Centroids(*fields, is_plain=table.is_plain), metric)
@@ -64,7 +65,7 @@ def _is_json(data: bytes) -> bool:
     """Whether a file is one JSON document, rather than rows of any kind."""
     if not data[:16].lstrip(_BEFORE_TEXT).startswith(b"{"):
         return False
-    first = data.replace(b"\0", b"").lstrip(_BEFORE_TEXT).partition(b"\n")[0].rstrip()
+    first = data.lstrip(_BEFORE_TEXT).partition(b"\n")[0].replace(b"\0", b"").rstrip()
     return not first.endswith(b"}") or re.search(rb'"clusters"\s*:\s*\[', first) is not None
 
 
@@ -86,6 +87,36 @@ def _from_json(text: str) -> Centroids:
         if (np.isfinite([counts, errors]) & (np.array([counts, errors]) >= 0)).all():
             return replace(found, counts=counts, errors=errors)
     return found
+
+
+def _wide(data: bytes) -> Centroids | None:
+    """The centers of sparse points, as we wrote them, which have more columns than any source reads; or else None."""
+    try:
+        if data.startswith(b"\x93NUMPY"):
+            array = np.load(io.BytesIO(data))
+            return as_centroids(array) if array.ndim == 2 and array.shape[1] > columns.MAX_COLUMNS else None
+    except (ValueError, EOFError, SyntaxError, MemoryError):
+        return None  # its source names the fault
+    ours = re.match(rb"cluster([,\t])x1\1[^\n]*\1x(\d+)\1count(\1distance)?\r?\n", data)
+    if not ours or (width := int(ours[2])) <= columns.MAX_COLUMNS:
+        return None
+    centers, clusters, distances = [], [], set()
+    for number, line in enumerate(data[ours.end() :].decode(errors="replace").strip().splitlines(), 2):
+        cluster, *cells = split_cells(line, ours[1].decode()) if '"' in line else line.split(ours[1].decode())
+        try:
+            centers.append(np.array(cells[:width], np.float64).reshape(width))
+        except ValueError:
+            raise QuantizeError(f"line {number} does not have {width:,} numbers") from None
+        clusters.append(columns.plain_name(cluster))
+        distances.add("".join(cells[width + 1 :]))
+    distance = _one_distance(distances, width)
+    return Centroids.of(None, as_centroids(centers).centers, distance, clusters)
+
+
+def _one_distance(texts: set[str], n_columns: int) -> Distance:
+    if len(texts := texts - {""}) > 1:
+        raise QuantizeError("its rows differ in their distance column")
+    return Distance.parse("".join(texts), n_columns)
 
 
 def _from_rows(data: bytes) -> Centroids:
@@ -121,12 +152,10 @@ def _from_rows(data: bytes) -> Centroids:
     source.use(used)
     centers, records = _read(source, "csv")
     rows = [cells.split(record, source.layout.dialect.delimiter) for record in records]
-    distances = {" ".join(row[at].split()) for row in rows if (at := own.get("distance")) is not None} - {""}
-    if len(distances) > 1:
-        raise QuantizeError("its rows differ in their distance column")
+    distances = {" ".join(row[at].split()) for row in rows if (at := own.get("distance")) is not None}
     names = [written[at].removesuffix(INPUT_MARK * (unmarked(written[at]) in own)) for at in used]
     clusters = [columns.plain_name(row[lower.index("cluster")]) for row in rows]
-    return Centroids.of(columns.distinct_names(names), centers, Distance.parse("".join(distances), len(used)), clusters)
+    return Centroids.of(columns.distinct_names(names), centers, _one_distance(distances, len(used)), clusters)
 
 
 def _as_csv(source: TableSource) -> bytes:

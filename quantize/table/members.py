@@ -25,7 +25,7 @@ class Members(NamedTuple):
     @staticmethod
     def among(labels: Labels, distances: Floats, values: Rows, records: Records | ArrowTable | None) -> Members:
         """Those of one batch. A row whose distance is NaN cannot be one."""
-        best = _nearest(labels, distances)
+        best = nearest_by_label(labels, distances)
         return Members(
             labels[best], distances[best], best, values[best], None if records is None else taken([records], best)
         )
@@ -34,7 +34,7 @@ class Members(NamedTuple):
     def best(parts: Sequence[Members]) -> Members:
         """The nearest of several batches' members, whose records are of one kind. The earliest wins a tie."""
         labels, distances, places, values = (np.concatenate([part[at] for part in parts]) for at in range(4))
-        best = _nearest(labels, distances)
+        best = nearest_by_label(labels, distances)
         records = None if parts[0].records is None else taken([part.records for part in parts], best)
         return Members(labels[best], distances[best], places[best], values[best], records)
 
@@ -42,7 +42,7 @@ class Members(NamedTuple):
         return self._replace(places=self.places + n_rows)
 
 
-def _nearest(labels: Labels, distances: Floats) -> NDArray[Any]:
+def nearest_by_label(labels: Labels, distances: Floats) -> NDArray[Any]:
     """For each label that occurs, ascending, the first place with its least distance."""
     least = np.full(labels.max(initial=0) + 2, np.inf)  # the last one is for the label -1
     np.fmin.at(least, labels, distances)

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from quantize.arrays import Floats, Labels
 from quantize.cluster.random_state import RandomState
 from quantize.cluster.source import PointSource
+from quantize.cluster.tally import Tally
 from quantize.compare import Record, run_methods
+from quantize.errors import reading
 from quantize.executor import Executor
 from quantize.inputs import Input
-from quantize.table import account, geo, profile
+from quantize.table import account, columns, geo, profile
 from quantize.table.account import Account
 from quantize.table.centroids import Centroids, Distance
 from quantize.table.dataset import Dataset
@@ -21,6 +24,7 @@ from quantize.table.emit import Emitter, RowSink
 from quantize.table.fit import FittedTable, fit_table, supplied_distance
 from quantize.table.group import SourceGroup
 from quantize.table.labeling import Labeling
+from quantize.table.members import nearest_by_label
 from quantize.table.model import Model
 from quantize.table.options import TableOptions
 from quantize.text import plural
@@ -33,13 +37,22 @@ NAMED_INPUTS = 3  # a group of more is called by its first
 @dataclass
 class Outcome:
     table: Centroids
-    accounts: Sequence[Account]
     records: list[Record]
     notices: list[str]
-    labeling: Labeling | None = None
-    labels: list[Labels] = field(default_factory=list)
+    n_rows: int = 0
+    labels: list[Labels] = field(default_factory=list)  # in parts, as are the distances
+    distances: list[Floats] = field(default_factory=list)
+    members: tuple[Labels, NDArray[np.intp]] | None = None  # clusters, and their rows
     deviations: Floats | None = None
     plot: bytes | None = None
+
+    def take_rows(self, labeling: Labeling) -> None:
+        self.distances = labeling.distances
+        self.members = (labeling.members.labels, labeling.members.places) if labeling.members else None
+
+    def take_accounts(self, sources: SourceGroup, accounts: Sequence[Account]) -> None:
+        self.n_rows = sum(entry.n_used for entry in accounts)
+        self.notices[:0] = account.notices(sources, accounts)
 
 
 def group_name(inputs: Sequence[Input]) -> str:
@@ -51,39 +64,39 @@ def reduce(
     inputs: Sequence[Input], options: TableOptions, executor: Executor, sink: RowSink, keep_labels: bool
 ) -> Model:
     """Fit or apply one table to these inputs. Unless `keep_labels`, the model has no labels or distances."""
-    sources = SourceGroup(inputs, options)
-    run = _apply if options.map is not None else _fit
-    done = run(group_name(inputs), sources, executor, Emitter(sources, executor, sink), keep_labels)
-    table, labeling, distances, members = done.table, done.labeling, None, None
-    if labeling and labeling.members:
+    if len(inputs) == 1 and inputs[0].is_sparse:
+        done = _sparse(inputs[0], options, sink)
+    else:
+        sources = SourceGroup(inputs, options)
+        run = _apply if options.map is not None else _fit
+        done = run(group_name(inputs), sources, executor, Emitter(sources, executor, sink), keep_labels)
+    table, members = done.table, None
+    if done.members:
         members = np.full(len(table.centers), -1)
-        members[labeling.members.labels] = labeling.members.places
-    if labeling and keep_labels and options.emit == "distances":
-        distances = np.concatenate(labeling.distances)
+        members[done.members[0]] = done.members[1]
     return Model(
         table.names, table.centers, table.clusters, table.distance, table.counts, table.errors,
-        n_rows=sum(entry.n_used for entry in done.accounts),
+        n_rows=done.n_rows,
         labels=np.concatenate([np.empty(0, np.int32), *(done.labels if keep_labels else ())]),
-        distances=distances,
+        distances=np.concatenate(done.distances) if keep_labels and options.emit == "distances" else None,
         members=members,
         traits=profile.traits(table, done.deviations) if len(table.centers) <= profile.MAX_CLUSTERS else [],
         report=done.records,
-        notices=account.notices(sources, done.accounts) + done.notices,
+        notices=done.notices,
         options=options,
         plot=done.plot,
     )  # fmt: skip
 
 
-def _fit(name: str, sources: SourceGroup, executor: Executor, emitter: Emitter, keep_labels: bool) -> Outcome:
-    options, dataset = sources.options, Dataset(sources, executor)
-    distance, notices = _distance(sources, dataset)
-    points = dataset.points(distance)
-    only_labels = emitter.takes_known_labels(dataset.accounts)
+def _search(
+    name: str, points: PointSource, names: Sequence[str], distance: Distance, options: TableOptions, labeled: bool
+) -> tuple[FittedTable, Outcome]:
+    """Fit by each method or each k that the options ask for. With `labeled`, a lone fit keeps its labels."""
 
     def fit(choice: TableOptions) -> tuple[FittedTable, list[Record], list[str]]:
         def attempt(trial: TableOptions) -> FittedTable:
-            labeled = (keep_labels or only_labels) and trial.method == options.method and not options.k_range
-            return fit_table(points, sources.names, distance, trial, labeled)
+            keeps_labels = labeled and trial.method == options.method and not options.k_range
+            return fit_table(points, names, distance, trial, keeps_labels)
 
         results, records, uncompared = run_methods(name, choice, attempt, _fit_figures)
         return results[options.method], records, uncompared
@@ -91,24 +104,59 @@ def _fit(name: str, sources: SourceGroup, executor: Executor, emitter: Emitter, 
     if options.k_range:
         from quantize.table.sweep import best_of_range
 
-        fitted, records, more = best_of_range(points, options, lambda k: fit(replace(options, k=k))[:2])
+        fitted, records, notices = best_of_range(points, options, lambda k: fit(replace(options, k=k))[:2])
     else:
-        fitted, records, more = fit(options)
-    table = fitted.table
-    done = Outcome(table, dataset.accounts, records, notices + more + _too_few(table, options))
+        fitted, records, notices = fit(options)
+    return fitted, Outcome(fitted.table, records, notices + _too_few(fitted.table, options))
+
+
+def _fit(name: str, sources: SourceGroup, executor: Executor, emitter: Emitter, keep_labels: bool) -> Outcome:
+    options, dataset = sources.options, Dataset(sources, executor)
+    distance, advice = _distance(sources, dataset)
+    points, only_labels = dataset.points(distance), emitter.takes_known_labels(dataset.accounts)
+    fitted, done = _search(name, points, sources.names, distance, options, keep_labels or only_labels)
+    table = done.table
+    done.notices[:0] = advice
     done.deviations = _deviations(table, points, options)
     if options.plot:
         from quantize.table.plot import Run, draw
 
-        done.plot = draw(options.plot, name, points, table, Run(fitted.trace, done.deviations, records))
+        done.plot = draw(options.plot, name, points, table, Run(fitted.trace, done.deviations, done.records))
     if keep_labels or only_labels:
         done.labels = dataset.labels(table, fitted.labels)
     if only_labels:
         emitter.write_labels(done.labels, table.clusters)
     elif options.emit != "table":
         keep = options.emit == "distances" and (keep_labels or not emitter.writes_rows)
-        done.labeling = Labeling(sources, table, executor, dataset.accounts, keep)
-        emitter.run(done.labeling)
+        emitter.run(labeling := Labeling(sources, table, executor, dataset.accounts, keep))
+        done.take_rows(labeling)
+    done.take_accounts(sources, dataset.accounts)
+    return done
+
+
+def _sparse(source: Input, options: TableOptions, sink: RowSink) -> Outcome:
+    from quantize.table.sources import npz
+    from quantize.table.sparse import SparseTable, check_formats
+
+    with reading(source.name):
+        sparse = SparseTable(npz.read(source), options)
+    check_formats(options, sparse.n_columns)
+    points, given = sparse.points, sparse.options.map
+    if given is None:
+        done = _search(source.name, points, sparse.names, Distance(options.metric), sparse.options, labeled=False)[1]
+    else:
+        done = _applied(
+            source.name, options, given, lambda: points.assign(given.working_centers), lambda: points.n_samples
+        )
+    labels, distances = sparse.label(done.table.working_centers, None if given is None else points)
+    if options.emit != "table":
+        sink.write(0, sparse.emitted(done.table, labels, distances))
+    if options.emit == "members":
+        done.members = labels[rows := nearest_by_label(labels, distances)], rows
+    names = options.map.names if options.map else tuple(columns.default_names(sparse.n_columns))
+    done.table = replace(done.table, names=names, centers=sparse.widened(done.table.centers))
+    done.n_rows, done.labels, done.distances = points.n_samples, [labels], [distances]
+    done.notices[:0] = account.zero_row_notices(len(labels) - points.n_samples)
     return done
 
 
@@ -155,14 +203,22 @@ def _apply(name: str, sources: SourceGroup, executor: Executor, emitter: Emitter
     as_array = options.emit in ("labels", "distances") and not emitter.writes_rows
     labeling = Labeling(sources, table, executor, None, keep_labels or as_array)
 
-    def attempt(_options: TableOptions) -> Centroids:
+    def label_all() -> Tally:
         emitter.run(labeling)
-        return table.tallied(labeling.tally)
+        return labeling.tally
 
-    results, records, _ = run_methods(name, options, attempt, _figures)
-    applied = results[options.method]
-    notices = profile.drift_notices(table, applied, sum(entry.n_used for entry in labeling.accounts))
-    return Outcome(applied, labeling.accounts, records, notices, labeling, labeling.labels, plot=plot)
+    done = _applied(name, options, table, label_all, lambda: sum(entry.n_used for entry in labeling.accounts))
+    done.labels, done.plot = labeling.labels, plot
+    done.take_rows(labeling)
+    done.take_accounts(sources, labeling.accounts)
+    return done
+
+
+def _applied(
+    name: str, options: TableOptions, table: Centroids, label_all: Callable[[], Tally], n_rows: Callable[[], int]
+) -> Outcome:
+    results, records, _ = run_methods(name, options, lambda _: table.tallied(label_all()), _figures)
+    return Outcome(results[options.method], records, profile.drift_notices(table, results[options.method], n_rows()))
 
 
 def _figures(table: Centroids) -> Record:

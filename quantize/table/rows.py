@@ -101,6 +101,12 @@ class RowWriter(NamedTuple):
         return hash(self[:3])
 
 
+def whole_if_possible(counts: Floats) -> Any:
+    """Summed weights as integers, if they all are."""
+    whole = (counts == np.rint(counts)).all() and counts.max(initial=0) < 2**53
+    return counts.astype(np.int64) if whole else counts
+
+
 def cluster_value(name: str) -> int | str:
     """A cluster's name as a number, if that is how it is spelled."""
     return int(name) if name.isascii() and name.isdigit() and len(name) < 10 and str(int(name)) == name else name

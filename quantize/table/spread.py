@@ -26,7 +26,7 @@ class Spread:
     @staticmethod
     def of(points: Points) -> Spread:
         def measure(span: slice) -> Spread:
-            part = points[span]
+            part = Points(points.rows[span], points.weights[span])
             weights, offsets = part.sample_weight, np.subtract(part.rows, part.rows[0], dtype=np.float64)
             total = float(weights.sum())
             mean = np.einsum("i,ij->j", weights, offsets) / (total or 1)

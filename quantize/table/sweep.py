@@ -16,6 +16,7 @@ from quantize.cluster.labeling import nearest
 from quantize.cluster.points import Points
 from quantize.cluster.random_state import RandomState
 from quantize.cluster.source import LocalPoints, PointSource
+from quantize.cluster.sparse import SparsePoints
 from quantize.compare import Record
 from quantize.kernels import silhouette as kernel
 from quantize.options import Options
@@ -42,7 +43,8 @@ def best_of_range(
         if not fitted.table.errors.any():  # every distinct point has a center
             break
     sample = points.sample(SILHOUETTE_POINTS, RandomState(options.seed))
-    scores = silhouettes(sample, [fitted.table.working_centers for fitted in fits])
+    scored = points.some(SILHOUETTE_POINTS, RandomState(options.seed)) if isinstance(points, SparsePoints) else sample
+    scores = silhouettes(scored, [fitted.table.working_centers for fitted in fits])
     best = max(range(len(fits)), key=lambda at: -math.inf if (score := scores[at]) is None else score)
     first, distance = fits[best].table.working_centers[:1], fits[best].table.distance
     total = distance.errors(points.assigner(1, 1).assign(first).about_means(first, distance.is_spherical)).sum()
@@ -59,20 +61,28 @@ def best_of_range(
     return fits[best], records, notices
 
 
-def silhouettes(points: Points, centers: Sequence[Floats]) -> list[float | None]:
+def silhouettes(points: Points | SparsePoints, centers: Sequence[Floats]) -> list[float | None]:
     """The mean silhouette of the points under each set of centers, or None where they fill under two clusters."""
-    labels = np.stack([nearest(points.rows, some)[0] for some in centers])
-    rows = points.rows - points.rough_median()  # in float64, and near 0, so that products keep their precision
-    weights, squares = points.sample_weight / points.sample_weight.min(), np.einsum("ij,ij->i", rows, rows)
+    if isinstance(points, SparsePoints):
+        sparse, squares, weights = points.rows, points.rows.squares, points.weights
+        labels = [points.nearest(some)[0] for some in centers]
+    else:
+        rows = points.rows[:] - points.rough_median()  # in float64, and near 0, so that products keep their precision
+        squares, weights = np.einsum("ij,ij->i", rows, rows), points.sample_weight
+        labels = [nearest(points.rows, some)[0] for some in centers]
+    weights = weights / weights.min()
     totals = [np.bincount(some, weights).astype(np.float64) for some in labels]
 
     def score(span: slice) -> list[float]:
-        products = rows @ rows[span].T
+        if isinstance(points, SparsePoints):
+            products = sparse.times(np.ascontiguousarray(sparse.take(np.r_[span]).dense().T))
+        else:
+            products = rows @ rows[span].T
         kernel.to_distances(products, squares, span.start, weights)
         return [_block_score(products, some, total, span, weights) for some, total in zip(labels, totals, strict=True)]
 
     with ONE_BLAS_THREAD:
-        sums = np.sum(parallel.run(score, parallel.spans(len(rows), BLOCK_POINTS)), axis=0) / weights.sum()
+        sums = np.sum(parallel.run(score, parallel.spans(len(weights), BLOCK_POINTS)), axis=0) / weights.sum()
     return [float(mean) if np.count_nonzero(total) > 1 else None for mean, total in zip(sums, totals, strict=True)]
 
 
@@ -89,7 +99,7 @@ def shows_structure(points: Points, scores: dict[int, float], options: Options) 
     """
     random_state = RandomState(options.seed)
     few = points[:: -(-len(points) // NOISE_POINTS)]
-    offsets = few.rows - few.rows.mean(axis=0, dtype=np.float64)
+    offsets = few.rows[:] - few.rows[:].mean(axis=0, dtype=np.float64)
     variances = np.linalg.eigvalsh(offsets.T @ offsets if len(few) > few.n_features else offsets @ offsets.T)
     noise = Points(random_state.uniform(len(few) * len(variances)).reshape(len(few), -1) * np.sqrt(variances.clip(0)))
     quick = replace(options, effort="fast", merge=0.0, restarts=1, method="kmeans")

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from quantize.errors import QuantizeError
 from quantize.table.centroids import Centroids
-from quantize.table.columns import inert, quoted
+from quantize.table.columns import MAX_COLUMNS, inert, quoted
 from quantize.table.options import NPY_HOLDS_NO_DISTANCE
-from quantize.table.rows import cluster_value, cluster_values, parquet_file
+from quantize.table.rows import cluster_value, cluster_values, parquet_file, whole_if_possible
 from quantize.versions import TABLE_VERSION
 
 INPUT_MARK = " (input)"  # ends the name of a coordinate that would otherwise be taken for one of our own columns
@@ -33,24 +33,35 @@ def unmarked(name: str) -> str:
     return name.lower()
 
 
-def _columns(table: Centroids) -> dict[str, list[Any]]:
-    """The table as every format but JSON and npy lays it out."""
-    own: dict[str, list[Any]] = {"cluster": cluster_values(table.clusters), "count": _whole(table.counts.tolist())}
+def _own_columns(table: Centroids) -> tuple[dict[str, list[Any]], list[str]]:
+    """Our own columns, of which `cluster` stands before the coordinates; and the coordinates' names."""
+    own = {"cluster": cluster_values(table.clusters), "count": whole_if_possible(table.counts).tolist()}
     if table.distance.is_recorded:
         own["distance"] = [str(table.distance)] * len(table.centers)
-    names = [name + INPUT_MARK * (unmarked(name) in own) for name in table.names]
+    return own, [name + INPUT_MARK * (unmarked(name) in own) for name in table.names]
+
+
+def check_width(format: str, n_columns: int) -> None:
+    if format in ("jsonl", "parquet") and n_columns > MAX_COLUMNS:
+        raise QuantizeError(f"a table of {n_columns:,} columns is too wide for {format}; use npy, json or csv")
+
+
+def _columns(table: Centroids, format: str) -> dict[str, list[Any]]:
+    check_width(format, len(table.names))
+    own, names = _own_columns(table)
     return {"cluster": own["cluster"], **dict(zip(names, (table.centers.T + 0.0).tolist(), strict=True)), **own}
 
 
-def _whole(counts: list[float]) -> list[Any]:
-    return list(map(int, counts)) if all(count.is_integer() and count < 2**53 for count in counts) else counts
-
-
 def _delimited(table: Centroids, delimiter: str) -> bytes:
-    found = _columns(table)
-    cells = [map(_spelled if isinstance(column[0], str) else shortest, column) for column in found.values()]
-    lines = [map(_spelled, found), *zip(*cells, strict=True)]
-    return "".join(delimiter.join(line) + "\n" for line in lines).encode()
+    own, names = _own_columns(table)
+    lines = [delimiter.join(["cluster", *map(_spelled, names), *list(own)[1:]])]
+    for cluster, center, (_, count, *distance) in zip(
+        table.clusters, table.centers, zip(*own.values(), strict=True), strict=True
+    ):
+        cells, filled = np.full(len(center), "0", object), np.flatnonzero(center)  # those of sparse points are mostly 0
+        cells[filled] = list(map(shortest, center[filled].tolist()))
+        lines.append(delimiter.join([_spelled(cluster), *cells.tolist(), shortest(count), *distance]))
+    return "\n".join([*lines, ""]).encode()
 
 
 def _spelled(text: str) -> str:
@@ -58,7 +69,7 @@ def _spelled(text: str) -> str:
 
 
 def _json_lines(table: Centroids) -> bytes:
-    found = _columns(table)
+    found = _columns(table, "jsonl")
     return "".join(
         f"{json.dumps(dict(zip(found, row, strict=True)))}\n" for row in zip(*found.values(), strict=True)
     ).encode()
@@ -67,7 +78,7 @@ def _json_lines(table: Centroids) -> bytes:
 def _parquet(table: Centroids) -> bytes:
     import pyarrow
 
-    return b"".join(parquet_file([pyarrow.table(_columns(table))]))
+    return b"".join(parquet_file([pyarrow.table(_columns(table, "parquet"))]))
 
 
 def _npy(table: Centroids) -> bytes:

@@ -13,6 +13,7 @@ from itertools import compress
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from quantize.arrays import Labels, Mask, Rows
 from quantize.cluster.points import MAX_MAGNITUDE
@@ -175,6 +176,10 @@ class TableSource(ABC):
         """For one of its `text_formats`, the text above the rows, with more columns named in its header."""
         return b""
 
+    def whole_array(self) -> NDArray[Any] | None:
+        """Its values as one array that needs no copy to be clustered, if they are."""
+        return None
+
     def is_widest(self, schema: Schema) -> bool:
         """Whether the types of some rows' `records` are sure to hold all the others."""
         return False
@@ -212,6 +217,8 @@ class TableSource(ABC):
 
 def open_source(source: Input, options: TableOptions) -> TableSource:
     """The source for an input. Its columns are yet to be selected."""
+    if source.is_sparse:
+        raise QuantizeError("is a sparse matrix, which can be neither joined with other inputs nor taken as centers")
     if options.sheet is not None and (source.format is None or source.format.name != "workbook"):
         raise QuantizeError("is not a workbook, so it has no --sheet")
     if options.skip and (source.format is None or source.format.name not in ("text", "workbook")):

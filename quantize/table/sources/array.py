@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quantize import parallel
-from quantize.arrays import Rows
+from quantize.cluster import stored
 from quantize.errors import QuantizeError
 from quantize.inputs import Input
 from quantize.table import columns
@@ -25,19 +25,19 @@ class ArrayTable:
     def __init__(self, array: NDArray[Any]) -> None:
         check_array(array.shape, array.dtype)
         self._fields, self.n_rows, self.named = array.dtype.names, len(array), bool(array.dtype.names)
-        self._array = array if self._fields else array.reshape(len(array), -1)
+        self.array = array if self._fields else array.reshape(len(array), -1)
         if self._fields:
             names = columns.distinct_names(columns.plain_name(name.strip()) for name in self._fields)
             numeric = [array.dtype[name].kind in "biuf" for name in self._fields]
         else:
-            names, numeric = columns.default_names(self._array.shape[1]), [True] * self._array.shape[1]
+            names, numeric = columns.default_names(self.array.shape[1]), [True] * self.array.shape[1]
         self.columns: Sequence[Column] = [
             Column(name, "number" if flag else "text") for name, flag in zip(names, numeric, strict=True)
         ]
 
     def numbers(self, rows: slice, places: Sequence[int]) -> NDArray[Any]:
         """These rows and columns as (rows, columns) real numbers."""
-        some = self._array[rows]
+        some = self.array[rows]
         if text := [self.columns[place].name for place in places if self.columns[place].kind != "number"]:
             raise QuantizeError(f"column {text[0]} does not hold numbers")
         if self._fields and places:
@@ -50,14 +50,14 @@ class ArrayTable:
         """These rows as typed columns."""
         import pyarrow
 
-        some = self._array[rows]
+        some = self.array[rows]
         some = some.astype(some.dtype.newbyteorder("="), copy=False)
         parts = [some[name] for name in self._fields] if self._fields else np.ascontiguousarray(some.T)
         arrays = [pyarrow.array(_for_arrow(part)) for part in parts]
         return pyarrow.table(arrays, [column.name for column in self.columns])
 
     def last_words(self) -> list[str]:
-        return [cell for cell in self._array[-1].tolist() if isinstance(cell, str)]
+        return [cell for cell in self.array[-1].tolist() if isinstance(cell, str)]
 
 
 def _for_arrow(column: NDArray[Any]) -> Any:
@@ -100,6 +100,14 @@ class ArraySource(TableSource):
         size = self.n_rows if row_bytes is None else max(1, int(remote_bytes / row_bytes))
         return (RowRange(self, slice(start, min(start + size, self.n_rows))) for start in range(0, self.n_rows, size))
 
+    def whole_array(self) -> NDArray[Any] | None:
+        array, every = self.table().array, tuple(range(len(self.layout.columns)))
+        return (
+            array
+            if stored.can_stay(array) and self.layout.selection == (every, None) and not any(self.layout.missing)
+            else None
+        )
+
     def is_widest(self, schema: Schema) -> bool:
         return True
 
@@ -116,7 +124,7 @@ class RowRange(NamedTuple):
         for span in parallel.spans(self.rows.stop - self.rows.start, width=len(table.columns)):
             rows = slice(self.rows.start + span.start, self.rows.start + span.stop)
             numbers = table.numbers(rows, layout.selection.parsed)
-            values: Rows = np.ascontiguousarray(numbers, np.float32 if numbers.dtype == np.float32 else np.float64)
+            values = stored.widened(numbers)
             says_total = False if table.named else None  # a bare array is a matrix, which has no row of totals
             records = table.arrow(rows) if row_format else None
             yield Batch(layout.checked(values), records, says_total, Surroundings(len(values)))

@@ -71,7 +71,7 @@ class JsonLayout(TypedLayout):
         except RowError as error:
             filled = [place for place, line in enumerate(text.splitlines()) if not _is_blank(line)]
             raise LineError(filled[error.line], error.detail) from None
-        last = text[text.rfind(b"\n", 0, len(text.rstrip())) + 1 :]
+        last = _last_line(text)
         if self.finds_keys and any(_has_new_key(record, self.sample_types) for record in _parsed(last, ())):
             raise NewKeyError(last)
         says_total = any(
@@ -175,6 +175,14 @@ class Source(LinesSource):
 
     def rows_stand(self, before: Layout, earlier: Surroundings) -> bool:
         return before.parsed_names == self.layout.parsed_names
+
+
+def _last_line(text: bytes) -> bytes:
+    """The last one that is not blank, or nothing."""
+    end = len(text)
+    while end and _is_blank(line := text[(start := text.rfind(b"\n", 0, end - 1) + 1) : end]):
+        end = start
+    return line if end else b""
 
 
 def _has_new_key(record: dict[str, Any], fields: Iterable[Any]) -> bool:

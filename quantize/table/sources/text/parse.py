@@ -47,6 +47,7 @@ from quantize.text import plural
 MEMORY = pyarrow.system_memory_pool()  # so that NumPy can reuse what parsing frees
 FOOTER = 3  # a kind of record, beside those that `find_records` tells
 LATE_ROWS = 200  # that are sent back as evidence when the first rows have misled
+WIDE_CELLS = 2000  # in a row; past that, Arrow's cost for each column is most of the time and the memory
 PADDING_SAMPLE = 4096  # bytes in which aligned columns show themselves
 BLOCK_BYTES_PER_COLUMN = 400  # at least, since Arrow's cost goes by the column
 
@@ -130,29 +131,35 @@ class Block:
             text = _single_spaced(text)
         named = {str(place): kind for place, kind in types.items()}
         named |= {str(place): pyarrow.null() for place in range(len(dialect.columns), dialect.n_cells)}
-        names = list(map(str, range(dialect.n_cells)))
+        parse = pyarrow.csv.ParseOptions(
+            delimiter="\x1f" if dialect.delimiter == cells.ONE_COLUMN else dialect.delimiter
+        )
+        table = self._read_csv(text, list(map(str, range(dialect.n_cells))), parse, named)
+        return None if table is None else table.select(range(len(types)))
+
+    def _read_csv(self, text: bytes, names: list[str], parse: Any, types: dict[str, Any]) -> ArrowTable | None:
+        missing = self._missing - {""} if self.dialect.delimiter == cells.SPACES else self._missing
         try:
-            table = pyarrow.csv.read_csv(
+            return pyarrow.csv.read_csv(
                 pyarrow.py_buffer(text),
                 pyarrow.csv.ReadOptions(use_threads=False, block_size=len(text) + 1, column_names=names),
-                pyarrow.csv.ParseOptions(
-                    delimiter="\x1f" if dialect.delimiter == cells.ONE_COLUMN else dialect.delimiter
-                ),
+                parse,
                 pyarrow.csv.ConvertOptions(
-                    column_types=named,
-                    include_columns=list(named),
-                    null_values=list(self._missing - {""} if blanks else self._missing),
-                    decimal_point=dialect.decimal,
+                    column_types=types,
+                    include_columns=list(types),
+                    null_values=list(missing),
+                    decimal_point=self.dialect.decimal,
                 ),
                 memory_pool=MEMORY,
-            )
+            ).combine_chunks(MEMORY)
         except pyarrow.ArrowInvalid:
             return None
-        return table.select(range(len(types))).combine_chunks(MEMORY)
 
     def _by_arrow(self, text: bytes, with_texts: bool) -> Rows | None:
         """The values of a text of only rows, or None if any of them is not plain."""
         selection = self.layout.selection
+        if self.dialect.n_cells > WIDE_CELLS and not with_texts and (values := self._as_one_column(text)) is not None:
+            return self._checked(values)
         distinct = {place: at for at, place in enumerate(dict.fromkeys(selection.parsed))}
         others = self._unparsed() if with_texts and b' "' not in text else []  # Arrow takes no quote after padding
         table = self._columns(
@@ -163,10 +170,33 @@ class Block:
         self._read_texts = [column.chunk(0) for column in table.columns[len(distinct) :]] or None
         rows = table.select([distinct[place] for place in selection.parsed]).to_batches()[0]
         values = np.array(rows.to_tensor(null_to_nan=True, row_major=True, memory_pool=MEMORY), copy=None)
+        return self._checked(values)
+
+    def _checked(self, values: Rows) -> Rows | None:
         try:
             return self.layout.checked(values)
         except LineError:
             return None
+
+    def _as_one_column(self, text: bytes) -> Rows | None:
+        """The values of wide rows, read as one cell a line, which spares Arrow its 10 kB for each column."""
+        dialect, mark = self.dialect, self.dialect.delimiter.encode()
+        n_cells, lines = dialect.n_cells, text.splitlines()
+        if n_cells != len(dialect.columns) or any(line.count(mark) != n_cells - 1 for line in lines):
+            return None
+        if not lines or b'"' in text or (mark == b" " and b"  " in text):
+            return None
+        parsed, column = self.layout.selection.parsed, mark.join([*lines, b""]).replace(mark, b"\n")
+        if len(set(parsed)) < n_cells:  # the others may be words, so they are dropped first
+            ends = np.flatnonzero(np.frombuffer(column, np.uint8) == ord("\n")).astype(np.int32) + 1
+            kinds = np.tile(np.where(np.isin(np.arange(n_cells), parsed), ROW, BLANK).astype(np.uint8), len(lines))
+            column = only_rows(column, FoundRecords(ends, kinds, -1))
+        parse = pyarrow.csv.ParseOptions(delimiter="\x1f", ignore_empty_lines=False)
+        table = self._read_csv(column, ["0"], parse, {"0": pyarrow.float64()})
+        if table is None:
+            return None
+        values = np.array(table.to_batches()[0].to_tensor(null_to_nan=True, memory_pool=MEMORY), copy=None)
+        return values.reshape(len(lines), -1).take(np.unique(parsed, return_inverse=True)[1], axis=1)
 
     def _by_cell(self) -> list[list[float]]:
         """The rows' values. Text after a blank line, or after a total, is a footer unless a row follows."""

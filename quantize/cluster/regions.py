@@ -1,0 +1,166 @@
+"""Fitting many clusters: seed region by region, refine among neighboring centers, and then check exactly."""
+
+from __future__ import annotations
+
+import math
+from itertools import count
+from operator import itemgetter
+from typing import NamedTuple
+
+import numpy as np
+
+from quantize import parallel
+from quantize.arrays import Floats, Labels
+from quantize.cluster import assigners, sampling, seeding, tails
+from quantize.cluster.lloyd import LloydParams, LloydResult, lloyd, next_centers
+from quantize.cluster.points import Points
+from quantize.cluster.random_state import RandomState
+from quantize.cluster.regional import MAX_CANDIDATES, TILE, Choices, Frame, Regional, choose
+from quantize.cluster.swaps import swap
+from quantize.cluster.tally import Assigner, members_of
+from quantize.options import Effort, Options
+
+
+class Plan(NamedTuple):
+    """How hard an effort tries. A round is Lloyd among neighbors, swaps with more of that, and an exact pass."""
+
+    samples_per_cluster: float  # that it refines on
+    n_neighbors: int
+    tol: float
+    max_iter: int  # of each run of Lloyd
+    swaps: int  # in a round, each of many clusters
+    rounds: int
+
+
+_PLANS: dict[Effort, Plan] = {
+    "fast": Plan(256, TILE, tol=1e-3, max_iter=1, swaps=0, rounds=1),
+    "default": Plan(math.inf, TILE, tol=2e-4, max_iter=8, swaps=3, rounds=1),
+    "best": Plan(math.inf, 2 * TILE, tol=2e-5, max_iter=20, swaps=6, rounds=3),
+}
+# Regions measure faster from this k up, or from half of it with this many features. A kd-tree is better on very few.
+MIN_K, MANY_FEATURES, MIN_FEATURES = 256, 256, 5
+MIN_CENTER_CELLS, MIN_POINTS_PER_CLUSTER, MIN_CELLS = 4096, 2, 1 << 17
+# Narrow points gain little from Hartigan's rule, so they take more passes, which are cheap, and momentum.
+NARROW_FEATURES, NARROW_PASSES, NARROW_MOMENTUM = 48, 3, 0.6
+# Clusters are tight if they leave under this share of the regions' error. Then one that is misplaced costs much, so
+# swaps and rounds go on, whatever the plan, for as long as each makes a large gain.
+TIGHT, LARGE_GAIN = 0.5, 0.01
+REGIONS_PER_ROOT_K = 1.4  # a few more than √k, since those of wide points come out uneven
+REGION_SAMPLES, REGION_PASSES = 48, 3  # for each region, and over them, to find the regions
+SEEDING_SAMPLES, MIN_SEEDING_SAMPLE, SEEDING_TRIALS = 6, 64, 3  # for each seed, and in a region
+# Seeds that are pure noise leave twice the error of the middle alone. They are drawn in by this much of that ratio.
+SHRINKAGE, MAX_SHRINKAGE, PROBES = 0.625, 0.75, 32
+
+
+def suits(n_samples: int, n_features: int, k: int) -> bool:
+    many = (k >= MIN_K and k * n_features >= MIN_CENTER_CELLS) or (2 * k >= MIN_K and n_features >= MANY_FEATURES)
+    enough = n_samples >= MIN_POINTS_PER_CLUSTER * k and n_samples * n_features >= MIN_CELLS
+    return many and enough and n_features >= MIN_FEATURES
+
+
+def fit(
+    every: Points, k: int, options: Options, params: LloydParams, random_state: RandomState
+) -> tuple[LloydResult, Assigner] | None:
+    """A fit and its exact assigner, or None if regions do not suit these points, such as when they have a tail."""
+    if not suits(len(every), every.n_features, k):
+        return None
+    plan, points = _PLANS[options.effort], every
+    if len(every) > 2 * plan.samples_per_cluster * k:
+        points = sampling.sample(every, int(plan.samples_per_cluster * k), random_state)
+    with assigners.ONE_BLAS_THREAD:
+        seeded = _seed(points, k, random_state)
+    if seeded is None:
+        return None
+    frame, centers, labels = seeded
+    regional = Regional(points, frame, plan.n_neighbors, params.spherical)
+    centers, passes = next_centers(centers, regional.start(labels, centers), params), 0
+    del seeded
+    is_narrow = every.n_features < NARROW_FEATURES
+    max_iter = min(plan.max_iter + NARROW_PASSES * is_narrow, params.max_iter)
+    local = params._replace(tol=plan.tol, max_iter=max_iter, momentum=NARROW_MOMENTUM * is_narrow)
+    settles_exactly = options.effort == "best" or options.tol is not None or options.max_iter is not None
+    error = math.inf
+    for turn in count(1):
+        for swaps in count():
+            centers, more, stop = itemgetter(0, 2, 3)(lloyd(regional, centers, local))
+            before, error, passes = error, float(regional.tally.errors.sum()), passes + more
+            is_tight = 0 < error * frame.scale**2 < TIGHT * regional.tally.weights.sum()
+            is_planned, is_gaining = swaps < plan.swaps, is_tight and (not swaps or error < (1 - LARGE_GAIN) * before)
+            goes_on = (is_planned or is_gaining) and (swap(regional, centers) or (is_planned and stop == "max-iter"))
+            centers = next_centers(centers, regional.tally, params)
+            if not goes_on:
+                break
+        if points is not every:
+            exact = (assigners.ActiveSet if settles_exactly else assigners.BruteForce)(every)
+            break
+        exact = regional.exact_pass(centers)
+        if turn >= plan.rounds and not (is_tight and regional.tally.errors.sum() < (1 - LARGE_GAIN) * error):
+            break
+        centers = next_centers(centers, regional.tally, params)
+    if points is not every and tails.has_tail(exact, centers):
+        return None
+    final = lloyd(exact, centers, params if settles_exactly else params._replace(max_iter=0))
+    return final._replace(passes=passes + final.passes, stop=final.stop if settles_exactly else "tol"), exact
+
+
+def _seed(points: Points, k: int, random_state: RandomState) -> tuple[Frame, Floats, Labels] | None:
+    """Split the points into about √k regions, and seed each alone. Returns the seeds, and each point's among them."""
+    n_regions = round(math.sqrt(k) * (1 if points.n_features < NARROW_FEATURES else REGIONS_PER_ROOT_K))
+    sample = sampling.sample(points, REGION_SAMPLES * n_regions, random_state).finite()
+    first = _seed_region(
+        sample, np.arange(len(sample)), sample.rows[:].mean(axis=0, dtype=np.float64), n_regions, random_state
+    )
+    rough = lloyd(assigners.BruteForce(sample), first, LloydParams(0, REGION_PASSES))
+    if not rough.error > 0:
+        return None
+    frame = Frame(sample.rough_median(), 1 / math.sqrt(rough.error / rough.tally.weights.sum()))
+    middles, rows = frame.of(rough.centers), np.arange(len(points), dtype=np.int32)
+    everywhere = _choices(frame, middles, np.zeros_like(middles[:1]), [len(middles)])
+    _, regions, costs = choose(points, rows, np.zeros_like(rows), everywhere)
+    errors = costs[:, 0].astype(np.float64) ** 2
+    by_region = np.bincount(regions, errors * points.sample_weight, len(middles)).astype(np.float64)
+    if not 0 < by_region.sum() < math.inf or tails.are_tailed(errors, points.weights, by_region.sum(), k):
+        return None
+    sizes = np.bincount(regions, minlength=len(middles))
+    shares = _shares(by_region, sizes, k)
+    members = members_of(regions, len(middles))
+    states = [RandomState(random_state.next_seed()) for _ in middles]
+    parts = parallel.run(
+        lambda at: _seed_region(points, members[at], rough.centers[at], shares[at], states[at]), range(len(middles))
+    )
+    seeds = np.concatenate(parts)
+    if len(seeds) < k:
+        return None
+    rows, found, _ = choose(points, rows, regions, _choices(frame, frame.of(seeds), middles, shares.tolist()))
+    regions[rows] = found
+    return frame, seeds, regions
+
+
+def _choices(frame: Frame, centers: np.ndarray, anchors: np.ndarray, counts: list[int]) -> Choices:
+    """Each group chooses among the next so many centers, by plain distance."""
+    slots = np.arange(-(-max(counts) // TILE) * TILE, dtype=np.int32)
+    candidates = np.where(slots < np.c_[counts], np.c_[np.cumsum(counts) - counts] + slots, -1).astype(np.int32)
+    return Choices(centers, anchors, candidates, np.zeros(len(centers), np.float32), frame)
+
+
+def _shares(errors: Floats, sizes: np.ndarray, k: int) -> np.ndarray:
+    """How many of k centers each region gets: by its error (D'Hondt's rule), and from one up to its points."""
+    places = np.arange(min(k, MAX_CANDIDATES))
+    claims = np.where(places < np.c_[sizes], np.where(places, np.c_[errors] / np.maximum(places, 1), np.inf), -1)
+    chosen = np.argsort(-claims, axis=None, kind="stable")[:k]
+    return np.bincount(chosen[claims.flat[chosen] >= 0] // len(places), minlength=len(sizes))
+
+
+def _seed_region(points: Points, rows: np.ndarray, middle: Floats, k: int, random_state: RandomState) -> Floats:
+    """Seeds by k-means++, drawn towards the region's middle by as much as they seem to be noise.
+
+    A point in many dimensions is mostly noise, so as a seed it would draw no point but itself.
+    """
+    if not k:
+        return np.empty((0, points.n_features))
+    sample = points[rows[:: max(1, len(rows) // max(SEEDING_SAMPLES * k, MIN_SEEDING_SAMPLE))]]
+    seeds = seeding.kmeans_plusplus(sample, k, SEEDING_TRIALS, random_state)
+    others, offsets = points.rows[rows[min(1, len(rows) - 1) :: -(-len(rows) // PROBES)]] - middle, seeds - middle
+    whole = np.einsum("ij,ij", others, others)
+    left = whole + (np.einsum("ij,ij->i", offsets, offsets) - 2 * others @ offsets.T).min(axis=1).sum()
+    return np.asarray(seeds - min(max(left, 0) / (whole or 1) * SHRINKAGE, MAX_SHRINKAGE) * offsets)
