@@ -6,7 +6,7 @@ import numpy as np
 
 from quantize import parallel
 from quantize.arrays import Floats, Labels
-from quantize.kernels import nearest
+from quantize.kernels import joins
 
 SHARD_TERMS = 1 << 20  # squared differences that one thread takes at a time
 
@@ -40,7 +40,7 @@ def merge_close(centers: Floats, weights: Floats, distance: float, locked: int) 
     # With every inverse weight at one half, the cost of a pair is its squared distance.
     partners, squares = _cheapest_partners(centers, np.full(len(centers), 0.5))
     centers, weights, alive = centers.copy(), weights.copy(), np.ones(len(centers), np.uint8)
-    nearest.merge_close(centers, weights, locked, distance * distance, partners, squares, alive)
+    joins.merge_close(centers, weights, locked, distance * distance, partners, squares, alive)
     return np.asarray(centers[alive > 0])
 
 
@@ -55,7 +55,7 @@ def _cheapest_partners(centers: Floats, inverse_weights: Floats) -> tuple[Labels
     k, axes = len(centers), np.ascontiguousarray(centers.T)
     partners, costs = np.empty(k, np.int32), np.empty(k)
     parallel.run(
-        lambda span: nearest.cheapest_partners(
+        lambda span: joins.cheapest_partners(
             axes, inverse_weights, span.start, span.stop, np.empty(k), partners, costs
         ),
         parallel.spans(k, SHARD_TERMS, centers.size),
