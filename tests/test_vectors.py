@@ -87,6 +87,14 @@ def test_cosine_sorting_and_odd_points_keep_a_fit_by_regions_exact():
         kmeans(points, 256)
 
 
+@pytest.mark.parametrize("gap", [300, 1e5, 1.7e9])
+def test_far_groups_keep_many_clusters_exact(gap):
+    points = np.random.default_rng(0).normal(size=(3000, 48))
+    points[:1500, 0] += gap
+    result = kmeans(points, 256)
+    assert result.sse == pytest.approx(((points - result.centers[result.labels]) ** 2).sum(), rel=1e-9)
+
+
 def test_a_large_tally_is_counted_after_the_pass_to_the_same_end(monkeypatch):
     points = blobs(3000, 40, 9)[0]
     expected = kmeans(points, init=points[:50], tol=0)
@@ -191,6 +199,22 @@ def test_sparse_fits_are_exact_and_no_worse_than_lloyd(seed):
     )
     assert kmeans(matrix, 8, lock=start[:2]).centers[:2].tolist() == start[:2].tolist()
     assert kmeans(matrix[[4, 5, 4, 5, 0]], 4).sse == 0
+
+
+@pytest.mark.parametrize("kind", ["date", "timestamp", "skewed"])
+def test_one_hot_columns_beside_a_raw_number_do_as_well_as_dense(kind):
+    generator = np.random.default_rng(0)
+    raw = {"date": 20240100 + generator.integers(30, size=900),
+        "timestamp": 1.7e9 + generator.integers(86400, size=900),
+        "skewed": generator.lognormal(10, 2, 900)}[kind]  # fmt: skip
+    dense = np.column_stack([np.eye(300)[generator.integers(300, size=900)], raw])
+    result = kmeans(scipy.sparse.csr_array(dense), 20)
+    assert_exact(dense, result)
+    assert result.sse < 1.1 * cluster.KMeans(20, random_state=0).fit(dense).inertia_
+
+
+def test_equally_far_rows_each_get_a_center():
+    assert len(kmeans(scipy.sparse.eye(600).tocsr(), 600).centers) == 600
 
 
 def test_the_command_fits_saves_and_applies_a_wide_sparse_table(run, refused):

@@ -136,9 +136,10 @@ def _fit_k(problem: Problem, k: int, options: Options) -> Fit:
 
 
 def _fit_sparse(source: SparsePoints, problem: Problem, k: int, options: Options, params: LloydParams) -> Fit:
-    """Hartigan's moves leave Lloyd only the labeling, unless centers are locked or the user has said when to stop."""
+    """After Hartigan's moves Lloyd only labels, unless it is cheap, must mind locked centers, or was asked for."""
     random_state, assigner = RandomState(options.seed), source.assigner(k, 1)
-    settles = params.locked or options.tol is not None or options.max_iter is not None
+    is_cheap = k * source.n_features <= len(source.rows.values) // 2  # the centers are smaller than the points
+    settles = is_cheap or params.locked or options.tol is not None or options.max_iter is not None
 
     def run() -> LloydResult:
         centers, passes = np.empty((0, source.n_features)), 0

@@ -11,12 +11,14 @@ from quantize.kernels import joins
 SHARD_TERMS = 1 << 20  # squared differences that one thread takes at a time
 
 
-def merge_cheapest(centers: Floats, weights: Floats, count: int, locked: int) -> Floats:
-    """Remove `count` centers by joining the pairs that add the least error (Ward's cost)."""
+def merge_cheapest(centers: Floats, weights: Floats, count: int, locked: int, at_once: int | None = None) -> Floats:
+    """Remove `count` centers by joining the pairs that add the least error (Ward's cost), so many between looks."""
     wanted = len(centers) - count
     while len(centers) > max(wanted, locked, 1):
         partners, costs = _ward_partners(centers, weights, locked)
-        pairs = _disjoint_pairs(np.argsort(costs, kind="stable"), partners, locked, len(centers) - wanted)
+        pairs = _disjoint_pairs(
+            np.argsort(costs, kind="stable"), partners, locked, min(len(centers) - wanted, at_once or count)
+        )
         centers, weights = _join(centers, weights, pairs, locked)
     return centers
 

@@ -121,6 +121,7 @@ class Regional(LocalAssigner):
         drift = drifts(self._centers, centers) * self._frame.scale
         self._tally, self._centers = self._tally.shifted(self._centers, centers, overwrite=True), centers
         error, last = float(self._tally.errors.sum()), self._last_error
+        self._peaks[1] = max(self._peaks[1], error)
         if error > last * (1 - STALL):
             self._boldness = max(self._boldness / 2, MIN_BOLDNESS)
         self._last_error, framed = error, self._frame.of(centers)
@@ -162,6 +163,7 @@ class Regional(LocalAssigner):
         count_moves(self.points, rows, self._labels[rows], labels, self._centers, self._tally)
         self._sizes += np.bincount(labels, minlength=k) - np.bincount(self._labels[rows], minlength=k)
         self._labels[rows], self._margins[rows] = labels, 0
+        self._peaks = np.maximum(self._peaks, self._tally.table[:, -2:].max(axis=0))
         self._tally.table[self._sizes == 0] = 0  # all but rounding is gone
 
     def relabel(self, rows: Labels, labels: Labels) -> None:

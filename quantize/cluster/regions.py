@@ -12,6 +12,7 @@ import numpy as np
 from quantize import parallel
 from quantize.arrays import Floats, Labels
 from quantize.cluster import assigners, sampling, seeding, tails
+from quantize.cluster.labeling import nearest
 from quantize.cluster.lloyd import LloydParams, LloydResult, lloyd, next_centers
 from quantize.cluster.points import Points
 from quantize.cluster.random_state import RandomState
@@ -46,6 +47,7 @@ NARROW_FEATURES, NARROW_PASSES, NARROW_MOMENTUM = 48, 3, 0.6
 # swaps and rounds go on, whatever the plan, for as long as each makes a large gain.
 TIGHT, LARGE_GAIN = 0.5, 0.01
 REGIONS_PER_ROOT_K = 1.4  # a few more than √k, since those of wide points come out uneven
+MAX_REACH = 300  # RMS errors from the middle to a center; farther out, float32 cannot tell its neighbors
 REGION_SAMPLES, REGION_PASSES = 48, 3  # for each region, and over them, to find the regions
 SEEDING_SAMPLES, MIN_SEEDING_SAMPLE, SEEDING_TRIALS = 6, 64, 3  # for each seed, and in a region
 # Seeds that are pure noise leave twice the error of the middle alone. They are drawn in by this much of that ratio.
@@ -61,7 +63,7 @@ def suits(n_samples: int, n_features: int, k: int) -> bool:
 def fit(
     every: Points, k: int, options: Options, params: LloydParams, random_state: RandomState
 ) -> tuple[LloydResult, Assigner] | None:
-    """A fit and its exact assigner, or None if regions do not suit these points, such as when they have a tail."""
+    """A fit and its exact assigner, or None if regions do not suit these points, as with a tail or far groups."""
     if not suits(len(every), every.n_features, k):
         return None
     plan, points = _PLANS[options.effort], every
@@ -73,7 +75,10 @@ def fit(
         return None
     frame, centers, labels = seeded
     regional = Regional(points, frame, plan.n_neighbors, params.spherical)
-    centers, passes = next_centers(centers, regional.start(labels, centers), params), 0
+    reach = math.sqrt(nearest(centers, frame.origin[None])[1].max())
+    if reach**2 > MAX_REACH**2 * regional.start(labels, centers).errors.sum() / regional.tally.weights.sum():
+        return None
+    centers, passes = next_centers(centers, regional.tally, params), 0
     del seeded
     is_narrow = every.n_features < NARROW_FEATURES
     max_iter = min(plan.max_iter + NARROW_PASSES * is_narrow, params.max_iter)

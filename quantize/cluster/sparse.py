@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from quantize.cluster.tally import FarthestPoints, Tally
 from quantize.kernels import sparse as kernel
 
 SKETCH_FEATURES = 256  # which keep distances to within about a tenth
+NUDGE = 1e-6
 ROUNDING = 1e-14  # of a squared length: an error under this is all that is left of a cancellation
 
 
@@ -49,6 +51,16 @@ class SparseRows(NamedTuple):
         values = self.values / np.repeat(np.sqrt(np.where(nonzero, self.squares, 1)), np.diff(self.starts))
         return self._replace(values=values, squares=nonzero.astype(np.float64)), nonzero
 
+    def centered(self) -> tuple[SparseRows, Floats]:
+        """The rows less an origin, and that (n_features,) origin: the mean of each column that every row fills.
+
+        Such a column may be a date or the like, beside whose size a dot product would lose the others.
+        """
+        is_full = np.bincount(self.columns, minlength=self.n_features) == len(self.squares)
+        origin = np.bincount(self.columns, self.values, self.n_features) * is_full / max(len(self.squares), 1)
+        values = self.values - origin[self.columns] if is_full.any() else None
+        return self if values is None else SparseRows.of(self.starts, self.columns, values, self.n_features), origin
+
     def summed(self, labels: Labels, weights: Floats, out: Floats) -> Floats:
         """`out`, after each row with a label other than -1 has been added to its own, times its weight."""
         kernel.add_rows(self, labels, weights, out)
@@ -82,12 +94,13 @@ class SparsePoints:
 
     def __init__(self, rows: SparseRows, weights: Floats = EMPTY) -> None:
         self.rows, (self.n_samples, self.n_features) = rows, rows.shape
+        self.centered, self.origin = rows.centered()
         self.weights = weights if weights.size else np.ones(self.n_samples)
         self._centers, self._tally = np.empty((0, 0)), Tally(np.empty((0, 2)))
         self.last_labels, self.last_errors = np.empty(0, np.int32), np.empty(0)
 
     def assigner(self, k: int, passes: int) -> SparsePoints:
-        return SparsePoints(self.rows, self.weights)
+        return copy(self)
 
     def some(self, size: int, random_state: RandomState) -> SparsePoints:
         """About `size` of the points, evenly spread."""
@@ -100,22 +113,23 @@ class SparsePoints:
     def sample(self, size: int, random_state: RandomState, rough_centers: Floats | None = None) -> Points:
         """A sample's sketch, which has the points' shape but not their columns."""
         some = self.some(size, random_state)
-        return Points(some.rows.sketch(random_state), some.weights)
+        return Points(some.centered.sketch(random_state), some.weights)
 
     def nearest(self, centers: Floats) -> tuple[Labels, Floats]:
         """Each point's nearest center, and the squared distance to it."""
-        by_column, squares = np.empty(centers.shape[::-1]), np.einsum("ij,ij->i", centers, centers)
+        by_column, rows = np.empty(centers.shape[::-1]), self.centered
         strips = parallel.spans(self.n_features, parallel.SHARD_CELLS // 8, len(centers))
-        parallel.run(lambda strip: np.copyto(by_column[strip], centers[:, strip].T), strips)
+        parallel.run(lambda part: np.subtract(centers[:, part].T, self.origin[part, None], out=by_column[part]), strips)
+        squares = np.einsum("ij,ij->j", by_column, by_column)
         labels, errors = np.empty(self.n_samples, np.int32), np.empty(self.n_samples)
 
         def label(span: slice) -> None:
-            scores = squares - 2 * self.rows.times(by_column, span)
+            scores = squares - 2 * rows.times(by_column, span)
             labels[span] = scores.argmin(axis=1)
-            errors[span] = self.rows.squares[span] + scores.min(axis=1)
+            errors[span] = rows.squares[span] + scores.min(axis=1)
 
         parallel.run(label, parallel.spans(self.n_samples, width=len(centers)))
-        return labels, np.where(errors <= ROUNDING * self.rows.squares, 0, errors)
+        return labels, np.where(errors <= ROUNDING * rows.squares, 0, errors)
 
     def assign(self, centers: Floats) -> Tally:
         if centers is not self._centers:
@@ -123,11 +137,14 @@ class SparsePoints:
             tally = Tally.empty(centers)
             tally.weights[:] = np.bincount(labels, self.weights, len(centers))
             tally.errors[:] = np.bincount(labels, self.weights * errors, len(centers))
-            np.multiply(centers, -tally.weights[:, None], out=tally.offsets)
-            self._centers, self._tally = centers, Tally(self.rows.summed(labels, self.weights, tally.table))
+            np.subtract(self.origin, centers, out=tally.offsets)
+            tally.offsets *= tally.weights[:, None]
+            self._centers, self._tally = centers, Tally(self.centered.summed(labels, self.weights, tally.table))
         return self._tally
 
     def farthest(self, centers: Floats, count: int) -> FarthestPoints:
-        far = np.unique(-self.last_errors, return_index=True)[1][:count]
-        rows = self.rows.take(far).dense()
-        return FarthestPoints(rows, self.weights[far], self.last_labels[far], self.last_errors[far], count)
+        # Different rows are often equally far, so each one's error is nudged by a hash of it.
+        hashes = np.sin(self.rows.times(RandomState(0).uniform(self.n_features)[:, None]))[:, 0]
+        errors = self.last_errors * (1 + NUDGE * hashes)
+        far = np.unique(-errors, return_index=True)[1][:count]
+        return FarthestPoints(self.rows.take(far).dense(), self.weights[far], self.last_labels[far], errors[far], count)

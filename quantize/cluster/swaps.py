@@ -71,6 +71,7 @@ def _split(points: Points, rows: Labels, center: Floats) -> tuple[float, Labels]
     """About how much error a cluster sheds by a cut across its longest axis, and the rows on one side of it."""
     sample = points[rows[:: -(-len(rows) // SPLIT_POINTS)]]
     offsets, weights = sample.rows[:] - center.astype(sample.rows.dtype), sample.sample_weight.astype(sample.rows.dtype)
+    offsets /= (unit := float(np.abs(offsets).max()) or 1.0)  # so that float32 holds their squares
     direction = offsets[np.einsum("ij,ij->i", offsets, offsets).argmax()]
     gain, cut = 0.0, 0.0
     for step in range(2 * SPLIT_PASSES):  # the power method finds the axis, and then 2-means the cut
@@ -90,7 +91,7 @@ def _split(points: Points, rows: Labels, center: Floats) -> tuple[float, Labels]
     along = (
         offsets @ direction
         if len(sample) == len(rows)
-        else np.concatenate([(points.rows[rows[span]] - center) @ direction for span in spans])
+        else np.concatenate([(points.rows[rows[span]] - center) @ direction / unit for span in spans])
     )
     half = rows[along > cut]
-    return gain * len(rows) / len(sample) * (0 < len(half) < len(rows)), half
+    return gain * unit**2 * len(rows) / len(sample) * (0 < len(half) < len(rows)), half

@@ -4,7 +4,7 @@ from typing import Any
 
 import cython
 from cython.cimports.libc.math import INFINITY, sqrt
-from cython.cimports.quantize.kernels.arrays import F64, I32, F32x2, F64x2, InF64, InF64x2, InI32, InI64, Size
+from cython.cimports.quantize.kernels.arrays import F64, I32, F64x2, InF64, InF64x2, InI32, InI64, Size
 
 
 def products(matrix: Any, rows: InI32, dense: InF64x2, out: F64x2) -> None:
@@ -60,13 +60,12 @@ def move(matrix: Any, rows: InI32, weights: InF64, state: Any, spherical: cython
     columns: InI32 = matrix.columns
     values: InF64 = matrix.values
     lengths: InF64 = matrix.squares
-    sums: F32x2 = state.sums
+    sums: F64x2 = state.sums
     squares: F64 = state.squares
     totals: F64 = state.totals
     counts: I32 = state.counts
-    scratch: F32x2 = state.scratch
-    scale: cython.double = state.scale
-    dots: cython.p_float = cython.address(scratch[0, 0])
+    scratch: F64x2 = state.scratch
+    dots: cython.p_double = cython.address(scratch[0, 0])
     k: Size = sums.shape[1]
     gain: cython.double = 0
     at: Size
@@ -81,18 +80,18 @@ def move(matrix: Any, rows: InI32, weights: InF64, state: Any, spherical: cython
             for lane in range(k):
                 dots[lane] = 0
             for entry in range(starts[row], starts[row + 1]):
-                value: cython.float = values[entry] * scale
-                column: cython.p_float = cython.address(sums[columns[entry], 0])
+                value: cython.double = values[entry]
+                column: cython.p_double = cython.address(sums[columns[entry], 0])
                 for lane in range(k):
                     dots[lane] += value * column[lane]
             weight: cython.double = weights[row]
-            added: cython.double = weight * weight * lengths[row] * scale * scale
+            added: cython.double = weight * weight * lengths[row]
             kept: cython.double = -INFINITY
             if own >= 0:
                 rest: cython.double = squares[own] - 2 * weight * dots[own] + added
                 kept = _worth(squares[own], totals[own], spherical) - _worth(rest, totals[own] - weight, spherical)
             best: Size = own
-            most: cython.double = kept + 1e-6 * abs(kept) if own >= 0 else kept  # float32's rounding moves no row
+            most: cython.double = kept + 1e-12 * abs(kept) if own >= 0 else kept  # rounding moves no row
             for lane in range(k):
                 worth: cython.double = _worth(
                     squares[lane] + 2 * weight * dots[lane] + added, totals[lane] + weight, spherical
@@ -103,7 +102,7 @@ def move(matrix: Any, rows: InI32, weights: InF64, state: Any, spherical: cython
             if best == own:
                 continue
             for entry in range(starts[row], starts[row + 1]):
-                value = values[entry] * scale * weight
+                value = values[entry] * weight
                 sums[columns[entry], best] += value
                 if own >= 0:
                     sums[columns[entry], own] -= value
@@ -112,4 +111,4 @@ def move(matrix: Any, rows: InI32, weights: InF64, state: Any, spherical: cython
             if own >= 0:
                 squares[own] += added - 2 * weight * dots[own]
                 totals[own], counts[own], gain = totals[own] - weight, counts[own] - 1, gain + most - kept
-    return gain / (scale * scale)
+    return gain

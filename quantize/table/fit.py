@@ -56,7 +56,9 @@ def fit_table(
 ) -> FittedTable:
     """The table, sorted by coordinates after any locked centers. Its counts are those of its printed centers."""
     trace: list[Pass] = []
-    (centers, tally, passes, stop), assigner = cluster(points, names, distance, options, trace.append if options.plot else None)
+    (centers, tally, passes, stop), assigner = cluster(
+        points, names, distance, options, trace.append if options.plot else None
+    )
     locked = np.empty((0, len(names))) if options.lock is None else _aligned(options.lock, names, "lock", options)
     free = distance.in_input_units(centers[len(locked) :])
     order = np.concatenate([np.arange(len(locked)), len(locked) + _sorted(free)]).astype(np.int32)
@@ -64,9 +66,7 @@ def fit_table(
     del centers, tally, free  # each may take tens of megabytes
     # Sorting can turn a tie the other way, and printing can round, so count again.
     if not isinstance(assigner, LocalAssigner):
-        return FittedTable(
-            table.tallied(assigner.assign(table.working_centers)), passes, stop, trace, None
-        )
+        return FittedTable(table.tallied(assigner.assign(table.working_centers)), passes, stop, trace, None)
     table = table.tallied(assigner.reorder(order, table.working_centers))
     labels = assigner.labels() if labeled else None
     return FittedTable(table, passes, stop, trace, labels)

@@ -64,7 +64,7 @@ def best_of_range(
 def silhouettes(points: Points | SparsePoints, centers: Sequence[Floats]) -> list[float | None]:
     """The mean silhouette of the points under each set of centers, or None where they fill under two clusters."""
     if isinstance(points, SparsePoints):
-        sparse, squares, weights = points.rows, points.rows.squares, points.weights
+        sparse, squares, weights = points.centered, points.centered.squares, points.weights
         labels = [points.nearest(some)[0] for some in centers]
     else:
         rows = points.rows[:] - points.rough_median()  # in float64, and near 0, so that products keep their precision
