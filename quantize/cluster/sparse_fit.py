@@ -6,6 +6,7 @@ words tie it to the mean that it is part of.
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
