@@ -24,17 +24,17 @@ def pytest_configure():
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, request):
+def run(tmp_path, monkeypatch):
     """Run the real command in an empty folder, which is also the test's. It must end with `status`.
 
-    Tests that are marked `forked` spare it its imports, where they give it no stdin.
+    It is spared its imports, by a fork of a process that has done them, unless there are `options` for the process.
     """
     monkeypatch.chdir(tmp_path)
 
     def command(*arguments, stdin=b"", status=0, **options):
         words = list(map(str, arguments))
-        if request.node.get_closest_marker("forked") and not stdin and not options:
-            done = forked.run(words, timeout=60)
+        if not options:
+            done = forked.run(words, stdin, timeout=60)
         else:
             done = subprocess.run([*COMMAND, *words], input=stdin, capture_output=True, timeout=60, **options)
         done.err = done.stderr.decode()

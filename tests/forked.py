@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 from pathlib import Path
 
 _SERVER = multiprocessing.get_context("forkserver")
@@ -17,25 +18,36 @@ _SERVER.set_forkserver_preload(
         "quantize.cli.tables",
         "pyarrow.csv",
         "pyarrow.compute",
+        "pyarrow.parquet",
+        "pyarrow.json",
         "chardet",
+        "rich.table",
+        "matplotlib.figure",
     ]
 )
 
 
-def _child(arguments, folder, streams):
+def _child(arguments, folder, stdin, streams):
     from quantize.__main__ import main
 
     os.chdir(folder)
-    for descriptor, (path, mode) in enumerate(zip(streams, (os.O_RDONLY, os.O_WRONLY, os.O_WRONLY), strict=True)):
-        os.dup2(os.open(path, mode), descriptor)
+    pipe, feed = os.pipe()
+    for descriptor, file in enumerate([pipe, *(os.open(path, os.O_WRONLY) for path in streams)]):
+        os.dup2(file, descriptor)
+    threading.Thread(target=_feed, args=(feed, stdin), daemon=True).start()
     sys.argv = ["quantize", *arguments]
     main()
 
 
-def run(arguments, timeout):
-    """Like `subprocess.run`, with an empty stdin."""
+def _feed(descriptor, data):
+    with os.fdopen(descriptor, "wb") as pipe:
+        pipe.write(data)
+
+
+def run(arguments, stdin, timeout):
+    """Like `subprocess.run`."""
     with tempfile.NamedTemporaryFile() as out, tempfile.NamedTemporaryFile() as err:
-        process = _SERVER.Process(target=_child, args=(arguments, Path.cwd(), (os.devnull, out.name, err.name)))
+        process = _SERVER.Process(target=_child, args=(arguments, Path.cwd(), stdin, (out.name, err.name)))
         process.start()
         process.join(timeout)
         process.kill()

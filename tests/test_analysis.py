@@ -15,7 +15,6 @@ import quantize
 from quantize import OptionError, QuantizeError, kmeans, reduce_table
 from quantize.sklearn import KMeans
 
-pytestmark = pytest.mark.forked
 IRIS = datasets.load_iris(as_frame=True).data
 
 

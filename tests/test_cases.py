@@ -13,8 +13,6 @@ from PIL import ImageCms
 
 from quantize import reduce_image, reduce_table
 
-pytestmark = pytest.mark.forked
-
 EXPECTED = json.loads((CASES / "expected.json").read_text(encoding="utf-8"))
 
 

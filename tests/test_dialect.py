@@ -7,8 +7,6 @@ from helpers import read_rows as read
 
 from quantize import QuantizeError
 
-pytestmark = pytest.mark.forked
-
 FOUR = [[0, 0], [0, 2], [10, 10], [10, 12]]
 
 

@@ -6,8 +6,6 @@ import numpy as np
 import pytest
 from helpers import FAULTS, assert_stripes, frames, numbers, opened, palette, rgba, rows
 
-pytestmark = pytest.mark.forked
-
 EXPECTED = json.loads((FAULTS / "expected.json").read_text(encoding="utf-8"))
 REFUSED = {"bmp1555.bmp": "alpha mask", "xcode.png": "CgBI", "five_pngs.stream": "in a row"}
 

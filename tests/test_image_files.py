@@ -30,8 +30,6 @@ from quantize import QuantizeError, as_palette, reduce_image, save_palette
 from quantize.image.codecs import Hints, png
 from quantize.image.frames import IndexedFrame, Metadata
 
-pytestmark = pytest.mark.forked
-
 FORMATS = ["PNG", "JPEG", "GIF", "WEBP", "AVIF", "TIFF", "BMP", "PPM"]
 SAVED_COLORS = [[255, 255, 255, 255], [0, 0, 0, 0], [200, 30, 40, 255], [255, 255, 255, 255], [0, 128, 255, 255]]
 

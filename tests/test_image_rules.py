@@ -27,8 +27,6 @@ from PIL import Image, ImageColor, ImageDraw
 from quantize import QuantizeError, as_palette, palettize, reduce_image
 from quantize.image import read
 
-pytestmark = pytest.mark.forked
-
 
 def plain_lzw(indices):
     """GIF data for 4 colors that clears the table after every index, so that each code is three bits."""

@@ -41,8 +41,6 @@ from quantize import (
 from quantize.image.options import ImageOptions
 from quantize.table.options import TableOptions
 
-pytestmark = pytest.mark.forked
-
 COMMON = {"method": ["wu", "octree"], "effort": ["fast", "best"], "seed": [1, 7], "restarts": [2], "tol": [0.01],
     "max_iter": [3], "merge": [2.5], "compare": [True], "threads": [1, 3], "shared": [True]}  # fmt: skip
 IMAGE_CHOICES = COMMON | {

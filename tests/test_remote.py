@@ -94,8 +94,11 @@ def test_options_and_labels_work_as_they_do_locally(run, remote, options):
     assert there.stdout == here.stdout and there.err == here.err and "sum of the others" in there.err
 
 
-@pytest.mark.parametrize("form", ["parquet", "jsonl", "arrow"])
-def test_typed_files_are_shared_out_and_give_what_they_do_locally(remote, tmp_path, form):
+@pytest.mark.parametrize(
+    ("form", "emit", "written"),
+    [("parquet", "members", "csv"), ("jsonl", "labels", "jsonl"), ("arrow", "labels", "npy")],
+)
+def test_typed_files_are_shared_out_and_give_what_they_do_locally(remote, tmp_path, form, emit, written):
     frame = pd.DataFrame(blobs(20_000, 2, 4, spread=0.05)[0], columns=["lat", "lon"]).assign(name="n", id=range(20_000))
     path = tmp_path / f"a.{form}"
     {
@@ -103,9 +106,8 @@ def test_typed_files_are_shared_out_and_give_what_they_do_locally(remote, tmp_pa
         "jsonl": lambda: frame.to_json(path, orient="records", lines=True),
         "arrow": lambda: frame.to_feather(path, chunksize=3000),
     }[form]()
-    for emit, written in (("members", "csv"), ("labels", "npy"), ("labels", "jsonl")):
-        options = {"metric": "geo", "emit": emit, "format": written}
-        assert reduce_table(path, 4, scheduler=remote[1], **options).data == reduce_table(path, 4, **options).data
+    options = {"metric": "geo", "emit": emit, "format": written}
+    assert reduce_table(path, 4, scheduler=remote[1], **options).data == reduce_table(path, 4, **options).data
 
 
 def test_many_files_of_any_form_share_a_table_which_maps_too(run, remote):

@@ -13,8 +13,6 @@ from helpers import rows
 from quantize import QuantizeError, load_table, reduce_table
 from quantize.text import split_cells
 
-pytestmark = pytest.mark.forked
-
 BODY = "1,10\n3,12\n101,50\n103,52\n"
 ROWS = [[1, 10], [3, 12], [101, 50], [103, 52]]
 SPACED = BODY.replace(",", " ")

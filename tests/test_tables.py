@@ -7,8 +7,6 @@ from helpers import FOUR, FOUR_TABLE, POINTS, SAVED, blobs, numbers, rows, save_
 
 import quantize
 
-pytestmark = pytest.mark.forked
-
 
 def test_the_table_is_sorted_exact_and_counts_its_own_centers(run):
     done = run(POINTS, "-k", 5)

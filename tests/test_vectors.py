@@ -16,8 +16,6 @@ from quantize import OptionError, QuantizeError, kmeans, reduce_table
 from quantize.cluster import assigners, regional, regions, stored
 from quantize.cluster.points import Points
 
-pytestmark = pytest.mark.forked
-
 
 def assert_exact(points, result, weights=1):
     points = points.toarray() if scipy.sparse.issparse(points) else points
