@@ -1,7 +1,6 @@
 """Whole commands, and `palettize`, against their peers."""
 
 import os
-import sys
 from pathlib import Path
 
 import imagequant
@@ -15,7 +14,6 @@ from benchmarks.common import (
     geometric_mean,
     images,
     megapixels,
-    mixture,
     peak,
     photographs,
     plain_png,
@@ -23,14 +21,7 @@ from benchmarks.common import (
     seconds,
     table,
     timed,
-    write_csv,
 )
-
-SCRIPT = """
-import sys, pandas, sklearn.cluster
-rows = pandas.read_csv(sys.argv[1])
-pandas.DataFrame(sklearn.cluster.KMeans(10, random_state=0).fit(rows).cluster_centers_).to_csv(sys.stdout)
-"""
 
 
 def compare(name: str, ours: list[object], theirs: list[object]) -> None:
@@ -69,15 +60,3 @@ def run(folder: Path) -> None:
             for tool in (quantize.palettize, imagequant.quantize_pil_image)
         )
         row(f"{path.stem}, {megapixels(path):.1f} MP", duration(mine), duration(other), f"{other / mine:.1f}x")
-
-    table(
-        "Whole commands, against a pandas and scikit-learn script",
-        "4 columns, k = 10",
-        "quantize",
-        "script",
-        "speed",
-        "peak memory",
-    )
-    for count in (1000, 2_000_000):
-        write_csv("in.csv", mixture(count, 4))
-        compare(f"{count:,} rows", ["in.csv", "-k", 10], [sys.executable, "-c", SCRIPT, "in.csv"])

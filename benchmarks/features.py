@@ -92,12 +92,15 @@ def _images(source: Path, batch: list[Path]) -> None:
         ours(source, "--max-size", "500k", "-o", "out.png"),
         clock(bisect_colors),
     )
-    show(
-        f"`--shared`, {len(batch)} photos",
-        "ImageMagick `+remap`",
-        ours(*batch, "--shared", "-o", "out/"),
-        seconds("convert", *batch, "+remap", "PNG8:out/%d.png"),
-    )
+
+    def share_with_pillow() -> None:
+        pictures = [Image.open(path).convert("RGB") for path in batch]
+        pixels = np.concatenate([np.asarray(picture)[::2, ::2].reshape(-1, 1, 3) for picture in pictures])
+        palette = Image.fromarray(pixels).quantize(256)
+        for picture in pictures:
+            picture.quantize(palette=palette).save("out.png")
+
+    show(f"`--shared`, {len(batch)} photos", "Pillow", ours(*batch, "--shared", "-o", "out/"), clock(share_with_pillow))
     whole = photo()
     frames = [whole.crop((4 * step, 200, 4 * step + 480, 470)) for step in range(60)]
     frames[0].save("in.gif", save_all=True, append_images=frames[1:], duration=40)
