@@ -50,6 +50,7 @@ REGIONS_PER_ROOT_K = 1.4  # a few more than √k, since those of wide points com
 MAX_REACH = 300  # RMS errors from the middle to a center; farther out, float32 cannot tell its neighbors
 REGION_SAMPLES, REGION_PASSES = 48, 3  # for each region, and over them, to find the regions
 SEEDING_SAMPLES, MIN_SEEDING_SAMPLE, SEEDING_TRIALS = 6, 64, 3  # for each seed, and in a region
+MAX_SEEDS_AT_ONCE = 128  # k-means++ grows as their square, so a larger region is seeded in interleaved parts
 # Seeds that are pure noise leave twice the error of the middle alone. They are drawn in by this much of that ratio.
 SHRINKAGE, MAX_SHRINKAGE, PROBES = 0.625, 0.75, 32
 
@@ -163,8 +164,12 @@ def _seed_region(points: Points, rows: np.ndarray, middle: Floats, k: int, rando
     """
     if not k:
         return np.empty((0, points.n_features))
-    sample = points[rows[:: max(1, len(rows) // max(SEEDING_SAMPLES * k, MIN_SEEDING_SAMPLE))]]
-    seeds = seeding.kmeans_plusplus(sample, k, SEEDING_TRIALS, random_state)
+    parts, n_parts = [], math.ceil(k / MAX_SEEDS_AT_ONCE)
+    for part in range(n_parts):
+        some, n_seeds = rows[part::n_parts], len(range(part, k, n_parts))
+        sample = points[some[:: max(1, len(some) // max(SEEDING_SAMPLES * n_seeds, MIN_SEEDING_SAMPLE))]]
+        parts.append(seeding.kmeans_plusplus(sample, n_seeds, SEEDING_TRIALS, random_state))
+    seeds = np.concatenate(parts)
     others, offsets = points.rows[rows[min(1, len(rows) - 1) :: -(-len(rows) // PROBES)]] - middle, seeds - middle
     whole = np.einsum("ij,ij", others, others)
     left = whole + (np.einsum("ij,ij->i", offsets, offsets) - 2 * others @ offsets.T).min(axis=1).sum()
