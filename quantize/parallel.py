@@ -48,7 +48,9 @@ def thread_limit(threads: int | None) -> Iterator[None]:
 
 def spans(length: int, size: int = SHARD_CELLS, width: int = 1) -> list[slice]:
     """Cut range(length) into nearly equal slices of at most `size` cells, at `width` cells a row, or of one row."""
-    count = max(1, -(-length // max(1, size // width)))
+    if length * width <= size:  # the usual case in a small job, which calls this thousands of times
+        return [slice(0, length)]
+    count = -(-length // max(1, size // width))
     return [slice(length * i // count, length * (i + 1) // count) for i in range(count)]
 
 

@@ -170,16 +170,13 @@ class BruteForce(LocalAssigner):
 
     def _candidates(self, centers: Floats, which: Labels) -> Candidates:
         n_features = self.points.n_features
-        origin = self._origin
-        reach = max(float((centers.max(axis=0) - origin).max()), float((origin - centers.min(axis=0)).max()))
+        origin, (reach, near_zero) = self._origin, nearest.extent(centers, self._origin)
         scale = math.ldexp(1.0, -max(math.frexp(reach)[1] - SCALED_EXPONENT, MIN_SCALE_EXPONENT))
-        near_zero = np.abs(origin).sum() < 2 * np.abs(centers[0] - origin).sum()
         if self._may_score_in_place and UNSCALED_RANGE[0] < scale < UNSCALED_RANGE[1] and near_zero:
             origin, scale = np.zeros(n_features), 1.0  # then BLAS can read the rows where they lie
-        factors = np.zeros((len(which), -(-n_features // 4) * 4), np.float32)
-        if len(which):
-            nearest.gather(centers, which, origin, -2 * scale, factors)
-        return Candidates(which, factors, np.einsum("ij,ij->i", factors, factors) / 4, origin, scale)
+        factors, norms = np.zeros((len(which), -(-n_features // 4) * 4), np.float32), np.empty(len(which), np.float32)
+        nearest.factorize(centers, which, origin, scale, factors, norms)
+        return Candidates(which, factors, norms, origin, scale)
 
     def _scan(self, rows: Labels, centers: Floats, candidates: Candidates, tally: Tally) -> None:
         """Label the points at `rows` by the nearest of the candidates, and add the change to `tally`."""
@@ -262,8 +259,8 @@ class ActiveSet(BruteForce):
         drift = drifts(self._centers, centers)
         moved = np.flatnonzero(drift).astype(np.int32)
         fastest = drift.argmax()
-        others = np.full_like(drift, drift[fastest])
-        others[fastest] = np.delete(drift, fastest).max(initial=0)
+        others = np.full(len(drift), drift[fastest])
+        others[fastest] = np.sort(drift)[-2] if len(drift) > 1 else 0
         all_centers = self._candidates(centers, np.arange(len(centers), dtype=np.int32))
         split = 0 < 2 * len(moved) < len(centers)
         movers = self._candidates(centers, moved) if split else all_centers

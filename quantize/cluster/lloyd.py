@@ -10,15 +10,15 @@ import numpy as np
 
 from quantize import parallel, progress
 from quantize.arrays import Floats
-from quantize.cluster.points import NotFiniteError, unit_rows
+from quantize.cluster.points import NotFiniteError
 from quantize.cluster.tally import Assigner, FarthestPoints, Tally
+from quantize.kernels import steps
 
 Stop = Literal["nothing moved", "tol", "max-iter", "exact"]
 
-BLOCK_CELLS = 1 << 15  # of the centers that are moved at a time, so that no copy of them all is made
 REPAIR_PASSES = 64  # beyond max_iter, so that the result has no empty cluster
 # What float64 rounding leaves behind, each as a fraction of the quantity that it is compared with.
-ROUNDING_GAIN, ROUNDING_STEP, ROUNDING_WEIGHT = 1e-22, 1e-15, 1e-12
+ROUNDING_GAIN, ROUNDING_WEIGHT = 1e-22, 1e-12
 
 
 class Pass(NamedTuple):
@@ -98,7 +98,8 @@ def lloyd(assigner: Assigner, centers: Floats, params: LloydParams) -> LloydResu
 
         centers = means
         if params.momentum and not stop and not overshot and last_error < math.inf:
-            centers = _overshot(means, last_means, params)
+            centers = np.empty_like(means)
+            steps.overshoot(means, last_means, params.momentum, params.locked, params.spherical, centers)
         last_means, last_error, was_still = means, error, still
 
 
@@ -109,41 +110,14 @@ def next_centers(centers: Floats, tally: Tally, params: LloydParams) -> Floats:
 
 def _step(centers: Floats, tally: Tally, params: LloydParams) -> tuple[Floats, float, bool]:
     """The clusters' means, how much less error they leave than the centers do, and whether any has moved."""
-    means = np.empty_like(centers)
+    centers, means = np.ascontiguousarray(centers, np.float64), np.empty(centers.shape)
 
     def move(span: slice) -> tuple[float, bool]:
-        offsets, weights = tally.offsets[span], tally.weights[span, None]
-        steps = offsets / np.where(weights > 0, weights, np.inf)
-        wanted = centers[span] + steps
-        wanted[np.abs(wanted) < ROUNDING_STEP * np.abs(steps)] = 0  # all that is left of a cancellation
-        means[span] = _constrained(wanted, centers[span], span, params)
-        steps = means[span] - centers[span]
-        return float(np.einsum("ij,ij", steps, 2 * offsets - weights * steps)), bool(steps.any())
+        n_locked = params.locked - span.start
+        return steps.to_means(centers[span], tally.table[span], n_locked, params.spherical, means[span])
 
-    gains, moved = zip(*parallel.run(move, parallel.spans(len(centers), BLOCK_CELLS, centers.shape[1])), strict=True)
+    gains, moved = zip(*parallel.run(move, parallel.spans(len(centers), width=centers.shape[1])), strict=True)
     return means, sum(gains), any(moved)
-
-
-def _overshot(means: Floats, last_means: Floats, params: LloydParams) -> Floats:
-    centers = np.empty_like(means)
-
-    def move(span: slice) -> None:
-        wanted = means[span] + params.momentum * (means[span] - last_means[span])
-        centers[span] = _constrained(wanted, means[span], span, params)
-
-    parallel.run(move, parallel.spans(len(means), BLOCK_CELLS, means.shape[1]))
-    return centers
-
-
-def _constrained(wanted: Floats, present: Floats, span: slice, params: LloydParams) -> Floats:
-    """A span of `wanted` centers, with locked ones left where they are and spherical ones at unit length."""
-    if params.spherical:
-        units, nonzero = unit_rows(wanted)
-        moves = nonzero & (np.abs(units - present).max(axis=1) > ROUNDING_STEP)
-        wanted = np.where(moves[:, None], units, present)
-    n_locked = max(params.locked - span.start, 0)
-    wanted[:n_locked] = present[:n_locked]
-    return wanted
 
 
 def _relocate_empty(

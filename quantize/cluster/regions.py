@@ -34,18 +34,19 @@ class Plan(NamedTuple):
 
 
 _PLANS: dict[Effort, Plan] = {
-    "fast": Plan(256, TILE, tol=1e-3, max_iter=1, swaps=0, rounds=1),
+    "fast": Plan(200, TILE, tol=1e-3, max_iter=1, swaps=0, rounds=1),
     "default": Plan(math.inf, TILE, tol=2e-4, max_iter=8, swaps=3, rounds=1),
     "best": Plan(math.inf, 2 * TILE, tol=2e-5, max_iter=20, swaps=6, rounds=3),
 }
 # Regions measure faster from this k up, or from half of it with this many features. A kd-tree is better on very few.
 MIN_K, MANY_FEATURES, MIN_FEATURES = 256, 256, 5
 MIN_CENTER_CELLS, MIN_POINTS_PER_CLUSTER, MIN_CELLS = 4096, 2, 1 << 17
-# Narrow points gain little from Hartigan's rule, so they take more passes, which are cheap, and momentum.
-NARROW_FEATURES, NARROW_PASSES, NARROW_MOMENTUM = 48, 3, 0.6
+# Narrow points gain little from Hartigan's rule, so they take more passes, which are cheap, momentum and a swap.
+NARROW_FEATURES, NARROW_PASSES, NARROW_MOMENTUM = 48, 2, 0.9
 # Clusters are tight if they leave under this share of the regions' error. Then one that is misplaced costs much, so
 # swaps and rounds go on, whatever the plan, for as long as each makes a large gain.
 TIGHT, LARGE_GAIN = 0.5, 0.01
+SWAP_TOLS = 5  # such a swap must be sure to gain so many times the plan's `tol`, to be worth the passes after it
 REGIONS_PER_ROOT_K = 1.4  # a few more than √k, since those of wide points come out uneven
 MAX_REACH = 300  # RMS errors from the middle to a center; farther out, float32 cannot tell its neighbors
 REGION_SAMPLES, REGION_PASSES = 48, 3  # for each region, and over them, to find the regions
@@ -91,8 +92,11 @@ def fit(
             centers, more, stop = itemgetter(0, 2, 3)(lloyd(regional, centers, local))
             before, error, passes = error, float(regional.tally.errors.sum()), passes + more
             is_tight = 0 < error * frame.scale**2 < TIGHT * regional.tally.weights.sum()
-            is_planned, is_gaining = swaps < plan.swaps, is_tight and (not swaps or error < (1 - LARGE_GAIN) * before)
-            goes_on = (is_planned or is_gaining) and (swap(regional, centers) or (is_planned and stop == "max-iter"))
+            if swaps < max(plan.swaps, is_narrow):
+                goes_on = swap(regional, centers) or stop == "max-iter"
+            else:
+                is_gaining = not swaps or error < (1 - LARGE_GAIN) * before
+                goes_on = is_tight and is_gaining and swap(regional, centers, SWAP_TOLS * plan.tol)
             centers = next_centers(centers, regional.tally, params)
             if not goes_on:
                 break

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 
 from quantize import parallel
-from quantize.arrays import Floats, Labels, Mask
+from quantize.arrays import Floats, Labels
 from quantize.cluster.assigners import ONE_BLAS_THREAD
+from quantize.cluster.lloyd import LloydParams, next_centers
 from quantize.cluster.points import Points
 from quantize.cluster.regional import Regional
 from quantize.cluster.tally import members_of
+from quantize.kernels import joins
 
 CENTERS_PER_SWAP = 8  # the most that a round tries is an eighth of k
 PARTNERS = 8  # the first neighbors, among which a cluster is joined
@@ -17,39 +22,50 @@ SPLIT_POINTS, SPLIT_PASSES = 256, 3  # that find a cluster's two halves
 # A split gains more once it has drawn points from its neighbors, and a join costs less once it has shed some.
 OPTIMISM = 1.5
 
+_PLAIN = LloydParams(tol=0, max_iter=1)
 
-def swap(assigner: Regional, centers: Floats) -> bool:
-    """Relabel the points, given the centers last assigned. Returns whether any swap was made."""
-    tally, labels = assigner.tally, assigner.labels()
-    means = tally.offsets / tally.weights[:, None]
-    centers = np.add(means, centers, out=means)  # on a sphere too, gains and costs go by the means
-    most = len(centers) // CENTERS_PER_SWAP
+
+class Split(NamedTuple):
+    cluster: int
+    gain: float  # about how much error it sheds
+    plane: Floats  # (d + 1,), as `joins.bisect` has it
+
+
+def swap(assigner: Regional, centers: Floats, least_gain: float = -math.inf) -> bool:
+    """Relabel the points, given the centers last assigned. Returns whether any swap was made.
+
+    None is, unless together they are sure to shed `least_gain` of the error, before any point has settled again.
+    """
+    points, tally, most = assigner.points, assigner.tally, len(centers) // CENTERS_PER_SWAP
+    centers = next_centers(centers, tally, _PLAIN)  # on a sphere too, gains and costs go by the means
     partners, costs = _cheapest_joins(centers, tally.weights, assigner.neighbors)
     worst = np.argsort(-tally.errors, kind="stable")[: 2 * most]
-    worst = worst[OPTIMISM * tally.errors[worst] > costs.min()]
-    members = members_of(labels, len(centers))
-    with ONE_BLAS_THREAD:
-        splits = parallel.run(
-            lambda cluster: _split(assigner.points, members[cluster], centers[cluster]), worst.tolist()
-        )
-    moves: list[tuple[Labels, int]] = []
+    worst = worst[OPTIMISM * tally.errors[worst] > costs.min()].tolist()
+    members = members_of(assigner.labels(), len(centers))
+    splits = parallel.run(lambda cluster: _split(points, members[cluster], centers, cluster), worst)
+    swaps: list[tuple[Split, int]] = []  # each with the cluster that joins its partner to make room
     cheapest, taken = iter(np.argsort(costs, kind="stable").tolist()), set[int]()
-    for cluster, (gain, half) in sorted(zip(worst.tolist(), splits, strict=True), key=lambda split: -split[1][0])[
-        :most
-    ]:
-        if cluster in taken:
+    for split in sorted(splits, key=lambda split: -split.gain)[:most]:
+        if split.cluster in taken:
             continue
-        taken.add(cluster)
+        taken.add(split.cluster)
         gone = next((one for one in cheapest if taken.isdisjoint((one, partners[one]))), None)
-        if gone is None or OPTIMISM * gain <= costs[gone]:
+        if gone is None or OPTIMISM * split.gain <= costs[gone]:
             break
         taken.update((gone, int(partners[gone])))
-        moves += [(members[gone], int(partners[gone])), (half, gone)]
-    if not moves:
+        swaps.append((split, gone))
+    if sum(split.gain - costs[gone] for split, gone in swaps) < least_gain * tally.errors.sum():
         return False
-    targets = np.repeat([label for _, label in moves], [len(rows) for rows, _ in moves]).astype(np.int32)
-    assigner.relabel(np.concatenate([rows for rows, _ in moves]), targets)
-    return True
+    with ONE_BLAS_THREAD:
+        halves = parallel.run(lambda pair: _half(points, members[pair[0].cluster], centers, pair[0]), swaps)
+    moves: list[tuple[Labels, int]] = []
+    for (split, gone), half in zip(swaps, halves, strict=True):
+        if 0 < len(half) < len(members[split.cluster]):
+            moves += [(members[gone], partners[gone]), (half, gone)]
+    if moves:
+        targets = np.repeat([label for _, label in moves], [len(rows) for rows, _ in moves]).astype(np.int32)
+        assigner.relabel(np.concatenate([rows for rows, _ in moves]), targets)
+    return bool(moves)
 
 
 def _cheapest_joins(centers: Floats, weights: Floats, neighbors: Labels) -> tuple[Labels, Floats]:
@@ -67,31 +83,17 @@ def _cheapest_joins(centers: Floats, weights: Floats, neighbors: Labels) -> tupl
     return partners, costs
 
 
-def _split(points: Points, rows: Labels, center: Floats) -> tuple[float, Labels]:
-    """About how much error a cluster sheds by a cut across its longest axis, and the rows on one side of it."""
-    sample = points[rows[:: -(-len(rows) // SPLIT_POINTS)]]
-    offsets, weights = sample.rows[:] - center.astype(sample.rows.dtype), sample.sample_weight.astype(sample.rows.dtype)
-    offsets /= (unit := float(np.abs(offsets).max()) or 1.0)  # so that float32 holds their squares
-    direction = offsets[np.einsum("ij,ij->i", offsets, offsets).argmax()]
-    gain, cut = 0.0, 0.0
-    for step in range(2 * SPLIT_PASSES):  # the power method finds the axis, and then 2-means the cut
-        along = offsets @ direction
-        if step < SPLIT_PASSES:
-            direction = (weights * along / (np.abs(along).max() or 1)) @ offsets
-            continue
-        side: Mask = along > cut
-        if side.all() or not side.any():
-            return 0.0, rows[:0]
-        shares = np.stack([weights * side, weights * ~side])
-        totals = shares.sum(axis=1)
-        one, other = shares @ offsets / totals[:, None]
-        direction, cut = one - other, float((one - other) @ (one + other)) / 2
-        gain = float(direction @ direction / (1 / totals).sum())
-    spans = parallel.spans(len(rows), width=points.n_features)
-    along = (
-        offsets @ direction
-        if len(sample) == len(rows)
-        else np.concatenate([(points.rows[rows[span]] - center) @ direction / unit for span in spans])
-    )
-    half = rows[along > cut]
-    return gain * unit**2 * len(rows) / len(sample) * (0 < len(half) < len(rows)), half
+def _split(points: Points, rows: Labels, centers: Floats, cluster: int) -> Split:
+    """A cut across the longest axis of a cluster, whose members are at `rows`, from a sample of them."""
+    some = rows[:: -(-len(rows) // SPLIT_POINTS)].copy()
+    weights = points.weights[some] if points.weights.size else np.ones(len(some))
+    scratch, plane = np.empty((len(some) + 3, points.n_features), np.float32), np.empty(points.n_features + 1)
+    gain = joins.bisect(*points.block(some), weights, centers[cluster], SPLIT_PASSES, scratch, plane)
+    return Split(cluster, gain * len(rows) / len(some), plane)
+
+
+def _half(points: Points, rows: Labels, centers: Floats, split: Split) -> Labels:
+    """Those of a cluster's rows that lie on one side of its cut."""
+    spans, center = parallel.spans(len(rows), width=points.n_features), centers[split.cluster]
+    along = np.concatenate([(points.rows[rows[span]] - center) @ split.plane[:-1] for span in spans])
+    return np.asarray(rows[along > split.plane[-1]])

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from quantize import parallel
 from quantize.arrays import Floats, Labels
 from quantize.cluster.points import Points
-from quantize.kernels import nearest
+from quantize.kernels import nearest, steps
 
 
 class Tally:
@@ -36,7 +36,7 @@ class Tally:
         """The same clusters, about new (k, d) centers."""
         table = self.table if overwrite else np.empty_like(self.table)
         spans = parallel.spans(len(table), width=table.shape[1])
-        parallel.run(lambda span: nearest.shift(self.table[span], old[span], new[span], table[span]), spans)
+        parallel.run(lambda span: steps.shift(self.table[span], old[span], new[span], table[span]), spans)
         return Tally(table)
 
     def about_means(self, centers: Floats, spherical: bool) -> Tally:

@@ -1,9 +1,11 @@
-"""Pairs of centers to join: the cheapest partner of each, and those that are too close."""
+"""Joining and splitting clusters: the cheapest partner of each, pairs that are too close, and a cut in two."""
 
 import cython
-from cython.cimports.libc.math import INFINITY
-from cython.cimports.quantize.kernels.arrays import F64, I32, U8, F64x2, InF64, InF64x2, Size
+from cython.cimports.libc.math import INFINITY, sqrt
+from cython.cimports.libc.string import memcpy, memset
+from cython.cimports.quantize.kernels.arrays import F64, I32, U8, F32x2, F64x2, InF64, InF64x2, InI32, Rows, Size
 from cython.cimports.quantize.kernels.exact import distance
+from cython.cimports.quantize.kernels.tiles import dot
 
 
 def cheapest_partners(
@@ -79,3 +81,75 @@ def merge_close(
                         squares[one], partners[one] = square, other
                     if square < squares[other]:
                         squares[other], partners[other] = square, one
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _add_scaled(total: cython.p_float, row: cython.p_const_float, factor: cython.float, width: Size) -> cython.void:
+    axis: Size
+    for axis in range(width):
+        total[axis] += factor * row[axis]
+
+
+def bisect(
+    points: Rows, places: InI32, weights: InF64, center: InF64, n_passes: Size, scratch: F32x2, plane: F64
+) -> float:
+    """Cut the points at `places` in two, and return how much less error the halves' means leave than the whole's.
+
+    The power method finds their longest axis about `center`, and then 2-means the cut. `plane` (d + 1,) gets a normal
+    and a bound: a point is on one side if (point - center) · normal is above it. `scratch` is (points + 3, d).
+    """
+    count: Size = places.shape[0]
+    width: Size = points.shape[1]
+    normal: cython.p_float = cython.address(scratch[count, 0])
+    sums: cython.p_float = normal + width  # of the two sides' offsets
+    totals = cython.declare(cython.double[2])
+    unit: cython.double = 0
+    heaviest: cython.double = 0
+    gain: cython.double = 0
+    cut: cython.double = 0
+    at: Size
+    axis: Size
+    turn: Size
+    with cython.nogil:
+        for at in range(count):
+            square: cython.double = distance(cython.address(points[places[at], 0]), cython.address(center[0]), width)
+            heaviest = max(heaviest, weights[at])
+            if square >= unit:
+                unit, turn = square, at
+        unit = sqrt(unit) if unit > 0 else 1  # offsets and weights are scaled, so that float32 holds their products
+        for at in range(count):
+            row = cython.address(points[places[at], 0])
+            for axis in range(width):
+                scratch[at, axis] = (row[axis] - center[axis]) * (1 / unit)
+        memcpy(normal, cython.address(scratch[turn, 0]), 4 * width)
+        for turn in range(2 * n_passes):
+            memset(sums, 0, 8 * width)
+            totals[0] = totals[1] = 0
+            for at in range(count):
+                offset: cython.p_const_float = cython.address(scratch[at, 0])
+                along: cython.float = dot(offset, normal, width)
+                weight: cython.float = weights[at] / heaviest
+                side: Size = turn >= n_passes and not along > cut
+                totals[side] += weight
+                _add_scaled(sums + side * width, offset, weight if turn >= n_passes else weight * along, width)
+            if turn < n_passes:
+                length: cython.float = sqrt(dot(sums, sums, width))
+                for axis in range(width if length > 0 else 0):
+                    normal[axis] = sums[axis] / length
+                continue
+            gain = cut = 0
+            if not (totals[0] > 0 and totals[1] > 0):
+                break
+            for axis in range(width):
+                one: cython.double = sums[axis] / totals[0]
+                other: cython.double = sums[width + axis] / totals[1]
+                normal[axis] = one - other
+                cut += (one - other) * (one + other) / 2
+                gain += (one - other) * (one - other) / (1 / totals[0] + 1 / totals[1])
+        for axis in range(width):
+            plane[axis] = normal[axis]
+        plane[width] = cut * unit
+    return gain * unit * unit * heaviest

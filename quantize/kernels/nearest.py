@@ -5,7 +5,7 @@ are closer than their rounding error, float64 distances decide, so the labels ne
 """
 
 import cython
-from cython.cimports.libc.math import INFINITY, sqrt
+from cython.cimports.libc.math import INFINITY, fabs, sqrt
 from cython.cimports.quantize.kernels.arrays import (
     F32,
     F64,
@@ -280,6 +280,33 @@ def gather(points: Rows, rows: InI32, origin: InF64, scale: cython.double, out: 
                 out[index, axis] = (points[row, axis] - origin[axis]) * scale
 
 
+def extent(centers: InF64x2, origin: InF64) -> tuple[float, bool]:
+    """How far the centers reach from the origin along any axis, and whether zero is about as near as the first is."""
+    row: Size
+    axis: Size
+    reach: cython.double = 0
+    excess: cython.double = 0
+    with cython.nogil:
+        for row in range(centers.shape[0]):
+            for axis in range(centers.shape[1]):
+                reach = max(reach, fabs(centers[row, axis] - origin[axis]))
+        for axis in range(centers.shape[1]):
+            excess += fabs(origin[axis]) - 2 * fabs(centers[0, axis] - origin[axis])
+    return reach, excess < 0
+
+
+def factorize(centers: InF64x2, which: InI32, origin: InF64, scale: cython.double, factors: F32x2, norms: F32) -> None:
+    """For each chosen center c, shifted and scaled, write -2c to `factors` and |c|² to `norms`."""
+    slot: Size
+    axis: Size
+    with cython.nogil:
+        for slot in range(which.shape[0]):
+            center: cython.p_const_double = cython.address(centers[which[slot], 0])
+            for axis in range(centers.shape[1]):
+                factors[slot, axis] = (center[axis] - origin[axis]) * (-2 * scale)
+            norms[slot] = distance(center, cython.address(origin[0]), centers.shape[1]) * scale * scale
+
+
 def select(
     start: Size,
     stop: Size,
@@ -325,23 +352,6 @@ def count(points: Rows, places: InI32, labels: InI32, weights: InF64, centers: I
             center = cython.address(centers[labels[at], 0])
             error: cython.double = distance(point, center, n_features)
             count_point(cython.address(tally[labels[at], 0]), point, center, n_features, weights[at], error)
-
-
-def shift(tally: InF64x2, old: InF64x2, new: InF64x2, out: F64x2) -> None:
-    """The same clusters' tally about new centers. `out` may be `tally` itself."""
-    row: Size
-    axis: Size
-    width: Size = old.shape[1]
-    with cython.nogil:
-        for row in range(old.shape[0]):
-            weight: cython.double = tally[row, width]
-            change: cython.double = 0
-            for axis in range(width):
-                step: cython.double = new[row, axis] - old[row, axis]
-                offset: cython.double = tally[row, axis] - weight * step
-                change += step * (tally[row, axis] + offset)
-                out[row, axis] = offset
-            out[row, width], out[row, width + 1] = weight, tally[row, width + 1] - change
 
 
 def widen_halves(halves: InU16, bits: U32, out: F32) -> None:

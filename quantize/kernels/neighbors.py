@@ -6,6 +6,7 @@ import cython
 from cython.cimports.libc.math import INFINITY, sqrt
 from cython.cimports.libc.string import memcpy
 from cython.cimports.quantize.kernels.arrays import F32, I32, F32x2, InF32, InF32x2, InI32, InI32x2, Row, Rows, Size
+from cython.cimports.quantize.kernels.tiles import dot
 
 MAX_PULL = cython.declare(cython.float, 1.0 / 3)  # many points may join a tiny cluster at once, so none counts on more
 LAST_KEY = cython.declare(cython.int, 0x7FFFFFFF)
@@ -66,25 +67,6 @@ def _offset(point: Row, frame: Row, anchor: cython.p_const_float, width: Size, o
 
 
 @cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _square(values: cython.p_const_float, width: Size) -> cython.float:
-    sums = cython.declare(cython.float[8])
-    at: Size
-    lane: Size
-    for lane in range(8):
-        sums[lane] = 0
-    for at in range(width >> 3):
-        for lane in range(8):
-            sums[lane] += values[at * 8 + lane] * values[at * 8 + lane]
-    total: cython.float = ((sums[0] + sums[4]) + (sums[2] + sums[6])) + ((sums[1] + sums[5]) + (sums[3] + sums[7]))
-    for at in range(width & ~7, width):
-        total += values[at] * values[at]
-    return total
-
-
-@cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
 def _products(
@@ -130,7 +112,8 @@ def _lowest_two(
     tile: cython.int
     lane: cython.int
     for at in range(3):
-        lengths[at], out[2 * at], out[2 * at + 1] = _square(points + at * tiles.width, tiles.width), LAST_KEY, LAST_KEY
+        lengths[at] = dot(points + at * tiles.width, points + at * tiles.width, tiles.width)
+        out[2 * at] = out[2 * at + 1] = LAST_KEY
     for tile in range(tiles.n_slots >> 5):
         squares: cython.p_float = tiles.squares + tile * 32
         pulls: cython.p_float = tiles.pulls + tile * 32
