@@ -96,7 +96,7 @@ def _images(source: Path, batch: list[Path]) -> None:
     def share_with_pillow() -> None:
         pictures = [Image.open(path).convert("RGB") for path in batch]
         pixels = np.concatenate([np.asarray(picture)[::2, ::2].reshape(-1, 1, 3) for picture in pictures])
-        palette = Image.fromarray(pixels).quantize(256)
+        palette = Image.fromarray(pixels).quantize(256, Image.Quantize.MEDIANCUT)
         for picture in pictures:
             picture.quantize(palette=palette).save("out.png")
 

@@ -202,9 +202,11 @@ def video(pictures, rate=10, form="mp4", codec="libx264", layout="yuv420p", prep
 
     file = io.BytesIO()
     with av.open(file, "w", form) as container:
-        stream = container.add_stream(codec, rate, options={"qp": "4", "threads": "1", **options})
+        fine = {"qp": "4"} if codec == "libx264" else {}
+        stream = container.add_stream(codec, rate, options={**fine, "threads": "1", **options})
         shown = [one if isinstance(one, av.VideoFrame) else av.VideoFrame.from_image(one) for one in pictures]
-        stream.width, stream.height, stream.pix_fmt = shown[0].width, shown[0].height, layout
+        context = stream.codec_context
+        context.width, context.height, context.pix_fmt = shown[0].width, shown[0].height, layout
         prepare(stream)
         for at, frame in enumerate(shown):
             frame.pts, frame.time_base = times[at] if times else at, Fraction(1, rate)

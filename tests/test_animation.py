@@ -176,7 +176,7 @@ def test_rectangles_are_the_smallest_and_a_blinking_one_is_taken_away():
 
 
 def with_own_palettes(**options):
-    stills = [Image.fromarray(still).quantize(256) for still in footage(4, pan=7)]
+    stills = [Image.fromarray(still).quantize(256, Image.Quantize.MEDIANCUT) for still in footage(4, pan=7)]
     return encoded(stills[0], "GIF", save_all=True, append_images=stills[1:], duration=100, **options)
 
 

@@ -12,7 +12,7 @@ import pytest
 from helpers import CASES, MARBLE, TESTS, encoded, small_photo
 from PIL import Image
 
-from quantize import kernels, outputs
+from quantize import QuantizeError, kernels, outputs, reduce_image
 from quantize.image.read import pillow_internals
 
 pytestmark = pytest.mark.oldest
@@ -65,11 +65,10 @@ def test_libtiff_is_silent_only_inside_the_block(capfd):
     assert printed() == before
 
 
-def test_a_tiff_with_its_memory_meets_no_limit_of_pillows(monkeypatch):
-    image = Image.open(CASES / "rgb16.tif")
+def test_pillows_own_limit_is_named_where_it_holds(monkeypatch):
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 1)
-    pillow_internals.allocate_tiff(image)
-    assert np.asarray(image).max() == 255
+    with pytest.raises(QuantizeError, match="MAX_IMAGE_PIXELS lifts it"):
+        reduce_image(CASES / "rgb16.tif")
 
 
 @pytest.mark.skipif(not Path("/proc/cpuinfo").exists(), reason="needs Linux's list of features")

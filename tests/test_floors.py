@@ -20,7 +20,7 @@ def errors(source, result):
 PICTURES = [
     (PHOTO, {}, 1.7, 0.491, 113_300),
     (PHOTO, {"k": 16}, 6.1, 1.53, 62_700),
-    (PHOTO, {"lossy": 50, "effort": "best"}, 1.94, 0.57, 78_000),
+    (PHOTO, {"lossy": 50, "effort": "best"}, 1.92, 0.6, 78_000),
     (PHOTO, {"k": 64, "dither": "none"}, 1.75, 1.09, 78_600),
     (PHOTO, {"k": 32, "dither": "ordered"}, 4.59, 1.1, 79_000),
     (PHOTO, {"format": "gif"}, 1.72, 0.482, 129_600),

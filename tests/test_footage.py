@@ -194,7 +194,15 @@ def test_rotation_and_pixel_shape_are_respected(turns, mirrored):
     expected = np.rot90(chart(64, 192), turns)[:, :: -1 if mirrored else 1]
     shown = rgba(reduce_image(video([Image.fromarray(chart())], prepare=tag), lossy=0).data)
     assert shown.shape[:2] == expected.shape[:2]
-    assert np.abs(shown[8::32, 8::32, :3].astype(int) - expected[8::32, 8::32]).max() <= 8
+    assert np.abs(shown[16::32, 16::32, :3].astype(int) - expected[16::32, 16::32]).max() <= 8
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.oldest
+def test_a_video_whose_tags_are_not_utf8_is_read_without_a_warning():
+    data = video([gray(40), gray(200)], prepare=lambda stream: stream.metadata.update(handler_name="caf@@"))
+    assert b"caf@@" in data
+    assert reduce_image(data.replace(b"caf@@", b"caf\xe9\xff")).data == reduce_image(data).data
 
 
 @pytest.mark.parametrize(("transfer", "gray_card", "paper"), [(16, 0.38, 0.58), (18, 0.38, 0.75)])

@@ -294,7 +294,7 @@ def state():
     return [csv.field_size_limit(), Image.MAX_IMAGE_PIXELS, PngImagePlugin.MAX_TEXT_CHUNK,
         gc.isenabled(), logging.root.manager.disable, dict(os.environ), signal.getsignal(2), numpy.geterr(),
         dict.copy(matplotlib.rcParams), [pool["num_threads"] for pool in threadpoolctl.threadpool_info()]]
-Image.MAX_IMAGE_PIXELS = 10
+Image.MAX_IMAGE_PIXELS = 256  # the TIFF's pixels, and far fewer than the PNG's
 before = state()
 quantize.reduce_image({str(MARBLE)!r}, plot="image.png")
 quantize.reduce_image({str(CASES / "rgb16.tif")!r})

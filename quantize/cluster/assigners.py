@@ -47,6 +47,9 @@ TREE_PASSES_TIMES_K = {1: 48, 2: 48, 3: 128, 4: 384}  # by n_features, as is the
 TREE_SINGLE_PASS_K = {1: 256, 2: 256, 3: 512, 4: 1024, 5: 1024, 6: 1024}
 
 
+Scan = Callable[[slice, Tally], None]  # labels a span of the points, and adds the change to the tally
+
+
 class Candidates(NamedTuple):
     """Some of the centers, as `nearest.assign` scores them: shifted by `origin`, then multiplied by `scale`."""
 
@@ -75,11 +78,21 @@ class LocalAssigner(ABC):
         self._centers = np.empty((0, points.n_features))  # of the last pass, as is the tally
         self._tally = Tally.empty(self._centers)
 
+    @property
+    def centers(self) -> Floats:
+        """Those of the last pass."""
+        return self._centers
+
     def assign(self, centers: Floats) -> Tally:
-        if not np.array_equal(centers, self._centers):
+        if centers is not self._centers and not np.array_equal(centers, self._centers):
             centers = np.ascontiguousarray(centers, np.float64)
             self._tally, self._centers = self._assign(centers), centers
         return self._tally
+
+    def label(self, centers: Floats) -> tuple[Labels, Floats]:
+        """Each point's nearest center and its squared distance, in place of a pass, where no tally is wanted."""
+        self.assign(centers)
+        return self.labels(), self.errors(centers)
 
     def reorder(self, order: Labels, centers: Floats) -> Tally:
         """`assign`, for centers that are the last ones in this order, or very nearly."""
@@ -130,31 +143,42 @@ class BruteForce(LocalAssigner):
     def errors(self, centers: Floats) -> Floats:
         return self._upper
 
+    def label(self, centers: Floats) -> tuple[Labels, Floats]:
+        centers = np.ascontiguousarray(centers, np.float64)
+        self._by_shard(self._whole_scan(centers), centers, tallies=False)
+        return self._labels, self.errors(centers)
+
     def _assign(self, centers: Floats) -> Tally:
+        return self._tallied(self._whole_scan(centers), centers, None)
+
+    def _whole_scan(self, centers: Floats) -> Scan:
+        """A scan of every point against every center, which forgets the present labels."""
         all_centers = self._candidates(centers, np.arange(len(centers), dtype=np.int32))
-
-        def scan(span: slice, tally: Tally) -> None:
-            self._scan(np.arange(span.start, span.stop, dtype=np.int32), centers, all_centers, tally)
-
         self._labels.fill(-1)
-        return self._tallied(scan, centers, None)
+        return lambda span, tally: self._scan(
+            np.arange(span.start, span.stop, dtype=np.int32), centers, all_centers, tally
+        )
 
-    def _tallied(self, scan: Callable[[slice, Tally], None], centers: Floats, carried: Tally | None) -> Tally:
+    def _tallied(self, scan: Scan, centers: Floats, carried: Tally | None) -> Tally:
         """Scan every shard, and add the moves to the carried tally: by shard or, if it is large, all at the end."""
-        deferred = centers.size * MIN_SHARDS > MAX_TALLY_CELLS
-        before = self._labels.copy() if deferred else self._labels
-
-        def scan_shard(span: slice) -> Tally:
-            scan(span, tally := Tally.empty(centers[:0] if deferred else centers))
-            return tally
-
-        with self._blas():
-            parts = parallel.run(scan_shard, self._shards(len(centers), deferred))
-        if not deferred:
+        if centers.size * MIN_SHARDS <= MAX_TALLY_CELLS:
+            parts = self._by_shard(scan, centers, tallies=True)
             return Tally.total([carried, *parts] if carried else parts)
+        before = self._labels.copy()
+        parts = self._by_shard(scan, centers, tallies=False)
         tally, moved = carried or Tally.empty(centers), np.flatnonzero(before != self._labels)
         count_moves(self.points, moved, before[moved], self._labels[moved], centers, tally)
         return Tally(tally.table, sum(part.evaluations for part in parts))
+
+    def _by_shard(self, scan: Scan, centers: Floats, tallies: bool) -> list[Tally]:
+        """What the scan counts in each shard. Unless it `tallies`, that is only its evaluations."""
+
+        def scan_shard(span: slice) -> Tally:
+            scan(span, tally := Tally.empty(centers if tallies else centers[:0]))
+            return tally
+
+        with self._blas():
+            return parallel.run(scan_shard, self._shards(len(centers), deferred=not tallies))
 
     def _shards(self, k: int, deferred: bool) -> list[slice]:
         """A power of two of equal spans, whose number does not depend on the threads."""

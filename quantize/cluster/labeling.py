@@ -14,24 +14,24 @@ from quantize.cluster.tally import Tally
 def label(
     rows: Rows | StoredRows, centers: Floats, weights: Floats = EMPTY, nonzero: Mask | None = None
 ) -> tuple[Labels, Tally]:
-    """The nearest of (k, d) centers for each of (n, d) rows, and their tally.
+    """The nearest of (k, d) centers for each of (n, d) rows; and their tally, which has no offsets.
 
     A row that `nonzero` does not mark gets -1, and is not tallied.
     """
+    tally = Tally.empty(centers[:, :0])
     if not len(rows):
-        return np.empty(0, np.int32), Tally.empty(centers)
+        return np.empty(0, np.int32), tally
     if nonzero is not None:
         weights = np.where(nonzero, weights if weights.size else 1.0, 0.0)
-    assigner = assigners.choose(Points(rows, weights), len(centers), 1)
     with naming_bad_rows(rows):
-        tally = assigner.assign(centers)
+        labels, errors = nearest(rows, centers)
+        tally.weights[:] = np.bincount(labels, weights if weights.size else None, len(centers))
+        tally.errors[:] = np.bincount(labels, errors * weights if weights.size else errors, len(centers))
         if not np.isfinite(tally.errors.sum()):
             raise NotFiniteError
-    return assigner.labels() if nonzero is None else np.where(nonzero, assigner.labels(), np.int32(-1)), tally
+    return labels if nonzero is None else np.where(nonzero, labels, np.int32(-1)), tally
 
 
 def nearest(rows: Rows | StoredRows, centers: Floats) -> tuple[Labels, Floats]:
     """The nearest of (k, d) centers for each of (n, d) finite rows, and the squared distance to it."""
-    assigner = assigners.choose(Points(rows), len(centers), 1)
-    assigner.assign(centers)
-    return assigner.labels(), assigner.errors(centers)
+    return assigners.choose(Points(rows), len(centers), 1).label(centers)

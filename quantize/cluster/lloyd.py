@@ -16,6 +16,7 @@ from quantize.kernels import steps
 
 Stop = Literal["nothing moved", "tol", "max-iter", "exact"]
 
+NESTEROV_LAG = 3  # as in his schedule; it passes the usual momentum only on the long plateaus of noise
 REPAIR_PASSES = 64  # beyond max_iter, so that the result has no empty cluster
 # What float64 rounding leaves behind, each as a fraction of the quantity that it is compared with.
 ROUNDING_GAIN, ROUNDING_WEIGHT = 1e-22, 1e-12
@@ -30,7 +31,7 @@ class Pass(NamedTuple):
 class LloydParams(NamedTuple):
     tol: float  # stop when a pass lowers the error by less than this fraction
     max_iter: int  # 0 only labels the points
-    momentum: float = 0.0  # the share of its last step that a center takes again; 0 is plain Lloyd
+    momentum: float = 0.0  # the least share of its last step that a center takes again; 0 is plain Lloyd
     locked: int = 0  # the first centers, which never move
     spherical: bool = False
     observer: Callable[[Pass], None] | None = None
@@ -53,11 +54,11 @@ class LloydResult(NamedTuple):
 def lloyd(assigner: Assigner, centers: Floats, params: LloydParams) -> LloydResult:
     """Move each center to the mean of its points until `params` say stop. Clusters that stay empty are dropped.
 
-    With momentum, a center overshoots its mean in the direction that the mean last moved (Nesterov). The last
-    step is always a plain one.
+    With momentum, a center overshoots its mean in the direction that the mean last moved (Nesterov), and more
+    so the longer that goes well. The last step is always a plain one.
     """
     stop: Stop | None = None if params.max_iter else "max-iter"
-    last_means, last_error, was_still, passes = centers, math.inf, False, 0
+    last_means, last_error, was_still, passes, streak = centers, math.inf, False, 0, 0
     while True:
         tally = assigner.assign(centers)
         passes += 1
@@ -96,10 +97,10 @@ def lloyd(assigner: Assigner, centers: Floats, params: LloydParams) -> LloydResu
         elif passes >= params.max_iter:
             stop = "max-iter"
 
-        centers = means
+        centers, streak = means, 0 if overshot else streak + 1
         if params.momentum and not stop and not overshot and last_error < math.inf:
-            centers = np.empty_like(means)
-            steps.overshoot(means, last_means, params.momentum, params.locked, params.spherical, centers)
+            centers, momentum = np.empty_like(means), max(params.momentum, streak / (streak + NESTEROV_LAG))
+            steps.overshoot(means, last_means, momentum, params.locked, params.spherical, centers)
         last_means, last_error, was_still = means, error, still
 
 

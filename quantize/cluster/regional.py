@@ -11,6 +11,7 @@ from quantize import parallel
 from quantize.arrays import Float32s, Floats, Labels
 from quantize.cluster.assigners import ONE_BLAS_THREAD, ActiveSet, LocalAssigner
 from quantize.cluster.labeling import nearest as nearest_centers
+from quantize.cluster.lloyd import LloydParams, next_centers
 from quantize.cluster.points import Points
 from quantize.cluster.random_state import RandomState
 from quantize.cluster.tally import FarthestPoints, Tally, by_cluster, count_moves, drifts
@@ -81,7 +82,7 @@ class Regional(LocalAssigner):
 
     def __init__(self, points: Points, frame: Frame, n_neighbors: int, spherical: bool) -> None:
         super().__init__(points)
-        self._frame, self._n_neighbors, self._spherical = frame, n_neighbors, spherical
+        self.frame, self._n_neighbors, self._spherical = frame, n_neighbors, spherical
         self._labels = np.empty(len(points), np.int32)
         self._margins = np.full(len(points), -1, np.float32)  # by which its center is cheapest; if negative, it is due
         self._strays: Labels = np.empty(0, np.int32)  # points that an empty cluster is about to be put on
@@ -99,6 +100,14 @@ class Regional(LocalAssigner):
     def tally(self) -> Tally:
         """That of the present labels, about the centers last assigned."""
         return self._tally
+
+    @property
+    def error(self) -> float:
+        return float(self._tally.errors.sum())
+
+    def means(self, params: LloydParams) -> Floats:
+        """Where a step of Lloyd takes the centers, given the present labels."""
+        return next_centers(self._centers, self._tally, params)
 
     def start(self, labels: Labels, centers: Floats) -> Tally:
         """Take these labels as they are."""
@@ -118,19 +127,19 @@ class Regional(LocalAssigner):
             self._labels = (np.cumsum(kept, dtype=np.int32) - 1)[self._labels]
             self._centers, self._tally = self._centers[kept], Tally(self._tally.table[kept])
             self._sizes = self._sizes[kept]
-        drift = drifts(self._centers, centers) * self._frame.scale
+        drift = drifts(self._centers, centers) * self.frame.scale
         self._tally, self._centers = self._tally.shifted(self._centers, centers, overwrite=True), centers
-        error, last = float(self._tally.errors.sum()), self._last_error
+        error, last = self.error, self._last_error
         self._peaks[1] = max(self._peaks[1], error)
         if error > last * (1 - STALL):
             self._boldness = max(self._boldness / 2, MIN_BOLDNESS)
-        self._last_error, framed = error, self._frame.of(centers)
+        self._last_error, framed = error, self.frame.of(centers)
         self._find_neighbors(framed, drift)
         nearby = np.append(drift, 0)[self.neighbors[:, 1:]]
         effect = (drift + np.sqrt((nearby**2).mean(axis=1))) * min(STEP_EFFECT / math.sqrt(framed.shape[1]), 1)
         self._margins -= effect.astype(np.float32).take(self._labels)
         rows = np.flatnonzero(~(self._margins >= 0)).astype(np.int32)
-        choices = Choices(framed, framed, self.neighbors, self._pulls(), self._frame)
+        choices = Choices(framed, framed, self.neighbors, self._pulls(), self.frame)
         rows, labels, costs = choose(self.points, rows, self._labels.take(rows), choices)
         self._margins[rows] = costs[:, 1] - costs[:, 0]
         self._move(*self._allowed_moves(rows, labels))

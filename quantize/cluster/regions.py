@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from itertools import count
-from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +12,7 @@ from quantize import parallel
 from quantize.arrays import Floats, Labels
 from quantize.cluster import assigners, sampling, seeding, tails
 from quantize.cluster.labeling import nearest
-from quantize.cluster.lloyd import LloydParams, LloydResult, lloyd, next_centers
+from quantize.cluster.lloyd import LloydParams, LloydResult, lloyd
 from quantize.cluster.points import Points
 from quantize.cluster.random_state import RandomState
 from quantize.cluster.regional import MAX_CANDIDATES, TILE, Choices, Frame, Regional, choose
@@ -68,62 +67,78 @@ def fit(
     """A fit and its exact assigner, or None if regions do not suit these points, as with a tail or far groups."""
     if not suits(len(every), every.n_features, k):
         return None
-    plan, points = _PLANS[options.effort], every
+    is_exact = options.effort == "best" or options.tol is not None or options.max_iter is not None
+    found = _by_neighbors(every, k, _PLANS[options.effort], params, is_exact, random_state)
+    if found is None:
+        return None
+    exact, passes = found
+    final = lloyd(exact, exact.centers, params if is_exact else params._replace(max_iter=0))
+    return final._replace(passes=passes + final.passes, stop=final.stop if is_exact else "tol"), exact
+
+
+def _by_neighbors(
+    every: Points, k: int, plan: Plan, params: LloydParams, goes_on: bool, random_state: RandomState
+) -> tuple[assigners.BruteForce, int] | None:
+    """An exact assigner that has met the best centers found, and the passes. It keeps bounds if Lloyd `goes_on`."""
+    points = every
     if len(every) > 2 * plan.samples_per_cluster * k:
         points = sampling.sample(every, int(plan.samples_per_cluster * k), random_state)
-    with assigners.ONE_BLAS_THREAD:
-        seeded = _seed(points, k, random_state)
-    if seeded is None:
+    if (regional := _start(points, k, plan, params, random_state)) is None:
         return None
+    passes = _settle(regional, plan, params)
+    if points is not every:
+        exact = (assigners.ActiveSet if goes_on else assigners.BruteForce)(every)
+        return None if tails.has_tail(exact, regional.means(params)) else (exact, passes)
+    turn = 1
+    while True:
+        error, is_tight = regional.error, _is_tight(regional)
+        exact = regional.exact_pass(regional.means(params))
+        if turn >= plan.rounds and not (is_tight and regional.error < (1 - LARGE_GAIN) * error):
+            return exact, passes
+        del exact  # which holds a copy of the centers
+        turn, passes = turn + 1, passes + _settle(regional, plan, params)
+
+
+def _start(points: Points, k: int, plan: Plan, params: LloydParams, random_state: RandomState) -> Regional | None:
+    """The regional assigner, with each point at its nearest seed; or None if regions do not suit the points."""
+    with assigners.ONE_BLAS_THREAD:
+        if (seeded := _seed(points, k, random_state)) is None:
+            return None
     frame, centers, labels = seeded
     regional = Regional(points, frame, plan.n_neighbors, params.spherical)
-    reach = math.sqrt(nearest(centers, frame.origin[None])[1].max())
-    if reach**2 > MAX_REACH**2 * regional.start(labels, centers).errors.sum() / regional.tally.weights.sum():
-        return None
-    centers, passes = next_centers(centers, regional.tally, params), 0
-    del seeded
-    is_narrow = every.n_features < NARROW_FEATURES
+    tally, reach = regional.start(labels, centers), nearest(centers, frame.origin[None])[1].max()
+    return regional if reach <= MAX_REACH**2 * tally.errors.sum() / tally.weights.sum() else None
+
+
+def _settle(regional: Regional, plan: Plan, params: LloydParams) -> int:
+    """Run Lloyd among neighbors, and again after each set of swaps. Returns the passes."""
+    is_narrow = regional.points.n_features < NARROW_FEATURES
     max_iter = min(plan.max_iter + NARROW_PASSES * is_narrow, params.max_iter)
     local = params._replace(tol=plan.tol, max_iter=max_iter, momentum=NARROW_MOMENTUM * is_narrow)
-    settles_exactly = options.effort == "best" or options.tol is not None or options.max_iter is not None
-    error = math.inf
-    for turn in count(1):
-        for swaps in count():
-            centers, more, stop = itemgetter(0, 2, 3)(lloyd(regional, centers, local))
-            before, error, passes = error, float(regional.tally.errors.sum()), passes + more
-            is_tight = 0 < error * frame.scale**2 < TIGHT * regional.tally.weights.sum()
-            if swaps < max(plan.swaps, is_narrow):
-                goes_on = swap(regional, centers) or stop == "max-iter"
-            else:
-                is_gaining = not swaps or error < (1 - LARGE_GAIN) * before
-                goes_on = is_tight and is_gaining and swap(regional, centers, SWAP_TOLS * plan.tol)
-            centers = next_centers(centers, regional.tally, params)
-            if not goes_on:
-                break
-        if points is not every:
-            exact = (assigners.ActiveSet if settles_exactly else assigners.BruteForce)(every)
+    passes, before = 0, math.inf
+    for n_swaps in count():
+        more, stop = lloyd(regional, regional.means(params), local)[2:]  # keeping the centers would hold a copy
+        passes, is_gaining, before = passes + more, regional.error < (1 - LARGE_GAIN) * before, regional.error
+        if n_swaps < max(plan.swaps, is_narrow):
+            goes_on = swap(regional) or stop == "max-iter"
+        else:
+            goes_on = is_gaining and _is_tight(regional) and swap(regional, SWAP_TOLS * plan.tol)
+        if not goes_on:
             break
-        exact = regional.exact_pass(centers)
-        if turn >= plan.rounds and not (is_tight and regional.tally.errors.sum() < (1 - LARGE_GAIN) * error):
-            break
-        centers = next_centers(centers, regional.tally, params)
-    if points is not every and tails.has_tail(exact, centers):
-        return None
-    final = lloyd(exact, centers, params if settles_exactly else params._replace(max_iter=0))
-    return final._replace(passes=passes + final.passes, stop=final.stop if settles_exactly else "tol"), exact
+    return passes
+
+
+def _is_tight(regional: Regional) -> bool:
+    return bool(0 < regional.error * regional.frame.scale**2 < TIGHT * regional.tally.weights.sum())
 
 
 def _seed(points: Points, k: int, random_state: RandomState) -> tuple[Frame, Floats, Labels] | None:
     """Split the points into about √k regions, and seed each alone. Returns the seeds, and each point's among them."""
     n_regions = round(math.sqrt(k) * (1 if points.n_features < NARROW_FEATURES else REGIONS_PER_ROOT_K))
-    sample = sampling.sample(points, REGION_SAMPLES * n_regions, random_state).finite()
-    first = _seed_region(
-        sample, np.arange(len(sample)), sample.rows[:].mean(axis=0, dtype=np.float64), n_regions, random_state
-    )
-    rough = lloyd(assigners.BruteForce(sample), first, LloydParams(0, REGION_PASSES))
+    rough, origin = _regions(points, n_regions, random_state)
     if not rough.error > 0:
         return None
-    frame = Frame(sample.rough_median(), 1 / math.sqrt(rough.error / rough.tally.weights.sum()))
+    frame = Frame(origin, 1 / math.sqrt(rough.error / rough.tally.weights.sum()))
     middles, rows = frame.of(rough.centers), np.arange(len(points), dtype=np.int32)
     everywhere = _choices(frame, middles, np.zeros_like(middles[:1]), [len(middles)])
     _, regions, costs = choose(points, rows, np.zeros_like(rows), everywhere)
@@ -135,15 +150,27 @@ def _seed(points: Points, k: int, random_state: RandomState) -> tuple[Frame, Flo
     shares = _shares(by_region, sizes, k)
     members = members_of(regions, len(middles))
     states = [RandomState(random_state.next_seed()) for _ in middles]
-    parts = parallel.run(
-        lambda at: _seed_region(points, members[at], rough.centers[at], shares[at], states[at]), range(len(middles))
-    )
-    seeds = np.concatenate(parts)
-    if len(seeds) < k:
+    seeds, ends = np.empty((shares.sum(), points.n_features)), np.cumsum(shares)
+
+    def seed(at: int) -> bool:
+        """Whether the region has distinct points enough for its share."""
+        found = _seed_region(points, members[at], rough.centers[at], shares[at], states[at])
+        seeds[ends[at] - len(found) : ends[at]] = found
+        return bool(len(found) == shares[at])
+
+    if len(seeds) < k or not all(parallel.run(seed, range(len(middles)))):
         return None
     rows, found, _ = choose(points, rows, regions, _choices(frame, frame.of(seeds), middles, shares.tolist()))
     regions[rows] = found
     return frame, seeds, regions
+
+
+def _regions(points: Points, n_regions: int, random_state: RandomState) -> tuple[LloydResult, Floats]:
+    """A rough fit to a sample, and a (d,) point amid that sample."""
+    sample = sampling.sample(points, REGION_SAMPLES * n_regions, random_state).finite()
+    mean = sample.rows[:].mean(axis=0, dtype=np.float64)
+    first = _seed_region(sample, np.arange(len(sample)), mean, n_regions, random_state)
+    return lloyd(assigners.BruteForce(sample), first, LloydParams(0, REGION_PASSES)), sample.rough_median()
 
 
 def _choices(frame: Frame, centers: np.ndarray, anchors: np.ndarray, counts: list[int]) -> Choices:
@@ -173,8 +200,10 @@ def _seed_region(points: Points, rows: np.ndarray, middle: Floats, k: int, rando
         some, n_seeds = rows[part::n_parts], len(range(part, k, n_parts))
         sample = points[some[:: max(1, len(some) // max(SEEDING_SAMPLES * n_seeds, MIN_SEEDING_SAMPLE))]]
         parts.append(seeding.kmeans_plusplus(sample, n_seeds, SEEDING_TRIALS, random_state))
-    seeds = np.concatenate(parts)
-    others, offsets = points.rows[rows[min(1, len(rows) - 1) :: -(-len(rows) // PROBES)]] - middle, seeds - middle
+    offsets = np.concatenate(parts)
+    offsets -= middle
+    others = points.rows[rows[min(1, len(rows) - 1) :: -(-len(rows) // PROBES)]] - middle
     whole = np.einsum("ij,ij", others, others)
     left = whole + (np.einsum("ij,ij->i", offsets, offsets) - 2 * others @ offsets.T).min(axis=1).sum()
-    return np.asarray(seeds - min(max(left, 0) / (whole or 1) * SHRINKAGE, MAX_SHRINKAGE) * offsets)
+    offsets *= 1 - min(max(left, 0) / (whole or 1) * SHRINKAGE, MAX_SHRINKAGE)
+    return np.add(offsets, middle, out=offsets)

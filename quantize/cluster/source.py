@@ -37,6 +37,5 @@ class LocalPoints:
     def sample(self, size: int, random_state: RandomState, rough_centers: Floats | None = None) -> Points:
         if rough_centers is None or self.n_samples <= size:
             return sampling.sample(self._points, size, random_state)
-        assigner = self.assigner(len(rough_centers), 1)
-        assigner.assign(rough_centers)
-        return sampling.sample(self._points, size, random_state, (assigner.labels(), assigner.errors(rough_centers)))
+        rough = self.assigner(len(rough_centers), 1).label(rough_centers)
+        return sampling.sample(self._points, size, random_state, rough)

@@ -10,7 +10,7 @@ import numpy as np
 from quantize import parallel
 from quantize.arrays import Floats, Labels
 from quantize.cluster.assigners import ONE_BLAS_THREAD
-from quantize.cluster.lloyd import LloydParams, next_centers
+from quantize.cluster.lloyd import LloydParams
 from quantize.cluster.points import Points
 from quantize.cluster.regional import Regional
 from quantize.cluster.tally import members_of
@@ -31,13 +31,13 @@ class Split(NamedTuple):
     plane: Floats  # (d + 1,), as `joins.bisect` has it
 
 
-def swap(assigner: Regional, centers: Floats, least_gain: float = -math.inf) -> bool:
-    """Relabel the points, given the centers last assigned. Returns whether any swap was made.
+def swap(assigner: Regional, least_gain: float = -math.inf) -> bool:
+    """Relabel the points. Returns whether any swap was made.
 
     None is, unless together they are sure to shed `least_gain` of the error, before any point has settled again.
     """
-    points, tally, most = assigner.points, assigner.tally, len(centers) // CENTERS_PER_SWAP
-    centers = next_centers(centers, tally, _PLAIN)  # on a sphere too, gains and costs go by the means
+    points, tally, most = assigner.points, assigner.tally, len(assigner.centers) // CENTERS_PER_SWAP
+    centers = assigner.means(_PLAIN)  # on a sphere too, gains and costs go by the means
     partners, costs = _cheapest_joins(centers, tally.weights, assigner.neighbors)
     worst = np.argsort(-tally.errors, kind="stable")[: 2 * most]
     worst = worst[OPTIMISM * tally.errors[worst] > costs.min()].tolist()

@@ -14,7 +14,7 @@ from quantize.arrays import Uint8s
 from quantize.scoped import ScopedSetting
 
 READ_BYTES = 1 << 20  # Pillow's 64 kB would take the GIL back too often
-TIFF_WIDTH, TIFF_HEIGHT, TIFF_COMPRESSION, TIFF_PACKBITS = 256, 257, 259, 32773
+TIFF_COMPRESSION, TIFF_PACKBITS = 259, 32773
 
 
 def copy_pixels(image: Image.Image) -> Uint8s:
@@ -64,11 +64,6 @@ def decode_with_libtiff(image: Any) -> None:
     """Have libtiff read an uncompressed TIFF, as it reads all others. It takes the real tags from the file."""
     image.tag_v2[TIFF_COMPRESSION] = TIFF_PACKBITS
     image._setup()
-
-
-def allocate_tiff(image: Any) -> None:
-    """Give a TIFF its memory. Otherwise Pillow checks its own pixel limit, which is the whole process's."""
-    image.im = Image.new(image.mode, (image.tag_v2[TIFF_WIDTH], image.tag_v2[TIFF_HEIGHT]), None).im
 
 
 def _silence_libtiff() -> Callable[[], object]:

@@ -33,9 +33,6 @@ class Reader(PillowReader):
             self.notices = ("only page 1 was read; page 2 and any after it were left out",)
         else:
             self.end = _second_file(file, tags)
-        self.size = image.size
-        self.check_size(max_pixels)
-        pillow_internals.allocate_tiff(image)
         with pillow_internals.SILENT_LIBTIFF:
             super().__init__(image, max_pixels)
         self.orientation = 1  # Pillow applies it

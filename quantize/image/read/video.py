@@ -48,7 +48,7 @@ class Reader(BaseReader):
             raise QuantizeError(f"is a video, which {lack}")
         self._file, self._max_pixels = file, max_pixels
         with self._stream() as stream:
-            self.size = stream.width, stream.height
+            self.size = stream.codec_context.width, stream.codec_context.height
             self.check_size(max_pixels)
             self._n_stored, self._seconds, self._shortest = _measure(stream)
         with self._stream() as stream:
@@ -108,7 +108,7 @@ class Reader(BaseReader):
 
         self._file.seek(0)
         try:
-            with av.open(self._file, "r", container_options=OPEN_OPTIONS, metadata_errors="ignore") as container:
+            with av.open(self._file, "r", container_options=OPEN_OPTIONS) as container:
                 stream = container.streams.best("video")
                 if stream is None or stream.disposition & stream.disposition.attached_pic:
                     raise QuantizeError("holds no video")

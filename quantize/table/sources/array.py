@@ -18,6 +18,9 @@ from quantize.table.columns import Column, Selection
 from quantize.table.options import TableOptions
 from quantize.table.sources import TOTAL_WORDS, ArrowTable, Batch, Layout, Piece, Schema, Surroundings, TableSource
 
+# Wide rows come in larger batches, since labeling one prepares every center, however few its rows are.
+WIDE_BATCH_ROWS, MAX_BATCH_CELLS = 2048, 1 << 20
+
 
 class ArrayTable:
     """(n, d) numbers, or n records with named fields."""
@@ -60,6 +63,10 @@ class ArrayTable:
         return [cell for cell in self.array[-1].tolist() if isinstance(cell, str)]
 
 
+def _batch_spans(n_rows: int, width: int) -> list[slice]:
+    return parallel.spans(n_rows, min(max(parallel.SHARD_CELLS, WIDE_BATCH_ROWS * width), MAX_BATCH_CELLS), width)
+
+
 def _for_arrow(column: NDArray[Any]) -> Any:
     if column.dtype.kind == "f" and column.ndim == 1:
         return column.astype(np.float32 if column.itemsize <= 4 else np.float64, copy=False)
@@ -95,7 +102,7 @@ class ArraySource(TableSource):
     def pieces(self, remote_bytes: int | None, row_format: str | None) -> Iterator[Piece]:
         if remote_bytes is None:
             table = self.table()
-            return (RowRange(table, span) for span in parallel.spans(self.n_rows, width=len(table.columns)))
+            return (RowRange(table, span) for span in _batch_spans(self.n_rows, len(table.columns)))
         row_bytes = self.bytes_per_row()
         size = self.n_rows if row_bytes is None else max(1, int(remote_bytes / row_bytes))
         return (RowRange(self, slice(start, min(start + size, self.n_rows))) for start in range(0, self.n_rows, size))
@@ -121,7 +128,7 @@ class RowRange(NamedTuple):
 
     def batches(self, layout: Layout, row_format: str | None) -> Iterator[Batch]:
         table = self.owner.table() if isinstance(self.owner, ArraySource) else self.owner
-        for span in parallel.spans(self.rows.stop - self.rows.start, width=len(table.columns)):
+        for span in _batch_spans(self.rows.stop - self.rows.start, len(table.columns)):
             rows = slice(self.rows.start + span.start, self.rows.start + span.stop)
             numbers = table.numbers(rows, layout.selection.parsed)
             values = stored.widened(numbers)
