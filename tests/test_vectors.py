@@ -123,14 +123,36 @@ def test_stored_rows_give_what_a_copy_does(tmp_path, monkeypatch, dtype, k, metr
     assert result.labels.tolist() == plain.labels.tolist() == result.predict(points[10:]).tolist()
 
 
-def test_a_mapped_array_is_never_copied(tmp_path, monkeypatch):
+@pytest.mark.parametrize("metric", ["cosine", "euclidean"])
+def test_stored_rows_are_scaled_as_a_copy_is(tmp_path, monkeypatch, metric):
+    np.save(path := tmp_path / "a.npy", (blobs(3000, 48, 9)[0] * np.arange(1, 49)).astype(np.float16))
+    expected = reduce_table(path, 9, metric=metric, scale="standard", emit="distances")
+    monkeypatch.setattr(stored, "MAX_COPY_BYTES", 300_000)
+    model = reduce_table(path, 9, metric=metric, scale="standard", emit="distances")
+    assert model.labels.tolist() == expected.labels.tolist()
+    np.testing.assert_allclose(model.distances, expected.distances, atol=1e-9)
+
+
+@pytest.mark.parametrize(("options", "itemsize"), [({"metric": "cosine"}, 4), ({"scale": "standard"}, 8)], ids=str)
+def test_a_mapped_array_is_never_copied(tmp_path, monkeypatch, options, itemsize):
     np.save(path := tmp_path / "a.npy", blobs(40_000, 256, 9)[0].astype(np.float16))
     monkeypatch.setattr(stored, "MAX_COPY_BYTES", 2_000_000)
     reduce_table(np.ones((9, 40)), 1)
+    copy = 40_000 * 256 * itemsize
+    assert traced_peak(lambda: reduce_table(path, 128, effort="fast", threads=2, **options)) < copy / 2
+
+
+def test_labeling_holds_no_copy_of_many_centers_for_each_batch():
+    points = np.random.default_rng(0).random((9000, 512), np.float32)
+    centers = points[:1024].astype(np.float64)
+    assert traced_peak(lambda: reduce_table(points, map=centers, threads=2)) < 6 * centers.nbytes
+
+
+def traced_peak(work):
     tracemalloc.start()
     try:
-        reduce_table(path, 128, metric="cosine", effort="fast", threads=2)
-        assert tracemalloc.get_traced_memory()[1] < path.stat().st_size
+        work()
+        return tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
 

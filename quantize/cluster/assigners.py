@@ -95,7 +95,7 @@ class LocalAssigner(ABC):
         return self.labels(), self.errors(centers)
 
     def reorder(self, order: Labels, centers: Floats) -> Tally:
-        """`assign`, for centers that are the last ones in this order, or very nearly."""
+        """`assign`, for centers that are the last ones in this order, or very nearly. It may reuse the last tally."""
         return self.assign(centers)
 
     @abstractmethod
@@ -256,17 +256,19 @@ class ActiveSet(BruteForce):
     def reorder(self, order: Labels, centers: Floats) -> Tally:
         places = np.argsort(order).astype(np.int32)
         self._labels[:], self._centers, self._peaks = places[self._labels], self._centers[order], self._peaks[order]
-        self._tally = Tally(self._tally.table[order])
-        self._tally, self._centers = self._assign(centers), centers
+        for span in parallel.spans(self._tally.table.shape[1], width=len(order)):  # so that no whole copy is made
+            self._tally.table[:, span] = self._tally.table[order, span]
+        self._tally, self._centers = self._assign(centers, overwrite=True), centers
         return self._tally
 
     def errors(self, centers: Floats) -> Floats:
         return self._upper * self._upper if self._bounds_are_tight else LocalAssigner.errors(self, centers)
 
-    def _assign(self, centers: Floats) -> Tally:
+    def _assign(self, centers: Floats, overwrite: bool = False) -> Tally:
+        """It may `overwrite` the last tally, if no one else has that."""
         self._bounds_are_tight = False
         if len(centers) == len(self._centers):
-            tally = self._update(centers)
+            tally = self._update(centers, overwrite)
             stale = np.asarray(~(tally.table[:, -2:] >= RECOUNT_FRACTION * self._peaks).all(axis=1))
             if stale.any():
                 rows, tally.table[stale] = np.flatnonzero(stale[self._labels]), 0
@@ -278,7 +280,7 @@ class ActiveSet(BruteForce):
         self._peaks = tally.table[:, -2:].copy()
         return tally
 
-    def _update(self, centers: Floats) -> Tally:
+    def _update(self, centers: Floats, overwrite: bool) -> Tally:
         """The tally after the centers moved, from the last one and the points whose bounds leave doubt."""
         drift = drifts(self._centers, centers)
         moved = np.flatnonzero(drift).astype(np.int32)
@@ -297,7 +299,7 @@ class ActiveSet(BruteForce):
             self._scan(rows[:front], centers, all_centers, tally)
             self._scan(rows[len(rows) - back :], centers, movers, tally)
 
-        carried = self._tally.shifted(self._centers, centers) if len(moved) else self._tally
+        carried = self._tally.shifted(self._centers, centers, overwrite) if len(moved) else self._tally
         self._peaks = np.maximum(self._peaks, carried.table[:, -2:])
         tally = self._tallied(scan, centers, carried)
         self._peaks = np.maximum(self._peaks, tally.table[:, -2:])

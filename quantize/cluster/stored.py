@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quantize import parallel
-from quantize.arrays import Mask, Rows
+from quantize.arrays import Floats, Mask, Rows
 from quantize.kernels import nearest
 
 MAX_COPY_BYTES = 80_000_000  # a copy is quicker to go through many times, so one of up to this size is made
@@ -47,12 +47,21 @@ def lengths(rows: Rows) -> tuple[Rows, Mask]:
 
 
 class StoredRows:
-    """Some rows of an array, each perhaps divided by its length. Indexing by rows gives a new array of floats."""
+    """Some rows of an array, perhaps divided by their columns' scales, and then each by its length.
 
-    def __init__(self, array: NDArray[Any], places: NDArray[Any] | None = None, divisors: Rows | None = None) -> None:
-        self._array, self._places, self._divisors = array, places, divisors
+    Indexing by rows gives a new array of floats.
+    """
+
+    def __init__(
+        self,
+        array: NDArray[Any],
+        places: NDArray[Any] | None = None,
+        scales: Floats | None = None,
+        divisors: Rows | None = None,
+    ) -> None:
+        self._array, self._places, self._scales, self._divisors = array, places, scales, divisors
         self.shape = (len(array if places is None else places), array.shape[1])
-        self.dtype = np.dtype(working_type(array.dtype))
+        self.dtype = np.dtype(working_type(array.dtype) if scales is None else np.float64)
         self.size = self.shape[0] * self.shape[1]
         self.nbytes = self.size * array.itemsize
 
@@ -66,6 +75,7 @@ class StoredRows:
     def __getitem__(self, which: slice | NDArray[Any]) -> Rows:
         places = which if self._places is None else self._places[which]
         rows = widened(self._array[places] if isinstance(places, slice) else self._array.take(places, axis=0))
+        rows = rows if self._scales is None else rows / self._scales
         if self._divisors is None:
             return rows
         return np.divide(
@@ -74,13 +84,17 @@ class StoredRows:
 
     def view(self, which: NDArray[Any]) -> StoredRows:
         places = which if self._places is None else self._places[which]
-        return StoredRows(self._array, places, None if self._divisors is None else self._divisors[which])
+        return StoredRows(self._array, places, self._scales, None if self._divisors is None else self._divisors[which])
+
+    def scaled(self, scales: Floats) -> StoredRows:
+        """These plain rows, with each column divided by its scale."""
+        return StoredRows(self._array, self._places, scales)
 
     def at_unit_length(self) -> tuple[StoredRows, Mask]:
         """These rows as `unit_rows` would give them."""
         parts = parallel.run(lambda span: lengths(self[span]), parallel.spans(len(self), width=self.shape[1]))
         divisors, nonzero = map(np.concatenate, zip(*parts, strict=True))
-        return StoredRows(self._array, self._places, divisors), nonzero
+        return StoredRows(self._array, self._places, self._scales, divisors), nonzero
 
 
 def subset(rows: NDArray[Any] | StoredRows, places: NDArray[Any] | None) -> Rows | StoredRows:

@@ -74,15 +74,16 @@ class Distance:
         """(n, d) rows in the space where distance is Euclidean; and, for cosine, which of them are not zero."""
         if self.metric == "geo":
             return geo.to_vectors(rows[:]), None
-        if self.scales:
+        stays = isinstance(rows, StoredRows) or (not overwrite and stored.is_large(rows.shape, rows.dtype))
+        if self.scales and stays:
+            rows = StoredRows.of(rows).scaled(np.array(self.scales))
+        elif self.scales:
             rows = rows[:]
             rows = np.divide(rows, self.scales, out=rows if overwrite and rows.dtype == np.float64 else None)
             overwrite = True
         if self.metric != "cosine":
             return rows if isinstance(rows, StoredRows) else np.ascontiguousarray(rows), None
-        if isinstance(rows, StoredRows) or (not overwrite and stored.is_large(rows.shape, rows.dtype)):
-            return StoredRows.of(rows).at_unit_length()
-        return unit_rows(rows, overwrite)
+        return StoredRows.of(rows).at_unit_length() if stays else unit_rows(rows[:], overwrite)
 
     def reported(self, distances: Floats) -> Floats:
         """Distances of the working space, as users get them."""
@@ -103,7 +104,7 @@ class Distance:
             return centers
         centers = centers * self.scales
         centers = unit_rows(centers)[0].astype(np.float64) if self.metric == "cosine" else centers
-        return np.array([float(f"{value:.{PRINTED_DIGITS}g}") for value in centers.flat]).reshape(centers.shape)
+        return np.fromiter((f"{value:.{PRINTED_DIGITS}g}" for value in centers.flat), float).reshape(centers.shape)
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,7 +140,7 @@ class Centroids:
     def distances_of(self, rows: Rows, labels: Labels) -> Floats:
         """How far each row is from the center that `label` gave it, or NaN for -1."""
         squares = np.empty(len(rows))
-        nearest.errors(self.distance.working(rows)[0], self.working_centers, labels.clip(0), squares)
+        nearest.errors(self.distance.working(rows)[0][:], self.working_centers, labels.clip(0), squares)
         return np.where(labels < 0, np.nan, self.distance.reported(np.sqrt(squares)))
 
     def on_globe(self) -> Centroids:

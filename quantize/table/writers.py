@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import io
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from quantize.arrays import Floats
 from quantize.errors import QuantizeError
 from quantize.table.centroids import Centroids
 from quantize.table.columns import MAX_COLUMNS, inert, quoted
@@ -46,22 +48,23 @@ def check_width(format: str, n_columns: int) -> None:
         raise QuantizeError(f"a table of {n_columns:,} columns is too wide for {format}; use npy, json or csv")
 
 
-def _columns(table: Centroids, format: str) -> dict[str, list[Any]]:
-    check_width(format, len(table.names))
-    own, names = _own_columns(table)
-    return {"cluster": own["cluster"], **dict(zip(names, (table.centers.T + 0.0).tolist(), strict=True)), **own}
+def _joined(lines: Iterable[str]) -> bytes:
+    """The text, which is held only once: that of many wide centers is three times their size."""
+    file = io.BytesIO()
+    file.writelines(line.encode() for line in lines)
+    return file.getvalue()
 
 
 def _delimited(table: Centroids, delimiter: str) -> bytes:
     own, names = _own_columns(table)
-    lines = [delimiter.join(["cluster", *map(_spelled, names), *list(own)[1:]])]
-    for cluster, center, (_, count, *distance) in zip(
-        table.clusters, table.centers, zip(*own.values(), strict=True), strict=True
-    ):
+
+    def line(cluster: str, center: Floats, count: float, *distance: str) -> str:
         cells, filled = np.full(len(center), "0", object), np.flatnonzero(center)  # those of sparse points are mostly 0
         cells[filled] = list(map(shortest, center[filled].tolist()))
-        lines.append(delimiter.join([_spelled(cluster), *cells.tolist(), shortest(count), *distance]))
-    return "\n".join([*lines, ""]).encode()
+        return delimiter.join([_spelled(cluster), *cells.tolist(), shortest(count), *distance]) + "\n"
+
+    header = delimiter.join(["cluster", *map(_spelled, names), *list(own)[1:]]) + "\n"
+    return _joined(chain([header], map(line, table.clusters, table.centers, *list(own.values())[1:])))
 
 
 def _spelled(text: str) -> str:
@@ -69,16 +72,22 @@ def _spelled(text: str) -> str:
 
 
 def _json_lines(table: Centroids) -> bytes:
-    found = _columns(table, "jsonl")
-    return "".join(
-        f"{json.dumps(dict(zip(found, row, strict=True)))}\n" for row in zip(*found.values(), strict=True)
-    ).encode()
+    check_width("jsonl", len(table.names))
+    own, names = _own_columns(table)
+    keys = ["cluster", *names, *list(own)[1:]]
+    return _joined(
+        json.dumps(dict(zip(keys, [cluster, *(center + 0.0).tolist(), *rest], strict=True))) + "\n"
+        for center, cluster, *rest in zip(table.centers, *own.values(), strict=True)
+    )
 
 
 def _parquet(table: Centroids) -> bytes:
     import pyarrow
 
-    return b"".join(parquet_file([pyarrow.table(_columns(table, "parquet"))]))
+    check_width("parquet", len(table.names))
+    own, names = _own_columns(table)
+    coordinates = dict(zip(names, np.add(table.centers.T, 0.0, order="C"), strict=True))
+    return b"".join(parquet_file([pyarrow.table({"cluster": own["cluster"], **coordinates, **own})]))
 
 
 def _npy(table: Centroids) -> bytes:
@@ -98,18 +107,18 @@ def npy_file(parts: Sequence[NDArray[Any]]) -> Iterator[bytes]:
 
 def _json(table: Centroids) -> bytes:
     head = {"version": TABLE_VERSION, "columns": table.names, "distance": str(table.distance) or "euclidean"}
-    entries = zip(table.clusters, table.centers.tolist(), table.counts.tolist(), table.errors.tolist(), strict=True)
-    clusters = [
+    entries = zip(table.clusters, table.centers, table.counts.tolist(), table.errors.tolist(), strict=True)
+    clusters = (
         {
             "cluster": cluster_value(name),
-            "center": center,
+            "center": center.tolist(),
             "count": int(count) if count.is_integer() else count,
             "error": error,
         }
         for name, center, count, error in entries
-    ]
-    rows = ",\n ".join(map(json.dumps, clusters))
-    return f'{json.dumps(head)[:-1]}, "clusters": [\n {rows}\n]}}\n'.encode()
+    )
+    rows = (f"{',' * bool(at)}\n {json.dumps(cluster)}" for at, cluster in enumerate(clusters))
+    return _joined(chain([f'{json.dumps(head)[:-1]}, "clusters": ['], rows, ["\n]}\n"]))
 
 
 TABLE_WRITERS: dict[str, Callable[[Centroids], bytes]] = {

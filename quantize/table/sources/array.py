@@ -107,6 +107,10 @@ class ArraySource(TableSource):
         size = self.n_rows if row_bytes is None else max(1, int(remote_bytes / row_bytes))
         return (RowRange(self, slice(start, min(start + size, self.n_rows))) for start in range(0, self.n_rows, size))
 
+    def pieces_at_once(self, slots: int) -> int:
+        is_wide = len(self.layout.columns) * WIDE_BATCH_ROWS > parallel.SHARD_CELLS
+        return slots if is_wide else super().pieces_at_once(slots)
+
     def whole_array(self) -> NDArray[Any] | None:
         array, every = self.table().array, tuple(range(len(self.layout.columns)))
         return (

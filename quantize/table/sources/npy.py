@@ -13,10 +13,14 @@ from quantize.table.sources.array import ArraySource, ArrayTable, check_array
 
 class Source(ArraySource):
     _unzipped: ArrayTable | None = None  # a table that cannot be mapped is read once
+    _mapped: ArrayTable | None = None  # a second mapping would fault its pages in again
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_mapped": None}  # a worker maps the file for itself
 
     def table(self) -> ArrayTable:
-        if self._unzipped is not None:
-            return self._unzipped
+        if opened := self._unzipped or self._mapped:
+            return opened
         with self.input.open() as file:
             try:
                 stream = unzipped(file)
@@ -27,7 +31,8 @@ class Source(ArraySource):
                 shape, _, dtype = read_header(stream)
                 check_array(shape, dtype)
                 if stream is file and self.input.path is not None:
-                    return ArrayTable(np.asarray(np.load(self.input.path, mmap_mode="r")))
+                    self._mapped = ArrayTable(np.asarray(np.load(self.input.path, mmap_mode="r")))
+                    return self._mapped
                 self._unzipped = ArrayTable(np.lib.format.read_array(unzipped(file)))
             except QuantizeError:
                 raise
