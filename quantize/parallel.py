@@ -99,8 +99,8 @@ def stream(task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Re
         yield from run(task, batch)
 
 
-def ahead(items: Iterable[Item]) -> Iterator[Item]:
-    """The same items, which another thread makes while the caller works on the last ones."""
+def ahead(items: Iterable[Item], depth: int = ITEMS_AHEAD) -> Iterator[Item]:
+    """The same items, which another thread makes, up to `depth` ahead of the caller."""
     if thread_count() == 1:
         yield from items
         return
@@ -109,7 +109,7 @@ def ahead(items: Iterable[Item]) -> Iterator[Item]:
     batches, context = batched(items, 1), copy_context()
     take: Callable[[], list[Item]] = partial(context.run, lambda: next(batches, []))
     with ThreadPoolExecutor(1, "quantize") as maker:
-        coming = [maker.submit(take) for _ in range(ITEMS_AHEAD)]
+        coming = [maker.submit(take) for _ in range(depth)]
         while batch := coming.pop(0).result():
             coming.append(maker.submit(take))
             yield batch[0]

@@ -285,3 +285,22 @@ def test_options_for_another_kind_of_file_are_refused(refused):
     assert "no lines to --skip" in refused("a.parquet", "-k1", "--skip=1")
     assert "no column 'y'" in refused("a.parquet", "-k1", "--exclude=y")
     assert "zip" in refused("a.zip", "-k1")
+
+
+def test_a_workbooks_numbers_are_spelled_alike_in_every_batch(monkeypatch):
+    monkeypatch.setattr("quantize.table.sources.workbook.BATCH_ROWS", 2)
+    numbers = [0.1, 0.0001, 0, 1e-7, -2.5, 9_999_999_999, 12_345_678_901, 3, 0.333333333333333, 1e20, 7]
+    data = workbook(one=[[], [], [None, "x", "y"], *([None, number, at] for at, number in enumerate(numbers))])
+    lines = reduce_table(data, 1, columns="y", emit="labels").data.decode().split()
+    assert lines == ["x,y,cluster", *(f"{number!r},{at},0" for at, number in enumerate(numbers))]
+
+
+def test_a_fit_sees_the_types_and_so_spares_a_pass(monkeypatch):
+    monkeypatch.setattr("quantize.table.sources.text.parse.BLOCK_BYTES", 1 << 12)
+    data = b"x,y,id\n" + b"".join(b"%d,%d,%d\n" % (at % 7, at % 5, at) for at in range(5000)) + b"0.5,1,007\n"
+    model = reduce_table(data, 2, emit="labels", format="parquet")
+    mapped = reduce_table(data, map=model, emit="labels", format="parquet").data
+    monkeypatch.delattr("quantize.table.row_types.Scan")
+    table = pq.read_table(io.BytesIO(reduce_table(data, 2, emit="labels", format="parquet").data))
+    assert table.equals(pq.read_table(io.BytesIO(mapped))) and table["id"][-1].as_py() == "007"
+    assert table.schema.types[:3] == [pa.float64(), pa.int64(), pa.string()]

@@ -1,7 +1,7 @@
 """Tables: finding the records of delimited text, adding a cell to each, and summing up columns."""
 
 import cython
-from cython.cimports.libc.string import memcpy
+from cython.cimports.libc.string import memchr, memcpy
 from cython.cimports.quantize.kernels.arrays import F64, I32, U8, InI32, InU8, Rows, Size
 
 LINE_FEED = cython.declare(cython.uchar, 10)
@@ -22,6 +22,18 @@ BLANK = cython.declare(cython.uchar, 1)
 COMMENT = cython.declare(cython.uchar, 2)
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _next(text: cython.p_const_uchar, size: Size, at: Size, known: Size, byte: cython.uchar) -> Size:
+    """Where a byte comes next from `at` on, or `size`. `known` is the last answer, which may still hold."""
+    if known >= at:
+        return known
+    found: cython.p_const_uchar = cython.cast(cython.p_const_uchar, memchr(text + at, byte, size - at))
+    return found - text if found else size
+
+
 def find_ends(text: InU8, classes: InU8, ends: I32, kinds: U8) -> tuple[int, int]:
     """Write where each whole record ends, line break included, and its kind.
 
@@ -35,6 +47,10 @@ def find_ends(text: InU8, classes: InU8, ends: I32, kinds: U8) -> tuple[int, int
     unclosed: Size = -1
     starting: cython.bint = True
     kind: cython.uchar = ROW
+    first = cython.address(text[0])
+    line_feed: Size = -1
+    carriage_return: Size = -1
+    quote: Size = -1
     with cython.nogil:
         while at < size:
             if starting:
@@ -47,10 +63,12 @@ def find_ends(text: InU8, classes: InU8, ends: I32, kinds: U8) -> tuple[int, int
                     break
                 kind = BLANK if text[at] == LINE_FEED or text[at] == RETURN else kind
                 starting = False
-            byte: cython.uchar = text[at]
-            at += 1
-            if byte > QUOTE:
-                continue
+            line_feed, quote = _next(first, size, at, line_feed, LINE_FEED), _next(first, size, at, quote, QUOTE)
+            carriage_return = _next(first, size, at, carriage_return, RETURN)
+            at = min(line_feed, carriage_return, quote) + 1
+            if at > size:
+                break
+            byte: cython.uchar = text[at - 1]
             if byte == LINE_FEED or (byte == RETURN and (at == size or text[at] != LINE_FEED)):
                 ends[count], kinds[count] = at, kind
                 count += 1

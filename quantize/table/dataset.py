@@ -25,8 +25,9 @@ from quantize.table.blocks import CompleteRows, RowStack, complete_rows, spread_
 from quantize.table.census import Census
 from quantize.table.centroids import Centroids, Distance
 from quantize.table.group import SourceGroup
+from quantize.table.row_types import TYPED_ROWS, RowTypes, schema_of
 from quantize.table.scan import Job, Scan
-from quantize.table.sources import Batch, Layout, Surroundings
+from quantize.table.sources import Batch, Layout, Schema, Surroundings
 from quantize.table.spread import Spread
 from quantize.text import plural
 
@@ -58,15 +59,26 @@ class Block(NamedTuple):
     has_values: bool = True
 
 
-def read_blocks(table: SourceGroup, executor: Executor) -> tuple[list[Block], list[Account]]:
-    """Every row, gaps and all, and an account of each source. It starts again if late rows change the reading."""
-    places = range(len(table.sources))
+def read_blocks(
+    table: SourceGroup, executor: Executor, finds_types: bool = False
+) -> tuple[list[Block], list[Account], list[RowTypes]]:
+    """Every row, gaps and all, and an account of each source. It starts again if late rows change the reading.
+
+    If it `finds_types`, which is for threads only, it gives each source's too. That spares a typed output a pass.
+    """
+    places, plain = range(len(table.sources)), Job(_values, stays_remote=True)
     if not executor.remote:
         _check_room(table)
     while True:
-        scan = Scan(table, places, executor, Job(_values, stays_remote=True))
+        scan = Scan(table, places, executor, Job(_typed_values, TYPED_ROWS) if finds_types else plain)
         blocks, stacks = [], [RowStack(source.n_rows) for source in table.sources]
+        types = [RowTypes(source) for source in table.sources if finds_types]
         for place, _, census, values in scan:
+            if finds_types:
+                values, schema = values
+                types[place].add(schema)
+                if all(found.are_widest for found in types):
+                    scan.job = Job(_typed_values)
             if executor.remote:
                 blocks.append(Block(place, values, census.last is not None))
             elif not scan.misread:
@@ -75,7 +87,7 @@ def read_blocks(table: SourceGroup, executor: Executor) -> tuple[list[Block], li
             break
     censuses, names = scan.censuses, [source.layout.parsed_names for source in table.sources]
     accounts = [Account(censuses[place], names[place], censuses[place].ends_in_total()) for place in places]
-    return blocks or [Block(place, stacks[place].rows()) for place in places], accounts
+    return blocks or [Block(place, stacks[place].rows()) for place in places], accounts, types
 
 
 def _check_room(table: SourceGroup) -> None:
@@ -91,14 +103,14 @@ def _check_room(table: SourceGroup) -> None:
 class Dataset:
     """Making one reads every row, and settles which columns and rows count."""
 
-    def __init__(self, table: SourceGroup, executor: Executor) -> None:
+    def __init__(self, table: SourceGroup, executor: Executor, finds_types: bool = False) -> None:
         self._table, self._executor = table, executor
         self._placements: list[Handle] = []
         self._owns_rows = not executor.remote  # so they may be overwritten
         whole_array = None if executor.remote or len(table.sources) > 1 else table.sources[0].whole_array()
         if whole_array is not None and self._take_in_place(whole_array):
             return
-        self._blocks, self.accounts = read_blocks(table, executor)
+        self._blocks, self.accounts, types = read_blocks(table, executor, finds_types and not executor.remote)
         whole = Account(Census(), self.accounts[0].counted, False)
         for account in self.accounts:
             whole.census.add(replace(account.census, surroundings=Surroundings()))
@@ -106,6 +118,8 @@ class Dataset:
         self._check_codes(whole, places)
         self._keep_complete_rows(places)
         self._check_losses(whole)
+        for found in types:
+            found.settle()
 
     def _take_in_place(self, array: NDArray[Any]) -> bool:
         """Use an array's complete rows where they lie. Returns False if most are not, which takes the usual rules."""
@@ -208,6 +222,10 @@ def _values(batches: Sequence[Batch], layout: Layout) -> Rows:
     if len(batches) == 1:
         return batches[0].values
     return np.concatenate([batch.values for batch in batches] or [np.empty((0, len(layout.selection.parsed)))])
+
+
+def _typed_values(batches: list[Batch], layout: Layout) -> tuple[Rows, Schema]:
+    return _values(batches, layout), schema_of(batches, layout)
 
 
 def _are_complete(batches: Sequence[Batch], layout: Layout) -> Mask:

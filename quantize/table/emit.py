@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import reduce
 from itertools import chain
 from typing import Any, NamedTuple
 
+from quantize import parallel
 from quantize.arrays import Labels
 from quantize.errors import QuantizeError
 from quantize.executor import Executor
@@ -14,9 +14,9 @@ from quantize.table.account import Account
 from quantize.table.columns import distinct_names
 from quantize.table.group import SourceGroup
 from quantize.table.labeling import Labeling, with_known_labels
+from quantize.table.row_types import schema_of_source, widest
 from quantize.table.rows import DELIMITERS, RowWriter, whole_if_possible
-from quantize.table.scan import Job, Scan
-from quantize.table.sources import Batch, Layout, Schema, TableSource
+from quantize.table.sources import TableSource
 from quantize.table.writers import npy_file
 
 ADDED_COLUMNS = {"labels": ["cluster"], "distances": ["cluster", "distance"], "members": ["cluster", "count"]}
@@ -82,11 +82,13 @@ class Emitter:
                 continue
             writer = self._writer(places, clusters)
             parts = (with_known_labels(self._table.sources[place], labels[place], writer) for place in places)
-            self._write(places, writer, chain.from_iterable(parts))
+            depth = self._table.sources[places[0]].pieces_at_once(parallel.thread_count())
+            self._write(places, writer, parallel.ahead(chain.from_iterable(parts), depth))
 
     def _writer(self, places: range, clusters: tuple[str, ...]) -> RowWriter:
         sources = [self._table.sources[place] for place in places]
-        schema = _widest([self._schema(place) for place in places if self.needs_schema(self._table.sources[place])])
+        typed = (place for place, source in zip(places, sources, strict=True) if self.needs_schema(source))
+        schema = widest(schema_of_source(self._table, place, self._executor) for place in typed)
         if self._format == "parquet":
             from quantize.table.schemas import for_parquet
 
@@ -105,34 +107,9 @@ class Emitter:
         # The head waits for the first rows, so that an early fault writes nothing.
         self._sink.write(places[0], (piece if at else head + piece for at, piece in enumerate(pieces)))
 
-    def _schema(self, place: int) -> Schema:
-        """The types that hold all of a source's rows. Unless its file states them, that takes a pass."""
-        source = self._table.sources[place]
-        while source.layout.schema is None:
-            scan, schema = Scan(self._table, [place], self._executor, Job(_schema_of, "parquet")), None
-            for scanned in scan:
-                schema = _widest([schema, *self._executor.gather([scanned.result])])
-                if schema is not None and source.is_widest(schema):
-                    break
-            if not scan.misread:
-                source.settle(schema)
-        return source.layout.schema
-
 
 def _labeled_rows(labeling: Labeling, places: range, writer: RowWriter) -> Iterator[Any]:
     for place in places:
         yield from labeling.run(place, writer)
     if members := labeling.members:
         yield writer.labeled(members.records, members.labels, whole_if_possible(labeling.tally.weights[members.labels]))
-
-
-def _schema_of(batches: list[Batch], layout: Layout) -> Schema:
-    return _widest([batch.records.schema for batch in batches])  # type: ignore[union-attr]
-
-
-def _widest(found: Sequence[Schema]) -> Schema:
-    if not (found := [schema for schema in found if schema is not None]):
-        return None
-    from quantize.table.schemas import widest
-
-    return reduce(widest, found)

@@ -164,7 +164,7 @@ def _as_csv(source: TableSource) -> bytes:
 
     source.select()
     tables = [batch.records for piece in source.pieces(None, "csv") for batch in piece.batches(source.layout, "csv")]
-    writer = RowWriter("csv", (), (), reduce(schemas.widest, (table.schema for table in tables)))  # type: ignore[union-attr]
+    writer = RowWriter("csv", (), (), reduce(schemas.joined, (table.schema for table in tables)))  # type: ignore[union-attr]
     return writer.header() + b"".join(writer.prepared(table).text for table in tables)
 
 

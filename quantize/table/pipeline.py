@@ -111,7 +111,8 @@ def _search(
 
 
 def _fit(name: str, sources: SourceGroup, executor: Executor, emitter: Emitter, keep_labels: bool) -> Outcome:
-    options, dataset = sources.options, Dataset(sources, executor)
+    finds_types = all(emitter.needs_schema(source) and source.text_formats for source in sources.sources)
+    options, dataset = sources.options, Dataset(sources, executor, finds_types)
     distance, advice = _distance(sources, dataset)
     points, only_labels = dataset.points(distance), emitter.takes_known_labels(dataset.accounts)
     fitted, done = _search(name, points, sources.names, distance, options, keep_labels or only_labels)

@@ -43,13 +43,8 @@ class Scan:
     """
 
     def __init__(self, table: SourceGroup, places: Sequence[int], executor: Executor, job: Job) -> None:
-        self._table, self._sources, self._places, self._executor, self._job = (
-            table,
-            table.sources,
-            places,
-            executor,
-            job,
-        )
+        self._table, self._sources, self._places, self._executor = table, table.sources, places, executor
+        self.job = job  # which may be changed on the way, and then holds for pieces that are not yet read
         self.censuses = {
             place: Census(surroundings=table.sources[place].above_rows()._replace(ends_blank=False)) for place in places
         }
@@ -59,10 +54,10 @@ class Scan:
         executor, slots = self._executor, self._executor.slots()
         at_once = self._sources[self._places[0]].pieces_at_once(slots)
         if executor.remote:
-            at_once = MAX_KEPT_PIECES if self._job.stays_remote else REMOTE_PIECES_PER_SLOT * slots
+            at_once = MAX_KEPT_PIECES if self.job.stays_remote else REMOTE_PIECES_PER_SLOT * slots
         for wave in parallel.batched(self._pieces(), at_once):
             layouts = [self._sources[place].layout for place, _ in wave]
-            for (place, piece), layout, outcome in zip(wave, layouts, self._read(wave, self._job), strict=True):
+            for (place, piece), layout, outcome in zip(wave, layouts, self._read(wave, self.job), strict=True):
                 with reading(self._sources[place].input.name):
                     if place not in self.misread and (scanned := self._accept(place, piece, layout, *outcome)):
                         progress.advance("rows", scanned.census.n_rows)
@@ -80,7 +75,7 @@ class Scan:
             remote_bytes = min(max(total // REMOTE_PIECES, MIN_REMOTE_BYTES), MAX_REMOTE_BYTES)
         for place in self._places:
             with reading(self._sources[place].input.name):
-                for piece in self._sources[place].pieces(remote_bytes, self._job.row_format):
+                for piece in self._sources[place].pieces(remote_bytes, self.job.row_format):
                     if place in self.misread:
                         break
                     yield place, piece
@@ -108,7 +103,7 @@ class Scan:
                     self.misread[place] = census.fault
                     return None
             layout = source.layout
-            ((census, result),) = self._read([(place, piece)], self._job)
+            ((census, result),) = self._read([(place, piece)], self.job)
 
 
 class _PieceTask:

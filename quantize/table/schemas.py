@@ -70,7 +70,7 @@ def _as_text(cells: Iterable[Any]) -> Array:
     return pyarrow.array([text and text.encode(errors="replace") for text in texts], pyarrow.string())
 
 
-def widest(one: Schema, other: Schema) -> Schema:
+def joined(one: Schema, other: Schema) -> Schema:
     """The columns of both, each of a type that holds both's values."""
     if one.equals(other):
         return one
@@ -97,7 +97,7 @@ def for_parquet(schema: Schema) -> Schema:
 
 
 def conformed(table: ArrowTable, schema: Schema, with_types: bool) -> ArrowTable:
-    """The table with the columns of a schema that `widest` gave, and perhaps with its types."""
+    """The table with the columns of a schema that `joined` gave, and perhaps with its types."""
     if table.schema.equals(schema):
         return table.replace_schema_metadata(schema.metadata)
     present = set(table.column_names)

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import weakref
 import zlib
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -13,14 +16,17 @@ from quantize.table.sources.array import ArraySource, ArrayTable, check_array
 
 class Source(ArraySource):
     _unzipped: ArrayTable | None = None  # a table that cannot be mapped is read once
-    _mapped: ArrayTable | None = None  # a second mapping would fault its pages in again
+    # A mapping serves again while it is in use, so that its pages count once. To keep it would keep the file open.
+    _mapped: Callable[[], Any] | None = None
 
     def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"_mapped": None}  # a worker maps the file for itself
 
     def table(self) -> ArrayTable:
-        if opened := self._unzipped or self._mapped:
-            return opened
+        if self._unzipped is not None:
+            return self._unzipped
+        if self._mapped and (mapped := self._mapped()) is not None:
+            return ArrayTable(np.asarray(mapped))
         with self.input.open() as file:
             try:
                 stream = unzipped(file)
@@ -31,8 +37,8 @@ class Source(ArraySource):
                 shape, _, dtype = read_header(stream)
                 check_array(shape, dtype)
                 if stream is file and self.input.path is not None:
-                    self._mapped = ArrayTable(np.asarray(np.load(self.input.path, mmap_mode="r")))
-                    return self._mapped
+                    self._mapped = weakref.ref(mapped := np.load(self.input.path, mmap_mode="r"))
+                    return ArrayTable(np.asarray(mapped))
                 self._unzipped = ArrayTable(np.lib.format.read_array(unzipped(file)))
             except QuantizeError:
                 raise

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import io
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import lru_cache
+from itertools import islice
 from typing import IO, Any
 
-from quantize import formats
+import numpy as np
+import pyarrow
+
+from quantize import formats, parallel
 from quantize.errors import QuantizeError
 from quantize.inputs import Input
 from quantize.options import missing_extra
@@ -21,6 +25,8 @@ from quantize.text import listed
 
 MAX_UNZIPPED_BYTES = 2_000_000_000  # a sheet is held whole, at several times that
 CACHED_TEXTS = 1 << 14  # categories and dates repeat
+BATCH_ROWS = 2048  # that are turned into columns at a time, and stay in cache
+MIN_PLAIN, MAX_PLAIN = 1e-4, 1e10
 TYPED_FORMATS = ("jsonl", "parquet", "npy")  # which no spreadsheet takes formulas from
 
 
@@ -114,10 +120,19 @@ def _csv(sheet: Any, options: TableOptions) -> bytes:
         words = columns.quoted(words.removesuffix(",0") if isinstance(cell, float) else words)
         return f'"{words}"' if words.lstrip()[:1] == "#" else words  # a sheet has no comments
 
-    plain = float if options.decimal != "," else None  # the type of most cells, which are spared a call
-    rows = (
-        [repr(one).removesuffix(".0") if type(one) is plain else written(one) for one in row]
-        for row in sheet.to_python()
-    )
-    lines = "\n".join(map(",".join, rows)) + "\n"
-    return ("\n" * int((sheet.start or [0])[0]) + lines).encode(errors="replace")
+    def texts(column: tuple[Any, ...]) -> Iterable[str]:
+        if options.decimal == ",":
+            return map(written, column)
+        # Arrow prints numbers five times as fast as Python does, and alike where neither takes an exponent.
+        if set(map(type, column)) == {float}:
+            sizes = np.abs(numbers := np.array(column))
+            if ((sizes < MAX_PLAIN) & ((sizes >= MIN_PLAIN) | (sizes == 0))).all():
+                return pyarrow.array(numbers).cast(pyarrow.string()).to_pylist()  # type: ignore[no-any-return]
+        return [repr(cell).removesuffix(".0") if type(cell) is float else written(cell) for cell in column]
+
+    n_above, file = int((sheet.start or [0])[0]), io.BytesIO()
+    file.write(b"\n" * n_above)
+    for rows in parallel.batched(islice(sheet.iter_rows(), n_above, None) if sheet.start else (), BATCH_ROWS):
+        lines = map(",".join, zip(*map(texts, zip(*rows, strict=True)), strict=True))
+        file.write(("\n".join(lines) + "\n").encode(errors="replace"))
+    return file.getvalue()

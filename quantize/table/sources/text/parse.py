@@ -161,7 +161,8 @@ class Block:
         if self.dialect.n_cells > WIDE_CELLS and not with_texts and (values := self._as_one_column(text)) is not None:
             return self._checked(values)
         distinct = {place: at for at, place in enumerate(dict.fromkeys(selection.parsed))}
-        others = self._unparsed() if with_texts and b' "' not in text else []  # Arrow takes no quote after padding
+        # Arrow takes no quote after padding. One byte is found far sooner than two.
+        others = self._unparsed() if with_texts and (b'"' not in text or b' "' not in text) else []
         table = self._columns(
             text, dict.fromkeys(distinct, pyarrow.float64()) | dict.fromkeys(others, pyarrow.binary())
         )
