@@ -255,3 +255,16 @@ def test_max_size_comes_within_a_tenth(run, size, limit, name):
 def test_max_size_and_max_error_write_nothing_if_they_cannot_be_met(refused):
     assert "does not fit in 200 bytes" in refused(PHOTO, "--max-size", 200, "-o", "out.png")
     assert "4 clusters leave" in refused(PHOTO, "--max-error", 1, "-k", 4, "-o", "out.png")
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_every_png_filter_is_undone_as_pillow_undoes_it(seed):
+    generator, (channels, color_type) = np.random.default_rng(seed), [(3, 2), (4, 6)][seed % 2]
+    width, height = [1, 2, 3, 37, 64, 301][seed // 2], 40
+    lines = generator.choice([0, 1, 2, 127, 128, 254, 255], (height, 1 + width * channels)).astype(np.uint8)
+    lines[:, 0] = (seed + generator.permutation(height)) % 5
+    data = make_png(width, height, 8, color_type, lines.tobytes())
+    assert np.array_equal(decode(data)[0], np.asarray(Image.open(io.BytesIO(data)).convert("RGBA")))
+    lines[seed, 0] = 5
+    with pytest.raises(QuantizeError, match="damaged"):
+        decode(make_png(width, height, 8, color_type, lines.tobytes()))

@@ -1,6 +1,7 @@
 """PNG and APNG. We walk the chunks and compose the frames, and give Pillow one plain picture at a time.
 
 Pillow blends partial alpha wrongly, trusts the frame count, and matches color keys after it has rescaled samples.
+The commonest kind, plain 8-bit RGB or RGBA, is decoded here too, by libdeflate and a kernel, in half Pillow's time.
 """
 
 from __future__ import annotations
@@ -13,7 +14,6 @@ from typing import IO, NamedTuple
 import deflate
 import numpy as np
 from PIL import Image
-from PIL.PngImagePlugin import PngImageFile
 
 from quantize.arrays import Mask, Uint8s
 from quantize.errors import QuantizeError
@@ -22,10 +22,11 @@ from quantize.image.frames import Frame
 from quantize.image.png_chunks import END, FRAME_CONTROL, SIGNATURE
 from quantize.image.read import pillow_internals, pixels
 from quantize.image.read.base import BaseReader, DamagedError, ToRgba, open_with, read_exactly, still_frame
+from quantize.kernels import scanlines
 
 GRAY, RGB, INDEXED = 0, 2, 3  # color types
 DISPOSE_CLEAR, DISPOSE_RESTORE = 1, 2
-MAX_INFLATED_BYTES = 1 << 26  # a larger picture's rows are not worth their memory
+LAST_FILTER = 4
 _MODES = {GRAY: "L", RGB: "RGB", INDEXED: "P", 4: "LA", 6: "RGBA"}
 # The chunks that we use, other than pixels and frames. Those of the first set count only before the pixels.
 _LEADING = {b"IHDR", b"PLTE", b"tRNS", b"acTL", b"cICP", b"iCCP", b"sRGB", b"gAMA", b"cHRM"}
@@ -132,12 +133,20 @@ class Reader(BaseReader):
                 canvas[area] = 0 if dispose == DISPOSE_CLEAR else shown[area]
 
     def _decode(self, size: tuple[int, int], data: list[Location], to_rgba: ToRgba) -> Frame:
+        is_plain = self._depth == 8 and self.mode in ("RGB", "RGBA") and b"tRNS" not in self._chunks
+        if is_plain and (lines := self._scanlines(size, data)) is not None:
+            rgba = np.zeros((1 + size[1], size[0], 4), np.uint8)
+            scanlines.unfilter(lines, rgba.reshape(len(rgba), -1))
+            del lines
+            return Frame(rgba[1:] if to_rgba is pixels.rgba else to_rgba(Image.fromarray(rgba[1:])))
+        from PIL.PngImagePlugin import PngImageFile  # most runs are spared its 6 ms
+
         header = (b"IHDR", struct.pack(">II", *size) + self._chunks[b"IHDR"][8:])
         palette = [(kind, self._chunks[kind]) for kind in (b"PLTE", b"tRNS") if kind in self._chunks]
         # Pillow does not check the pixels' checksum, so it is not computed a second time.
         with io.BytesIO() as plain:
             plain.write(png_chunks.write_chunks([header, *palette * (self._color_type == INDEXED)]).removesuffix(END))
-            stream = self._inflated(size, b"".join(map(self._read, data)))
+            stream = self._stream(data)
             plain.writelines([struct.pack(">I4s", len(stream), b"IDAT"), stream])
             del stream
             plain.write(bytes(4) + END)
@@ -148,16 +157,20 @@ class Reader(BaseReader):
             frame.pixels[keyed] = 0
         return frame
 
-    def _inflated(self, size: tuple[int, int], stream: bytes) -> bytes | bytearray:
-        """The zlib stream with its rows stored plain, since libdeflate inflates three times as fast as Pillow does."""
-        length = size[1] * (1 + -(-size[0] * len(self.mode) * self._depth // 8))
-        if self._interlaced or length > MAX_INFLATED_BYTES:
-            return stream
+    def _stream(self, data: list[Location]) -> bytes:
+        return b"".join(map(self._read, data))
+
+    def _scanlines(self, size: tuple[int, int], data: list[Location]) -> Uint8s | None:
+        """An 8-bit picture's filtered rows; or None if Pillow must say what is wrong, or forgive it as viewers do."""
+        if self._interlaced or not all(size):
+            return None
+        shape = size[1], 1 + size[0] * len(self.mode)
         try:
-            stored: bytearray = deflate.zlib_compress(deflate.zlib_decompress(stream, length), 0)
-        except (deflate.DeflateError, ValueError):  # Pillow says what is wrong, or forgives it as viewers do
-            return stream
-        return stored
+            inflated = deflate.zlib_decompress(self._stream(data), shape[0] * shape[1])
+            lines = np.frombuffer(inflated, np.uint8).reshape(shape)
+        except (deflate.DeflateError, ValueError, OverflowError):
+            return None
+        return lines if lines[:, 0].max() <= LAST_FILTER else None
 
     def _matches_key(self, image: Image.Image, data: list[Location]) -> Mask | None:
         """Where the samples, as they are stored, equal the transparent color."""
@@ -171,5 +184,5 @@ class Reader(BaseReader):
             return np.asarray(samples == (key[0] if self._depth == 16 else key[0] * (255 // top)))
         if self._depth == 8:
             return np.asarray((samples == key).all(axis=2))
-        low = pillow_internals.decode_png_low_bytes(image.size, b"".join(map(self._read, data)), bool(self._interlaced))
+        low = pillow_internals.decode_png_low_bytes(image.size, self._stream(data), bool(self._interlaced))
         return np.asarray(((samples == key >> 8) & (low == key & 255)).all(axis=2))
