@@ -15,7 +15,7 @@ from quantize.image.options import ImageOptions
 from quantize.image.palette.fit import Palette
 from quantize.image.palette.usage import PaletteUsage
 from quantize.image.prepared import PreparedImage
-from quantize.image.remap import Remapper, parse
+from quantize.image.remap import parse, remapper_for
 from quantize.image.remap.lookup import renumber
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ class Quantized(NamedTuple):
             indices, palette = (parser or parse.Parser(image, palette, options)).parse(lossy)
             frame = IndexedFrame(indices, palette.colors)
         else:
-            remapper = Remapper(palette, options, image.codec, lossy)
+            remapper = remapper_for(palette, options, image.codec, lossy)
             frame = remapper.remap(image.first.pixels, image.first.texture if remapper.needs_texture else None)
         result = Quantized.of_still(image, frame, palette)
         return result if options.shared else result._without_unused_entries()

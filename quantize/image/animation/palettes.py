@@ -18,7 +18,7 @@ from quantize.image.palette.fit import Palette, PaletteFitter
 from quantize.image.palette.histogram import MAX_SOLIDS
 from quantize.image.palette.points import new_colors
 from quantize.image.prepared import PreparedImage
-from quantize.image.remap import Remapper
+from quantize.image.remap import Remapper, remapper_for
 from quantize.image.remap.lookup import renumber
 
 # The weighted squared error that a bit is worth at the default `lossy`. It grows in proportion, and besides doubles
@@ -68,7 +68,7 @@ class OnePalette:
         self.is_coarse = self._error > USUAL_ERROR
         given = palette.n_supplied == len(palette.colors) or options.shared
         padded = _with_keep(palette, len(palette.colors) if given else options.k, image.codec)
-        self._remapper = Remapper(padded, options, image.codec, self.lossy)
+        self._remapper = remapper_for(padded, options, image.codec, self.lossy)
 
     def rate(self, step: Step) -> float:
         return _rate(self.lossy, self._error, step)

@@ -1,24 +1,22 @@
-"""From pixels and a palette to indices."""
+"""The choice among the nearest entry, ordered dithering, diffusion and the search of LZW's strings."""
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from quantize.arrays import Mask, Uint8s
 from quantize.image.codecs import FREE, Codec
-from quantize.image.frames import Area, IndexedFrame, Packed, pack, unpack
+from quantize.image.frames import Area, IndexedFrame, Packed, unpack
 from quantize.image.options import ImageOptions
 from quantize.image.palette.fit import Palette
 from quantize.image.remap.diffusion import Tradeoff, diffuse
-from quantize.image.remap.gamut import Gamut, is_gray
+from quantize.image.remap.gamut import Gamut
 from quantize.image.remap.lookup import PaletteLookup, renumber
 from quantize.image.remap.ordered import ordered_dither
-from quantize.image.texture import Texture, any_by_block, by_pixel
-
-LEAST_GRAY_SHARE = 0.02  # of a picture; less is chance, and not worth a second remap
+from quantize.image.texture import Texture, by_pixel
 
 
 class Backdrop(NamedTuple):
@@ -45,15 +43,11 @@ class Remapper:
             lossy=lossy > 0,
             gridded=self._dither == "ordered" or not self.searches_strings,
         )
-        self._gamut = None
-        self._written = None
-        if options.device is not None and self._dither == "none":  # with no mixes, hue must go by the written colors
-            written = palette._replace(colors=options.written_colors(palette.colors))
-            self._written = PaletteLookup(written, replace(options, device=None), dithered=False, lossy=False)
-        elif options.device is not None and options.map is not None:
-            self._gamut = Gamut(options.map, options.device)
-        elif self.lookup.mixes_inks:
-            self._gamut = Gamut(unpack(self.lookup.entries), None)
+        self._within_reach = self._reach()
+
+    def _reach(self) -> Callable[[Packed], Packed]:
+        """What takes (height, width) pixels to colors that the palette can show."""
+        return Gamut(unpack(self.lookup.entries), None).clip if self.lookup.mixes_inks else lambda pixels: pixels
 
     @property
     def needs_texture(self) -> bool:
@@ -61,34 +55,9 @@ class Remapper:
 
     def remap(self, pixels: Packed, texture: Texture | None, backdrop: Backdrop | None = None) -> IndexedFrame:
         """(height, width) pixels as indices. There is a `texture` if `needs_texture`."""
-        frame = self._remap(pixels, texture, backdrop)
-        return frame if backdrop or self._options.device is None else self._with_plain_grays(frame, pixels, texture)
-
-    def _with_plain_grays(self, frame: IndexedFrame, pixels: Packed, texture: Texture | None) -> IndexedFrame:
-        """A device's frame, in which gray areas have gray inks alone. Dull colored ones would often be nearer."""
-        options, colors = self._options, self.palette.colors
-        assert options.device is not None and options.map is not None
-        chosen = is_gray(options.device)
-        if chosen.all() or np.count_nonzero(chosen & (options.device[:, 3] == 255)) < 2:
-            return frame
-        gray = by_pixel(~any_by_block(~is_gray(unpack(pixels))), pixels.shape)
-        if gray.mean() < LEAST_GRAY_SHARE:
-            return frame
-        entries = np.flatnonzero(np.append(chosen, np.ones(len(colors) - len(chosen), bool))).astype(np.uint8)
-        palette = self.palette._replace(colors=colors[entries], n_supplied=len(entries))
-        plain = Remapper(
-            palette, replace(options, map=options.map[chosen], device=options.device[chosen]), self._codec, 0
-        )
-        indices = renumber(plain._remap(pixels, texture, None).indices, entries)
-        return IndexedFrame(np.where(gray, indices, frame.indices), colors)
-
-    def _remap(self, pixels: Packed, texture: Texture | None, backdrop: Backdrop | None) -> IndexedFrame:
         lookup, breaks = self.lookup, None
         area = backdrop.area if backdrop else np.s_[:, :]
-        targets = self._gamut.clip(pixels) if self._gamut else pixels
-        if self._written:
-            inks = pack(self.palette.colors)[self._written.indices]
-            targets = inks[self._written.nearest(pixels.ravel())].reshape(pixels.shape)
+        targets = self._within_reach(pixels)
         if self._dither == "ordered":
             targets = lookup.entries[ordered_dither(targets, lookup, self._options)]
         if backdrop and targets is not pixels:
