@@ -15,6 +15,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import dask
 import distributed
+from PIL import Image
 
 import quantize
 from quantize import parallel
@@ -162,6 +163,7 @@ class _Scheduler(distributed.Scheduler):  # type: ignore[misc]
 class _Worker(distributed.Worker):  # type: ignore[misc]
     def start_http_server(self, *_arguments: Any, **_options: Any) -> None:
         logging.disable()  # its stderr is the user's
+        Image.MAX_IMAGE_PIXELS = None  # the process is ours, and `max_pixels` is its limit
 
 
 @contextmanager

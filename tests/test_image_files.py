@@ -268,3 +268,8 @@ def test_every_png_filter_is_undone_as_pillow_undoes_it(seed):
     lines[seed, 0] = 5
     with pytest.raises(QuantizeError, match="damaged"):
         decode(make_png(width, height, 8, color_type, lines.tobytes()))
+
+
+def test_a_png_with_an_unknown_filter_method_is_refused():
+    with pytest.raises(QuantizeError, match="filter method"):
+        decode(make_png(1, 1, 8, 2, bytes(4), IHDR=struct.pack(">IIBBBBB", 1, 1, 8, 2, 0, 1, 0)))

@@ -51,7 +51,9 @@ class Reader(BaseReader):
                 self.size = struct.unpack(">II", self._chunks[b"IHDR"][:8])
                 self.check_size(max_pixels)
         chunks = self._chunks
-        self._depth, self._color_type, _, _, self._interlaced = chunks[b"IHDR"][8:]
+        self._depth, self._color_type, _, filter_method, self._interlaced = chunks[b"IHDR"][8:]
+        if filter_method:
+            raise DamagedError("its filter method is unknown")
         self.mode = _MODES[self._color_type]
         self._count_frames()
         self.check_size(max_pixels)
