@@ -248,7 +248,7 @@ def _read_act(data: bytes) -> Uint8s:
 
 def _read_image(source: Any) -> Uint8s:
     """An indexed picture's own palette, or any other's colors in the order that they appear."""
-    image = SourceImage(Input.of(source), True, ImageOptions.max_pixels, still=True)
+    image = SourceImage(Input.of(source), True, ImageOptions.max_pixels, still=True, lazy=True)
     if image.palette is not None:
         return image.palette
     pixels = without_hidden_color(pack(next(image.frames()).pixels)).ravel()

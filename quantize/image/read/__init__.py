@@ -24,9 +24,18 @@ class SourceImage:
     """A still or an animation. Making one checks its size, and `frames` may be called any number of times."""
 
     def __init__(
-        self, source: Input, to_srgb: bool, max_pixels: int, still: bool = False, sampling: Sampling = _AS_STORED
+        self,
+        source: Input,
+        to_srgb: bool,
+        max_pixels: int,
+        still: bool = False,
+        sampling: Sampling = _AS_STORED,
+        lazy: bool = False,
     ) -> None:
-        """Unless `to_srgb`, an RGB color space is described in `metadata`. `still` takes one frame alone."""
+        """Unless `to_srgb`, an RGB color space is described in `metadata`. `still` takes one frame alone.
+
+        A `lazy` one decodes no pixel until `frames` is called.
+        """
         if source.format is None:
             from quantize.image.read.memory import as_file
 
@@ -49,7 +58,7 @@ class SourceImage:
                 resolution = Resolution(resolution.down, resolution.across, resolution.metric)
             name = source.format.name if source.format else None
             self.metadata = Metadata(name, None if still else reader.plays, self._transform.kept, resolution)
-            if self.metadata.plays is None or self.n_pixels <= CACHED_PIXELS:
+            if not lazy and (self.metadata.plays is None or self.n_pixels <= CACHED_PIXELS):
                 self._kept = list(self._decode(reader))
 
     @property
