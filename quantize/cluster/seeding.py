@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from quantize import parallel
 from quantize.arrays import Float32s, Floats
 from quantize.cluster.points import Points
 from quantize.cluster.random_state import RandomState
@@ -81,7 +82,10 @@ def tile(points: Points, centers: Floats) -> TiledPoints:
     n_samples, n_features = points.rows.shape
     n_tiles, padded = -(-n_samples // TILE), -(-n_features // BOX_AXES) * BOX_AXES
     flat = np.zeros((n_tiles * TILE, padded), np.float32)
-    np.multiply(points.rows - origin.astype(points.rows.dtype), np.float64(scale), out=flat[:n_samples, :n_features])
+    for span in parallel.spans(n_samples, width=n_features):  # so that no whole copy is made in float64
+        np.multiply(
+            points.rows[span] - origin.astype(points.rows.dtype), np.float64(scale), out=flat[span, :n_features]
+        )
     flat[n_samples:] = flat[n_samples - 1]
     tiles = np.ascontiguousarray(flat.reshape(n_tiles, TILE, padded).transpose(0, 2, 1))
     weights = np.zeros(n_tiles * TILE, np.float32)

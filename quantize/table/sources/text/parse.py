@@ -49,7 +49,7 @@ FOOTER = 3  # a kind of record, beside those that `find_records` tells
 LATE_ROWS = 200  # that are sent back as evidence when the first rows have misled
 WIDE_CELLS = 2000  # in a row; past that, Arrow's cost for each column is most of the time and the memory
 PADDING_SAMPLE = 4096  # bytes in which aligned columns show themselves
-BLOCK_BYTES_PER_COLUMN = 400  # at least, since Arrow's cost goes by the column
+BLOCK_BYTES_PER_COLUMN = 200  # at least, since Arrow's cost goes by the column
 
 
 @dataclass(frozen=True)
@@ -158,7 +158,8 @@ class Block:
     def _by_arrow(self, text: bytes, with_texts: bool) -> Rows | None:
         """The values of a text of only rows, or None if any of them is not plain."""
         selection = self.layout.selection
-        if self.dialect.n_cells > WIDE_CELLS and not with_texts and (values := self._as_one_column(text)) is not None:
+        is_wide = self.dialect.n_cells > WIDE_CELLS and not (with_texts and self._unparsed())
+        if is_wide and (values := self._as_one_column(text)) is not None:
             return self._checked(values)
         distinct = {place: at for at, place in enumerate(dict.fromkeys(selection.parsed))}
         # Arrow takes no quote after padding. One byte is found far sooner than two.
