@@ -71,7 +71,7 @@ FORMS = {
     "records": lambda frame: frame.to_json(orient="records", lines=True).encode(),
     "records, gzipped": lambda frame: gzip.compress(FORMS["records"](frame)),
     "records from Windows": lambda frame: (FORMS["records"](frame).decode().replace("\n", "\r\n\r\n")).encode("utf-16"),
-    "records in a fence": lambda frame: b"# exported\n```json\n" + FORMS["records"](frame) + b"```\n",
+    "records in a fence": lambda frame: b"# exported\n// today\n```json\n" + FORMS["records"](frame) + b"```\n",
     "arrays": lambda frame: lines(*cells(frame)),
     "xlsx": lambda frame: workbook(data=cells(frame)),
 }
