@@ -56,7 +56,9 @@ _WORKBOOK = (
 )
 # A record, or an array of plain values. `[m],[s]` may be a header, and `[[` or a bracket alone begins a document.
 _JSON_VALUE = rb"(?:-?[\d.]+(?:[eE][-+]?\d+)?|null|NaN|true|false)[ \t]*(?:,|\]\s*$|\]\s*\[)"
-_JSON_LINES = _BOM + rb'(?:\s|(?:[#`]|//)[^\n]*\n)*+(?:\{[ \t]*"|\[[ \t]*(?:"|' + _JSON_VALUE + rb"))"
+JSON_COMMENTS = (b"#", b"//", b"`")  # how a line that is passed over begins; the last is Markdown's fence
+JSON_PREAMBLE = rb"(?:\s|(?:%s)[^\n]*\n)*+" % b"|".join(JSON_COMMENTS)
+_JSON_LINES = _BOM + JSON_PREAMBLE + rb'(?:\{[ \t]*"|\[[ \t]*(?:"|' + _JSON_VALUE + rb"))"
 JSON_LINES = InputFormat("jsonl", "table", "jsonl", _JSON_LINES)
 
 # A folder gives no videos, so their extensions stand apart.

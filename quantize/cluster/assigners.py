@@ -26,7 +26,7 @@ OVERHEAD_CENTERS, OVERHEAD_FEATURES, PASS_OVERHEAD = 24, 8, 4_000_000
 
 # Brute force takes 8 to 64 shards, of about 16,384 points; fewer if their tallies together would pass 16 MB.
 MIN_SHARDS, MAX_SHARDS, SHARD_POINTS, MAX_TALLY_CELLS = 8, 64, 1 << 14, 1 << 21
-DEFERRED_SHARD_POINTS = 1 << 11  # of a shard that has no tally of its own
+UNTALLIED_SHARD_POINTS = 1 << 11  # of a shard that has no tally of its own
 TILE = 64  # points that our own scoring loop takes at once
 MIN_BLAS_ROWS = 176  # a shorter block wastes BLAS's packing of the centers
 # Centers are scaled by a power of two to about 2**20, so that float32 scores neither overflow nor underflow.
@@ -46,8 +46,7 @@ TREE_MIN_POINTS, TREE_FEW_POINTS, TREE_MIN_PASSES = 256, 20_000, 5
 TREE_PASSES_TIMES_K = {1: 48, 2: 48, 3: 128, 4: 384}  # by n_features, as is the next
 TREE_SINGLE_PASS_K = {1: 256, 2: 256, 3: 512, 4: 1024, 5: 1024, 6: 1024}
 
-
-Scan = Callable[[slice, Tally], None]  # labels a span of the points, and adds the change to the tally
+ShardScan = Callable[[slice, Tally], None]  # labels a span of the points, and adds the change to the tally
 
 
 class Candidates(NamedTuple):
@@ -84,7 +83,7 @@ class LocalAssigner(ABC):
         return self._centers
 
     def assign(self, centers: Floats) -> Tally:
-        if centers is not self._centers and not np.array_equal(centers, self._centers):
+        if not np.array_equal(centers, self._centers):
             centers = np.ascontiguousarray(centers, np.float64)
             self._tally, self._centers = self._assign(centers), centers
         return self._tally
@@ -151,7 +150,7 @@ class BruteForce(LocalAssigner):
     def _assign(self, centers: Floats) -> Tally:
         return self._tallied(self._whole_scan(centers), centers, None)
 
-    def _whole_scan(self, centers: Floats) -> Scan:
+    def _whole_scan(self, centers: Floats) -> ShardScan:
         """A scan of every point against every center, which forgets the present labels."""
         all_centers = self._candidates(centers, np.arange(len(centers), dtype=np.int32))
         self._labels.fill(-1)
@@ -159,7 +158,7 @@ class BruteForce(LocalAssigner):
             np.arange(span.start, span.stop, dtype=np.int32), centers, all_centers, tally
         )
 
-    def _tallied(self, scan: Scan, centers: Floats, carried: Tally | None) -> Tally:
+    def _tallied(self, scan: ShardScan, centers: Floats, carried: Tally | None) -> Tally:
         """Scan every shard, and add the moves to the carried tally: by shard or, if it is large, all at the end."""
         if centers.size * MIN_SHARDS <= MAX_TALLY_CELLS:
             parts = self._by_shard(scan, centers, tallies=True)
@@ -170,7 +169,7 @@ class BruteForce(LocalAssigner):
         count_moves(self.points, moved, before[moved], self._labels[moved], centers, tally)
         return Tally(tally.table, sum(part.evaluations for part in parts))
 
-    def _by_shard(self, scan: Scan, centers: Floats, tallies: bool) -> list[Tally]:
+    def _by_shard(self, scan: ShardScan, centers: Floats, tallies: bool) -> list[Tally]:
         """What the scan counts in each shard. Unless it `tallies`, that is only its evaluations."""
 
         def scan_shard(span: slice) -> Tally:
@@ -178,14 +177,14 @@ class BruteForce(LocalAssigner):
             return tally
 
         with self._blas():
-            return parallel.run(scan_shard, self._shards(len(centers), deferred=not tallies))
+            return parallel.run(scan_shard, self._shards(len(centers), tallies))
 
-    def _shards(self, k: int, deferred: bool) -> list[slice]:
+    def _shards(self, k: int, tallies: bool) -> list[slice]:
         """A power of two of equal spans, whose number does not depend on the threads."""
         n_samples, n_features = self.points.rows.shape
         worth_a_thread = pass_cost(n_samples, n_features, k) // PASS_OVERHEAD - 1
-        fit_in_memory = MAX_SHARDS if deferred else MAX_TALLY_CELLS // (k * n_features)
-        by_size = max(MIN_SHARDS, min(n_samples // (DEFERRED_SHARD_POINTS if deferred else SHARD_POINTS), MAX_SHARDS))
+        fit_in_memory = MAX_TALLY_CELLS // (k * n_features) if tallies else MAX_SHARDS
+        by_size = max(MIN_SHARDS, min(n_samples // (SHARD_POINTS if tallies else UNTALLIED_SHARD_POINTS), MAX_SHARDS))
         shards = 1 << max(0, min(worth_a_thread, fit_in_memory, by_size).bit_length() - 1)
         return parallel.spans(n_samples, -(-n_samples // shards))
 
@@ -286,7 +285,7 @@ class ActiveSet(BruteForce):
         moved = np.flatnonzero(drift).astype(np.int32)
         fastest = drift.argmax()
         others = np.full(len(drift), drift[fastest])
-        others[fastest] = np.sort(drift)[-2] if len(drift) > 1 else 0
+        others[fastest] = np.partition(drift, -2)[-2] if len(drift) > 1 else 0
         all_centers = self._candidates(centers, np.arange(len(centers), dtype=np.int32))
         split = 0 < 2 * len(moved) < len(centers)
         movers = self._candidates(centers, moved) if split else all_centers

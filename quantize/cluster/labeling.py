@@ -18,7 +18,7 @@ def label(
 
     A row that `nonzero` does not mark gets -1, and is not tallied.
     """
-    tally = Tally.empty(centers[:, :0])
+    tally = Tally.without_offsets(len(centers))
     if not len(rows):
         return np.empty(0, np.int32), tally
     if nonzero is not None:

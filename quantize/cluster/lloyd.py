@@ -16,7 +16,8 @@ from quantize.kernels import steps
 
 Stop = Literal["nothing moved", "tol", "max-iter", "exact"]
 
-NESTEROV_LAG = 3  # as in his schedule; it passes the usual momentum only on the long plateaus of noise
+# After n good steps in a row, the momentum is at least n / (n + 3), as in Nesterov's schedule. That speeds up plateaus.
+NESTEROV_LAG = 3
 REPAIR_PASSES = 64  # beyond max_iter, so that the result has no empty cluster
 # What float64 rounding leaves behind, each as a fraction of the quantity that it is compared with.
 ROUNDING_GAIN, ROUNDING_WEIGHT = 1e-22, 1e-12

@@ -45,7 +45,7 @@ NARROW_FEATURES, NARROW_PASSES, NARROW_MOMENTUM = 48, 2, 0.9
 # Clusters are tight if they leave under this share of the regions' error. Then one that is misplaced costs much, so
 # swaps and rounds go on, whatever the plan, for as long as each makes a large gain.
 TIGHT, LARGE_GAIN = 0.5, 0.01
-SWAP_TOLS = 5  # such a swap must be sure to gain so many times the plan's `tol`, to be worth the passes after it
+SWAP_TOLS = 5  # such a swap must be estimated to gain so many times the plan's `tol`, to be worth the passes after it
 REGIONS_PER_ROOT_K = 1.4  # a few more than √k, since those of wide points come out uneven
 MAX_REACH = 300  # RMS errors from the middle to a center; farther out, float32 cannot tell its neighbors
 REGION_SAMPLES, REGION_PASSES = 48, 3  # for each region, and over them, to find the regions
@@ -77,9 +77,9 @@ def fit(
 
 
 def _by_neighbors(
-    every: Points, k: int, plan: Plan, params: LloydParams, goes_on: bool, random_state: RandomState
+    every: Points, k: int, plan: Plan, params: LloydParams, keeps_bounds: bool, random_state: RandomState
 ) -> tuple[assigners.BruteForce, int] | None:
-    """An exact assigner that has met the best centers found, and the passes. It keeps bounds if Lloyd `goes_on`."""
+    """An exact assigner whose last pass was on the best centers, and the passes. For more, it `keeps_bounds`."""
     points = every
     if len(every) > 2 * plan.samples_per_cluster * k:
         points = sampling.sample(every, int(plan.samples_per_cluster * k), random_state)
@@ -87,7 +87,7 @@ def _by_neighbors(
         return None
     passes = _settle(regional, plan, params)
     if points is not every:
-        exact = (assigners.ActiveSet if goes_on else assigners.BruteForce)(every)
+        exact = (assigners.ActiveSet if keeps_bounds else assigners.BruteForce)(every)
         return None if tails.has_tail(exact, regional.means(params)) else (exact, passes)
     turn = 1
     while True:
@@ -118,7 +118,8 @@ def _settle(regional: Regional, plan: Plan, params: LloydParams) -> int:
     passes, before = 0, math.inf
     for n_swaps in count():
         more, stop = lloyd(regional, regional.means(params), local)[2:]  # keeping the centers would hold a copy
-        passes, is_gaining, before = passes + more, regional.error < (1 - LARGE_GAIN) * before, regional.error
+        passes += more
+        is_gaining, before = regional.error < (1 - LARGE_GAIN) * before, regional.error
         if n_swaps < max(plan.swaps, is_narrow):
             goes_on = swap(regional) or stop == "max-iter"
         else:

@@ -34,7 +34,7 @@ class Split(NamedTuple):
 def swap(assigner: Regional, least_gain: float = -math.inf) -> bool:
     """Relabel the points. Returns whether any swap was made.
 
-    None is, unless together they are sure to shed `least_gain` of the error, before any point has settled again.
+    It makes none if their estimated gain, before any point settles again, is under the share `least_gain` of the error.
     """
     points, tally, most = assigner.points, assigner.tally, len(assigner.centers) // CENTERS_PER_SWAP
     centers = assigner.means(_PLAIN)  # on a sphere too, gains and costs go by the means

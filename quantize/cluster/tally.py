@@ -52,6 +52,11 @@ class Tally:
         return Tally(np.zeros((len(centers), centers.shape[1] + 2)))
 
     @staticmethod
+    def without_offsets(k: int) -> Tally:
+        """An empty one of only weights and errors, for labeling, which moves no center."""
+        return Tally(np.zeros((k, 2)))
+
+    @staticmethod
     def total(parts: list[Tally]) -> Tally:
         return sum(parts[1:], parts[0])
 

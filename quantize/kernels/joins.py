@@ -113,18 +113,19 @@ def bisect(
     at: Size
     axis: Size
     turn: Size
+    farthest: Size = 0  # the point that the power method starts from
     with cython.nogil:
         for at in range(count):
             square: cython.double = distance(cython.address(points[places[at], 0]), cython.address(center[0]), width)
             heaviest = max(heaviest, weights[at])
             if square >= unit:
-                unit, turn = square, at
+                unit, farthest = square, at
         unit = sqrt(unit) if unit > 0 else 1  # offsets and weights are scaled, so that float32 holds their products
         for at in range(count):
             row = cython.address(points[places[at], 0])
             for axis in range(width):
                 scratch[at, axis] = (row[axis] - center[axis]) * (1 / unit)
-        memcpy(normal, cython.address(scratch[turn, 0]), 4 * width)
+        memcpy(normal, cython.address(scratch[farthest, 0]), 4 * width)
         for turn in range(2 * n_passes):
             memset(sums, 0, 8 * width)
             totals[0] = totals[1] = 0

@@ -6,7 +6,6 @@ from cython.cimports.quantize.kernels.arrays import InU8x2, Size, U8x2
 NONE = cython.declare(cython.uchar, 0)
 SUB = cython.declare(cython.uchar, 1)
 UP = cython.declare(cython.uchar, 2)
-AVERAGE = cython.declare(cython.uchar, 3)
 PAETH = cython.declare(cython.uchar, 4)
 
 
@@ -52,30 +51,10 @@ def _unfilter_row(
             if kind == PAETH:
                 guess = _paeth(left[lane], up, corner[lane])
             elif kind != NONE:
-                guess = left[lane] if kind == SUB else up if kind == UP else (left[lane] + up) >> 1
+                guess = left[lane] if kind == SUB else up if kind == UP else (left[lane] + up) >> 1  # 3, the average
             left[lane], corner[lane] = (line[channels * at + lane] + guess) & 255, up
         for lane in range(4):
             out[4 * at + lane] = left[lane]
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _by_kind(
-    line: cython.p_const_uchar, above: cython.p_const_uchar, width: Size, channels: Size, out: cython.p_uchar
-) -> cython.void:
-    """A constant kind, like a constant number of channels, gives each its own loop."""
-    if line[0] == PAETH:
-        _unfilter_row(4, line + 1, above, width, channels, out)
-    elif line[0] == AVERAGE:
-        _unfilter_row(3, line + 1, above, width, channels, out)
-    elif line[0] == UP:
-        _unfilter_row(2, line + 1, above, width, channels, out)
-    elif line[0] == SUB:
-        _unfilter_row(1, line + 1, above, width, channels, out)
-    else:
-        _unfilter_row(0, line + 1, above, width, channels, out)
 
 
 def unfilter(lines: InU8x2, out: U8x2) -> None:
@@ -87,8 +66,10 @@ def unfilter(lines: InU8x2, out: U8x2) -> None:
     width: Size = out.shape[1] // 4
     with cython.nogil:
         for row in range(lines.shape[0]):
-            line = cython.address(lines[row, 0])
+            kind, line = lines[row, 0], cython.address(lines[row, 1])
+            above, pixels = cython.address(out[row, 0]), cython.address(out[row + 1, 0])
+            # A constant number of channels lets the compiler unroll.
             if lines.shape[1] > out.shape[1]:
-                _by_kind(line, cython.address(out[row, 0]), width, 4, cython.address(out[row + 1, 0]))
+                _unfilter_row(kind, line, above, width, 4, pixels)
             else:
-                _by_kind(line, cython.address(out[row, 0]), width, 3, cython.address(out[row + 1, 0]))
+                _unfilter_row(kind, line, above, width, 3, pixels)

@@ -51,7 +51,7 @@ class Labeling:
             accounts = read_blocks(table, executor)[1]
         self._known, self._n_read = accounts, 0
         self.accounts: list[Account] = []
-        self.tally = Tally.empty(model.working_centers[:, :0])  # as `label` has it, without offsets
+        self.tally = Tally.without_offsets(len(model.centers))
         self.labels: list[Labels] = []  # by batch, as is the next
         self.distances: list[Floats] = []
         self.members: Members | None = None

@@ -8,7 +8,6 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import reduce
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,6 +20,7 @@ from quantize.options import MAX_K
 from quantize.table import columns
 from quantize.table.centroids import Centroids, Distance
 from quantize.table.options import Metric, TableOptions
+from quantize.table.row_types import widest
 from quantize.table.rows import RowWriter
 from quantize.table.sources import LineError, open_source
 from quantize.table.sources.memory import column_names
@@ -160,11 +160,9 @@ def _from_rows(data: bytes) -> Centroids:
 
 def _as_csv(source: TableSource) -> bytes:
     """A table of typed columns, as the CSV that would be read by the same rules."""
-    from quantize.table import schemas
-
     source.select()
     tables = [batch.records for piece in source.pieces(None, "csv") for batch in piece.batches(source.layout, "csv")]
-    writer = RowWriter("csv", (), (), reduce(schemas.joined, (table.schema for table in tables)))  # type: ignore[union-attr]
+    writer = RowWriter("csv", (), (), widest(table.schema for table in tables))  # type: ignore[union-attr]
     return writer.header() + b"".join(writer.prepared(table).text for table in tables)
 
 

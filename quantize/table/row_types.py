@@ -19,11 +19,14 @@ class RowTypes:
     def __init__(self, source: TableSource) -> None:
         self._source, self._layout = source, source.layout
         self.schema: Schema = None
-        self.are_widest = False  # no later piece can change them
 
     def add(self, schema: Schema) -> None:
         self.schema = widest([self.schema, schema])
-        self.are_widest = self.schema is not None and self._source.is_widest(self.schema)
+
+    @property
+    def are_widest(self) -> bool:
+        """Whether no later piece can change them."""
+        return self.schema is not None and self._source.is_widest(self.schema)
 
     def settle(self) -> None:
         """Give the source these types, unless it has since come to be read in another way."""

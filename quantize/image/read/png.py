@@ -26,7 +26,7 @@ from quantize.kernels import scanlines
 
 GRAY, RGB, INDEXED = 0, 2, 3  # color types
 DISPOSE_CLEAR, DISPOSE_RESTORE = 1, 2
-LAST_FILTER = 4
+LAST_FILTER = 4  # a row's filters are numbered from 0 to Paeth's
 _MODES = {GRAY: "L", RGB: "RGB", INDEXED: "P", 4: "LA", 6: "RGBA"}
 # The chunks that we use, other than pixels and frames. Those of the first set count only before the pixels.
 _LEADING = {b"IHDR", b"PLTE", b"tRNS", b"acTL", b"cICP", b"iCCP", b"sRGB", b"gAMA", b"cHRM"}

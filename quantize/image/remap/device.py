@@ -25,7 +25,7 @@ class DeviceRemapper(Remapper):
         self._inks, self._device = options.map, options.device
         super().__init__(palette, options, codec, lossy)
 
-    def _reach(self) -> Callable[[Packed], Packed]:
+    def _gamut_mapping(self) -> Callable[[Packed], Packed]:
         if self._dither != "none":
             return Gamut(self._inks, self._device).clip
         # With no mixes, hue must go by the written colors.

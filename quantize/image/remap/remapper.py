@@ -43,10 +43,10 @@ class Remapper:
             lossy=lossy > 0,
             gridded=self._dither == "ordered" or not self.searches_strings,
         )
-        self._within_reach = self._reach()
+        self._into_gamut = self._gamut_mapping()
 
-    def _reach(self) -> Callable[[Packed], Packed]:
-        """What takes (height, width) pixels to colors that the palette can show."""
+    def _gamut_mapping(self) -> Callable[[Packed], Packed]:
+        """The function that takes (height, width) pixels to colors that the palette can show."""
         return Gamut(unpack(self.lookup.entries), None).clip if self.lookup.mixes_inks else lambda pixels: pixels
 
     @property
@@ -57,7 +57,7 @@ class Remapper:
         """(height, width) pixels as indices. There is a `texture` if `needs_texture`."""
         lookup, breaks = self.lookup, None
         area = backdrop.area if backdrop else np.s_[:, :]
-        targets = self._within_reach(pixels)
+        targets = self._into_gamut(pixels)
         if self._dither == "ordered":
             targets = lookup.entries[ordered_dither(targets, lookup, self._options)]
         if backdrop and targets is not pixels:

@@ -16,6 +16,7 @@ import pyarrow
 import pyarrow.json
 
 from quantize.errors import QuantizeError
+from quantize.formats import JSON_COMMENTS, JSON_PREAMBLE
 from quantize.inputs import Input
 from quantize.table import columns, schemas
 from quantize.table.options import TableOptions
@@ -144,7 +145,7 @@ class Source(LinesSource):
         names = (columns.plain_name(str(item).strip()) or "Unnamed: 0" for item in first)
         self._array_names = tuple(columns.distinct_names(names) if self.named else columns.default_names(len(first)))
         if self.named:
-            self.rows_start = re.match(rb"(?:\s|(?:[#`]|//)[^\n]*\n)*[^\r\n]*(\r\n|\r|\n)", head).end()  # type: ignore[union-attr]
+            self.rows_start = re.match(JSON_PREAMBLE + rb"[^\r\n]*(\r\n|\r|\n)", head).end()  # type: ignore[union-attr]
             self._above = count_lines(head[: self.rows_start])
             self._sample = head[self.rows_start :].decode(self._encoding, "replace").encode()
 
@@ -197,7 +198,7 @@ def _has_new_key(record: dict[str, Any], fields: Iterable[Any]) -> bool:
 
 def _is_blank(line: bytes) -> bool:
     """Whether a line holds nothing, a comment, or Markdown's fence."""
-    return not (text := line.strip(b" \t\r\n\x1a")) or text.startswith((b"#", b"//", b"`"))
+    return not (text := line.strip(b" \t\r\n\x1a")) or text.startswith(JSON_COMMENTS)
 
 
 def _parsed(text: bytes, array_names: Sequence[str]) -> list[dict[str, Any]]:

@@ -26,7 +26,7 @@ from quantize.text import listed
 MAX_UNZIPPED_BYTES = 2_000_000_000  # a sheet is held whole, at several times that
 CACHED_TEXTS = 1 << 14  # categories and dates repeat
 BATCH_ROWS = 2048  # that are turned into columns at a time, and stay in cache
-MIN_PLAIN, MAX_PLAIN = 1e-4, 1e10
+MIN_PLAIN, MAX_PLAIN = 1e-4, 1e10  # between these, neither Arrow nor Python prints a number with an exponent
 TYPED_FORMATS = ("jsonl", "parquet", "npy")  # which no spreadsheet takes formulas from
 
 
@@ -123,7 +123,7 @@ def _csv(sheet: Any, options: TableOptions) -> bytes:
     def texts(column: tuple[Any, ...]) -> Iterable[str]:
         if options.decimal == ",":
             return map(written, column)
-        # Arrow prints numbers five times as fast as Python does, and alike where neither takes an exponent.
+        # Arrow prints numbers faster than Python does, and spells plain ones alike.
         if set(map(type, column)) == {float}:
             sizes = np.abs(numbers := np.array(column))
             if ((sizes < MAX_PLAIN) & ((sizes >= MIN_PLAIN) | (sizes == 0))).all():
