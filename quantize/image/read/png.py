@@ -1,7 +1,7 @@
 """PNG and APNG. We walk the chunks and compose the frames, and give Pillow one plain picture at a time.
 
 Pillow blends partial alpha wrongly, trusts the frame count, and matches color keys after it has rescaled samples.
-The commonest kind, plain 8-bit RGB or RGBA, is decoded here too, by libdeflate and a kernel, in half Pillow's time.
+The commonest kind, plain 8-bit RGB or RGBA, is decoded here too, by libdeflate and a kernel, which is faster.
 """
 
 from __future__ import annotations
