@@ -51,4 +51,4 @@ modules = cythonize(
 if targets_only_x86_64() and not os.environ.get("QUANTIZE_NO_AVX2"):
     modules += [avx2_twin(module) for module in modules if module.name != SHARED]
 
-setup(ext_modules=modules, options={"build_ext": {"parallel": os.cpu_count()}})
+setup(ext_modules=modules, options={"build_ext": {"parallel": os.process_cpu_count()}})

@@ -49,7 +49,7 @@ def run(folder: Path) -> None:
         name = f"each of {len(photos)} photos of {np.mean([megapixels(path) for path in photos]):.1f} MP"
         row(name, *map(duration, times.mean(axis=0)), speed, f"{peak(QUANTIZE, sources[0], '-f')[1]:.0f} MB")
         Path("list").write_text("".join(f"{source}\n" for source in sources))
-        theirs = ["xargs", "-a", "list", "-n1", f"-P{os.cpu_count()}", "pngquant", "-f", "--ext", ".out"]
+        theirs = ["xargs", "-a", "list", "-n1", f"-P{os.process_cpu_count()}", "pngquant", "-f", "--ext", ".out"]
         compare(f"a batch of {len(photos)}", [*sources, "-f", "-o", "out/"], theirs)
 
     table("`palettize`, against PyPI's `imagequant`", "input", "palettize", "imagequant", "speed")

@@ -50,7 +50,9 @@ def run(folder: Path) -> None:
     with ProcessPoolExecutor() as pool:
         for k in (4, 8, 16):
             theirs = np.array(list(pool.map(_judge, sources, [f"pngquant {k}"] * len(sources))))
-            peer = seconds("xargs", "-a", "list", "-n1", f"-P{os.cpu_count()}", "pngquant", "-f", "--ext", ".out", k)
+            peer = seconds(
+                "xargs", "-a", "list", "-n1", f"-P{os.process_cpu_count()}", "pngquant", "-f", "--ext", ".out", k
+            )
             for options in (f"-k {k}", f"-k {k} --dither ordered")[: 1 + (k == 8)]:
                 ours = np.array(list(pool.map(_judge, sources, [f"quantize {options}"] * len(sources))))
                 (gain, _, size), error = against(ours, theirs), ours[:, -1].mean() / theirs[:, -1].mean()

@@ -6,6 +6,8 @@ import signal
 import sys
 from contextlib import suppress
 
+lazy from quantize.cli.command import execute
+
 
 def main() -> None:
     # Our own threads each call BLAS, so its pool would only cost start-up time.
@@ -14,8 +16,6 @@ def main() -> None:
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # nothing needs cleaning up yet
     sys.setswitchinterval(5e-4)  # a thread that leaves a kernel gets its turn at Python sooner
     gc.disable()  # imports make many objects and no garbage
-    from quantize.cli.command import execute
-
     status = execute()
     if "distributed" in sys.modules:  # its child processes need an orderly exit
         sys.exit(status)

@@ -1,7 +1,5 @@
 """Checks for single option values. Each takes what a user gave, and returns the value that the library uses."""
 
-from __future__ import annotations
-
 import math
 import os
 import re
@@ -13,8 +11,15 @@ from typing import Any, NamedTuple
 class Check(NamedTuple):
     convert: Callable[[Any], Any]  # returns None for a value that will not do
     expected: str  # completes "must be ..."
-    typed_as: type = str  # what the command line parses it as
+    typed_as: type = str  # what the command line turns its text into: str, int, float or, for a flag, bool
     choices: tuple[str, ...] = ()
+
+    def from_command_line(self, typed: str | bool) -> Any:
+        """The value that was typed. Text that is not of the right type stays text, for `convert` to refuse."""
+        try:
+            return self.typed_as(typed)
+        except ValueError:
+            return typed
 
 
 def _is_flag(value: Any) -> bool:

@@ -1,21 +1,18 @@
 """Running one method, or all of them side by side."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
+lazy import json
 
 from quantize.errors import QuantizeError
 from quantize.options import Method, Options
 
 Record = dict[str, Any]  # one line of a report; docs/formats.md has the keys
-Result = TypeVar("Result")
-AnyOptions = TypeVar("AnyOptions", bound=Options)
 
 
-def run_methods(
+def run_methods[AnyOptions: Options, Result](
     name: str, options: AnyOptions, attempt: Callable[[AnyOptions], Result], measure: Callable[[Result], Record]
 ) -> tuple[dict[str, Result], list[Record], list[str]]:
     """Call `attempt` with the chosen method or, under `compare`, with each. Only `attempt` is timed.
@@ -40,6 +37,4 @@ def run_methods(
 
 
 def report_bytes(records: Iterable[Record]) -> bytes:
-    import json
-
     return "".join(f"{json.dumps(record)}\n" for record in records).encode()

@@ -1,7 +1,5 @@
 """The executor on a Dask cluster. Tasks are stateless, so Dask reruns those of a worker that dies."""
 
-from __future__ import annotations
-
 import logging
 import os
 import time
@@ -9,9 +7,9 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
-from itertools import islice
+from itertools import batched, islice
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import dask
 import distributed
@@ -20,9 +18,6 @@ from PIL import Image
 import quantize
 from quantize import parallel
 from quantize.errors import QuantizeError
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 CONNECT_SECONDS = 5
 WORKER_SECONDS = 8  # how long to wait when there is no worker
@@ -95,14 +90,14 @@ class DaskExecutor:
                 raise
             raise QuantizeError("lost the connection to the scheduler") from None
 
-    def reduce(self, combine: Callable[..., Result], handles: Sequence[Any], **common: Any) -> Result:
+    def reduce[Result](self, combine: Callable[..., Result], handles: Sequence[Any], **common: Any) -> Result:
         futures = handles
         while len(futures) > 1:
-            futures = self.submit(combine, list(map(_Futures, parallel.batched(futures, FAN_IN))), **common)
+            futures = self.submit(combine, [_Futures(list(group)) for group in batched(futures, FAN_IN)], **common)
         result: Result = self.gather(futures)[0]
         return result
 
-    def each(
+    def each[Item, Result](
         self, task: Callable[[Item], Result], items: Sequence[Item], deliver: Callable[[int, Result], None]
     ) -> None:
         pending: deque[Any] = deque()

@@ -1,19 +1,15 @@
 """Map and reduce, on this process's threads or on Dask. Code that is written against `Executor` runs on both."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from quantize import parallel
 from quantize.errors import OptionError
 from quantize.inputs import Input
 from quantize.options import Options
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+lazy from quantize.dask_executor import connect
 
 Handle = Any  # a result that stays where it was computed: the value itself on threads, a future on Dask
 
@@ -33,11 +29,11 @@ class Executor(Protocol):
         """The handles' values, in order."""
         ...
 
-    def reduce(self, combine: Callable[..., Result], handles: Sequence[Handle], **common: Any) -> Result:
+    def reduce[Result](self, combine: Callable[..., Result], handles: Sequence[Handle], **common: Any) -> Result:
         """Combine a list of values into one of the same kind, in an order that depends only on their number."""
         ...
 
-    def each(
+    def each[Item, Result](
         self, task: Callable[[Item], Result], items: Sequence[Item], deliver: Callable[[int, Result], None]
     ) -> None:
         """Call `deliver(place, task(item))` here, for each item in any order, holding few results at a time."""
@@ -60,10 +56,10 @@ class ThreadExecutor:
     def gather(self, handles: Sequence[Handle]) -> list[Any]:
         return list(handles)
 
-    def reduce(self, combine: Callable[..., Result], handles: Sequence[Handle], **common: Any) -> Result:
+    def reduce[Result](self, combine: Callable[..., Result], handles: Sequence[Handle], **common: Any) -> Result:
         return combine(list(handles), **common)
 
-    def each(
+    def each[Item, Result](
         self, task: Callable[[Item], Result], items: Sequence[Item], deliver: Callable[[int, Result], None]
     ) -> None:
         parallel.run(lambda place: deliver(place, task(items[place])), range(len(items)))
@@ -84,8 +80,6 @@ def open_executor(options: Options, inputs: Sequence[Input]) -> Iterator[Executo
             raise OptionError(
                 "scheduler", f"needs files, since workers read the inputs, and {unshared[0]} is a pipe or in memory"
             )
-        from quantize.dask_executor import connect
-
         with connect(options.scheduler) as executor:
             executor.check_files([entry.path for entry in files if entry.path])
             yield executor

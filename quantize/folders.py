@@ -1,7 +1,5 @@
 """The files and images in a folder."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator

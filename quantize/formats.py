@@ -1,7 +1,5 @@
 """Every format that is read or written, one line each. The module that a line names is imported when it is used."""
 
-from __future__ import annotations
-
 import os
 import re
 from importlib import import_module

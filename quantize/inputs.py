@@ -1,13 +1,14 @@
 """An input, whether it is a file, a pipe, bytes or an object in memory, and what kind it is."""
 
-from __future__ import annotations
-
 import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, NamedTuple
+lazy import gzip
+lazy import zlib
+lazy from tempfile import SpooledTemporaryFile
 
 from quantize import formats
 from quantize.errors import QuantizeError, reading
@@ -22,8 +23,6 @@ class RewindablePipe(io.RawIOBase):
     """A pipe that can be read again, because what has come through is kept."""
 
     def __init__(self, pipe: IO[bytes]) -> None:
-        from tempfile import SpooledTemporaryFile
-
         self._pipe, self._kept = pipe, SpooledTemporaryFile(SPOOL_BYTES)  # noqa: SIM115
         self._position = self._length = 0
         self.keeping = True
@@ -173,16 +172,11 @@ def unzipped(file: IO[bytes]) -> IO[bytes]:
     file.seek(0)
     if not zipped:
         return file
-    import gzip
-
     return gzip.GzipFile(fileobj=file, mode="rb")  # type: ignore[return-value]
 
 
 def read_some(file: IO[bytes], size: int) -> bytes:
     """Up to `size` bytes of a file from `unzipped`."""
-    import gzip
-    import zlib
-
     try:
         return file.read(size)
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:

@@ -5,15 +5,13 @@ the library's keywords are their names. `Options.parse` checks a call's keywords
 everything below it reads final values.
 """
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeVar, get_args
+from typing import Any, ClassVar, Literal, NamedTuple, Self, get_args
 
 from quantize import checks, formats
 from quantize.checks import Check
@@ -22,7 +20,6 @@ from quantize.formats import Emit, Kind, OutputFormat
 
 Method = Literal["kmeans", "wu", "octree"]
 Effort = Literal["fast", "default", "best"]
-Loaded = TypeVar("Loaded")
 
 MAX_K = 65_536
 MAX_RANGE = 256  # values of k that one run tries
@@ -212,7 +209,7 @@ class Options:
         """Load the tables that options name, and fill in the defaults that depend on other options."""
         return self
 
-    def _load_tables(self, load: Callable[[Any], Loaded], size: Callable[[Loaded], int]) -> Self:
+    def _load_tables[Loaded](self, load: Callable[[Any], Loaded], size: Callable[[Loaded], int]) -> Self:
         """These options with `map`, `lock` and `init` loaded."""
         tables: dict[str, Any] = {}
         paths = [

@@ -1,7 +1,5 @@
 """Writing outputs so that a failure, at any moment, leaves the old file or the new one."""
 
-from __future__ import annotations
-
 import errno
 import os
 import re
@@ -71,7 +69,7 @@ def _identity(file: str | Path | int | None) -> Identity | None:
     """That of a regular file, through any links; None for anything else."""
     try:
         status = None if file is None else os.stat(file)  # noqa: PTH116 (which takes a descriptor too)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return (status.st_dev, status.st_ino) if status and stat.S_ISREG(status.st_mode) else None
 

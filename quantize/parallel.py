@@ -10,12 +10,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import partial
-from itertools import islice
+from itertools import batched
 from queue import SimpleQueue
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+lazy from concurrent.futures import ThreadPoolExecutor
 
 # Array elements in a shard of simple NumPy work: about a millisecond, which is worth a thread and stays in cache.
 SHARD_CELLS = 1 << 18
@@ -27,8 +24,7 @@ _workers: list[threading.Thread] = []
 
 
 def thread_count() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return _limit.get() or cores or 1
+    return _limit.get() or os.process_cpu_count() or 1
 
 
 def physical_memory() -> float:
@@ -54,14 +50,7 @@ def spans(length: int, size: int = SHARD_CELLS, width: int = 1) -> list[slice]:
     return [slice(length * i // count, length * (i + 1) // count) for i in range(count)]
 
 
-def batched(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
-    """Lists of `size` items in turn, and then the rest."""
-    remaining = iter(items)
-    while batch := list(islice(remaining, size)):
-        yield batch
-
-
-def run(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def run[Item, Result](task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """`[task(item) for item in items]`, on the pool. Raises the earliest item's error."""
     helpers = min(thread_count(), len(items)) - 1 if len(items) > 1 else 0
     if not helpers:
@@ -93,21 +82,19 @@ def run(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     return [results.pop(index) for index in range(len(items))]
 
 
-def stream(task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def stream[Item, Result](task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """`map(task, items)` on the pool, which holds only as many items as there are threads."""
     for batch in batched(items, thread_count()):
         yield from run(task, batch)
 
 
-def ahead(items: Iterable[Item], depth: int = ITEMS_AHEAD) -> Iterator[Item]:
+def ahead[Item](items: Iterable[Item], depth: int = ITEMS_AHEAD) -> Iterator[Item]:
     """The same items, which another thread makes, up to `depth` ahead of the caller."""
     if thread_count() == 1:
         yield from items
         return
-    from concurrent.futures import ThreadPoolExecutor
-
     batches, context = batched(items, 1), copy_context()
-    take: Callable[[], list[Item]] = partial(context.run, lambda: next(batches, []))
+    take: Callable[[], tuple[Item, ...]] = partial(context.run, lambda: next(batches, ()))
     with ThreadPoolExecutor(1, "quantize") as maker:
         coming = [maker.submit(take) for _ in range(depth)]
         while batch := coming.pop(0).result():

@@ -1,7 +1,5 @@
 """What the pictures of a run share. They are drawn by matplotlib, without pyplot or its global state."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Callable
 from pathlib import Path

@@ -3,9 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
 
-Item = TypeVar("Item")
 # What is being counted, such as "passes"; how many more are done; and how many there will be, if a new count begins.
 Listener = Callable[[str, int, int | None], None]
 
@@ -17,7 +15,7 @@ def advance(unit: str, amount: int = 1, total: int | None = None) -> None:
         listener(unit, amount, total)
 
 
-def counted(items: Iterable[Item], unit: str, total: int) -> Iterator[Item]:
+def counted[Item](items: Iterable[Item], unit: str, total: int) -> Iterator[Item]:
     """The same items, each of which is reported as one more of about `total`."""
     advance(unit, 0, total)
     for item in items:

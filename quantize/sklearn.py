@@ -1,7 +1,5 @@
 """An estimator that stands in for scikit-learn's `KMeans`. It needs the `sklearn` extra."""
 
-from __future__ import annotations
-
 import math
 import warnings
 from numbers import Integral

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+lazy import chardet
+
 LISTED_NAMES, LISTED_FIRST, LISTED_LENGTH = 12, 6, 40  # a message shows up to 12 names, or else the first 6
 
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
@@ -10,8 +12,6 @@ _CONTROLS = "[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\ud
 
 
 def encoding_of(data: bytes) -> str:
-    import chardet
-
     # DOS ends text with Ctrl-Z, which would make it look binary.
     return chardet.detect(data.replace(b"\x1a", b" "), include_encodings=_ENCODINGS)["encoding"] or "utf-8"
 

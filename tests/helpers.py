@@ -82,11 +82,10 @@ def oklab(colors):
 
 
 def opened(source):
-    return (
-        source
-        if isinstance(source, Image.Image)
-        else Image.open(io.BytesIO(source) if isinstance(source, bytes) else source)
-    )
+    """A path or bytes as a Pillow image, which holds no file open."""
+    if isinstance(source, Image.Image):
+        return source
+    return Image.open(io.BytesIO(source if isinstance(source, bytes) else Path(source).read_bytes()))
 
 
 def rgba(source):

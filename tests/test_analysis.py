@@ -186,7 +186,6 @@ def test_no_single_point_gains_by_moving(seed):
     assert (freed <= added.min(axis=1) * (1 + 1e-5)).all()
 
 
-@pytest.mark.oldest
 @pytest.mark.filterwarnings("ignore")
 def test_the_estimator_passes_the_checks_that_scikit_learns_own_does():
     excused = {f"check_sample_weight_equivalence_on_{kind}_data": "seeding is random" for kind in ("dense", "sparse")}

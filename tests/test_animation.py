@@ -56,7 +56,7 @@ def blurred_error(shown, source, side=8):
     return np.abs(steps[..., : height * side, : width * side, :].reshape(-1, height, side, width, side, 3).mean((2, 4)))
 
 
-@pytest.mark.parametrize("seed", [*(pytest.param(seed, marks=pytest.mark.oldest) for seed in range(5)), *range(5, 25)])
+@pytest.mark.parametrize("seed", range(25))
 def test_few_colors_play_exactly_in_every_format(seed):
     clip = sprites(np.random.default_rng(seed))
     for form in FORMS:

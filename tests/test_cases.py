@@ -38,7 +38,6 @@ def test_every_row_of_the_expectations_is_checked():
 
 
 @having("stripes")
-@pytest.mark.oldest
 def test_stripes_look_as_they_should(case):
     for k in case["k"]:
         pixels = in_srgb(reduce_image(CASES / case["file"], k).data)

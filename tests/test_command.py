@@ -1,6 +1,7 @@
 """Batches, pipes, terminals and safe writes."""
 
 import os
+import re
 import resource
 import shutil
 import signal
@@ -160,7 +161,6 @@ def test_a_closed_pipe_ends_quietly_even_on_endless_input(run):
     assert (done.stdout, done.stderr) == (b"1,2,0\n", b"")
 
 
-@pytest.mark.oldest
 def test_on_a_terminal(run, assets):
     status, shown = on_terminal()
     assert status == 0 and b"Clustering" in shown and b"dither" in shown
@@ -169,7 +169,8 @@ def test_on_a_terminal(run, assets):
     assert b"\x1b[38;2;" in on_terminal(MARBLE, "-k", 5, "--emit", "table")[1]
     assert b"3/3" in on_terminal("assets", "-o", "dist/")[1]
     Path("in.csv").write_text("note,x\n\x1b[2J,1\n")
-    assert b"\x1b" not in on_terminal("in.csv", "-k", 1, "--emit", "labels")[1]
+    shown = on_terminal("in.csv", "-k", 1, "--emit", "labels")[1]  # a progress bar may add escapes of its own
+    assert b"[2J,1,0" in shown and b"\x1b[2J" not in shown
 
 
 @pytest.mark.parametrize(
@@ -213,7 +214,6 @@ def test_a_closed_stdout_gets_one_line(refused):
     assert "cannot write to stdout" in refused(POINTS, "-k", 2, preexec_fn=lambda: os.close(1))
 
 
-@pytest.mark.oldest
 def test_h_is_one_screen_and_help_has_every_option(run):
     brief, full = run("-h").stdout.decode(), run("--help", env={**os.environ, "COLUMNS": "200"}).stdout.decode()
     assert len(brief.splitlines()) <= 45 and max(map(len, brief.splitlines())) <= 80
@@ -221,7 +221,6 @@ def test_h_is_one_screen_and_help_has_every_option(run):
     assert all(flag(name) in full for name in all_options())
 
 
-@pytest.mark.oldest
 def test_colors_is_another_name_for_k(run):
     assert run(MARBLE, "--colors", 5, "--format", "hex").stdout == run(MARBLE, "-k", 5, "--format=HEX").stdout
 
@@ -240,6 +239,28 @@ def test_one_long_job_shows_progress_on_a_terminal(run):
     assert status == 0 and b"0,1,2,3000000" in shown
 
 
+def test_the_full_help_shows_no_python_types(run):
+    shown = run("--help", env={**os.environ, "COLUMNS": "200"}).stdout.decode()
+    assert "quantize [OPTIONS] [INPUT]...\n" in re.sub(" +\n", "\n", shown)
+    assert "--in-place" in shown
+    assert not re.search(r"<\w", shown)
+
+
+def test_values_are_the_same_when_typer_converts_them(run):
+    arguments = ["-k", "2", "--seed", "3", "--tol", "1e-3", "--header"]
+    program = (
+        "import typer.core, quantize.cli.command as command, quantize.__main__ as entry;"
+        "command._CommandWithoutConversion = typer.core.TyperCommand; entry.main()"
+    )
+    done = subprocess.run([sys.executable, "-c", program, POINTS, *arguments], capture_output=True, check=True)
+    assert done.stdout == run(POINTS, *arguments).stdout
+
+
+@pytest.mark.parametrize(("option", "typed"), [("--seed", "1.5"), ("--seed", "x"), ("--tol", "1,5"), ("--tol", "")])
+def test_a_value_of_the_wrong_type_is_refused_in_our_words(refused, option, typed):
+    assert re.search(rf"{option} must be a .*number.*, not '{typed}'", refused(POINTS, "-k2", option, typed, status=2))
+
+
 def test_quiet_and_version(run):
     assert run("-k", 2, "-q", stdin=FOUR.encode()).err == ""
     assert run("--version").stdout.decode() == f"quantize {quantize.__version__}\n"
@@ -249,7 +270,15 @@ def test_quiet_and_version(run):
 def test_nothing_heavy_is_imported_unless_it_is_used(run, source, unwanted):
     log = run(source, "-k", 5, "-o", "out", env={**os.environ, "PYTHONPROFILEIMPORTTIME": "1"}).err
     imported = {line.split("|")[-1].strip() for line in log.splitlines()}
-    assert "numpy" in imported and not imported & {unwanted, "rich", "dask", "distributed", "matplotlib", "pandas"}
+    assert "numpy" in imported and not imported & {
+        unwanted,
+        "pydantic",
+        "rich",
+        "dask",
+        "distributed",
+        "matplotlib",
+        "pandas",
+    }
 
 
 @pytest.mark.parametrize(
@@ -263,7 +292,6 @@ def test_a_missing_extra_says_how_to_install_it(option, module, extra):
 
 
 @pytest.mark.parametrize("width", [0, 1, 2, 5])
-@pytest.mark.oldest
 def test_plots_are_drawn_with_names_as_text(run, width):
     if width:
         np.savetxt(

@@ -15,8 +15,6 @@ from PIL import Image
 from quantize import QuantizeError, kernels, outputs, reduce_image
 from quantize.image.read import pillow_internals
 
-pytestmark = pytest.mark.oldest
-
 
 def test_private_names_of_other_libraries_stay_in_one_place():
     private = re.compile(

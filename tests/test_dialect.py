@@ -83,7 +83,6 @@ def test_any_other_bytes_give_finite_numbers_or_one_clear_line(seed):
         ("0,0\n+0,2e0\n1E1,10.\n10,12", "x1 x2"),
     ],
 )
-@pytest.mark.oldest
 def test_forms_that_people_have(text, names):
     assert read(text) == (tuple(names.split()), FOUR)
 
@@ -173,7 +172,6 @@ def test_a_last_row_that_is_a_sum_by_chance_is_kept(rows):
 @pytest.mark.parametrize(
     "array", [np.array(FOUR), np.asfortranarray(FOUR, np.float32), np.array([*FOUR, [np.nan, 1]], ">f8")]
 )
-@pytest.mark.oldest
 def test_npy(array):
     buffer = io.BytesIO()
     np.save(buffer, array)

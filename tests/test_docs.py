@@ -51,7 +51,6 @@ def test_the_commands_run(readers_folder, page):
     assert page == "animation.md" or (b"cluster,x,y,count" in done.stdout and b"cluster,hex" in done.stdout)
 
 
-@pytest.mark.oldest
 def test_the_library_page_is_true(readers_folder):
     text = (DOCS / "library.md").read_text(encoding="utf-8").replace("```", "")
     outcome = doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(text, {}, "library.md", None, 0))

@@ -145,7 +145,6 @@ def test_an_animation_for_a_device_has_its_colors():
 
 
 @pytest.mark.parametrize(("k", "depth"), [(2, 1), (3, 2), (6, 4), (16, 4), (17, 8), (256, 8)])
-@pytest.mark.oldest
 def test_bmp_and_bin_hold_the_indices(k, depth):
     photo = small_photo().resize((131, 99))
     colors = reduce_image(photo, k, dither="none").palette

@@ -73,7 +73,6 @@ def test_each_folder_is_an_animation_and_an_animation_stays_its_own(run, stills)
 
 
 @pytest.mark.parametrize("form", ["PNG", "JPEG", "PPM", "BMP", "WEBP", "GIF"])
-@pytest.mark.oldest
 def test_a_stream_of_any_format_is_split_and_one_that_is_cut_is_refused(monkeypatch, form):
     monkeypatch.setattr("quantize.image.read.sequence.FIRST_READ_BYTES", 100)
     pictures = [encoded(small_photo().rotate(angle), form) for angle in (0, 90, 180)]
@@ -116,7 +115,6 @@ def test_fps_resamples_an_animation_and_keeps_its_length(fps, shown, durations):
     assert levels(reduce_image(source, fps=fps).data) == (shown, durations)
 
 
-@pytest.mark.oldest
 def test_width_scales_down_without_aliasing_or_fringes_and_never_up(run):
     stripes = np.tile(np.array([0, 255], np.uint8), (60, 150))
     assert np.abs(rgba(reduce_image(stripes, width=70).data)[:, 3:-3, 0].astype(int) - 128).max() <= 2
@@ -160,7 +158,6 @@ def test_containers_keep_every_frame_and_its_time(form, codec):
     assert np.abs(shown - np.arange(8) * 30).max() <= 3 and durations == [100] * 8
 
 
-@pytest.mark.oldest
 def test_a_variable_rate_keeps_its_times():
     data = video([gray(at * 60) for at in range(4)], 10, times=[0, 1, 9, 11], bf="0")
     assert levels(reduce_image(data).data)[1][:3] == [100, 800, 200]
@@ -168,7 +165,6 @@ def test_a_variable_rate_keeps_its_times():
 
 @pytest.mark.parametrize("full", [False, True])
 @pytest.mark.parametrize(("code", "red", "blue"), [(1, 0.2126, 0.0722), (6, 0.299, 0.114), (9, 0.2627, 0.0593)])
-@pytest.mark.oldest
 def test_the_color_matrix_and_range_are_respected(code, red, blue, full):
     def tag(stream):
         stream.codec_context.colorspace, stream.codec_context.color_range = code, 1 + full
@@ -185,7 +181,6 @@ def test_an_untagged_matrix_goes_by_size_as_in_players(height, red, blue):
 
 @pytest.mark.parametrize("mirrored", [False, True])
 @pytest.mark.parametrize("turns", range(4))
-@pytest.mark.oldest
 def test_rotation_and_pixel_shape_are_respected(turns, mirrored):
     def tag(stream):
         stream.set_display_rotation(90 * turns, hflip=mirrored)
@@ -198,7 +193,6 @@ def test_rotation_and_pixel_shape_are_respected(turns, mirrored):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.oldest
 def test_a_video_whose_tags_are_not_utf8_is_read_without_a_warning():
     data = video([gray(40), gray(200)], prepare=lambda stream: stream.metadata.update(handler_name="caf@@"))
     assert b"caf@@" in data
@@ -206,7 +200,6 @@ def test_a_video_whose_tags_are_not_utf8_is_read_without_a_warning():
 
 
 @pytest.mark.parametrize(("transfer", "gray_card", "paper"), [(16, 0.38, 0.58), (18, 0.38, 0.75)])
-@pytest.mark.oldest
 def test_hdr_keeps_the_levels_of_bt_2408(transfer, gray_card, paper):
     def tag(stream):
         context = stream.codec_context
@@ -217,7 +210,6 @@ def test_hdr_keeps_the_levels_of_bt_2408(transfer, gray_card, paper):
     assert np.abs(centers(reduce_image(data).data)[:4] - [[0], [100], [238], [255]]).max() <= 5  # 0, 26 and 203 nits
 
 
-@pytest.mark.oldest
 def test_a_burst_of_fast_frames_is_resampled_though_the_mean_rate_is_low():
     data = video([gray(at * 20) for at in range(12)], 120, times=[*range(11), 240], bf="0")
     assert sum(levels(reduce_image(data).data)[1]) == pytest.approx(2000, abs=60)

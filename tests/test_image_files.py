@@ -57,7 +57,6 @@ def test_damaged_files_decode_or_raise_our_error(form):
 
 
 @pytest.mark.parametrize("depth", [1, 2, 4, 8, 16])
-@pytest.mark.oldest
 def test_gray_of_any_depth_is_scaled_and_its_key_is_matched_as_stored(depth):
     top = 2**depth - 1
     samples = [0, top, 1, top - 1, top // 3, 1, 0, 0]
@@ -68,7 +67,6 @@ def test_gray_of_any_depth_is_scaled_and_its_key_is_matched_as_stored(depth):
     ]
 
 
-@pytest.mark.oldest
 def test_a_16_bit_color_key_needs_its_low_bytes_too():
     line = struct.pack(">6H", 0x1234, 0, 0, 0x1235, 0, 0)
     pixels = decode(io.BytesIO(make_png(2, 1, 16, 2, b"\0" + line, tRNS=line[:6])))[0]
@@ -77,7 +75,6 @@ def test_a_16_bit_color_key_needs_its_low_bytes_too():
 
 @pytest.mark.parametrize("turn", range(1, 9))
 @pytest.mark.parametrize("form", ["PNG", "WEBP", "TIFF"])
-@pytest.mark.oldest
 def test_orientation_is_applied(turn, form):
     stored = np.arange(18, dtype=np.uint8).reshape(2, 3, 3) * 9
     exif = Image.Exif()
@@ -103,7 +100,6 @@ def test_a_corrupt_compressed_tiff_gets_only_our_line(refused):
     assert "damaged" in refused(stdin=data[:500] + b"\xff" * 4000 + data[4500:])
 
 
-@pytest.mark.oldest
 def test_an_editors_long_history_is_no_obstacle():
     history = b"XML:com.adobe.xmp\0\0" + zlib.compress(b"<edit/>" * 500_000)
     assert decode(io.BytesIO(make_png(1, 1, 8, 0, b"\0\x07", zTXt=history)))[0].tolist() == [[[7, 7, 7, 255]]]
@@ -115,7 +111,6 @@ def test_a_size_past_the_limit_is_refused_from_the_header(refused):
 
 @pytest.mark.parametrize("entries", [1, 2, 3, 4, 5, 16, 17, 255, 256])
 @pytest.mark.parametrize("clear", [False, True])
-@pytest.mark.oldest
 def test_the_encoders_round_trip_through_pillow(entries, clear):
     chance = np.random.default_rng(entries)
     colors = np.column_stack([chance.integers(0, 256, (entries, 3)), np.full(entries, 255)]).astype(np.uint8)
@@ -184,7 +179,6 @@ def test_an_indexed_image_lends_its_palette(run):
         b"cluster,hex,r,g,b,a\n0,#ff0000,,,,\n1,,0,0,255,255\n",
     ],
 )
-@pytest.mark.oldest
 def test_palettes_as_people_save_them(tmp_path, data):
     (tmp_path / "colors").write_bytes(data)
     assert as_palette(tmp_path / "colors").tolist() == [[255, 0, 0, 255], [0, 0, 255, 255]]

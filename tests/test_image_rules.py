@@ -67,7 +67,6 @@ def random_gif(generator, size=12):
 
 
 @pytest.mark.parametrize("seed", range(60))
-@pytest.mark.oldest
 def test_gif_frames_are_composed_as_browsers_do_and_written_so(seed):
     data, shown = random_gif(np.random.default_rng(seed))
     np.testing.assert_array_equal(decode(data), shown)
@@ -76,7 +75,6 @@ def test_gif_frames_are_composed_as_browsers_do_and_written_so(seed):
         np.testing.assert_array_equal(written * (written[..., 3:] > 0), shown)
 
 
-@pytest.mark.oldest
 def test_an_animation_too_large_to_keep_is_decoded_again_to_the_same_bytes(monkeypatch):
     stills = [small_photo().rotate(angle) for angle in (0, 5, 10)]
     data = encoded(stills[0], "PNG", save_all=True, append_images=stills[1:], duration=40)
@@ -97,7 +95,6 @@ SAMPLE_FILES = [
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("path", sorted(SAMPLE_FILES), ids=lambda path: path.name)
-@pytest.mark.oldest
 def test_our_container_parsers_give_frames_or_our_error_on_any_damage(path):
     generator, data = np.random.default_rng(0), path.read_bytes()
     for _ in range(25):
@@ -110,14 +107,12 @@ def test_our_container_parsers_give_frames_or_our_error_on_any_damage(path):
 
 
 @pytest.mark.parametrize("form", ["PNG", "JPEG", "GIF", "WEBP", "AVIF", "TIFF", "BMP", "PPM"])
-@pytest.mark.oldest
 def test_pictures_in_a_row_are_refused(form):
     with pytest.raises(QuantizeError, match="several pictures in a row"):
         reduce_image(encoded(small_photo(), form) + encoded(small_photo().rotate(90), form))
 
 
 @pytest.mark.parametrize("declared", [0, 1, 2, 9])
-@pytest.mark.oldest
 def test_an_apng_gives_the_frames_that_it_has_whatever_it_declares(declared):
     data = (CASES / "anim.png").read_bytes()
     at = data.index(b"acTL")
@@ -127,7 +122,6 @@ def test_an_apng_gives_the_frames_that_it_has_whatever_it_declares(declared):
     )
 
 
-@pytest.mark.oldest
 def test_an_apng_that_lacks_a_frame_is_refused():
     data = (CASES / "anim.png").read_bytes()
     _, second, third = (found.start() - 4 for found in re.finditer(b"fcTL", data))
@@ -148,14 +142,12 @@ TAGS = {
 @pytest.mark.parametrize(
     "names", [names for count in (1, 2, 4) for names in itertools.combinations(TAGS, count)], ids="+".join
 )
-@pytest.mark.oldest
 def test_color_chunks_have_one_order_of_precedence(names):
     data = make_png(1, 1, 8, 2, b"\0\xc8\x50\x3c", **{name: TAGS[name][0] for name in reversed(names)})
     for source in (data, reduce_image(data).data):
         assert_stripes(rgba(reduce_image(source, format="gif").data), [TAGS[names[0]][1]], 2)
 
 
-@pytest.mark.oldest
 def test_avif_plays_come_from_its_edit_list():
     stills = [small_photo(), small_photo().rotate(90)]
     data = bytearray(encoded(stills[0], "AVIF", save_all=True, append_images=stills[1:], duration=100))
@@ -167,7 +159,6 @@ def test_avif_plays_come_from_its_edit_list():
     assert opened(reduce_image(bytes(data)).data).info["loop"] == 1
 
 
-@pytest.mark.oldest
 def test_an_avif_is_cropped_and_then_turned():
     """The file is 16 x 8, with stripes of red, green, blue and white. Its crop keeps green and blue."""
     pixels = decode(FAULTS / "cropped.avif")[0]
@@ -184,7 +175,6 @@ def bmp_v5(pixels, compression, profile=b""):
 
 
 @pytest.mark.parametrize("compression", [0, 3])
-@pytest.mark.oldest
 def test_a_bmp_has_its_alpha_and_its_profile(compression):
     assert decode(bmp_v5([[9, 8, 7, 255], [1, 2, 3, 100]], compression)).tolist() == [
         [[[9, 8, 7, 255], [1, 2, 3, 100]]]
@@ -195,7 +185,6 @@ def test_a_bmp_has_its_alpha_and_its_profile(compression):
     )
 
 
-@pytest.mark.oldest
 def test_an_uncompressed_ycbcr_tiff_is_converted():
     assert_stripes(
         decode(encoded(Image.new("RGB", (8, 8), (200, 80, 60)).convert("YCbCr"), "TIFF"))[0], [[200, 80, 60]], 2
@@ -204,7 +193,6 @@ def test_an_uncompressed_ycbcr_tiff_is_converted():
 
 @pytest.mark.parametrize("form", ["PNG", "GIF", "BMP", "TIFF"])
 @pytest.mark.parametrize("written", ["png", "gif"])
-@pytest.mark.oldest
 def test_an_indexed_input_keeps_its_palette_and_its_indices(form, written):
     image = Image.fromarray(np.array([[3, 1, 0], [5, 5, 2]], np.uint8))
     image.putpalette([9, 9, 9, 200, 0, 0, 1, 2, 3, 200, 0, 0, 7, 7, 7, 0, 99, 0, 4, 4, 4, 8, 8, 8])
@@ -214,7 +202,6 @@ def test_an_indexed_input_keeps_its_palette_and_its_indices(form, written):
     assert len(reduce_image(data, 3).palette) == 3
 
 
-@pytest.mark.oldest
 def test_an_indexed_animation_keeps_its_palette():
     np.testing.assert_array_equal(
         palette(reduce_image(CASES / "anim_patches.gif").data), palette(CASES / "anim_patches.gif")
@@ -265,7 +252,6 @@ def test_an_accent_of_8_pixels_a_side_survives_wherever_it_stands(seed):
         ("ff000080\nff102030\n", [[255, 0, 0, 128], [255, 16, 32, 48]]),
     ],
 )
-@pytest.mark.oldest
 def test_paint_nets_palettes_have_alpha_first_and_ours_last(tmp_path, text, colors):
     (tmp_path / "colors.txt").write_text(text)
     assert as_palette(tmp_path / "colors.txt").tolist() == colors
@@ -284,7 +270,6 @@ def test_max_error_bounds_what_is_written_or_the_run_is_refused(options):
 @pytest.mark.parametrize(
     ("given", "played", "slower"), [(0, 100, False), (10, 100, False), (15, 20, True), (20, 20, False)]
 )
-@pytest.mark.oldest
 def test_a_gif_plays_as_browsers_play_its_source(given, played, slower):
     stills = [small_photo().rotate(angle) for angle in (0, 90, 180)]
     picture = reduce_image(encoded(stills[0], "PNG", save_all=True, append_images=stills[1:], duration=given), 4, "gif")

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 from helpers import CASES, TESTS, encoded, opened, rgba, screenshot, small_photo
-from PIL import Image
 
 from quantize import OptionError, reduce_image
 
@@ -102,4 +101,4 @@ def test_the_pre_commit_hook_runs(run):
     command, *options = shlex.split(hook.partition("entry:")[2].splitlines()[0])
     screenshot().save("a.png")
     run(*options, "a.png")
-    assert command == "quantize" and Image.open("a.png").mode == "P"
+    assert command == "quantize" and opened("a.png").mode == "P"

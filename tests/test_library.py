@@ -102,11 +102,12 @@ def test_the_command_and_the_library_agree_over_random_options(run, seed):
     sorted(path for path in CASES.iterdir() if path.suffix in (".png", ".jpg", ".tif", ".gif", ".webp")),
     ids=lambda path: path.name,
 )
-@pytest.mark.oldest
-def test_a_pillow_image_gives_what_its_file_does_every_time(path):
+def test_a_pillow_image_gives_what_its_file_does_every_time(path, request):
     try:
-        image, expected = Image.open(path), reduce_image(path, 16, max_pixels=10**6)
-    except (OSError, QuantizeError):
+        image = Image.open(path)
+        request.addfinalizer(image.close)
+        expected = reduce_image(path, 16, max_pixels=10**6)
+    except OSError, QuantizeError:
         with pytest.raises(QuantizeError):
             reduce_image(path.read_bytes(), 16, max_pixels=10**6)
         return
@@ -118,7 +119,7 @@ def test_a_pillow_image_gives_what_its_file_does_every_time(path):
 
 
 def test_locked_colors_mean_srgb_in_the_library_too():
-    for image in (Image.open(CASES / "gama_linear.png"), Image.open(CASES / "gama_linear.png").copy()):
+    for image in (opened(CASES / "gama_linear.png"), opened(CASES / "gama_linear.png").copy()):
         assert np.unique(rgba(palettize(image, lock="#000000"))[..., 0]).tolist() == [137, 188, 225]
         assert fit_palette(image)[:, 0].tolist() == [137, 188, 225]
 
@@ -153,7 +154,6 @@ def test_palettize_takes_an_animations_current_frame():
     assert image.tell() == 1
 
 
-@pytest.mark.oldest
 def test_what_palettize_returns_saves_rightly_as_png_and_as_gif():
     image = palettize(MARBLE, 64)
     np.testing.assert_array_equal(rgba(encoded(image, "PNG")), rgba(image))
@@ -166,7 +166,6 @@ def test_what_palettize_returns_saves_rightly_as_png_and_as_gif():
 
 
 @pytest.mark.parametrize("name", ["out.png", "out.gif", "out.gpl", "out.raw", "out"])
-@pytest.mark.oldest
 def test_a_picture_saves_what_the_command_writes_to_that_name(run, name):
     run(MARBLE, "-k", 9, "-o", name)
     reduce_image(MARBLE, 9).save(f"again-{name}")
@@ -185,7 +184,6 @@ def test_shared_images_get_the_commands_bytes(run):
     assert reduce_images(["photo.png", MARBLE], 5, shared=True, emit="table")[1].data == listed
 
 
-@pytest.mark.oldest
 def test_a_table_gives_the_same_model_in_any_form():
     frame = pd.read_csv(POINTS).assign(id=np.arange(8000), name="p", mixed=[1, "a", "b", "c"] * 2000)
     frame.loc[5, "x"] = np.nan
@@ -285,7 +283,6 @@ def test_an_option_error_carries_its_field():
     assert raised.value.message(str.upper).startswith("MAX_SIZE ") and str(raised.value).endswith(" max_error")
 
 
-@pytest.mark.oldest
 def test_the_library_prints_nothing_and_changes_no_state_of_the_process(tmp_path):
     program = f"""
 import csv, gc, logging, os, signal, warnings, matplotlib, threadpoolctl, numpy, pyarrow.csv, quantize

@@ -2,7 +2,7 @@ import io
 
 import numpy as np
 import pytest
-from helpers import CASES, MARBLE, PHOTO, distinct, mse, oklab, palette, rgba, small_photo, squared_distances
+from helpers import CASES, MARBLE, PHOTO, distinct, mse, oklab, opened, palette, rgba, small_photo, squared_distances
 from PIL import Image, ImageFilter
 
 import quantize
@@ -22,7 +22,7 @@ MODES = [
 
 
 def case(name):
-    return Image.open(CASES / name)
+    return opened(CASES / name)
 
 
 def png_size(image):
@@ -35,7 +35,7 @@ def png_size(image):
 @pytest.mark.parametrize("k", [2, 3, 17, 256])
 @pytest.mark.parametrize("source", [CASES / "ramp_k_sweep.png", MARBLE], ids=["opaque", "alpha"])
 def test_at_most_k_colors_are_written_all_are_used_and_full_and_zero_alpha_stay(source, k, options):
-    result = palettize(Image.open(source), k, **options)
+    result = palettize(opened(source), k, **options)
     before, after = rgba(source), rgba(result)
     assert len(palette(result)) == len(distinct(after)) <= k
     assert len(distinct(after)) >= 0.9 * k or "lossy" in options
@@ -69,7 +69,7 @@ def test_no_dither_is_the_exact_nearest_entry(space, convert):
 
 
 def test_the_methods_beat_each_other_and_pillows():
-    photo = Image.open(PHOTO)
+    photo = opened(PHOTO)
     ours = {
         method: mse(photo, palettize(photo, method=method, space="srgb", dither="none"))
         for method in ("kmeans", "wu", "octree")
@@ -96,7 +96,7 @@ def test_strips_leave_no_seam_and_threads_change_nothing():
 
 
 def test_bytes_fall_steadily_with_lossy():
-    sizes = [png_size(palettize(Image.open(PHOTO), lossy=lossy)) for lossy in range(0, 101, 10)]
+    sizes = [png_size(palettize(opened(PHOTO), lossy=lossy)) for lossy in range(0, 101, 10)]
     assert sizes == sorted(set(sizes), reverse=True) and sizes[5] < 0.75 * sizes[0]
 
 
@@ -119,7 +119,7 @@ def test_edges_get_no_fringe_and_hidden_colors_cost_nothing():
     np.testing.assert_array_equal(
         rgba(palettize(case("alpha_hidden_noise.png"), 4)), rgba(case("alpha_hidden_noise.png"))
     )
-    assert palette(palettize(Image.open(MARBLE), 30))[0, 3] == 0
+    assert palette(palettize(opened(MARBLE), 30))[0, 3] == 0
 
 
 @pytest.mark.parametrize("dither", ["diffusion", "ordered", "none"])
@@ -134,7 +134,7 @@ def test_a_small_accent_survives(seed):
 
 
 def test_an_accent_survives_in_a_large_photo():
-    photo = Image.open(PHOTO).resize((1400, 1400))
+    photo = opened(PHOTO).resize((1400, 1400))
     photo.paste((0, 255, 0), (700, 700, 706, 706))
     assert np.abs(rgba(palettize(photo, 32))[703, 703, :3].astype(int) - (0, 255, 0)).max() <= 10
 
@@ -164,7 +164,7 @@ def test_a_supplied_palette_keeps_order_duplicates_and_unused_slots():
 
 
 def test_locked_entries_come_first_and_the_rest_are_fitted_around_them():
-    result = palette(palettize(Image.open(MARBLE), 9, lock="#ff00ff,#000000"))
+    result = palette(palettize(opened(MARBLE), 9, lock="#ff00ff,#000000"))
     assert (
         result[:3].tolist() == [[255, 0, 255, 255], [0, 0, 0, 255], [0, 0, 0, 0]]
         and len(np.unique(result, axis=0)) == 9
@@ -196,12 +196,12 @@ def test_merge_is_in_oklab_times_100():
 
 
 def test_merging_everything_still_leaves_the_picture_visible():
-    assert palette(palettize(Image.open(MARBLE), merge=500))[:, 3].tolist() == [0, 255]
+    assert palette(palettize(opened(MARBLE), merge=500))[:, 3].tolist() == [0, 255]
 
 
 @pytest.mark.parametrize("size", [(1, 3000), (3000, 1), (40_000, 3), (3, 40_000)])
 def test_extreme_shapes(size):
-    image = Image.open(PHOTO).resize(size)
+    image = opened(PHOTO).resize(size)
     assert mse(image, palettize(image, effort="best")) < 40
 
 
@@ -215,9 +215,9 @@ def test_any_mode_is_taken_and_left_alone(mode):
 
 
 def test_one_palette_can_be_fitted_saved_and_applied(tmp_path):
-    colors = quantize.fit_palette([small_photo(), Image.open(MARBLE)], 20)
+    colors = quantize.fit_palette([small_photo(), opened(MARBLE)], 20)
     quantize.save_palette(colors, tmp_path / "both.gpl")
-    np.testing.assert_array_equal(palette(palettize(Image.open(MARBLE), map=tmp_path / "both.gpl")), colors)
+    np.testing.assert_array_equal(palette(palettize(opened(MARBLE), map=tmp_path / "both.gpl")), colors)
 
 
 @pytest.mark.parametrize(
@@ -235,7 +235,7 @@ def test_one_palette_can_be_fitted_saved_and_applied(tmp_path):
 )
 def test_wrong_arguments_are_refused(options, message):
     with pytest.raises(QuantizeError, match=message):
-        palettize(Image.open(MARBLE), **options)
+        palettize(opened(MARBLE), **options)
 
 
 def test_a_wholly_transparent_image_needs_room_beside_the_locked_colors():

@@ -37,7 +37,6 @@ SCORES = [
 ]
 
 
-@pytest.mark.oldest
 @pytest.mark.parametrize(("source", "height", "width", "kind", "expected"), SCORES)
 def test_the_metric_agrees_with_its_reference(source, height, width, kind, expected):
     pixels = np.ascontiguousarray(rgba(source)[-height:, :width])

@@ -178,7 +178,6 @@ def test_what_cannot_work_on_a_cluster_is_refused(refused, remote):
     assert "is a pipe" in refused("-k", 2, *remote, stdin=FOUR.encode(), status=2)
 
 
-@pytest.mark.oldest
 def test_the_embedded_cluster_listens_on_loopback_alone_and_has_no_dashboard():
     arguments = [*COMMAND, POINTS, "-k", "5", "--scheduler", "local", "--threads", "2", "-q"]
     listening = set()

@@ -19,7 +19,6 @@ from helpers import blobs
 from quantize import QuantizeError, reduce_table
 from quantize.table.sources import jsonl
 
-pytestmark = pytest.mark.oldest
 SHEETS = Path(__file__).parent / "sheets"
 
 

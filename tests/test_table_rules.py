@@ -53,7 +53,6 @@ MANY = "1.5,2\n" * 300_000  # several blocks
         ("x,y\nUSD 1,1.0d+1\nUSD 3,+ 12\nUSD 101,\uff15\uff10\nUSD 103,52\n", "x y"),
     ],
 )
-@pytest.mark.oldest
 def test_what_stands_around_the_rows_is_not_data(text, names):
     assert read(text) == (tuple(names.split()), ROWS)
 

@@ -188,7 +188,6 @@ def npz(matrix, **options):
     return file.getvalue()
 
 
-@pytest.mark.oldest
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 def test_sparse_documents_find_their_topics_in_any_form(metric):
     matrix, topic = documents()

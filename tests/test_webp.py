@@ -9,8 +9,6 @@ from PIL import Image
 
 from quantize import QuantizeError, reduce_image
 
-pytestmark = pytest.mark.oldest
-
 
 @pytest.mark.parametrize("effort", ["fast", "default", "best"])
 def test_a_still_holds_exactly_our_pixels(effort):

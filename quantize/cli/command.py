@@ -7,14 +7,28 @@ import threading
 from typing import Any
 
 import typer
+from typer.core import TyperCommand
 
 from quantize import __version__, outputs
 from quantize.cli import console, help
 from quantize.cli.flags import COMMAND_OPTIONS, Request, UsageError, all_options, flag, flags
 from quantize.errors import OptionError, OptionFileError
 from quantize.options import Declaration
+lazy from quantize.cli.run import run
 
 SIGNAL_POLL_SECONDS = 0.2  # Windows delivers no signal to a thread that waits without a timeout
+
+
+class _CommandWithoutConversion(TyperCommand):
+    """Hands on each value as it was typed, which spares a run the 90 ms in which Typer imports pydantic to convert it.
+
+    `process_value` is undocumented. Every option is text or a flag, so if Typer stops calling it, only time is lost.
+    """
+
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        super().__init__(*arguments, **keywords)
+        for parameter in self.params:
+            parameter.process_value = lambda ctx, value: value  # type: ignore[method-assign]
 
 
 def _parameter(name: str, declared: Declaration) -> inspect.Parameter:
@@ -26,34 +40,45 @@ def _parameter(name: str, declared: Declaration) -> inspect.Parameter:
         rich_help_panel=declared.section,
         show_default=False,
     )
-    return inspect.Parameter(
-        name, inspect.Parameter.KEYWORD_ONLY, default=option, annotation=declared.check.typed_as | None
-    )
+    annotation = (bool if declared.check.typed_as is bool else str) | None
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=option, annotation=annotation)
 
 
-def _request(inputs: list[str] | None, **options: Any) -> Request:
-    """Reduce an image to a palette, or a table of points to centroids."""
+def _request(context: typer.Context, inputs: list[str] | None, **options: Any) -> Request:
+    """What was asked for. Help and the version are shown here, and end the run."""
     own = {name: options.pop(name) for name in COMMAND_OPTIONS}
+    if own["full_help"]:
+        typer.echo(context.get_help())
+        raise typer.Exit
     if own["version"]:
         typer.echo(f"quantize {__version__}")
         raise typer.Exit
     if own["brief_help"] or (not inputs and (sys.stdin is None or sys.stdin.isatty())):
         typer.echo(help.brief())
         raise typer.Exit(2 if len(sys.argv) > 1 and not own["brief_help"] else 0)
-    given = {name: value for name, value in options.items() if value is not None}
-    return Request(inputs or ["-"], own["output"], bool(own["force"]), bool(own["quiet"]), given)
+    declared = all_options()
+    given = {name: declared[name].check.from_command_line(text) for name, text in options.items() if text is not None}
+    return Request(list(inputs or ["-"]), own["output"], bool(own["force"]), bool(own["quiet"]), given)
 
 
 def _app() -> typer.Typer:
-    argument = typer.Argument(None, metavar="[INPUT]...", help=help.INPUTS, show_default=False)
+    # Typer would list the inputs and its own --help with their Python types, so the help describes them itself.
+    argument = typer.Argument(None, metavar="INPUT", hidden=True)
     parameters = [
-        inspect.Parameter("inputs", inspect.Parameter.KEYWORD_ONLY, default=argument, annotation=list[str] | None)
+        inspect.Parameter("context", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context),
+        inspect.Parameter("inputs", inspect.Parameter.KEYWORD_ONLY, default=argument, annotation=list[str] | None),
     ]
     parameters += [_parameter(name, declared) for name, declared in all_options().items()]
     _request.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     _request.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     app = typer.Typer(add_completion=False)
-    app.command(epilog="`quantize -h` shows the common options, with examples.")(_request)
+    declare = app.command(
+        cls=_CommandWithoutConversion,
+        help=f"{help.PURPOSE}\n\n{help.INPUTS}",
+        epilog=help.EPILOG,
+        add_help_option=False,
+    )
+    declare(_request)
     return app
 
 
@@ -81,8 +106,6 @@ def execute() -> int:
 
 
 def _run(request: Request) -> int:
-    from quantize.cli.run import run
-
     try:
         return run(request)
     except (UsageError, OptionError) as error:

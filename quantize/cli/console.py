@@ -1,13 +1,16 @@
 """Everything that goes to stderr. Text from users passes through `plain`, and never through rich's markup."""
 
-from __future__ import annotations
-
 import os
 import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, Self
+
+lazy from rich import progress
+lazy from rich.console import Console
+lazy from rich.table import Table
+lazy from rich.text import Text
 
 from quantize.text import plain
 
@@ -81,9 +84,6 @@ class Progress:
             self._show()
 
     def _start(self) -> None:
-        from rich import progress
-        from rich.console import Console
-
         columns: list[Any] = [progress.BarColumn(), progress.TimeElapsedColumn(), "{task.description}"]
         if self._n_files > 1:
             columns.insert(1, progress.MofNCompleteColumn())
@@ -126,9 +126,6 @@ def restore_cursor() -> None:
 
 def comparison(name: str, records: Sequence[dict[str, Any]]) -> None:
     """The methods side by side, from their report records."""
-    from rich.table import Table
-    from rich.text import Text
-
     forms = {
         "k": ("clusters", "{:,}"),
         "rms": ("RMS error", "{:.4g}"),
@@ -169,8 +166,6 @@ def clusters(entries: Sequence[tuple[str, float, str]]) -> None:
 
 def swatches(colors: Sequence[tuple[str, float]]) -> None:
     """A bar of each `#rrggbb` color, as long as its share."""
-    from rich.text import Text
-
     largest = max((share for _, share in colors), default=0) or 1
     lines = [
         Text.assemble(
@@ -183,7 +178,5 @@ def swatches(colors: Sequence[tuple[str, float]]) -> None:
 
 
 def _show(renderable: Any) -> None:
-    from rich.console import Console
-
     with _lock, suppress(OSError):
         (_bars[0].console if _bars else Console(stderr=True)).print(renderable)

@@ -1,7 +1,5 @@
 """What the command's work on images and on tables shares."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple

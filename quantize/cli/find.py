@@ -1,7 +1,5 @@
 """Finding the inputs that the arguments name."""
 
-from __future__ import annotations
-
 import os
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -13,6 +11,7 @@ from quantize.errors import QuantizeError, reading
 from quantize.folders import images, natural_order, walk
 from quantize.formats import FRAMES, IN_PLACE_FORMATS, INPUT_FORMATS, Kind
 from quantize.inputs import Input
+lazy from quantize.image.read.sequence import stills_in
 
 STDIN = "-"
 
@@ -51,8 +50,6 @@ def find(arguments: Sequence[str], output_folder: Path | None) -> list[Found]:
 
 def as_frames(found: list[Found], max_pixels: int, output: str | None) -> list[Found]:
     """The inputs with their stills gathered into animations: those that were named, and those of each folder."""
-    from quantize.image.read.sequence import stills_in
-
     others: list[Found] = []
     groups: defaultdict[Path | None, list[tuple[Found, list[Any]]]] = defaultdict(list)
     for entry in sorted(found, key=lambda entry: natural_order(entry.input.name)):

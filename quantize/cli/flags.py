@@ -1,7 +1,5 @@
 """The library's options as flags, the few that only the command has, and what was asked on the command line."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 from quantize import checks
@@ -20,6 +18,7 @@ COMMAND_OPTIONS = {
     "quiet": Declaration(False, checks.FLAG, FILES, "Drop the summary, but no notice.", flags=("-q", "--quiet")),
     "version": Declaration(False, checks.FLAG, FILES, "Show the version."),
     "brief_help": Declaration(False, checks.FLAG, FILES, "Show the common options, with examples.", flags=("-h",)),
+    "full_help": Declaration(False, checks.FLAG, FILES, "Show every option.", flags=("--help",)),
 }  # fmt: skip
 
 

@@ -1,12 +1,12 @@
 """The one-screen help of `-h`. Typer draws the full one."""
 
-from __future__ import annotations
-
 from quantize import formats
 from quantize.cli.flags import all_options, flags
 from quantize.options import CLUSTERING, FILES, IMAGES, TABLES, Declaration
 
-INPUTS = "Images, videos, tables or folders of images. - or nothing is stdin."
+PURPOSE = "Reduce an image to a palette, or a table of points to centroids."
+INPUTS = "An INPUT is an image, a video, a table or a folder of images. - or nothing is stdin."
+EPILOG = "`quantize -h` shows the common options, with examples."
 FLAG_COLUMNS = 31
 
 _EXAMPLES = {
@@ -19,8 +19,9 @@ _EXAMPLES = {
 }
 
 
-def metavar(declared: Declaration) -> str | None:
-    return declared.metavar or "|".join(declared.check.choices) or None
+def metavar(declared: Declaration) -> str:
+    """What stands for an option's value in the help. It is empty for a flag."""
+    return declared.metavar or "|".join(declared.check.choices)
 
 
 def brief() -> str:
@@ -29,7 +30,7 @@ def brief() -> str:
     lines = [
         "Usage: quantize [OPTIONS] [INPUT]...",
         "",
-        "Reduce an image to a palette, or a table of points to centroids.",
+        PURPOSE,
         f"Reads images ({images}), folders of them, video, and",
         f"tables (CSV, {tables}). No INPUT is stdin.",
     ]
@@ -37,7 +38,7 @@ def brief() -> str:
         lines += ["", f"{section}:"]
         for name, declared in all_options().items():
             if declared.section == section and declared.brief:
-                spelled = f"{', '.join(flags(name, declared))} {metavar(declared) or ''}"
+                spelled = f"{', '.join(flags(name, declared))} {metavar(declared)}"
                 lines.append(f"  {spelled:{FLAG_COLUMNS}} {declared.brief}")
     lines += ["", "Examples:", *(f"  {command:48} # {comment}" for command, comment in _EXAMPLES.items())]
     return "\n".join([*lines, "", "`quantize --help` shows every option."])

@@ -1,7 +1,5 @@
 """The command's run over images: call the library, write what it gives, and say so."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from PIL import Image

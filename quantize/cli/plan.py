@@ -1,7 +1,5 @@
 """What is written where, settled before any work begins."""
 
-from __future__ import annotations
-
 import os
 from collections import defaultdict
 from pathlib import Path

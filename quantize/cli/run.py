@@ -1,7 +1,5 @@
 """One run of the command over all its inputs."""
 
-from __future__ import annotations
-
 import gc
 import logging
 import sys
@@ -22,6 +20,8 @@ from quantize.executor import open_executor
 from quantize.image.options import ImageOptions
 from quantize.options import Options
 from quantize.table.options import TableOptions
+lazy from quantize.cli.images import run_images
+lazy from quantize.cli.tables import run_tables
 
 
 def run(request: Request) -> int:
@@ -94,15 +94,11 @@ def _is_writable(task: Task, guard: outputs.Guard, summary: Summary) -> bool:
 def _run_kind(context: Context, tasks: list[Task], options: Options) -> None:
     """Import the work on one kind of input only now, since start-up is most of a small job."""
     if isinstance(options, ImageOptions):
-        from quantize.cli.images import run_images
-
         _start_collecting_garbage()
         run_images(context, tasks, options)
     elif isinstance(options, TableOptions):
         if not options.scheduler:
             sys.meta_path.insert(0, _WithoutPandas())
-        from quantize.cli.tables import run_tables
-
         _start_collecting_garbage()
         run_tables(context, tasks, options)
 

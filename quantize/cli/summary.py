@@ -1,7 +1,5 @@
 """What came of each input: told on stderr as it happens, and kept for the report and the closing total."""
 
-from __future__ import annotations
-
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -44,7 +42,7 @@ class Summary:
         """Turn a failure into one line, so that the other inputs still get done."""
         try:
             yield
-        except (BrokenPipeError, UsageError, OptionError):
+        except BrokenPipeError, UsageError, OptionError:
             raise
         except Exception as error:
             self.failed(getattr(error, "input_name", name), _describe(error))

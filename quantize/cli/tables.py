@@ -1,7 +1,5 @@
 """The command's run over tables: call the library, write what it gives, and say so."""
 
-from __future__ import annotations
-
 from quantize import outputs, parallel
 from quantize.cli import console
 from quantize.cli.context import Context

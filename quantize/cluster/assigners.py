@@ -1,7 +1,5 @@
 """The three exact assigners over points in memory, and the choice among them."""
 
-from __future__ import annotations
-
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -10,6 +8,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from threadpoolctl import ThreadpoolController
 
 from quantize import parallel
 from quantize.arrays import Float32s, Floats, Labels
@@ -379,8 +378,6 @@ def choose(points: Points, k: int, passes: int) -> LocalAssigner:
 
 @cache
 def _blas_pools() -> Any:
-    from threadpoolctl import ThreadpoolController
-
     return ThreadpoolController().select(user_api="blas")
 
 

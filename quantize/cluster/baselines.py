@@ -1,7 +1,5 @@
 """Wu's quantizer and the octree, on weighted points of any small dimension."""
 
-from __future__ import annotations
-
 import heapq
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Breathing k-means (Fritzke): add centers where the error is largest, then remove those that are least missed."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from quantize.arrays import Floats

@@ -1,7 +1,5 @@
 """From points and options to a clustering, by any method."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from typing import NamedTuple

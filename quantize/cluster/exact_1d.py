@@ -4,8 +4,6 @@ The least error is convex in the number of clusters, so some price per cluster m
 (Aggarwal, Schieber and Tokuyama). Each price takes O(n log n) time and O(n) memory, whatever k is.
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np
@@ -95,7 +93,8 @@ def _cuts(values: Floats, weights: Floats, k: int) -> tuple[Labels, float]:
 def _splice(few: Labels, many: Labels, k: int, count: int) -> Labels:
     """k runs: the head of `many` and the tail of `few`, joined where a run of one lies inside a run of the other."""
     extra = k - len(few)
-    few_ends, many_ends = np.append(few, count)[1:], np.append(many, count)[1:]
+    few_ends = np.append(few[1:], few.dtype.type(count))
+    many_ends = np.append(many[1:], many.dtype.type(count))
     inside = (many[extra:k] >= few) & (many_ends[extra:k] <= few_ends)
     joint = int(inside.argmax())
     return np.concatenate([many[: joint + extra + 1], few[joint + 1 :]])

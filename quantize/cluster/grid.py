@@ -1,7 +1,5 @@
 """Summarizing points in few dimensions by the occupied cubes of a grid, which loses no outlier."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Giving rows their nearest centers, outside any fit."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from quantize.arrays import Floats, Labels, Mask, Rows

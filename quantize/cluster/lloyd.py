@@ -1,7 +1,5 @@
 """The one Lloyd loop."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from typing import Literal, NamedTuple

@@ -1,7 +1,5 @@
 """Joining centers: those that are too close, and those that are least missed."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from quantize import parallel

@@ -1,13 +1,12 @@
 """Weighted points, and the checks that stand between users' arrays and the kernels."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from numpy.typing import ArrayLike
 
 from quantize import parallel
 from quantize.arrays import Floats, Labels, Mask, Rows
@@ -15,9 +14,6 @@ from quantize.cluster import stored
 from quantize.cluster.stored import StoredRows
 from quantize.errors import QuantizeError
 from quantize.parallel import SHARD_CELLS
-
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
 
 EMPTY = np.empty(0)  # what the kernels take for an array that is absent, such as weights that are all 1
 MAX_MAGNITUDE = 1e140  # squares, and sums of them, must stay finite

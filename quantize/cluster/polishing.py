@@ -1,7 +1,5 @@
 """The search for the very best clustering that few points can afford: restarts, swaps and single-point moves."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from quantize import parallel

@@ -1,7 +1,5 @@
 """The optimistic assigner: a cluster's points meet only its neighboring centers, and only when those have moved."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Fitting many clusters: seed region by region, refine among neighboring centers, and then check exactly."""
 
-from __future__ import annotations
-
 import math
 from itertools import count
 from typing import NamedTuple

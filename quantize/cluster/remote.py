@@ -1,7 +1,5 @@
 """Points that stay on an executor's workers, behind the same seam as points in memory."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 

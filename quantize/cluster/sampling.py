@@ -1,7 +1,5 @@
 """Weighted samples that stand for many points, and keep outliers and small far clusters."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from quantize.arrays import Floats, Labels

@@ -1,7 +1,5 @@
 """How hard each effort tries."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from quantize.cluster.assigners import pass_cost

@@ -1,7 +1,5 @@
 """One seeded run of k-means: find good centers on a summary of the points, then refine them on all."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from quantize.arrays import Floats

@@ -1,7 +1,5 @@
 """Greedy, weighted k-means++."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

@@ -3,11 +3,9 @@
 import math
 from bisect import bisect_left
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from quantize.errors import QuantizeError
-
-Result = TypeVar("Result")
 
 # Until some k passes, it grows by between an eighth and four times. Then every third try halves the bracket, which
 # bounds the tries wherever the guesses are poor.
@@ -21,7 +19,7 @@ class Trial(NamedTuple):
     error: float
 
 
-def smallest_k(
+def smallest_k[Result](
     attempt: Callable[[int], tuple[Result, float]],
     least: int,
     most: int,

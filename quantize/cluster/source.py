@@ -1,7 +1,5 @@
 """What the engine asks of a set of points, wherever it is kept."""
 
-from __future__ import annotations
-
 from typing import Protocol
 
 from quantize.arrays import Floats

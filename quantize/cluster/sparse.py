@@ -1,7 +1,5 @@
 """Sparse points behind the same seams as dense ones. Only the centers are dense."""
 
-from __future__ import annotations
-
 from copy import copy
 from typing import NamedTuple
 

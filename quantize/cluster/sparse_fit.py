@@ -4,8 +4,6 @@ Lloyd would rewrite every column of every center in each pass. It also stalls on
 words tie it to the mean that it is part of.
 """
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

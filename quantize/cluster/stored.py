@@ -1,7 +1,5 @@
 """Many wide rows that stay as they are stored, and are made fit for the kernels a block at a time."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Local swaps: join two neighboring clusters, and split another, where the split gains more than the join costs."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Telling whether a uniform sample would miss what matters."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

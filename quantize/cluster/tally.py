@@ -1,7 +1,5 @@
 """What an assigner returns, and the seam between the Lloyd loop and the assigners."""
 
-from __future__ import annotations
-
 from itertools import pairwise
 from typing import Any, Protocol
 

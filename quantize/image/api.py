@@ -1,7 +1,5 @@
 """The library's functions for images. docs/library.md describes them."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial

@@ -1,12 +1,10 @@
 """Reducing any number of images, each alone or with one shared palette, on any executor."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import batched
 
-from quantize import parallel
 from quantize.executor import Executor
 from quantize.image import pipeline
 from quantize.image.options import ImageOptions
@@ -65,10 +63,10 @@ def fit_shared(
     inputs: Sequence[Input], options: ImageOptions, executor: Executor, kept: Kept | None = None, still: bool = False
 ) -> tuple[Palette | None, dict[int, Exception]]:
     """One palette for the inputs that can be read, if any can, and the errors of the others by place."""
-    groups = parallel.batched(enumerate(inputs), min(MAX_GROUP_SIZE, 1 + len(inputs) // USUAL_GROUPS))
+    groups = batched(enumerate(inputs), min(MAX_GROUP_SIZE, 1 + len(inputs) // USUAL_GROUPS))
     total: list[Histogram] = []
     errors: dict[int, Exception] = {}
-    for wave in parallel.batched(groups, GROUPS_AT_ONCE):
+    for wave in batched(groups, GROUPS_AT_ONCE):
         counted: dict[int, tuple[list[Histogram], dict[int, Exception]]] = {}
         executor.each(partial(_count_group, options, kept, still), wave, counted.__setitem__)
         for place in range(len(wave)):

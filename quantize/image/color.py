@@ -1,7 +1,5 @@
 """The spaces in which colors are compared."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from quantize.arrays import Float32s, Floats, Uint8s

@@ -1,7 +1,5 @@
 """Soft edges as the colors that they are edges of, so that a table names only colors that one can point to."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from quantize.arrays import Mask

@@ -1,7 +1,5 @@
 """How far written pixels are from their source. Pixels here are (n,) and packed."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from quantize import parallel

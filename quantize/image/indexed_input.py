@@ -1,7 +1,5 @@
 """An input that is indexed already, and fits k, keeps its palette and its indices."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from quantize.image.frames import IndexedFrame, pack

@@ -1,17 +1,18 @@
 """The options of an image run."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal, Self, get_args
+
+lazy from PIL import ImageColor
 
 from quantize import checks
 from quantize.checks import Check
 from quantize.errors import OptionError
 from quantize.formats import UNCOMPRESSED_FORMATS
 from quantize.options import IMAGES, Options, option
+lazy from quantize.image.palette.files import load_palette
 
 if TYPE_CHECKING:
     from quantize.arrays import Uint8s
@@ -26,12 +27,10 @@ DEFAULT_LOSSY, IN_PLACE_QUALITY = 20.0, 85.0
 
 
 def _color(value: Any) -> tuple[int, int, int] | None:
-    from PIL import ImageColor
-
     try:
         text = value.strip() if isinstance(value, str) else "#" + bytes(list(value)).hex()
         red, green, blue, *alpha = ImageColor.getrgb("#" + text if re.fullmatch("[0-9a-fA-F]{6}", text) else text)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None
     return (red, green, blue) if alpha in ([], [255]) and max(red, green, blue) <= 255 else None
 
@@ -210,6 +209,4 @@ class ImageOptions(Options):
 
 
 def _load_palette(colors: Any) -> Uint8s:
-    from quantize.image.palette.files import load_palette
-
     return load_palette(colors)

@@ -1,7 +1,5 @@
 """What reducing an image gives."""
 
-from __future__ import annotations
-
 import io
 import os
 from collections.abc import Callable
@@ -16,6 +14,7 @@ from quantize.errors import QuantizeError
 from quantize.image.frames import IndexedFrame, Metadata
 from quantize.image.options import ImageOptions
 from quantize.image.palette.usage import PaletteUsage
+lazy from quantize.image.pillow_image import PalettedImage
 
 
 @dataclass(eq=False)
@@ -51,8 +50,6 @@ class Picture:
         """The picture as a Pillow image: in mode "P", unless the input was passed through."""
         if self.passed_through or (self.options.emit == "image" and self.metadata.plays is not None):
             return Image.open(io.BytesIO(self.data))
-        from quantize.image.pillow_image import PalettedImage
-
         return PalettedImage.of(self.frame, self.metadata)
 
     @property

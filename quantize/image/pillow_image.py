@@ -1,7 +1,5 @@
 """An indexed frame as a Pillow image that saves rightly."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 from typing import Any, cast

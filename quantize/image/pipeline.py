@@ -1,7 +1,5 @@
 """The one path from a prepared image to its result: palette, indices, bytes."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -17,6 +15,9 @@ from quantize.image.prepared import PreparedImage
 from quantize.image.quantized import Quantized
 from quantize.inputs import Input
 from quantize.text import floor_score, shrinkage
+lazy from quantize.image.plot import draw
+lazy from quantize.image.quality import reach_quality
+lazy from quantize.image.sizing import fit_size
 
 LITTLE_GAIN = 0.9  # a lossy GIF above this share of its source's bytes may be no smaller than a lossless one
 
@@ -34,8 +35,6 @@ def quantize(image: PreparedImage, options: ImageOptions, shared: Palette | None
     if options.quality is not None:
         return _within_quality(image, options, shared) if kept is None else Attempt(kept, None, 100.0)
     if options.max_size is not None:
-        from quantize.image.sizing import fit_size
-
         if kept is not None and len((encoded := kept.encode(image)).data) <= options.max_size:
             return Attempt(kept, encoded)
         return Attempt(*fit_size(image, options, shared))
@@ -54,8 +53,6 @@ def quantize(image: PreparedImage, options: ImageOptions, shared: Palette | None
 
 
 def _within_quality(image: PreparedImage, options: ImageOptions, shared: Palette | None) -> Attempt:
-    from quantize.image.quality import reach_quality
-
     assert options.quality is not None
     quantized, score = reach_quality(image, options, shared)
     if score >= options.quality:
@@ -154,8 +151,6 @@ def reduce(image: PreparedImage, shared: Palette | None) -> Picture:
         options,
     )
     if options.plot:
-        from quantize.image.plot import draw
-
         by_method = {method if options.map is None else "map": result.quantized for method, result in results.items()}
         picture.plot = draw(options.plot, image.input.name, image.first.source.pixels, by_method)
     if options.emit == "image":

@@ -1,8 +1,8 @@
 """An image made ready for any number of fits and remaps."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import batched
 
 import numpy as np
 from PIL import Image
@@ -19,6 +19,7 @@ from quantize.image.read import SourceImage
 from quantize.image.read.sampling import Sampling
 from quantize.image.texture import Texture
 from quantize.inputs import Input
+lazy from quantize.image.edges import without_soft_edges
 
 MAX_BATCH_FRAMES, BATCH_PIXELS = 16, 1 << 21  # that are counted side by side
 
@@ -30,22 +31,18 @@ class PreparedFrame:
         self.alpha_rounded = binary_alpha and _has_translucency(source)
         if self.alpha_rounded:
             self.pixels = np.where(self.pixels >> 31, self.pixels | OPAQUE, 0)
-        self._texture: Texture | None = None
 
-    @property
-    def texture(self) -> Texture:  # cached_property would make threads wait for one another, up to Python 3.11
-        if self._texture is None:
-            self._texture = Texture.of(self.pixels)
-        return self._texture
+    @cached_property
+    def texture(self) -> Texture:
+        return Texture.of(self.pixels)
 
     def harden_edges(self, k: int) -> None:
         """Give soft edges the colors of their sides, in a drawing or a cutout with more than k colors."""
-        from quantize.image.edges import without_soft_edges
-
         if self.texture.graphic or self.pixels.min() < OPAQUE:
             colors = distinct(without_hidden_color(self.pixels).ravel())
             if np.count_nonzero(colors) > k:
-                self.pixels, self._texture = without_soft_edges(self.pixels, self.texture), None
+                self.pixels = without_soft_edges(self.pixels, self.texture)
+                del self.texture  # it is measured again, on the new pixels
 
 
 class PreparedImage:
@@ -122,7 +119,7 @@ class PreparedImage:
         if self._histogram is None:
             total: list[Histogram] = []
             size = max(1, min(MAX_BATCH_FRAMES, BATCH_PIXELS * self.source.n_frames // self.source.n_pixels))
-            for batch in parallel.batched(self.frames(), size):
+            for batch in batched(self.frames(), size):
                 frames = parallel.run(lambda frame: (frame.pixels, frame.texture), batch)
                 parts = histogram.count(frames, self.source.n_frames, self.options, sharded=not self.is_animation)
                 total = [histogram.add(total + parts, self.options)]

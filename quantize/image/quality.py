@@ -1,7 +1,5 @@
 """The smallest picture that reaches a SSIMULACRA2 score."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """An image as indices, with their error: what a palette and a remap give."""
 
-from __future__ import annotations
-
 import math
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -17,8 +15,9 @@ from quantize.image.palette.usage import PaletteUsage
 from quantize.image.prepared import PreparedImage
 from quantize.image.remap import parse, remapper_for
 from quantize.image.remap.lookup import renumber
+lazy from quantize.image.animation import animate
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # a NamedTuple would load a lazy import at once, to read its fields' types
     from quantize.image.animation import Animation
 
 
@@ -37,8 +36,6 @@ class Quantized(NamedTuple):
         With no `palette`, an animation's frames get their own. `parser` is this palette's, if one has been made.
         """
         if palette is None or image.is_animation:
-            from quantize.image.animation import animate
-
             return Quantized(*animate(image, palette, options))
         lossy = options.lossy_for(palette.exact)
         if "lossy" not in options.given and not image.codec.lzw:  # a run of one vivid entry shows as a streak

@@ -1,10 +1,7 @@
 """The best picture within a number of bytes."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
-from typing import TypeVar
 
 from quantize.errors import QuantizeError
 from quantize.image.codecs import Encoded
@@ -20,8 +17,6 @@ CLOSE_ENOUGH, AIM, TOO_FAR = 0.95, 0.98, 0.9
 SIZE_SHADE, K_SHADE = 0.97, 0.9
 MAX_STEPS, LOSSY_STEP = 12, 0.05  # of one search, and the least change of `lossy` that is worth a try
 LEAST_SHARE = 0.1  # a try stays this far inside its bracket, so that the bracket always shrinks
-
-Setting = TypeVar("Setting", int, float)
 
 
 def fit_size(image: PreparedImage, options: ImageOptions, shared: Palette | None) -> tuple[Quantized, Encoded]:
@@ -77,7 +72,9 @@ def _search(
         vary_lossy(k + 1, harshest, knee)
 
 
-def _approach(size: Callable[[Setting], int], fitting: Setting, too_large: Setting, limit: int) -> Setting:
+def _approach[Setting: (int, float)](
+    size: Callable[[Setting], int], fitting: Setting, too_large: Setting, limit: int
+) -> Setting:
     """A setting between the two that comes close under the limit, by interpolating the logarithm of the size."""
     for _ in range(MAX_STEPS):
         least_step = 1 if isinstance(fitting, int) else LOSSY_STEP

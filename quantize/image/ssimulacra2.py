@@ -5,8 +5,6 @@ small for all six scales, are treated as in the `ssimulacra2` package for Python
 with a side under 8 pixels, so such a picture is mirrored up to that size.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

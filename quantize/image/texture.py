@@ -1,7 +1,5 @@
 """How smooth each part of a frame is, and where it has thin lines. Error shows most in those places."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

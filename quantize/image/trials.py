@@ -1,7 +1,5 @@
 """Remapping one image many times, for the searches behind `max_size` and `quality`."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from quantize.image.options import ImageOptions

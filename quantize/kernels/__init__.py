@@ -10,9 +10,9 @@ import numpy as np
 
 
 def has_avx2() -> bool:
-    """Whether this CPU runs AVX2. NumPy lists it by name or, from 2.4, as part of the x86-64-v3 level."""
+    """Whether this CPU runs AVX2. NumPy lists it as part of the x86-64-v3 level."""
     extensions = np.show_config(mode="dicts").get("SIMD Extensions", {})
-    return not {"AVX2", "X86_V3"}.isdisjoint([*extensions.get("baseline", ()), *extensions.get("found", ())])
+    return "X86_V3" in [*extensions.get("baseline", ()), *extensions.get("found", ())]
 
 
 if find_spec(f"{__name__}._cython") is None:

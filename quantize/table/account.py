@@ -1,7 +1,5 @@
 """What became of a source's rows and columns, and the notices that say so."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

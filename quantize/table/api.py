@@ -1,7 +1,5 @@
 """The library's functions for tables. docs/library.md describes them."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Typed rows as lines of CSV or JSON, a column at a time."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Callable, Sequence

@@ -1,7 +1,5 @@
 """A table's numbers in memory: as they were read, and then as the points that are clustered."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 

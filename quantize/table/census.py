@@ -1,7 +1,5 @@
 """What a table's batches add up to, and the rules that need the whole of it: footers, totals, gaps and codes."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 

@@ -1,7 +1,5 @@
 """The centroid table: the model that a fit leaves."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -20,6 +18,7 @@ from quantize.errors import QuantizeError
 from quantize.kernels import nearest
 from quantize.table import columns, geo
 from quantize.table.options import Metric
+lazy from quantize.table.api import reduce_table
 
 PRINTED_DIGITS = 15  # of a scaled center: the last of a float's digits is noise from scaling there and back
 
@@ -155,8 +154,6 @@ class Centroids:
 
         Columns are matched as `map` matches them: by name or, where one side has no names, by order.
         """
-        from quantize.table.api import reduce_table
-
         return reduce_table(rows, map=self).labels
 
     def tallied(self, tally: Tally) -> Self:
@@ -170,4 +167,4 @@ class Centroids:
         if self.names == tuple(names) or (by_order and set(self.names) != set(names)):
             return list(range(len(names)))
         places = columns.match([columns.Column(name) for name in names], self.names, columns.Choice(), named=True).used
-        return np.argsort(places).tolist()  # type: ignore[no-any-return]
+        return np.argsort(places).tolist()

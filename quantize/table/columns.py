@@ -1,7 +1,5 @@
 """Columns: their names, and which of them are used."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections import Counter

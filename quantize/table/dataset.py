@@ -1,7 +1,5 @@
 """A table's rows, read whole for a fit, and kept wherever the executor keeps them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate

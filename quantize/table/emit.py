@@ -1,7 +1,5 @@
 """What `emit` asks of the rows: labels, distances or members, in any format, and to one output or to several."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
@@ -18,6 +16,7 @@ from quantize.table.row_types import schema_of_source, widest
 from quantize.table.rows import DELIMITERS, RowWriter, whole_if_possible
 from quantize.table.sources import TableSource
 from quantize.table.writers import npy_file
+lazy from quantize.table.schemas import for_parquet
 
 ADDED_COLUMNS = {"labels": ["cluster"], "distances": ["cluster", "distance"], "members": ["cluster", "count"]}
 
@@ -90,8 +89,6 @@ class Emitter:
         typed = (place for place, source in zip(places, sources, strict=True) if self.needs_schema(source))
         schema = widest(schema_of_source(self._table, place, self._executor) for place in typed)
         if self._format == "parquet":
-            from quantize.table.schemas import for_parquet
-
             schema = for_parquet(schema)
         for source in sources:
             if source.text_formats and self.needs_schema(source):  # it reads its cells by the types of all

@@ -1,7 +1,5 @@
 """From points in the working space to a clustering. `kmeans` and `reduce_table` both fit by this."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cmp_to_key

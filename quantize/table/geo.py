@@ -1,7 +1,5 @@
 """Latitude and longitude: which columns they are, and the unit vectors that stand for them."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """One or more inputs taken as one table."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Sequence
 
 from quantize.errors import QuantizeError, reading

@@ -1,9 +1,9 @@
 """`kmeans`: the fit of `reduce_table`, for numbers that need no reading. It copies nothing and leaves nothing out."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from numpy.typing import ArrayLike
 
 from quantize import parallel
 from quantize.arrays import Floats, Labels
@@ -18,9 +18,8 @@ from quantize.table import columns, fit, geo
 from quantize.table.centroids import Centroids, Distance
 from quantize.table.options import Metric, TableOptions
 from quantize.table.sources.memory import column_names
-
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
+lazy from quantize.table.sources.npz import from_scipy
+lazy from quantize.table.sparse import SparseTable
 
 _KEYWORDS = ("method", "metric", "restarts", "merge", "max_error", "lock", "threads")
 
@@ -119,9 +118,6 @@ def kmeans(
 
 
 def _sparse_kmeans(matrix: Any, weights: ArrayLike | None, options: TableOptions) -> Clustering:
-    from quantize.table.sources.npz import from_scipy
-    from quantize.table.sparse import SparseTable
-
     rows, distance = from_scipy(matrix), Distance(options.metric)
     table = SparseTable(rows, options, EMPTY if weights is None else as_weights(weights, rows.shape[0]))
     (centers, tally, passes, stop), assigner = fit.cluster(table.points, table.names, distance, table.options)

@@ -1,10 +1,8 @@
 """Giving a table's rows their clusters as they stream by, in bounded memory."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import batched, chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -107,7 +105,7 @@ def with_known_labels(source: TableSource, labels: Labels, writer: RowWriter) ->
 
     with reading(source.input.name):
         pieces = source.pieces(None, writer.format)
-        for wave in parallel.batched(pieces, source.pieces_at_once(parallel.thread_count())):
+        for wave in batched(pieces, source.pieces_at_once(parallel.thread_count())):
             tasks = []
             for count, records in chain.from_iterable(parallel.run(prepare, wave)):
                 tasks.append((records, labels[start : start + count]))

@@ -1,14 +1,12 @@
 """Reading a centroid table: one that was saved, one that was edited since, or any table of numbers."""
 
-from __future__ import annotations
-
 import io
 import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -27,9 +25,9 @@ from quantize.table.sources.memory import column_names
 from quantize.table.writers import INPUT_MARK, unmarked
 from quantize.text import decoded, plain, split_cells
 from quantize.versions import json_clusters
-
-if TYPE_CHECKING:
-    from quantize.table.sources import TableSource
+lazy from quantize.table.sources import TableSource
+lazy from quantize.table.sources.text import Source as TextSource
+lazy from quantize.table.sources.text import cells
 
 _BEFORE_TEXT = b"\xef\xbb\xbf\xff\xfe\0 \t\r\n"  # byte order marks, UTF-16's zeros and blanks
 
@@ -76,7 +74,7 @@ def _from_json(text: str) -> Centroids:
         centers = np.array([entry["center"] for entry in table["clusters"]], np.float64)
         if not names or centers.shape[1:] != (len(names),) or not (np.abs(centers) <= MAX_MAGNITUDE).all():
             raise ValueError
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         raise QuantizeError(
             'is not a centroid table: it needs "columns", and a "center" of as many numbers in each cluster'
         ) from None
@@ -84,7 +82,8 @@ def _from_json(text: str) -> Centroids:
     found = Centroids.of(names, centers, Distance.parse(str(table.get("distance") or ""), len(names)), clusters)
     with suppress(KeyError, TypeError, ValueError, OverflowError):  # an edited table need not record its fit
         counts, errors = (np.array([float(one[key]) for one in table["clusters"]]) for key in ("count", "error"))
-        if (np.isfinite([counts, errors]) & (np.array([counts, errors]) >= 0)).all():
+        figures = np.array([counts, errors])
+        if (np.isfinite(figures) & (figures >= 0)).all():
             return replace(found, counts=counts, errors=errors)
     return found
 
@@ -95,7 +94,7 @@ def _wide(data: bytes) -> Centroids | None:
         if data.startswith(b"\x93NUMPY"):
             array = np.load(io.BytesIO(data))
             return as_centroids(array) if array.ndim == 2 and array.shape[1] > columns.MAX_COLUMNS else None
-    except (ValueError, EOFError, SyntaxError, MemoryError):
+    except ValueError, EOFError, SyntaxError, MemoryError:
         return None  # its source names the fault
     ours = re.match(rb"cluster([,\t])x1\1[^\n]*\1x(\d+)\1count(\1distance)?\r?\n", data)
     if not ours or (width := int(ours[2])) <= columns.MAX_COLUMNS:
@@ -121,9 +120,6 @@ def _one_distance(texts: set[str], n_columns: int) -> Distance:
 
 def _from_rows(data: bytes) -> Centroids:
     """A table with a `cluster` column is ours, whatever its other columns are called. Any other is just centers."""
-    from quantize.table.sources.text import Source as TextSource
-    from quantize.table.sources.text import cells
-
     ours = re.match(rb"cluster([,\t])", data)  # as we wrote it, so nothing is left to detect
     options = TableOptions(delimiter=ours[1].decode(), header=True) if ours else TableOptions()
     entry = Input.of(data)

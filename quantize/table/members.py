@@ -1,7 +1,5 @@
 """The real row that is nearest each center."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -33,7 +31,10 @@ class Members(NamedTuple):
     @staticmethod
     def best(parts: Sequence[Members]) -> Members:
         """The nearest of several batches' members, whose records are of one kind. The earliest wins a tie."""
-        labels, distances, places, values = (np.concatenate([part[at] for part in parts]) for at in range(4))
+        labels = np.concatenate([part.labels for part in parts])
+        distances = np.concatenate([part.distances for part in parts])
+        places = np.concatenate([part.places for part in parts])
+        values = np.concatenate([part.values for part in parts])
         best = nearest_by_label(labels, distances)
         records = None if parts[0].records is None else taken([part.records for part in parts], best)
         return Members(labels[best], distances[best], places[best], values[best], records)

@@ -1,7 +1,5 @@
 """What reducing a table gives."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """The options of a table run."""
 
-from __future__ import annotations
-
 import codecs
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
@@ -12,6 +10,7 @@ from quantize.checks import Check
 from quantize.errors import OptionError
 from quantize.options import TABLES, Options, option
 from quantize.table.columns import Choice
+lazy from quantize.table.loading import as_centroids
 
 if TYPE_CHECKING:
     from quantize.table.centroids import Centroids
@@ -48,7 +47,7 @@ def _delimiter(value: Any) -> str | None:
 def _encoding(value: Any) -> str | None:
     try:
         b"a".decode(value, "ignore")  # which only text encodings can
-    except (LookupError, TypeError, ValueError):
+    except LookupError, TypeError, ValueError:
         return None
     return codecs.lookup(value).name
 
@@ -130,8 +129,6 @@ class TableOptions(Options):
 
     def _with_tables(self) -> Self:
         """These options with their tables loaded, and with the distance that those record."""
-        from quantize.table.loading import as_centroids
-
         options = self._load_tables(lambda value: as_centroids(value, self.metric), lambda table: len(table.centers))
         table = options.supplied
         assert table is not None

@@ -1,7 +1,5 @@
 """The one path from a table's sources to its model: rows, points, centers, labels."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -28,6 +26,10 @@ from quantize.table.members import nearest_by_label
 from quantize.table.model import Model
 from quantize.table.options import TableOptions
 from quantize.text import plural
+lazy from quantize.table.plot import Run, draw
+lazy from quantize.table.sources import npz
+lazy from quantize.table.sparse import SparseTable, check_formats
+lazy from quantize.table.sweep import best_of_range
 
 __all__ = ["RowSink", "group_name", "reduce"]
 
@@ -102,8 +104,6 @@ def _search(
         return results[options.method], records, uncompared
 
     if options.k_range:
-        from quantize.table.sweep import best_of_range
-
         fitted, records, notices = best_of_range(points, options, lambda k: fit(replace(options, k=k))[:2])
     else:
         fitted, records, notices = fit(options)
@@ -120,8 +120,6 @@ def _fit(name: str, sources: SourceGroup, executor: Executor, emitter: Emitter, 
     done.notices[:0] = advice
     done.deviations = _deviations(table, points, options)
     if options.plot:
-        from quantize.table.plot import Run, draw
-
         done.plot = draw(options.plot, name, points, table, Run(fitted.trace, done.deviations, done.records))
     if keep_labels or only_labels:
         done.labels = dataset.labels(table, fitted.labels)
@@ -136,9 +134,6 @@ def _fit(name: str, sources: SourceGroup, executor: Executor, emitter: Emitter, 
 
 
 def _sparse(source: Input, options: TableOptions, sink: RowSink) -> Outcome:
-    from quantize.table.sources import npz
-    from quantize.table.sparse import SparseTable, check_formats
-
     with reading(source.name):
         sparse = SparseTable(npz.read(source), options)
     check_formats(options, sparse.n_columns)
@@ -194,8 +189,6 @@ def _apply(name: str, sources: SourceGroup, executor: Executor, emitter: Emitter
     options, table, plot = sources.options, sources.options.map, None
     assert table is not None
     if options.plot:
-        from quantize.table.plot import Run, draw
-
         plot = draw(options.plot, name, Dataset(sources, executor).points(table.distance), table, Run())
     elif not keep_labels:
         for source in sources.sources:

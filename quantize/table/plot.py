@@ -1,7 +1,5 @@
 """A picture of a table run: the clusters and their profile first, and then how the fit went."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from functools import partial

@@ -1,7 +1,5 @@
 """What sets each cluster apart."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from quantize.arrays import Floats

@@ -1,19 +1,15 @@
 """From the working space to the two axes of a plot."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+lazy from matplotlib.axes import Axes
 
 from quantize.arrays import Floats, Rows
 from quantize.cluster.points import Points
 from quantize.table import geo
 from quantize.table.centroids import Centroids
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 PCA_CELLS = 400_000  # numbers that the principal components are taken from
 NAMED_LOADINGS, NAME_LENGTH = 2, 20

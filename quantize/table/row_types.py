@@ -1,7 +1,5 @@
 """The columns and types that hold all of a source's rows, which a typed output needs before its first row."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from functools import reduce
 
@@ -9,6 +7,7 @@ from quantize.executor import Executor
 from quantize.table.group import SourceGroup
 from quantize.table.scan import Job, Scan
 from quantize.table.sources import Batch, Layout, Schema, TableSource
+lazy from quantize.table.schemas import joined
 
 TYPED_ROWS = "parquet"  # the row format for which every source gives typed columns
 
@@ -56,6 +55,4 @@ def widest(schemas: Iterable[Schema]) -> Schema:
     """The types that hold the rows of all, or None if there are none."""
     if not (found := [schema for schema in schemas if schema is not None]):
         return None
-    from quantize.table.schemas import joined
-
     return reduce(joined, found)

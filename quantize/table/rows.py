@@ -1,7 +1,5 @@
 """Writing the input's rows with columns added: as CSV, TSV, JSON Lines or Parquet."""
 
-from __future__ import annotations
-
 import io
 import json
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,6 +7,9 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy import pyarrow
+lazy import pyarrow.compute
+lazy import pyarrow.parquet
 
 from quantize import parallel
 from quantize.arrays import Floats, Labels, Uint8s
@@ -16,6 +17,8 @@ from quantize.errors import QuantizeError
 from quantize.kernels import records as kernel
 from quantize.table.columns import inert, plain_name, quoted
 from quantize.table.sources import ArrowTable, Records, Schema
+lazy from quantize.table import arrow_text, schemas
+lazy from quantize.table.arrow_text import buffers, joined
 
 DELIMITERS = {"csv": ",", "tsv": "\t"}
 ROW_GROUP_ROWS, ROW_GROUP_BYTES = 1 << 19, 1 << 25  # a Parquet row group ends at the first of these
@@ -33,8 +36,6 @@ class RowWriter(NamedTuple):
         """A batch's records as text of this format or, for Parquet, as a table."""
         if isinstance(records, Records):
             return records
-        from quantize.table import arrow_text, schemas
-
         table = records if self.schema is None else schemas.conformed(records, self.schema, self.format == "parquet")
         if self.format == "parquet":
             return table
@@ -65,10 +66,6 @@ class RowWriter(NamedTuple):
         self, records: Records, cells: Uint8s, starts: Labels, choices: Labels, numbers: Floats
     ) -> tuple[Uint8s, Labels]:
         """What is added to each row, and where it starts."""
-        import pyarrow.compute
-
-        from quantize.table.arrow_text import buffers, joined
-
         texts = pyarrow.array(numbers, mask=np.isnan(numbers)).cast(pyarrow.string())
         parts = [records.delimiter, texts]
         if self.format == "jsonl":
@@ -79,8 +76,6 @@ class RowWriter(NamedTuple):
         return buffers(joined([_strings(cells, starts).take(choices), *parts]))
 
     def _labeled_table(self, table: ArrowTable, labels: Labels, numbers: Floats | None) -> ArrowTable:
-        import pyarrow
-
         left_out = labels < 0
         names = _cluster_array(self.clusters).take(pyarrow.array(labels, mask=left_out))
         table = table.append_column(self.added[0], names)
@@ -120,8 +115,6 @@ def cluster_values(clusters: Sequence[str]) -> list[int] | list[str]:
 
 @lru_cache(maxsize=1)
 def _cluster_array(clusters: tuple[str, ...]) -> Any:
-    import pyarrow
-
     return pyarrow.array(cluster_values(clusters))
 
 
@@ -139,8 +132,6 @@ def _cluster_cells(writer: RowWriter, delimiter: str, encoding: str) -> tuple[Ui
 
 def _strings(data: bytes | Uint8s, offsets: Labels) -> Any:
     """Bytes that are cut at (n + 1,) offsets, as n Arrow strings. They need not be UTF-8, as nothing decodes them."""
-    import pyarrow
-
     return pyarrow.Array.from_buffers(
         pyarrow.string(), len(offsets) - 1, [None, *map(pyarrow.py_buffer, (offsets, data))]
     )
@@ -148,10 +139,6 @@ def _strings(data: bytes | Uint8s, offsets: Labels) -> Any:
 
 def taken(parts: Sequence[Records | ArrowTable], rows: Any) -> Records | ArrowTable:
     """The rows at these places among all the rows of some batches' records, which are all text or all tables."""
-    import pyarrow
-
-    from quantize.table.arrow_text import buffers
-
     if not isinstance(parts[0], Records):
         # Arrow cannot take from every type, but it can slice any.
         whole = pyarrow.concat_tables(parts)
@@ -166,8 +153,6 @@ def taken(parts: Sequence[Records | ArrowTable], rows: Any) -> Records | ArrowTa
 
 
 def _row_groups(tables: Iterable[ArrowTable]) -> Iterator[ArrowTable]:
-    import pyarrow
-
     held: list[ArrowTable] = []
     n_rows = n_bytes = 0
     for table in tables:
@@ -200,8 +185,6 @@ class _Collector(io.RawIOBase):
 
 def parquet_file(row_groups: Iterable[ArrowTable]) -> Iterator[bytes]:
     """A Parquet file of one or more tables of the same schema."""
-    import pyarrow.parquet
-
     sink, writer = _Collector(), None
     for table in row_groups:
         # Floats seldom repeat, so a dictionary of them only takes time.

@@ -1,13 +1,12 @@
 """One pass over the pieces of some sources, on any executor. Fits and labeling both read by this."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import batched
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from quantize import parallel, progress
+from quantize import progress
 from quantize.errors import QuantizeError, reading
 from quantize.executor import Executor, Handle
 from quantize.table.census import Census
@@ -55,7 +54,7 @@ class Scan:
         at_once = self._sources[self._places[0]].pieces_at_once(slots)
         if executor.remote:
             at_once = MAX_KEPT_PIECES if self.job.stays_remote else REMOTE_PIECES_PER_SLOT * slots
-        for wave in parallel.batched(self._pieces(), at_once):
+        for wave in batched(self._pieces(), at_once):
             layouts = [self._sources[place].layout for place, _ in wave]
             for (place, piece), layout, outcome in zip(wave, layouts, self._read(wave, self.job), strict=True):
                 with reading(self._sources[place].input.name):

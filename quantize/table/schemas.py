@@ -1,7 +1,5 @@
 """Giving Arrow types to cells that have none, and finding types that hold the rows of many batches."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
@@ -61,7 +59,7 @@ def from_cells(cells: Sequence[Any]) -> Array:
     """Python values as one type or, if they are of several, as text."""
     try:
         return pyarrow.array(cells)
-    except (pyarrow.ArrowException, OverflowError, UnicodeError):
+    except pyarrow.ArrowException, OverflowError, UnicodeError:
         return _as_text(cells)
 
 
@@ -104,7 +102,7 @@ def conformed(table: ArrowTable, schema: Schema, with_types: bool) -> ArrowTable
     arrays = [table[one.name] if one.name in present else pyarrow.nulls(len(table), one.type) for one in schema]
     if not with_types:
         return pyarrow.table(arrays, schema.names)
-    return pyarrow.table(list(map(_cast, arrays, schema)), schema=schema)
+    return pyarrow.table(list(map(_cast, arrays, schema, strict=True)), schema=schema)
 
 
 def _cast(column: Array, field: Any) -> Array:
@@ -113,7 +111,7 @@ def _cast(column: Array, field: Any) -> Array:
             return column.cast(field.type)
         cells = column.to_pylist()
         return _as_text(cells) if field.type == pyarrow.string() else pyarrow.array(cells, field.type)
-    except (pyarrow.ArrowException, OverflowError):
+    except pyarrow.ArrowException, OverflowError:
         raise QuantizeError(
             f"column {field.name} is {column.type} in some rows and {field.type} in others, which would alter values; "
             "write it as csv or jsonl"

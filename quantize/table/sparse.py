@@ -1,12 +1,11 @@
 """A sparse matrix as points to fit or to label, and its rows' results as output."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+lazy import pyarrow
 
 from quantize.arrays import Floats, Labels
 from quantize.cluster.points import EMPTY
@@ -109,8 +108,6 @@ class SparseTable:
             if emit == "members":
                 return npy_file([self.widened(self._given.take(rows).dense())])
             return npy_file([labels if emit == "labels" else distances])
-        import pyarrow
-
         records = pyarrow.table({"row": rows})
         numbers = {"distances": distances, "members": whole_if_possible(table.counts[labels[rows]])}.get(emit)
         writer = RowWriter(form, table.clusters, tuple(ADDED_COLUMNS[emit]), records.schema)

@@ -1,7 +1,5 @@
 """The variance of each column."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Choosing k from a range, by the silhouette (Rousseeuw, 1987)."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace

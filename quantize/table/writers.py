@@ -1,7 +1,5 @@
 """Centroid tables as bytes. docs/formats.md describes them."""
 
-from __future__ import annotations
-
 import io
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -11,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import pyarrow
 
 from quantize.arrays import Floats
 from quantize.errors import QuantizeError
@@ -64,7 +63,7 @@ def _delimited(table: Centroids, delimiter: str) -> bytes:
         return delimiter.join([_spelled(cluster), *cells.tolist(), shortest(count), *distance]) + "\n"
 
     header = delimiter.join(["cluster", *map(_spelled, names), *list(own)[1:]]) + "\n"
-    return _joined(chain([header], map(line, table.clusters, table.centers, *list(own.values())[1:])))
+    return _joined(chain([header], map(line, table.clusters, table.centers, *list(own.values())[1:], strict=True)))
 
 
 def _spelled(text: str) -> str:
@@ -82,8 +81,6 @@ def _json_lines(table: Centroids) -> bytes:
 
 
 def _parquet(table: Centroids) -> bytes:
-    import pyarrow
-
     check_width("parquet", len(table.names))
     own, names = _own_columns(table)
     coordinates = dict(zip(names, np.add(table.centers.T, 0.0, order="C"), strict=True))

@@ -1,7 +1,5 @@
 """An animation in one pass: each frame is compared with the screen, painted, measured and encoded in turn."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple
@@ -21,6 +19,7 @@ from quantize.image.options import MAX_COLORS, ImageOptions
 from quantize.image.palette.fit import Palette, PaletteFitter
 from quantize.image.palette.usage import PaletteUsage
 from quantize.image.prepared import PreparedImage
+lazy from quantize.image.ssimulacra2 import Reference
 
 SCORED_FRAMES = 32  # at most, and evenly spread; scoring one takes half as long as painting it
 # Once glibc has freed a block this large, it keeps smaller ones for reuse, and frames stop faulting in fresh pages.
@@ -116,6 +115,4 @@ class _Meter:
         numbers, self._n_read = range(self._n_read, self._n_read + step.n_source), self._n_read + step.n_source
         n_sampled = sum(number % self._interval == self._interval // 2 for number in numbers)
         if options.quality is not None and (n_sampled or not self.scores):
-            from quantize.image.ssimulacra2 import Reference
-
             self.scores += [Reference(source).score(screen)] * max(n_sampled, 1)

@@ -1,7 +1,5 @@
 """The pixels of a frame that need paint: their histogram, and how well a palette would serve them."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

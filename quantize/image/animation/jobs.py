@@ -3,8 +3,6 @@
 This goes by the source colors that the screen was painted for, so it need not wait for the painting.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 

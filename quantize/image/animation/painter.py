@@ -1,7 +1,5 @@
 """Draws each step over the screen, and keeps track of what a viewer then sees."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from quantize.image.animation.jobs import GRID, Job, widened

@@ -1,7 +1,5 @@
 """The palette that each frame is painted with, and what a bit is worth."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """What the source frames alone decide: which are equal, what changes, how each is disposed of, and what will last."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice, pairwise

@@ -1,7 +1,5 @@
 """Image formats that are written. Each module here defines a `CODEC`, and has one line in quantize.formats."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Callable, Iterable
 from importlib import import_module

@@ -1,7 +1,5 @@
 """Bare indices for a device: at the smallest bit depth, the first pixel in the high bits, each row padded to a byte."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from quantize.image.codecs import Codec, Encoded, Hints

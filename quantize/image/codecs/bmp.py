@@ -1,7 +1,5 @@
 """Indexed BMP, uncompressed and with the plain header that firmware reads."""
 
-from __future__ import annotations
-
 import struct
 from collections.abc import Iterable
 

@@ -1,7 +1,5 @@
 """GIF. A frame uses the global palette or has a local one, and any of its indices may mean "keep"."""
 
-from __future__ import annotations
-
 import io
 import math
 import struct

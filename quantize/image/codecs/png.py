@@ -1,12 +1,11 @@
 """Indexed PNG and APNG, which have one palette for all frames."""
 
-from __future__ import annotations
-
 import io
 import math
 import struct
 from collections.abc import Iterable, Iterator
 from itertools import chain
+lazy from fractions import Fraction  # slow to import, and stills have no use for it
 
 import deflate
 import numpy as np
@@ -72,7 +71,6 @@ def _level(n_pixels: int, hints: Hints) -> int:
 
 def _animation(frames: Iterable[IndexedFrame], depth: int, level: int) -> Iterator[Chunk]:
     """Two chunks for each frame."""
-    from fractions import Fraction  # slow to import, and stills have no use for it
 
     def compress(frame: IndexedFrame) -> tuple[IndexedFrame, bytes]:
         return frame, smaller_with_keep(frame, lambda indices: _compress(indices, depth, level))

@@ -1,7 +1,5 @@
 """Lossless WebP, through Pillow. Its encoder finds the palette in the pixels, and orders it in its own way."""
 
-from __future__ import annotations
-
 import io
 import struct
 from collections.abc import Iterable

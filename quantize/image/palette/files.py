@@ -1,7 +1,5 @@
 """Palettes as files that people can edit. Entries keep their order, duplicates and all."""
 
-from __future__ import annotations
-
 import json
 import os
 import re
@@ -106,7 +104,7 @@ def load_palette(colors: Any) -> Uint8s:
         rows = np.array([(*color, 255) if len(color) == 3 else color for color in colors], np.float64)
     except QuantizeError:
         raise
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         rows = np.empty(0)
     if rows.shape[1:] != (4,) or len(rows) > MAX_COLORS or not np.isin(rows, np.arange(256)).all():
         raise QuantizeError("a palette is 1 to 256 rows of RGB or RGBA, in whole numbers from 0 to 255")

@@ -1,7 +1,5 @@
 """From a histogram to a palette."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """An image as weighted colors."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -4,8 +4,6 @@ Mixes stay inside the hull of the entries, so with k-means centers the most vivi
 an area of each color, and then solves for the entries by least squares.
 """
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

@@ -1,7 +1,5 @@
 """A histogram's colors as weighted points, which is what the engine clusters."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from quantize.arrays import Floats

@@ -1,7 +1,5 @@
 """From cluster centers to good palette entries. `fixed` are the locked entries and the transparent one."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

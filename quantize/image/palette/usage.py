@@ -1,12 +1,12 @@
 """A palette, with how much each entry was used."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np
 
 from quantize.arrays import Floats, Uint8s
+lazy from quantize.image.palette import files
+lazy from quantize.image.palette.files import hex_color
 
 
 class PaletteUsage(NamedTuple):
@@ -30,14 +30,10 @@ class PaletteUsage(NamedTuple):
         return PaletteUsage(self.colors[order], self.n_supplied, self.counts[order], self.errors[order], device)
 
     def to_bytes(self, format: str) -> bytes:
-        from quantize.image.palette import files
-
         return files.write(self.colors, self.counts.astype(np.int64), self.errors, format, self.device)
 
     def shares(self) -> list[tuple[str, float]]:
         """Each visible entry as `#rrggbb` or `#rrggbbaa`, with its share of the visible pixels."""
-        from quantize.image.palette.files import hex_color
-
         visible = self.colors[:, 3] > 0
         shares = self.counts[visible] / max(self.counts[visible].sum(), 1)
         return list(zip(map(hex_color, self.colors[visible].tolist()), shares.tolist(), strict=True))

@@ -1,7 +1,5 @@
 """From a file, or an image in memory, to a stream of upright RGBA frames."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -14,6 +12,7 @@ from quantize.image.read import color_management, pixels
 from quantize.image.read.base import BaseReader, DamagedError
 from quantize.image.read.sampling import Sampling, resampled, scaled
 from quantize.inputs import Input
+lazy from quantize.image.read.memory import as_file, memory_reader
 
 # An animation of up to this many pixels is decoded once and kept. A larger one is decoded again for each pass.
 CACHED_PIXELS = 4_000_000
@@ -37,8 +36,6 @@ class SourceImage:
         A `lazy` one decodes no pixel until `frames` is called.
         """
         if source.format is None:
-            from quantize.image.read.memory import as_file
-
             source = as_file(source, still)
         self.input, self._max_pixels, self._still = source.require("image"), max_pixels, still
         self._sampling = sampling
@@ -101,8 +98,6 @@ class SourceImage:
     def _reader(self) -> Iterator[BaseReader]:
         source = self.input
         if source.format is None or source.format == formats.FRAMES:
-            from quantize.image.read.memory import memory_reader
-
             with naming_damage("image"):
                 reader = memory_reader(source.value, self._max_pixels, self._still)
                 reader.expect(self._sampling)
@@ -122,7 +117,7 @@ class SourceImage:
 def naming_damage(what: str) -> Iterator[None]:
     try:
         yield
-    except (QuantizeError, MemoryError):
+    except QuantizeError, MemoryError:
         raise
     except Image.DecompressionBombError:
         raise QuantizeError("is over Pillow's own limit for this format; PIL.Image.MAX_IMAGE_PIXELS lifts it") from None

@@ -1,7 +1,5 @@
 """AVIF. Pillow passes on neither the color box, the crop nor the number of plays, so we read those boxes."""
 
-from __future__ import annotations
-
 import struct
 from collections.abc import Iterator
 from typing import IO

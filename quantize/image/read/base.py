@@ -1,7 +1,5 @@
 """What a reader of one format provides. Pillow decodes the pixels; a reader corrects what Pillow leaves out."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from typing import IO
 

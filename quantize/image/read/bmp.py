@@ -1,7 +1,5 @@
 """BMP. Pillow ignores an embedded profile, and some alpha masks."""
 
-from __future__ import annotations
-
 import io
 import struct
 from collections.abc import Iterator

@@ -1,13 +1,12 @@
 """Color management: which of a file's color tags counts, and how to get to sRGB when it cannot be kept."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
+lazy from PIL import ImageCms
 
 from quantize import parallel
 from quantize.arrays import Floats, Uint8s
@@ -85,15 +84,13 @@ def _by_gamma(tags: ColorTags, to_srgb: bool) -> ColorTransform:
 
 def _by_profile(profile: bytes, image_mode: str, to_srgb: bool) -> ColorTransform | None:
     """The transform of an ICC profile, or None if it is unreadable or does not suit the image."""
-    from PIL import ImageCms
-
     mode = "LAB" if image_mode == "LAB" else _PROFILE_MODES.get(profile[16:20])
     if mode is None or mode not in _PROFILES_FOR_MODE.get(image_mode, ["L", "RGB"]):
         return None
     try:
         source = ImageCms.createProfile("LAB") if mode == "LAB" else io.BytesIO(profile)
         transform = ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), mode, "RGB")
-    except (OSError, ImageCms.PyCMSError):
+    except OSError, ImageCms.PyCMSError:
         return None
     if mode == "RGB":
         cube = np.indices((6, 6, 6), np.uint8).reshape(3, 1, -1).transpose(1, 2, 0) * np.uint8(51)
@@ -138,7 +135,8 @@ def _by_matrix(primaries: tuple[float, ...], gamma: float | None) -> ColorTransf
 
 def to_srgb_light(light: Floats, primaries: int) -> Floats:
     """(n, 3) linear colors in the primaries of an H.273 code, or else BT.2020's, as linear sRGB."""
-    return light @ _to_srgb_matrix(_PRIMARIES.get(primaries, _PRIMARIES[9])).T
+    matrix = _to_srgb_matrix(_PRIMARIES.get(primaries, _PRIMARIES[9]))
+    return np.asarray(light @ matrix.T)
 
 
 def _to_srgb_matrix(primaries: tuple[float, ...]) -> Floats:

@@ -3,8 +3,6 @@
 The canvas starts transparent, and the background color is never shown.
 """
 
-from __future__ import annotations
-
 import struct
 from collections.abc import Iterator
 from typing import IO, NamedTuple

@@ -1,7 +1,5 @@
 """HDR video as sRGB, since that is what phones film. The curves and levels are those of ITU-R BT.2100 and BT.2408."""
 
-from __future__ import annotations
-
 import numpy as np
 from PIL.ImageFilter import Color3DLUT
 

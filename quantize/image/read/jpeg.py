@@ -1,7 +1,5 @@
 """JPEG. A phone's extra pictures, such as a preview or a gain map, are not frames."""
 
-from __future__ import annotations
-
 import io
 import re
 from typing import IO
@@ -27,5 +25,5 @@ class Reader(PillowReader):
 def _size(data: bytes) -> tuple[int, int] | None:
     try:
         return JpegImageFile(io.BytesIO(data)).size
-    except (OSError, SyntaxError):
+    except OSError, SyntaxError:
         return None

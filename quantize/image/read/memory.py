@@ -1,7 +1,5 @@
 """Images that are in memory already: a Pillow image, an array, or a sequence of frames."""
 
-from __future__ import annotations
-
 import io
 import os
 from collections.abc import Iterable, Iterator

@@ -1,7 +1,5 @@
 """Every use of something that Pillow does not document. tests/test_dependencies.py checks each."""
 
-from __future__ import annotations
-
 import ctypes
 from collections.abc import Callable
 from importlib import import_module
@@ -45,7 +43,7 @@ def file_bytes(image: Any) -> bytes | None:
         file.seek(0)
         data: bytes = file.read()
         file.seek(position)
-    except (AttributeError, OSError, ValueError):
+    except AttributeError, OSError, ValueError:
         return None
     return data
 
@@ -69,7 +67,7 @@ def decode_with_libtiff(image: Any) -> None:
 def _silence_libtiff() -> Callable[[], object]:
     try:
         set_handler = ctypes.CDLL(import_module("PIL._imaging").__file__).TIFFSetErrorHandler
-    except (OSError, AttributeError):  # libtiff is linked statically, as on Windows
+    except OSError, AttributeError:  # libtiff is linked statically, as on Windows
         return lambda: None
     set_handler.restype, set_handler.argtypes = ctypes.c_void_p, [ctypes.c_void_p]
     previous = set_handler(None)

@@ -1,7 +1,5 @@
 """From any Pillow image to 8-bit RGBA."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

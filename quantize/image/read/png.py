@@ -4,8 +4,6 @@ Pillow blends partial alpha wrongly, trusts the frame count, and matches color k
 The commonest kind, plain 8-bit RGB or RGBA, is decoded here too, by libdeflate and a kernel, which is faster.
 """
 
-from __future__ import annotations
-
 import io
 import struct
 from collections.abc import Iterator
@@ -14,6 +12,7 @@ from typing import IO, NamedTuple
 import deflate
 import numpy as np
 from PIL import Image
+lazy from PIL.PngImagePlugin import PngImageFile  # most runs are spared its 6 ms
 
 from quantize.arrays import Mask, Uint8s
 from quantize.errors import QuantizeError
@@ -141,8 +140,6 @@ class Reader(BaseReader):
             scanlines.unfilter(lines, rgba.reshape(len(rgba), -1))
             del lines
             return Frame(rgba[1:] if to_rgba is pixels.rgba else to_rgba(Image.fromarray(rgba[1:])))
-        from PIL.PngImagePlugin import PngImageFile  # most runs are spared its 6 ms
-
         header = (b"IHDR", struct.pack(">II", *size) + self._chunks[b"IHDR"][8:])
         palette = [(kind, self._chunks[kind]) for kind in (b"PLTE", b"tRNS") if kind in self._chunks]
         # Pillow does not check the pixels' checksum, so it is not computed a second time.
@@ -170,7 +167,7 @@ class Reader(BaseReader):
         try:
             inflated = deflate.zlib_decompress(self._stream(data), shape[0] * shape[1])
             lines = np.frombuffer(inflated, np.uint8).reshape(shape)
-        except (deflate.DeflateError, ValueError, OverflowError):
+        except deflate.DeflateError, ValueError, OverflowError:
             return None
         return lines if lines[:, 0].max() <= LAST_FILTER else None
 

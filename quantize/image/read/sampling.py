@@ -1,10 +1,8 @@
 """Fewer frames a second, and fewer pixels across."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -13,8 +11,6 @@ from quantize import parallel
 from quantize.arrays import Uint8s
 from quantize.image.frames import OPAQUE, pack
 from quantize.image.read.pixels import rgba
-
-Shown = TypeVar("Shown")
 
 JITTER_MS = 3  # a frame that begins this little after a tick is on time, since containers round their clocks
 SHARD_PIXELS = 1 << 21  # of the source
@@ -30,7 +26,7 @@ class Sampling(NamedTuple):
         return max(1, round(width * scale)), max(1, round(height * scale))
 
 
-def resampled(frames: Iterable[tuple[Shown, float]], fps: float) -> Iterator[tuple[Shown, float]]:
+def resampled[Shown](frames: Iterable[tuple[Shown, float]], fps: float) -> Iterator[tuple[Shown, float]]:
     """Of frames with their durations in milliseconds, those that are shown at a tick, each for all of its ticks."""
     elapsed, n_ticks = 0.0, 0
     for frame, duration in frames:

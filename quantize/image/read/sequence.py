@@ -1,7 +1,5 @@
 """Stills as the frames of one animation: a list of them, a folder, or a stream of one after another."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """TIFF: its first page."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import IO, Any
 

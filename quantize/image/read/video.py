@@ -1,7 +1,5 @@
 """Video, through PyAV. FFmpeg decodes, converts and scales; frames that the rate leaves out are only decoded."""
 
-from __future__ import annotations
-
 import math
 from collections import deque
 from collections.abc import Iterator
@@ -11,6 +9,9 @@ from typing import IO, Any
 
 import numpy as np
 from PIL import Image
+lazy import av
+lazy from av import CodecContext
+lazy from av.filter import Graph
 
 from quantize import parallel
 from quantize.errors import QuantizeError
@@ -104,8 +105,6 @@ class Reader(BaseReader):
 
     @contextmanager
     def _stream(self) -> Iterator[Any]:
-        import av
-
         self._file.seek(0)
         try:
             with av.open(self._file, "r", container_options=OPEN_OPTIONS) as container:
@@ -120,8 +119,6 @@ class Reader(BaseReader):
 
     def _graph(self, frame: Any) -> Any:
         """FFmpeg's filters from a stored frame to RGBA at the size that is wanted."""
-        from av.filter import Graph
-
         graph = Graph()
         source = graph.add(
             "buffer",
@@ -138,8 +135,6 @@ class Reader(BaseReader):
 
 def _measure(stream: Any) -> tuple[int, float, float]:
     """A stream's frames, its seconds, and those of its shortest frame. It refuses a file that is cut short."""
-    import av
-
     count, starts = 0, []
     spans: dict[int, tuple[Any, Any]] = {}  # by stream: its first and last time
     for packet in stream.container.demux():
@@ -164,8 +159,6 @@ def _measure(stream: Any) -> tuple[int, float, float]:
 
 
 def _decoded(stream: Any, threads: int) -> Iterator[Any]:
-    from av import CodecContext
-
     decoder = stream.codec_context
     if decoder.name in ALPHA_DECODERS and "alpha_mode" in map(str.lower, stream.metadata):
         decoder = CodecContext.create(ALPHA_DECODERS[decoder.name], "r")

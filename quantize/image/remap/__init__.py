@@ -1,11 +1,10 @@
 """From pixels and a palette to indices."""
 
-from __future__ import annotations
-
 from quantize.image.codecs import Codec
 from quantize.image.options import ImageOptions
 from quantize.image.palette.fit import Palette
 from quantize.image.remap.remapper import Backdrop, Remapper
+lazy from quantize.image.remap.device import DeviceRemapper
 
 __all__ = ["Backdrop", "Remapper", "remapper_for"]
 
@@ -13,6 +12,4 @@ __all__ = ["Backdrop", "Remapper", "remapper_for"]
 def remapper_for(palette: Palette, options: ImageOptions, codec: Codec, lossy: float) -> Remapper:
     if options.device is None:
         return Remapper(palette, options, codec, lossy)
-    from quantize.image.remap.device import DeviceRemapper
-
     return DeviceRemapper(palette, options, codec, lossy)

@@ -1,7 +1,5 @@
 """Remapping for a device, whose inks look duller than the colors that stand for them in its files."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 

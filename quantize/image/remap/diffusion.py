@@ -3,8 +3,6 @@
 Errors here are in units in which black to white is 100, whatever the working space is.
 """
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

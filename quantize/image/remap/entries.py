@@ -1,7 +1,5 @@
 """A palette between the rounds of a parse: entries move to their pixels, and merge unless they earn their bits."""
 
-from __future__ import annotations
-
 import copy
 from typing import NamedTuple
 

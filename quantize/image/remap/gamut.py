@@ -1,12 +1,10 @@
 """The colors that mixes of a few inks can show, and how a picture is brought among them."""
 
-from __future__ import annotations
-
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image
+lazy from PIL.ImageFilter import Color3DLUT
 
 from quantize import parallel
 from quantize.arrays import Floats, Mask, Uint8s
@@ -14,9 +12,6 @@ from quantize.image.color import LUMA
 from quantize.image.frames import Packed, pack, unpack
 from quantize.image.read.pixels import rgba
 from quantize.kernels import mixing
-
-if TYPE_CHECKING:
-    from PIL.ImageFilter import Color3DLUT
 
 TABLE_SIDE = 18  # a step of 15 levels; the table is interpolated
 SHARD_PIXELS, SHARD_COLORS = 1 << 17, 1000
@@ -65,8 +60,6 @@ def is_gray(levels: np.ndarray) -> Mask:
 
 @lru_cache(4)  # a batch has one palette
 def _table(inks: bytes, device: bytes | None) -> Color3DLUT:
-    from PIL.ImageFilter import Color3DLUT
-
     def as_levels(colors: bytes) -> Floats:
         return np.frombuffer(colors, np.uint8).reshape(-1, 4)[:, :3] / 255
 

@@ -1,7 +1,5 @@
 """A palette as the kernels search it."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Ordered dithering: Knoll's pattern dithering on an 8 x 8 Bayer matrix."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from quantize import parallel

@@ -3,8 +3,6 @@
 A picture's cost is its weighted squared error in XYB, where black to white is about 85, plus a rate times its bits.
 """
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

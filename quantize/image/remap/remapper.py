@@ -1,7 +1,5 @@
 """The choice among the nearest entry, ordered dithering, diffusion and the search of LZW's strings."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -17,6 +15,7 @@ from quantize.image.remap.gamut import Gamut
 from quantize.image.remap.lookup import PaletteLookup, renumber
 from quantize.image.remap.ordered import ordered_dither
 from quantize.image.texture import Texture, by_pixel
+lazy from quantize.image.remap.strings import search_strings
 
 
 class Backdrop(NamedTuple):
@@ -86,8 +85,6 @@ class Remapper:
     def _search_strings(
         self, targets: Packed, texture: Texture, tradeoff: Tradeoff, backdrop: Backdrop | None
     ) -> tuple[Uint8s, Uint8s]:
-        from quantize.image.remap.strings import search_strings
-
         weights = by_pixel(texture.weights, targets.shape)
         if backdrop is None:
             arrays = targets, np.zeros(targets.shape, np.uint32), weights

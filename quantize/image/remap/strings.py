@@ -1,7 +1,5 @@
 """The remap for LZW: it takes strings from the coder's own dictionary, for the least error plus a rate times bits."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -3,8 +3,6 @@
 The rules about missing values, totals and the like are not here, but in table/census.py, and hold for every source.
 """
 
-from __future__ import annotations
-
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
@@ -22,6 +20,7 @@ from quantize.inputs import Input
 from quantize.table import columns, geo
 from quantize.table.columns import Column, Selection
 from quantize.table.options import TableOptions
+lazy from quantize.table.sources.memory import open_value
 
 ArrowTable = Any  # a pyarrow.Table; Arrow is imported only by what needs it
 Schema = Any  # a pyarrow.Schema
@@ -224,8 +223,6 @@ def open_source(source: Input, options: TableOptions) -> TableSource:
     if options.skip and (source.format is None or source.format.name not in ("text", "workbook")):
         raise QuantizeError("is neither delimited text nor a workbook, so it has no lines to --skip")
     if source.format is None:
-        from quantize.table.sources.memory import open_value
-
         return open_value(source, options)
     opened: TableSource = source.require("table").format.load().Source(source, options)  # type: ignore[union-attr]
     return opened

@@ -1,13 +1,12 @@
 """Sources that are NumPy arrays, whose rows can be reached by number."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import pyarrow
 
 from quantize import parallel
 from quantize.cluster import stored
@@ -51,8 +50,6 @@ class ArrayTable:
 
     def arrow(self, rows: slice) -> ArrowTable:
         """These rows as typed columns."""
-        import pyarrow
-
         some = self.array[rows]
         some = some.astype(some.dtype.newbyteorder("="), copy=False)
         parts = [some[name] for name in self._fields] if self._fields else np.ascontiguousarray(some.T)

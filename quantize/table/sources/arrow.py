@@ -1,7 +1,5 @@
 """Arrow's own files, also called Feather, and its streams."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

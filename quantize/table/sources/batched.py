@@ -1,7 +1,5 @@
 """Sources that give Arrow's record batches. A format need only say how to read them."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -125,7 +123,7 @@ def _pandas_labels(schema: Schema) -> list[str]:
     periods = [one.name for one in schema if (one.metadata or {}).get(b"ARROW:extension:name") == b"pandas.period"]
     try:
         return periods + [name for name in schema.pandas_metadata["index_columns"] if isinstance(name, str)]
-    except (TypeError, KeyError, ValueError):
+    except TypeError, KeyError, ValueError:
         return periods
 
 

@@ -1,7 +1,5 @@
 """A DataFrame, an Arrow table or a dict of columns, in memory."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -38,5 +36,5 @@ class Source(BatchedSource):
 def _from_pandas(series: Any) -> Any:
     try:
         return pyarrow.array(series, from_pandas=True)
-    except (pyarrow.ArrowException, OverflowError):
+    except pyarrow.ArrowException, OverflowError:
         return pyarrow.array([str(cell) for cell in series])

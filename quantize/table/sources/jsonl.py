@@ -3,8 +3,6 @@
 Arrow's parser takes a block whose values have the types of the first ones. Any other is read line by line.
 """
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterable, Sequence
@@ -124,7 +122,7 @@ class Source(LinesSource):
         first, *others = (line for line in self._sample.splitlines() if not _is_blank(line))
         try:
             value = json.loads(first)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             if first.rstrip().endswith((b",", b"[", b"{")):
                 raise QuantizeError("is JSON, and not JSON Lines, which has a whole record on each line") from None
             value = None  # its fault is named below
@@ -256,7 +254,7 @@ def _records(text: bytes) -> Records:
     """The lines as they came, less the blank ones."""
     codes = np.frombuffer(text, np.uint8)
     ends = np.flatnonzero(codes == ord("\n")).astype(np.int32) + 1
-    if len(ends) and (codes[np.append(0, ends[:-1])] == ord("{")).all():
+    if len(ends) and codes[0] == ord("{") and (codes[ends[:-1]] == ord("{")).all():
         return Records(text, ends, None)
     lines = [line.rstrip() + b"\n" for line in text.splitlines() if not _is_blank(line)]
     return Records(b"".join(lines), np.cumsum(list(map(len, lines)), dtype=np.int32), None)

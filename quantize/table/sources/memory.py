@@ -1,7 +1,5 @@
 """Tables that are in memory already: an array, a DataFrame, an Arrow table or a dict of columns."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from numbers import Integral
 from typing import Any
@@ -15,6 +13,7 @@ from quantize.table import columns
 from quantize.table.options import TableOptions
 from quantize.table.sources import TableSource
 from quantize.table.sources.array import ArraySource, ArrayTable
+lazy from quantize.table.sources.frame import Source
 
 
 class _ArrayInMemory(ArraySource):
@@ -29,8 +28,6 @@ class _ArrayInMemory(ArraySource):
 def open_value(source: Input, options: TableOptions) -> TableSource:
     if not has_columns(source.value):
         return _ArrayInMemory(source, options)
-    from quantize.table.sources.frame import Source
-
     return Source(source, options, column_names(source.value))
 
 

@@ -1,7 +1,5 @@
 """NumPy's `.npy` files."""
 
-from __future__ import annotations
-
 import weakref
 import zlib
 from collections.abc import Callable

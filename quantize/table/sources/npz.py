@@ -1,7 +1,5 @@
 """Sparse matrices: SciPy's objects, and the files that its `save_npz` writes. Neither takes SciPy to read."""
 
-from __future__ import annotations
-
 import zipfile
 import zlib
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """Parquet files. Only the columns that are needed are read, a batch at a time."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

@@ -1,7 +1,5 @@
 """From Arrow's typed columns to numbers. A struct's fields are columns, and so are the items of a vector."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -21,6 +19,7 @@ from quantize.table.sources import TOTAL_WORDS, ArrowTable, Layout, RowError
 from quantize.table.sources.text import cells
 from quantize.table.sources.text.dialect import judge_column
 from quantize.text import plural
+lazy from quantize.table.schemas import without
 
 Array = Any  # a pyarrow.Array
 
@@ -85,8 +84,6 @@ class TypedLayout(Layout):
 
     def _parsed(self, texts: Array, name: str) -> Any:
         """Numbers that are stored as text. One stray word makes pandas store a whole column so."""
-        from quantize.table.schemas import without
-
         missing = cells.MISSING | set(self.missing)
         try:
             if self.decimal == ".":

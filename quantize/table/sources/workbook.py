@@ -1,20 +1,19 @@
 """Workbooks: xlsx, xls and ods. A sheet is written out as a CSV, and so is read by the very same rules."""
 
-from __future__ import annotations
-
 import io
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import lru_cache
-from itertools import islice
+from itertools import batched, islice
 from typing import IO, Any
 
 import numpy as np
 import pyarrow
+lazy import python_calamine as calamine
 
-from quantize import formats, parallel
+from quantize import formats
 from quantize.errors import QuantizeError
 from quantize.inputs import Input
 from quantize.options import missing_extra
@@ -34,8 +33,6 @@ class Source(text.Source):
     def __init__(self, source: Input, options: TableOptions) -> None:
         if lack := missing_extra("python_calamine", "excel"):
             raise QuantizeError(f"is a workbook, which {lack}")
-        import python_calamine as calamine
-
         with source.open() as file, _naming_damage():
             _check_size(file)
             book = calamine.CalamineWorkbook.from_filelike(file)
@@ -74,8 +71,6 @@ class Source(text.Source):
 
 @contextmanager
 def _naming_damage() -> Iterator[None]:
-    import python_calamine as calamine
-
     try:
         yield
     except calamine.PasswordError:
@@ -132,7 +127,7 @@ def _csv(sheet: Any, options: TableOptions) -> bytes:
 
     n_above, file = int((sheet.start or [0])[0]), io.BytesIO()
     file.write(b"\n" * n_above)
-    for rows in parallel.batched(islice(sheet.iter_rows(), n_above, None) if sheet.start else (), BATCH_ROWS):
+    for rows in batched(islice(sheet.iter_rows(), n_above, None) if sheet.start else (), BATCH_ROWS):
         lines = map(",".join, zip(*map(texts, zip(*rows, strict=True)), strict=True))
         file.write(("\n".join(lines) + "\n").encode(errors="replace"))
     return file.getvalue()

@@ -1,7 +1,5 @@
 """Delimited text, gzipped or not."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

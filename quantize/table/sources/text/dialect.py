@@ -78,7 +78,7 @@ def detect(lines: Lines, hashed: Lines, hash_is_data: bool, options: TableOption
     columns.check_width(len(names) - OWN_COLUMNS * (names[0] == "cluster"))
 
     samples = [[row[place] for row in data if row[place] not in missing] for place in range(len(names))]
-    found = tuple(map(judge_column, names, samples))
+    found = tuple(map(judge_column, names, samples, strict=False))
     samples = [sample if column.kind != "text" else [] for column, sample in zip(found, samples, strict=True)]
     decimal, sure = (options.decimal, True) if options.decimal else _decimal(samples, delimiter)
     trusted = options.decimal or (delimiter, decimal) == (",", ".")

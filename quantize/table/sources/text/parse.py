@@ -4,8 +4,6 @@ Arrow's parser takes a block that is plainly right. Any other is read cell by ce
 or names the fault.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -43,6 +41,8 @@ from quantize.table.sources.text.records import (
     unclosed_quote,
 )
 from quantize.text import plural
+lazy from quantize.table import schemas
+lazy from quantize.table.schemas import trimmed_text
 
 MEMORY = pyarrow.system_memory_pool()  # so that NumPy can reuse what parsing frees
 FOOTER = 3  # a kind of record, beside those that `find_records` tells
@@ -236,7 +236,8 @@ class Block:
             return [[math.nan] * len(self.layout.selection.parsed)]
         before = kinds[:index][kinds[:index] != COMMENT]
         if self._fits(row) and any(self._misled(place, row[place]) for place in self.layout.selection.parsed):
-            raise MisledError([self.record(at) for at in (index + np.flatnonzero(kinds[index:] == ROW))[:LATE_ROWS]])
+            later_rows = index + np.flatnonzero(kinds[index:] == ROW)
+            raise MisledError([self.record(at) for at in later_rows[:LATE_ROWS].tolist()])
         if not self._is_text(row) or (len(before) and before[-1] != BLANK):
             raise error
         kinds[index], self._footer, self._footer_needs_blank = FOOTER, error, not len(before)
@@ -337,8 +338,6 @@ class Block:
 
     def _table(self, values: Rows) -> ArrowTable:
         """The rows as typed columns: those that were parsed from their `values`, and the others from their text."""
-        from quantize.table import schemas
-
         layout = self.layout
         parsed = {place: at for at, place in enumerate(layout.selection.parsed)}
         arrays = {place: schemas.narrowest_numbers(values[:, at]) for place, at in parsed.items()}
@@ -354,8 +353,6 @@ class Block:
 
     def _texts(self) -> list[Any]:
         """The columns that are not parsed, as Arrow strings without padding, and null where a cell is empty."""
-        from quantize.table.schemas import trimmed_text
-
         if self._read_texts is None and (places := self._unparsed()):
             rows = [self.cells(index) for index in np.flatnonzero(self.found.kinds == ROW).tolist()]
             written = ([row[at].encode(self.layout.encoding, "surrogateescape") for row in rows] for at in places)

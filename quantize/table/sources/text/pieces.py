@@ -1,7 +1,5 @@
 """Files of lines, and their pieces: a block that has been read, or a range that a worker reads for itself."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Iterator
 from itertools import accumulate, pairwise

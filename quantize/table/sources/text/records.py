@@ -1,7 +1,5 @@
 """Text as blocks of whole records. Blocks stay bytes, in an encoding that keeps ASCII as it is."""
 
-from __future__ import annotations
-
 import codecs
 import re
 from functools import cache
