@@ -6,8 +6,9 @@ works too, and waits only for shards that have begun, so a shard may itself call
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from functools import partial
 from itertools import batched
@@ -19,7 +20,8 @@ SHARD_CELLS = 1 << 18
 ITEMS_AHEAD = 2  # enough to even out stages whose items take unequal times
 
 _limit: ContextVar[int | None] = ContextVar("threads", default=None)
-_jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
+_jobs: deque[Callable[[], None]] = deque()  # that wait for a worker
+_wakeups: SimpleQueue[None] = SimpleQueue()  # one for each job that was added, even if it was then taken back
 _workers: list[threading.Thread] = []
 
 
@@ -72,9 +74,15 @@ def run[Item, Result](task: Callable[[Item], Result], items: Sequence[Item]) -> 
 
     if len(_workers) < helpers:
         _start_workers(helpers)
-    for _ in range(helpers):
-        _jobs.put(partial(copy_context().run, work))
+    jobs = [partial(copy_context().run, work) for _ in range(helpers)]
+    for job in jobs:
+        _jobs.append(job)
+        _wakeups.put(None)
     work()
+    # Busy workers may not look for a job until a whole batch ends, and until then it would keep the items in memory.
+    for job in jobs:
+        with suppress(ValueError):  # a worker has taken it
+            _jobs.remove(job)
     for _ in items:
         finished.get()
     if errors:
@@ -102,20 +110,31 @@ def ahead[Item](items: Iterable[Item], depth: int = ITEMS_AHEAD) -> Iterator[Ite
             yield batch[0]
 
 
-def _start_workers(count: int) -> None:
-    def serve() -> None:
-        while True:
-            _jobs.get()()
+def _serve() -> None:
+    while True:
+        _wakeups.get()
+        _do_next_job()
 
+
+def _do_next_job() -> None:
+    try:
+        job = _jobs.popleft()
+    except IndexError:  # it was taken back
+        return
+    job()
+
+
+def _start_workers(count: int) -> None:
     while len(_workers) < count:
-        worker = threading.Thread(target=serve, name="quantize", daemon=True)
+        worker = threading.Thread(target=_serve, name="quantize", daemon=True)
         _workers.append(worker)
         worker.start()
 
 
 def _forget_workers() -> None:
-    global _jobs
-    _jobs = SimpleQueue()
+    global _wakeups
+    _wakeups = SimpleQueue()
+    _jobs.clear()
     _workers.clear()
 
 
