@@ -10,7 +10,7 @@ lazy from quantize.table.api import load_table, reduce_table, save_table
 lazy from quantize.table.kmeans import Clustering, kmeans
 lazy from quantize.table.model import Model
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Clustering", "Model", "OptionError", "Picture", "QuantizeError", "as_palette", "fit_palette", "kmeans",
     "load_table", "palettize", "reduce_image", "reduce_images", "reduce_table", "save_palette", "save_table",

@@ -5,10 +5,11 @@ import os
 import re
 import stat
 import threading
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from quantize.attributes import Attributes
 from quantize.compare import Record, report_bytes
 from quantize.errors import OptionError, QuantizeError
 from quantize.inputs import Input
@@ -17,12 +18,12 @@ from quantize.options import Options, choose_format
 STDOUT = "-"
 SIDE_OUTPUTS = ("save_table", "report", "plot")  # the options that name a file to write beside the result
 CLOSED_PIPE_ERRORS = (errno.EINVAL,) if os.name == "nt" else ()  # beside BrokenPipeError
-DYING_WAIT_SECONDS = 0.3  # for a draft that is just being created
+DYING_WAIT_SECONDS = 0.3  # for a draft that is just being created, or a file that is being written over
 
 Identity = tuple[int, int]  # of a file, under any of its names: its device and its inode
 
 _unfinished: set[Path] = set()
-_creating = threading.Lock()
+uninterrupted = threading.Lock()  # a process that is told to stop waits a moment for whoever holds it
 
 
 class Guard:
@@ -128,7 +129,7 @@ def write(target: str, pieces: Iterable[bytes], force: bool, binary: bool = Fals
 
 def discard_unfinished() -> None:
     """For a process that is about to die: no file can be begun after this."""
-    _creating.acquire(timeout=DYING_WAIT_SECONDS)
+    uninterrupted.acquire(timeout=DYING_WAIT_SECONDS)
     for path in list(_unfinished):
         with suppress(OSError):
             path.unlink()
@@ -155,24 +156,33 @@ def _write_stream(target: str, pieces: Iterable[bytes], binary: bool) -> None:
             stream.flush()
 
 
-def _copy_permissions(old: os.stat_result, draft: Path) -> None:
-    """Give a draft the old file's mode, and its group and owner as far as the system lets us."""
-    for owner, group in ((-1, old.st_gid), (old.st_uid, -1)) if hasattr(os, "chown") else ():
-        with suppress(OSError):
-            os.chown(draft, owner, group)
-    draft.chmod(stat.S_IMODE(old.st_mode))
+@contextmanager
+def draft_of(path: Path, pieces: Iterable[bytes], durable: bool = False) -> Iterator[Path]:
+    """A hidden file beside `path` that holds the pieces, with the attributes of any file at `path`.
 
-
-def _write_file(path: Path, pieces: Iterable[bytes], force: bool) -> None:
+    It is removed after the block, unless it has been renamed. A `durable` one has reached the disk.
+    """
     draft = path.with_name(f".quantize-{os.urandom(6).hex()}.tmp")
     try:
-        with _creating:
+        with uninterrupted:
             _unfinished.add(draft)
             file = draft.open("xb")
         with file:
             with suppress(FileNotFoundError):
-                _copy_permissions(path.stat(), draft)
+                Attributes.of(path).give_to(draft)
             file.writelines(pieces)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        yield draft
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+        _unfinished.discard(draft)
+
+
+def _write_file(path: Path, pieces: Iterable[bytes], force: bool) -> None:
+    with draft_of(path, pieces) as draft:
         if not force:
             try:
                 os.link(draft, path)  # unlike a rename, it fails if the file appeared meanwhile
@@ -181,7 +191,3 @@ def _write_file(path: Path, pieces: Iterable[bytes], force: bool) -> None:
                 if path.exists():
                     raise FileExistsError(0, "", str(path)) from None
         draft.replace(path)
-    finally:
-        with suppress(OSError):
-            draft.unlink()
-        _unfinished.discard(draft)

@@ -3,10 +3,12 @@
 import os
 import shlex
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
-from helpers import CASES, TESTS, encoded, opened, rgba, screenshot, small_photo
+from helpers import CASES, PHOTO, TESTS, encoded, opened, rgba, screenshot, small_photo
 
 from quantize import OptionError, reduce_image
 
@@ -102,3 +104,21 @@ def test_the_pre_commit_hook_runs(run):
     screenshot().save("a.png")
     run(*options, "a.png")
     assert command == "quantize" and opened("a.png").mode == "P"
+
+
+@pytest.mark.skipif(not Path("/proc/self/status").exists(), reason="needs Linux's figure for peak memory")
+def test_sixty_files_take_little_more_memory_than_six(tmp_path):
+    photo = encoded(opened(PHOTO), "PNG", compress_level=1)
+    # A child's own peak, since the one that `wait4` gives includes its parent's.
+    program = "from quantize.cli.command import execute; execute(); print(open('/proc/self/status').read().split('VmHWM:')[1])"
+
+    def peak(n_files):
+        for number in range(n_files):
+            (tmp_path / f"{number}.png").write_bytes(photo)
+        command = [sys.executable, "-c", program, tmp_path, "--in-place", "--threads", "2", "--quality", "70"]
+        done = subprocess.run(command, capture_output=True, text=True, check=True)
+        assert f"{n_files} files replaced" in done.stderr
+        return int(done.stdout.split()[0])
+
+    few = peak(6)
+    assert peak(60) <= 1.3 * few

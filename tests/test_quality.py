@@ -78,11 +78,45 @@ def test_quality_holds_over_black_and_over_white():
         )
 
 
-def test_an_animations_score_is_the_mean_of_its_frames():
-    clip = [small_photo(), screenshot().convert("RGB").crop((20, 20, 180, 180))]
-    picture = reduce_image(clip, quality=60)
-    scores = [score(one, Image.fromarray(other)) for one, other in zip(clip, next(frames(picture.data)), strict=True)]
-    assert np.mean(scores) == pytest.approx(picture.report[0]["ssimulacra2"]) and np.mean(scores) >= 60
+def frame_scores(clip, picture):
+    """Each frame's score. The clip's frames must all differ, so that none are joined."""
+    written = next(frames(picture.data))
+    return np.array([score(one, Image.fromarray(other)) for one, other in zip(clip, written, strict=True)])
+
+
+def slides(n_slides):
+    """Flat pictures, which lose nothing."""
+    return [Image.new("RGB", (160, 160), "white" if number % 2 else "black") for number in range(n_slides)]
+
+
+def played_for(clip, durations):
+    return encoded(clip[0], "PNG", save_all=True, append_images=clip[1:], duration=durations)
+
+
+def test_an_animations_score_weighs_its_frames_by_time():
+    clip, durations = [small_photo(), screenshot().convert("RGB").crop((20, 20, 180, 180))], [150, 50]
+    picture = reduce_image(played_for(clip, durations), quality=60)
+    mean = np.average(frame_scores(clip, picture), weights=durations)
+    assert picture.report[0]["ssimulacra2"] == pytest.approx(mean)
+    assert mean >= 60
+
+
+@pytest.mark.parametrize(("n_slides", "place", "duration"), [(10, 3, 5000), (100, 41, 300), (100, 100, 300)])
+def test_no_lasting_frame_falls_far_under_the_quality(n_slides, place, duration):
+    clip, durations = slides(n_slides), [100] * n_slides
+    clip.insert(place, small_photo())
+    durations.insert(place, duration)
+    picture = reduce_image(played_for(clip, durations), quality=70)
+    assert frame_scores(clip, picture)[place] >= 65
+
+
+def test_a_picture_that_lasts_over_many_brief_frames_keeps_its_quality():
+    clip = slides(200)
+    clip[90:90] = [small_photo().convert("RGB") for _ in range(6)]
+    for number, frame in enumerate(clip[90:96]):
+        frame.putpixel((0, 0), (40 * number, 0, 0))
+    picture = reduce_image(played_for(clip, 50), quality=70)
+    assert frame_scores(clip, picture)[90:96].min() >= 64
 
 
 def test_quality_stays_within_what_was_given():

@@ -20,9 +20,7 @@ class Context(NamedTuple):
     def write(self, task: Task, pieces: Iterable[bytes]) -> None:
         if task.target == outputs.STDOUT and os.isatty(1):
             pieces = self._without_bar(pieces)
-        outputs.write(
-            task.target, pieces, self.request.force or task.in_place, task.binary, make_folders=task.named_by_us
-        )
+        outputs.write(task.target, pieces, self.request.force, task.binary, make_folders=task.named_by_us)
 
     def _without_bar(self, pieces: Iterable[bytes]) -> Iterator[bytes]:
         """The progress bar would draw over output on the same terminal."""

@@ -9,10 +9,12 @@ from quantize.cli import console
 from quantize.cli.context import Context
 from quantize.cli.plan import Task
 from quantize.cli.summary import chosen_record, stopping
+from quantize.compare import Record
 from quantize.image.batch import reduce_all
 from quantize.image.options import ImageOptions
 from quantize.image.picture import Picture
 from quantize.text import floor_score, plural, shrinkage
+lazy from quantize.image import in_place
 
 
 def run_images(context: Context, tasks: list[Task], options: ImageOptions) -> None:
@@ -26,8 +28,10 @@ def run_images(context: Context, tasks: list[Task], options: ImageOptions) -> No
                 raise picture
             if options.save_table:
                 picture.table.to_bytes(options.save_format)  # fail now, if its format cannot hold the palette
-            if picture.passed_through:
-                task = task if task.in_place else _pass_through(context, task, picture)
+            if task.in_place:
+                in_place.replace_input(task.input, picture)
+            elif picture.passed_through:
+                task = _pass_through(context, task, picture)
             elif not one_table:
                 context.write(task, [picture.data])
             outputs.write_side_outputs(
@@ -69,14 +73,24 @@ def _show_swatches(context: Context, shares: list[tuple[str, float]]) -> None:
 
 def _line(task: Task, picture: Picture, options: ImageOptions) -> str:
     record = chosen_record(picture.report, options)
-    parts = [plural(record["k"], "color")]
+    parts = [plural(record["k"], "color")] if record["k"] else []
     parts += [plural(picture.n_frames, "frame")] if picture.metadata.plays is not None else []
     parts += [shrinkage(picture.input_size, len(picture.data))] if picture.input_size else []
-    parts += ["lossless" if record["psnr"] is None else f"PSNR {record['psnr']:.1f} dB"]
+    parts += [_fidelity(record)]
     parts += [f"SSIMULACRA2 {floor_score(record['ssimulacra2'])}"] if "ssimulacra2" in record else []
     details = ", ".join([*parts, *stopping(record, options)])
+    if picture.exact_because:
+        details += f"; every sample is kept, as {picture.exact_because}"
     if picture.passed_through:
         details = f"{'kept' if task.in_place else 'passed through'}, as {picture.passed_because}"
     return (
         f"{task.input.name}{'' if task.target == outputs.STDOUT or task.in_place else f' -> {task.target}'}: {details}"
     )
+
+
+def _fidelity(record: Record) -> str:
+    if record["lossless"]:
+        return "lossless"
+    if record["psnr"] is None:
+        return f"no loss beyond {' and '.join(record['losses'])}"
+    return f"PSNR {record['psnr']:.1f} dB"

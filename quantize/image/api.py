@@ -23,9 +23,21 @@ from quantize.image.prepared import PreparedImage
 from quantize.image.read.sequence import stills_in
 from quantize.inputs import Input
 from quantize.options import choose_format
+lazy from quantize.image import in_place
 
 # Options about files, which the functions that return no file do not take.
-_FILE_OPTIONS = ("emit", "format", "save_table", "report", "plot", "compare", "skip_if_larger", "in_place", "scheduler")
+_FILE_OPTIONS = (
+    "emit",
+    "format",
+    "save_table",
+    "report",
+    "plot",
+    "compare",
+    "skip_if_larger",
+    "in_place",
+    "strip",
+    "scheduler",
+)
 
 
 def reduce_image(source: Any, k: int | None = None, format: str | None = None, **options: Any) -> Picture:
@@ -117,7 +129,7 @@ def _parse_without_files(keywords: dict[str, Any]) -> ImageOptions:
 def _reduce_one(source: Input, keywords: dict[str, Any], destination: str | None) -> Picture:
     picture = _reduce([source], ImageOptions.parse(keywords, destination))[0]
     picture.reduce_for = partial(
-        _reduce_one, source, keywords | dict.fromkeys(("save_table", "report", "plot", "in_place"))
+        _reduce_one, source, keywords | dict.fromkeys(("save_table", "report", "plot", "in_place", "strip"))
     )
     return picture
 
@@ -139,8 +151,8 @@ def _reduce(inputs: list[Input], options: ImageOptions) -> list[Picture]:
             outcome.usage, outcome.data = total, total.to_bytes(outcome.format)
         pictures.append(outcome)
     for entry, picture in zip(inputs, pictures, strict=True):
-        if options.in_place and not picture.passed_through:
-            outputs.write(str(entry.path), [picture.data], force=True)
+        if options.in_place:
+            in_place.replace_input(entry, picture)
     records = [record for picture in pictures for record in picture.report]
     outputs.write_side_outputs(options, (total or pictures[0].table).to_bytes, pictures[0].plot, records, force=True)
     return pictures

@@ -15,6 +15,7 @@ from quantize.image.palette.usage import PaletteUsage
 from quantize.image.picture import Picture
 from quantize.image.prepared import PreparedImage
 from quantize.inputs import Input
+lazy from quantize.image import in_place
 
 Job = tuple[int, Input]  # an input, and its place among all
 Kept = dict[int, PreparedImage]  # decoded images by place, which spare a shared run its second decoding
@@ -102,6 +103,8 @@ def _reduce(options: ImageOptions, shared: Palette | None, kept: Kept | None, jo
     """An error is returned, so that the other inputs still get done."""
     place, source = job
     try:
+        if options.in_place:
+            return in_place.shrink(source, options)
         image = (kept and kept.pop(place, None)) or PreparedImage(source, options)
         return pipeline.reduce(image, shared)
     except Exception as error:

@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from quantize.image.frames import IndexedFrame, pack
+from quantize.image.frames import IndexedFrame, distinct, pack, unpack
 from quantize.image.options import ImageOptions
 from quantize.image.palette.fit import Palette
 from quantize.image.palette.points import new_colors
 from quantize.image.prepared import PreparedImage
 from quantize.image.quantized import Quantized
+
+GLANCE_STRIDE = 16  # one row in so many is enough to show that most pictures have too many colors
 
 
 def keeps_colors(options: ImageOptions) -> bool:
@@ -25,6 +27,8 @@ def keeps_pixels(options: ImageOptions) -> bool:
 def keep_indexed(image: PreparedImage, options: ImageOptions) -> Quantized | None:
     """The image as it is indexed, or None if it is not, or if the options or the codec ask for a change."""
     colors = image.source.palette
+    if colors is None and options.in_place and not image.is_animation:
+        return _index_every_sample(image, options)
     if colors is None or not keeps_pixels(options):
         return None
     if image.has_frame_palettes(options):
@@ -47,3 +51,17 @@ def keep_indexed(image: PreparedImage, options: ImageOptions) -> Quantized | Non
     ):
         return None
     return Quantized.by_remapping(image, palette, options.without_given_lossy())
+
+
+def _index_every_sample(image: PreparedImage, options: ImageOptions) -> Quantized | None:
+    """A still with an entry for each of its colors, those of transparent pixels too; or None if they are over k."""
+    pixels = image.first.pixels
+    if len(distinct(pixels[::GLANCE_STRIDE].ravel())) > options.k:
+        return None
+    colors = distinct(pixels.ravel())
+    if options.lock is not None:
+        colors = distinct(np.append(colors, pack(options.lock)))
+    if len(colors) > options.k:
+        return None
+    frame = IndexedFrame(colors.searchsorted(pixels).astype(np.uint8), unpack(colors))
+    return Quantized.of_still(image, frame, Palette(frame.palette, exact=True))

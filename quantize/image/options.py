@@ -58,10 +58,13 @@ class ImageOptions(Options):
     )  # fmt: skip
     in_place: bool = option(
         False, checks.FLAG, IMAGES,
-        "Replace each PNG and GIF with a smaller one, and touch nothing else. It means --quality 85, unless "
-        "--quality, --max-size or --max-error is given.",
+        "Replace each PNG and GIF with a smaller one, which keeps its metadata. It means --quality 85, unless "
+        "--quality, --max-size or --max-error is given. Pictures that may be data keep every sample.",
         brief="replace PNGs and GIFs with smaller ones",
     )  # fmt: skip
+    strip: bool = option(
+        False, checks.FLAG, IMAGES, "With --in-place, drop the metadata, as runs that write a new file do."
+    )
     lossy: float = option(
         DEFAULT_LOSSY, checks.number(0, 100), IMAGES,
         "Give up detail for a smaller file. Default: 20, but 0 for a picture that has few enough colors already, "
@@ -129,6 +132,8 @@ class ImageOptions(Options):
             "fps",
             "background",
         )
+        if self.strip and not self.in_place:
+            raise OptionError("strip", "changes nothing, since a new file gets no metadata; it goes with", "in_place")
         self._forbid("compare", "fits each image alone, so it does not go with", "shared")
 
     def _resolved(self) -> Self:
@@ -181,6 +186,16 @@ class ImageOptions(Options):
     def without_given_lossy(self) -> Self:
         """These options as if `lossy` had not been named, so that an exact palette loses nothing."""
         return replace(self, given=self.given - {"lossy"})
+
+    def without_loss(self) -> Self:
+        """These options with every one that would give up colors or detail set back to its default."""
+        names = ("k", "quality", "max_size", "max_error", "merge", "lossy", "width")
+        defaults = {name: getattr(ImageOptions, name) for name in names}
+        return replace(self, **defaults, given=self.given.difference(names))
+
+    def locking(self, colors: Uint8s) -> Self:
+        """These options as if (entries, 4) colors had been given for `lock`."""
+        return replace(self, lock=colors, given=self.given | {"lock"})
 
     def written_colors(self, colors: Uint8s) -> Uint8s:
         """An (entries, 4) palette with the device's colors in place of its inks, if there is a device."""

@@ -16,12 +16,14 @@ from quantize.image.options import ImageOptions
 from quantize.image.palette.usage import PaletteUsage
 lazy from quantize.image.pillow_image import PalettedImage
 
+NO_GAIN = "it would not shrink"
+
 
 @dataclass(eq=False)
 class Picture:
     data: bytes = field(repr=False)  # what the command would write: the image, or what `emit` asked for
     format: str  # of `data`
-    frame: IndexedFrame = field(repr=False)  # the only one, or the first
+    frame: IndexedFrame | None = field(repr=False)  # the only one, or the first; None if no palette was made
     n_frames: int
     usage: PaletteUsage = field(repr=False)  # by index
     report: list[Record]  # a record for each method that was run
@@ -32,8 +34,17 @@ class Picture:
     input_size: int | None = None  # in bytes, if the input was a file
     passed_through: bool = False  # `data` is the input as it came, by `skip_if_larger` or `in_place`
     passed_because: str = ""
+    exact_because: str = ""  # why a run in place had to keep every sample
+    replaces: bytes | None = field(default=None, repr=False)  # in place: the file as it was when it was read
     # Reduces the same source again, for a file whose extension names another format.
     reduce_for: Callable[[str], Picture] | None = field(default=None, repr=False)
+
+    def pass_through(self, data: bytes, format: str, because: str) -> None:
+        """Turn the result down, and let the input's own `data` stand for it."""
+        self.data, self.format = data, format
+        self.passed_through, self.passed_because = True, because
+        for record in self.report:
+            record["passed_through"] = True
 
     @property
     def palette(self) -> Uint8s:
@@ -47,8 +58,9 @@ class Picture:
 
     @property
     def image(self) -> Image.Image:
-        """The picture as a Pillow image: in mode "P", unless the input was passed through."""
-        if self.passed_through or (self.options.emit == "image" and self.metadata.plays is not None):
+        """The picture as a Pillow image: in mode "P", unless the input was passed through or keeps its own mode."""
+        is_animation = self.options.emit == "image" and self.metadata.plays is not None
+        if self.frame is None or self.passed_through or self.options.in_place or is_animation:
             return Image.open(io.BytesIO(self.data))
         return PalettedImage.of(self.frame, self.metadata)
 

@@ -1,6 +1,5 @@
 """The one path from a prepared image to its result: palette, indices, bytes."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 from quantize.cluster.smallest_k import smallest_k
@@ -10,10 +9,9 @@ from quantize.image.codecs import Encoded
 from quantize.image.indexed_input import keep_indexed, keeps_colors, keeps_pixels
 from quantize.image.options import ImageOptions
 from quantize.image.palette.fit import Palette, PaletteFitter, supplied_palette
-from quantize.image.picture import Picture
+from quantize.image.picture import NO_GAIN, Picture
 from quantize.image.prepared import PreparedImage
 from quantize.image.quantized import Quantized
-from quantize.inputs import Input
 from quantize.text import floor_score, shrinkage
 lazy from quantize.image.plot import draw
 lazy from quantize.image.quality import reach_quality
@@ -114,20 +112,16 @@ def reduce(image: PreparedImage, shared: Palette | None) -> Picture:
             result = result._replace(encoded=result.quantized.encode(image))
         if result.encoded is None or options.emit != "image" or options.compare:
             return result
-        result = _no_worse_than_source(image, options, result)
-        assert result.encoded is not None
-        unsettled = options.in_place and (image.is_animation or image.output.name == "gif")
-        return (
-            _recompressed(result, options)
-            if unsettled and len(result.encoded.data) < image.source.input.size()
-            else result
-        )
+        return _no_worse_than_source(image, options, result)
 
     def measure(result: Attempt) -> Record:
         quantized, fit = result.quantized, result.quantized.palette.fit
         usage = quantized.usage.listing() if options.emit == "table" else quantized.usage
         k = max(len(usage.colors), quantized.animation.k if quantized.animation else 0)
         record: Record = {"k": k, "mse": quantized.mse, "psnr": quantized.psnr}
+        losses = [] if quantized.mse else image.losses(quantized.frame)
+        record["lossless"] = not quantized.mse and not losses
+        record |= {"losses": losses} if losses else {}
         if options.full_report:
             record |= {"rms": quantized.rms_error(image, options), "space": options.space}
         record |= {"bytes": len(result.encoded.data)} if result.encoded else {}
@@ -167,14 +161,6 @@ def _output_bytes(quantized: Quantized, encoded: Encoded | None, format: str, op
     return encoded.data
 
 
-def _recompressed(result: Attempt, options: ImageOptions) -> Attempt:
-    """What more runs in place would make of a GIF or an animation, whose pixels can be written in several ways."""
-    assert result.encoded is not None
-    again = replace(options, plot=None)
-    data = reduce(PreparedImage(Input.of(result.encoded.data), again), None).data
-    return result._replace(encoded=result.encoded._replace(data=data))
-
-
 def _compare_with_input(picture: Picture, image: PreparedImage, options: ImageOptions, unfit: str | None) -> None:
     """Pass the input through if the result is `unfit`, or is no smaller under `skip_if_larger`. Else note growth."""
     source = image.source.input
@@ -183,10 +169,7 @@ def _compare_with_input(picture: Picture, image: PreparedImage, options: ImageOp
     picture.input_size = source.size()
     if unfit or (options.skip_if_larger and len(picture.data) >= picture.input_size):
         with source.open() as file:
-            picture.data, picture.format, picture.passed_through = file.read(), source.format.name, True
-        picture.passed_because = unfit or "it would not shrink"
-        for record in picture.report:
-            record["passed_through"] = True
+            picture.pass_through(file.read(), source.format.name, unfit or NO_GAIN)
     elif len(picture.data) > picture.input_size and image.codec.costs:
         growth = shrinkage(picture.input_size, len(picture.data))
         picture.notices.append(f"the output is larger than the input, {growth}; --skip-if-larger keeps the input")

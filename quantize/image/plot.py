@@ -47,7 +47,7 @@ def _figure(name: str, original: Uint8s, results: dict[str, Quantized]) -> Figur
     show(0, "original", original.__getitem__)
     for column, (method, result) in enumerate(results.items(), 1):
         palette, indices = result.frame.palette, result.frame.indices
-        quality = f"{result.psnr:.1f} dB" if result.mse else "lossless"
+        quality = f"{result.psnr:.1f} dB" if result.mse else "no error"
         show(column, f"{method}: {len(palette)} colors, {quality}", lambda area: palette[indices[area]])  # noqa: B023
         across = min(len(palette), SWATCHES_PER_ROW)
         padded = np.pad(palette, ((0, -len(palette) % across), (0, 0)))

@@ -16,6 +16,7 @@ from quantize.image.options import ImageOptions
 from quantize.image.palette import histogram
 from quantize.image.palette.histogram import Histogram
 from quantize.image.read import SourceImage
+from quantize.image.read.base import HIDDEN_COLORS
 from quantize.image.read.sampling import Sampling
 from quantize.image.texture import Texture
 from quantize.inputs import Input
@@ -60,8 +61,8 @@ class PreparedImage:
         self.source = SourceImage(source, to_srgb, options.max_pixels, still, Sampling(options.fps, options.width))
         self.options = options.for_frames_of(self.source.size[0] * self.source.size[1])
         self.is_animation = self.source.metadata.plays is not None
-        # An APNG that is only made smaller keeps its number of frames, which its users may count on.
-        self.joins_frames = not self.source.metadata.source_format == self.output.name == "png"
+        # A file that is only made smaller keeps its number of frames, which its users may count on.
+        self.joins_frames = not (options.in_place or self.source.metadata.source_format == self.output.name == "png")
         if self.is_animation and not self.codec.animation:
             raise QuantizeError(f"is an animation, which {self.codec.name} cannot hold")
         binary_palette = options.map is not None and bool(np.isin(options.map[:, 3], (0, 255)).all())
@@ -72,7 +73,7 @@ class PreparedImage:
         self._refuses_transparency = not has_clear and (
             not self.codec.transparency or (is_codes and options.map is not None)
         )
-        self._alpha_rounded = False
+        self._alpha_rounded = self._was_flattened = False
         self._kept = list(self._prepare()) if self.source.cached else None
         self.shimmers = False  # it has turned out to clear pixels and paint them again, which takes one palette
         self._first: PreparedFrame | None = None
@@ -113,6 +114,7 @@ class PreparedImage:
             if options.emit == "table" and not options.in_use("map", "init", "merge", "max_error", "compare"):
                 prepared.harden_edges(options.k)
             self._alpha_rounded |= prepared.alpha_rounded
+            self._was_flattened |= prepared.source is not frame
             yield prepared
 
     def histogram(self) -> Histogram:
@@ -128,6 +130,28 @@ class PreparedImage:
 
     def has_transparency(self) -> bool:
         return any(frame.pixels.min() < VISIBLE for frame in self.frames())
+
+    def losses(self, written: IndexedFrame) -> list[str]:
+        """How a result with no measured error still differs from the input's samples. `written` is its first frame.
+
+        Each completes "no loss beyond".
+        """
+        losses = set(self.source.losses)
+        if self._was_flattened:
+            losses.add("the background")
+        if self.options.device is not None:
+            losses.add("the device's colors")
+        if self._drops_hidden_colors(written):
+            losses.add(HIDDEN_COLORS)
+        return sorted(losses)
+
+    def _drops_hidden_colors(self, written: IndexedFrame) -> bool:
+        if self.source.metadata.source_format == "gif":  # which has none
+            return False
+        if self.output.name == "png" and not self.is_animation:
+            return not np.array_equal(pack(written.palette).take(written.indices), self.first.pixels)
+        sources = (pack(frame.source.pixels) for frame in self.frames())
+        return any(pixels[pixels < VISIBLE].any() for pixels in sources)
 
     def notices(self) -> list[str]:
         """What reading changed or left out, once the frames have been read."""

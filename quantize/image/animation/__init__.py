@@ -10,6 +10,7 @@ from quantize import parallel
 from quantize.image.animation.jobs import jobs
 from quantize.image.animation.painter import Painter
 from quantize.image.animation.palettes import FramePalettes, OnePalette, ShimmerError
+from quantize.image.animation.score import Scorer
 from quantize.image.animation.steps import Step, steps
 from quantize.image.codecs import Encoded
 from quantize.image.color import working_space
@@ -19,9 +20,7 @@ from quantize.image.options import MAX_COLORS, ImageOptions
 from quantize.image.palette.fit import Palette, PaletteFitter
 from quantize.image.palette.usage import PaletteUsage
 from quantize.image.prepared import PreparedImage
-lazy from quantize.image.ssimulacra2 import Reference
 
-SCORED_FRAMES = 32  # at most, and evenly spread; scoring one takes half as long as painting it
 # Once glibc has freed a block this large, it keeps smaller ones for reuse, and frames stop faulting in fresh pages.
 SCRATCH_BYTES = 16 << 20
 
@@ -34,7 +33,7 @@ class Animation(NamedTuple):
     n_frames: int  # that were written
     k: int  # the most entries that a frame's own palette has, or 0
     squared_error: float  # in the working space, summed; 0 unless the options ask for it
-    score: float | None  # the mean SSIMULACRA2 of a sample of frames, where `quality` asks for it
+    score: float | None  # SSIMULACRA2 over time, where `quality` asks for it
 
 
 def animate(
@@ -82,7 +81,7 @@ def _animate(
         encoded = Encoded(b"")
         for _ in stream:
             pass
-    score = float(np.mean(meter.scores)) if meter.scores else None
+    score = meter.scorer.score() if meter.scorer else None
     whole = palettes.whole
     totals = meter.totals[: len(whole.colors)]
     usage = PaletteUsage(whole.colors, whole.n_supplied, totals[:, 0], totals[:, 1])
@@ -99,9 +98,8 @@ class _Meter:
 
     def __init__(self, image: PreparedImage, palettes: FramePalettes | OnePalette, options: ImageOptions) -> None:
         self._palettes, self._options = palettes, options
-        self._interval, self._n_read = -(-image.source.n_frames // SCORED_FRAMES), 0
         self.totals, self.squared_error, self.n_written, self.k = np.zeros((MAX_COLORS, 2)), 0.0, 0, 0
-        self.scores: list[float] = []
+        self.scorer = None if options.quality is None else Scorer(image.source.n_frames)
         self.labels: list[bytes] = []
 
     def add(self, step: Step, screen: Packed) -> None:
@@ -112,7 +110,5 @@ class _Meter:
             self.labels += [indices.tobytes()] * step.n_source
         if options.full_report or options.max_error is not None:
             self.squared_error += step.n_source * squared_error(source.ravel(), screen.ravel(), working_space(options))
-        numbers, self._n_read = range(self._n_read, self._n_read + step.n_source), self._n_read + step.n_source
-        n_sampled = sum(number % self._interval == self._interval // 2 for number in numbers)
-        if options.quality is not None and (n_sampled or not self.scores):
-            self.scores += [Reference(source).score(screen)] * max(n_sampled, 1)
+        if self.scorer:
+            self.scorer.add(source, screen, step.duration, step.n_source)

@@ -43,7 +43,7 @@ def deflate_costs(n_entries: int, pixels_per_byte: int) -> BitCosts:
 def encode(frames: Iterable[IndexedFrame], metadata: Metadata, hints: Hints) -> Encoded:
     frame = next(rest := iter(frames))
     first, palette = frame.indices, frame.palette
-    depth, level = bit_depth(len(palette)), _level(hints.n_pixels, hints)
+    depth, level = bit_depth(len(palette)), deflate_level(hints)
     chunks = [(b"IHDR", struct.pack(">IIBB3x", *first.shape[::-1], depth, INDEXED)), *metadata_chunks(metadata)]
     chunks.append((b"PLTE", palette[:, :3].tobytes()))
     if alphas := palette[:, 3].tobytes().rstrip(b"\xff"):
@@ -59,7 +59,8 @@ def encode(frames: Iterable[IndexedFrame], metadata: Metadata, hints: Hints) -> 
     return Encoded(with_head(head.removesuffix(END), body))
 
 
-def _level(n_pixels: int, hints: Hints) -> int:
+def deflate_level(hints: Hints) -> int:
+    n_pixels = hints.n_pixels
     if hints.effort != "default":
         return LEVELS[hints.effort]
     if hints.thorough:

@@ -16,6 +16,7 @@ lazy from quantize.image.read.memory import as_file, memory_reader
 
 # An animation of up to this many pixels is decoded once and kept. A larger one is decoded again for each pass.
 CACHED_PIXELS = 4_000_000
+OTHER_COLOR_MODES = ("CMYK", "LAB", "YCbCr", "HSV")  # Pillow's, which are neither RGB nor gray
 _AS_STORED = Sampling()
 
 
@@ -47,6 +48,7 @@ class SourceImage:
             self.size = sampling.size(*self.stored_size)  # width and height, upright as is the last
             self.n_pixels = self.size[0] * self.size[1] * self.n_frames
             self.notices = [*reader.notices, *self._transform.notices]
+            self.losses = self._losses_beside(reader)  # it is complete once the frames have been read
             self.palette, self.one_palette = None, reader.one_palette
             if reader.palette is not None and self.size == self.stored_size:
                 self.palette = self._transform.apply_to_palette(reader.palette)
@@ -57,6 +59,17 @@ class SourceImage:
             self.metadata = Metadata(name, None if still else reader.plays, self._transform.kept, resolution)
             if not lazy and (self.metadata.plays is None or self.n_pixels <= CACHED_PIXELS):
                 self._kept = list(self._decode(reader))
+
+    def _losses_beside(self, reader: BaseReader) -> set[str]:
+        """What our frames lose of those that a reader gives. Each completes "no loss beyond"."""
+        losses = set()
+        if self._transform.to_rgba is not pixels.rgba or reader.mode in OTHER_COLOR_MODES:
+            losses.add("the conversion to sRGB")
+        if self.size != self.stored_size:
+            losses.add("the scaling")
+        if self._sampling.fps and reader.plays is not None and self.input.format != formats.FRAMES:
+            losses.add("the change of frame rate")
+        return losses
 
     @property
     def cached(self) -> bool:
@@ -90,6 +103,7 @@ class SourceImage:
         for frame in frames:
             stored = frame.indices if self.palette is not None else None
             indices = None if stored is None else pixels.upright(stored, reader.orientation)
+            self.losses.update(reader.losses)
             yield Frame(scaled(pixels.upright(frame.pixels, reader.orientation), self.size), frame.duration, indices)
             if self._still:
                 return
@@ -103,14 +117,22 @@ class SourceImage:
                 reader.expect(self._sampling)
                 yield reader
             return
-        with source.open() as file, naming_damage(source.format.title):
-            reader = source.format.load().Reader(file, self._max_pixels)
-            if reader.end is not None:
-                file.seek(reader.end)
-                if formats.input_format(file.read(formats.HEAD_BYTES).lstrip()):
-                    raise QuantizeError("holds several pictures in a row; give them as files, or play them with --fps")
+        with file_reader(source, self._max_pixels) as reader:
             reader.expect(self._sampling)
             yield reader
+
+
+@contextmanager
+def file_reader(source: Input, max_pixels: int) -> Iterator[BaseReader]:
+    """The reader for a file's format. Damage that shows inside the block becomes a QuantizeError."""
+    assert source.format is not None
+    with source.open() as file, naming_damage(source.format.title):
+        reader = source.format.load().Reader(file, max_pixels)
+        if reader.end is not None:
+            file.seek(reader.end)
+            if formats.input_format(file.read(formats.HEAD_BYTES).lstrip()):
+                raise QuantizeError("holds several pictures in a row; give them as files, or play them with --fps")
+        yield reader
 
 
 @contextmanager

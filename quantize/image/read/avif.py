@@ -8,13 +8,14 @@ import numpy as np
 from PIL.AvifImagePlugin import AvifImageFile
 
 from quantize.image.frames import Area, Frame
-from quantize.image.read.base import DamagedError, PillowReader, ToRgba, open_with
+from quantize.image.read.base import CUT_TO_8_BITS, DamagedError, PillowReader, ToRgba, open_with
 
 Box = tuple[bytes, memoryview]  # type, content
 
 # Bytes before the first child, in the boxes that have fields of their own.
 _PREAMBLES = {b"meta": 4, b"stsd": 8, b"av01": 78}
 UNSPECIFIED, SRGB_PRIMARIES, SRGB_TRANSFER = 2, 1, 13  # in ITU-T H.273
+HIGH_BIT_DEPTH = 0x40  # a flag in the third byte of the codec's configuration
 
 
 class Reader(PillowReader):
@@ -35,6 +36,8 @@ class Reader(PillowReader):
                 primaries = SRGB_PRIMARIES if primaries == UNSPECIFIED else primaries
                 transfer = SRGB_TRANSFER if transfer == UNSPECIFIED else transfer
                 self.color = self.color._replace(cicp=bytes([primaries, transfer, 0, 1]))  # decoded to full-range RGB
+            elif kind == b"av1C" and content[2] & HIGH_BIT_DEPTH:
+                self.losses = (CUT_TO_8_BITS,)
             elif kind == b"clap":
                 self._crop = _clean_aperture(content, self.size)
         if self._crop:
@@ -69,7 +72,7 @@ def _find(data: memoryview, *path: bytes) -> memoryview:
 
 
 def _item_properties(meta: memoryview) -> list[Box]:
-    """The primary item's properties. A grid may leave its color box to its tiles, so any other one comes last."""
+    """The primary item's properties. A grid may leave its color and depth to its tiles, so other items' come last."""
     every, associations = _boxes(_find(meta, b"iprp", b"ipco")), _find(meta, b"iprp", b"ipma")
     primary, own = int.from_bytes(_find(meta, b"pitm")[4:]), []
     id_bytes, index_bytes, at = 4 if associations[0] else 2, 1 + (associations[3] & 1), 8
@@ -80,7 +83,7 @@ def _item_properties(meta: memoryview) -> list[Box]:
             fields = (associations[place : place + index_bytes] for place in range(start, at, index_bytes))
             indices = (int.from_bytes(field) % (1 << 8 * index_bytes - 1) for field in fields)
             own += [every[index - 1] for index in indices if index]
-    return own + [box for box in every if box[0] == b"colr"]
+    return own + [box for box in every if box[0] in (b"colr", b"av1C")]
 
 
 def _clean_aperture(content: memoryview, size: tuple[int, int]) -> Area:

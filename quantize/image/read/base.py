@@ -17,6 +17,7 @@ ToRgba = Callable[[Image.Image], Uint8s]  # gives (height, width, 4), color mana
 FRAMES_AT_LIMIT = 40  # all frames together may have this many times the pixels that one may
 METERS_PER_INCH = 0.0254
 USABLE_DPI = 1, 1e7  # 1 is what files say when they do not know
+CUT_TO_8_BITS, HIDDEN_COLORS = "the cut to 8 bits", "the colors of transparent pixels"  # two kinds of `losses`
 
 
 class DamagedError(Exception):
@@ -38,6 +39,7 @@ class BaseReader:
     end: int | None = None  # where in the file a second picture would begin
     next_picture: int | None = None  # where one does begin that may be only a preview
     notices: tuple[str, ...] = ()
+    losses: tuple[str, ...] = ()  # how `frames` falls short of the stored samples; each completes "no loss beyond"
 
     def expect(self, sampling: Sampling) -> None:
         """Learn, before `frames`, how they will be resampled and scaled. A reader that can save work does so itself."""
@@ -85,6 +87,8 @@ class PillowReader(BaseReader):
             self.resolution = Resolution(round(dpi[0] / METERS_PER_INCH), round(dpi[1] / METERS_PER_INCH))
         if image.mode == "P":
             self.palette = pixels.palette_of(image)
+        if pixels.is_deep(image):
+            self.losses = (CUT_TO_8_BITS,)
 
     def frames(self, to_rgba: ToRgba) -> Iterator[Frame]:
         image = self._image

@@ -5,7 +5,7 @@ The canvas starts transparent, and the background color is never shown.
 
 import struct
 from collections.abc import Iterator
-from typing import IO, NamedTuple
+from typing import IO, Literal, NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from quantize.image.read.base import BaseReader, DamagedError, ToRgba, read_exac
 
 DISPOSE_CLEAR, DISPOSE_RESTORE = 2, (3, 4)  # early writers put 4 for 3
 HAS_PALETTE, INTERLACED = 0x80, 0x40
-GRAPHIC_CONTROL, APPLICATION = 0xF9, 0xFF
+PLAIN_TEXT, GRAPHIC_CONTROL, APPLICATION = 0x01, 0xF9, 0xFF  # the labels of extensions
 LOOP_EXTENSIONS = (b"NETSCAPE2.0", b"ANIMEXTS1.0")
 
 
@@ -38,6 +38,13 @@ class Patch(NamedTuple):
     control: Control
 
 
+class Block(NamedTuple):
+    """Where one of the file's parts lies."""
+
+    kind: Literal["head", "control", "loop", "frame", "text", "metadata"]  # the head holds the global palette
+    span: slice
+
+
 class Reader(BaseReader):
     mode = "P"
 
@@ -47,7 +54,7 @@ class Reader(BaseReader):
         self.size = width, height
         self._patches: list[Patch] = []
         self._repeats: int | None = None
-        self._spans: list[slice] = []  # of the file: the blocks that decide how it plays
+        self.blocks: list[Block] = []
         for patch in self._walk(self._palette(flags)):
             if not self._patches:  # browsers widen the canvas for the first frame, and clip later ones
                 self.size = max(width, patch.left + patch.size[0]), max(height, patch.top + patch.size[1])
@@ -83,7 +90,7 @@ class Reader(BaseReader):
     def _walk(self, global_palette: Uint8s | None) -> Iterator[Patch]:
         """Every frame up to the trailer, which viewers let a file lack."""
         file, control = self._file, Control()
-        self._spans.append(slice(0, file.tell()))
+        self.blocks.append(Block("head", slice(0, file.tell())))
         while introducer := file.read(1):
             block_start = file.tell() - 1
             if introducer == b";":
@@ -94,14 +101,16 @@ class Reader(BaseReader):
                     break
             elif introducer == b"!":
                 label, blocks = read_exactly(file, 1)[0], self._sub_blocks()
+                span = slice(block_start, file.tell())
                 if label == GRAPHIC_CONTROL:
                     flags, ticks, index = struct.unpack_from("<BHB", blocks[0])
                     control = Control(flags >> 2 & 7, 10.0 * ticks, index if flags & 1 else None)
+                    self.blocks.append(Block("control", span))
                 elif label == APPLICATION and len(blocks) > 1 and blocks[0] in LOOP_EXTENSIONS and blocks[1][0] == 1:
                     self._repeats = int.from_bytes(blocks[1][1:3], "little")
+                    self.blocks.append(Block("loop", span))
                 else:
-                    continue
-                self._spans.append(slice(block_start, file.tell()))
+                    self.blocks.append(Block("text" if label == PLAIN_TEXT else "metadata", span))
             elif introducer == b",":
                 left, top, width, height, flags = struct.unpack("<HHHHB", read_exactly(file, 9))
                 own = self._palette(flags)
@@ -109,7 +118,7 @@ class Reader(BaseReader):
                 read_exactly(file, 1)
                 self._sub_blocks()
                 palette, data = global_palette if own is None else own, slice(start, file.tell())
-                self._spans.append(slice(block_start, file.tell()))
+                self.blocks.append(Block("frame", slice(block_start, file.tell())))
                 yield Patch(left, top, (width, height), bool(flags & INTERLACED), palette, data, control)
                 control = Control()
             elif introducer != b"\0":  # some writers pad between blocks
@@ -118,8 +127,9 @@ class Reader(BaseReader):
 
     def bare(self) -> bytes:
         self._file.seek(0)
-        data = memoryview(self._file.read(self._spans[-1].stop))
-        return b"".join([*(data[span] for span in self._spans), b";"])
+        data = memoryview(self._file.read(self.end or -1))
+        played = [data[block.span] for block in self.blocks if block.kind not in ("text", "metadata")]
+        return b"".join([*played, b";"])
 
     def frames(self, to_rgba: ToRgba) -> Iterator[Frame]:
         canvas = np.zeros(self.size[::-1], np.uint32)

@@ -11,7 +11,7 @@ from PIL import Image
 from quantize import formats, parallel
 from quantize.errors import QuantizeError
 from quantize.image.read import pillow_internals, sequence
-from quantize.image.read.base import BaseReader, PillowReader
+from quantize.image.read.base import CUT_TO_8_BITS, BaseReader, PillowReader
 from quantize.inputs import Input
 
 ANIMATED_FORMATS = ("GIF", "PNG", "WEBP", "AVIF")
@@ -44,7 +44,11 @@ def memory_reader(value: Any, max_pixels: int, still: bool) -> BaseReader:
         reader.orientation = 1 if value.format == "TIFF" else reader.orientation  # Pillow turns a TIFF itself
         return reader
     if hasattr(value, "__array__") and np.ndim(value) < 4:
-        return PillowReader(_from_array(np.asarray(value)), max_pixels)
+        array = np.asarray(value)
+        reader = PillowReader(_from_array(array), max_pixels)
+        if array.dtype.kind == "f" or _is_uint16(array):
+            reader.losses = (CUT_TO_8_BITS,)
+        return reader
     if isinstance(value, Iterable) and (frames := list(value)) and all(map(_is_picture, frames)):
         return sequence.Reader(frames[:1] if still else frames, max_pixels)
     raise QuantizeError("an image must be a path, bytes, a Pillow image, an array, or a list of those as frames")
@@ -56,12 +60,16 @@ def _is_picture(value: Any) -> bool:
     ) in (2, 3)
 
 
+def _is_uint16(array: np.ndarray) -> bool:
+    return array.dtype.kind == "u" and array.itemsize == 2
+
+
 def _from_array(array: np.ndarray) -> Image.Image:
     if array.ndim not in (2, 3) or not array.size or (array.ndim == 3 and array.shape[2] > 4):
         raise QuantizeError(f"an image's shape is (height, width) or (height, width, 1 to 4), not {array.shape}")
     if array.dtype != np.uint8:
         kind = array.dtype.kind
-        white = 1 if kind in "bf" else 65535 if kind == "u" and array.itemsize == 2 else 255
+        white = 1 if kind in "bf" else 65535 if _is_uint16(array) else 255
         if kind not in "biuf" or not 0 <= array.min() <= array.max() <= white:
             raise QuantizeError(
                 f"samples run from 0 to 255, to 65,535 as uint16, or to 1 as floats; these {array.dtype} do not"

@@ -51,6 +51,11 @@ def rgba(image: Image.Image) -> Uint8s:
     return out
 
 
+def is_deep(image: Image.Image) -> bool:
+    """Whether an image's samples have more than 8 bits, as its mode or a TIFF's tags say."""
+    return image.mode.startswith(("I", "F")) or max(_tiff_tags(image).get(BITS_PER_SAMPLE, (8,))) > 8
+
+
 def exif_orientation(info: Mapping[Any, Any]) -> int:
     """The orientation in the EXIF or XMP of an image's `info`. Unreadable metadata has none."""
     if "exif" not in info and "xmp" not in info:

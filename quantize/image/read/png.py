@@ -20,7 +20,16 @@ from quantize.image import png_chunks
 from quantize.image.frames import Frame
 from quantize.image.png_chunks import END, FRAME_CONTROL, SIGNATURE
 from quantize.image.read import pillow_internals, pixels
-from quantize.image.read.base import BaseReader, DamagedError, ToRgba, open_with, read_exactly, still_frame
+from quantize.image.read.base import (
+    CUT_TO_8_BITS,
+    HIDDEN_COLORS,
+    BaseReader,
+    DamagedError,
+    ToRgba,
+    open_with,
+    read_exactly,
+    still_frame,
+)
 from quantize.kernels import scanlines
 
 GRAY, RGB, INDEXED = 0, 2, 3  # color types
@@ -44,17 +53,26 @@ class Reader(BaseReader):
         self._chunks: dict[bytes, bytes] = {}
         self._default_image: list[Location] = []
         self._animation: list[tuple[bytes, list[Location]]] = []  # each frame's control chunk, and its data
+        self.locations: list[Location] = []  # of every chunk but IEND
         for location in self._walk():
+            self.locations.append(location)
             self._note(location)
             if location.kind == b"IHDR":
                 self.size = struct.unpack(">II", self._chunks[b"IHDR"][:8])
                 self.check_size(max_pixels)
         chunks = self._chunks
-        self._depth, self._color_type, _, filter_method, self._interlaced = chunks[b"IHDR"][8:]
+        self.depth, self._color_type, _, filter_method, self._interlaced = chunks[b"IHDR"][8:]
         if filter_method:
             raise DamagedError("its filter method is unknown")
         self.mode = _MODES[self._color_type]
         self._count_frames()
+        self.has_poster = self.plays is not None and self._animation[0][1] != self._default_image
+        if self.depth == 16:
+            self.losses += (CUT_TO_8_BITS,)
+        if self._color_type in (GRAY, RGB) and any(chunks.get(b"tRNS", b"")):  # its key color becomes black
+            self.losses += (HIDDEN_COLORS,)
+        if self.has_poster:
+            self.losses += ("the default image",)
         self.check_size(max_pixels)
         self.color, self.resolution = png_chunks.color_tags(chunks), png_chunks.resolution(chunks)
         if b"eXIf" in chunks:
@@ -134,7 +152,7 @@ class Reader(BaseReader):
                 canvas[area] = 0 if dispose == DISPOSE_CLEAR else shown[area]
 
     def _decode(self, size: tuple[int, int], data: list[Location], to_rgba: ToRgba) -> Frame:
-        is_plain = self._depth == 8 and self.mode in ("RGB", "RGBA") and b"tRNS" not in self._chunks
+        is_plain = self.depth == 8 and self.mode in ("RGB", "RGBA") and b"tRNS" not in self._chunks
         if is_plain and (lines := self._scanlines(size, data)) is not None:
             rgba = np.zeros((1 + size[1], size[0], 4), np.uint8)
             scanlines.unfilter(lines, rgba.reshape(len(rgba), -1))
@@ -176,12 +194,12 @@ class Reader(BaseReader):
         stored = self._chunks.get(b"tRNS", b"")
         if len(stored) != {GRAY: 2, RGB: 6}.get(self._color_type):
             return None
-        top = (1 << self._depth) - 1
+        top = (1 << self.depth) - 1
         key = np.frombuffer(stored, ">u2") & top
         samples: Uint8s = np.asarray(image.convert("L") if image.mode == "1" else image)
         if self._color_type == GRAY:
-            return np.asarray(samples == (key[0] if self._depth == 16 else key[0] * (255 // top)))
-        if self._depth == 8:
+            return np.asarray(samples == (key[0] if self.depth == 16 else key[0] * (255 // top)))
+        if self.depth == 8:
             return np.asarray((samples == key).all(axis=2))
         low = pillow_internals.decode_png_low_bytes(image.size, self._stream(data), bool(self._interlaced))
         return np.asarray(((samples == key >> 8) & (low == key & 255)).all(axis=2))

@@ -5,7 +5,7 @@ from typing import IO
 
 from PIL.PpmImagePlugin import PpmImageFile
 
-from quantize.image.read.base import PillowReader, open_with
+from quantize.image.read.base import CUT_TO_8_BITS, PillowReader, open_with
 
 
 class Reader(PillowReader):
@@ -14,9 +14,12 @@ class Reader(PillowReader):
         start = file.tell()
         file.seek(0)
         words, (width, height) = re.sub(rb"#[^\r\n]*", b"", file.read(start)).split(), self.size
+        is_deep = words[0] in (b"P2", b"P3", b"P5", b"P6") and int(words[3]) > 255
+        if is_deep:
+            self.losses = (CUT_TO_8_BITS,)
         if words[0] == b"P4":
             self.end = start + -(-width // 8) * height
         elif words[0] in (b"P5", b"P6"):
-            self.end = start + width * height * (3 if words[0] == b"P6" else 1) * (1 if int(words[3]) < 256 else 2)
+            self.end = start + width * height * (3 if words[0] == b"P6" else 1) * (2 if is_deep else 1)
         elif found := re.search(rb"\nP[1-3]\s", file.read()):
             self.end = start + found.start()

@@ -76,16 +76,17 @@ class Reader(BaseReader):
 
     def expect(self, sampling: Sampling) -> None:
         self._sampling = sampling
-        self._first, self._stored_size = self._decode(next(self._numbered(0)))
+        self._first, self._stored_size, self.losses = self._decode(next(self._numbered(0)))
         self.size = self._first.pixels.shape[1], self._first.pixels.shape[0]
         self.check_size(self._max_pixels)
 
     def frames(self, to_rgba: ToRgba) -> Iterator[Frame]:
         yield self._first
-        for at, (frame, size) in enumerate(parallel.stream(self._decode, self._numbered(1)), 1):
+        for at, (frame, size, losses) in enumerate(parallel.stream(self._decode, self._numbered(1)), 1):
             if size != self._stored_size:
                 sizes = [" x ".join(map(str, one)) for one in (size, self._stored_size)]
                 raise QuantizeError(f"{self._name(at)} is {sizes[0]}, but the first is {sizes[1]}")
+            self.losses += tuple(loss for loss in losses if loss not in self.losses)
             yield frame
 
     def _numbered(self, start: int) -> Iterator[tuple[int, Any]]:
@@ -97,8 +98,8 @@ class Reader(BaseReader):
         still = self._stills[at]
         return f"frame {at + 1:,}" + (f" ({still.name})" if isinstance(still, Input) else "")
 
-    def _decode(self, job: tuple[int, Any]) -> tuple[Frame, tuple[int, int]]:
-        """A frame, scaled, and the size that it had."""
+    def _decode(self, job: tuple[int, Any]) -> tuple[Frame, tuple[int, int], tuple[str, ...]]:
+        """A frame, scaled; the size that it had; and what reading it lost."""
         (at, still), (fps, width) = job, self._sampling
         in_memory = isinstance(still, Image.Image)
         try:
@@ -109,4 +110,5 @@ class Reader(BaseReader):
         except QuantizeError as error:
             raise QuantizeError(f"{self._name(at)} {error}") from None
         duration = 1000 / fps if fps else still.info.get("duration") if in_memory else None
-        return Frame(next(source.frames()).pixels, float(duration or DEFAULT_DURATION)), source.stored_size
+        frame = Frame(next(source.frames()).pixels, float(duration or DEFAULT_DURATION))
+        return frame, source.stored_size, tuple(source.losses)

@@ -33,6 +33,8 @@ class Reader(PillowReader):
             self.end = _second_file(file, tags)
         with pillow_internals.SILENT_LIBTIFF:
             super().__init__(image, max_pixels)
+        if image.is_animated:
+            self.losses += ("the other pages",)
         self.orientation = 1  # Pillow applies it
         if sideways and self.resolution:
             self.resolution = Resolution(self.resolution.down, self.resolution.across)

@@ -43,6 +43,7 @@ ORIENTATIONS = {
 
 class Reader(BaseReader):
     plays = 0
+    losses = ("the video's conversion to frames",)
 
     def __init__(self, file: IO[bytes], max_pixels: int) -> None:
         if lack := missing_extra("av", "video"):

@@ -1,0 +1,70 @@
+"""Which pictures keep every sample in place, since their numbers may mean more than colors."""
+
+import numpy as np
+
+from quantize.arrays import Uint8s
+from quantize.image.frames import NO_COLORS, VISIBLE, distinct, unpack, without_hidden_color
+from quantize.image.indexed_input import GLANCE_STRIDE
+from quantize.image.prepared import PreparedImage
+from quantize.image.quality import TRUSTED_SIDE
+
+NINE_PATCH_SUFFIX = ".9.png"  # Android reads where such a picture may stretch from its border's pixels
+
+NORMAL_SAMPLE = 1 << 14  # pixels, which is plenty to tell a normal map by
+# Filtering and rounding leave a map's vectors this far from unit length, and nearly all of its colors are that near.
+LENGTH_SLACK, UNIT_SHARE = 0.1, 0.9
+# Where vectors were not normalized, they still tilt every way alike, and mostly face the viewer.
+TILT_SLACK, LEAST_FACING = 0.1, 0.35
+
+
+def reason_for_every_sample(image: PreparedImage) -> str | None:
+    """Why no sample may change, whatever the options say. It completes "every sample is kept, as"."""
+    if min(image.source.stored_size) < TRUSTED_SIDE:
+        return "it is too small for its quality to be judged"
+    if image.input.name.lower().endswith(NINE_PATCH_SUFFIX):
+        return "it is a nine-patch"
+    pixels = image.first.pixels.ravel()
+    stride = (len(pixels) // NORMAL_SAMPLE) | 1  # an odd one does not fall into step with a texture's rows
+    sample = pixels[::stride]
+    if image.source.palette is None and is_normal_map(unpack(distinct(sample[sample >= VISIBLE]))):
+        return "it looks like a normal map"
+    return None
+
+
+def is_normal_map(colors: Uint8s) -> bool:
+    """Whether (n, 4) distinct colors are directions: x, y and z from -1 to 1, as red, green and blue.
+
+    Colors count once each, so that neither a map's padding nor a screenshot's background decides.
+    """
+    if not len(colors):
+        return False
+    vectors = colors[:, :3] / 127.5 - 1
+    tilts = np.hypot(vectors[:, 0], vectors[:, 1])
+    for heights in (vectors[:, 2], colors[:, 2] / 255):  # some bakers spend all of blue on z from 0 to 1
+        is_unit = np.abs(np.hypot(tilts, heights) - 1) <= LENGTH_SLACK
+        if is_unit.mean() >= UNIT_SHARE:
+            return True
+    x, y, z = np.sort(vectors, axis=0)[len(vectors) // 2]  # the medians
+    leaves_out_z = not colors[:, 2].any()  # a shader then works it out from the other two
+    return bool(max(abs(x), abs(y)) <= TILT_SLACK and (z >= LEAST_FACING or leaves_out_z))
+
+
+def has_few_colors(image: PreparedImage) -> bool:
+    """Whether the picture has no more colors than were asked for, and is not to be scaled."""
+    if image.source.size != image.source.stored_size:
+        return False
+    if image.source.palette is not None and "k" not in image.options.given:
+        return True
+    return has_at_most(image, image.options.k)
+
+
+def has_at_most(image: PreparedImage, n_colors: int) -> bool:
+    """Whether all the frames together have at most so many colors. Every transparent pixel has the same one."""
+    colors = NO_COLORS
+    for frame in image.frames():
+        for pixels in (frame.pixels[::GLANCE_STRIDE], frame.pixels):
+            found = without_hidden_color(distinct(pixels.ravel()))
+            colors = distinct(np.append(colors, found))
+            if len(colors) > n_colors:
+                return False
+    return True

@@ -1,0 +1,67 @@
+"""Replacing a user's file so that nothing but its content changes, and no one else's save is lost.
+
+Where that cannot be done, the file is left. A reason for that completes "kept, as".
+"""
+
+import os
+import stat
+from pathlib import Path
+
+from quantize import attributes, outputs
+from quantize.attributes import Attributes
+from quantize.errors import QuantizeError
+
+CHANGED = "another program changed it during the run"
+
+
+def obstacle(path: Path) -> str | None:
+    """Why a file must not be replaced, whatever it holds."""
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return CHANGED
+    if not status.st_mode & stat.S_IWUSR or not os.access(path, os.W_OK):  # `access` lets an administrator pass
+        return "it is read-only"
+    if status.st_nlink > 1:
+        return "it has other names (hard links), which would be split from it"
+    return None
+
+
+def replace(path: Path, original: bytes, data: bytes) -> str | None:
+    """Put `data` in a file that still holds `original`. Returns None, or why the file was left."""
+    path = Path(os.path.realpath(path))  # through a symbolic link, not over it
+    try:
+        with outputs.draft_of(path, [data], durable=True) as draft:
+            # The checks come last, so that only an instant lies between them and the replacement.
+            if reason := obstacle(path):
+                return reason
+            if attributes.EXTENDED_ARE_VISIBLE and Attributes.of(draft) != Attributes.of(path):
+                return "its owner, permissions or extended attributes could not be given to a new file"
+            if not _holds(path, original):
+                return CHANGED
+            if attributes.EXTENDED_ARE_VISIBLE:
+                draft.replace(path)
+            else:
+                _write_over(path, data)
+    except FileNotFoundError:
+        return CHANGED
+    except OSError as error:
+        raise QuantizeError(f"cannot be replaced: {error.strerror or error}") from None
+    return None
+
+
+def _holds(path: Path, original: bytes) -> bool:
+    """Whether a file has this content, and was not saved while we looked."""
+    before = path.stat()
+    is_same = before.st_size == len(original) and path.read_bytes() == original
+    after = path.stat()
+    return is_same and (after.st_ino, after.st_ctime_ns) == (before.st_ino, before.st_ctime_ns)
+
+
+def _write_over(path: Path, data: bytes) -> None:
+    """Keep the attributes that we cannot see, by keeping the file. If power fails, the draft is there to recover."""
+    with path.open("r+b") as file:
+        with outputs.uninterrupted:
+            file.write(data)
+            file.truncate()
+        os.fsync(file.fileno())
