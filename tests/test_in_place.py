@@ -110,7 +110,7 @@ def test_the_pre_commit_hook_runs(run):
 def test_sixty_files_take_little_more_memory_than_six(tmp_path):
     photo = encoded(opened(PHOTO), "PNG", compress_level=1)
     # A child's own peak, since the one that `wait4` gives includes its parent's.
-    program = "from quantize.cli.command import execute; execute(); print(open('/proc/self/status').read().split('VmHWM:')[1])"
+    program = "from quantize.cli.command import execute; execute(); print(open('/proc/self/status').read())"
 
     def peak(n_files):
         for number in range(n_files):
@@ -118,7 +118,7 @@ def test_sixty_files_take_little_more_memory_than_six(tmp_path):
         command = [sys.executable, "-c", program, tmp_path, "--in-place", "--threads", "2", "--quality", "70"]
         done = subprocess.run(command, capture_output=True, text=True, check=True)
         assert f"{n_files} files replaced" in done.stderr
-        return int(done.stdout.split()[0])
+        return int(done.stdout.partition("VmHWM:")[2].split()[0])
 
     few = peak(6)
     assert peak(60) <= 1.3 * few

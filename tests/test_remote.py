@@ -89,6 +89,7 @@ def test_options_and_labels_work_as_they_do_locally(run, remote, options):
         f'"two\nlines";{";".join(map(repr, row)).replace(".", ",")}'
         for row in [*values.tolist(), values.sum(axis=0).tolist()]
     ]
+    lines[-1] = lines[-1].replace("two", "Total of")
     Path("in.csv").write_text("\n".join(["Title", "", "note;a;b;c;w", "gap;;;;", *lines]))
     there, here = (run("in.csv", "-k", 4, *options, "--emit", "labels", "-q", *more) for more in (remote, ()))
     assert there.stdout == here.stdout and there.err == here.err and "sum of the others" in there.err

@@ -276,6 +276,103 @@ def test_a_workbooks_text_stays_text_and_its_stray_cell_is_named():
         reduce_table(file.getvalue(), 1)
 
 
+DENSITIES = [1.001 + 0.012 * number for number in range(40)]
+
+
+@pytest.mark.parametrize("options", [{}, {"decimal": ","}, {"decimal": "."}])
+@pytest.mark.parametrize("text", ["7,2", "0,5 l", "1.234.567", "1.234,5"])
+def test_text_in_a_workbook_has_no_say_in_its_typed_numbers(text, options):
+    rows = [[round(density, 3), text if number % 5 == 0 else 7] for number, density in enumerate(DENSITIES)]
+    model = reduce_table(workbook(one=[["density", "other"], *rows]), 1, columns="density", **options)
+    assert model.centers.tolist() == [[pytest.approx(1.235)]]
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        ([[1.125, 7], [1.375, "7,5"]], [1.25, 7.25]),
+        ([["1,125", "0,5"], ["1,375", "1,5"]], [1.25, 1]),
+        ([["1.5", "0,5"], ["2.5", "1,5"]], [2, 1]),
+        ([[1000, 1], ["3,000", 3]], [2000, 2]),
+    ],
+)
+def test_numbers_that_a_workbook_holds_as_text_are_read_by_their_own_marks(rows, expected):
+    assert reduce_table(workbook(one=[["a", "b"], *rows]), 1).centers.tolist() == [expected]
+
+
+def test_text_that_reads_two_ways_among_typed_fractions_is_named():
+    data = workbook(one=[["x"], [1.125], [1.375], ["1,250"]])
+    with pytest.raises(QuantizeError, match=r"line 4, column x: '1,250'.*--decimal"):
+        reduce_table(data, 1)
+    assert reduce_table(data, 1, decimal=",").centers.tolist() == [[1.25]]
+
+
+def test_a_workbooks_other_cells_keep_their_types(monkeypatch):
+    monkeypatch.setattr("quantize.table.sources.workbook.BATCH_ROWS", 2)
+    rows = [["x", "zip", "paid", "mixed"], [1, "123", True, 5], [2, "456", False, 6], [3, "789", None, "none"]]
+    data = reduce_table(workbook(one=rows), 1, columns="x", emit="labels", format="parquet").data
+    table = pq.read_table(io.BytesIO(data)).to_pydict()
+    assert table["zip"] == ["123", "456", "789"]
+    assert table["paid"] == [True, False, None]
+    assert table["mixed"] == ["5", "6", "none"]
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_sheet_reads_as_its_csv_does_whatever_stands_around_it(monkeypatch, seed):
+    chance = np.random.default_rng(seed)
+    monkeypatch.setattr("quantize.table.sources.workbook.BATCH_ROWS", int(chance.integers(1, 9)))
+    values = chance.normal(0, 50, (12, 2)).round(3).tolist()
+    body = [[f"site {number}", x, str(y) if chance.random() < 0.2 else y] for number, (x, y) in enumerate(values)]
+    optional = {
+        0: [["Survey of 2024", None, None], [None] * 3],
+        1: [[None, "m", "kg"]],
+        6: [["gap", None, "NA"], [None] * 3],
+        13: [["Total", *np.sum(values, axis=0).tolist()], [None] * 3, ["Source: us", "see", "page"]],
+    }
+    rows = [["name", "x", "y"], *body]
+    for place in sorted(optional, reverse=True):
+        rows[place:place] = optional[place] * (chance.random() < 0.5)
+    text = "".join(",".join("" if cell is None else str(cell) for cell in row) + "\n" for row in rows)
+    expected, found = (reduce_table(data, 2, emit="labels") for data in (text.encode(), workbook(one=rows)))
+    assert found.centers.tolist() == expected.centers.tolist()
+    assert (found.labels.tolist(), found.notices) == (expected.labels.tolist(), expected.notices)
+    assert found.n_rows == 12
+    assert found.data.count(b"\n") == len(rows)
+
+
+def test_a_note_far_down_beside_a_sheets_table_is_a_column():
+    rows = [["x"], *([number] for number in range(200)), [200, None, "check this"]]
+    assert reduce_table(workbook(one=rows), 1).centers.tolist() == [[100]]
+
+
+FAR_TIMES = [
+    datetime.datetime(9999, 12, 31),
+    datetime.datetime(1, 1, 1),
+    None,
+    datetime.datetime(2024, 1, 1, 0, 0, 0, 5),
+]
+
+
+@pytest.mark.parametrize("stores_schema", [False, True])
+@pytest.mark.parametrize("nest", [lambda time: time, lambda time: [time], lambda time: {"until": time}])
+def test_int96_times_of_any_year_pass_through(nest, stores_schema):
+    times = [nest(time) for time in FAR_TIMES]
+    options = {"use_deprecated_int96_timestamps": True, "store_schema": stores_schema, "row_group_size": 2}
+    data = parquet({"x": [1, 2, 10, 11], "time": times[::-1]}, **options)
+    labeled = reduce_table(data, 2, emit="labels", format="parquet").data
+    assert pq.read_table(io.BytesIO(labeled))["time"].to_pylist() == times[::-1]
+
+
+def test_int96_nanoseconds_stay_where_the_years_allow():
+    columns = {"x": [1, 2], "time": pa.array([1, -1_000_000_001], pa.timestamp("ns"))}
+    model = reduce_table(parquet(columns, use_deprecated_int96_timestamps=True), 1, emit="labels", format="parquet")
+    assert pq.read_table(io.BytesIO(model.data))["time"].chunk(0).equals(columns["time"])
+    columns["until"] = FAR_TIMES[:2]
+    model = reduce_table(parquet(columns, use_deprecated_int96_timestamps=True), 1, emit="labels")
+    assert b"9999-12-31" in model.data
+    assert any("cut to microseconds" in notice for notice in model.notices)
+
+
 def test_options_for_another_kind_of_file_are_refused(refused):
     Path("a.parquet").write_bytes(parquet({"x": [1]}))
     with zipfile.ZipFile("a.zip", "w") as archive:

@@ -109,10 +109,79 @@ def test_a_row_that_is_commented_out_is_counted():
         ("1,2,3,4", "2,1,4,3\n4,3,1,2\n", False),
         ("1,2", "3,7\n5,6\n9,9\n8,1\n", False),
         ("1,2,3", "10,20,30\n7,7,7\n", False),
+        ("1,2,3,4", "5,3,2,1\n4,4,1,5\n2,5,5,1\n", False),
+        ("0,1,2,3", "4,3,2,1\n4,4,1,0\n2,0,0,1\n", False),
+        ("3,4,5,6,7", "10,3,2,1,9\n4,8,1,5,5\n", False),
+        ("1,2,3,4", "4.5,3,2,1\n4,4,1.5,5\n2,5,5,1\n", False),
+        ("1,2,3", "5,1,4\n2,2,3\n" * 15, False),
+        ("0,1,2,3", "50,93,2,71\n0,44,18,5\n", True),
+        ("1,2,3,4", "55,53,52,51\n54,54,51,55\n", True),
+        ("1,2,3,4,5,6,7,8,9,10,11,12", "5,9,2,7,1,14,3,8,8,0,2,11\n" * 3, True),
     ],
 )
 def test_consecutive_whole_numbers_above_other_data_are_names(first, below, are_names):
-    assert (read(f"{first}\n{below}")[0] == tuple(first.split(","))) == are_names
+    model = reduce_table(f"{first}\n{below}".encode(), 1)
+    assert (model.names == tuple(first.split(","))) == are_names
+    assert any("--no-header" in notice for notice in model.notices) == are_names
+
+
+@pytest.mark.parametrize("names", ["2019,2020", "country,2019,2020", "id,7,3", ",0,1"])
+def test_numbers_as_names_get_a_notice_unless_they_were_asked_for(names):
+    rows = ("5,9\n8,1\n" if names[0] == "2" else "a,5,9\nb,8,1\n") * 2
+    data = f"{names}\n{rows}".encode()
+    assert any("for names of columns" in notice for notice in reduce_table(data, 1).notices)
+    assert not any("for names of columns" in notice for notice in reduce_table(data, 1, header=True).notices)
+
+
+def test_a_count_that_is_taken_for_a_row_gets_a_notice():
+    notices = reduce_table(b"1,2,3,4\n5,3,2,1\n4,4,1,5\n", 1).notices
+    assert "took 1, 2, 3, 4 for a row; --header reads that line as names" in notices
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_no_row_of_a_survey_is_taken_for_a_total(seed):
+    answers = np.random.default_rng(seed).integers(-2, 3, (40, 60))
+    answers[-1, :2] = answers[:-1, :2].sum(axis=0)
+    lines = [",".join(f"q{number}" for number in range(60)), *(",".join(map(str, row)) for row in answers)]
+    np.testing.assert_allclose(reduce_table("\n".join(lines).encode(), 1).centers[0], answers.mean(axis=0), atol=1e-12)
+
+
+NAMED = ["ann,1,10", "bob,3,12", "cy,101,50", "di,103,52"]
+
+
+@pytest.mark.parametrize("header", [["name,x,y"], ["#name,x,y"], []])
+@pytest.mark.parametrize("place", range(5))
+@pytest.mark.parametrize(
+    ("line", "row"),
+    [
+        ("#1 fan,3,3", [3, 3]),
+        ("#1 fan,900,900", [900, 900]),
+        ("#metoo,50,60", [50, 60]),
+        ("#eve,900,900", None),
+        ("# eve,50,60", None),
+        ("#eve,50", None),
+        ("#note,see page 5,below", None),
+    ],
+)
+def test_a_line_that_begins_with_a_hash_is_a_row_if_it_fits_among_them(header, place, line, row):
+    if header == ["#name,x,y"] and not place and not row:
+        header = []  # only the last comment above the rows can have their names
+    text = "\n".join([*header, *NAMED[:place], line, *NAMED[place:]])
+    assert read(text)[1] == [*ROWS[:place], *[row] * bool(row), *ROWS[place:]]
+
+
+@pytest.mark.parametrize("first", ["2024-01-0{}", "site {}"])
+def test_a_row_like_the_others_but_for_its_hash_was_commented_out(first):
+    lines = [f"{first.format(number)},{number}" for number in range(1, 6)]
+    lines[2] = f"#{lines[2]}"
+    model = reduce_table("\n".join(["when,x", *lines]).encode(), 1)
+    assert model.n_rows == 4
+    assert "left out 1 row that # makes a comment" in model.notices
+
+
+def test_rows_that_begin_with_a_hash_get_their_labels_in_any_block():
+    text = "name,x\n" + "ann,1\nbob,9\n" * 100_000 + "#1 fan,8\n# 2 more to come\n"
+    assert reduce_table(text.encode(), 2, emit="labels").data.endswith(b"bob,9,1\n#1 fan,8,1\n# 2 more to come\n")
 
 
 @pytest.mark.parametrize(
@@ -120,14 +189,14 @@ def test_consecutive_whole_numbers_above_other_data_are_names(first, below, are_
     [
         ("1\n2\n3\n4\n5\n15\n", 6),
         ("1,1\n2,2\n3,3\n4,4\n10,10\n", 5),
-        ("1,1,7\n2,2,7\n3,3,7\n4,4,7\n5,5,7\n15,15,7\n", 5),
+        ("1,1,7\n2,2,7\n3,3,7\n4,4,7\n5,5,7\n15,15,7\n", 6),
         ("n,x\nBP,5\nExxon,9\nShell,8\nTotal,6\n", 4),
         ("n,x\na,5\nb,9\nGrand total:,14\n", 2),
         ("n,x\na,5\nb,9\nc,1\nOverall,5\n", 3),
         ("n,x,y\na,5,1\nb,9,1\nTotal,100,100\n\nOnly two are shown\n", 2),
     ],
 )
-def test_a_last_row_is_a_total_only_on_good_evidence(text, kept):
+def test_a_last_row_is_a_total_only_if_it_says_so_and_is_one(text, kept):
     model = reduce_table(text.encode(), 1)
     assert model.n_rows == kept == (model.predict(text.encode()) == 0).sum()
 

@@ -142,8 +142,8 @@ def append_cells(
     return length
 
 
-def summarize_columns(values: Rows, sums: F64, nonzero: F64, missing: F64, low: F64, high: F64) -> None:
-    """Add (n, d) values, in which NaN is missing, to each column's sum, counts and range. Those are all (d,)."""
+def summarize_columns(values: Rows, sums: F64, missing: F64, low: F64, high: F64) -> None:
+    """Add (n, d) values, in which NaN is missing, to each column's sum, gaps and range. Those are all (d,)."""
     row: Size
     column: Size
     with cython.nogil:
@@ -152,7 +152,6 @@ def summarize_columns(values: Rows, sums: F64, nonzero: F64, missing: F64, low: 
                 value: cython.double = values[row, column]
                 known: cython.double = value if value == value else 0
                 sums[column] += known
-                nonzero[column] += known != 0
                 missing[column] += value != value
                 low[column] = value if value < low[column] else low[column]
                 high[column] = value if value > high[column] else high[column]

@@ -10,9 +10,7 @@ from quantize.errors import QuantizeError
 from quantize.kernels import records
 from quantize.table.sources import Batch, LineError, Surroundings, last_row_with_a_value
 
-# A row that does not call itself a total is one only if so many columns each sum so many numbers other than zero.
-MIN_SUMMED_COLUMNS, MIN_SUMMED_ROWS = 2, 5
-SUM_TOLERANCE, CALLED_TOLERANCE = 1e-6, 0.01  # a row that is called a total may have been rounded
+TOTAL_TOLERANCE = 0.01  # a total may have been rounded
 MAX_FOOTER_LINES = 50  # a longer footer that also outnumbers the rows is more likely the real table
 
 # Numbers that people and instruments write for "no value": runs of nines, and the ends of number types.
@@ -42,7 +40,6 @@ class ColumnStats:
     """Arrays of (parsed columns,). `low` and `high` leave out the likely codes, which `codes` bracket."""
 
     sums: Floats
-    nonzero: Floats
     missing: Floats
     low: Floats
     high: Floats
@@ -51,9 +48,9 @@ class ColumnStats:
 
     @staticmethod
     def of(values: Rows) -> ColumnStats:
-        sums, nonzero, missing = np.zeros((3, values.shape[1]))
+        sums, missing = np.zeros((2, values.shape[1]))
         (low, low_code), (high, high_code) = (np.full((2, values.shape[1]), end) for end in (np.inf, -np.inf))
-        records.summarize_columns(values, sums, nonzero, missing, low, high)
+        records.summarize_columns(values, sums, missing, low, high)
         ends = np.stack([low, high])
         for place in np.flatnonzero((CODES[np.searchsorted(CODES, ends).clip(max=len(CODES) - 1)] == ends).any(axis=0)):
             column = values[:, place].astype(np.float64)
@@ -61,12 +58,11 @@ class ColumnStats:
             rest, codes = column[~coded & ~np.isnan(column)], column[coded]
             low[place], high[place] = rest.min(initial=np.inf), rest.max(initial=-np.inf)
             low_code[place], high_code[place] = codes.min(), codes.max()
-        return ColumnStats(sums, nonzero, missing, low, high, low_code, high_code)
+        return ColumnStats(sums, missing, low, high, low_code, high_code)
 
     def __add__(self, other: ColumnStats) -> ColumnStats:
         return ColumnStats(
             self.sums + other.sums,
-            self.nonzero + other.nonzero,
             self.missing + other.missing,
             np.minimum(self.low, other.low),
             np.maximum(self.high, other.high),
@@ -147,16 +143,13 @@ class Census:
             raise footer
 
     def ends_in_total(self) -> bool:
-        """Whether the last row that has a value is a total, and no data."""
+        """Whether the last row that has a value says that it is a total, and its numbers bear that out."""
         last, stats, others = self.last, self.stats, self.n_rows - self.n_empty - 1
-        if last is None or stats is None or self.says_total is None or others < 2:
+        if last is None or stats is None or not self.says_total or others < 2:
             return False
         rest, size = stats.sums - last, np.abs(last)
-        if not self.says_total:
-            sums = (np.abs(rest - last) <= SUM_TOLERANCE * size) & (last != 0) & (stats.nonzero > MIN_SUMMED_ROWS)
-            return bool(sums.sum() >= MIN_SUMMED_COLUMNS)
         # A firm may be called Total. A real one sums a column, or else averages or tops every column.
         known = ~np.isnan(last)
-        sums = (np.abs(rest - last) <= CALLED_TOLERANCE * size) & (last != 0)
-        averages = np.abs(rest / others - last) <= CALLED_TOLERANCE * size
+        sums = (np.abs(rest - last) <= TOTAL_TOLERANCE * size) & (last != 0)
+        averages = np.abs(rest / others - last) <= TOTAL_TOLERANCE * size
         return bool(sums.any() or averages[known].all() or (last >= stats.high)[known].all())

@@ -18,7 +18,7 @@ from quantize.options import MAX_K
 from quantize.table import columns
 from quantize.table.centroids import Centroids, Distance
 from quantize.table.options import Metric, TableOptions
-from quantize.table.row_types import widest
+from quantize.table.row_types import TYPED_ROWS, widest
 from quantize.table.rows import RowWriter
 from quantize.table.sources import LineError, open_source
 from quantize.table.sources.memory import column_names
@@ -157,7 +157,8 @@ def _from_rows(data: bytes) -> Centroids:
 def _as_csv(source: TableSource) -> bytes:
     """A table of typed columns, as the CSV that would be read by the same rules."""
     source.select()
-    tables = [batch.records for piece in source.pieces(None, "csv") for batch in piece.batches(source.layout, "csv")]
+    pieces = source.pieces(None, TYPED_ROWS)
+    tables = [batch.records for piece in pieces for batch in piece.batches(source.layout, TYPED_ROWS)]
     writer = RowWriter("csv", (), (), widest(table.schema for table in tables))  # type: ignore[union-attr]
     return writer.header() + b"".join(writer.prepared(table).text for table in tables)
 

@@ -1,36 +1,32 @@
-"""Workbooks: xlsx, xls and ods. A sheet is written out as a CSV, and so is read by the very same rules."""
+"""Workbooks: xlsx, xls and ods. This opens the file and chooses a sheet, which `sheet` then reads."""
 
-import io
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
-from functools import lru_cache
 from itertools import batched, islice
 from typing import IO, Any
 
-import numpy as np
-import pyarrow
 lazy import python_calamine as calamine
 
-from quantize import formats
 from quantize.errors import QuantizeError
 from quantize.inputs import Input
 from quantize.options import missing_extra
 from quantize.table import columns
 from quantize.table.options import TableOptions
-from quantize.table.sources import text
+from quantize.table.sources import Piece, Surroundings, TableSource
+from quantize.table.sources.sheet import Sheet, SheetLayout, SheetRows
 from quantize.text import listed
 
 MAX_UNZIPPED_BYTES = 2_000_000_000  # a sheet is held whole, at several times that
-CACHED_TEXTS = 1 << 14  # categories and dates repeat
 BATCH_ROWS = 2048  # that are turned into columns at a time, and stay in cache
-MIN_PLAIN, MAX_PLAIN = 1e-4, 1e10  # between these, neither Arrow nor Python prints a number with an exponent
-TYPED_FORMATS = ("jsonl", "parquet", "npy")  # which no spreadsheet takes formulas from
 
 
-class Source(text.Source):
+class Source(TableSource):
+    layout: SheetLayout
+    text_formats = ("csv", "tsv")
+
     def __init__(self, source: Input, options: TableOptions) -> None:
+        super().__init__(source, options)
         if lack := missing_extra("python_calamine", "excel"):
             raise QuantizeError(f"is a workbook, which {lack}")
         with source.open() as file, _naming_damage():
@@ -41,32 +37,55 @@ class Source(text.Source):
         names = [sheet.name for sheet in sheets if sheet.visible == calamine.SheetVisibleEnum.Visible]
         if options.sheet is not None:
             names = [_named([sheet.name for sheet in sheets], options.sheet)]
-        self._open_first_table(book, names, source.name, options)
+        self._open_first_table(book, names)
 
-    def _open_first_table(self, book: Any, names: list[str], title: str, options: TableOptions) -> None:
+    def _open_first_table(self, book: Any, names: list[str]) -> None:
         """Open the first sheet with named columns of numbers or, failing that, the first with any numbers."""
-        as_csv = replace(options, delimiter=",", encoding="utf-8")
-        faults = [(0, "has no sheet with anything in it")]  # that of the sheet with most digits is the one to tell
-        bare: dict[str, Any] = {}  # what this source was for the first sheet that had numbers and no names
-        for self._sheet in names:
+        faults: list[tuple[int, str]] = []  # with each sheet's count of numbers: the fullest is the one to tell of
+        fallback: tuple[str, Sheet] | None = None
+        for name in names:
             with _naming_damage():
-                data = _csv(book.get_sheet_by_name(self._sheet, load_merged_cells=False), options)
+                first_row, pieces = _cells(book.get_sheet_by_name(name, load_merged_cells=False))
+            if all(piece.are_blank().all() for piece in pieces):
+                continue
             try:
-                super().__init__(Input(title, stream=io.BytesIO(data), format=formats.TEXT), as_csv)
-                self.select(options.supplied.names if options.supplied else None)
+                self._open(name, Sheet(first_row, pieces, self.options))
             except QuantizeError as fault:
-                n_digits = sum(map(data.count, b"0123456789"))
-                faults += [(1 + n_digits, f"sheet {self._sheet}: {fault}")] * bool(data.strip())
+                faults.append((sum(piece.count_numbers() for piece in pieces), f"sheet {name}: {fault}"))
                 continue
             if self.named or len(self.layout.names) > 1:
                 return
-            bare = bare or dict(vars(self))
-        if not bare:
-            raise QuantizeError(max(faults)[1])
-        vars(self).update(bare)
+            fallback = fallback or (name, self._sheet)
+        if fallback is None:
+            raise QuantizeError(max(faults)[1] if faults else "has no sheet with anything in it")
+        self._open(*fallback)
+
+    def _open(self, name: str, sheet: Sheet) -> None:
+        self._name, self._sheet = name, sheet
+        self.layout, self.named = sheet.layout, sheet.layout.dialect.header is not None
+        self.select(self.options.supplied.names if self.options.supplied else None)
+
+    def pieces(self, remote_bytes: int | None, row_format: str | None) -> Iterator[Piece]:
+        return iter(self._sheet.body)
+
+    def head(self, added: Sequence[str], row_format: str) -> bytes:
+        return self._sheet.head(added, row_format)
+
+    def above_rows(self) -> Surroundings:
+        return Surroundings(self._sheet.n_above_body)
 
     def notices(self) -> list[str]:
-        return [f"read sheet {self._sheet}; --sheet picks another"] * self._has_others + super().notices()
+        chosen = [f"read sheet {self._name}; --sheet picks another"] if self._has_others else []
+        return [*chosen, *self.layout.dialect.notices]
+
+
+def _cells(sheet: Any) -> tuple[int, list[SheetRows]]:
+    """The place of a sheet's first used row, and its rows from there on."""
+    if not sheet.start:
+        return 0, []
+    first_row = int(sheet.start[0])
+    rows = islice(sheet.iter_rows(), first_row, None)
+    return first_row, [SheetRows.of(batch) for batch in batched(rows, BATCH_ROWS)]
 
 
 @contextmanager
@@ -103,31 +122,3 @@ def _named(names: list[str], wanted: str) -> str:
     if place is None:
         raise QuantizeError(f"has no sheet {wanted!r}; its {len(names):,} are {listed(names)}")
     return names[place]
-
-
-def _csv(sheet: Any, options: TableOptions) -> bytes:
-    """The sheet's used cells. Blank lines stand for the rows above them, so that a line's number is its row's."""
-    inert = str if options.format in TYPED_FORMATS else columns.inert_cell
-
-    @lru_cache(maxsize=CACHED_TEXTS, typed=True)
-    def written(cell: Any) -> str:
-        words = str(cell).replace(".", ",") if isinstance(cell, float) else inert(str(cell))
-        words = columns.quoted(words.removesuffix(",0") if isinstance(cell, float) else words)
-        return f'"{words}"' if words.lstrip()[:1] == "#" else words  # a sheet has no comments
-
-    def texts(column: tuple[Any, ...]) -> Iterable[str]:
-        if options.decimal == ",":
-            return map(written, column)
-        # Arrow prints numbers faster than Python does, and spells plain ones alike.
-        if set(map(type, column)) == {float}:
-            sizes = np.abs(numbers := np.array(column))
-            if ((sizes < MAX_PLAIN) & ((sizes >= MIN_PLAIN) | (sizes == 0))).all():
-                return pyarrow.array(numbers).cast(pyarrow.string()).to_pylist()  # type: ignore[no-any-return]
-        return [repr(cell).removesuffix(".0") if type(cell) is float else written(cell) for cell in column]
-
-    n_above, file = int((sheet.start or [0])[0]), io.BytesIO()
-    file.write(b"\n" * n_above)
-    for rows in batched(islice(sheet.iter_rows(), n_above, None) if sheet.start else (), BATCH_ROWS):
-        lines = map(",".join, zip(*map(texts, zip(*rows, strict=True)), strict=True))
-        file.write(("\n".join(lines) + "\n").encode(errors="replace"))
-    return file.getvalue()

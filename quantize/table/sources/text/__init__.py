@@ -165,15 +165,7 @@ class Source(LinesSource):
         )
 
     def notices(self) -> list[str]:
-        found, notices = self.layout.dialect, []
-        above = [place for place, line in self._lines.items() if place < found.body and not line.startswith("sep=")]
-        titles = sum(found.header is None or place < found.header for place in above)
-        units = sum(found.header is not None and place > found.header for place in above)
-        if titles:
-            notices.append(f"skipped {plural(titles, 'title line')}")
-        if units:
-            notices.append(f"skipped {plural(units, 'line')} under the names, such as units")
-        return notices
+        return list(self.layout.dialect.notices)
 
     def above_rows(self) -> Surroundings:
         above = self._preamble if self._header_span is None else self._preamble[self._header_span.stop :]

@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from typing import NamedTuple
 
 from quantize.text import split_cells
 
@@ -27,6 +28,14 @@ _INFINITY = re.compile(r"[-+]?(inf|infinity|∞)", re.IGNORECASE)
 _REWRITTEN = {0x2212: "-", 0x2013: "-"} | {
     code + 0xFEE0: chr(code) for code in b"+-.0123456789"
 }  # and full-width forms
+
+
+class Notation(NamedTuple):
+    """How one column's numbers are written."""
+
+    decimal: str = "."
+    unit: str = ""  # the currency or measure that they may carry
+    may_group: bool = True  # a cell that reads two ways groups thousands
 
 
 def split(record: str, delimiter: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from quantize.errors import QuantizeError
@@ -11,10 +11,11 @@ from quantize.table.columns import MAX_COLUMNS, Column
 from quantize.table.options import TableOptions
 from quantize.table.sources import LineError
 from quantize.table.sources.text import cells, delimiters, header
-from quantize.table.sources.text.cells import ONE_COLUMN, SPACES, WIDE_SPACES, is_number, split
+from quantize.table.sources.text.cells import ONE_COLUMN, SPACES, WIDE_SPACES, Notation, is_number, split
 from quantize.table.sources.text.delimiters import Lines
+from quantize.table.sources.text.hashed import UsualRows, are_all_rows, is_tight
 from quantize.table.sources.text.records import Syntax
-from quantize.text import plural
+from quantize.text import listed, plural
 
 OWN_COLUMNS = 3  # that a centroid table has beside its coordinates
 FRACTION_VOTES = 100  # a mark before a fraction is far better evidence than one that groups thousands
@@ -27,13 +28,14 @@ class Dialect(NamedTuple):
     decimal_is_sure: bool
     hash_is_data: bool
     columns: tuple[Column, ...]
-    units: tuple[str, ...]  # by column: the currency or measure that its numbers may carry
-    may_group: tuple[bool, ...]  # by column: a cell that reads two ways groups thousands
+    notations: tuple[Notation, ...]  # by column
     header_cells: tuple[str, ...]  # the names as they are written, or none
     n_cells: int  # in a usual record: more than the columns if records end in a delimiter
     header: int | None  # which record holds the names
     body: int  # the first record of data
     has_commas: bool  # in its first column
+    notices: tuple[str, ...]  # of what was skipped, or decided, above the rows
+    usual_rows: UsualRows | None = None  # unless no row can begin with #, or every one does
 
     @property
     def syntax(self) -> Syntax:
@@ -46,9 +48,36 @@ def detect(lines: Lines, hashed: Lines, hash_is_data: bool, options: TableOption
 
     `later` are rows that the start did not foretell.
     """
-    tight = {place: line for place, line in hashed.items() if re.match(r" *#[^\s#]", line)}
-    if hash_is_data := hash_is_data or _are_rows(tight, lines):
-        lines = dict(sorted((lines | tight).items()))
+    tight = {place: line for place, line in hashed.items() if is_tight(line)}
+    if hash_is_data or are_all_rows(tight, lines):
+        return _detect(dict(sorted((lines | tight).items())), hashed, options, later)._replace(hash_is_data=True)
+    found = _detect(lines, hashed, options, later)
+    usual = _usual_rows(found, lines, tight, options)
+    if usual is None:
+        return found
+    top = -1 if found.header is None else found.header
+    if rows := {place: line for place, line in tight.items() if place > top and usual.takes(line)}:
+        comments = {place: line for place, line in hashed.items() if place not in rows}
+        found = _detect(dict(sorted((lines | rows).items())), comments, options, later)
+    return found._replace(usual_rows=usual)
+
+
+def _usual_rows(found: Dialect, lines: Lines, tight: Lines, options: TableOptions) -> UsualRows | None:
+    def of_full_width(texts: Iterable[str]) -> tuple[tuple[str, ...], ...]:
+        rows = (tuple(split(text, found.delimiter)) for text in texts)
+        return tuple(row for row in rows if len(row) == found.n_cells)
+
+    if found.columns[0].kind != "text":
+        return None
+    plain = of_full_width(line for place, line in lines.items() if place >= found.body)
+    if not plain:
+        return None
+    numeric = tuple(place for place, column in enumerate(found.columns) if column.kind == "number")
+    missing = cells.MISSING | set(options.missing)
+    return UsualRows(plain, of_full_width(tight.values()), numeric, found.delimiter, found.decimal, missing)
+
+
+def _detect(lines: Lines, comments: Lines, options: TableOptions, later: Sequence[str]) -> Dialect:
     first = next(iter(lines.values()), "")
     if declared := re.fullmatch(r'"?sep=([ -!#-~\t])"?[,;]*\s*', first, re.IGNORECASE):
         lines = dict(list(lines.items())[1:])
@@ -59,7 +88,7 @@ def detect(lines: Lines, hashed: Lines, hash_is_data: bool, options: TableOption
     rows = {place: split(line, delimiter) for place, line in lines.items()}
     width, missing = delimiters.usual_width(rows.values()), cells.MISSING | set(options.missing)
     if not width:
-        raise QuantizeError("has no rows of numbers" + SKIP_HINT * (len(lines) + len(hashed) > 1))
+        raise QuantizeError("has no rows of numbers" + SKIP_HINT * (len(lines) + len(comments) > 1))
 
     top, body = header.FirstRows(lines, rows, delimiter, width, missing).find(options.header)
     data = [row for place, row in rows.items() if place >= body] + [split(record, delimiter) for record in later]
@@ -72,7 +101,7 @@ def detect(lines: Lines, hashed: Lines, hash_is_data: bool, options: TableOption
             raise LineError(body, problem + SKIP_HINT)
         top = None
     if top is None and options.header is None:
-        top, written = _commented_header({at: line for at, line in hashed.items() if at < body}, delimiter, data)
+        top, written = _commented_header({at: line for at, line in comments.items() if at < body}, delimiter, data)
     names = columns.distinct_names(map(columns.plain_name, written)) if written else []
     names = names or columns.default_names(max(map(header.filled, data)))
     columns.check_width(len(names) - OWN_COLUMNS * (names[0] == "cluster"))
@@ -80,24 +109,49 @@ def detect(lines: Lines, hashed: Lines, hash_is_data: bool, options: TableOption
     samples = [[row[place] for row in data if row[place] not in missing] for place in range(len(names))]
     found = tuple(map(judge_column, names, samples, strict=False))
     samples = [sample if column.kind != "text" else [] for column, sample in zip(found, samples, strict=True)]
-    decimal, sure = (options.decimal, True) if options.decimal else _decimal(samples, delimiter)
+    decimal, sure = (options.decimal, True) if options.decimal else decimal_mark(samples, delimiter)
     trusted = options.decimal or (delimiter, decimal) == (",", ".")
-    may_group = tuple(bool(trusted) or _may_group(sample, decimal) for sample in samples)
-    units, commas = tuple(_unit(sample, decimal) for sample in samples), any("," in row[0] for row in data)
-    as_written = tuple(written or ())
+    notations = tuple(
+        Notation(decimal, usual_unit(sample, decimal), bool(trusted) or _may_group(sample, decimal))
+        for sample in samples
+    )
+    notices = _skipped(list(lines), top, body)
+    if options.header is None:
+        notices += _about_numbers_on_top(written, data[0])
     return Dialect(
-        delimiter, decimal, sure, hash_is_data, found, units, may_group, as_written, width, top, body, commas
+        delimiter=delimiter,
+        decimal=decimal,
+        decimal_is_sure=sure,
+        hash_is_data=False,
+        columns=found,
+        notations=notations,
+        header_cells=tuple(written or ()),
+        n_cells=width,
+        header=top,
+        body=body,
+        has_commas=any("," in row[0] for row in data),
+        notices=tuple(notices),
     )
 
 
-def _are_rows(hashed: Lines, lines: Lines) -> bool:
-    """Whether lines that begin with # are the rows, as colors are: no other line but a header has their shape."""
-    delimiter = delimiters.detect(hashed, None) if hashed else ONE_COLUMN
-    if not (width := delimiters.usual_width(split(line, delimiter) for line in hashed.values())):
-        return False
-    alike = [at for at, line in lines.items() if delimiters.usual_width([split(line, delimiter)]) == width]
-    below = [at for at, line in lines.items() if at > min(hashed) and re.search(r"\d", line)]
-    return len(alike) <= 1 and not set(alike) & set(below) and len(hashed) > max(len(alike), len(below))
+def _skipped(places: list[int], top: int | None, body: int) -> list[str]:
+    """Notices of the lines above the rows, but for the names."""
+    above = [place for place in places if place < body]
+    notices = []
+    if n_titles := sum(top is None or place < top for place in above):
+        notices.append(f"skipped {plural(n_titles, 'title line')}")
+    if n_units := sum(top is not None and place > top for place in above):
+        notices.append(f"skipped {plural(n_units, 'line')} under the names, such as units")
+    return notices
+
+
+def _about_numbers_on_top(names: list[str] | None, first_row: header.Row) -> list[str]:
+    """A notice of which way a first line was taken that could be either names or a row."""
+    if numbers := [name for name in names or () if is_number(name)]:
+        return [f"took {listed(numbers)} for names of columns; --no-header reads that line as a row"]
+    if not names and header.is_long_count(first_row):
+        return [f"took {listed(first_row)} for a row; --header reads that line as names"]
+    return []
 
 
 def _commented_header(comments: Lines, delimiter: str, data: list[header.Row]) -> tuple[int | None, list[str] | None]:
@@ -120,13 +174,13 @@ def judge_column(name: str, sample: list[str]) -> Column:
     return Column(name, "date" if columns.holds_dates(name, sample) else "number")
 
 
-def _unit(sample: list[str], decimal: str) -> str:
+def usual_unit(sample: list[str], decimal: str) -> str:
     """The currency or measure that most of a column's numbers carry. One 5% among plain numbers is a slip."""
     units = Counter(found[1] for cell in sample if (found := cells.parse(cell, decimal)) and (found[0] or found[1]))
     return units.most_common(1)[0][0] if units else ""
 
 
-def _decimal(samples: list[list[str]], delimiter: str) -> tuple[str, bool]:
+def decimal_mark(samples: list[list[str]], delimiter: str) -> tuple[str, bool]:
     """The decimal mark, and whether any cell showed it."""
     votes: Counter[str] = Counter()
     doubtful = ""

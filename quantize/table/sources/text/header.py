@@ -4,15 +4,18 @@ import re
 from itertools import pairwise
 
 from quantize.table.columns import is_identifier
-from quantize.table.sources.text.cells import SPACES, WIDE_SPACES, is_meant_as_number, is_number, split
+from quantize.table.sources.text.cells import SPACES, WIDE_SPACES, is_meant_as_number, is_number, parse, split
 
 Row = list[str]
 
 LABEL_NAMES = {"name", "label", "date", "sample", "country", "time", "class"}  # that make a row of numbers a header
 YEARS, MAX_YEAR_STEP = range(1900, 2101), 10
 # Data can count 1, 2, 3 by chance. So a short count is names only above this many fractions, or a count of three
-# above this many rows; from four numbers on it is no chance.
-MIN_FRACTIONS, MIN_ROWS_UNDER_THREE, SURE_COUNT = 6, 20, 4
+# above this many rows; from four numbers on it is long.
+MIN_FRACTIONS, MIN_ROWS_UNDER_THREE, LONG_COUNT = 6, 20, 4
+# A count that lies among the other rows' numbers is a row, if such a row has at least this chance of being a count.
+# A count from 0 needs a higher one, since pandas heads every table of unnamed columns so.
+LEAST_CHANCE, LEAST_CHANCE_FROM_ZERO = 1e-6, 2e-3
 
 
 def filled(row: Row) -> int:
@@ -105,10 +108,27 @@ class FirstRows:
         known = [cell for other in under for cell in other if cell not in self._missing]
         fractions = len(known) >= MIN_FRACTIONS and not any(cell.lstrip("-").isdigit() for cell in known)
         unlike = not set(known) <= set(cells) and 2 * sum(map(_rising, under)) < len(under)
-        long = len(cells) >= SURE_COUNT or (len(cells) == 3 and len(under) >= MIN_ROWS_UNDER_THREE)
-        return (
-            len(cells) > 1 and _rising(cells) and (self._words(at) > 0 or not row[0] or fractions or (long and unlike))
-        )
+        long = len(cells) >= LONG_COUNT or (len(cells) == 3 and len(under) >= MIN_ROWS_UNDER_THREE)
+        if len(cells) < 2 or not _rising(cells):
+            return False
+        return self._words(at) > 0 or not row[0] or fractions or (long and unlike and not _fits_among(cells, known))
+
+
+def is_long_count(row: Row) -> bool:
+    """Whether a row counts, as 1, 2, 3, 4 does, and so might be either names or data."""
+    return len(row) >= LONG_COUNT and _rising(row)
+
+
+def _fits_among(count: Row, others: list[str]) -> bool:
+    """Whether consecutive whole numbers could well be one more row, beside the other rows' cells."""
+    values = sorted({found[0] for cell in others if (found := parse(cell, ".") or parse(cell, ","))})
+    first, last = int(count[0]), int(count[-1])
+    if not values or first < values[0] - 1 or last > values[-1] + 1:
+        return False
+    step = min([1.0, *(after - before for before, after in pairwise(values))])
+    n_levels = 1 + (max(values[-1], last) - min(values[0], first)) / step
+    chance = (1 / n_levels) ** (len(count) - 1)
+    return chance >= (LEAST_CHANCE if first else LEAST_CHANCE_FROM_ZERO)
 
 
 def _rising(cells: list[str], largest_step: int = 1, within: range = range(100_000)) -> bool:

@@ -4,7 +4,6 @@ Arrow's parser takes a block that is plainly right. Any other is read cell by ce
 or names the fault.
 """
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,21 +12,12 @@ import pyarrow
 import pyarrow.csv
 
 from quantize.arrays import Rows
-from quantize.cluster.points import MAX_MAGNITUDE
 from quantize.errors import QuantizeError
 from quantize.table.columns import distinct_names, quoted
-from quantize.table.sources import (
-    TOTAL_WORDS,
-    ArrowTable,
-    Batch,
-    Layout,
-    LineError,
-    Records,
-    Surroundings,
-    last_row_with_a_value,
-)
+from quantize.table.sources import TOTAL_WORDS, ArrowTable, Batch, Layout, LineError, Records, last_row_with_a_value
 from quantize.table.sources.text import cells
-from quantize.table.sources.text.dialect import SKIP_HINT, Dialect
+from quantize.table.sources.text.by_cell import CellReader
+from quantize.table.sources.text.dialect import Dialect
 from quantize.table.sources.text.pieces import BLOCK_BYTES
 from quantize.table.sources.text.records import (
     BLANK,
@@ -40,12 +30,10 @@ from quantize.table.sources.text.records import (
     only_rows,
     unclosed_quote,
 )
-from quantize.text import plural
 lazy from quantize.table import schemas
 lazy from quantize.table.schemas import trimmed_text
 
 MEMORY = pyarrow.system_memory_pool()  # so that NumPy can reuse what parsing frees
-FOOTER = 3  # a kind of record, beside those that `find_records` tells
 LATE_ROWS = 200  # that are sent back as evidence when the first rows have misled
 WIDE_CELLS = 2000  # in a row; past that, Arrow's cost for each column is most of the time and the memory
 PADDING_SAMPLE = 4096  # bytes in which aligned columns show themselves
@@ -80,22 +68,27 @@ class MisledError(QuantizeError):
         return "mixes ways of writing numbers; say which is right with --decimal, or pick other --columns"
 
 
-class Block:
+class Block(CellReader):
     """Whole records of text, and their kinds."""
 
     def __init__(self, text: bytes, layout: TextLayout) -> None:
-        self.text, self.layout, self.dialect = text, layout, layout.dialect
-        self.found: FoundRecords = find_records(text, self.dialect.syntax)
-        self._missing = cells.MISSING | set(layout.missing)
-        self._footer: LineError | None = None
-        self._footer_needs_blank = False
+        self.text, self.layout = text, layout
+        self.found: FoundRecords = find_records(text, layout.syntax)
+        super().__init__(layout, layout.dialect, self.found.kinds)
         self._read_texts: list[Any] | None = None  # the columns that are not parsed, if Arrow has read them
+        if usual := self.dialect.usual_rows:
+            for index in self._comments_with_digits():
+                if usual.takes(self.record(index)):
+                    self.kinds[index] = ROW
 
     def record(self, index: int) -> str:
         return self.text[self.found.span(index)].decode(self.layout.encoding, "surrogateescape")
 
     def cells(self, index: int) -> list[str]:
         return cells.split(self.record(index), self.dialect.delimiter)
+
+    def line_of(self, index: int) -> int:
+        return count_lines(self.text[: self.found.span(index).start])
 
     def batch(self, row_format: str | None) -> Batch:
         kinds, n_parsed = self.found.kinds, len(self.layout.selection.parsed)
@@ -104,17 +97,11 @@ class Block:
         values = self._by_arrow(text, as_table) if n_parsed else np.empty((n_rows, 0))
         if values is None or self.found.unclosed >= 0 or len(values) != n_rows:
             self._read_texts = None
-            values = self.layout.mark_missing(np.array(self._by_cell(), np.float64).reshape(-1, n_parsed))
-        uncommented = kinds[kinds != COMMENT] if kinds[-1:] == COMMENT else kinds
-        surroundings = Surroundings(
-            count_lines(self.text),
-            self.commented_rows(),
-            bool(uncommented[-1] == BLANK) if len(uncommented) else None,
-            self._footer,
-            self._footer_needs_blank,
-            int(np.count_nonzero(kinds == FOOTER)),
-            self.dialect.decimal.encode() in self.text,
-            len(values) != n_rows,
+            values = self.values_by_cell()
+            if self.found.unclosed >= 0:
+                raise unclosed_quote(self.text, self.found.unclosed)
+        surroundings = self.surroundings(count_lines(self.text), is_irregular=len(values) != n_rows)._replace(
+            commented_rows=self.commented_rows(), has_decimal_mark=self.dialect.decimal.encode() in self.text
         )
         records = None
         if row_format:
@@ -138,7 +125,7 @@ class Block:
         return None if table is None else table.select(range(len(types)))
 
     def _read_csv(self, text: bytes, names: list[str], parse: Any, types: dict[str, Any]) -> ArrowTable | None:
-        missing = self._missing - {""} if self.dialect.delimiter == cells.SPACES else self._missing
+        missing = self.missing - {""} if self.dialect.delimiter == cells.SPACES else self.missing
         try:
             return pyarrow.csv.read_csv(
                 pyarrow.py_buffer(text),
@@ -200,119 +187,34 @@ class Block:
         values = np.array(table.to_batches()[0].to_tensor(null_to_nan=True, memory_pool=MEMORY), copy=None)
         return values.reshape(len(lines), -1).take(np.unique(parsed, return_inverse=True)[1], axis=1)
 
-    def _by_cell(self) -> list[list[float]]:
-        """The rows' values. Text after a blank line, or after a total, is a footer unless a row follows."""
-        kinds, rows = self.found.kinds, []
-        for index in np.flatnonzero(kinds == ROW).tolist():
-            row = self.cells(index)
-            values = self._values(row)
-            if not any(row):
-                kinds[index] = BLANK
-            elif not isinstance(values, str) and not (self._footer and all(map(math.isnan, values))):
-                if self._footer:
-                    raise self._footer
-                rows.append(values)
-            elif self._footer and self._is_text(row):
-                kinds[index] = FOOTER
-            elif self._footer:
-                raise self._footer
-            else:
-                rows += self._begin_footer(index, row, str(values))
-        if self.found.unclosed >= 0:
-            raise unclosed_quote(self.text, self.found.unclosed)
-        return rows
-
-    def _begin_footer(self, index: int, row: list[str], fault: str) -> list[list[float]]:
-        """Take the first record that is no row as the start of a footer, or raise. A total stays, as a row of gaps."""
-        kinds = self.found.kinds
-        error = LineError(count_lines(self.text[: self.found.span(index).start]), fault)
-        if (
-            len(row) > 1
-            and self._fits(row)
-            and TOTAL_WORDS.fullmatch(row[0].rstrip(":"))
-            and 0 in self.layout.selection.parsed
-        ):
-            self._footer = error
-            return [[math.nan] * len(self.layout.selection.parsed)]
-        before = kinds[:index][kinds[:index] != COMMENT]
-        if self._fits(row) and any(self._misled(place, row[place]) for place in self.layout.selection.parsed):
-            later_rows = index + np.flatnonzero(kinds[index:] == ROW)
+    def check_dialect(self, index: int) -> None:
+        row = self.cells(index)
+        if self.fits(row) and any(self._misled(place, row[place]) for place in self.layout.selection.parsed):
+            later_rows = index + np.flatnonzero(self.kinds[index:] == ROW)
             raise MisledError([self.record(at) for at in later_rows[:LATE_ROWS].tolist()])
-        if not self._is_text(row) or (len(before) and before[-1] != BLANK):
-            raise error
-        kinds[index], self._footer, self._footer_needs_blank = FOOTER, error, not len(before)
-        return []
-
-    def _fits(self, row: list[str]) -> bool:
-        return len(row) >= len(self.dialect.columns) and not any(row[len(self.dialect.columns) :])
-
-    def _is_text(self, row: list[str]) -> bool:
-        """Whether a record is words, and not a damaged row: it has no number where a row would, or mostly none."""
-        if self._fits(row):
-            return not any(cells.is_meant_as_number(row[place]) for place in self.layout.selection.parsed)
-        return 2 * sum(map(cells.is_number, row)) <= sum(map(bool, row))
 
     def _misled(self, place: int, cell: str) -> bool:
         """Whether a cell that does not read could read if the dialect were settled again with it."""
-        if not isinstance(self._value(place, cell), str):
+        if not isinstance(self.value(place, cell), str):
             return False
         other_mark = (
             not self.dialect.decimal_is_sure and cells.is_number(cell) and not cells.parse(cell, self.dialect.decimal)
         )
         return other_mark or self.dialect.columns[place].kind == "blank"
 
-    def _values(self, row: list[str]) -> list[float] | str:
-        """A row's values, or the rest of a message that says why it has none."""
-        dialect = self.dialect
-        if not self._fits(row):
-            return _ragged(len(row), dialect)
-        values = []
-        for place in self.layout.selection.parsed:
-            if isinstance(value := self._value(place, row[place]), str):
-                hint = SKIP_HINT if self._is_text(row) and len(row) > 1 else ""
-                name = dialect.columns[place].name or place + 1
-                return f", column {name}: {row[place][: cells.SHOWN_LENGTH]!r} {value}{hint}"
-            values.append(value)
-        return values
-
-    def _value(self, place: int, cell: str) -> float | str:
-        """A cell's value, or what is wrong with it."""
-        dialect = self.dialect
-        if cell in self._missing or cell.lower() == "nan":
-            return math.nan
-        found = cells.parse(cell, dialect.decimal)
-        if found is None and not cells.is_number(cell):
-            return cells.NOT_A_NUMBER
-        if found is None or (
-            not dialect.may_group[place] and dialect.decimal not in cell and cells.reads_two_ways(cell)
-        ):
-            mark = "point" if dialect.decimal == "." else "comma"
-            return f"does not go with the decimal {mark} of the other rows; see --decimal"
-        value, unit = found
-        if unit and unit != dialect.units[place]:
-            return "is not in the unit of the other rows"
-        if abs(value) > MAX_MAGNITUDE or (place == self.layout.selection.weight and value < 0):
-            coded = np.isnan(self.layout.mark_missing(np.array([value])))[0]
-            return (
-                math.nan
-                if coded
-                else "is infinite or too large"
-                if abs(value) > MAX_MAGNITUDE
-                else "is a negative weight"
-            )
-        return value
+    def _comments_with_digits(self) -> list[int]:
+        is_comment = self.kinds == COMMENT
+        if not is_comment.any():
+            return []
+        digits = np.flatnonzero(np.frombuffer(self.text, np.uint8) - np.uint8(ord("0")) < 10)
+        has_digit = np.diff(np.searchsorted(digits, self.found.ends), prepend=0) > 0
+        return np.flatnonzero(is_comment & has_digit).tolist()
 
     def commented_rows(self) -> int:
         """How many comments have a row's shape."""
-        is_comment = self.found.kinds == COMMENT
-        if not is_comment.any():
-            return 0
-        digits = np.flatnonzero(np.frombuffer(self.text, np.uint8) - np.uint8(ord("0")) < 10)
-        comments = np.flatnonzero(
-            is_comment & (np.diff(np.searchsorted(digits, self.found.ends), prepend=0) > 0)
-        ).tolist()
-        rows = (cells.split(self.record(index).lstrip(" #"), self.dialect.delimiter) for index in comments)
-        return sum(self._fits(row) and not self._is_text(row) for row in rows)
+        texts = (self.record(index).lstrip(" #") for index in self._comments_with_digits())
+        rows = (cells.split(text, self.dialect.delimiter) for text in texts)
+        return sum(self.fits(row) and not self.is_text(row) for row in rows)
 
     def _says_total(self, values: Rows) -> bool:
         last = last_row_with_a_value(values)
@@ -345,7 +247,7 @@ class Block:
         for place, texts in zip(self._unparsed(), self._texts(), strict=True):
             kind = None if layout.schema is None else layout.schema.field(names[place]).type
             is_text = layout.columns[place].kind == "text" or kind == pyarrow.string()
-            arrays[place] = texts if is_text else schemas.narrowest_of_text(texts, self._missing, kind)
+            arrays[place] = texts if is_text else schemas.narrowest_of_text(texts, self.missing, kind)
         return pyarrow.table([arrays[place] for place in range(len(names))], names)
 
     def _unparsed(self) -> list[int]:
@@ -370,10 +272,11 @@ def output_delimiter(dialect: Dialect, row_format: str) -> str:
 
 def with_tabs(record: str, dialect: Dialect) -> str:
     row = cells.split(record, dialect.delimiter)
-    return (
-        "\t".join(quoted(cell) if any(mark in cell for mark in '\t"\r\n') else cell for cell in row)
-        + record[len(record.rstrip("\r\n")) :]
-    )
+    return "\t".join(map(quoted_between_tabs, row)) + record[len(record.rstrip("\r\n")) :]
+
+
+def quoted_between_tabs(cell: str) -> str:
+    return quoted(cell) if any(mark in cell for mark in '\t"\r\n') else cell
 
 
 def _single_spaced(text: bytes) -> bytes:
@@ -383,12 +286,3 @@ def _single_spaced(text: bytes) -> bytes:
     codes = codes[np.append((codes[:-1] != space) | ~np.isin(codes[1:], (space, *breaks), kind="table"), True)]
     after_break = (codes[:-1] == breaks[0]) | (codes[:-1] == breaks[1])
     return bytes(codes[np.append(codes[0] != space, (codes[1:] != space) | ~after_break)])
-
-
-def _ragged(count: int, dialect: Dialect) -> str:
-    fault = f" has {plural(count, 'cell')} where the table has {len(dialect.columns):,}"
-    if count < len(dialect.columns):
-        fault += f", so column {dialect.columns[count].name or count + 1} is missing"
-    if (dialect.delimiter, len(dialect.columns), dialect.header) == (",", 2, None):
-        fault += "; if the commas are decimal, say --decimal ,"
-    return fault + SKIP_HINT
