@@ -29,7 +29,7 @@ def workers(megabytes: int) -> LocalCluster:
 
 
 def centers_of(text: str) -> np.ndarray:
-    return np.loadtxt(io.StringIO(text), delimiter=",", skiprows=1)[:, 1:-1]
+    return np.loadtxt(io.StringIO(text), delimiter=",", skiprows=1)[:, 1 : 1 + WIDTH]
 
 
 def run(_folder: Path) -> None:
@@ -48,7 +48,7 @@ def run(_folder: Path) -> None:
         elapsed, memory = peak(
             QUANTIZE, "huge.csv", "-k", 40, "--scheduler", cluster.scheduler_address, "-o", "out.csv"
         )
-    counted = np.loadtxt("out.csv", delimiter=",", skiprows=1)[:, -1].sum()
+    counted = np.loadtxt("out.csv", delimiter=",", skiprows=1)[:, 1 + WIDTH].sum()
     job = f"{repeats * len(block):,} x {WIDTH}, k = 40: {repeats * block.nbytes / 1e9:.1f} GB of numbers"
     job += f" on 2 x {WORKER_MEGABYTES} MB"
     row(job, f"{duration(elapsed)}, client {memory:.0f} MB, {counted:,.0f} rows counted")

@@ -5,7 +5,8 @@ from typing import Any
 
 from quantize.errors import QuantizeError
 
-TABLE_VERSION = 1
+TABLE_VERSION = 2  # the latest, in which centroid tables are written
+PALETTE_VERSION = 1  # which has all that a palette needs, so that any release can read one
 
 
 def json_clusters(text: str) -> dict[str, Any]:
@@ -14,9 +15,10 @@ def json_clusters(text: str) -> dict[str, Any]:
         table = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise QuantizeError(f"is not valid JSON: {error}") from None
-    if table.get("version", TABLE_VERSION) not in (TABLE_VERSION, str(TABLE_VERSION)):
+    known = range(1, TABLE_VERSION + 1)
+    if table.get("version", 1) not in (*known, *map(str, known)):
         raise QuantizeError(
-            f"is a table of version {table['version']}, and this quantize reads {TABLE_VERSION}; upgrade it"
+            f"is a table of version {table['version']}, and this quantize reads up to {TABLE_VERSION}; upgrade it"
         )
     clusters = table.get("clusters")
     if not isinstance(clusters, list) or not clusters or not all(isinstance(entry, dict) for entry in clusters):

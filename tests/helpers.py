@@ -29,7 +29,7 @@ CASES, SAVED, SAMPLES = TESTS / "cases", TESTS / "saved", TESTS.parent / "sample
 PHOTO, MARBLE, POINTS = SAMPLES / "astronaut.png", SAMPLES / "marble.png", SAMPLES / "points.csv"
 FAULTS = TESTS / "faults"
 FOUR = "x,y\n0,0\n0,2\n10,10\n10,12\n"
-FOUR_TABLE = b"cluster,x,y,count\n0,0,1,2\n1,10,11,2\n"
+FOUR_TABLE = b"cluster,x,y,count,error\n0,0,1,2,2\n1,10,11,2,2\n"
 
 
 def squared_distances(points, centers):
@@ -172,7 +172,7 @@ def rows(data):
 def numbers(data):
     """A centroid table's centers and counts."""
     header, *body = rows(data)
-    last = len(header) - 1 - (header[-1] == "distance")
+    last = header.index("count")
     return np.array([row[1:last] for row in body], float), np.array([row[last] for row in body], float)
 
 

@@ -161,12 +161,6 @@ def test_a_terminal_gets_what_sets_each_cluster_apart(run):
     assert b"flat (" not in shown and "75.0%" not in run("a.csv", "-k2").err
 
 
-def test_map_says_when_rows_lie_far_from_a_table_that_records_its_error(run):
-    reduce_table(IRIS, 3, save_table="t.json").save("t.csv")
-    assert reduce_table(IRIS[::2], map="t.json").notices == reduce_table(IRIS * 10, map="t.csv").notices == []
-    assert "times as far" in reduce_table(IRIS * 10, map="t.json").notices[0]
-
-
 @pytest.mark.parametrize("load", [datasets.load_iris, datasets.load_wine, datasets.load_breast_cancer])
 def test_small_tables_do_as_well_as_ten_restarts(load):
     for points in (load().data, preprocessing.scale(load().data)):

@@ -23,7 +23,7 @@ def test_the_result_is_right(run, refused, case):
         return
     data = run(*arguments).stdout
     checks = {
-        "columns": lambda names: rows(data)[0][1:-1] == names,
+        "columns": lambda names: rows(data)[0] == ["cluster", *names, "count", "error"],
         "centers": lambda centers: np.allclose(numbers(data)[0], centers, rtol=1e-12),
         "stripes": lambda stripes: assert_stripes(rgba(data), stripes, case.get("tol", 1)) is None,
         "size": lambda size: list(opened(data).size) == size,
@@ -49,4 +49,4 @@ def test_a_code_is_missing_or_a_value_as_the_user_says(run):
 
 
 def test_a_small_table_above_the_real_one_is_a_title(run):
-    assert run(FAULTS / "site_block.csv", "-k", 2).stdout == b"cluster,sun,air,count\n0,2,11,2\n1,102,51,2\n"
+    assert run(FAULTS / "site_block.csv", "-k", 2).stdout == b"cluster,sun,air,count,error\n0,2,11,2,4\n1,102,51,2,4\n"

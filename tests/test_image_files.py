@@ -190,7 +190,7 @@ def test_palettes_as_people_save_them(tmp_path, data):
         (b"hex,r,g,b\n#ff0000,0,0,0\n", "line 2: hex is"),
         (b"ff0000\nred\n", "line 2"),
         (b"JASC-PAL\n0100\n1\n300 0 0\n", "line 4"),
-        (b'{"version": 2, "clusters": [{}]}', "version 2"),
+        (b'{"version": 3, "clusters": [{}]}', "version 3"),
         (b"", "0 colors"),
         (PHOTO.read_bytes(), "a palette holds 256"),
     ],

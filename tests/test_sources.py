@@ -5,6 +5,7 @@ import decimal
 import gzip
 import io
 import json
+import re
 import zipfile
 from pathlib import Path
 
@@ -244,8 +245,8 @@ def test_parquet_reads_only_the_columns_in_use(run):
     data[unused.dictionary_page_offset : unused.dictionary_page_offset + 20] = b"\xff" * 20
     Path("a.parquet").write_bytes(data)
     for option in ("--columns=x", "--exclude=text"):
-        assert run("a.parquet", "-k1", option).stdout == b"cluster,x,count\n0,2,2\n"
-    assert run("-k1", "--columns=x", stdin=bytes(data)).stdout == b"cluster,x,count\n0,2,2\n"
+        assert run("a.parquet", "-k1", option).stdout == b"cluster,x,count,error\n0,2,2,0.5\n"
+    assert run("-k1", "--columns=x", stdin=bytes(data)).stdout == b"cluster,x,count,error\n0,2,2,0.5\n"
     assert "damaged" in run("a.parquet", "-k1", "--columns=x", "--emit=labels", status=1).err
 
 
@@ -258,10 +259,11 @@ def test_more_rows_than_memory_holds_are_refused_from_the_header(monkeypatch):
 @pytest.mark.parametrize("kind", ["xlsx", "xls", "ods"])
 def test_a_workbook_gives_its_first_table_without_titles_or_totals(run, refused, kind):
     done = run(SHEETS / f"sales.{kind}", "-k2", "--scale=none")
-    assert done.stdout == b"cluster,units,price,count\n0,2,1.5,3\n1,102,9.25,3\n"
+    assert re.fullmatch(rb"cluster,units,price,count,error\n0,2,1.5,3,.*\n1,102,9.25,3,2.125\n", done.stdout)
     assert "read sheet Sales" in done.err and "1 title line" in done.err and "a total" in done.err
     for sheet in ("costs", 3):
-        assert run(SHEETS / f"sales.{kind}", "-k1", "--sheet", sheet).stdout == b"cluster,2023,2024,count\n0,6,8,2\n"
+        printed = run(SHEETS / f"sales.{kind}", "-k1", "--sheet", sheet).stdout
+        assert printed.startswith(b"cluster,2023,2024,count,error\n0,6,8,2,")
     assert "Notes, Sales, Costs" in refused(SHEETS / f"sales.{kind}", "-k1", "--sheet=Sale")
 
 

@@ -296,14 +296,15 @@ def test_a_wide_gzipped_array_is_refused_from_its_header():
 @pytest.mark.parametrize("text", ["x;y\n1,5;2\n9;9\n", 'x,y\n"1.5",2\n# a, b\n9,9\n', " x    y\n1.5   2\n  9   9\n"])
 def test_tsv_has_tabs(text, tmp_path):
     reduce_table(text.encode(), 2).save(tmp_path / "table.tsv")
-    assert (tmp_path / "table.tsv").read_text() == "cluster\tx\ty\tcount\n0\t1.5\t2\t1\n1\t9\t9\t1\n"
+    assert (tmp_path / "table.tsv").read_text() == "cluster\tx\ty\tcount\terror\n0\t1.5\t2\t1\t0\n1\t9\t9\t1\t0\n"
     assert load_table(tmp_path / "table.tsv").centers.tolist() == [[1.5, 2], [9, 9]]
     lines = reduce_table(text.encode(), 2, emit="labels", format="tsv").data.decode().replace("1,5", "1.5").splitlines()
     assert [line for line in lines if line[0] != "#"] == ["x\ty\tcluster", "1.5\t2\t0", "9\t9\t1"]
 
 
 NAMES = ["cluster", "Count", "count", "distance", "count (input)", "hex", "r", "g", "b", "id", "1", "2", "NA",
-    "#n", "(m)", "a;b", "=x", "x1", "total", "date", "é"]  # fmt: skip
+    "#n", "(m)", "a;b", "=x", "x1", "total", "date", "é",
+    "error", "Error", "error (input)", "body  mass", "it's", 'a"b', "a=b", "a,b", "back\\slash"]  # fmt: skip
 
 
 @pytest.mark.parametrize("seed", range(60))
@@ -313,13 +314,13 @@ def test_saved_tables_round_trip_whatever_the_columns_are_called(seed, tmp_path)
     columns = {name: generator.integers(30_000, 30_009, 40) * 1.0 for name in names}
     options = [{}, {"scale": "standard"}, {"metric": "cosine"}][seed % 3]
     model = reduce_table(columns, 1 + seed % 5, columns=f"1-{len(names)}", **options)
-    for path in (tmp_path / "table.csv", tmp_path / "table.tsv", tmp_path / "table.json"):
-        model.save(path)
+    for form in ("csv", "tsv", "json", "jsonl", "parquet"):
+        model.save(path := tmp_path / f"table.{form}")
         table = load_table(path)
         assert table.names == model.names and table.distance == model.distance
         assert table.predict(dict(reversed(columns.items()))).tolist() == model.labels.tolist()
     header = [name.lower() for name in rows(model.data)[0]]
-    assert header.count("cluster") == header.count("count") == 1
+    assert header.count("cluster") == header.count("count") == header.count("error") == 1
 
 
 def test_a_version_1_table_with_a_coordinate_named_like_our_own_opens(tmp_path):
@@ -330,7 +331,7 @@ def test_a_version_1_table_with_a_coordinate_named_like_our_own_opens(tmp_path):
 
 def test_no_output_has_two_columns_of_one_name():
     data = b"x,x,cluster\n1,2,a\n9,9,b\n"
-    assert rows(reduce_table(data, 2).data)[0] == ["cluster", "x", "x_2", "count"]
+    assert rows(reduce_table(data, 2).data)[0] == ["cluster", "x", "x_2", "count", "error"]
     assert rows(reduce_table(data, 2, emit="labels").data)[0] == ["x", "x_2", "cluster", "cluster_2"]
 
 
@@ -345,7 +346,7 @@ def test_init_and_lock_take_a_saved_tables_columns_and_scale(option, tmp_path):
 
 
 def test_a_centroid_table_is_weighted_by_its_counts():
-    assert reduce_table(b"cluster,x,count\n0,0,3\n1,4,1\n", 1).data == b"cluster,x,count\n0,1,4\n"
+    assert reduce_table(b"cluster,x,count\n0,0,3\n1,4,1\n", 1).data == b"cluster,x,count,error\n0,1,4,12\n"
 
 
 def test_cells_split_as_the_csv_module_has_them():

@@ -28,7 +28,7 @@ def test_threads_and_pipes_change_no_byte(run):
 def test_weights_are_summed_into_count(run):
     assert (
         run("-k", 2, "--weight", "w", stdin=b"x,w\n0,3\n4,1\n100,0.5\n900,0\n").stdout
-        == b"cluster,x,count\n0,1,4\n1,100,0.5\n"
+        == b"cluster,x,count,error\n0,1,4,12\n1,100,0.5,0\n"
     )
 
 
@@ -95,7 +95,7 @@ def test_an_edited_table_keeps_its_order_and_its_names(run):
     ]
     assert (
         run("--map", "model.csv", stdin=FOUR.encode()).stdout
-        == b"cluster,y,x,count\nfar,11,10,2\n7,1,0,2\nunused,99,99,0\n"
+        == b"cluster,y,x,count,error\nfar,11,10,2,2\n7,1,0,2,2\nunused,99,99,0,0\n"
     )
 
 
@@ -122,20 +122,23 @@ def test_scaling_finds_what_a_large_column_hides_and_prints_the_inputs_units(run
     assert "column pay holds 99.9% of the variance" in run("in.csv", "-k", 2).err
     done = run("in.csv", "-k", 2, "--scale", "standard")
     np.testing.assert_allclose(numbers(done.stdout)[0], [[0, 5e4, 5], [1, 5e4, 5]], rtol=0.01)
-    assert "variance" not in done.err and rows(done.stdout)[0][-1] == "distance"
+    assert "variance" not in done.err and rows(done.stdout)[0][-2:] == ["distance", "error"]
 
 
 def test_cosine_prints_unit_centers_and_counts_zero_rows(run):
     done = run("-k", 2, "--metric", "cosine", stdin=b"3,4\n30,40\n0,0\n-1,0\n")
     assert (
-        done.stdout == b"cluster,x1,x2,count,distance\n0,-1,0,1,cosine\n1,0.6,0.8,2,cosine\n"
+        done.stdout == b"cluster,x1,x2,count,distance,error\n0,-1,0,1,cosine,0\n1,0.6,0.8,2,cosine,0\n"
         and "1 zero row" in done.err
     )
 
 
 def test_lock_and_init_read_tables(run):
     Path("start.csv").write_text("y,x\n12,10\n")
-    assert run("-k", 2, "--lock", "start.csv", stdin=FOUR.encode()).stdout == b"cluster,x,y,count\n0,10,12,2\n1,0,1,2\n"
+    assert (
+        run("-k", 2, "--lock", "start.csv", stdin=FOUR.encode()).stdout
+        == b"cluster,x,y,count,error\n0,10,12,2,4\n1,0,1,2,2\n"
+    )
     Path("start.csv").write_text("5,0\n5,30\n")
     assert run("--init", "start.csv", stdin=FOUR.encode()).stdout == FOUR_TABLE
 
@@ -158,7 +161,7 @@ def test_shared_fits_one_table_over_files_whose_columns_differ_in_order(run, ref
 
 def test_json_has_the_version_and_each_clusters_error(run):
     table = json.loads(run("-k", 2, "--format", "json", stdin=FOUR.encode()).stdout)
-    assert table["version"] == 1 and table["clusters"][1] == {"cluster": 1, "center": [10, 11], "count": 2, "error": 2}
+    assert table["version"] == 2 and table["clusters"][1] == {"cluster": 1, "center": [10, 11], "count": 2, "error": 2}
 
 
 def test_compare_says_where_a_baseline_cannot_go(run, refused):
@@ -174,7 +177,7 @@ def test_names_stay_text_and_still_match(run):
     data = b'=1+1,@x,[red]y\x1b[31m,"a,""b"\n0,0,0,0\n9,9,9,9\n'
     Path("[bold]\x1b[2J.csv").write_bytes(data)
     done = run("[bold]\x1b[2J.csv", "-k", 2, "--compare", "--save-table", "model.csv")
-    assert rows(done.stdout)[0] == ["cluster", "'=1+1", "'@x", "[red]y\\x1b[31m", 'a,"b', "count"]
+    assert rows(done.stdout)[0] == ["cluster", "'=1+1", "'@x", "[red]y\\x1b[31m", 'a,"b', "count", "error"]
     assert "\x1b" not in done.err and done.err.count("[bold]") == 2
     labeled = rows(run("--map", "model.csv", "--emit", "labels", stdin=data).stdout)
     assert labeled[0][0] == "'=1+1" and [row[-1] for row in labeled] == ["cluster", "0", "1"]

@@ -33,10 +33,6 @@ class Distance:
     metric: Metric = "euclidean"
     scales: tuple[float, ...] = ()
 
-    def __str__(self) -> str:
-        words = [str(self.metric)] * self.is_spherical + ["standard"] * bool(self.scales)
-        return " ".join([*words, *map(repr, self.scales)])
-
     @property
     def is_recorded(self) -> bool:
         """Whether a saved table must state it, as it is not plain Euclidean distance."""
@@ -48,26 +44,6 @@ class Distance:
 
     def working_width(self, n_columns: int) -> int:
         return 3 if self.metric == "geo" else n_columns
-
-    @staticmethod
-    def parse(text: str, n_features: int) -> Distance:
-        words = text.lower().split()
-        if words == ["geo"] and n_features == 2:
-            return Distance("geo")
-        metric: Metric = "cosine" if words[:1] == ["cosine"] else "euclidean"
-        words = words[words[:1] == [metric] :]
-        try:
-            scales = tuple(map(float, words[1:]))
-        except ValueError:
-            scales = ()
-        if words and (
-            words[0] != "standard" or len(scales) != n_features or not all(0 < size < math.inf for size in scales)
-        ):
-            raise QuantizeError(
-                f"its distance, {text[:40]!r}, is not `cosine`, `geo` for two columns, "
-                "or `standard` and a scale for each column"
-            )
-        return Distance(metric, scales)
 
     def working(self, rows: Rows | StoredRows, overwrite: bool = False) -> tuple[Any, Mask | None]:
         """(n, d) rows in the space where distance is Euclidean; and, for cosine, which of them are not zero."""

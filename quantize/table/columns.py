@@ -10,6 +10,7 @@ from quantize.errors import QuantizeError
 from quantize.text import listed, plain
 
 MAX_COLUMNS = 20_000
+N_OWN_COLUMNS = 4  # that a centroid table has beside its coordinates: cluster, count, distance and error
 EMBEDDING_LENGTH = 32  # a vector this long is an embedding, beside which a year or a count has no place
 
 FORMULA = r"'*\s*[=+\-@]"
@@ -113,6 +114,8 @@ def select(columns: Sequence[Column], choice: Choice) -> Selection:
         return Selection(tuple(used), weighted)
     if choice.weight is None and columns[0].name == "cluster":  # a centroid table, whose rows stand for so many points
         weighted = next((place for place, column in enumerate(columns) if column == Column("count")), None)
+    if columns[0].name == "cluster" and (error := fit_error_place([column.name for column in columns])) is not None:
+        excluded.add(error)
     used = [
         place
         for place, column in enumerate(columns)
@@ -126,6 +129,17 @@ def select(columns: Sequence[Column], choice: Choice) -> Selection:
     lengths = Counter(columns[place].vector for place in used if columns[place].vector)
     embedded = [place for place in used if lengths[columns[place].vector] >= EMBEDDING_LENGTH]
     return Selection(tuple(embedded or used), weighted)
+
+
+def fit_error_place(names: Sequence[str]) -> int | None:
+    """Which of a centroid table's columns holds the fit's error, if one does.
+
+    Version 1 had none, so there a coordinate may be called `error`. It stands between `cluster` and `count`.
+    """
+    last = {name: place for place, name in enumerate(names)}
+    if "error" not in last or "count" not in last or names.index("cluster") < last["error"] < last["count"]:
+        return None
+    return last["error"]
 
 
 def match(columns: Sequence[Column], names: Sequence[str], choice: Choice, named: bool) -> Selection:

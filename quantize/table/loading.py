@@ -15,7 +15,7 @@ from quantize.cluster.points import MAX_MAGNITUDE, as_rows, check_finite
 from quantize.errors import QuantizeError, reading
 from quantize.inputs import Input, read_file
 from quantize.options import MAX_K
-from quantize.table import columns
+from quantize.table import columns, distance_text
 from quantize.table.centroids import Centroids, Distance
 from quantize.table.options import Metric, TableOptions
 from quantize.table.row_types import TYPED_ROWS, widest
@@ -79,13 +79,17 @@ def _from_json(text: str) -> Centroids:
             'is not a centroid table: it needs "columns", and a "center" of as many numbers in each cluster'
         ) from None
     clusters = [plain(str(entry.get("cluster", ""))) for entry in table["clusters"]]
-    found = Centroids.of(names, centers, Distance.parse(str(table.get("distance") or ""), len(names)), clusters)
-    with suppress(KeyError, TypeError, ValueError, OverflowError):  # an edited table need not record its fit
-        counts, errors = (np.array([float(one[key]) for one in table["clusters"]]) for key in ("count", "error"))
-        figures = np.array([counts, errors])
-        if (np.isfinite(figures) & (figures >= 0)).all():
-            return replace(found, counts=counts, errors=errors)
-    return found
+    found = Centroids.of(names, centers, distance_text.parse(str(table.get("distance") or ""), names), clusters)
+    return _with_fit(found, [(entry.get("count"), entry.get("error")) for entry in table["clusters"]])
+
+
+def _with_fit(table: Centroids, figures: Sequence[Sequence[Any]]) -> Centroids:
+    """The table with each cluster's count and error, if it has them all. An edited table need not."""
+    with suppress(TypeError, ValueError, OverflowError):
+        numbers = np.array([(float(count), float(error)) for count, error in figures])
+        if (np.isfinite(numbers) & (numbers >= 0)).all():
+            return replace(table, counts=numbers[:, 0], errors=numbers[:, 1])
+    return table
 
 
 def _wide(data: bytes) -> Centroids | None:
@@ -96,10 +100,11 @@ def _wide(data: bytes) -> Centroids | None:
             return as_centroids(array) if array.ndim == 2 and array.shape[1] > columns.MAX_COLUMNS else None
     except ValueError, EOFError, SyntaxError, MemoryError:
         return None  # its source names the fault
-    ours = re.match(rb"cluster([,\t])x1\1[^\n]*\1x(\d+)\1count(\1distance)?\r?\n", data)
+    ours = re.match(rb"cluster([,\t])x1\1[^\n]*\1x(\d+)\1count(\1distance)?(\1error)?\r?\n", data)
     if not ours or (width := int(ours[2])) <= columns.MAX_COLUMNS:
         return None
-    centers, clusters, distances = [], [], set()
+    centers, clusters, distances, figures = [], [], set(), []
+    own_names = ["count", *(cell[1:].decode() for cell in ours.group(3, 4) if cell)]
     for number, line in enumerate(data[ours.end() :].decode(errors="replace").strip().splitlines(), 2):
         cluster, *cells = split_cells(line, ours[1].decode()) if '"' in line else line.split(ours[1].decode())
         try:
@@ -107,15 +112,18 @@ def _wide(data: bytes) -> Centroids | None:
         except ValueError:
             raise QuantizeError(f"line {number} does not have {width:,} numbers") from None
         clusters.append(columns.plain_name(cluster))
-        distances.add("".join(cells[width + 1 :]))
-    distance = _one_distance(distances, width)
-    return Centroids.of(None, as_centroids(centers).centers, distance, clusters)
+        own = dict(zip(own_names, cells[width:], strict=False))
+        distances.add(own.get("distance", ""))
+        figures.append((own.get("count"), own.get("error")))
+    names = columns.default_names(width)
+    table = Centroids.of(names, as_centroids(centers).centers, _one_distance(distances, names), clusters)
+    return _with_fit(table, figures)
 
 
-def _one_distance(texts: set[str], n_columns: int) -> Distance:
+def _one_distance(texts: set[str], names: Sequence[str]) -> Distance:
     if len(texts := texts - {""}) > 1:
         raise QuantizeError("its rows differ in their distance column")
-    return Distance.parse("".join(texts), n_columns)
+    return distance_text.parse("".join(texts), names)
 
 
 def _from_rows(data: bytes) -> Centroids:
@@ -142,16 +150,27 @@ def _from_rows(data: bytes) -> Centroids:
     own = {"cluster": lower.index("cluster"), "count": last.get("count")}
     if "distance" in last and kinds[last["distance"]] != "number":
         own["distance"] = last["distance"]
+    if (error := columns.fit_error_place(lower)) is not None:
+        own["error"] = error
     used = [at for at, kind in enumerate(kinds) if kind in ("number", "date") and at not in own.values()]
     if not used:
         raise QuantizeError("has no columns of coordinates")
     source.use(used)
     centers, records = _read(source, "csv")
     rows = [cells.split(record, source.layout.dialect.delimiter) for record in records]
-    distances = {" ".join(row[at].split()) for row in rows if (at := own.get("distance")) is not None}
-    names = [written[at].removesuffix(INPUT_MARK * (unmarked(written[at]) in own)) for at in used]
+    distances = {row[at] for row in rows if (at := own.get("distance")) is not None}
+    names = columns.distinct_names(written[at].removesuffix(INPUT_MARK * (unmarked(written[at]) in own)) for at in used)
     clusters = [columns.plain_name(row[lower.index("cluster")]) for row in rows]
-    return Centroids.of(columns.distinct_names(names), centers, _one_distance(distances, len(used)), clusters)
+    table = Centroids.of(names, centers, _one_distance(distances, names), clusters)
+    if error is None:
+        return table
+    decimal = source.layout.dialect.decimal
+    return _with_fit(table, [(_number(row[last["count"]], decimal), _number(row[error], decimal)) for row in rows])
+
+
+def _number(cell: str, decimal: str) -> float | None:
+    found = cells.parse(cell, decimal)
+    return None if found is None else found[0]
 
 
 def _as_csv(source: TableSource) -> bytes:

@@ -13,13 +13,15 @@ lazy import pyarrow
 
 from quantize.arrays import Floats
 from quantize.errors import QuantizeError
+from quantize.table import distance_text
 from quantize.table.centroids import Centroids
-from quantize.table.columns import MAX_COLUMNS, inert, quoted
+from quantize.table.columns import MAX_COLUMNS, N_OWN_COLUMNS, inert, quoted
 from quantize.table.options import NPY_HOLDS_NO_DISTANCE
 from quantize.table.rows import cluster_value, cluster_values, parquet_file, whole_if_possible
 from quantize.versions import TABLE_VERSION
 
 INPUT_MARK = " (input)"  # ends the name of a coordinate that would otherwise be taken for one of our own columns
+ERROR_DIGITS = 6  # are plenty to tell drift by, and keep a table easy to read
 
 
 def shortest(value: float) -> str:
@@ -38,12 +40,13 @@ def _own_columns(table: Centroids) -> tuple[dict[str, list[Any]], list[str]]:
     """Our own columns, of which `cluster` stands before the coordinates; and the coordinates' names."""
     own = {"cluster": cluster_values(table.clusters), "count": whole_if_possible(table.counts).tolist()}
     if table.distance.is_recorded:
-        own["distance"] = [str(table.distance)] * len(table.centers)
+        own["distance"] = [distance_text.spelled(table.distance, table.names)] * len(table.centers)
+    own["error"] = [float(f"{error:.{ERROR_DIGITS}g}") for error in table.errors.tolist()]
     return own, [name + INPUT_MARK * (unmarked(name) in own) for name in table.names]
 
 
 def check_width(format: str, n_columns: int) -> None:
-    if format in ("jsonl", "parquet") and n_columns > MAX_COLUMNS:
+    if format in ("jsonl", "parquet") and n_columns + N_OWN_COLUMNS > MAX_COLUMNS:
         raise QuantizeError(f"a table of {n_columns:,} columns is too wide for {format}; use npy, json or csv")
 
 
@@ -57,10 +60,11 @@ def _joined(lines: Iterable[str]) -> bytes:
 def _delimited(table: Centroids, delimiter: str) -> bytes:
     own, names = _own_columns(table)
 
-    def line(cluster: str, center: Floats, count: float, *distance: str) -> str:
+    def line(cluster: str, center: Floats, *figures: float | str) -> str:
         cells, filled = np.full(len(center), "0", object), np.flatnonzero(center)  # those of sparse points are mostly 0
         cells[filled] = list(map(shortest, center[filled].tolist()))
-        return delimiter.join([_spelled(cluster), *cells.tolist(), shortest(count), *distance]) + "\n"
+        after = [quoted(figure) if isinstance(figure, str) else shortest(figure) for figure in figures]
+        return delimiter.join([_spelled(cluster), *cells.tolist(), *after]) + "\n"
 
     header = delimiter.join(["cluster", *map(_spelled, names), *list(own)[1:]]) + "\n"
     return _joined(chain([header], map(line, table.clusters, table.centers, *list(own.values())[1:], strict=True)))
@@ -103,7 +107,8 @@ def npy_file(parts: Sequence[NDArray[Any]]) -> Iterator[bytes]:
 
 
 def _json(table: Centroids) -> bytes:
-    head = {"version": TABLE_VERSION, "columns": table.names, "distance": str(table.distance) or "euclidean"}
+    distance = distance_text.spelled(table.distance, table.names)
+    head = {"version": TABLE_VERSION, "columns": table.names, "distance": distance}
     entries = zip(table.clusters, table.centers, table.counts.tolist(), table.errors.tolist(), strict=True)
     clusters = (
         {

@@ -18,7 +18,7 @@ from quantize.image.options import MAX_COLORS, ImageOptions
 from quantize.image.read import SourceImage
 from quantize.inputs import Input, read_file
 from quantize.text import decoded, split_cells
-from quantize.versions import TABLE_VERSION, json_clusters
+from quantize.versions import PALETTE_VERSION, json_clusters
 
 Color = tuple[int, ...]  # RGBA; or an ink's, and then that of the device color that stands for it
 
@@ -55,7 +55,7 @@ def write(palette: Uint8s, counts: np.ndarray, errors: Floats, form: str, device
         return _write_act(palette)
     if form == "json":
         clusters = [{**row, "error": error} for row, error in zip(rows, errors.tolist(), strict=True)]
-        lines = [json.dumps({"version": TABLE_VERSION, "clusters": clusters}, indent=1)]
+        lines = [json.dumps({"version": PALETTE_VERSION, "clusters": clusters}, indent=1)]
     elif form == "csv":
         lines = ["cluster,hex,r,g,b,a,count,share" + ",device" * (device is not None)]
         lines += [

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from quantize.errors import QuantizeError
 from quantize.table import columns
-from quantize.table.columns import MAX_COLUMNS, Column
+from quantize.table.columns import MAX_COLUMNS, N_OWN_COLUMNS, Column
 from quantize.table.options import TableOptions
 from quantize.table.sources import LineError
 from quantize.table.sources.text import cells, delimiters, header
@@ -17,7 +17,6 @@ from quantize.table.sources.text.hashed import UsualRows, are_all_rows, is_tight
 from quantize.table.sources.text.records import Syntax
 from quantize.text import listed, plural
 
-OWN_COLUMNS = 3  # that a centroid table has beside its coordinates
 FRACTION_VOTES = 100  # a mark before a fraction is far better evidence than one that groups thousands
 SKIP_HINT = "; if the table begins further down, say how far with --skip"
 
@@ -83,7 +82,7 @@ def _detect(lines: Lines, comments: Lines, options: TableOptions, later: Sequenc
         lines = dict(list(lines.items())[1:])
     delimiter = options.delimiter or (declared and declared[1]) or delimiters.detect(lines, options.decimal)
     for line in lines.values():
-        if len(line) > MAX_COLUMNS and (count := delimiters.count_cells(line, delimiter)) > MAX_COLUMNS + OWN_COLUMNS:
+        if len(line) > MAX_COLUMNS and (count := delimiters.count_cells(line, delimiter)) > MAX_COLUMNS + N_OWN_COLUMNS:
             columns.check_width(count)
     rows = {place: split(line, delimiter) for place, line in lines.items()}
     width, missing = delimiters.usual_width(rows.values()), cells.MISSING | set(options.missing)
@@ -104,7 +103,7 @@ def _detect(lines: Lines, comments: Lines, options: TableOptions, later: Sequenc
         top, written = _commented_header({at: line for at, line in comments.items() if at < body}, delimiter, data)
     names = columns.distinct_names(map(columns.plain_name, written)) if written else []
     names = names or columns.default_names(max(map(header.filled, data)))
-    columns.check_width(len(names) - OWN_COLUMNS * (names[0] == "cluster"))
+    columns.check_width(len(names) - N_OWN_COLUMNS * (names[0] == "cluster"))
 
     samples = [[row[place] for row in data if row[place] not in missing] for place in range(len(names))]
     found = tuple(map(judge_column, names, samples, strict=False))
