@@ -29,7 +29,9 @@ def workers(megabytes: int) -> LocalCluster:
 
 
 def centers_of(text: str) -> np.ndarray:
-    return np.loadtxt(io.StringIO(text), delimiter=",", skiprows=1)[:, 1 : 1 + WIDTH]
+    return np.loadtxt(io.StringIO(text), delimiter=",", skiprows=1)[
+        :, 1:-2
+    ]  # less the cluster, its count and its error
 
 
 def run(_folder: Path) -> None:

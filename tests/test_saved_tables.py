@@ -68,6 +68,11 @@ def test_a_column_may_be_removed_and_one_may_be_renamed(model):
         load_table(save_rows(table))
 
 
+def test_names_may_change_their_case(model):
+    header, *body = rows(model.data)
+    assert load_table(save_rows([[name.upper() for name in header], *body])).distance == model.distance
+
+
 def test_a_transform_from_a_later_release_is_refused_by_name(model):
     Path("later.csv").write_bytes(model.data.replace(b"age=divide", b"age=log"))
     with pytest.raises(QuantizeError, match="does not know, 'log'; upgrade"):

@@ -224,4 +224,5 @@ class ImageOptions(Options):
 
 
 def _load_palette(colors: Any) -> Uint8s:
+    """Naming `load_palette` would import it, which only a run with a palette should pay for."""
     return load_palette(colors)

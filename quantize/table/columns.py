@@ -147,7 +147,7 @@ def match(columns: Sequence[Column], names: Sequence[str], choice: Choice, named
 
     They are found by name or, if the columns are not `named`, the table's are not, or the user picked some, by order.
     """
-    spelling = str if set(names) <= {column.name for column in columns} else _folded
+    spelling = str if set(names) <= {column.name for column in columns} else folded
     places = {spelling(column.name): place for place, column in reversed(list(enumerate(columns)))}
     excluded, wanted = set(positions(columns, choice.excluded)), choice.wanted
     found = [None if (place := places.pop(spelling(name), None)) in excluded else place for name in names]
@@ -176,7 +176,8 @@ def positions(columns: Sequence[Column], texts: Sequence[str]) -> list[int]:
     return list(dict.fromkeys(place for word in words for place in _positions(columns, word.strip())))
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
+    """A name as it is compared where no name matches exactly: in one case, and without a comment's #."""
     return unicodedata.normalize("NFKC", name).casefold().removeprefix("#")
 
 
@@ -189,7 +190,7 @@ def _weight_position(columns: Sequence[Column], weight: str | None) -> int | Non
 
 def position(columns: Sequence[Column], word: str) -> int | None:
     """A name wins over a position, and an exact name over one in another case."""
-    for fold in (str, _folded):
+    for fold in (str, folded):
         spelled = fold(plain(word))
         for place, column in enumerate(columns):
             if word and fold(column.name) == spelled:
@@ -200,7 +201,7 @@ def position(columns: Sequence[Column], word: str) -> int | None:
 def _positions(columns: Sequence[Column], word: str) -> Sequence[int]:
     if (place := position(columns, word)) is not None:
         return [place]
-    if items := [at for at, column in enumerate(columns) if column.vector and _folded(column.vector) == _folded(word)]:
+    if items := [at for at, column in enumerate(columns) if column.vector and folded(column.vector) == folded(word)]:
         return items
     for dash in re.finditer(r"-|:|\.\.", word):
         before, after = word[: dash.start()].strip(), word[dash.end() :].strip()

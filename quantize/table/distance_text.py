@@ -11,6 +11,7 @@ lazy import shlex
 
 from quantize.errors import QuantizeError
 from quantize.table.centroids import Distance
+from quantize.table.columns import folded
 from quantize.table.options import Metric
 from quantize.text import listed
 
@@ -55,11 +56,12 @@ def parse(text: str, names: Sequence[str]) -> Distance:
 
 def _by_name(words: list[str], names: Sequence[str]) -> list[str]:
     """Each column's transform. Since a table was saved, columns may have been moved or removed, or one renamed."""
-    stated: dict[str, list[str]] = {}  # only columns with no name can share one
-    for word in words:
-        name, _, transform = word.rpartition("=")
-        stated.setdefault(name, []).append(transform)
-    found = [stated[name].pop(0) if stated.get(name) else None for name in names]
+    entries = [word.rpartition("=") for word in words]
+    spelling = str if set(names) <= {name for name, _, _ in entries} else folded
+    stated: dict[str, list[str]] = {}  # columns with no name, for one, share theirs
+    for name, _, transform in entries:
+        stated.setdefault(spelling(name), []).append(transform)
+    found = [transforms.pop(0) if (transforms := stated.get(spelling(name))) else None for name in names]
     unmatched = [name for name, transform in zip(names, found, strict=True) if transform is None]
     unused = [transform for transforms in stated.values() for transform in transforms]
     if unmatched and not len(unmatched) == len(unused) == 1:

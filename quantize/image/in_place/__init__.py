@@ -71,9 +71,8 @@ def shrink(source: Input, options: ImageOptions) -> Picture:
         options = options.locking(container.background)
     image = PreparedImage(Input.of(container.picture(), source.name), options)
 
-    obstacle = replacing.obstacle(source.path) or container.obstacle(
-        scaled=image.source.size != image.source.stored_size
-    )
+    is_scaled = image.source.size != image.source.stored_size
+    obstacle = replacing.obstacle(source.path) or container.obstacle(is_scaled)
     if has_tail and not options.strip:
         obstacle = obstacle or "it has more data after its end, which only --strip drops"
     if options.max_size is not None and container.n_metadata_bytes >= options.max_size:
