@@ -5,6 +5,7 @@ import logging
 import sys
 import warnings
 from collections import Counter
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -19,7 +20,6 @@ from quantize.errors import QuantizeError
 from quantize.executor import open_executor
 from quantize.image.options import ImageOptions
 from quantize.options import Options
-from quantize.table.options import TableOptions
 lazy from quantize.cli.images import run_images
 lazy from quantize.cli.tables import run_tables
 
@@ -93,14 +93,12 @@ def _is_writable(task: Task, guard: outputs.Guard, summary: Summary) -> bool:
 
 def _run_kind(context: Context, tasks: list[Task], options: Options) -> None:
     """Import the work on one kind of input only now, since start-up is most of a small job."""
-    if isinstance(options, ImageOptions):
-        _start_collecting_garbage()
-        run_images(context, tasks, options)
-    elif isinstance(options, TableOptions):
-        if not options.scheduler:
-            sys.meta_path.insert(0, _WithoutPandas())
-        _start_collecting_garbage()
-        run_tables(context, tasks, options)
+    if options.kind == "table" and not options.scheduler:
+        sys.meta_path.insert(0, _WithoutPandas())
+    work: Callable[..., None] = run_images if options.kind == "image" else run_tables  # which imports it
+    gc.freeze()  # what the imports made is never looked at again
+    gc.enable()
+    work(context, tasks, options)
 
 
 class _WithoutPandas:
@@ -109,8 +107,3 @@ class _WithoutPandas:
     def find_spec(self, name: str, *_arguments: object) -> None:
         if name == "pandas":
             raise ModuleNotFoundError(name)
-
-
-def _start_collecting_garbage() -> None:
-    gc.freeze()  # what the imports made is never looked at again
-    gc.enable()
