@@ -26,7 +26,9 @@ def merge_within(centers: Floats, weights: Floats, budget: float, locked: int) -
     partners, costs = _ward_partners(centers, weights, locked)
     pairs = _disjoint_pairs(np.argsort(costs, kind="stable"), partners, locked, len(centers))
     # A pair is listed under the center that chose it, so its cost is that center's.
-    affordable = int(np.searchsorted(np.cumsum(costs[pairs[:, 0]]), budget, side="right"))
+    pair_costs = costs[pairs[:, 0]]
+    spent = np.cumsum(pair_costs)
+    affordable = int(spent.searchsorted(budget, side="right"))
     return _join(centers, weights, pairs[:affordable], locked)[0]
 
 

@@ -117,7 +117,11 @@ class SparsePoints:
         """Each point's nearest center, and the squared distance to it."""
         by_column, rows = np.empty(centers.shape[::-1]), self.centered
         strips = parallel.spans(self.n_features, parallel.SHARD_CELLS // 8, len(centers))
-        parallel.run(lambda part: np.subtract(centers[:, part].T, self.origin[part, None], out=by_column[part]), strips)
+
+        def transpose(strip: slice) -> None:
+            np.subtract(centers[:, strip].T, self.origin[strip, None], out=by_column[strip])
+
+        parallel.run(transpose, strips)
         squares = np.einsum("ij,ij->j", by_column, by_column)
         labels, errors = np.empty(self.n_samples, np.int32), np.empty(self.n_samples)
 

@@ -66,7 +66,11 @@ def _worst_crop(original: Uint8s, palette: Uint8s, indices: Uint8s) -> tuple[sli
         for top in range(0, height - tall + 1, max(tall, height // CROPS_PER_SIDE))
         for left in range(0, width - wide + 1, max(wide, width // CROPS_PER_SIDE))
     ]
-    return max(
-        tiles,
-        key=lambda tile: (np.abs(original[tile].astype(int) - palette[indices[tile]]) * original[tile][..., 3:]).sum(),
-    )
+
+    def error(tile: tuple[slice, slice]) -> int:
+        differences = original[tile].astype(int) - palette[indices[tile]]
+        alphas = original[tile][..., 3:]
+        weighted = np.abs(differences) * alphas
+        return int(weighted.sum())
+
+    return max(tiles, key=error)

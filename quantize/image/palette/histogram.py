@@ -57,7 +57,9 @@ class Histogram(NamedTuple):
         if not self.level:
             return self.keys
         bins = self.sums.view(BIN)[:, 0]
-        means = np.column_stack([bins["levels"] / bins["coverage"][:, None], bins["coverage"] / bins["weight"]])
+        levels = bins["levels"] / bins["coverage"][:, None]
+        alphas = bins["coverage"] / bins["weight"]
+        means = np.column_stack([levels, alphas])
         return pack(np.rint(means).astype(np.uint8))
 
     def solids(self) -> tuple[Packed, Floats]:
