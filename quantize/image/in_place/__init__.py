@@ -98,7 +98,8 @@ def _smallest(image: PreparedImage, container: Container) -> Picture:
     if reason := container.reason_for_stored_form():
         return _recompressed(image, container, reason)
     if reason := exactness.reason_for_every_sample(image):
-        return _exact(image, container, reason)
+        may_be_indexed = image.source.palette is not None or exactness.has_at_most(image, MAX_COLORS)
+        return _exact(image, container, reason) if may_be_indexed else _recompressed(image, container, reason)
     max_size = image.options.max_size
     if exactness.has_few_colors(image):
         picture = _exact(image, container, "")
@@ -111,10 +112,8 @@ def _smallest(image: PreparedImage, container: Container) -> Picture:
 
 
 def _exact(image: PreparedImage, container: Container, reason: str) -> Picture:
-    """A file with every sample: indexed if a palette can hold them, and otherwise stored as they are."""
+    """A picture of few colors with every sample: indexed if that keeps them, and otherwise stored as they are."""
     was_indexed = image.source.palette is not None
-    if not was_indexed and not exactness.has_at_most(image, MAX_COLORS):
-        return _recompressed(image, container, reason)
     picture = pipeline.reduce(PreparedImage(image.input, image.options.without_loss()), None)
     palette_costs_more = picture.passed_through and not was_indexed
     if palette_costs_more or not _is_lossless(picture):

@@ -228,6 +228,11 @@ def open_source(source: Input, options: TableOptions) -> TableSource:
     return opened
 
 
+def mentions_total(cells: Iterable[object]) -> bool:
+    """Whether any of a typed row's cells is text with a word for a total."""
+    return any(isinstance(cell, str) and TOTAL_WORDS.search(cell) for cell in cells)
+
+
 def last_row_with_a_value(values: Rows) -> int:
     """Its place among (rows, columns) values, or -1."""
     if len(values) and not np.isnan(values[-1]).all():

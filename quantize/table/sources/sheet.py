@@ -17,12 +17,12 @@ from quantize.table.columns import Column, Selection, default_names, distinct_na
 from quantize.table.options import TableOptions
 from quantize.table.rows import DELIMITERS
 from quantize.table.sources import (
-    TOTAL_WORDS,
     ArrowTable,
     Batch,
     Layout,
     LineError,
     last_row_with_a_value,
+    mentions_total,
     sheet_output,
 )
 from quantize.table.sources.sheet_output import Cells
@@ -68,13 +68,17 @@ class SheetRows(NamedTuple):
         return [self.row(index) for index in range(self.n_rows)]
 
     def are_blank(self) -> Mask:
-        """(rows,)"""
+        """A (rows,) mask of those in which every cell is empty, or holds only spaces."""
         blank = np.ones(self.n_rows, bool)
         for column in self.columns:
             if not isinstance(column, tuple) or not blank.any():
                 return np.zeros(self.n_rows, bool)
             blank &= [isinstance(cell, str) and not cell.strip() for cell in column]
         return blank
+
+    def fills(self, place: int) -> bool:
+        """Whether any of these rows has something in a column."""
+        return not SheetRows([self.columns[place]]).are_blank().all()
 
     def count_numbers(self) -> int:
         return sum(isinstance(cell, float) for column in self.columns for cell in column)
@@ -119,9 +123,7 @@ class Sheet:
     def _all_columns(self, found: dialect.Dialect) -> list[Column]:
         """The columns that the first rows show, and any beside them that only later rows fill."""
         places = range(len(found.columns), found.n_cells)
-        filled = [
-            at for at in places if any(not SheetRows([piece.columns[at]]).are_blank().all() for piece in self.body)
-        ]
+        filled = [place for place in places if any(piece.fills(place) for piece in self.body)]
         n_columns = filled[-1] + 1 if filled else len(found.columns)
         names = default_names(n_columns) if found.header is None else [""] * n_columns
         return [*found.columns, *(Column(name, "blank") for name in names[len(found.columns) :])]
@@ -239,7 +241,7 @@ class _Reader(CellReader):
         if last < 0:
             return False
         row = self._rows.row(int(np.flatnonzero(is_row)[last]))
-        return any(isinstance(cell, str) and TOTAL_WORDS.search(cell) for cell in row)
+        return mentions_total(row)
 
     def _table(self, values: Rows, is_row: Mask) -> ArrowTable:
         """The rows as typed columns: those that were parsed from their `values`, and the others from their cells."""

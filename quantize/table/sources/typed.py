@@ -15,7 +15,7 @@ from quantize.errors import QuantizeError
 from quantize.table import columns
 from quantize.table.columns import Column, Selection
 from quantize.table.options import TableOptions
-from quantize.table.sources import TOTAL_WORDS, ArrowTable, Layout, RowError
+from quantize.table.sources import ArrowTable, Layout, RowError, mentions_total
 from quantize.table.sources.text import cells
 from quantize.table.sources.text.dialect import judge_column
 from quantize.text import plural
@@ -151,7 +151,7 @@ def with_distinct_names(table: ArrowTable) -> ArrowTable:
 
 
 def says_total(row: ArrowTable) -> bool:
-    return any(isinstance(cell, str) and TOTAL_WORDS.search(cell) for cell in row.to_pylist()[-1].values())
+    return mentions_total(row.to_pylist()[-1].values())
 
 
 def is_text(kind: Any) -> bool:
