@@ -36,13 +36,13 @@ def avx2_twin(kernel: Extension) -> Extension:
     """The same generated C under another name, so that the two builds share no object file."""
     source = Path(kernel.sources[0])
     twin = shutil.copy2(source, source.with_suffix(".avx2.c"))
-    name = kernel.name.replace(".kernels.", ".kernels.avx2.")
+    name = f"quantize.kernels.avx2.{source.stem}"
     return Extension(name, [str(twin)], extra_compile_args=FLAGS + AVX2_FLAGS)
 
 
-sources = sorted(path for path in KERNELS.glob("*.py") if path.stem != "__init__")
+sources = sorted(path for path in KERNELS.rglob("*.py") if path.stem != "__init__")
 modules = cythonize(
-    [Extension(f"quantize.kernels.{path.stem}", [str(path)], extra_compile_args=FLAGS) for path in sources]
+    [Extension(".".join(path.with_suffix("").parts), [str(path)], extra_compile_args=FLAGS) for path in sources]
     + [Extension(SHARED, [], extra_compile_args=FLAGS)],
     build_dir="build/cython",
     compiler_directives=DIRECTIVES,

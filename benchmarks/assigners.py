@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from benchmarks.common import mixture, row, table, timed
-from quantize.cluster.assigners import ActiveSet, BruteForce, KdTree, choose
+from quantize.cluster.assign.assigners import ActiveSet, BruteForce, KdTree, choose
 from quantize.cluster.lloyd import LloydParams, lloyd
 from quantize.cluster.points import Points
 

@@ -4,9 +4,9 @@ Names load on first use, so that the command can set up NumPy before importing i
 """
 
 from quantize.errors import OptionError, QuantizeError
-lazy from quantize.image.api import as_palette, fit_palette, palettize, reduce_image, reduce_images, save_palette
+lazy from quantize.api.images import as_palette, fit_palette, palettize, reduce_image, reduce_images, save_palette
 lazy from quantize.image.picture import Picture
-lazy from quantize.table.api import load_table, reduce_table, save_table
+lazy from quantize.api.tables import load_table, reduce_table, save_table
 lazy from quantize.table.kmeans import Clustering, kmeans
 lazy from quantize.table.model import Model
 

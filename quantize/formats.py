@@ -15,7 +15,7 @@ HEAD_BYTES = 2048  # enough to tell every format below
 class InputFormat(NamedTuple):
     name: str
     kind: Kind
-    module: str  # in image/read/, with a `Reader`; or in table/sources/, with a `Source`
+    module: str  # in image/read/, with a `Reader`; or in table/read/, with a `Source`
     signature: bytes  # a regular expression for the first bytes
     suffixes: tuple[str, ...] = ()  # of the files that a folder gives
 
@@ -25,7 +25,7 @@ class InputFormat(NamedTuple):
         return self.name if self == VIDEO else f"{self.name.upper()} file"
 
     def load(self) -> Any:
-        package = "image.read" if self.kind == "image" else "table.sources"
+        package = "image.read" if self.kind == "image" else "table.read"
         return import_module(f"quantize.{package}.{self.module}")
 
 

@@ -19,13 +19,13 @@ from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from quantize.arrays import Floats, Labels
-from quantize.cluster.labeling import label
+from quantize.cluster.assign.labeling import label
 from quantize.cluster.points import EMPTY, as_rows, as_weights
 from quantize.cluster.sparse import SparsePoints
 from quantize.cluster.tally import Tally
 from quantize.options import Effort
 from quantize.table.kmeans import kmeans
-from quantize.table.sources.npz import from_scipy
+from quantize.table.read.npz import from_scipy
 
 INITS_PER_FIT = 10  # one of our fits is at least as good as the best of this many of scikit-learn's
 USUAL_MAX_ITER, USUAL_TOL = 300, 1e-4  # scikit-learn's defaults, for which ours stand

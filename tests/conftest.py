@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from importlib.machinery import EXTENSION_SUFFIXES
@@ -10,15 +11,22 @@ from helpers import COMMAND
 import quantize.kernels
 
 
+def sources_of(kernel, checkout):
+    """A kernel's file, and the declaration files that it is compiled with."""
+    modules = [".".join(kernel.relative_to(checkout).with_suffix("").parts)]
+    modules += re.findall(r"cython\.cimports\.(quantize[\w.]+)", kernel.read_text())
+    declarations = [checkout.joinpath(*module.split(".")).with_suffix(".pxd") for module in modules]
+    return [kernel, *(path for path in declarations if path.exists())]
+
+
 def pytest_configure():
     """A stale build would silently hide edits to the kernels."""
     folder = Path(quantize.kernels.__file__).parent
     if not (folder.parents[1] / "setup.py").exists():
         return
-    declared = max(path.stat().st_mtime for path in folder.glob("*.pxd"))
-    for source in folder.glob("[!_]*.py"):
+    for source in folder.rglob("[!_]*.py"):
         built = [path for suffix in EXTENSION_SUFFIXES for path in folder.glob(f"**/{source.stem}{suffix}")]
-        newest = max(source.stat().st_mtime, declared)
+        newest = max(path.stat().st_mtime for path in sources_of(source, folder.parents[1]))
         if not built or min(path.stat().st_mtime for path in built) + 1 < newest:
             pytest.exit(f"{source.name} is newer than its build; run: {Path(sys.executable).name} -m pip install -e .")
 

@@ -19,8 +19,8 @@ from quantize.executor import ThreadExecutor
 from quantize.image.read import SourceImage
 from quantize.inputs import Input
 from quantize.table.centroids import Distance
-from quantize.table.dataset import Dataset
-from quantize.table.group import SourceGroup
+from quantize.table.features.dataset import Dataset
+from quantize.table.read.group import SourceGroup
 from quantize.table.options import TableOptions
 
 COMMAND = [sys.executable, "-m", "quantize"]

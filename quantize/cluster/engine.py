@@ -7,18 +7,18 @@ from typing import NamedTuple
 import numpy as np
 
 from quantize.arrays import Floats
-from quantize.cluster import baselines, exact_1d
+from quantize.cluster.strategy import baselines, exact_1d
 from quantize.cluster.lloyd import LloydParams, LloydResult, Pass, lloyd
 from quantize.cluster.merging import merge_close, merge_within
 from quantize.cluster.points import Points
-from quantize.cluster.polishing import polish
+from quantize.cluster.strategy.polishing import polish
 from quantize.cluster.random_state import RandomState
 from quantize.cluster.schedule import Schedule, choose_schedule
-from quantize.cluster.search import Fit, Search
+from quantize.cluster.strategy.search import Fit, Search
 from quantize.cluster.smallest_k import smallest_k
 from quantize.cluster.source import PointSource
 from quantize.cluster.sparse import SparsePoints
-from quantize.cluster.sparse_fit import find_centers
+from quantize.cluster.strategy.sparse_fit import find_centers
 from quantize.cluster.tally import Assigner
 from quantize.errors import QuantizeError
 from quantize.options import MAX_K, Options

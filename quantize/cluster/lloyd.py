@@ -10,7 +10,7 @@ from quantize import parallel, progress
 from quantize.arrays import Floats
 from quantize.cluster.points import NotFiniteError
 from quantize.cluster.tally import Assigner, FarthestPoints, Tally
-from quantize.kernels import steps
+from quantize.kernels.cluster import steps
 
 Stop = Literal["nothing moved", "tol", "max-iter", "exact"]
 

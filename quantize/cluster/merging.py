@@ -4,7 +4,7 @@ import numpy as np
 
 from quantize import parallel
 from quantize.arrays import Floats, Labels
-from quantize.kernels import joins
+from quantize.kernels.cluster import joins
 
 SHARD_TERMS = 1 << 20  # squared differences that one thread takes at a time
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from quantize.arrays import Floats
-from quantize.cluster import assigners
+from quantize.cluster.assign import assigners
 from quantize.cluster.points import Points
 from quantize.cluster.random_state import RandomState
 from quantize.cluster.source import LocalPoints

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from quantize.cluster.assigners import pass_cost
+from quantize.cluster.assign.assigners import pass_cost
 from quantize.cluster.source import PointSource
 from quantize.options import Effort, Options
 

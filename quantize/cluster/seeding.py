@@ -9,7 +9,7 @@ from quantize import parallel
 from quantize.arrays import Float32s, Floats
 from quantize.cluster.points import Points
 from quantize.cluster.random_state import RandomState
-from quantize.kernels import seeds
+from quantize.kernels.cluster import seeds
 
 TILE = 64  # points that the kernel takes at once
 BOX_AXES = 4  # a tile's bounding box has only the first axes, and features are padded to a multiple of them

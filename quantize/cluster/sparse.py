@@ -11,7 +11,7 @@ from quantize.arrays import Floats, Labels, Mask
 from quantize.cluster.points import EMPTY, Points
 from quantize.cluster.random_state import RandomState
 from quantize.cluster.tally import FarthestPoints, Tally
-from quantize.kernels import sparse as kernel
+from quantize.kernels.cluster import sparse as kernel
 
 SKETCH_FEATURES = 256  # which keep distances to within about a tenth
 NUDGE = 1e-6

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from quantize import parallel
 from quantize.arrays import Floats, Mask, Rows
-from quantize.kernels import nearest
+from quantize.kernels.cluster import nearest
 
 MAX_COPY_BYTES = 80_000_000  # a copy is quicker to go through many times, so one of up to this size is made
 MIN_FEATURES = 32  # narrower rows go to kernels that take a whole array

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from quantize import parallel
 from quantize.arrays import Floats, Labels
 from quantize.cluster.points import Points
-from quantize.kernels import nearest, steps
+from quantize.kernels.cluster import nearest, steps
 
 
 class Tally:

@@ -5,7 +5,7 @@ import numpy as np
 from quantize.arrays import Float32s, Floats, Uint8s
 from quantize.image.frames import Packed
 from quantize.image.options import ImageOptions
-from quantize.kernels import palette
+from quantize.kernels.image import palette
 
 ALPHA_WEIGHT = 0.7  # how far opaque is from transparent, where black to white is 1
 

@@ -20,7 +20,7 @@ from quantize.image.read.base import HIDDEN_COLORS
 from quantize.image.read.sampling import Sampling
 from quantize.image.texture import Texture
 from quantize.inputs import Input
-lazy from quantize.image.edges import without_soft_edges
+lazy from quantize.image.palette.edges import without_soft_edges
 
 MAX_BATCH_FRAMES, BATCH_PIXELS = 16, 1 << 21  # that are counted side by side
 

@@ -9,7 +9,7 @@ from quantize.image.options import DEFAULT_LOSSY, ImageOptions
 from quantize.image.palette.fit import Palette
 from quantize.image.prepared import PreparedImage
 from quantize.image.quantized import Quantized
-from quantize.image.ssimulacra2 import Reference
+from quantize.image.measure.ssimulacra2 import Reference
 from quantize.image.trials import Trials
 
 # The search turns one dial: up to the knee it is `lossy`, and past it each 8 more halve the colors.

@@ -7,7 +7,7 @@ import numpy as np
 
 from quantize.image.codecs import Encoded
 from quantize.image.color import working_space
-from quantize.image.fidelity import errors_by_entry, squared_error
+from quantize.image.measure.fidelity import errors_by_entry, squared_error
 from quantize.image.frames import IndexedFrame, pack
 from quantize.image.options import ImageOptions
 from quantize.image.palette.fit import Palette

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from quantize import parallel
 from quantize.arrays import Float32s, Floats, Mask
 from quantize.image.frames import OPAQUE, VISIBLE, Area, Packed
-from quantize.kernels import pixel_stats
+from quantize.kernels.image import pixel_stats
 
 BLOCK = 4  # pixels on a side
 MIN_WEIGHT = 0.05  # error shows a little in the busiest block too

@@ -10,15 +10,15 @@ import numpy as np
 
 from quantize.arrays import Floats, Labels, Mask, Rows
 from quantize.cluster import stored
-from quantize.cluster.labeling import label
+from quantize.cluster.assign.labeling import label
 from quantize.cluster.points import EMPTY, unit_rows
 from quantize.cluster.stored import StoredRows
 from quantize.cluster.tally import Tally
 from quantize.errors import QuantizeError
-from quantize.kernels import nearest
+from quantize.kernels.cluster import nearest
 from quantize.table import columns, geo
 from quantize.table.options import Metric
-lazy from quantize.table.api import reduce_table
+lazy from quantize.api.tables import reduce_table
 
 PRINTED_DIGITS = 15  # of a scaled center: the last of a float's digits is noise from scaling there and back
 

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from quantize.arrays import Floats, Labels
 from quantize.cluster import engine
-from quantize.cluster.assigners import LocalAssigner
+from quantize.cluster.assign.assigners import LocalAssigner
 from quantize.cluster.lloyd import Pass, Stop
-from quantize.cluster.search import Fit
+from quantize.cluster.strategy.search import Fit
 from quantize.cluster.source import PointSource
 from quantize.errors import QuantizeError
 from quantize.table import geo

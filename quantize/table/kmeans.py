@@ -7,8 +7,8 @@ lazy from numpy.typing import ArrayLike
 
 from quantize import parallel
 from quantize.arrays import Floats, Labels
-from quantize.cluster.assigners import LocalAssigner
-from quantize.cluster.labeling import label
+from quantize.cluster.assign.assigners import LocalAssigner
+from quantize.cluster.assign.labeling import label
 from quantize.cluster.lloyd import Stop
 from quantize.cluster.points import EMPTY, Points, as_points, as_weights, check_finite, naming_bad_rows
 from quantize.cluster.source import LocalPoints
@@ -17,8 +17,8 @@ from quantize.options import Effort
 from quantize.table import columns, fit, geo
 from quantize.table.centroids import Centroids, Distance
 from quantize.table.options import Metric, TableOptions
-from quantize.table.sources.memory import column_names
-lazy from quantize.table.sources.npz import from_scipy
+from quantize.table.read.memory import column_names
+lazy from quantize.table.read.npz import from_scipy
 lazy from quantize.table.sparse import SparseTable
 
 _KEYWORDS = ("method", "metric", "restarts", "merge", "max_error", "lock", "threads")

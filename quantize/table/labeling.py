@@ -12,16 +12,16 @@ from quantize.arrays import Floats, Labels
 from quantize.cluster.tally import Tally
 from quantize.errors import QuantizeError, reading
 from quantize.executor import Executor, Handle
-from quantize.table.account import Account
-from quantize.table.blocks import complete_rows
+from quantize.table.clean.account import Account
+from quantize.table.features.blocks import complete_rows
 from quantize.table.centroids import Centroids
 from quantize.table.columns import Selection
-from quantize.table.dataset import read_blocks
-from quantize.table.group import SourceGroup
+from quantize.table.features.dataset import read_blocks
+from quantize.table.read.group import SourceGroup
 from quantize.table.members import Members
-from quantize.table.rows import RowWriter
+from quantize.table.write.rows import RowWriter
 from quantize.table.scan import Job, Scan, Scanned
-from quantize.table.sources import Batch, Layout, Piece, TableSource, last_row_with_a_value
+from quantize.table.read import Batch, Layout, Piece, TableSource, last_row_with_a_value
 
 MAX_HELD_PIECES = 64  # without a value, after a row that may yet prove to be the last, and a total
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quantize.arrays import Floats, Labels, Rows
-from quantize.table.rows import taken
-from quantize.table.sources import ArrowTable, Records
+from quantize.table.write.rows import taken
+from quantize.table.read import ArrowTable, Records
 
 
 class Members(NamedTuple):

@@ -13,7 +13,7 @@ from quantize.compare import Record
 from quantize.options import choose_format
 from quantize.table.centroids import Centroids
 from quantize.table.options import TableOptions
-from quantize.table.writers import TABLE_WRITERS
+from quantize.table.saved.writers import TABLE_WRITERS
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from quantize.checks import Check
 from quantize.errors import OptionError
 from quantize.options import TABLES, Options, option
 from quantize.table.columns import Choice
-lazy from quantize.table.loading import as_centroids
+lazy from quantize.table.saved.loading import as_centroids
 
 if TYPE_CHECKING:
     from quantize.table.centroids import Centroids

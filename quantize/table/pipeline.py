@@ -14,22 +14,24 @@ from quantize.compare import Record, run_methods
 from quantize.errors import reading
 from quantize.executor import Executor
 from quantize.inputs import Input
-from quantize.table import account, columns, geo, profile
-from quantize.table.account import Account
+from quantize.table.clean import account
+from quantize.table import columns, geo
+from quantize.table.analysis import profile
+from quantize.table.clean.account import Account
 from quantize.table.centroids import Centroids, Distance
-from quantize.table.dataset import Dataset
-from quantize.table.emit import Emitter, RowSink
+from quantize.table.features.dataset import Dataset
+from quantize.table.write.emit import Emitter, RowSink
 from quantize.table.fit import FittedTable, fit_table, supplied_distance
-from quantize.table.group import SourceGroup
+from quantize.table.read.group import SourceGroup
 from quantize.table.labeling import Labeling
 from quantize.table.members import nearest_by_label
 from quantize.table.model import Model
 from quantize.table.options import TableOptions
 from quantize.text import plural
-lazy from quantize.table.plot import Run, draw
-lazy from quantize.table.sources import npz
+lazy from quantize.table.analysis.plot import Run, draw
+lazy from quantize.table.read import npz
 lazy from quantize.table.sparse import SparseTable, check_formats
-lazy from quantize.table.sweep import best_of_range
+lazy from quantize.table.analysis.sweep import best_of_range
 
 __all__ = ["RowSink", "group_name", "reduce"]
 

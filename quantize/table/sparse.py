@@ -14,11 +14,11 @@ from quantize.errors import OptionError, QuantizeError
 from quantize.parallel import physical_memory
 from quantize.table import columns
 from quantize.table.centroids import Centroids
-from quantize.table.emit import ADDED_COLUMNS
+from quantize.table.write.emit import ADDED_COLUMNS
 from quantize.table.members import nearest_by_label
 from quantize.table.options import TableOptions
-from quantize.table.rows import RowWriter, whole_if_possible
-from quantize.table.writers import check_width, npy_file
+from quantize.table.write.rows import RowWriter, whole_if_possible
+from quantize.table.saved.writers import check_width, npy_file
 
 FIT_COPIES = 6  # of the centers, that a fit holds at its peak
 _DENSE_ONLY = (

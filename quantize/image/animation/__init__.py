@@ -14,7 +14,7 @@ from quantize.image.animation.score import Scorer
 from quantize.image.animation.steps import Step, steps
 from quantize.image.codecs import Encoded
 from quantize.image.color import working_space
-from quantize.image.fidelity import errors_by_entry, squared_error
+from quantize.image.measure.fidelity import errors_by_entry, squared_error
 from quantize.image.frames import IndexedFrame, Packed, pack
 from quantize.image.options import MAX_COLORS, ImageOptions
 from quantize.image.palette.fit import Palette, PaletteFitter

@@ -15,7 +15,7 @@ from quantize.image.frames import Area, Disposal, Packed, bounding_area, may_joi
 from quantize.image.prepared import PreparedImage
 from quantize.image.remap import Remapper
 from quantize.image.texture import BLOCK
-from quantize.kernels import motion
+from quantize.kernels.image import motion
 
 # A change calls for paint once it is worth this many bits. A squared 8-bit level is about so much error.
 WORTH_BITS, LEVEL_ERROR = 1, 0.15

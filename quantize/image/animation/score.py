@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from quantize.image.frames import Packed, played
-lazy from quantize.image.ssimulacra2 import Reference
+lazy from quantize.image.measure.ssimulacra2 import Reference
 
 LASTING_MS = 250  # about one fixation of the eye: what is shown for this long is looked at as a picture
 LASTING_SLACK = 5  # points by which such a stretch may fall under the whole, about half a grade of the metric

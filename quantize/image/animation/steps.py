@@ -11,7 +11,7 @@ from quantize.arrays import Mask
 from quantize.image.frames import VISIBLE, Area, Disposal, Packed, bounding_area, may_join, pack, without_hidden_color
 from quantize.image.prepared import PreparedFrame, PreparedImage
 from quantize.image.texture import Texture, any_by_block
-from quantize.kernels import motion
+from quantize.kernels.image import motion
 
 # A pixel that stays on the screen shows its error for longer, so it is worth more bits, and it should have its mean
 # color over that time. That is looked for in so many later frames, or fewer where they would hold more pixels.

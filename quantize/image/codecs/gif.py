@@ -14,7 +14,7 @@ from quantize.errors import QuantizeError
 from quantize.image.codecs import Codec, Encoded, Hints, with_head
 from quantize.image.codecs.png import deflate_costs
 from quantize.image.frames import Disposal, IndexedFrame, Metadata, played, unused_index
-from quantize.kernels import lzw
+from quantize.kernels.image import lzw
 
 MAX_FIELD = 65535  # sides, delays and the loop count are 16 bits
 HAS_PALETTE, EIGHT_BIT_COLORS = 0x80, 0x70

@@ -11,7 +11,7 @@ from quantize.arrays import Floats
 from quantize.image.frames import NO_COLORS, Packed, pack, unpack
 from quantize.image.options import ImageOptions
 from quantize.image.texture import BLOCK, Texture, line_colors
-from quantize.kernels import histogram as kernel
+from quantize.kernels.image import histogram as kernel
 
 # The sums of one bin, as the kernel's struct has them. `coverage` is weight * alpha, and `levels` that * RGB.
 BIN = np.dtype([("weight", "f8"), ("coverage", "f8"), ("levels", "f8", 3), ("pixels", "f8")])

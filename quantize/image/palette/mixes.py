@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from quantize.arrays import Float32s, Mask
-from quantize.cluster.labeling import nearest
+from quantize.cluster.assign.labeling import nearest
 from quantize.image.color import nearest_gaps, normalized_error
 from quantize.image.frames import OPAQUE, Packed, among
 from quantize.image.palette.points import ColorPoints
 from quantize.image.palette.refine import accent_error
-from quantize.kernels import mixing
+from quantize.kernels.image import mixing
 
 # A palette's share says how much it depends on dithering. It is 1 up to FULL_K entries and 0 from NO_K, and it falls in
 # proportion where the palette's mean squared error is under FULL_ERROR.

@@ -3,8 +3,8 @@
 import numpy as np
 
 from quantize.arrays import Floats
-from quantize.cluster import assigners
-from quantize.cluster.labeling import nearest
+from quantize.cluster.assign import assigners
+from quantize.cluster.assign.labeling import nearest
 from quantize.cluster.lloyd import LloydParams, lloyd
 from quantize.cluster.points import Points
 from quantize.image.color import working_space

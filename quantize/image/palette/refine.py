@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from quantize.arrays import Floats
-from quantize.cluster.labeling import nearest
+from quantize.cluster.assign.labeling import nearest
 from quantize.cluster.lloyd import LloydResult
 from quantize.cluster.merging import merge_cheapest
 from quantize.cluster.points import Points

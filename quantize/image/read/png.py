@@ -30,7 +30,7 @@ from quantize.image.read.base import (
     read_exactly,
     still_frame,
 )
-from quantize.kernels import scanlines
+from quantize.kernels.image import scanlines
 
 GRAY, RGB, INDEXED = 0, 2, 3  # color types
 DISPOSE_CLEAR, DISPOSE_RESTORE = 1, 2

@@ -17,7 +17,7 @@ from quantize.image.frames import Packed
 from quantize.image.options import MAX_COLORS, ImageOptions
 from quantize.image.remap.lookup import PaletteLookup, strips
 from quantize.image.texture import BLOCK, Texture
-from quantize.kernels import diffusion
+from quantize.kernels.image import diffusion
 
 # The share of the error that is passed on, for lightness, two axes of chroma and alpha. Less gives less noise and
 # fewer bytes, and more gives fewer bands. Smooth areas, where bands show, get more.

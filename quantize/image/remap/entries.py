@@ -9,7 +9,7 @@ from quantize.arrays import Floats, Mask, Uint8s
 from quantize.image.color import XYB
 from quantize.image.frames import OPAQUE, VISIBLE, Packed, pack
 from quantize.image.remap.lookup import PaletteLookup
-from quantize.kernels.merges import merge
+from quantize.kernels.image.merges import merge
 
 # Merging two entries saves the entropy of the choice between them, and about three times as much again, since it
 # also makes unlike stretches alike.

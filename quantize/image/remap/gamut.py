@@ -11,7 +11,7 @@ from quantize.arrays import Floats, Mask, Uint8s
 from quantize.image.color import LUMA
 from quantize.image.frames import Packed, pack, unpack
 from quantize.image.read.pixels import rgba
-from quantize.kernels import mixing
+from quantize.kernels.image import mixing
 
 TABLE_SIDE = 18  # a step of 15 levels; the table is interpolated
 SHARD_PIXELS, SHARD_COLORS = 1 << 17, 1000

@@ -12,7 +12,7 @@ from quantize.image import color
 from quantize.image.frames import NO_COLORS, OPAQUE, TRANSPARENT, Packed, pack, without_hidden_color
 from quantize.image.options import ImageOptions
 from quantize.image.palette.fit import Palette
-from quantize.kernels.palette import nearest
+from quantize.kernels.image.palette import nearest
 
 FEW_INKS = 32  # a supplied palette of up to this many colors can only keep the tones by mixing them
 CACHE_SLOTS = 1 << 16  # of the kernels' caches from a color to its entry

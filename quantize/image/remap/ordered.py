@@ -7,7 +7,7 @@ from quantize.arrays import Uint8s
 from quantize.image.frames import Packed
 from quantize.image.options import ImageOptions
 from quantize.image.remap.lookup import CACHE_SLOTS, PaletteLookup, strips
-from quantize.kernels import mixing
+from quantize.kernels.image import mixing
 
 FITTED_STRENGTH = 0.9  # a little under 1 calms the pattern where the entries are close anyway
 # How many entries make up one color's mix. More give finer tones, which few entries need, and take longer.

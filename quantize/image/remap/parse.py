@@ -18,8 +18,8 @@ from quantize.image.palette.fit import Palette
 from quantize.image.prepared import PreparedImage
 from quantize.image.remap.entries import USAGE_COLUMNS, Entries, Usage
 from quantize.image.remap.lookup import PaletteLookup, renumber
-from quantize.kernels import masking
-from quantize.kernels.parse import parse as parse_rows
+from quantize.kernels.image import masking
+from quantize.kernels.image.parse import parse as parse_rows
 
 # The parse serves a graphic unless the palette's own mean squared error is so large that dithering matters more than
 # bytes. On photographs it is slower than the greedy search and no better, so other pictures need far less error.

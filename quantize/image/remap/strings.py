@@ -10,7 +10,7 @@ from quantize.image.codecs.gif import dictionary_size
 from quantize.image.frames import Packed
 from quantize.image.remap.diffusion import Tradeoff
 from quantize.image.remap.lookup import PaletteLookup
-from quantize.kernels import lzw_search
+from quantize.kernels.image import lzw_search
 
 # All codes cost about the same, so a string gains by the pixels that it covers. Each is taken to cost otherwise so many
 # times its nearest entry's error, and these bits: for each bit of an index, or in all where it could be kept.

@@ -1,0 +1,1 @@
+"""The library's public functions. docs/library.md describes them."""

@@ -1,0 +1,1 @@
+"""Assigners, which give each point its nearest center and add up what each cluster then holds."""

@@ -1,0 +1,1 @@
+"""Ways of finding good centers. The engine chooses among them."""

@@ -1,0 +1,1 @@
+"""Measuring how far a result is from its source."""

@@ -1,0 +1,1 @@
+"""Explaining a fit: choosing k, describing the clusters, and plotting them."""

@@ -1,0 +1,1 @@
+"""Centroid tables as files."""

@@ -1,0 +1,1 @@
+"""Writing a table's rows with their clusters."""
