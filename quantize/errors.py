@@ -27,6 +27,10 @@ class OptionFileError(OptionError):
     """An option is well formed, but the file that it names cannot be used."""
 
 
+class UsageError(Exception):
+    """The command was given inputs and outputs that do not go together."""
+
+
 @contextmanager
 def reading(name: str) -> Iterator[None]:
     """Turn a failure to read into a QuantizeError, and record the input at fault as its `input_name`."""

@@ -8,7 +8,6 @@ from typing import Any, Protocol
 from quantize import parallel
 from quantize.errors import OptionError
 from quantize.inputs import Input
-from quantize.options import Options
 lazy from quantize.dask_executor import connect
 
 Handle = Any  # a result that stays where it was computed: the value itself on threads, a future on Dask
@@ -69,10 +68,10 @@ class ThreadExecutor:
 
 
 @contextmanager
-def open_executor(options: Options, inputs: Sequence[Input]) -> Iterator[Executor]:
+def open_executor(inputs: Sequence[Input], *, threads: int | None, scheduler: str | None) -> Iterator[Executor]:
     """The executor that `threads` and `scheduler` ask for."""
-    with parallel.thread_limit(options.threads):
-        if options.scheduler is None or not inputs:
+    with parallel.thread_limit(threads):
+        if scheduler is None or not inputs:
             yield ThreadExecutor()
             return
         files = [file for entry in inputs for file in entry.files or [entry]]
@@ -80,6 +79,6 @@ def open_executor(options: Options, inputs: Sequence[Input]) -> Iterator[Executo
             raise OptionError(
                 "scheduler", f"needs files, since workers read the inputs, and {unshared[0]} is a pipe or in memory"
             )
-        with connect(options.scheduler) as executor:
+        with connect(scheduler) as executor:
             executor.check_files([entry.path for entry in files if entry.path])
             yield executor

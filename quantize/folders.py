@@ -7,35 +7,43 @@ from pathlib import Path
 
 from quantize.formats import IMAGE_SUFFIXES
 
-MARK = "-q"  # ends the name of an output that is put beside its input
+OUTPUT_MARK = "-q"  # ends the name of an output that is put beside its input
+
+# These answer False for a path that cannot be looked at, and take any text that a user may type.
+is_folder = os.path.isdir
+is_file = os.path.isfile
+exists = os.path.exists
 
 
 def images(files: list[Path]) -> list[Path]:
-    """The images among one folder's files, but for those that an earlier run put beside their inputs."""
-    images = [path for path in files if path.suffix.lower() in IMAGE_SUFFIXES or os.path.isdir(path)]  # noqa: PTH112
-    stems = {path.stem for path in images}
-    return [path for path in images if not (path.stem.endswith(MARK) and path.stem.removesuffix(MARK) in stems)]
+    """Return the images among one folder's files, but for those that an earlier run put beside their inputs."""
+    candidates = [path for path in files if path.suffix.lower() in IMAGE_SUFFIXES or is_folder(path)]
+    output_stems = {path.stem + OUTPUT_MARK for path in candidates}
+    return [path for path in candidates if path.stem not in output_stems]
 
 
 def walk(folder: Path, output_folder: Path | None = None) -> Iterator[list[Path]]:
-    """Each folder's files, but for hidden ones. One that cannot be listed is given itself, to fail as an input."""
+    """Yield a list of files for a folder and for each one below it. Hidden files and the `output_folder` are left out.
+
+    A folder that cannot be listed is given as its own only file, so that it fails as an input.
+    """
     try:
         with os.scandir(folder) as listing:
-            entries = sorted(
-                (entry for entry in listing if not entry.name.startswith(".")), key=lambda entry: entry.name
-            )
+            entries = [entry for entry in listing if not entry.name.startswith(".")]
     except OSError:
         yield [folder]
         return
-    # A broken link is an input that fails. A named pipe or a device is none, and could wait for ever.
-    yield [Path(entry.path) for entry in entries if entry.is_file() or not os.path.exists(entry.path)]  # noqa: PTH110
+    entries.sort(key=lambda entry: entry.name)
+
+    # A broken link is an input that fails. A named pipe or a device is no input, since it could wait for ever.
+    yield [Path(entry.path) for entry in entries if entry.is_file() or not exists(entry.path)]
     for entry in entries:
         if entry.is_dir(follow_symlinks=False) and Path(entry.path).resolve() != output_folder:
             yield from walk(Path(entry.path), output_folder)
 
 
-def natural_order(path: str | Path) -> list[tuple[str, int, str]]:
-    """A key that puts `f2` before `f10`, whatever the case."""
-    name = os.fspath(path)
-    parts = re.findall(r"(\D*)(\d*)", os.path.splitext(name)[0])  # noqa: PTH122
-    return [*((text.casefold(), int(digits or -1), "") for text, digits in parts), ("", -1, name)]
+def natural_order(name: str) -> tuple[list[tuple[str, int]], str]:
+    """Return a sort key that puts `f2.png` before `f10.png`, whatever the case."""
+    stem = os.path.splitext(name)[0]  # noqa: PTH122 (Path would drop the folders from it)
+    parts = [(text.casefold(), int(digits or -1)) for text, digits in re.findall(r"(\D*)(\d*)", stem)]
+    return parts, name

@@ -109,6 +109,9 @@ OUTPUT_FORMATS = (
 
 UNCOMPRESSED_FORMATS = ("bmp", "bin")  # for devices; a loss would save them no bytes
 IN_PLACE_FORMATS = ("png", "gif")  # that can be replaced by an indexed file of their own format
+IN_PLACE_SUFFIXES = frozenset(
+    suffix for entry in INPUT_FORMATS if entry.name in IN_PLACE_FORMATS for suffix in entry.suffixes
+)
 IMAGE_SUFFIXES = frozenset(suffix for entry in INPUT_FORMATS for suffix in entry.suffixes)
 
 # Formats that we know and do not read. Those that are text would otherwise be taken for a table.
@@ -159,6 +162,16 @@ def foreign_format(head: bytes) -> str | None:
 
 def output_formats(kind: Kind, emit: Emit | None = None) -> list[OutputFormat]:
     return [entry for entry in OUTPUT_FORMATS if entry.kind == kind and emit in (None, entry.emit)]
+
+
+def output_names(kind: Kind, emit: Emit | None = None) -> list[str]:
+    """Return the names of the `output_formats`, each once."""
+    return list(dict.fromkeys(entry.name for entry in output_formats(kind, emit)))
+
+
+def suits_suffixes(path: str, suffixes: tuple[str, ...]) -> bool:
+    """Return whether a path has one of these extensions, or else one that names no format."""
+    return claimed_suffix(path) in (None, *suffixes)
 
 
 def claimed_suffix(path: str | os.PathLike[str] | None) -> str | None:

@@ -101,6 +101,11 @@ class Input(NamedTuple):
                 self.stream.seek(0)
                 yield self.stream
 
+    def read(self) -> bytes:
+        """Return the whole file."""
+        with self.open() as file:
+            return file.read()
+
     def size(self) -> int:
         """The file's length in bytes. A pipe is read to its end."""
         with self.open() as file:

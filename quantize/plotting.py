@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Callable
-from pathlib import Path
 
 import matplotlib
 from matplotlib.figure import Figure
@@ -23,8 +22,8 @@ def _apply_style() -> Callable[[], object]:
 STYLE = ScopedSetting(_apply_style)
 
 
-def figure_bytes(figure: Figure, path: str) -> bytes:
-    """The figure in the format of the path's extension."""
+def figure_bytes(figure: Figure, format: str) -> bytes:
+    """Return the figure as a file in a format such as "png" or "svg"."""
     buffer = io.BytesIO()
-    figure.savefig(buffer, format=Path(path).suffix.lower()[1:] or "png", dpi=DPI)
+    figure.savefig(buffer, format=format, dpi=DPI)
     return buffer.getvalue()

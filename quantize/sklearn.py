@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from quantize.options import missing_extra
+from quantize.extras import missing_extra
 
 if lack := missing_extra("sklearn", "sklearn"):
     raise ImportError(f"quantize.sklearn {lack}")
@@ -18,13 +18,13 @@ from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from quantize.api.points import kmeans
 from quantize.arrays import Floats, Labels
 from quantize.cluster.assign.labeling import label
+from quantize.cluster.params import Effort
 from quantize.cluster.points import EMPTY, as_rows, as_weights
 from quantize.cluster.sparse import SparsePoints
 from quantize.cluster.tally import Tally
-from quantize.options import Effort
-from quantize.table.kmeans import kmeans
 from quantize.table.read.npz import from_scipy
 
 INITS_PER_FIT = 10  # one of our fits is at least as good as the best of this many of scikit-learn's

@@ -20,8 +20,9 @@ from quantize.image.read import SourceImage
 from quantize.inputs import Input
 from quantize.table.centroids import Distance
 from quantize.table.features.dataset import Dataset
-from quantize.table.read.group import SourceGroup
 from quantize.table.options import TableOptions
+from quantize.table.read.group import SourceGroup
+from quantize.table.settings import resolve
 
 COMMAND = [sys.executable, "-m", "quantize"]
 TESTS = Path(__file__).parent
@@ -179,7 +180,7 @@ def numbers(data):
 def read_rows(data, **options):
     """The names and the rows that a fit would take from a table's text or bytes."""
     source = Input.of(data if isinstance(data, bytes) else data.encode())
-    table = SourceGroup([source], TableOptions.parse({"k": 1, **options}))
+    table = SourceGroup([source], resolve(TableOptions.parse({"k": 1, **options})).read)
     points = Dataset(table, ThreadExecutor()).points(Distance()).local
     return table.names, points.rows.tolist()
 

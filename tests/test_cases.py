@@ -31,7 +31,7 @@ def in_srgb(data):
 
 def test_every_row_of_the_expectations_is_checked():
     """A row has a key that a test goes by, or else some test names its file."""
-    tests = "".join(path.read_text(encoding="utf-8") for path in TESTS.glob("test_*.py"))
+    tests = "".join(path.read_text(encoding="utf-8") for path in TESTS.rglob("test_*.py"))
     keys = {"stripes", "centers", "refuse", "frames"}
     assert [case["file"] for case in EXPECTED if not keys & set(case) and case["file"] not in tests] == []
     assert set().union(*EXPECTED) == keys | {"file", "k", "expected", "tol", "size", "ms", "plays", "opaque"}

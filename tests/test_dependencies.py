@@ -95,7 +95,7 @@ def test_avx2_is_built_only_for_x86_64_alone(monkeypatch, tmp_path, platform, fl
 
 
 def test_windows_reports_a_closed_pipe_as_an_invalid_argument(monkeypatch):
-    def closed(*_arguments):
+    def closed(*_arguments, **_keywords):
         raise OSError(errno.EINVAL, os.strerror(errno.EINVAL))
 
     monkeypatch.setattr(outputs, "_write_stream", closed)

@@ -1,4 +1,4 @@
-"""The library's functions for images. docs/library.md describes them."""
+"""The library's functions for images."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from quantize import folders, formats, outputs
+from quantize import folders, formats, outputs, parallel
 from quantize.arrays import Uint8s
 from quantize.errors import OptionError, QuantizeError
-from quantize.executor import open_executor
+from quantize.executor import ThreadExecutor
 from quantize.image import batch, pipeline
 from quantize.image.options import ImageOptions
 from quantize.image.palette import files
@@ -21,23 +21,22 @@ from quantize.image.picture import Picture
 from quantize.image.pillow_image import PalettedImage
 from quantize.image.prepared import PreparedImage
 from quantize.image.read.sequence import stills_in
+from quantize.image.settings import resolve
 from quantize.inputs import Input
-from quantize.options import choose_format
-lazy from quantize.image import in_place
+from quantize.output_settings import choose_format
+from quantize.run.execute import execute
+from quantize.run.find import images_in
+from quantize.run.frames import frame_options, gather_frames
+from quantize.run.listener import Listener
+from quantize.run.plan import Job, Task, makes_one_table, plan_in_memory
+from quantize.run.writer import SIDE_OUTPUTS
 
-# Options about files, which the functions that return no file do not take.
+# The options that are about files, and so are not taken by the functions that return no file.
 _FILE_OPTIONS = (
-    "emit",
-    "format",
-    "save_table",
-    "report",
-    "plot",
-    "compare",
-    "skip_if_larger",
-    "in_place",
-    "strip",
-    "scheduler",
+    *("emit", "format", "save_table", "report", "plot", "compare"),
+    *("skip_if_larger", "in_place", "strip", "scheduler"),
 )
+_FRAME_ARRAY_AXES = 4  # frames, rows, columns and channels
 
 
 def reduce_image(source: Any, k: int | None = None, format: str | None = None, **options: Any) -> Picture:
@@ -45,114 +44,148 @@ def reduce_image(source: Any, k: int | None = None, format: str | None = None, *
 
     The options are the command's, as keywords. Raises `QuantizeError` on input or options that cannot be used.
     """
-    return _reduce_one(_input(source, options), {"k": k, "format": format, **options}, None)
+    return _reduce_one(_as_input(source, options), {"k": k, "format": format, **options}, destination=None)
 
 
 def reduce_images(
-    sources: Iterable[Any], k: int | None = None, format: str | None = None, **options: Any
+    sources: Iterable[Any],
+    k: int | None = None,
+    format: str | None = None,
+    **options: Any,
 ) -> list[Picture]:
-    """`reduce_image` for several images side by side or, with `shared=True`, on one palette."""
-    return _reduce(_inputs(sources, options), ImageOptions.parse({"k": k, "format": format, **options}))
+    """Do `reduce_image` for several images, side by side or, with `shared=True`, on one palette."""
+    return _reduce(_as_inputs(sources, options), {"k": k, "format": format, **options})
 
 
 def palettize(image: Any, k: int | None = None, **options: Any) -> Image.Image:
-    """One frame, upright, as a Pillow image in mode "P" with at most k colors. It encodes no file.
+    """Return one frame, upright, as a Pillow image in mode "P" with at most k colors. No file is encoded.
 
     `image` is as for `reduce_image`. Of an animation it takes the first frame, or a Pillow image's current one.
     """
     parsed = _parse_without_files({"k": k, **options})
-    with open_executor(parsed, []):
-        prepared = PreparedImage(Input.of(image), parsed, still=True)
-        frame = pipeline.quantize(prepared, prepared.options).quantized.frame
+    settings = resolve(parsed)
+    with parallel.thread_limit(parsed.threads):
+        prepared = PreparedImage(Input.of(image), settings, one_frame=True)
+        frame = pipeline.quantize(prepared, settings).quantized.frame
         return PalettedImage.of(prepared.as_written(frame), prepared.source.metadata)
 
 
 def fit_palette(images: Any, k: int | None = None, **options: Any) -> Uint8s:
-    """One sRGB palette for an image or a list of them, as (entries, 4) RGBA. It is what `shared` fits."""
+    """Return one sRGB palette for an image or a list of them, as (entries, 4) RGBA. It is what `shared` fits."""
     parsed = _parse_without_files({"k": k, **options, "shared": True})
-    one = isinstance(images, str | bytes | os.PathLike | Image.Image) or getattr(images, "ndim", 4) < 4
-    inputs = _inputs([images] if one else images, options)
-    with open_executor(parsed, inputs) as executor:
-        # A Pillow image stands for its current frame, as it does in `palettize`.
-        still = all(isinstance(entry.value, Image.Image) for entry in inputs)
-        palette, errors = batch.fit_shared(inputs, parsed, executor, still=still)
-    if errors:
-        raise errors[min(errors)]
-    assert palette is not None
-    return palette.colors
+    settings = resolve(parsed)
+    inputs = _as_inputs([images] if _is_one_image(images) else images, options)
+    # A Pillow image stands for its current frame, as it does in `palettize`.
+    one_frame = all(isinstance(source.value, Image.Image) for source in inputs)
+    with parallel.thread_limit(parsed.threads):
+        no_cache = batch.ImageCache(max_images=0)
+        count = batch.count_colors(inputs, settings, ThreadExecutor(), no_cache, one_frame=one_frame)
+        if count.errors:
+            raise count.errors[min(count.errors)]
+        assert count.histogram is not None
+        return batch.shared_palette(count.histogram, settings.palette).colors
 
 
 def as_palette(colors: Any) -> Uint8s:
-    """(entries, 4) RGBA, from a palette file's path, `"#rrggbb,..."`, a picture of few colors, or rows of RGB(A)."""
+    """Return (entries, 4) RGBA for a palette's path, `"#rrggbb,..."`, a picture of few colors, or rows of RGB(A)."""
     return files.as_palette(colors)
 
 
 def save_palette(colors: Any, path: str | os.PathLike[str]) -> None:
     """Write a palette in the format of the path's extension, replacing any file there atomically."""
-    palette, target = files.load_palette(colors), outputs.checked_path(path)
-    nothing, device = np.zeros(len(palette)), palette[:, 4:] if palette.shape[1] > 4 else None
-    unused = PaletteUsage(palette[:, :4], len(palette), nothing, nothing, device)
-    outputs.write(target, [unused.to_bytes(choose_format("image", "table", None, target, "path").name)], force=True)
+    loaded = files.load_palette(colors)
+    target = outputs.checked_path(path)
+    unused = PaletteUsage(
+        colors=loaded[:, :4],
+        n_supplied=len(loaded),
+        counts=np.zeros(len(loaded)),
+        errors=np.zeros(len(loaded)),
+        device=loaded[:, 4:] if loaded.shape[1] > 4 else None,
+    )
+    outputs.save(target, unused.to_bytes(choose_format("image", emit="table", path=target).name))
 
 
-def _input(source: Any, keywords: dict[str, Any]) -> Input:
-    """With `fps`, stills in a folder, a list or a stream become one input."""
-    if keywords.get("fps") is None:
-        return Input.of(source)
-    max_pixels = ImageOptions.parse({name: keywords.get(name) for name in ("fps", "max_pixels")}).max_pixels
-    if isinstance(source, str | os.PathLike) and Path(source).is_dir():
-        paths = sorted(folders.images(next(folders.walk(Path(source)))), key=folders.natural_order)
-        stills: list[Any] = [Input.of(path) for path in paths]
-        if not stills:
-            raise QuantizeError(f"{os.fsdecode(source)} holds no images")
-    elif (entry := Input.of(source)).format is not None:
-        stills = stills_in(entry, max_pixels)
-    else:
-        stills = list(source) if isinstance(source, Sequence | Iterator) or getattr(source, "ndim", 0) == 4 else []
-    name = os.fsdecode(source) if isinstance(source, str | os.PathLike) else "frames"
-    return Input(name, value=stills, format=formats.FRAMES) if stills else entry
+class _Pictures(Listener):
+    """Collects a run's pictures."""
+
+    def __init__(self) -> None:
+        self.by_input: dict[int, Picture] = {}  # by the input's `id`, since two inputs may be equal
+
+    def picture_done(self, job: Job, task: Task, picture: Picture) -> None:
+        self.by_input[id(task.input)] = picture
+
+    def shared_palette_done(self, job: Job, palette: PaletteUsage) -> None:
+        if makes_one_table(job):  # the one table is then every picture's result
+            for picture in self.by_input.values():
+                picture.usage = palette
+                picture.data = palette.to_bytes(picture.format)
 
 
-def _inputs(sources: Any, keywords: dict[str, Any]) -> list[Input]:
-    many = isinstance(sources, Iterable) and not isinstance(sources, str | bytes)
-    if not many or not (inputs := [_input(source, keywords) for source in sources]):
+def _reduce(inputs: list[Input], keywords: dict[str, Any], destination: str | None = None) -> list[Picture]:
+    pictures = _Pictures()
+    execute(plan_in_memory(inputs, ImageOptions.parse(keywords), destination), pictures)
+    return [pictures.by_input[id(source)] for source in inputs]
+
+
+def _reduce_one(source: Input, keywords: dict[str, Any], destination: str | None) -> Picture:
+    (picture,) = _reduce([source], keywords, destination)
+    # Saving in another format reduces the source again, which must not write this run's files a second time.
+    without_writes = keywords | dict.fromkeys((*SIDE_OUTPUTS, "in_place", "strip"))
+    picture.reduce_for = partial(_reduce_one, source, without_writes)
+    return picture
+
+
+def _parse_without_files(keywords: dict[str, Any]) -> ImageOptions:
+    for name in _FILE_OPTIONS:
+        if keywords.get(name) is not None:
+            raise OptionError(name, "is about files, so only reduce_image takes it")
+    return ImageOptions.parse({**keywords, "format": "png"})
+
+
+def _is_one_image(value: Any) -> bool:
+    if isinstance(value, str | bytes | os.PathLike | Image.Image):
+        return True
+    return hasattr(value, "ndim") and value.ndim < _FRAME_ARRAY_AXES
+
+
+def _as_inputs(sources: Any, keywords: dict[str, Any]) -> list[Input]:
+    inputs = []
+    if isinstance(sources, Iterable) and not isinstance(sources, str | bytes):
+        inputs = [_as_input(source, keywords) for source in sources]
+    if not inputs:
         raise QuantizeError("there are no images; give a list of them")
     return inputs
 
 
-def _parse_without_files(keywords: dict[str, Any]) -> ImageOptions:
-    if wrong := [name for name in _FILE_OPTIONS if keywords.get(name) is not None]:
-        raise OptionError(wrong[0], "is about files, so only reduce_image takes it")
-    return ImageOptions.parse({**keywords, "format": "png"})
+def _as_input(source: Any, keywords: dict[str, Any]) -> Input:
+    """Return a source as an input. With `fps`, the stills in a folder, a list or a stream are one animation."""
+    options = frame_options(keywords)
+    if options.fps is None:
+        return Input.of(source)
+    is_path = isinstance(source, str | os.PathLike)
+    if is_path and folders.is_folder(source):
+        return _folder_as_animation(Path(source), options.max_pixels)
+
+    whole = Input.of(source)
+    stills: list[Any] = []
+    if whole.format is not None:
+        stills = stills_in(whole, options.max_pixels)
+    elif isinstance(source, Sequence | Iterator) or getattr(source, "ndim", None) == _FRAME_ARRAY_AXES:
+        stills = list(source)
+    if not stills:
+        return whole
+    return Input(whole.name if is_path else "frames", value=stills, format=formats.FRAMES)
 
 
-def _reduce_one(source: Input, keywords: dict[str, Any], destination: str | None) -> Picture:
-    picture = _reduce([source], ImageOptions.parse(keywords, destination))[0]
-    picture.reduce_for = partial(
-        _reduce_one, source, keywords | dict.fromkeys(("save_table", "report", "plot", "in_place", "strip"))
-    )
-    return picture
-
-
-def _reduce(inputs: list[Input], options: ImageOptions) -> list[Picture]:
-    """The inputs' pictures in order, after writing the files that the options name. Raises the first input's error."""
-    options.check_input_count(len(inputs))
-    if options.in_place and (wrong := [entry for entry in inputs if not entry.replaceable]):
-        raise OptionError("in_place", f"takes the paths of PNG and GIF files, and {wrong[0].name} is not one")
-    outputs.Guard(inputs, options, force=True).check_side_outputs()
-    outcomes: dict[int, Picture | Exception] = {}
-    with open_executor(options, inputs) as executor:
-        total = batch.reduce_all(inputs, options, executor, outcomes.__setitem__, full_report=True)
-    pictures = []
-    for _, outcome in sorted(outcomes.items()):
-        if isinstance(outcome, Exception):
-            raise outcome
-        if total is not None and options.emit == "table":
-            outcome.usage, outcome.data = total, total.to_bytes(outcome.format)
-        pictures.append(outcome)
-    for entry, picture in zip(inputs, pictures, strict=True):
-        if options.in_place:
-            in_place.replace_input(entry, picture)
-    records = [record for picture in pictures for record in picture.report]
-    outputs.write_side_outputs(options, (total or pictures[0].table).to_bytes, pictures[0].plot, records, force=True)
-    return pictures
+def _folder_as_animation(folder: Path, max_pixels: int) -> Input:
+    """Return the stills in a folder, but not those below it, as one input."""
+    own_files = next(folders.walk(folder))
+    gathered = gather_frames(images_in(own_files, folder), max_pixels)
+    if not gathered:
+        raise QuantizeError(f"{folder} holds no images")
+    first = gathered[0]  # anything that is not a still comes before the animation
+    if first.fault:
+        raise QuantizeError(f"{first.input.name} {first.fault}")
+    if first.input.format != formats.FRAMES:
+        raise QuantizeError(f"{first.input.name} is not a still, so it cannot be a frame")
+    return first.input

@@ -11,9 +11,9 @@ from typer.core import TyperCommand
 
 from quantize import __version__, outputs
 from quantize.cli import console, help
-from quantize.cli.flags import COMMAND_OPTIONS, Request, UsageError, all_options, flag, flags
-from quantize.errors import OptionError, OptionFileError
-from quantize.options import Declaration
+from quantize.cli.flags import COMMAND_OPTIONS, Request, all_options, flag, flags
+from quantize.declarations import Declaration
+from quantize.errors import OptionError, OptionFileError, UsageError
 lazy from quantize.cli.run import run
 
 SIGNAL_POLL_SECONDS = 0.2  # Windows delivers no signal to a thread that waits without a timeout
@@ -116,7 +116,7 @@ def _run(request: Request) -> int:
 
 
 def _interrupted(number: int, _frame: object) -> None:
-    outputs.discard_unfinished()
+    outputs.discard_drafts()
     console.restore_cursor()
     signal.signal(number, signal.SIG_DFL)
     signal.raise_signal(number)

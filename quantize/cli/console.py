@@ -103,9 +103,9 @@ class Progress:
 
 
 @contextmanager
-def muted_for_children(muted: bool) -> Iterator[None]:
+def muted_for_children() -> Iterator[None]:
     """Processes that start inside the block get no stderr, where Ctrl-C would make each print a traceback."""
-    if not muted or sys.stderr is None:
+    if sys.stderr is None:
         yield
         return
     saved = os.dup(2)
@@ -157,8 +157,9 @@ def scores_by_k(records: Sequence[dict[str, Any]]) -> None:
     say(*lines)
 
 
-def clusters(entries: Sequence[tuple[str, float, str]]) -> None:
+def clusters(names: Sequence[str], shares: Sequence[float], traits: Sequence[str]) -> None:
     """A line for each cluster: its name, its share and what sets it apart."""
+    entries = list(zip(names, shares, traits, strict=True))
     width = max(len("cluster"), *(len(name) for name, _, _ in entries))
     lines = [f"{name:>{width}} {share:6.1%}  {traits}".rstrip() for name, share, traits in entries]
     say(f"{'cluster':>{width}} {'share':>6}", *lines)

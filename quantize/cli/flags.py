@@ -3,45 +3,54 @@
 from typing import Any, NamedTuple
 
 from quantize import checks
+from quantize.declarations import FILES, Declaration
 from quantize.image.options import ImageOptions
-from quantize.options import FILES, Declaration
 from quantize.table.options import TableOptions
 
 COMMAND_OPTIONS = {
     "output": Declaration(
-        None, checks.PATH, FILES, "A file, a folder or -. Default: NAME-q.png beside an image, or else stdout.", "PATH",
-        flags=("-o", "--output"), brief="a file, a folder/ or - (default NAME-q.png)",
+        checks.PATH,
+        FILES,
+        "A file, a folder or -. Without it, an image is written as NAME-q.png, and anything else goes to stdout.",
+        metavar="PATH",
+        flags=("-o", "--output"),
+        brief="a file, a folder/ or - (else NAME-q.png)",
     ),
     "force": Declaration(
-        False, checks.FLAG, FILES, "Allow replacing files.", flags=("-f", "--force"), brief="allow replacing files"
+        checks.FLAG,
+        FILES,
+        "Allow replacing files.",
+        flags=("-f", "--force"),
+        brief="allow replacing files",
     ),
-    "quiet": Declaration(False, checks.FLAG, FILES, "Drop the summary, but no notice.", flags=("-q", "--quiet")),
-    "version": Declaration(False, checks.FLAG, FILES, "Show the version."),
-    "brief_help": Declaration(False, checks.FLAG, FILES, "Show the common options, with examples.", flags=("-h",)),
-    "full_help": Declaration(False, checks.FLAG, FILES, "Show every option.", flags=("--help",)),
-}  # fmt: skip
-
-
-class UsageError(Exception):
-    """Inputs and outputs that do not go together. The exit status is 2, as for an OptionError."""
+    "quiet": Declaration(checks.FLAG, FILES, "Drop the summary, but no notice.", flags=("-q", "--quiet")),
+    "version": Declaration(checks.FLAG, FILES, "Show the version."),
+    "brief_help": Declaration(checks.FLAG, FILES, "Show the common options, with examples.", flags=("-h",)),
+    "full_help": Declaration(checks.FLAG, FILES, "Show every option.", flags=("--help",)),
+}
 
 
 class Request(NamedTuple):
+    """What was typed on the command line."""
+
     inputs: list[str]
     output: str | None
     force: bool
     quiet: bool
-    keywords: dict[str, Any]  # the library's options that were given
+    keywords: dict[str, Any]  # the library's options that were typed, not yet checked
 
 
 def all_options() -> dict[str, Declaration]:
+    """Return every option of the command by name."""
     return COMMAND_OPTIONS | ImageOptions.declarations() | TableOptions.declarations()
 
 
-def flags(name: str, declared: Declaration) -> tuple[str, ...]:
-    return declared.flags or (f"--{name.replace('_', '-')}",)
+def flags(name: str, declaration: Declaration) -> tuple[str, ...]:
+    """Return the ways of typing an option, as Typer takes them."""
+    return declaration.flags or ("--" + name.replace("_", "-"),)
 
 
 def flag(name: str) -> str:
-    """An option as it is typed, for a message."""
-    return flags(name, all_options()[name])[0].partition("/")[0]
+    """Return an option as a message spells it."""
+    first = flags(name, all_options()[name])[0]
+    return first.partition("/")[0]  # of a pair such as --header/--no-header

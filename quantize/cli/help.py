@@ -2,7 +2,7 @@
 
 from quantize import formats
 from quantize.cli.flags import all_options, flags
-from quantize.options import CLUSTERING, FILES, IMAGES, TABLES, Declaration
+from quantize.declarations import CLUSTERING, FILES, IMAGES, TABLES, Declaration
 
 PURPOSE = "Reduce an image to a palette, or a table of points to centroids."
 INPUTS = "An INPUT is an image, a video, a table or a folder of images. - or nothing is stdin."

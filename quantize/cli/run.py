@@ -1,109 +1,50 @@
-"""One run of the command over all its inputs."""
+"""One run of the command: find the inputs, have the library plan and do the work, and show what happens."""
 
-import gc
 import logging
-import sys
 import warnings
 from collections import Counter
-from collections.abc import Callable
-from contextlib import ExitStack
-from pathlib import Path
 
-from quantize import outputs, progress
+from quantize import progress
 from quantize.cli import console
-from quantize.cli.context import Context
-from quantize.cli.find import STDIN, as_frames, find, find_in_place
-from quantize.cli.flags import Request, UsageError
-from quantize.cli.plan import Plan, Task, output_folder, plan
+from quantize.cli.flags import Request
 from quantize.cli.summary import Summary
-from quantize.errors import QuantizeError
-from quantize.executor import open_executor
-from quantize.image.options import ImageOptions
-from quantize.options import Options
-lazy from quantize.cli.images import run_images
-lazy from quantize.cli.tables import run_tables
+from quantize.errors import UsageError
+from quantize.run.execute import execute
+from quantize.run.find import STDIN, Found, find, find_in_place
+from quantize.run.plan import output_folder, plan_files
+lazy from quantize.run.frames import frame_options, gather_frames
 
 
 def run(request: Request) -> int:
-    """Returns the exit status. Raises UsageError or OptionError before anything is written."""
-    warnings.simplefilter("ignore")  # libraries' own words would break the rule of one line a problem
+    """Do what was asked, and return the exit status. Raises UsageError or OptionError before anything is written."""
+    # Other libraries' warnings would break the rule of one line for each problem.
+    warnings.simplefilter("ignore")
     logging.disable()
-    folder = output_folder(request)
-    passed_over: Counter[str] | None = None
-    if request.keywords.get("in_place"):
-        if request.output is not None or STDIN in request.inputs:
-            raise UsageError("--in-place replaces the files that it is given, so it takes neither stdin nor -o")
-        found, passed_over = find_in_place(request.inputs)
-    else:
-        found = find(request.inputs, folder and folder.resolve())
-    read = [entry.input for entry in found]
-    if "fps" in request.keywords:
-        found = as_frames(
-            found, ImageOptions.parse({"max_pixels": request.keywords.get("max_pixels")}).max_pixels, request.output
-        )
-    planned = plan(request, found)
-    with console.Progress(len(found), shown=not request.quiet) as bar, progress.listening(bar.count):
-        summary = Summary(request.quiet, bar)
-        for name, fault in planned.faults:
-            summary.failed(name, fault)
-        if planned.tasks:
-            with summary.reporting_failure(None):
-                guard = outputs.Guard(read, planned.options[planned.tasks[0].kind], request.force)
-                _work(request, planned, guard, summary)
-    summary.close(passed_over)
-    return 1 if summary.failures else 0
+
+    found, passed_over = _find_inputs(request)
+    plan = plan_files(_with_frames(found, request), request.keywords, output=request.output, force=request.force)
+    with console.Progress(len(plan.inputs), shown=not request.quiet) as bar, progress.listening(bar.count):
+        summary = Summary(request, bar)
+        execute(plan, summary)
+    summary.show_total(passed_over)
+    return 1 if summary.n_failures else 0
 
 
-def _work(request: Request, planned: Plan, guard: outputs.Guard, summary: Summary) -> None:
-    common = planned.options[planned.tasks[0].kind]
-    guard.check_side_outputs(task.target for task in planned.tasks)
-    for target in filter(None, (getattr(common, name) for name in outputs.SIDE_OUTPUTS)):
-        if (
-            not outputs.is_stream(target)
-            and not Path(target).parent.is_dir()
-            and Path(target).parent != output_folder(request)
-        ):
-            raise QuantizeError(f"cannot write {target}: its folder does not exist")
-    ready = [task for task in planned.tasks if task.in_place or _is_writable(task, guard, summary)]
-    if not ready or (common.shared and summary.failures and (common.emit == "table" or common.kind == "table")):
-        return  # a table of only some of the inputs would pass for the whole
-    with ExitStack() as stack:
-        with console.muted_for_children(common.scheduler == "local"):
-            context = Context(
-                request, stack.enter_context(open_executor(common, [task.input for task in ready])), guard, summary
-            )
-        for kind, options in planned.options.items():
-            if tasks := [task for task in ready if task.kind == kind]:
-                _run_kind(context, tasks, options)
-    order = {task.input.name: place for place, task in enumerate(ready)}
-    records = [
-        record
-        for name in sorted(summary.records, key=lambda name: order.get(name, 0))
-        for record in summary.records[name]
-    ]
-    outputs.write_side_outputs(common, None, None, records, request.force)
+def _find_inputs(request: Request) -> tuple[list[Found], Counter[str] | None]:
+    """Return the inputs and, for a run in place, how many other files of each kind were passed over."""
+    if not request.keywords.get("in_place"):
+        folder = output_folder(request.output)
+        return find(request.inputs, folder and folder.resolve()), None
+    if request.output is not None or STDIN in request.inputs:
+        raise UsageError("--in-place replaces the files that it is given, so it takes neither stdin nor -o")
+    return find_in_place(request.inputs)
 
 
-def _is_writable(task: Task, guard: outputs.Guard, summary: Summary) -> bool:
-    with summary.reporting_failure(task.input.name):
-        guard.check(task.target, task.binary, named_by_user=not task.named_by_us)
-        return True
-    return False
-
-
-def _run_kind(context: Context, tasks: list[Task], options: Options) -> None:
-    """Import the work on one kind of input only now, since start-up is most of a small job."""
-    if options.kind == "table" and not options.scheduler:
-        sys.meta_path.insert(0, _WithoutPandas())
-    work: Callable[..., None] = run_images if options.kind == "image" else run_tables  # which imports it
-    gc.freeze()  # what the imports made is never looked at again
-    gc.enable()
-    work(context, tasks, options)
-
-
-class _WithoutPandas:
-    """Hides pandas, which Arrow would import, for 0.4 s, only to ask whether a value is one of its objects."""
-
-    def find_spec(self, name: str, *_arguments: object) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError(name)
+def _with_frames(found: list[Found], request: Request) -> list[Found]:
+    """Return the inputs with their stills gathered into animations, if --fps asks for that."""
+    if "fps" not in request.keywords:
+        return found
+    options = frame_options(request.keywords)
+    if options.fps is None:
+        return found
+    return gather_frames(found, options.max_pixels, request.output)

@@ -1,84 +1,137 @@
-"""What came of each input: told on stderr as it happens, and kept for the report and the closing total."""
+"""Telling the user what came of each input, as it happens, and the total at the end."""
 
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import NamedTuple, override
 
-from quantize.cli import console
-from quantize.cli.flags import UsageError
+from quantize.cli import console, lines, process
+from quantize.cli.flags import Request
 from quantize.compare import Record
-from quantize.errors import OptionError, QuantizeError
-from quantize.options import Options
+from quantize.errors import QuantizeError
+from quantize.run.listener import Listener
+from quantize.run.plan import Job, Task, makes_one_table
 from quantize.text import plural, shrinkage
+lazy from quantize.image.palette.usage import PaletteUsage
+lazy from quantize.image.picture import Picture
+lazy from quantize.table.result import TableResult
 
 MAX_KINDS = 6  # of files that were passed over, which the total names
 
 
-class Summary:
-    def __init__(self, quiet: bool, progress: console.Progress) -> None:
-        self._quiet, self.progress, self._started = quiet, progress, time.perf_counter()
-        self.failures: list[str | None] = []
-        self.records: dict[str, Sequence[Record]] = {}
-        self.sizes: list[tuple[int, int]] = []  # bytes in and out, of images
+class _Outcome(NamedTuple):
+    """What the total needs to know of one result. Only a picture's file has sizes, in bytes."""
 
-    def done(self, name: str, line: str, options: Options, records: Sequence[Record], notices: Sequence[str]) -> None:
+    input_size: int = 0
+    output_size: int = 0
+    passed_through: bool = False
+
+
+class Summary(Listener):
+    """The command's listener, which writes to stderr. A failure becomes one line, and the other inputs go on."""
+
+    def __init__(self, request: Request, bar: console.Progress) -> None:
+        self._request = request
+        self._bar = bar
+        self._started = time.perf_counter()
+        # Several threads report at once. Appending to a list is safe from any of them, and adding to a count is not.
+        self._outcomes: list[_Outcome] = []
+        self._failures: list[str | None] = []
+
+    @property
+    def n_failures(self) -> int:
+        return len(self._failures)
+
+    @override
+    def failed(self, name: str | None, error: Exception) -> None:
+        console.error(name, _describe(error))
+        self._failures.append(name)
+        self._bar.file_done()
+
+    @override
+    def starting_workers(self) -> AbstractContextManager[None]:
+        if self._request.keywords.get("scheduler") == "local":
+            return console.muted_for_children()
+        return nullcontext()
+
+    @override
+    def job_begins(self, job: Job) -> None:
+        process.prepare_for(job.options)
+
+    @override
+    def writing_to_terminal(self) -> None:
+        self._bar.close()  # it would draw over the output
+
+    @override
+    def picture_done(self, job: Job, task: Task, picture: Picture) -> None:
+        if job.settings.output.emit == "table" and not job.options.shared and len(job.tasks) == 1:
+            self._show_swatches(picture.table)
+        self._show(job, task.input.name, lines.picture_line(job, task, picture), picture.report, picture.notices)
+        outcome = _Outcome()
+        if picture.input_size:
+            outcome = _Outcome(picture.input_size, len(picture.data), passed_through=picture.passed_through)
+        self._outcomes.append(outcome)
+
+    @override
+    def shared_palette_done(self, job: Job, palette: PaletteUsage) -> None:
+        if makes_one_table(job):
+            self._show_swatches(palette)
+
+    @override
+    def table_done(self, job: Job, name: str, result: TableResult, rows: bytes) -> None:
+        self._show(job, name, lines.table_line(job, name, result), result.report, result.notices)
+        self._outcomes.append(_Outcome())
+        if self._request.quiet:
+            return
+        if isinstance(job.options.k, range):
+            console.scores_by_k(result.report)
+        if console.on_terminal() and len(result.traits) > 1:
+            counts = result.table.counts
+            shares = (counts / (counts.sum() or 1)).tolist()
+            console.clusters(result.table.clusters, shares, result.traits)
+
+    def show_total(self, passed_over: Counter[str] | None) -> None:
+        """Give the total of several inputs, or of any run in place, which has counted the files it `passed_over`."""
+        n_done = len(self._outcomes)
+        is_in_place = passed_over is not None
+        if self._request.quiet or (n_done + self.n_failures < 2 and not is_in_place):
+            return
+
+        parts = [f"{plural(n_done, 'file')} done"]
+        if is_in_place:
+            n_kept = sum(outcome.passed_through for outcome in self._outcomes)
+            parts = [f"{plural(n_done - n_kept, 'file')} replaced", f"{n_kept:,} kept"]
+        if passed_over:
+            parts.append(f"{passed_over.total():,} passed over ({_by_kind(passed_over)})")
+        if self.n_failures:
+            parts.append(f"{self.n_failures:,} failed")
+        bytes_in = sum(outcome.input_size for outcome in self._outcomes)
+        bytes_out = sum(outcome.output_size for outcome in self._outcomes)
+        if bytes_in:
+            parts.append(shrinkage(bytes_in, bytes_out))
+        parts.append(f"{time.perf_counter() - self._started:.2f} s")
+        console.say(f"total: {', '.join(parts)}")
+
+    def _show(self, job: Job, name: str, line: str, records: Sequence[Record], notices: Sequence[str]) -> None:
         for notice in notices:
             console.notice(name, notice)
-        if not self._quiet:
+        if not self._request.quiet:
             console.say(line)
-        if options.compare:
+        if job.options.compare:
             console.comparison(name, records)
-        self.records[name] = records
-        self.progress.file_done()
+        self._bar.file_done()
 
-    def failed(self, name: str | None, message: str) -> None:
-        console.error(name, message)
-        self.failures.append(name)
-        self.progress.file_done()
-
-    @contextmanager
-    def reporting_failure(self, name: str | None) -> Iterator[None]:
-        """Turn a failure into one line, so that the other inputs still get done."""
-        try:
-            yield
-        except BrokenPipeError, UsageError, OptionError:
-            raise
-        except Exception as error:
-            self.failed(getattr(error, "input_name", name), _describe(error))
-
-    def close(self, passed_over: Counter[str] | None) -> None:
-        """Give the total of several inputs, or of any run in place, which has files that it `passed_over` by kind."""
-        if self._quiet or (passed_over is None and len(self.records) + len(self.failures) < 2):
-            return
-        parts = [f"{plural(len(self.records), 'file')} done"]
-        if passed_over is not None:
-            n_kept = sum("passed_through" in records[0] for records in self.records.values())
-            parts = [f"{plural(len(self.records) - n_kept, 'file')} replaced", f"{n_kept:,} kept"]
-        parts += [f"{passed_over.total():,} passed over ({_kinds(passed_over)})"] if passed_over else []
-        parts += [f"{len(self.failures):,} failed"] if self.failures else []
-        parts += [shrinkage(*map(sum, zip(*self.sizes, strict=True)))] if self.sizes else []
-        console.say(f"total: {', '.join(parts)}, {time.perf_counter() - self._started:.2f} s")
+    def _show_swatches(self, palette: PaletteUsage) -> None:
+        if console.on_terminal() and not self._request.quiet:
+            console.swatches(palette.shares())
 
 
-def _kinds(counts: Counter[str]) -> str:
-    named = counts.most_common(MAX_KINDS)
-    return ", ".join([*(f"{count:,} {kind}" for kind, count in named), *["..."] * (len(counts) > MAX_KINDS)])
-
-
-def chosen_record(records: Sequence[Record], options: Options) -> Record:
-    return next(record for record in records if record.get("chosen", record["method"] in ("map", options.method)))
-
-
-def stopping(record: Record, options: Options) -> list[str]:
-    """Why the fit stopped, if it had passes. It names an option only if the user gave it."""
-    if record.get("stop", "exact") == "exact":
-        return []
-    reasons = {
-        "tol": "the error fell by less than --tol" if "tol" in options.given else "the error had leveled off",
-        "max-iter": "--max-iter was reached" if "max_iter" in options.given else "the limit of passes was reached",
-    }
-    return [f"stopped after {plural(record['passes'], 'pass')}: {reasons.get(record['stop'], record['stop'])}"]
+def _by_kind(counts: Counter[str]) -> str:
+    parts = [f"{count:,} {kind}" for kind, count in counts.most_common(MAX_KINDS)]
+    if len(counts) > MAX_KINDS:
+        parts.append("...")
+    return ", ".join(parts)
 
 
 def _describe(error: Exception) -> str:

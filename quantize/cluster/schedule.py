@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from quantize.cluster.assign.assigners import pass_cost
+from quantize.cluster.params import Effort, Params
 from quantize.cluster.source import PointSource
-from quantize.options import Effort, Options
 
 # In units of `pass_cost`: a fifth of a millisecond. Such a job can afford to run until nothing moves.
 SMALL_JOB = 15_000_000
@@ -36,17 +36,23 @@ ROUGH_TOL = 0.01  # of a first fit that polishing will take over
 FEW_CLUSTERS = 12  # up to here, polishing's random swaps find all that breathing would, and sooner
 
 
-def choose_schedule(source: PointSource, k: int, options: Options, polishes: bool = False) -> Schedule:
+def choose_schedule(source: PointSource, k: int, fit_params: Params, polishes: bool = False) -> Schedule:
     """The effort's schedule, with the user's `tol` and `max_iter`. Either of those asks for a fit on all points."""
     small = source.local is not None and pass_cost(source.n_samples, source.n_features, k) < SMALL_JOB
-    schedule = _SMALL_SCHEDULE if small and options.effort == "default" else _SCHEDULES[options.effort]
-    if small and polishes and options.effort != "fast" and options.max_iter is None and options.tol in (None, 0):
-        schedule = schedule._replace(polishing=_POLISHING[options.effort])
-        if options.effort == "default" and k <= FEW_CLUSTERS:
+    schedule = _SMALL_SCHEDULE if small and fit_params.effort == "default" else _SCHEDULES[fit_params.effort]
+    if (
+        small
+        and polishes
+        and fit_params.effort != "fast"
+        and fit_params.max_iter is None
+        and fit_params.tol in (None, 0)
+    ):
+        schedule = schedule._replace(polishing=_POLISHING[fit_params.effort])
+        if fit_params.effort == "default" and k <= FEW_CLUSTERS:
             schedule = schedule._replace(breathing_passes=0, search_tol=ROUGH_TOL)
-    if options.tol is not None:
-        search_tol = max(schedule.search_tol, options.tol)
-        schedule = schedule._replace(search_tol=search_tol, tol=options.tol, refines_on_all=True)
-    if options.max_iter is not None:
-        schedule = schedule._replace(max_iter=options.max_iter, refines_on_all=True)
+    if fit_params.tol is not None:
+        search_tol = max(schedule.search_tol, fit_params.tol)
+        schedule = schedule._replace(search_tol=search_tol, tol=fit_params.tol, refines_on_all=True)
+    if fit_params.max_iter is not None:
+        schedule = schedule._replace(max_iter=fit_params.max_iter, refines_on_all=True)
     return schedule

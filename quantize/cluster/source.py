@@ -3,8 +3,8 @@
 from typing import Protocol
 
 from quantize.arrays import Floats
-from quantize.cluster.assign import assigners
 from quantize.cluster import sampling
+from quantize.cluster.assign import assigners
 from quantize.cluster.points import Points
 from quantize.cluster.random_state import RandomState
 from quantize.cluster.tally import Assigner

@@ -1,111 +1,163 @@
 """Reducing any number of images, each alone or with one shared palette, on any executor."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import batched
+from typing import NamedTuple
 
 from quantize.executor import Executor
 from quantize.image import pipeline
-from quantize.image.options import ImageOptions
 from quantize.image.palette import histogram
 from quantize.image.palette.fit import Palette, PaletteFitter, supplied_palette
 from quantize.image.palette.histogram import Histogram
+from quantize.image.palette.settings import PaletteSettings
 from quantize.image.palette.usage import PaletteUsage
 from quantize.image.picture import Picture
 from quantize.image.prepared import PreparedImage
+from quantize.image.settings import ImageSettings
 from quantize.inputs import Input
-lazy from quantize.image import in_place
+lazy from quantize.image.in_place.shrink import shrink
 
-Job = tuple[int, Input]  # an input, and its place among all
-Kept = dict[int, PreparedImage]  # decoded images by place, which spare a shared run its second decoding
+# A shared run reads each image twice: to count its colors, and to remap it. Up to these limits, it keeps them between.
+MAX_CACHED_PIXELS = 16_000_000
+MAX_CACHED_IMAGES = 256
 
-KEPT_PIXELS, KEPT_IMAGES = 16_000_000, 256
-# A task counts a group of images, so that few histograms travel. There are about 16 groups, or more of 64 images.
-# Their histograms are added 32 at a time in a fixed order, since sums of floats depend on it.
-USUAL_GROUPS, MAX_GROUP_SIZE, GROUPS_AT_ONCE = 16, 64, 32
+# One task counts a group of images, so that few histograms travel between processes.
+USUAL_GROUPS = 16
+MAX_GROUP_SIZE = 64
+GROUPS_AT_ONCE = 32  # their histograms are held together and added in order, since sums of floats depend on it
+
+
+class NumberedInput(NamedTuple):
+    place: int  # among all the inputs
+    input: Input
+
+
+class ImageCache:
+    """Decoded images by their place among the inputs, for as long as there is room."""
+
+    def __init__(self, max_images: int) -> None:
+        self._max_images = max_images
+        self._images: dict[int, PreparedImage] = {}
+
+    def offer(self, place: int, image: PreparedImage) -> None:
+        held = list(self._images.values())  # a copy, since other threads may add to them
+        n_pixels = sum(other.source.n_pixels for other in [image, *held])
+        if len(held) < self._max_images and n_pixels <= MAX_CACHED_PIXELS:
+            self._images[place] = image
+
+    def take(self, place: int) -> PreparedImage | None:
+        return self._images.pop(place, None)
+
+
+class ColorCount(NamedTuple):
+    """The colors of some images together."""
+
+    histogram: Histogram | None  # None if no image could be read
+    errors: dict[int, Exception]  # by the place of each input that could not
 
 
 def reduce_all(
     inputs: Sequence[Input],
-    options: ImageOptions,
+    settings: ImageSettings,
     executor: Executor,
     deliver: Callable[[int, Picture | Exception], None],
-    full_report: bool,
 ) -> PaletteUsage | None:
     """Call `deliver` with each input's place and its picture, or the error that it met, in any order.
 
-    Unless `full_report`, records lack the `rms` that takes time to measure.
-    Returns the palette's usage over all the pictures if they share it, in the order that `emit` gives it.
+    If the pictures share a palette, this returns it as it is saved, with its usage over all of them.
     """
-    jobs, shared = list(enumerate(inputs)), None
-    options = replace(options, full_report=full_report or options.compare)
-    kept: Kept | None = {} if options.shared and not executor.remote else None
-    if options.shared:
-        shared, errors = fit_shared(inputs, options, executor, kept)
-        for place, error in errors.items():
+    waiting = [NumberedInput(place, source) for place, source in enumerate(inputs)]
+    cache = ImageCache(0 if executor.remote else MAX_CACHED_IMAGES)
+    shared = None
+    if settings.palette.shared:
+        count = count_colors(inputs, settings, executor, cache)
+        for place, error in count.errors.items():
             deliver(place, error)
-        jobs = [job for job in jobs if job[0] not in errors]
+        if count.histogram is None:
+            return None
+        shared = shared_palette(count.histogram, settings.palette)
+        waiting = [entry for entry in waiting if entry.place not in count.errors]
+
     usages: dict[int, PaletteUsage] = {}
 
-    def collect(at: int, outcome: Picture | Exception) -> None:
-        if not isinstance(outcome, Exception):
-            usages[at] = outcome.usage
-        deliver(jobs[at][0], outcome)
+    def collect(turn: int, outcome: Picture | Exception) -> None:
+        if shared is not None and isinstance(outcome, Picture):
+            usages[turn] = outcome.usage
+        deliver(waiting[turn].place, outcome)
 
-    executor.each(partial(_reduce, options, shared, kept), jobs, collect)
-    if shared is None or not usages:
+    executor.each(partial(_reduce_one, settings, shared, cache), waiting, collect)
+    if not usages:
         return None
-    total = PaletteUsage.total([usages[at] for at in sorted(usages)])
-    return total.listing() if options.emit == "table" else total
+    total = PaletteUsage.total([usages[turn] for turn in sorted(usages)])
+    return total.listing() if settings.output.emit == "table" else total
 
 
-def fit_shared(
-    inputs: Sequence[Input], options: ImageOptions, executor: Executor, kept: Kept | None = None, still: bool = False
-) -> tuple[Palette | None, dict[int, Exception]]:
-    """One palette for the inputs that can be read, if any can, and the errors of the others by place."""
-    groups = batched(enumerate(inputs), min(MAX_GROUP_SIZE, 1 + len(inputs) // USUAL_GROUPS))
-    total: list[Histogram] = []
-    errors: dict[int, Exception] = {}
-    for wave in batched(groups, GROUPS_AT_ONCE):
-        counted: dict[int, tuple[list[Histogram], dict[int, Exception]]] = {}
-        executor.each(partial(_count_group, options, kept, still), wave, counted.__setitem__)
-        for place in range(len(wave)):
-            total += counted[place][0]
-            errors |= counted[place][1]
-        total = total and [histogram.add(total, options)]
-    if not total:
-        return None, errors
-    if options.map is not None:
-        return supplied_palette(total[0], total[0].n_transparent > 0, options), errors
-    return PaletteFitter(total[0], options).fit(), errors
+def count_colors(
+    inputs: Sequence[Input],
+    settings: ImageSettings,
+    executor: Executor,
+    cache: ImageCache,
+    *,
+    one_frame: bool = False,
+) -> ColorCount:
+    """Return the colors of all the inputs together. With `one_frame`, an animation counts as a still."""
+    numbered = [NumberedInput(place, source) for place, source in enumerate(inputs)]
+    group_size = min(MAX_GROUP_SIZE, 1 + len(inputs) // USUAL_GROUPS)
+    count_group = partial(_count_group, settings, cache, one_frame=one_frame)
+    total = ColorCount(None, {})
+    for groups in batched(batched(numbered, group_size), GROUPS_AT_ONCE):
+        counts: dict[int, ColorCount] = {}
+        executor.each(count_group, groups, counts.__setitem__)
+        total = _sum([total, *(counts[turn] for turn in sorted(counts))], settings.palette)
+    return total
+
+
+def shared_palette(colors: Histogram, settings: PaletteSettings) -> Palette:
+    """Return the one palette for images that have these colors together."""
+    if settings.map is not None:
+        return supplied_palette(colors, has_transparency=colors.n_transparent > 0, settings=settings)
+    return PaletteFitter(colors, settings).fit()
 
 
 def _count_group(
-    options: ImageOptions, kept: Kept | None, still: bool, group: list[Job]
-) -> tuple[list[Histogram], dict[int, Exception]]:
-    """The sum of a group's histograms, in a list that is empty if none could be read, and the errors by place."""
-    parts, errors = [], {}
+    settings: ImageSettings,
+    cache: ImageCache,
+    group: Sequence[NumberedInput],
+    *,
+    one_frame: bool,
+) -> ColorCount:
+    counts = []
     for place, source in group:
         try:
-            image = PreparedImage(source, options, still)
-            parts.append(image.histogram())
+            image = PreparedImage(source, settings, one_frame=one_frame)
+            counts.append(ColorCount(image.histogram(), {}))
         except Exception as error:
-            errors[place] = error
-            continue
-        if kept is not None and len(kept) < KEPT_IMAGES:
-            held_pixels = sum(other.source.n_pixels for other in [image, *kept.values()])
-            kept.update({place: image} if held_pixels <= KEPT_PIXELS else {})
-    return parts and [histogram.add(parts, options)], errors
+            counts.append(ColorCount(None, {place: error}))
+        else:
+            cache.offer(place, image)
+    return _sum(counts, settings.palette)
 
 
-def _reduce(options: ImageOptions, shared: Palette | None, kept: Kept | None, job: Job) -> Picture | Exception:
-    """An error is returned, so that the other inputs still get done."""
-    place, source = job
+def _sum(counts: list[ColorCount], settings: PaletteSettings) -> ColorCount:
+    errors = {place: error for count in counts for place, error in count.errors.items()}
+    parts = [count.histogram for count in counts if count.histogram is not None]
+    if not parts:
+        return ColorCount(None, errors)
+    return ColorCount(histogram.add(parts, settings), errors)
+
+
+def _reduce_one(
+    settings: ImageSettings,
+    shared: Palette | None,
+    cache: ImageCache,
+    entry: NumberedInput,
+) -> Picture | Exception:
+    """Return an input's picture. An error is returned and not raised, so that the other inputs still get done."""
     try:
-        if options.in_place:
-            return in_place.shrink(source, options)
-        image = (kept and kept.pop(place, None)) or PreparedImage(source, options)
-        return pipeline.reduce(image, shared)
+        if settings.keep.in_place:
+            return shrink(entry.input, settings)
+        image = cache.take(entry.place) or PreparedImage(entry.input, settings)
+        return pipeline.reduce(image, settings, shared)
     except Exception as error:
         return error

@@ -4,7 +4,6 @@ import numpy as np
 
 from quantize.arrays import Float32s, Floats, Uint8s
 from quantize.image.frames import Packed
-from quantize.image.options import ImageOptions
 from quantize.kernels.image import palette
 
 ALPHA_WEIGHT = 0.7  # how far opaque is from transparent, where black to white is 1
@@ -93,10 +92,6 @@ def nearest_gaps(points: Floats | Float32s) -> Floats:
     return np.asarray((squares + np.diag(np.full(len(points), np.inf))).min(axis=1))
 
 
-def working_space(options: ImageOptions) -> ColorSpace:
-    return PERCEPTUAL if options.perceptual else OKLAB if options.space == "oklab" else SRGB
-
-
-def normalized_error(error: float, options: ImageOptions) -> float:
-    """A squared error in the working space, in units in which black to white is 100."""
-    return error * (100 / working_space(options).span) ** 2
+def normalized_error(error: float, space: ColorSpace) -> float:
+    """A squared error in a space, in units in which black to white is 100."""
+    return error * (100 / space.span) ** 2

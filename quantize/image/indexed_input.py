@@ -2,66 +2,78 @@
 
 import numpy as np
 
+from quantize.arrays import Uint8s
 from quantize.image.frames import IndexedFrame, distinct, pack, unpack
-from quantize.image.options import ImageOptions
 from quantize.image.palette.fit import Palette
 from quantize.image.palette.points import new_colors
 from quantize.image.prepared import PreparedImage
-from quantize.image.quantized import Quantized
+from quantize.image.quantized import Quantized, QuantizedStill
+from quantize.image.quantizer import Quantizer
+from quantize.image.settings import ImageSettings
 
 GLANCE_STRIDE = 16  # one row in so many is enough to show that most pictures have too many colors
 
 
-def keeps_colors(options: ImageOptions) -> bool:
-    """Whether the options let an indexed input have the colors that it has."""
-    return options.emit != "table" and not options.in_use(
-        "map", "lock", "init", "bits", "merge", "max_error", "shared", "background"
-    )
+def must_keep_pixels(settings: ImageSettings) -> bool:
+    """Return whether an indexed input that fits k is to come out with the very pixels that it has."""
+    if settings.keep.in_place:  # a second run must not lose more
+        return True
+    remap = settings.remap
+    # Beside a quality, `lossy` is only an upper bound.
+    asks_for_loss = remap.lossy > 0 and not remap.lossy_is_auto and settings.search.quality is None
+    return settings.may_keep_colors and not asks_for_loss
 
 
-def keeps_pixels(options: ImageOptions) -> bool:
-    loses = "lossy" in options.given and options.lossy and options.quality is None  # beside `quality` it is a limit
-    return options.in_place or (keeps_colors(options) and not loses)  # in place, a second run must not lose more
-
-
-def keep_indexed(image: PreparedImage, options: ImageOptions) -> Quantized | None:
-    """The image as it is indexed, or None if it is not, or if the options or the codec ask for a change."""
+def with_own_palette(image: PreparedImage, settings: ImageSettings) -> Quantized | None:
+    """Return the image with the palette that it came with, or None if it has none or the output cannot hold it."""
     colors = image.source.palette
-    if colors is None and options.in_place and not image.is_animation:
-        return _index_every_sample(image, options)
-    if colors is None or not keeps_pixels(options):
+    if colors is None:
+        if settings.keep.in_place and not image.is_animation:
+            return _with_entry_for_each_color(image, settings)
         return None
-    if image.has_frame_palettes(options):
-        kept = Quantized.by_remapping(image, None, options.without_given_lossy())
+
+    settings = settings.with_remap(lossy_is_auto=True)  # so that an exact palette loses nothing
+    if not image.needs_one_palette:
+        quantized = Quantizer(image, settings).quantize()
         # A frame's changes may have too many colors. Then only the file's own frames can keep the pixels.
-        return kept if not kept.mse or image.source.bare() is not None else None
-    colors = np.ascontiguousarray(colors[: options.k])  # slots beyond k may go, if no pixel uses them
+        if quantized.is_exact or image.source.bare() is not None:
+            return quantized
+        return None
+
+    colors = np.ascontiguousarray(colors[: settings.palette.k])  # entries beyond k may go, if no pixel uses them
     if not image.codec.partial_alpha and not np.isin(colors[:, 3], (0, 255)).all():
         return None
-    palette, stored = Palette(colors, len(colors), exact=True), image.first.source.indices
-    if stored is not None:
-        frame = IndexedFrame(np.ascontiguousarray(stored), colors)
-        return Quantized.of_still(image, frame, palette) if stored.max() < len(colors) else None
-    # An animation's frames are composed as colors, so its pixels take the first entry that has theirs.
-    histogram = image.histogram()
-    if (
-        histogram.level
-        or len(new_colors(histogram.keys, pack(colors)))
-        or (histogram.n_transparent and colors[:, 3].all())
-    ):
+    palette = Palette(colors, n_supplied=len(colors), exact=True)
+    indices = image.first.source.indices
+    if indices is not None:
+        if indices.max() >= len(colors):
+            return None
+        return QuantizedStill(image, IndexedFrame(np.ascontiguousarray(indices), colors), palette)
+    # An animation's frames are composed as colors, so each pixel takes the first entry that has its color.
+    if not _holds_every_color(colors, image):
         return None
-    return Quantized.by_remapping(image, palette, options.without_given_lossy())
+    return Quantizer(image, settings, fixed=palette).quantize()
 
 
-def _index_every_sample(image: PreparedImage, options: ImageOptions) -> Quantized | None:
-    """A still with an entry for each of its colors, those of transparent pixels too; or None if they are over k."""
+def _holds_every_color(colors: Uint8s, image: PreparedImage) -> bool:
+    histogram = image.histogram()
+    if histogram.level:  # it has had to merge colors, so there are far too many
+        return False
+    if histogram.n_transparent and colors[:, 3].all():
+        return False
+    return len(new_colors(histogram.keys, pack(colors))) == 0
+
+
+def _with_entry_for_each_color(image: PreparedImage, settings: ImageSettings) -> Quantized | None:
+    """Return a still with an entry for each color, even those of transparent pixels, or None if they are over k."""
     pixels = image.first.pixels
-    if len(distinct(pixels[::GLANCE_STRIDE].ravel())) > options.k:
+    k = settings.palette.k
+    if len(distinct(pixels[::GLANCE_STRIDE].ravel())) > k:
         return None
     colors = distinct(pixels.ravel())
-    if options.lock is not None:
-        colors = distinct(np.append(colors, pack(options.lock)))
-    if len(colors) > options.k:
+    if settings.palette.lock is not None:
+        colors = distinct(np.append(colors, pack(settings.palette.lock)))
+    if len(colors) > k:
         return None
     frame = IndexedFrame(colors.searchsorted(pixels).astype(np.uint8), unpack(colors))
-    return Quantized.of_still(image, frame, Palette(frame.palette, exact=True))
+    return QuantizedStill(image, frame, Palette(frame.palette, exact=True))

@@ -1,175 +1,161 @@
-"""The one path from a prepared image to its result: palette, indices, bytes."""
+"""The sequence that every image goes through.
 
-from typing import NamedTuple
+    read -> edit -> palette -> remap -> encode -> keep the input or not
 
-from quantize.cluster.smallest_k import smallest_k
-from quantize.compare import Record, run_methods
+`PreparedImage` reads and edits. A `Quantizer` makes the palette and remaps, once or under a search. The codec encodes,
+and `keep` weighs the result against the input.
+"""
+
+from quantize.cluster.params import Method
+from quantize.compare import Comparison, Record, run_methods
 from quantize.errors import QuantizeError
-from quantize.image.codecs import Encoded
-from quantize.image.indexed_input import keep_indexed, keeps_colors, keeps_pixels
-from quantize.image.options import ImageOptions
-from quantize.image.palette.fit import Palette, PaletteFitter, supplied_palette
-from quantize.image.picture import NO_GAIN, Picture
+from quantize.image import keep
+from quantize.image.indexed_input import must_keep_pixels, with_own_palette
+from quantize.image.keep import Candidate
+from quantize.image.palette.fit import Palette
+from quantize.image.picture import Picture
 from quantize.image.prepared import PreparedImage
-from quantize.image.quantized import Quantized
+from quantize.image.quantized import PERFECT_SCORE
+from quantize.image.quantizer import Quantizer
+from quantize.image.settings import ImageSettings
 from quantize.text import floor_score, shrinkage
 lazy from quantize.image.plot import draw
-lazy from quantize.image.quality import reach_quality
-lazy from quantize.image.sizing import fit_size
-
-LITTLE_GAIN = 0.9  # a lossy GIF above this share of its source's bytes may be no smaller than a lossless one
-
-
-class Attempt(NamedTuple):
-    quantized: Quantized
-    encoded: Encoded | None  # None where no one needs the image's bytes
-    score: float | None = None  # SSIMULACRA2, where `quality` asks for it
-    unfit: str | None = None  # why the input is to be passed through, whatever the size
+lazy from quantize.image.search.error import ErrorSearch
+lazy from quantize.image.search.quality import QualitySearch
+lazy from quantize.image.search.size import SizeSearch
 
 
-def quantize(image: PreparedImage, options: ImageOptions, shared: Palette | None = None) -> Attempt:
-    """The image's frames as indices, into the `shared` palette if there is one. Only `max_size` encodes them."""
-    kept = keep_indexed(image, options)
-    if options.quality is not None:
-        return _within_quality(image, options, shared) if kept is None else Attempt(kept, None, 100.0)
-    if options.max_size is not None:
-        if kept is not None and len((encoded := kept.encode(image)).data) <= options.max_size:
-            return Attempt(kept, encoded)
-        return Attempt(*fit_size(image, options, shared))
-    if kept is not None:
-        return Attempt(kept, None)
-    if shared is not None:
-        return Attempt(Quantized.by_remapping(image, shared, options), None)
-    if image.has_frame_palettes(options):
-        return Attempt(Quantized.by_remapping(image, None, options), None)
-    if options.map is not None:
-        palette = supplied_palette(image.histogram() if options.lossy else None, image.has_transparency(), options)
-        return Attempt(Quantized.by_remapping(image, palette, options), None)
-    fitter = PaletteFitter(image.histogram(), options)
-    quantized = Quantized.by_remapping(image, fitter.fit(), options)
-    return Attempt(quantized if options.max_error is None else _within_error(image, options, fitter, quantized), None)
+def reduce(image: PreparedImage, settings: ImageSettings, shared: Palette | None = None) -> Picture:
+    """Return all that one image gives: the output's bytes, its figures and any plot. Nothing is written."""
+    if settings.methods.are_compared:
+        image.histogram()  # every method uses it, so none is charged for its time
 
+    def attempt(method: Method) -> Candidate:
+        return _quantize_and_encode(image, settings.with_method(method), shared)
 
-def _within_quality(image: PreparedImage, options: ImageOptions, shared: Palette | None) -> Attempt:
-    assert options.quality is not None
-    quantized, score = reach_quality(image, options, shared)
-    if score >= options.quality:
-        return Attempt(quantized, None, score)
-    reason = f"the best score that was reached is {floor_score(score)}"
-    if not (options.skip_if_larger and _can_pass(image)):
-        raise QuantizeError(f"cannot have a quality of {options.quality:g}; {reason}")
-    return Attempt(quantized, None, score, reason)
+    def measure(result: Candidate) -> Record:
+        return _figures(result, image, settings)
 
-
-def _can_pass(image: PreparedImage) -> bool:
-    """Whether the input is a picture's file, which could stand for the output."""
-    return image.source.input.format is not None and not image.source.is_footage
-
-
-def _no_worse_than_source(image: PreparedImage, options: ImageOptions, result: Attempt) -> Attempt:
-    """A GIF's own frames in place of the result, if they are smaller, or the result failed to keep their pixels."""
-    assert result.encoded is not None
-    if image.source.metadata.source_format != image.output.name or not keeps_colors(options):
-        return result
-    palette = image.source.palette
-    within_k = "k" not in options.given or (
-        palette is not None and len(palette) <= options.k and image.source.one_palette
-    )
-    if not within_k or options.save_table or (bare := image.source.bare()) is None:
-        return result
-    if result.quantized.mse and not keeps_pixels(options) and len(result.encoded.data) > LITTLE_GAIN * len(bare):
-        kept = keep_indexed(image, options.without_given_lossy())
-        if kept and not kept.mse and len((encoded := kept.encode(image)).data) <= len(result.encoded.data):
-            result = Attempt(kept, encoded)
-    assert result.encoded is not None
-    lost = result.quantized.mse and keeps_pixels(options) and len(bare) <= (options.max_size or len(bare))
-    if len(bare) > len(result.encoded.data) and not lost:
-        return result
-    return Attempt(result.quantized.as_source(image), Encoded(bare), None if result.score is None else 100.0)
-
-
-def _within_error(image: PreparedImage, options: ImageOptions, fitter: PaletteFitter, first: Quantized) -> Quantized:
-    """Add colors until the written pixels meet `max_error`. The fit met it, but dithering and loss add error."""
-    assert options.max_error is not None
-    least = len(first.palette.colors)
-
-    def attempt(k: int) -> tuple[Quantized, float]:
-        quantized = first if k == least else Quantized.by_remapping(image, fitter.fit_k(k), options)
-        return quantized, quantized.rms_error(image, options)
-
-    return smallest_k(attempt, least, fitter.max_k, options.max_error)
-
-
-def reduce(image: PreparedImage, shared: Palette | None) -> Picture:
-    """Everything that one image gives."""
-    options = image.options
-    if options.compare:
-        image.histogram()  # every method uses it, so none is charged for it
-
-    def attempt(options: ImageOptions) -> Attempt:
-        result = quantize(image, options, shared)
-        if result.encoded is None and ((options.emit == "image" and not result.unfit) or options.compare):
-            result = result._replace(encoded=result.quantized.encode(image))
-        if result.encoded is None or options.emit != "image" or options.compare:
-            return result
-        return _no_worse_than_source(image, options, result)
-
-    def measure(result: Attempt) -> Record:
-        quantized, fit = result.quantized, result.quantized.palette.fit
-        usage = quantized.usage.listing() if options.emit == "table" else quantized.usage
-        k = max(len(usage.colors), quantized.animation.k if quantized.animation else 0)
-        record: Record = {"k": k, "mse": quantized.mse, "psnr": quantized.psnr}
-        losses = [] if quantized.mse else image.losses(quantized.frame)
-        record["lossless"] = not quantized.mse and not losses
-        record |= {"losses": losses} if losses else {}
-        if options.full_report:
-            record |= {"rms": quantized.rms_error(image, options), "space": options.space}
-        record |= {"bytes": len(result.encoded.data)} if result.encoded else {}
-        record |= {} if result.score is None else {"ssimulacra2": result.score}
-        return record | ({"passes": fit.passes, "stop": fit.stop} if fit else {})
-
-    results, records, notices = run_methods(image.input.name, options, attempt, measure)
-    quantized, encoded, _, unfit = results[options.method]
-    notices = [*image.notices(), *notices, *quantized.palette.notices, *(encoded.notices if encoded else ())]
-    device = None if options.device is None else options.written_colors(quantized.usage.colors)
-    usage = quantized.usage._replace(device=device)
-    picture = Picture(
-        b"" if unfit else _output_bytes(quantized._replace(usage=usage), encoded, image.output.name, options),
-        image.output.name,
-        image.as_written(quantized.frame),
-        quantized.animation.n_frames if quantized.animation else 1,
-        usage,
-        records,
-        notices,
-        image.source.metadata,
-        options,
-    )
-    if options.plot:
-        by_method = {method if options.map is None else "map": result.quantized for method, result in results.items()}
-        picture.plot = draw(options.plot, image.input.name, image.first.source.pixels, by_method)
-    if options.emit == "image":
-        _compare_with_input(picture, image, options, unfit)
+    comparison = run_methods(image.input.name, settings.methods, attempt, measure)
+    picture = _picture(comparison, image, settings)
+    if settings.output.emit == "image" and keep.can_pass_through(image):
+        _weigh_against_input(picture, comparison.chosen.shortfall, image, settings)
     return picture
 
 
-def _output_bytes(quantized: Quantized, encoded: Encoded | None, format: str, options: ImageOptions) -> bytes:
-    if options.emit == "labels":
-        return quantized.animation.labels if quantized.animation else quantized.frame.indices.tobytes()
-    if options.emit == "table":
-        return quantized.usage.listing().to_bytes(format)
-    assert encoded is not None
-    return encoded.data
+def quantize(image: PreparedImage, settings: ImageSettings, shared: Palette | None = None) -> Candidate:
+    """Return an image as indices, into the `shared` palette if there is one. The result is not yet encoded."""
+    settings = settings.for_picture(*image.source.size)
+    quality = settings.search.quality
+    max_size = settings.search.max_size
+    max_error = settings.palette.params.max_error
+
+    as_it_came = with_own_palette(image, settings) if must_keep_pixels(settings) else None
+    if as_it_came is not None and (max_size is None or len(as_it_came.encode().data) <= max_size):
+        return Candidate(as_it_came, score=None if quality is None else PERFECT_SCORE)
+
+    quantizer = Quantizer(image, settings, fixed=shared)
+    if quality is not None:
+        return _reach_quality(quantizer, quality)
+    if max_size is not None:
+        return Candidate(SizeSearch(quantizer, max_size).run())
+    if max_error is not None and quantizer.fits_palette:
+        return Candidate(ErrorSearch(quantizer, max_error).run())
+    return Candidate(quantizer.quantize())
 
 
-def _compare_with_input(picture: Picture, image: PreparedImage, options: ImageOptions, unfit: str | None) -> None:
-    """Pass the input through if the result is `unfit`, or is no smaller under `skip_if_larger`. Else note growth."""
+def _reach_quality(quantizer: Quantizer, quality: float) -> Candidate:
+    """Return the smallest result with this score. One that falls short is returned only if the input can be kept."""
+    search = QualitySearch(quantizer, quality)
+    best = search.run()
+    score = PERFECT_SCORE - search.best_cost
+    if search.has_passed:
+        return Candidate(best, score=score)
+    shortfall = f"the best score that was reached is {floor_score(score)}"
+    if quantizer.settings.keep.skip_if_larger and keep.can_pass_through(quantizer.image):
+        return Candidate(best, score=score, shortfall=shortfall)
+    raise QuantizeError(f"cannot have a quality of {quality:g}; {shortfall}")
+
+
+def _quantize_and_encode(image: PreparedImage, settings: ImageSettings, shared: Palette | None) -> Candidate:
+    result = quantize(image, settings, shared)
+    if settings.methods.are_compared:  # each method shows its own file, even where the input's would be better
+        return result._replace(encoded=result.quantized.encode())
+    if settings.output.emit != "image" or result.shortfall:
+        return result
+    result = result._replace(encoded=result.quantized.encode())
+    return keep.keep_frames_unless_beaten(result, image, settings.for_picture(*image.source.size))
+
+
+def _figures(result: Candidate, image: PreparedImage, settings: ImageSettings) -> Record:
+    """Return a result's part of its report record."""
+    quantized = result.quantized
+    usage = quantized.usage.listing() if settings.output.emit == "table" else quantized.usage
+    losses = image.losses(quantized.frame) if quantized.is_exact else []
+    record: Record = {
+        "k": max(len(usage.colors), quantized.most_frame_colors),
+        "mse": quantized.mse,
+        "psnr": quantized.psnr,
+        "lossless": quantized.is_exact and not losses,
+    }
+    if losses:
+        record["losses"] = losses
+    if settings.reports_rms:
+        record["rms"] = quantized.rms_error(settings.palette.space)
+        record["space"] = settings.space_name
+    if result.encoded.data:
+        record["bytes"] = len(result.encoded.data)
+    if result.score is not None:
+        record["ssimulacra2"] = result.score
+    if quantized.palette.fit is not None:
+        record["passes"] = quantized.palette.fit.passes
+        record["stop"] = quantized.palette.fit.stop
+    return record
+
+
+def _picture(comparison: Comparison[Candidate], image: PreparedImage, settings: ImageSettings) -> Picture:
+    result = comparison.chosen
+    quantized = result.quantized
+    usage = quantized.usage
+    if settings.remap.device is not None:
+        usage = usage._replace(device=settings.remap.device.written_colors(usage.colors))
+
+    match settings.output.emit:
+        case "labels":
+            data = quantized.labels()
+        case "table":
+            data = usage.listing().to_bytes(image.output.name)
+        case _:
+            data = result.encoded.data
+
+    plot = None
+    if settings.output.plot_format:
+        by_method = {label: candidate.quantized for label, candidate in comparison.results.items()}
+        plot = draw(settings.output.plot_format, image.input.name, image.first.source.pixels, by_method)
+
+    return Picture(
+        data=data,
+        format=image.output.name,
+        frame=image.as_written(quantized.frame),
+        n_frames=quantized.n_frames,
+        usage=usage,
+        report=comparison.records,
+        notices=[*image.notices(), *comparison.notices, *quantized.palette.notices, *result.encoded.notices],
+        metadata=image.source.metadata,
+        settings=settings,
+        plot=plot,
+    )
+
+
+def _weigh_against_input(
+    picture: Picture, shortfall: str | None, image: PreparedImage, settings: ImageSettings
+) -> None:
+    """Pass the input's file through where that is allowed and better. Otherwise note it if the output grew."""
     source = image.source.input
-    if source.format is None or not _can_pass(image):  # there is no size to beat
-        return
+    assert source.format is not None
     picture.input_size = source.size()
-    if unfit or (options.skip_if_larger and len(picture.data) >= picture.input_size):
-        with source.open() as file:
-            picture.pass_through(file.read(), source.format.name, unfit or NO_GAIN)
+    if settings.keep.skip_if_larger:
+        keep.keep_file_unless_beaten(picture, source.read(), source.format.name, shortfall)
     elif len(picture.data) > picture.input_size and image.codec.costs:
         growth = shrinkage(picture.input_size, len(picture.data))
         picture.notices.append(f"the output is larger than the input, {growth}; --skip-if-larger keeps the input")

@@ -18,10 +18,10 @@ CROP, CROPS_PER_SIDE = 96, 12  # the zoomed crop's side in pixels, and how many 
 SWATCHES_PER_ROW = 32
 
 
-def draw(path: str, name: str, original: Uint8s, results: dict[str, Quantized]) -> bytes:
+def draw(format: str, name: str, original: Uint8s, results: dict[str, Quantized]) -> bytes:
     """The (height, width, 4) original and each method's result, over a zoomed crop and the palette."""
     with STYLE:
-        return figure_bytes(_figure(name, original, results), path)
+        return figure_bytes(_figure(name, original, results), format)
 
 
 def _figure(name: str, original: Uint8s, results: dict[str, Quantized]) -> Figure:

@@ -1,174 +1,188 @@
-"""An image made ready for any number of fits and remaps."""
+"""An image that has been read and edited, and is ready for any number of fits and remaps."""
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import batched
 
 import numpy as np
-from PIL import Image
 
 from quantize import parallel
 from quantize.errors import QuantizeError
 from quantize.formats import UNCOMPRESSED_FORMATS
 from quantize.image.codecs import Codec, Encoded, Hints, codec_for
-from quantize.image.frames import OPAQUE, VISIBLE, Frame, IndexedFrame, Packed, distinct, pack, without_hidden_color
-from quantize.image.options import ImageOptions
+from quantize.image.edit import EditSettings, PreparedFrame
+from quantize.image.frames import VISIBLE, IndexedFrame, pack
 from quantize.image.palette import histogram
 from quantize.image.palette.histogram import Histogram
 from quantize.image.read import SourceImage
 from quantize.image.read.base import HIDDEN_COLORS
-from quantize.image.read.sampling import Sampling
-from quantize.image.texture import Texture
+from quantize.image.settings import ImageSettings
 from quantize.inputs import Input
-lazy from quantize.image.palette.edges import without_soft_edges
+lazy from quantize.image.measure import ssimulacra2
 
-MAX_BATCH_FRAMES, BATCH_PIXELS = 16, 1 << 21  # that are counted side by side
-
-
-class PreparedFrame:
-    def __init__(self, source: Frame, binary_alpha: bool) -> None:
-        self.source = source
-        self.pixels: Packed = pack(source.pixels)  # (height, width), as they are to be remapped
-        self.alpha_rounded = binary_alpha and _has_translucency(source)
-        if self.alpha_rounded:
-            self.pixels = np.where(self.pixels >> 31, self.pixels | OPAQUE, 0)
-
-    @cached_property
-    def texture(self) -> Texture:
-        return Texture.of(self.pixels)
-
-    def harden_edges(self, k: int) -> None:
-        """Give soft edges the colors of their sides, in a drawing or a cutout with more than k colors."""
-        if self.texture.graphic or self.pixels.min() < OPAQUE:
-            colors = distinct(without_hidden_color(self.pixels).ravel())
-            if np.count_nonzero(colors) > k:
-                self.pixels = without_soft_edges(self.pixels, self.texture)
-                del self.texture  # it is measured again, on the new pixels
+# Frames are counted side by side in batches, which these limits keep small in memory.
+MAX_BATCH_FRAMES = 16
+MAX_BATCH_PIXELS = 1 << 21
 
 
 class PreparedImage:
-    """A source's frames as its codec can hold them, with what has been measured of them."""
+    """An input's frames as the output's codec can hold them, with what has been measured of them.
 
-    def __init__(self, source: Input, options: ImageOptions, still: bool = False) -> None:
-        """`still` takes one frame alone."""
+    A still is one frame. A long animation is not kept in memory, but decoded again each time that `frames` is called.
+    """
+
+    def __init__(self, source: Input, settings: ImageSettings, *, one_frame: bool = False) -> None:
+        """Open an input. With `one_frame`, an animation gives only its first frame, or a Pillow image's current one."""
         self.input = source
-        self.output = options.output_format(
-            source.format.name if source.format else str(getattr(source.value, "format", "")).lower()
-        )
+        self._settings = settings
+        self.output = settings.output.format_for(_format_name(source))
         # Labels and tables describe the pixels that a PNG would have.
-        self.codec: Codec = codec_for(self.output.name if options.emit == "image" else "png")
-        to_srgb = options.needs_srgb or not self.codec.color_spaces
-        self.source = SourceImage(source, to_srgb, options.max_pixels, still, Sampling(options.fps, options.width))
-        self.options = options.for_frames_of(self.source.size[0] * self.source.size[1])
+        self.codec: Codec = codec_for(self.output.name if settings.output.emit == "image" else "png")
+        self.source = SourceImage(
+            source,
+            to_srgb=settings.needs_srgb or not self.codec.color_spaces,
+            max_pixels=settings.read.max_pixels,
+            still=one_frame,
+            sampling=settings.read.sampling,
+        )
         self.is_animation = self.source.metadata.plays is not None
-        # A file that is only made smaller keeps its number of frames, which its users may count on.
-        self.joins_frames = not (options.in_place or self.source.metadata.source_format == self.output.name == "png")
         if self.is_animation and not self.codec.animation:
             raise QuantizeError(f"is an animation, which {self.codec.name} cannot hold")
-        binary_palette = options.map is not None and bool(np.isin(options.map[:, 3], (0, 255)).all())
-        self._binary_alpha = binary_palette or not self.codec.partial_alpha or options.has_one_bit_alpha
-        # A BMP has no transparency, and a device has no code for it unless its palette says so.
-        has_clear = any(not colors[:, 3].all() for colors in (options.map, options.lock) if colors is not None)
-        is_codes = options.emit == "labels" or self.output.name in UNCOMPRESSED_FORMATS
-        self._refuses_transparency = not has_clear and (
-            not self.codec.transparency or (is_codes and options.map is not None)
-        )
-        self._alpha_rounded = self._was_flattened = False
-        self._kept = list(self._prepare()) if self.source.cached else None
-        self.shimmers = False  # it has turned out to clear pixels and paint them again, which takes one palette
-        self._first: PreparedFrame | None = None
+
+        # A file that is only made smaller keeps its number of frames, which its users may count on.
+        stays_png = self.source.metadata.source_format == self.output.name == "png"
+        self.joins_frames = not (settings.keep.in_place or stays_png)
+        # Painting sets this too, if it finds pixels that are cleared and must be painted again alike.
+        self.needs_one_palette = settings.needs_one_palette or not (self.is_animation and self.codec.frame_palettes)
+
+        self._edits = self._choose_edits()
+        self._allows_transparency = self._can_write_transparency()
+        self._alpha_was_rounded = False
+        self._was_flattened = False
         self._histogram: Histogram | None = None
+        self._kept_frames = list(self._edited_frames()) if self.source.cached else None
 
     def frames(self) -> Iterator[PreparedFrame]:
-        return self._prepare() if self._kept is None else iter(self._kept)
+        if self._kept_frames is None:
+            return self._edited_frames()
+        return iter(self._kept_frames)
 
-    @property
+    @cached_property
     def first(self) -> PreparedFrame:
-        if self._first is None:
-            self._first = next(self.frames())
-        return self._first
+        return next(self.frames())
 
-    def has_frame_palettes(self, options: ImageOptions) -> bool:
-        return self.is_animation and self.codec.frame_palettes and not options.fixes_palette and not self.shimmers
-
-    def as_written(self, frame: IndexedFrame) -> IndexedFrame:
-        """A frame with a device's colors in place of its inks."""
-        return frame._replace(palette=self.options.written_colors(frame.palette))
-
-    def encode(self, frames: Iterable[IndexedFrame]) -> Encoded:
-        options = self.options
-        thorough = options.quality is not None or options.in_place
-        graphic = self.codec.costs is not None and self.first.texture.graphic
-        hints = Hints(options.effort, graphic, thorough, self.source.n_pixels)
-        return self.codec.encode(map(self.as_written, frames), self.source.metadata, hints)
-
-    def _prepare(self) -> Iterator[PreparedFrame]:
-        options = self.options
-        for frame in self.source.frames():
-            prepared = PreparedFrame(_flattened(frame, options.background), self._binary_alpha)
-            if self._refuses_transparency and prepared.pixels.min() < VISIBLE:
-                lacking = (
-                    "the palette has no entry for" if self.codec.transparency else f"{self.codec.name} cannot hold"
-                )
-                raise QuantizeError(f"has transparent pixels, which {lacking}; give them a color with --background")
-            if options.emit == "table" and not options.in_use("map", "init", "merge", "max_error", "compare"):
-                prepared.harden_edges(options.k)
-            self._alpha_rounded |= prepared.alpha_rounded
-            self._was_flattened |= prepared.source is not frame
-            yield prepared
+    @cached_property
+    def reference(self) -> ssimulacra2.Reference:
+        """The first frame, made ready for scoring results against it."""
+        return ssimulacra2.Reference(pack(self.first.source.pixels))
 
     def histogram(self) -> Histogram:
+        """Return the weighted colors of all the frames, which are counted only once."""
         if self._histogram is None:
-            total: list[Histogram] = []
-            size = max(1, min(MAX_BATCH_FRAMES, BATCH_PIXELS * self.source.n_frames // self.source.n_pixels))
-            for batch in batched(self.frames(), size):
-                frames = parallel.run(lambda frame: (frame.pixels, frame.texture), batch)
-                parts = histogram.count(frames, self.source.n_frames, self.options, sharded=not self.is_animation)
-                total = [histogram.add(total + parts, self.options)]
-            self._histogram = total[0]._replace(animated=self.is_animation)
+            self._histogram = self._count_colors()
         return self._histogram
 
     def has_transparency(self) -> bool:
         return any(frame.pixels.min() < VISIBLE for frame in self.frames())
 
-    def losses(self, written: IndexedFrame) -> list[str]:
-        """How a result with no measured error still differs from the input's samples. `written` is its first frame.
+    def as_written(self, frame: IndexedFrame) -> IndexedFrame:
+        """Return a frame with the colors that its file will have. Those differ only for a device."""
+        device = self._settings.remap.device
+        if device is None:
+            return frame
+        return frame._replace(palette=device.written_colors(frame.palette))
 
-        Each completes "no loss beyond".
+    def encode(self, frames: Iterable[IndexedFrame]) -> Encoded:
+        """Return the output file for these frames, with the input's metadata."""
+        settings = self._settings
+        hints = Hints(
+            effort=settings.remap.effort,
+            graphic=self.codec.costs is not None and self.first.texture.graphic,
+            thorough=settings.search.quality is not None or settings.keep.in_place,
+            n_pixels=self.source.n_pixels,
+        )
+        return self.codec.encode(map(self.as_written, frames), self.source.metadata, hints)
+
+    def losses(self, written: IndexedFrame) -> list[str]:
+        """Return the ways in which a result with no measured error still differs from the input's samples.
+
+        `written` is the result's first frame. Each way is a phrase that completes "no loss beyond".
         """
         losses = set(self.source.losses)
         if self._was_flattened:
             losses.add("the background")
-        if self.options.device is not None:
+        if self._settings.remap.device is not None:
             losses.add("the device's colors")
         if self._drops_hidden_colors(written):
             losses.add(HIDDEN_COLORS)
         return sorted(losses)
 
-    def _drops_hidden_colors(self, written: IndexedFrame) -> bool:
-        if self.source.metadata.source_format == "gif":  # which has none
-            return False
-        if self.output.name == "png" and not self.is_animation:
-            return not np.array_equal(pack(written.palette).take(written.indices), self.first.pixels)
-        sources = (pack(frame.source.pixels) for frame in self.frames())
-        return any(pixels[pixels < VISIBLE].any() for pixels in sources)
-
     def notices(self) -> list[str]:
-        """What reading changed or left out, once the frames have been read."""
-        if not self._alpha_rounded or self.options.has_one_bit_alpha:
+        """Return what reading and editing changed or left out. It is complete once the frames have been read."""
+        if not self._alpha_was_rounded or self._asks_for_one_bit_alpha():
             return self.source.notices
         cause = "the palette" if self.codec.partial_alpha else self.codec.name
         return [*self.source.notices, f"{cause} has no partial alpha, so alpha became all or nothing"]
 
+    def _choose_edits(self) -> EditSettings:
+        palette = self._settings.palette
+        map_is_binary = palette.map is not None and bool(np.isin(palette.map[:, 3], (0, 255)).all())
+        # A table should name only colors that one can point to, and not the blends along their edges.
+        is_free_fit = palette.map is None and not palette.is_plain_fit and palette.params.max_error is None
+        hardens_edges = palette.for_table and is_free_fit and not self._settings.methods.are_compared
+        return EditSettings(
+            background=self._settings.read.background,
+            binary_alpha=map_is_binary or not self.codec.partial_alpha or self._asks_for_one_bit_alpha(),
+            hard_edges_above=palette.k if hardens_edges else None,
+        )
 
-def _flattened(frame: Frame, background: tuple[int, int, int] | None) -> Frame:
-    if background is None or pack(frame.pixels).min() >= OPAQUE:
-        return frame
-    picture = Image.fromarray(frame.pixels)
-    return Frame(
-        np.asarray(Image.alpha_composite(Image.new("RGBA", picture.size, background), picture)), frame.duration
-    )
+    def _asks_for_one_bit_alpha(self) -> bool:
+        bits = self._settings.palette.bits or ""
+        return bits[3:] == "1"
+
+    def _can_write_transparency(self) -> bool:
+        palette = self._settings.palette
+        supplied = [colors for colors in (palette.map, palette.lock) if colors is not None]
+        if any((colors[:, 3] == 0).any() for colors in supplied):
+            return True
+        # Whatever reads bare indices knows only the user's palette, so no transparent entry can be added to it.
+        writes_bare_indices = self.output.emit == "labels" or self.output.name in UNCOMPRESSED_FORMATS
+        return self.codec.transparency and not (writes_bare_indices and palette.map is not None)
+
+    def _edited_frames(self) -> Iterator[PreparedFrame]:
+        for frame in self.source.frames():
+            edited = PreparedFrame(frame, self._edits)
+            if not self._allows_transparency and edited.pixels.min() < VISIBLE:
+                lack = "the palette has no entry for" if self.codec.transparency else f"{self.codec.name} cannot hold"
+                raise QuantizeError(f"has transparent pixels, which {lack}; give them a color with --background")
+            self._alpha_was_rounded |= edited.alpha_was_rounded
+            self._was_flattened |= edited.was_flattened
+            yield edited
+
+    def _count_colors(self) -> Histogram:
+        settings = self._settings.palette
+        width, height = self.source.size
+        batch_size = max(1, min(MAX_BATCH_FRAMES, MAX_BATCH_PIXELS // (width * height)))
+        total: list[Histogram] = []  # empty at first, and then the one sum
+        for batch in batched(self.frames(), batch_size):
+            frames = parallel.run(lambda frame: (frame.pixels, frame.texture), batch)
+            parts = histogram.count(frames, self.source.n_frames, settings, sharded=not self.is_animation)
+            total = [histogram.add(total + parts, settings)]
+        return total[0]._replace(animated=self.is_animation)
+
+    def _drops_hidden_colors(self, written: IndexedFrame) -> bool:
+        """Return whether the result loses colors that the input has under its fully transparent pixels."""
+        if self.source.metadata.source_format == "gif":  # a GIF has none
+            return False
+        if self.output.name == "png" and not self.is_animation:  # only this can keep them, as entries of their own
+            written_pixels = pack(written.palette).take(written.indices)
+            return not np.array_equal(written_pixels, self.first.pixels)
+        sources = (pack(frame.source.pixels) for frame in self.frames())
+        return any(pixels[pixels < VISIBLE].any() for pixels in sources)
 
 
-def _has_translucency(frame: Frame) -> bool:
-    return bool(pack(frame.pixels).min() < OPAQUE and (frame.pixels[..., 3] - np.uint8(1) < 254).any())
+def _format_name(source: Input) -> str:
+    """Return the name of an input's format. A Pillow image knows that of the file that it came from."""
+    if source.format is not None:
+        return source.format.name
+    return str(getattr(source.value, "format", "")).lower()

@@ -1,72 +1,50 @@
-"""An image as indices, with their error: what a palette and a remap give."""
+"""An image as indices into a palette. Stills and animations answer the same questions about it."""
 
+import copy
 import math
-from typing import TYPE_CHECKING, NamedTuple
+from abc import ABC, abstractmethod
+from typing import Self
 
 import numpy as np
 
 from quantize.image.codecs import Encoded
-from quantize.image.color import working_space
-from quantize.image.measure.fidelity import errors_by_entry, squared_error
+from quantize.image.color import ColorSpace
 from quantize.image.frames import IndexedFrame, pack
-from quantize.image.options import ImageOptions
+from quantize.image.measure import fidelity
 from quantize.image.palette.fit import Palette
 from quantize.image.palette.usage import PaletteUsage
 from quantize.image.prepared import PreparedImage
-from quantize.image.remap import parse, remapper_for
 from quantize.image.remap.lookup import renumber
-lazy from quantize.image.animation import animate
+lazy from quantize.image.animation import Animation
 
-if TYPE_CHECKING:  # a NamedTuple would load a lazy import at once, to read its fields' types
-    from quantize.image.animation import Animation
+PERFECT_SCORE = 100.0  # SSIMULACRA2 of a picture that did not change
+PEAK_SQUARED_ERROR = 3 * 255**2  # between black and white, summed over red, green and blue
 
 
-class Quantized(NamedTuple):
+class Quantized(ABC):
+    """The result of remapping an image."""
+
     frame: IndexedFrame  # the only one, or the first
     usage: PaletteUsage
     palette: Palette  # as it was fitted, with any entry that then went unused
-    animation: Animation | None = None
+    n_frames = 1
+    most_frame_colors = 0  # the size of the largest palette that a frame has to itself
 
-    @staticmethod
-    def by_remapping(
-        image: PreparedImage, palette: Palette | None, options: ImageOptions, parser: parse.Parser | None = None
-    ) -> Quantized:
-        """Remap an image. A still's fitted entries that no pixel took are dropped, unless others share the palette.
+    @abstractmethod
+    def encode(self) -> Encoded:
+        """Return the output file."""
 
-        With no `palette`, an animation's frames get their own. `parser` is this palette's, if one has been made.
-        """
-        if palette is None or image.is_animation:
-            return Quantized(*animate(image, palette, options))
-        lossy = options.lossy_for(palette.exact)
-        if "lossy" not in options.given and not image.codec.lzw:  # a run of one vivid entry shows as a streak
-            lossy *= 1 - palette.mixing
-        if lossy and parse.suits(image, palette, options):
-            indices, palette = (parser or parse.Parser(image, palette, options)).parse(lossy)
-            frame = IndexedFrame(indices, palette.colors)
-        else:
-            remapper = remapper_for(palette, options, image.codec, lossy)
-            frame = remapper.remap(image.first.pixels, image.first.texture if remapper.needs_texture else None)
-        result = Quantized.of_still(image, frame, palette)
-        return result if options.shared else result._without_unused_entries()
+    @abstractmethod
+    def labels(self) -> bytes:
+        """Return one index byte for each pixel of each source frame."""
 
-    @staticmethod
-    def of_still(image: PreparedImage, frame: IndexedFrame, palette: Palette) -> Quantized:
-        source = pack(image.first.source.pixels).ravel()
-        counts, errors = errors_by_entry(source, frame.indices.ravel(), palette=pack(frame.palette))[
-            : len(frame.palette)
-        ].T
-        return Quantized(frame, PaletteUsage(palette.colors, palette.n_supplied, counts, errors), palette)
+    @abstractmethod
+    def _squared_error(self, space: ColorSpace) -> float:
+        """Return the squared distance from the source in the working space, summed over all pixels."""
 
-    def _without_unused_entries(self) -> Quantized:
-        usage = self.usage
-        kept = (usage.counts > 0) | (np.arange(len(usage.counts)) < usage.n_supplied)
-        if kept.all():
-            return self
-        colors, table = usage.colors[kept], np.asarray(np.cumsum(kept) - kept, np.uint8)
-        frame = self.frame._replace(indices=renumber(self.frame.indices, table), palette=colors)
-        return Quantized(
-            frame, PaletteUsage(colors, usage.n_supplied, usage.counts[kept], usage.errors[kept]), self.palette
-        )
+    @abstractmethod
+    def _score(self) -> float:
+        """Return the SSIMULACRA2 score of a result that differs from its source."""
 
     @property
     def mse(self) -> float:
@@ -74,27 +52,95 @@ class Quantized(NamedTuple):
         return float(self.usage.errors.sum() / self.usage.counts.sum())
 
     @property
+    def is_exact(self) -> bool:
+        """Whether every pixel shows the color that it had."""
+        return not self.mse
+
+    @property
     def psnr(self) -> float | None:
-        """In decibels; None if no pixel changed."""
-        return 10 * math.log10(3 * 255**2 / self.mse) if self.mse else None
+        """The peak signal-to-noise ratio in decibels, or None if no pixel changed."""
+        if self.is_exact:
+            return None
+        return 10 * math.log10(PEAK_SQUARED_ERROR / self.mse)
 
-    def rms_error(self, image: PreparedImage, options: ImageOptions) -> float:
-        """The RMS distance in the working space from the image's own pixels to these."""
-        if not self.mse:
+    def rms_error(self, space: ColorSpace) -> float:
+        """Return the RMS distance from the source's pixels to these, in the working space."""
+        if self.is_exact:
             return 0.0
-        if self.animation:
-            total = self.animation.squared_error
-        else:
-            source, indices = pack(image.first.source.pixels).ravel(), self.frame.indices.ravel()
-            total = squared_error(source, pack(self.frame.palette), working_space(options), indices)
-        return math.sqrt(total / self.usage.counts.sum())
+        return math.sqrt(self._squared_error(space) / self.usage.counts.sum())
 
-    def encode(self, image: PreparedImage) -> Encoded:
-        if self.animation:
-            return self.animation.encoded
-        return image.encode([self.frame])
+    def score(self) -> float:
+        """Return the SSIMULACRA2 score against the source."""
+        return PERFECT_SCORE if self.is_exact else self._score()
 
-    def as_source(self, image: PreparedImage) -> Quantized:
-        """This with the figures of the image's own pixels, for when those are written in its place."""
-        animation = self.animation and self.animation._replace(n_frames=image.source.n_frames)
-        return self._replace(usage=self.usage._replace(errors=0 * self.usage.errors), animation=animation)
+    def as_source(self, n_frames: int) -> Self:
+        """Return a copy with the figures of the source itself, for when its own frames are written instead."""
+        unchanged = copy.copy(self)
+        unchanged.usage = self.usage._replace(errors=np.zeros_like(self.usage.errors))
+        unchanged.n_frames = n_frames
+        return unchanged
+
+
+class QuantizedStill(Quantized):
+    """A still. It is kept whole, so each measure is taken only when it is asked for."""
+
+    def __init__(self, image: PreparedImage, frame: IndexedFrame, palette: Palette) -> None:
+        self._image = image
+        self._source_pixels = pack(image.first.source.pixels).ravel()
+        self._encoded: Encoded | None = None
+        self.frame = frame
+        self.palette = palette
+        totals = fidelity.errors_by_entry(self._source_pixels, frame.indices.ravel(), palette=pack(frame.palette))
+        counts, errors = totals[: len(frame.palette)].T
+        self.usage = PaletteUsage(palette.colors, palette.n_supplied, counts, errors)
+
+    def drop_unused_entries(self) -> None:
+        """Remove the fitted entries that no pixel took. Those that the user supplied stay."""
+        usage = self.usage
+        is_kept = usage.counts > 0
+        is_kept[: usage.n_supplied] = True
+        if is_kept.all():
+            return
+        new_indices = np.asarray(np.cumsum(is_kept) - is_kept, np.uint8)
+        colors = usage.colors[is_kept]
+        self.frame = self.frame._replace(indices=renumber(self.frame.indices, new_indices), palette=colors)
+        self.usage = PaletteUsage(colors, usage.n_supplied, usage.counts[is_kept], usage.errors[is_kept])
+
+    def encode(self) -> Encoded:
+        if self._encoded is None:
+            self._encoded = self._image.encode([self.frame])
+        return self._encoded
+
+    def labels(self) -> bytes:
+        return self.frame.indices.tobytes()
+
+    def _squared_error(self, space: ColorSpace) -> float:
+        return fidelity.squared_error(self._source_pixels, pack(self.frame.palette), space, self.frame.indices.ravel())
+
+    def _score(self) -> float:
+        return self._image.reference.score(self.frame.indices, pack(self.frame.palette))
+
+
+class QuantizedAnimation(Quantized):
+    """An animation. Its frames have streamed by, so it has only the measures that its settings asked for."""
+
+    def __init__(self, animation: Animation) -> None:
+        self._animation = animation
+        self.frame = animation.first_frame
+        self.usage = animation.usage
+        self.palette = animation.palette
+        self.n_frames = animation.n_frames
+        self.most_frame_colors = animation.k
+
+    def encode(self) -> Encoded:
+        return self._animation.encoded
+
+    def labels(self) -> bytes:
+        return self._animation.labels
+
+    def _squared_error(self, space: ColorSpace) -> float:
+        return self._animation.squared_error
+
+    def _score(self) -> float:
+        assert self._animation.score is not None
+        return self._animation.score

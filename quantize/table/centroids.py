@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -17,8 +17,7 @@ from quantize.cluster.tally import Tally
 from quantize.errors import QuantizeError
 from quantize.kernels.cluster import nearest
 from quantize.table import columns, geo
-from quantize.table.options import Metric
-lazy from quantize.api.tables import reduce_table
+from quantize.table.metrics import Metric
 
 PRINTED_DIGITS = 15  # of a scaled center: the last of a float's digits is noise from scaling there and back
 
@@ -125,13 +124,6 @@ class Centroids:
         geo.to_vectors(centers)  # which checks their range
         return replace(self, names=names, centers=centers, distance=Distance("geo"))
 
-    def predict(self, rows: Any) -> Labels:
-        """The table's nearest row for each row of anything that `reduce_table` reads, or -1 for one that is left out.
-
-        Columns are matched as `map` matches them: by name or, where one side has no names, by order.
-        """
-        return reduce_table(rows, map=self).labels
-
     def tallied(self, tally: Tally) -> Self:
         return replace(self, counts=tally.weights, errors=self.distance.errors(tally))
 
@@ -144,3 +136,8 @@ class Centroids:
             return list(range(len(names)))
         places = columns.match([columns.Column(name) for name in names], self.names, columns.Choice(), named=True).used
         return np.argsort(places).tolist()
+
+
+def fields_of(table: Centroids) -> dict[str, Any]:
+    """Return a table's fields by name, to make a table of another class from."""
+    return {entry.name: getattr(table, entry.name) for entry in fields(Centroids)}

@@ -12,16 +12,17 @@ from quantize.arrays import Floats, Labels
 from quantize.cluster.tally import Tally
 from quantize.errors import QuantizeError, reading
 from quantize.executor import Executor, Handle
-from quantize.table.clean.account import Account
-from quantize.table.features.blocks import complete_rows
+from quantize.formats import Emit
 from quantize.table.centroids import Centroids
+from quantize.table.clean.account import Account
 from quantize.table.columns import Selection
+from quantize.table.features.blocks import complete_rows
 from quantize.table.features.dataset import read_blocks
-from quantize.table.read.group import SourceGroup
 from quantize.table.members import Members
-from quantize.table.write.rows import RowWriter
-from quantize.table.scan import Job, Scan, Scanned
 from quantize.table.read import Batch, Layout, Piece, TableSource, last_row_with_a_value
+from quantize.table.read.group import SourceGroup
+from quantize.table.scan import Job, Scan, Scanned
+from quantize.table.write.rows import RowWriter
 
 MAX_HELD_PIECES = 64  # without a value, after a row that may yet prove to be the last, and a total
 
@@ -41,12 +42,19 @@ class Labeling:
     """A pass that labels a table's sources, one after another, and gathers what it finds."""
 
     def __init__(
-        self, table: SourceGroup, model: Centroids, executor: Executor, accounts: Sequence[Account] | None, keep: bool
+        self,
+        table: SourceGroup,
+        model: Centroids,
+        emit: Emit,
+        executor: Executor,
+        accounts: Sequence[Account] | None,
+        keep: bool,
     ) -> None:
         """`accounts` are those of a fit that read the rows before. With `keep`, it gathers labels and distances too."""
         self._table, self.model, self._executor, self._keep = table, model, executor, keep
         if accounts is None and executor.remote:  # only reading shows whether the pieces were cut rightly
             accounts = read_blocks(table, executor)[1]
+        self._emit = emit
         self._known, self._n_read = accounts, 0
         self.accounts: list[Account] = []
         self.tally = Tally.without_offsets(len(model.centers))
@@ -73,7 +81,7 @@ class Labeling:
         self.accounts[-1].n_complete, self.accounts[-1].n_zero = n_complete, n_complete - n_labeled
 
     def _batches(self, place: int, writer: RowWriter | None) -> Iterator[Labeled]:
-        labeler, row_format = _Labeler(self.model, self._table.options.emit, writer), writer.format if writer else None
+        labeler, row_format = _Labeler(self.model, self._emit, writer), writer.format if writer else None
         scan = Scan(self._table, [place], self._executor, Job(labeler, row_format))
         held: list[Scanned] = []  # the last piece that has a value, whose last row may be a total, and any after it
         for scanned in scan:

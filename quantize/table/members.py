@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quantize.arrays import Floats, Labels, Rows
-from quantize.table.write.rows import taken
 from quantize.table.read import ArrowTable, Records
+from quantize.table.write.rows import taken
 
 
 class Members(NamedTuple):

@@ -1,52 +1,72 @@
 """The options of a table run."""
 
 import codecs
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, Literal, Self, get_args
+from typing import Any, get_args
 
 from quantize import checks
 from quantize.checks import Check
+from quantize.declarations import AUTO, TABLES, option
 from quantize.errors import OptionError
-from quantize.options import TABLES, Options, option
-from quantize.table.columns import Choice
-lazy from quantize.table.saved.loading import as_centroids
-
-if TYPE_CHECKING:
-    from quantize.table.centroids import Centroids
-
-Scale = Literal["none", "standard"]
-Metric = Literal["euclidean", "cosine", "geo"]
-
-NPY_HOLDS_NO_DISTANCE = "which cannot record its scale or metric; use parquet, json or csv"
+from quantize.options import Options
+from quantize.table.metrics import Metric, Scale
 
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+_NOT_DELIMITERS = '"\r\n\0.+-'  # these quote a cell, end a line or belong to a number
+
+# A sparse matrix has no names, gaps or lines, and only k-means on one machine takes it.
+_DENSE_ONLY = (
+    *("columns", "exclude", "weight", "scale", "missing", "sheet", "skip"),
+    *("method", "compare", "plot", "scheduler"),
+)
 
 
 def _words(value: Any, number_type: type) -> tuple[str, ...] | None:
-    """A string or a number, or a sequence of those, as a tuple of strings."""
-    items = [value] if isinstance(value, str) or not hasattr(value, "__iter__") else list(value)
-    usable = all(isinstance(item, str | number_type) and not isinstance(item, bool) for item in items)
-    return tuple(map(str, items)) if usable else None
+    """Return a string, a number or a sequence of those as a tuple of strings, or None for anything else."""
+    is_single = isinstance(value, str) or not hasattr(value, "__iter__")
+    items = [value] if is_single else list(value)
+    if all(isinstance(item, str | number_type) and not isinstance(item, bool) for item in items):
+        return tuple(map(str, items))
+    return None
 
 
-def _column(value: Any) -> str | None:
-    return str(value) if isinstance(value, str | Integral) and not isinstance(value, bool) else None
+def _names_or_positions(value: Any) -> tuple[str, ...] | None:
+    return _words(value, Integral)
 
 
-def _codes(value: Any) -> tuple[str, ...] | None:
-    words = _words(value.split(",") if isinstance(value, str) else value, Real)
-    return None if words is None else tuple(word.strip() for word in words or [""])
+def _some_names_or_positions(value: Any) -> tuple[str, ...] | None:
+    return _names_or_positions(value) or None
+
+
+def _name_or_position(value: Any) -> str | None:
+    if isinstance(value, str | Integral) and not isinstance(value, bool):
+        return str(value)
+    return None
+
+
+def _missing_codes(value: Any) -> tuple[str, ...] | None:
+    """Return the codes in a list or a comma-separated string. An empty list gives the one code ""."""
+    if isinstance(value, str):
+        value = value.split(",")
+    words = _words(value, Real)
+    if words is None:
+        return None
+    return tuple(word.strip() for word in words or [""])
 
 
 def _delimiter(value: Any) -> str | None:
-    text = _DELIMITER_NAMES.get(value, value) if isinstance(value, str) else ""
-    return text if len(text) == 1 and text.isascii() and not text.isalnum() and text not in '"\r\n\0.+-' else None
+    if not isinstance(value, str):
+        return None
+    character = _DELIMITER_NAMES.get(value, value)
+    if len(character) != 1 or not character.isascii() or character.isalnum() or character in _NOT_DELIMITERS:
+        return None
+    return character
 
 
 def _encoding(value: Any) -> str | None:
     try:
-        b"a".decode(value, "ignore")  # which only text encodings can
+        b"a".decode(value, "ignore")  # unlike a lookup, this fails for codecs that do not give text
     except LookupError, TypeError, ValueError:
         return None
     return codecs.lookup(value).name
@@ -54,103 +74,107 @@ def _encoding(value: Any) -> str | None:
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
 class TableOptions(Options):
+    """What the user asked of a table run. table/settings.py resolves it."""
+
     kind = "table"
+    subject = "a table"
 
-    map: Centroids | None = None
-    lock: Centroids | None = None
-    init: Centroids | None = None
-
+    # A column or a sheet may really be called "auto", so these two keep the word, and the reader looks for it first.
     columns: tuple[str, ...] | None = option(
-        None, Check(lambda value: _words(value, Integral) or None, "names or positions"), TABLES,
-        "The columns to use: names or positions from 1, with ranges, as in x,y or 2-5.", "LIST",
+        Check(_some_names_or_positions, "names or positions"),
+        TABLES,
+        "The columns to use: names or positions from 1, with ranges, as in x,y or 2-5. "
+        "Default: auto, which is those with numbers, but for identifiers.",
+        metavar="LIST",
         brief="the columns to use, such as x,y or 2-5",
-    )  # fmt: skip
+    )
+    sheet: str | None = option(
+        Check(_name_or_position, "a sheet's name or position"),
+        TABLES,
+        "A workbook's sheet. Default: auto, which is the first with a table.",
+        metavar="NAME",
+    )
     exclude: tuple[str, ...] = option(
-        (), Check(lambda value: _words(value, Integral), "names or positions"), TABLES, "Columns to leave out.", "LIST"
+        Check(_names_or_positions, "names or positions"),
+        TABLES,
+        "Columns to leave out.",
+        default=(),
+        metavar="LIST",
     )
     weight: str | None = option(
-        None, Check(_column, "a column's name or position"), TABLES, "The column that weighs each row.", "COLUMN"
+        Check(_name_or_position, "a column's name or position"),
+        TABLES,
+        "The column that weighs each row.",
+        metavar="COLUMN",
     )
-    scale: Scale = option(
-        "none", checks.one_of(get_args(Scale)), TABLES, "standard makes columns in different units count alike.",
+    scale: Scale | None = option(
+        checks.one_of(get_args(Scale)),
+        TABLES,
+        "standard makes columns in different units count alike. Default: auto, which is a saved table's, or else none.",
+        auto=True,
         brief="make columns in different units count alike",
-    )  # fmt: skip
-    metric: Metric = option(
-        "euclidean", checks.one_of(get_args(Metric)), TABLES,
-        "cosine compares rows by direction, as for embeddings. geo takes latitude and longitude, and measures in km.",
+    )
+    metric: Metric | None = option(
+        checks.one_of(get_args(Metric)),
+        TABLES,
+        "cosine compares rows by direction, as for embeddings. geo takes latitude and longitude, and measures in km. "
+        "Default: auto, which is a saved table's, or else euclidean.",
+        auto=True,
         brief="cosine for embeddings, geo for places",
-    )  # fmt: skip
+    )
     missing: tuple[str, ...] = option(
-        (), Check(_codes, "codes such as -9999"), TABLES,
-        "More ways of writing no value, as in -9999,n.d. With '', a number such as -9999 is a value.", "CODES",
-    )  # fmt: skip
-    sheet: str | None = option(
-        None, Check(_column, "a sheet's name or position"), TABLES,
-        "A workbook's sheet. Default: the first with a table.", "NAME",
-    )  # fmt: skip
-    skip: int = option(0, checks.whole(0), TABLES, "Pass over the first N lines.", "N")
+        Check(_missing_codes, "codes such as -9999"),
+        TABLES,
+        "More ways of writing no value, as in -9999,n.d. With '', a number such as -9999 is a value.",
+        default=(),
+        metavar="CODES",
+    )
+    skip: int = option(checks.whole(0), TABLES, "Pass over the first N lines.", default=0, metavar="N")
     header: bool | None = option(
-        None, checks.FLAG, TABLES, "Whether a row names the columns. Default: detected.",
+        checks.FLAG,
+        TABLES,
+        "Whether a row names the columns. Without either flag, that is detected.",
+        auto=True,
         flags=("--header/--no-header",),
-    )  # fmt: skip
+    )
     delimiter: str | None = option(
-        None, Check(_delimiter, "tab, space or one character that cannot be part of a number"), TABLES,
-        "A character, tab or space. Default: detected.", "CHAR",
-    )  # fmt: skip
-    decimal: str | None = option(None, checks.one_of(".,"), TABLES, "The decimal mark. Default: detected.")
+        Check(_delimiter, "tab, space or one character that cannot be part of a number"),
+        TABLES,
+        "A character, tab or space. Default: auto, which detects it.",
+        auto=True,
+        metavar="CHAR",
+    )
+    decimal: str | None = option(
+        checks.one_of(".,"),
+        TABLES,
+        "The decimal mark. Default: auto, which detects it.",
+        auto=True,
+    )
     encoding: str | None = option(
-        None, Check(_encoding, "a known text encoding"), TABLES, "Default: UTF-8, UTF-16 or Windows-1252, detected.",
-        "NAME",
-    )  # fmt: skip
+        Check(_encoding, "a known text encoding"),
+        TABLES,
+        "Default: auto, which detects UTF-8, UTF-16 or Windows-1252.",
+        auto=True,
+        metavar="NAME",
+    )
 
-    k_range: range | None = None  # to choose from; `k` is then its least
-
-    def _check_together(self) -> None:
-        super()._check_together()
-        if not self.in_use("k", "map", "init", "max_error"):
+    def check_together(self) -> None:
+        super().check_together()
+        if not self.changed("k", "map", "init", "max_error"):
             raise OptionError("k", "is missing; a table needs", "k", "map", "init", "max_error")
-        self._forbid("scheduler", "cannot run Wu or the octree on a table, so it does not go with", "method", "compare")
-        if self.metric == "geo":
-            self._forbid("metric", "geo measures in km, so it does not go with", "scale")
-        if isinstance(self.k, range) and (clashing := self.in_use("map", "init", "max_error", "compare")):
-            raise OptionError("k", "as a range chooses the number of clusters, so it does not go with", clashing[0])
+        self.forbid("scheduler", "cannot run Wu or the octree on a table, so it does not go with", "method", "compare")
+        if self.metric == "geo" and self.scale == "standard":
+            raise OptionError("metric", "geo measures in km, so it does not go with", "scale")
+        if isinstance(self.k, range):
+            self.forbid(
+                "k",
+                "as a range chooses the number of clusters, so it does not go with",
+                *("map", "init", "max_error", "compare"),
+            )
 
-    def _resolved(self) -> Self:
-        options = replace(self, k=self.k[0], k_range=self.k) if isinstance(self.k, range) else self
-        options = options._with_tables() if self.in_use("map", "lock", "init") else options
-        if options.scale != "none" or options.metric != "euclidean":
-            if options.emit == "table" and options.format == "npy":
-                raise OptionError(
-                    "format" if "format" in self.given else "output", f"asks for npy, {NPY_HOLDS_NO_DISTANCE}"
-                )
-            if options.save_table and options.save_format == "npy":
-                raise OptionError("save_table", f"asks for npy, {NPY_HOLDS_NO_DISTANCE}")
-        return options
-
-    def _with_tables(self) -> Self:
-        """These options with their tables loaded, and with the distance that those record."""
-        options = self._load_tables(lambda value: as_centroids(value, self.metric), lambda table: len(table.centers))
-        table = options.supplied
-        assert table is not None
-        if options.map is None and not table.distance.is_recorded:  # centers to start from suit any distance
-            return options
-        fitted: dict[str, Any] = {
-            "scale": "standard" if table.distance.scales else "none",
-            "metric": table.distance.metric,
-        }
-        if options.map is not None and table.is_plain and self.metric == "cosine":
-            fitted |= {"metric": "cosine", "map": replace(table, distance=replace(table.distance, metric="cosine"))}
-        for name in ("scale", "metric"):
-            if name in self.given and getattr(self, name) != fitted[name]:
-                raise OptionError(name, f"is not needed, and differs from the table's, which is {fitted[name]}")
-        return replace(options, **fitted)
-
-    @property
-    def choice(self) -> Choice:
-        return Choice(self.columns, self.exclude, self.weight)
-
-    @property
-    def supplied(self) -> Centroids | None:
-        """The table whose columns and distance the run takes."""
-        tables = [table for table in (self.map, self.lock, self.init) if table is not None]
-        return next((table for table in tables if table.distance.is_recorded), tables[0] if tables else None)
+    def check_sparse(self) -> None:
+        """Raise OptionError if an option cannot be applied to a sparse matrix."""
+        for name in self.changed(*_DENSE_ONLY):
+            asks_for_nothing = (name, getattr(self, name)) in [("scale", "none"), ("columns", (AUTO,)), ("sheet", AUTO)]
+            if not asks_for_nothing:
+                raise OptionError(name, "is not for a sparse matrix")

@@ -10,8 +10,8 @@ from quantize import progress
 from quantize.errors import QuantizeError, reading
 from quantize.executor import Executor, Handle
 from quantize.table.clean.census import Census
-from quantize.table.read.group import SourceGroup
 from quantize.table.read import Batch, Layout, Piece
+from quantize.table.read.group import SourceGroup
 
 # Workers get about eight pieces, each from 64 kB to 32 MB. That depends on the files alone, and so does the result.
 REMOTE_PIECES, MIN_REMOTE_BYTES, MAX_REMOTE_BYTES = 8, 1 << 16, 1 << 25

@@ -11,45 +11,28 @@ from quantize.arrays import Floats, Labels
 from quantize.cluster.points import EMPTY
 from quantize.cluster.sparse import SparsePoints, SparseRows
 from quantize.errors import OptionError, QuantizeError
+from quantize.output_settings import OutputSettings
 from quantize.parallel import physical_memory
 from quantize.table import columns
 from quantize.table.centroids import Centroids
-from quantize.table.write.emit import ADDED_COLUMNS
+from quantize.table.fit import FitSettings
 from quantize.table.members import nearest_by_label
-from quantize.table.options import TableOptions
-from quantize.table.write.rows import RowWriter, whole_if_possible
 from quantize.table.saved.writers import check_width, npy_file
+from quantize.table.write.emit import ADDED_COLUMNS
+from quantize.table.write.rows import RowWriter, whole_if_possible
 
 FIT_COPIES = 6  # of the centers, that a fit holds at its peak
-_DENSE_ONLY = (
-    "columns",
-    "exclude",
-    "weight",
-    "scale",
-    "missing",
-    "sheet",
-    "skip",
-    "method",
-    "compare",
-    "plot",
-    "scheduler",
-)
 
 
 class SparseTable:
     """The matrix less its empty columns, which are most of them where words were hashed."""
 
-    def __init__(self, rows: SparseRows, options: TableOptions, weights: Floats = EMPTY) -> None:
-        if (
-            unfit := options.in_use(*_DENSE_ONLY)
-            or ["metric"] * (options.metric == "geo")
-            or ["map"] * (options.scale != "none")
-        ):
-            raise OptionError(
-                unfit[0], "is not for a sparse matrix" + ", as it is given" * (unfit[0] in ("metric", "map"))
-            )
+    def __init__(self, rows: SparseRows, settings: FitSettings, weights: Floats = EMPTY) -> None:
+        if settings.metric == "geo" or settings.scale != "none":
+            name = "metric" if settings.metric == "geo" else "map"
+            raise OptionError(name, "is not for a sparse matrix, as it is given")
         self.n_columns = rows.n_features
-        tables = {name: getattr(options, name) for name in ("map", "lock", "init") if getattr(options, name)}
+        tables = {name: getattr(settings, name) for name in ("map", "lock", "init") if getattr(settings, name)}
         filled = np.zeros(self.n_columns, bool)
         filled[rows.columns] = filled[0] = True
         for table in tables.values():
@@ -57,17 +40,17 @@ class SparseTable:
                 raise QuantizeError(f"has {self.n_columns:,} columns, but the table has {table.centers.shape[1]:,}")
             filled |= table.centers.any(axis=0)
         self._used = np.flatnonzero(filled)
-        self._check_room(min(options.k_range[-1] if options.k_range else options.k or 0, rows.shape[0]))
+        self._check_room(min(settings.k_range[-1] if settings.k_range else settings.params.k or 0, rows.shape[0]))
         self.names = tuple(columns.default_names(len(self._used)))
         narrowed = {
             name: replace(one, names=self.names, centers=one.centers.take(self._used, 1))
             for name, one in tables.items()
         }
-        self.options = replace(options, **narrowed)
+        self.settings = settings._replace(**narrowed)
         places = (np.cumsum(filled, dtype=np.int32) - 1)[rows.columns]
         self._given = self._every = rows._replace(columns=places, n_features=len(self._used))
         self.nonzero = np.ones(rows.shape[0], bool)
-        if options.metric == "cosine":
+        if settings.metric == "cosine":
             self._every, self.nonzero = self._every.at_unit_length()
         kept = np.flatnonzero(self.nonzero & (weights > 0 if weights.size else True))
         every = len(kept) == rows.shape[0]
@@ -100,9 +83,9 @@ class SparseTable:
             labels, errors = SparsePoints(self._every).nearest(centers)
         return np.where(self.nonzero, labels, np.int32(-1)), np.where(self.nonzero, np.sqrt(errors), np.nan)
 
-    def emitted(self, table: Centroids, labels: Labels, distances: Floats) -> Iterator[bytes]:
+    def emitted(self, output: OutputSettings, table: Centroids, labels: Labels, distances: Floats) -> Iterator[bytes]:
         """What `emit` asks for. A row is written as its number from 0, in a column `row`."""
-        emit, form = str(self.options.emit), self.options.output_format().name
+        emit, form = output.emit, output.format_for().name
         rows = nearest_by_label(labels, distances) if emit == "members" else np.arange(len(labels))
         if form == "npy":
             if emit == "members":
@@ -114,9 +97,9 @@ class SparseTable:
         return iter([writer.header(), *writer.file([writer.labeled(writer.prepared(records), labels[rows], numbers)])])
 
 
-def check_formats(options: TableOptions, n_columns: int) -> None:
+def check_formats(output: OutputSettings, n_columns: int) -> None:
     """Refuse, before the fit, a format that cannot hold so wide a table."""
-    if options.emit == "table":
-        check_width(options.output_format().name, n_columns)
-    if options.save_table:
-        check_width(options.save_format, n_columns)
+    if output.emit == "table":
+        check_width(output.format_for().name, n_columns)
+    if output.save_format:
+        check_width(output.save_format, n_columns)

@@ -13,10 +13,10 @@ from sklearn import cluster, metrics, preprocessing
 
 import quantize
 from quantize import OptionError, QuantizeError, kmeans, reduce_table
-from quantize.cluster.assign import assigners, regional
-from quantize.cluster.strategy import regions
 from quantize.cluster import stored
+from quantize.cluster.assign import assigners, regional
 from quantize.cluster.points import Points
+from quantize.cluster.strategy import regions
 
 
 def assert_exact(points, result, weights=1):

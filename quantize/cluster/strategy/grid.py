@@ -6,8 +6,8 @@ import numpy as np
 
 from quantize import parallel
 from quantize.arrays import Floats
-from quantize.cluster.assign import assigners
 from quantize.cluster import sampling, seeding
+from quantize.cluster.assign import assigners
 from quantize.cluster.points import Points
 from quantize.cluster.random_state import RandomState
 from quantize.kernels.cluster import cells

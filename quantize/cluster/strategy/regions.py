@@ -8,17 +8,17 @@ import numpy as np
 
 from quantize import parallel
 from quantize.arrays import Floats, Labels
-from quantize.cluster.assign import assigners
 from quantize.cluster import sampling, seeding
-from quantize.cluster.strategy import tails
+from quantize.cluster.assign import assigners
 from quantize.cluster.assign.labeling import nearest
+from quantize.cluster.assign.regional import MAX_CANDIDATES, TILE, Choices, Frame, Regional, choose
 from quantize.cluster.lloyd import LloydParams, LloydResult, lloyd
+from quantize.cluster.params import Effort, Params
 from quantize.cluster.points import Points
 from quantize.cluster.random_state import RandomState
-from quantize.cluster.assign.regional import MAX_CANDIDATES, TILE, Choices, Frame, Regional, choose
+from quantize.cluster.strategy import tails
 from quantize.cluster.strategy.swaps import swap
 from quantize.cluster.tally import Assigner, members_of
-from quantize.options import Effort, Options
 
 
 class Plan(NamedTuple):
@@ -62,13 +62,13 @@ def suits(n_samples: int, n_features: int, k: int) -> bool:
 
 
 def fit(
-    every: Points, k: int, options: Options, params: LloydParams, random_state: RandomState
+    every: Points, k: int, fit_params: Params, params: LloydParams, random_state: RandomState
 ) -> tuple[LloydResult, Assigner] | None:
     """A fit and its exact assigner, or None if regions do not suit these points, as with a tail or far groups."""
     if not suits(len(every), every.n_features, k):
         return None
-    is_exact = options.effort == "best" or options.tol is not None or options.max_iter is not None
-    found = _by_neighbors(every, k, _PLANS[options.effort], params, is_exact, random_state)
+    is_exact = fit_params.effort == "best" or fit_params.tol is not None or fit_params.max_iter is not None
+    found = _by_neighbors(every, k, _PLANS[fit_params.effort], params, is_exact, random_state)
     if found is None:
         return None
     exact, passes = found

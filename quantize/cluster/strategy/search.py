@@ -3,18 +3,18 @@
 import numpy as np
 
 from quantize.arrays import Floats
-from quantize.cluster.assign import assigners
-from quantize.cluster.strategy import grid, regions, tails
 from quantize.cluster import sampling, seeding
+from quantize.cluster.assign import assigners
 from quantize.cluster.assign.assigners import LocalAssigner, pass_cost
-from quantize.cluster.strategy.breathing import breathe
 from quantize.cluster.lloyd import LloydParams, LloydResult, lloyd
+from quantize.cluster.params import Params
 from quantize.cluster.points import Points
 from quantize.cluster.random_state import RandomState
 from quantize.cluster.schedule import Schedule
 from quantize.cluster.source import PointSource
+from quantize.cluster.strategy import grid, regions, tails
+from quantize.cluster.strategy.breathing import breathe
 from quantize.cluster.tally import Assigner
-from quantize.options import Options
 
 Fit = tuple[LloydResult, Assigner]  # the result, and the assigner over all points whose last pass was on its centers
 
@@ -43,13 +43,13 @@ class Search:
         self,
         source: PointSource,
         k: int,
-        options: Options,
+        fit_params: Params,
         schedule: Schedule,
         params: LloydParams,
         lock: Floats | None,
         random_state: RandomState,
     ) -> None:
-        self._source, self._k, self._options, self._schedule = source, k, options, schedule
+        self._source, self._k, self._fit_params, self._schedule = source, k, fit_params, schedule
         self._params, self._lock, self._random_state = params, lock, random_state
         self._sample_size = max(schedule.samples_per_cluster * k, MIN_SAMPLE)
         self._passes = 0
@@ -60,7 +60,7 @@ class Search:
         if points is None:
             return self._on_stratified_sample(self._sample(self._sample_size).rough_median()[None])
         if self._lock is None and (
-            fit := regions.fit(points, self._k, self._options, self._params, self._random_state)
+            fit := regions.fit(points, self._k, self._fit_params, self._params, self._random_state)
         ):
             return fit
         low_dimensional = source.n_features <= GRID_FEATURES
@@ -122,7 +122,7 @@ class Search:
             and not tails.needs_stratifying(points)
         ):
             points = sampling.sample(points, size, self._random_state)  # here each seed costs a whole pass
-        trials = FEW_TRIALS if self._options.effort == "fast" or k > MANY_CENTERS else seeding.usual_trials(k)
+        trials = FEW_TRIALS if self._fit_params.effort == "fast" or k > MANY_CENTERS else seeding.usual_trials(k)
         return seeding.kmeans_plusplus(points, k, trials, self._random_state, self._lock)
 
     def _find_centers(self, points: Points) -> tuple[LloydResult, LocalAssigner]:
@@ -132,7 +132,7 @@ class Search:
         result = self._lloyd(assigner, self._seed(assigner), self._params._replace(tol=schedule.search_tol))
         # On noise in many dimensions, most error is beyond any center's reach, so a real gain is a smaller share of it.
         tol_factor = 1.0
-        if result.error > 0 and self._options.tol is None:
+        if result.error > 0 and self._fit_params.tol is None:
             tol_factor = min(_between_cluster_error(result) / result.error, MAX_TOL_FACTOR)
         self._params = self._params._replace(tol=schedule.tol * tol_factor)
         params = self._params._replace(tol=schedule.search_tol * min(tol_factor, 1))

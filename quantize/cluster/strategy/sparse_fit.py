@@ -15,11 +15,11 @@ from quantize.cluster import seeding
 from quantize.cluster.assign.assigners import ONE_BLAS_THREAD
 from quantize.cluster.assign.labeling import nearest
 from quantize.cluster.merging import merge_cheapest
+from quantize.cluster.params import Effort
 from quantize.cluster.points import Points
 from quantize.cluster.random_state import RandomState
 from quantize.cluster.sparse import SparsePoints, SparseRows
 from quantize.kernels.cluster import sparse as kernel
-from quantize.options import Effort
 
 SEEDING_SAMPLES, MIN_SEEDING_SAMPLE = 12, 1024  # for each seed, and in all
 LONG_ROW = 4  # times the median squared length: such a row may be an outlier that a sample would miss

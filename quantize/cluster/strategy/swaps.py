@@ -8,9 +8,9 @@ import numpy as np
 from quantize import parallel
 from quantize.arrays import Floats, Labels
 from quantize.cluster.assign.assigners import ONE_BLAS_THREAD
+from quantize.cluster.assign.regional import Regional
 from quantize.cluster.lloyd import LloydParams
 from quantize.cluster.points import Points
-from quantize.cluster.assign.regional import Regional
 from quantize.cluster.tally import members_of
 from quantize.kernels.cluster import joins
 

@@ -7,10 +7,10 @@ import numpy as np
 from quantize.arrays import Mask
 from quantize.image.animation.steps import Step
 from quantize.image.frames import Area, among, distinct
-from quantize.image.options import ImageOptions
 from quantize.image.palette import histogram
 from quantize.image.palette.histogram import Histogram
 from quantize.image.palette.points import new_colors
+from quantize.image.palette.settings import PaletteSettings
 from quantize.image.remap.lookup import PaletteLookup
 from quantize.image.texture import BLOCK, any_by_block
 
@@ -37,9 +37,9 @@ class Demand:
             rows, columns = np.nonzero(self._needed)
         self._sample, self._weights = self._pixels[rows, columns], texture.weights[rows // BLOCK, columns // BLOCK]
 
-    def histogram(self, options: ImageOptions) -> Histogram:
+    def histogram(self, settings: PaletteSettings) -> Histogram:
         """Theirs, with a transparent pixel, so that a palette has an entry for "keep"."""
-        counted = histogram.count([(self._pixels * self._needed, self._texture)], FIT_SPARSITY, options, sharded=False)
+        counted = histogram.count([(self._pixels * self._needed, self._texture)], FIT_SPARSITY, settings, sharded=False)
         return counted[0]._replace(n_transparent=1)
 
     def error(self, lookup: PaletteLookup, fitted: bool = False) -> float:

@@ -13,7 +13,7 @@ from quantize.image.animation.palettes import FramePalettes, OnePalette
 from quantize.image.animation.steps import Step, disposed
 from quantize.image.frames import Area, Disposal, Packed, bounding_area, may_join, select
 from quantize.image.prepared import PreparedImage
-from quantize.image.remap import Remapper
+from quantize.image.remap.remapper import Remapper
 from quantize.image.texture import BLOCK
 from quantize.kernels.image import motion
 

@@ -6,7 +6,7 @@ from quantize.image.animation.jobs import GRID, Job, widened
 from quantize.image.animation.steps import Step, disposed
 from quantize.image.codecs import Codec
 from quantize.image.frames import OPAQUE, IndexedFrame, Packed, pack, select, unused_index, without_hidden_color
-from quantize.image.remap import Backdrop
+from quantize.image.remap.remapper import Backdrop
 from quantize.image.texture import any_by_block, by_pixel
 
 

@@ -7,17 +7,19 @@ import numpy as np
 
 from quantize.arrays import Mask, Uint8s
 from quantize.image.animation.demand import Demand
+from quantize.image.animation.settings import AnimationSettings
 from quantize.image.animation.steps import Step
 from quantize.image.codecs import Codec
-from quantize.image.color import nearest_gaps, normalized_error, working_space
+from quantize.image.color import nearest_gaps, normalized_error
+from quantize.image.constants import DEFAULT_LOSSY, MAX_COLORS
 from quantize.image.frames import NO_COLORS, TRANSPARENT, Area, Packed, distinct, pack, unpack
-from quantize.image.options import DEFAULT_LOSSY, MAX_COLORS, ImageOptions
 from quantize.image.palette.fit import Palette, PaletteFitter
 from quantize.image.palette.histogram import MAX_SOLIDS
 from quantize.image.palette.points import new_colors
 from quantize.image.prepared import PreparedImage
-from quantize.image.remap import Remapper, remapper_for
+from quantize.image.remap.choice import remapper_for
 from quantize.image.remap.lookup import renumber
+from quantize.image.remap.remapper import Remapper
 
 # The weighted squared error that a bit is worth at the default `lossy`. It grows in proportion, and besides doubles
 # with so many more. A palette whose own error is above the usual hides that much more; a graphic hides less.
@@ -42,10 +44,10 @@ def _rate(lossy: float, error: float, step: Step) -> float:
     return float(rate * max(1, error / USUAL_ERROR) * (GRAPHIC_SHARE if step.frame.texture.graphic else 1))
 
 
-def _spacing_error(entries: Packed, options: ImageOptions) -> float:
+def _spacing_error(entries: Packed, settings: AnimationSettings) -> float:
     """About the error that was made in putting a picture on these entries, from the usual gap between them."""
-    gaps = np.sort(nearest_gaps(working_space(options).points(distinct(entries))))
-    return normalized_error(float(gaps[len(gaps) // 2]), options) / 2 if len(gaps) > 1 else 0.0
+    gaps = np.sort(nearest_gaps(settings.palette.space.points(distinct(entries))))
+    return normalized_error(float(gaps[len(gaps) // 2]), settings.palette.space) / 2 if len(gaps) > 1 else 0.0
 
 
 def _with_keep(palette: Palette, limit: int, codec: Codec) -> Palette:
@@ -60,13 +62,13 @@ class ShimmerError(Exception):
 
 
 class OnePalette:
-    def __init__(self, image: PreparedImage, palette: Palette, options: ImageOptions) -> None:
-        self.whole, self.lossy = palette, options.lossy_for(palette.exact)
-        self._error = normalized_error(palette.error, options)
+    def __init__(self, image: PreparedImage, palette: Palette, settings: AnimationSettings) -> None:
+        self.whole, self.lossy = palette, settings.remap.lossy_for(exact=palette.exact)
+        self._error = normalized_error(palette.error, settings.palette.space)
         self.is_coarse = self._error > USUAL_ERROR
-        given = palette.n_supplied == len(palette.colors) or options.shared
-        padded = _with_keep(palette, len(palette.colors) if given else options.k, image.codec)
-        self._remapper = remapper_for(padded, options, image.codec, self.lossy)
+        given = palette.n_supplied == len(palette.colors) or settings.palette.shared
+        padded = _with_keep(palette, len(palette.colors) if given else settings.palette.k, image.codec)
+        self._remapper = remapper_for(padded, settings.remap, image.codec, self.lossy)
 
     def rate(self, step: Step) -> float:
         return _rate(self.lossy, self._error, step)
@@ -90,13 +92,13 @@ class FramePalettes:
 
     is_coarse = False
 
-    def __init__(self, image: PreparedImage, options: ImageOptions) -> None:
-        self._codec, self._options, self._footage = image.codec, options, image.source.is_footage
-        self.lossy, self._error = options.lossy, 0.0
+    def __init__(self, image: PreparedImage, settings: AnimationSettings) -> None:
+        self._codec, self._settings, self._footage = image.codec, settings, image.source.is_footage
+        self.lossy, self._error = settings.remap.lossy, 0.0
         own = image.source.palette
         self._is_indexed = own is not None
-        self._source_error = 0.0 if own is None else _spacing_error(pack(own), options)
-        self.whole = Palette(unpack(NO_COLORS) if own is None or len(own) > options.k else own)
+        self._source_error = 0.0 if own is None else _spacing_error(pack(own), settings)
+        self.whole = Palette(unpack(NO_COLORS) if own is None or len(own) > settings.palette.k else own)
         self._remappers: dict[bool, Remapper] = {}  # for the file's palette, by whether a frame is exact
         self._latest: Fit | None = None
 
@@ -105,9 +107,9 @@ class FramePalettes:
 
     def exact_colors(self, step: Step) -> Packed | None:
         """The colors of a step's changes, if one palette holds them and no loss was asked for."""
-        if self._options.lossy_for(exact=True):
+        if self._settings.remap.lossy_for(exact=True):
             return None
-        pixels, changed, k = step.pixels[step.area], step.changed[step.area], self._options.k
+        pixels, changed, k = step.pixels[step.area], step.changed[step.area], self._settings.palette.k
         stride = 1 + int((pixels.size / COLOR_SAMPLE) ** 0.5)
         if len(distinct(pixels[::stride, ::stride][changed[::stride, ::stride]])) > k:
             return None
@@ -130,7 +132,9 @@ class FramePalettes:
         return np.zeros(len(screen), np.uint8)
 
     def _remapper(self, palette: Palette, exact: bool) -> Remapper:
-        return Remapper(palette._replace(exact=exact), self._options, self._codec, 0 if exact else self.lossy)
+        return remapper_for(
+            palette._replace(exact=exact), self._settings.remap, self._codec, 0 if exact else self.lossy
+        )
 
     def _set_whole(self, palette: Palette) -> None:
         self.whole, self._remappers = palette, {}
@@ -142,7 +146,7 @@ class FramePalettes:
 
     def _holding(self, colors: Packed, step: Step) -> Remapper | None:
         """A remapper with exactly these colors; or None, once the file's palette has them and a way to say "keep"."""
-        whole, k = self.whole.colors, self._options.k
+        whole, k = self.whole.colors, self._settings.palette.k
         more = new_colors(colors, pack(whole))
         can_keep = not whole[:, 3].all() or (len(colors) < len(whole) and step.pixels[step.area].all())
         if not can_keep and len(colors) < k:
@@ -156,7 +160,11 @@ class FramePalettes:
     def _fitted(self, step: Step, needed: Mask, area: Area) -> Remapper | None:
         """A remapper for the needed pixels; or None if the file's palette serves as well, given that it is free."""
         has_bands = self._is_indexed and not step.frame.texture.graphic  # so its flat areas are not to be pinned
-        demand, k, latest = Demand(step, needed, area, keeps_flats=not has_bands), self._options.k, self._latest
+        demand, k, latest = (
+            Demand(step, needed, area, keeps_flats=not has_bands),
+            self._settings.palette.k,
+            self._latest,
+        )
         if self.lossy:
             k = min(k, max(MAX_COLORS >> round(K_POWER * math.log2(max(FULL_PIXELS / demand.n_pixels, 1))), MIN_K))
         saving = self.rate(step) * ENTRY_BITS * k / demand.n_pixels
@@ -171,11 +179,13 @@ class FramePalettes:
             ):
                 latest = latest._replace(age=latest.age + 1)
             else:
-                palette = PaletteFitter(demand.histogram(self._options), self._options, for_mixes=False).fit_k(k)
+                palette = PaletteFitter(
+                    demand.histogram(self._settings.palette), self._settings.palette, for_mixes=False
+                ).fit_k(k)
                 remapper = self._remapper(palette, exact=palette.exact and not self.lossy)
                 latest = Fit(remapper, k, demand.error(remapper.lookup, fitted=True))
-                if k == self._options.k:  # a palette that we made small must not raise the rate
-                    self._error = normalized_error(palette.error, self._options)
+                if k == self._settings.palette.k:  # a palette that we made small must not raise the rate
+                    self._error = normalized_error(palette.error, self._settings.palette.space)
             self._latest = latest
             if not len(self.whole.colors):
                 self._set_whole(latest.remapper.palette._replace(fit=None))

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from quantize.arrays import Mask
+from quantize.image.edit import PreparedFrame
 from quantize.image.frames import VISIBLE, Area, Disposal, Packed, bounding_area, may_join, pack, without_hidden_color
-from quantize.image.prepared import PreparedFrame, PreparedImage
+from quantize.image.prepared import PreparedImage
 from quantize.image.texture import Texture, any_by_block
 from quantize.kernels.image import motion
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from quantize.arrays import Uint8s
+from quantize.cluster.params import Effort
 from quantize.image.frames import IndexedFrame, Metadata
-from quantize.options import Effort
 
 MIN_KEPT_SHARE = 1 / 8  # with fewer pixels that may be kept, making them transparent is not worth a second try
 

@@ -3,10 +3,11 @@
 import numpy as np
 
 from quantize.arrays import Uint8s
+from quantize.image.constants import TRUSTED_SIDE
 from quantize.image.frames import NO_COLORS, VISIBLE, distinct, unpack, without_hidden_color
 from quantize.image.indexed_input import GLANCE_STRIDE
+from quantize.image.palette.settings import PaletteSettings
 from quantize.image.prepared import PreparedImage
-from quantize.image.quality import TRUSTED_SIDE
 
 NINE_PATCH_SUFFIX = ".9.png"  # Android reads where such a picture may stretch from its border's pixels
 
@@ -49,13 +50,13 @@ def is_normal_map(colors: Uint8s) -> bool:
     return bool(max(abs(x), abs(y)) <= TILT_SLACK and (z >= LEAST_FACING or leaves_out_z))
 
 
-def has_few_colors(image: PreparedImage) -> bool:
+def has_few_colors(image: PreparedImage, settings: PaletteSettings) -> bool:
     """Whether the picture has no more colors than were asked for, and is not to be scaled."""
     if image.source.size != image.source.stored_size:
         return False
-    if image.source.palette is not None and "k" not in image.options.given:
+    if image.source.palette is not None and settings.params.k is None:
         return True
-    return has_at_most(image, image.options.k)
+    return has_at_most(image, settings.k)
 
 
 def has_at_most(image: PreparedImage, n_colors: int) -> bool:

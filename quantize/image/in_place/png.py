@@ -10,9 +10,9 @@ import numpy as np
 from PIL import Image
 
 from quantize.arrays import Uint8s
+from quantize.cluster.params import Effort
 from quantize.image.codecs import Hints
 from quantize.image.codecs.png import deflate_level
-from quantize.image.options import ImageOptions
 from quantize.image.png_chunks import END, SIGNATURE, chunk_parts
 from quantize.image.read import pixels
 from quantize.image.read.png import Reader
@@ -58,28 +58,31 @@ class Chunk(NamedTuple):
 class PngFile:
     """A `Container`."""
 
-    def __init__(self, data: bytes, reader: Reader, options: ImageOptions) -> None:
-        self._reader, self._options = reader, options
+    def __init__(self, data: bytes, reader: Reader, *, strip: bool, max_pixels: int, effort: Effort) -> None:
+        self._reader = reader
+        self._strip = strip
+        self._max_pixels = max_pixels
+        self._effort = effort
         self._chunks = [chunk for chunk in _split(data, reader) if chunk.kind not in STALE]
         last = reader.locations[-1]
         self._is_cut_short = last.start + last.length + 4 > len(data)
         exif = _first(self._chunks[: _place(self._chunks, b"IDAT")], b"eXIf")  # browsers ignore a later one
         self._orientation = 1 if exif is None else pixels.exif_orientation({"exif": exif})
-        if options.strip:
+        if strip:
             self._chunks = self._stripped()
         self.background = self._background()
-        carried = [chunk for chunk in self._chunks if chunk.kind not in PICTURE and not options.strip]
+        carried = [chunk for chunk in self._chunks if chunk.kind not in PICTURE and not strip]
         self.n_metadata_bytes = sum(len(chunk.stored) for chunk in carried)
 
     def picture(self) -> bytes:
         # With no color tags and no orientation, the pipeline neither converts nor turns the samples.
-        chunks = [chunk for chunk in self._chunks if chunk.kind in PICTURE or self._options.strip]
+        chunks = [chunk for chunk in self._chunks if chunk.kind in PICTURE or self._strip]
         return _joined(chunks)
 
     def with_metadata(self, picture: bytes) -> bytes | None:
-        if self._options.strip:
+        if self._strip:
             return picture
-        reader = Reader(io.BytesIO(picture), self._options.max_pixels)
+        reader = Reader(io.BytesIO(picture), self._max_pixels)
         assert reader.palette is not None
         pixels_at = _place(self._chunks, b"IDAT")
         palette_at = min(_place(self._chunks, b"PLTE"), pixels_at)
@@ -109,7 +112,7 @@ class PngFile:
     def obstacle(self, scaled: bool) -> str | None:
         if self._is_cut_short:
             return "its last chunk is cut short"
-        if scaled and self._orientation != 1 and not self._options.strip:
+        if scaled and self._orientation != 1 and not self._strip:
             return "it would have to be turned upright to be scaled, which only --strip allows"
         for chunk in self._chunks:
             if chunk.kind in PICTURE | ANY_SIZE:
@@ -129,7 +132,7 @@ class PngFile:
             return "it is gray"
         if reader.has_poster or (b"acTL" in kinds and reader.plays is None):
             return "it has a default image for viewers without APNG"
-        suggests_palette = b"PLTE" in kinds and reader.palette is None and not self._options.strip
+        suggests_palette = b"PLTE" in kinds and reader.palette is None and not self._strip
         has_fewer_bits = any(bits < 8 for bits in _first(self._chunks, b"sBIT") or b"") and reader.palette is None
         if kinds & SAME_SAMPLES or suggests_palette or has_fewer_bits:
             return "its metadata describes them"
@@ -179,7 +182,7 @@ class PngFile:
         if not inflater.eof or inflater.unused_data:
             return stream
         n_pixels = max(len(scanlines), width * height * self._reader.n_frames)  # a palette's index is one byte
-        level = deflate_level(Hints(self._options.effort, thorough=True, n_pixels=n_pixels))
+        level = deflate_level(Hints(self._effort, thorough=True, n_pixels=n_pixels))
         return min(stream, bytes(deflate.zlib_compress(scanlines, level)), key=len)
 
 

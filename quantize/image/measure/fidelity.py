@@ -5,8 +5,8 @@ import numpy as np
 from quantize import parallel
 from quantize.arrays import Floats, Uint8s
 from quantize.image.color import ColorSpace
+from quantize.image.constants import MAX_COLORS
 from quantize.image.frames import NO_COLORS, Packed
-from quantize.image.options import MAX_COLORS
 from quantize.kernels.image import pixel_stats
 
 POINT_SHARD_PIXELS = 1 << 15  # their points stay in cache

@@ -13,8 +13,8 @@ from PIL import Image
 from quantize import formats
 from quantize.arrays import Floats, Uint8s
 from quantize.errors import QuantizeError, reading
+from quantize.image.constants import DEFAULT_MAX_PIXELS, MAX_COLORS
 from quantize.image.frames import pack, unpack, without_hidden_color
-from quantize.image.options import MAX_COLORS, ImageOptions
 from quantize.image.read import SourceImage
 from quantize.inputs import Input, read_file
 from quantize.text import decoded, split_cells
@@ -246,7 +246,7 @@ def _read_act(data: bytes) -> Uint8s:
 
 def _read_image(source: Any) -> Uint8s:
     """An indexed picture's own palette, or any other's colors in the order that they appear."""
-    image = SourceImage(Input.of(source), True, ImageOptions.max_pixels, still=True, lazy=True)
+    image = SourceImage(Input.of(source), True, DEFAULT_MAX_PIXELS, still=True, lazy=True)
     if image.palette is not None:
         return image.palette
     pixels = without_hidden_color(pack(next(image.frames()).pixels)).ravel()

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from quantize import parallel
 from quantize.arrays import Floats
 from quantize.image.frames import NO_COLORS, Packed, pack, unpack
-from quantize.image.options import ImageOptions
+from quantize.image.palette.settings import PaletteSettings
 from quantize.image.texture import BLOCK, Texture, line_colors
 from quantize.kernels.image import histogram as kernel
 
@@ -80,20 +80,20 @@ class Histogram(NamedTuple):
 
 
 def count(
-    frames: Sequence[tuple[Packed, Texture]], n_frames: int, options: ImageOptions, sharded: bool = True
+    frames: Sequence[tuple[Packed, Texture]], n_frames: int, settings: PaletteSettings, sharded: bool = True
 ) -> list[Histogram]:
     """Histograms whose sum is that of these (height, width) frames, which are some of an image's `n_frames`."""
     height, width = frames[0][0].shape
     size = height * width
     shards = 1 if size < TWO_SHARD_PIXELS or not sharded else 2 if size < EIGHT_SHARD_PIXELS else 8
     subsampling = 1
-    if options.perceptual and options.effort != "best":
+    if settings.perceptual and settings.params.effort != "best":
         subsampling = min(MAX_SUBSAMPLING, 1 + int((n_frames * size / PIXELS_PER_SUBSAMPLING) ** 0.5))
 
     def count_shard(job: tuple[Packed, Texture, slice]) -> Histogram:
         pixels, texture, rows = job
-        slots, keys, sums = _empty_table(min(_capacity(options), (rows.stop - rows.start) * width))
-        weights = texture.weights if options.perceptual else _UNWEIGHTED
+        slots, keys, sums = _empty_table(min(_capacity(settings), (rows.stop - rows.start) * width))
+        weights = texture.weights if settings.perceptual else _UNWEIGHTED
         found, level, n_transparent = kernel.count_colors(
             pixels, rows.start, rows.stop, weights, subsampling, slots, keys, sums
         )
@@ -112,11 +112,11 @@ def solids_of(blocks: Packed) -> Packed:
     return Histogram(NO_COLORS, np.empty((0, _BIN_FLOATS)), 0, 0, *flats).solids()[0]
 
 
-def add(parts: Sequence[Histogram], options: ImageOptions) -> Histogram:
+def add(parts: Sequence[Histogram], settings: PaletteSettings) -> Histogram:
     if len(parts) == 1:
         return parts[0]
     more_keys, more_sums = np.concatenate([part.keys for part in parts]), np.concatenate([part.sums for part in parts])
-    slots, keys, sums = _empty_table(min(_capacity(options), len(more_keys)))
+    slots, keys, sums = _empty_table(min(_capacity(settings), len(more_keys)))
     found, level = kernel.merge_bins(more_keys, more_sums, max(part.level for part in parts), slots, keys, sums)
     flat_colors, inverse = np.unique(np.concatenate([part.flat_colors for part in parts]), return_inverse=True)
     flat_areas = np.zeros((len(flat_colors), 3))
@@ -127,10 +127,10 @@ def add(parts: Sequence[Histogram], options: ImageOptions) -> Histogram:
     )
 
 
-def _capacity(options: ImageOptions) -> int:
-    if options.max_error is not None:
+def _capacity(settings: PaletteSettings) -> int:
+    if settings.params.max_error is not None:
         return EXACT_BINS
-    return (UNDITHERED_BINS if options.dither == "none" else DITHERED_BINS)[options.effort == "best"]
+    return (UNDITHERED_BINS if not settings.dithered else DITHERED_BINS)[settings.params.effort == "best"]
 
 
 def _empty_table(bins: int) -> tuple[NDArray[np.int32], Packed, Floats]:

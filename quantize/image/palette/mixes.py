@@ -36,16 +36,16 @@ NOISE = (0.13, 0.02, 0.02), (0.3, 0.02, 0.02)
 
 def fit_to_mixes(colors: ColorPoints, entries: Packed, fixed: Packed) -> tuple[Packed, float]:
     """The entries, moved; and from 0 to 1, how much they depend on dithering for their colors."""
-    options, every = colors.options, np.concatenate([fixed, entries])
+    settings, every = colors.settings, np.concatenate([fixed, entries])
     by_k, opaque = math.log(NO_K / len(every), NO_K / FULL_K), every >= OPAQUE
-    if not options.perceptual or options.dither_strength == 0 or opaque.sum() < 2:
+    if not settings.perceptual or settings.dither_strength == 0 or opaque.sum() < 2:
         return entries, 0.0
     if colors.histogram.counts.sum() < PIXELS_PER_ENTRY * len(every):
         return entries, 0.0
     if colors.histogram.animated and len(every) > FULL_K:  # they would flicker more than they gain
         return entries, 0.0
     errors = colors.errors(colors.usable(every))
-    error = normalized_error(float(np.average(errors, weights=colors.histogram.weights)), options)
+    error = normalized_error(float(np.average(errors, weights=colors.histogram.weights)), settings.space)
     dithered = colors.opaque & ~among(colors.colors, colors.solids)
     if error < LEAST_ERROR or not dithered.any():
         return entries, 0.0
@@ -68,7 +68,7 @@ def _moved(colors: ColorPoints, dithered: Mask, mixed: Packed, free: Mask, share
 
     n_rounds, n_steps, n_cells = (round(by_share(ends)) for ends in (ROUNDS, STEPS, CELLS))
     points, weights = _cells(colors, dithered, n_cells)
-    strengths = np.minimum(by_share(STRENGTHS), colors.options.dither_strength or 1).astype(np.float32)
+    strengths = np.minimum(by_share(STRENGTHS), colors.settings.dither_strength or 1).astype(np.float32)
     for _ in range(n_rounds):
         centers = colors.space.points(mixed)
         overlaps, sums = np.zeros((len(mixed), len(mixed)), np.float32), np.zeros((len(mixed), 4), np.float32)

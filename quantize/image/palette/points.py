@@ -7,10 +7,9 @@ from quantize.cluster.assign import assigners
 from quantize.cluster.assign.labeling import nearest
 from quantize.cluster.lloyd import LloydParams, lloyd
 from quantize.cluster.points import Points
-from quantize.image.color import working_space
 from quantize.image.frames import OPAQUE, VISIBLE, Packed, among, pack, unpack
-from quantize.image.options import ImageOptions
 from quantize.image.palette.histogram import MAX_SOLIDS, Histogram
+from quantize.image.palette.settings import PaletteSettings
 
 # The eye minds one large error more than squares do. So a color's weight is multiplied by its region's share of the
 # picture to this power, where a region is 16 levels on a side. 0 would be plain k-means.
@@ -19,16 +18,16 @@ SETTLING = LloydParams(tol=1e-3, max_iter=4)  # enough for centers to make way f
 
 
 class ColorPoints:
-    def __init__(self, histogram: Histogram, options: ImageOptions) -> None:
-        self.options, self.histogram, self.space = options, histogram, working_space(options)
+    def __init__(self, histogram: Histogram, settings: PaletteSettings) -> None:
+        self.settings, self.histogram, self.space = settings, histogram, settings.space
         self.colors = histogram.colors()
         self.opaque = self.colors >= OPAQUE
-        supplied = [palette[:, 3] for palette in (options.map, options.lock, options.init) if palette is not None]
+        supplied = [palette[:, 3] for palette in (settings.map, settings.lock, settings.init) if palette is not None]
         # Without translucent pixels or entries, points need no axis for alpha.
         self.has_alpha = not (self.opaque.all() and all(np.isin(alphas, (0, 255)).all() for alphas in supplied))
         self.rows = self.to_points(self.colors)
         self.solids, self.solid_areas = histogram.solids()
-        if options.emit == "table" and not histogram.level:  # a color need not be flat for one to point to it
+        if settings.for_table and not histogram.level:  # a color need not be flat for one to point to it
             commonest = np.argsort(-histogram.counts, kind="stable")[:MAX_SOLIDS]
             self.solids, self.solid_areas = self.colors[commonest], histogram.counts[commonest]
 
@@ -60,7 +59,7 @@ class ColorPoints:
     def weighted(self) -> Points:
         """The points that a fit minimizes over. For the eye, rare colors and flat areas weigh more."""
         weights = self.histogram.weights
-        if not self.options.perceptual:
+        if not self.settings.perceptual:
             return Points(self.rows, weights)
         red, green, blue, _ = (unpack(self.colors) >> 4).T.astype(np.intp)
         regions = red << 8 | green << 4 | blue

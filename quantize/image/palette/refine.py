@@ -87,7 +87,7 @@ def snap_to_solids(colors: ColorPoints, entries: Packed, fixed: Packed) -> Packe
 
 def fill(colors: ColorPoints, entries: Packed, fixed: Packed, count: int) -> Packed:
     """The entries on the grid of `bits` and distinct, made up to `count` with the colors that gain the most."""
-    bits = colors.options.bits
+    bits = colors.settings.bits
     entries = new_colors(on_grid(entries, bits), fixed)
     if len(entries) < count:
         every, choices, weights = np.append(fixed, entries), on_grid(colors.colors, bits), colors.histogram.weights

@@ -15,11 +15,11 @@ lazy from av.filter import Graph
 
 from quantize import parallel
 from quantize.errors import QuantizeError
+from quantize.extras import missing_extra
 from quantize.image.frames import ColorTags, Frame
 from quantize.image.read import hdr, pixels
 from quantize.image.read.base import BaseReader, DamagedError, ToRgba
 from quantize.image.read.sampling import JITTER_MS, Sampling, resampled
-from quantize.options import missing_extra
 
 DEFAULT_WIDTH, DEFAULT_FPS = 800, 20  # at most; GIFs of more are too large to share
 # Only these containers are opened, and none that would follow a path or a URL that the file names.

@@ -13,9 +13,10 @@ from quantize import parallel
 from quantize.arrays import Float32s, Uint8s
 from quantize.image.codecs import BitCosts
 from quantize.image.color import normalized_error
+from quantize.image.constants import MAX_COLORS
 from quantize.image.frames import Packed
-from quantize.image.options import MAX_COLORS, ImageOptions
 from quantize.image.remap.lookup import PaletteLookup, strips
+from quantize.image.remap.settings import RemapSettings
 from quantize.image.texture import BLOCK, Texture
 from quantize.kernels.image import diffusion
 
@@ -57,15 +58,15 @@ class Tradeoff(NamedTuple):
 
     @staticmethod
     def of(
-        lookup: PaletteLookup, error: float, options: ImageOptions, lossy: float, diffuses: bool, fades: bool
+        lookup: PaletteLookup, error: float, settings: RemapSettings, lossy: float, diffuses: bool, fades: bool
     ) -> Tradeoff:
         """`error` is the palette's mean squared error in the working space. Unless it `diffuses`, it only trades.
 
         If it `fades`, dithering gives way to a high `lossy`. That saves deflate bytes, and LZW none.
         """
-        unit, error = lookup.space.span / 100, normalized_error(error, options)
+        unit, error = lookup.space.span / 100, normalized_error(error, settings.space)
         care = min(error / VISIBLE_ERROR, 1) * _fade(lossy, CARE_FADES)
-        strength = options.dither_strength if diffuses else 0.0
+        strength = settings.dither_strength if diffuses else 0.0
         if strength is None and not lookup.supplied:
             rough = np.add(STRENGTHS, lookup.mixing * np.subtract(MIXING_STRENGTHS, STRENGTHS))
             smooth = rough + care * (SMOOTH_STRENGTH - rough).clip(0)

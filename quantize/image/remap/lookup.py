@@ -10,8 +10,8 @@ from quantize import parallel
 from quantize.arrays import Float32s, Uint8s
 from quantize.image import color
 from quantize.image.frames import NO_COLORS, OPAQUE, TRANSPARENT, Packed, pack, without_hidden_color
-from quantize.image.options import ImageOptions
 from quantize.image.palette.fit import Palette
+from quantize.image.remap.settings import RemapSettings
 from quantize.kernels.image.palette import nearest
 
 FEW_INKS = 32  # a supplied palette of up to this many colors can only keep the tones by mixing them
@@ -45,7 +45,7 @@ class PaletteLookup:
     def __init__(
         self,
         palette: Palette,
-        options: ImageOptions,
+        settings: RemapSettings,
         dithered: bool,
         lossy: bool,
         space: color.ColorSpace | None = None,
@@ -63,10 +63,10 @@ class PaletteLookup:
         # No visible entry was fitted to the picture.
         self.supplied = palette.n_supplied >= len(given) - (0 in given[palette.n_supplied :])
         # Mixes of a few inks are judged by their mean sRGB level.
-        self.mixes_inks = self.supplied and dithered and (len(entries) <= FEW_INKS or options.device is not None)
-        self.space = space or color.working_space(options)
-        if self.mixes_inks and options.space == "oklab" and not space:
-            self.space = color.LUMA if options.device is None else color.DULL_INKS
+        self.mixes_inks = self.supplied and dithered and (len(entries) <= FEW_INKS or settings.device is not None)
+        self.space = space or settings.space
+        if self.mixes_inks and not settings.in_srgb and not space:
+            self.space = color.LUMA if settings.device is None else color.DULL_INKS
         self.points = self.space.points(self.entries)
         self.grid = _empty_grid(self.points[:, :3]) if (dithered or lossy) and gridded else _NO_GRID
 
@@ -76,7 +76,9 @@ class PaletteLookup:
         self.solid_entries: Uint8s = np.flatnonzero(self.entries == 0).astype(np.uint8)
         flat = NO_COLORS if self.supplied else palette.solids
         own = (
-            self.entries if options.device is not None or (not lossy and (self.supplied or not dithered)) else NO_COLORS
+            self.entries
+            if settings.device is not None or (not lossy and (self.supplied or not dithered))
+            else NO_COLORS
         )
         numbers = [self.solid_entries, self.nearest(flat), np.arange(len(own), dtype=np.uint8)]
         self.solid_colors, self.solid_entries = np.concatenate([self.solid_colors, flat, own]), np.concatenate(numbers)

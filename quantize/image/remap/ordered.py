@@ -5,8 +5,8 @@ import numpy as np
 from quantize import parallel
 from quantize.arrays import Uint8s
 from quantize.image.frames import Packed
-from quantize.image.options import ImageOptions
 from quantize.image.remap.lookup import CACHE_SLOTS, PaletteLookup, strips
+from quantize.image.remap.settings import RemapSettings
 from quantize.kernels.image import mixing
 
 FITTED_STRENGTH = 0.9  # a little under 1 calms the pattern where the entries are close anyway
@@ -14,10 +14,10 @@ FITTED_STRENGTH = 0.9  # a little under 1 calms the pattern where the entries ar
 TINY_PALETTE, TINY_MIX, INK_MIX, USUAL_MIX = 4, 64, 32, 8
 
 
-def ordered_dither(pixels: Packed, lookup: PaletteLookup, options: ImageOptions) -> Uint8s:
+def ordered_dither(pixels: Packed, lookup: PaletteLookup, settings: RemapSettings) -> Uint8s:
     """The lookup's entry for each of (height, width) pixels."""
     out = np.empty(pixels.shape, np.uint8)
-    strength = options.dither_strength or (1.0 if lookup.supplied else FITTED_STRENGTH)
+    strength = settings.dither_strength or (1.0 if lookup.supplied else FITTED_STRENGTH)
     mix_size = TINY_MIX if len(lookup.entries) <= TINY_PALETTE else INK_MIX if lookup.mixes_inks else USUAL_MIX
     bayer = np.zeros((1, 1), np.uint8)
     while len(bayer) < 8:

@@ -10,21 +10,16 @@ import numpy as np
 
 from quantize import parallel
 from quantize.arrays import Float32s, Floats, Uint8s
-from quantize.image.codecs import BitCosts
-from quantize.image.color import XYB, normalized_error
+from quantize.image.codecs import BitCosts, Codec
+from quantize.image.color import XYB
+from quantize.image.constants import DEFAULT_LOSSY, MAX_COLORS
 from quantize.image.frames import Packed, pack, unpack
-from quantize.image.options import DEFAULT_LOSSY, MAX_COLORS, ImageOptions
 from quantize.image.palette.fit import Palette
-from quantize.image.prepared import PreparedImage
 from quantize.image.remap.entries import USAGE_COLUMNS, Entries, Usage
 from quantize.image.remap.lookup import PaletteLookup, renumber
+from quantize.image.remap.settings import RemapSettings
 from quantize.kernels.image import masking
 from quantize.kernels.image.parse import parse as parse_rows
-
-# The parse serves a graphic unless the palette's own mean squared error is so large that dithering matters more than
-# bytes. On photographs it is slower than the greedy search and no better, so other pictures need far less error.
-# Many of those are graphics with few flat areas.
-MAX_GRAPHIC_ERROR, MAX_OTHER_ERROR, MAX_OTHER_PIXELS = 0.25, 0.02, 1 << 20
 
 # The error that one bit is worth doubles with every 8 of `lossy`, and is 0.037 at 20.
 RATE_SCALE, RATE_DOUBLING = 0.008, 8
@@ -73,41 +68,26 @@ class ParseBuffers:
         self.latest, self.earlier = np.zeros(2 * HASH_SLOTS, np.int32), np.empty(2 << window.bit_length(), np.int32)
 
 
-def suits(image: PreparedImage, palette: Palette, options: ImageOptions) -> bool:
-    """Whether bytes are better traded for error by the parse than by diffusion's greedy search."""
-    if (
-        image.is_animation
-        or not image.codec.costs
-        or options.map is not None
-        or options.dither == "ordered"
-        or options.space != "oklab"
-    ):
-        return False
-    error = normalized_error(palette.error, options)
-    if image.first.texture.graphic:
-        return error < MAX_GRAPHIC_ERROR
-    return error < MAX_OTHER_ERROR and image.source.n_pixels <= MAX_OTHER_PIXELS
-
-
 class Parser:
     """Parses a still at any `lossy`. The first round only gathers figures, so later calls share the first call's."""
 
-    def __init__(self, image: PreparedImage, palette: Palette, options: ImageOptions) -> None:
-        assert image.codec.costs is not None
-        self._pixels, self._costs = image.first.pixels, image.codec.costs
-        self._palette, self._options = palette, options
+    def __init__(
+        self, pixels: Packed, palette: Palette, settings: RemapSettings, codec: Codec, *, refits: bool
+    ) -> None:
+        assert codec.costs is not None
+        self._pixels, self._costs = pixels, codec.costs
+        self._palette, self._settings = palette, settings
         self._strips = parallel.spans(len(self._pixels), STRIP_PIXELS, self._pixels.shape[1])
         self._masking = _masking(self._pixels, self._strips)
-        self._by_masking = _by_masking(options)
-        # Baselines, shared palettes and these options promise the entries as they were fitted.
-        self._refits = options.method == "kmeans" and not options.in_use("shared", "bits", "merge", "init", "max_error")
-        self._lookup = PaletteLookup(palette, options, dithered=False, lossy=True, space=XYB, gridded=False)
+        self._by_masking = _by_masking(settings)
+        self._refits = refits
+        self._lookup = PaletteLookup(palette, settings, dithered=False, lossy=True, space=XYB, gridded=False)
         self._first: tuple[Entries, Usage] | None = None
 
     def parse(self, lossy: float) -> tuple[Uint8s, Palette]:
         """(height, width) indices, and the palette that they now point into. `lossy` is above 0."""
-        rate, rounds = RATE_SCALE * (2 ** (lossy / RATE_DOUBLING) - 1), ROUNDS[self._options.effort]
-        if self._pixels.size > TWO_ROUND_PIXELS and lossy <= DEFAULT_LOSSY and self._options.effort == "default":
+        rate, rounds = RATE_SCALE * (2 ** (lossy / RATE_DOUBLING) - 1), ROUNDS[self._settings.effort]
+        if self._pixels.size > TWO_ROUND_PIXELS and lossy <= DEFAULT_LOSSY and self._settings.effort == "default":
             rounds = 1
         entries, usage = Entries.of(self._lookup, self._palette.n_supplied, self._refits), None
         if rounds > 1:
@@ -136,7 +116,7 @@ class Parser:
             (rate * _length_bits(width, costs)).astype(np.float32),
             costs,
             rate,
-            SEARCH_DEPTHS[self._options.effort],
+            SEARCH_DEPTHS[self._settings.effort],
         )
         lookup, out = entries.as_lookup(self._lookup), np.empty(self._pixels.shape, np.uint8)
 
@@ -160,11 +140,11 @@ def _masking(pixels: Packed, strips: list[slice]) -> Uint8s:
     return out
 
 
-def _by_masking(options: ImageOptions) -> tuple[Float32s, Float32s, Float32s]:
+def _by_masking(settings: RemapSettings) -> tuple[Float32s, Float32s, Float32s]:
     """For each value of a masking byte: the weight of error, and the shares of it that go right and come from above."""
     flat, level = np.divmod(np.arange(256), 128)
     calm = (level + 0.5) / 127.5
-    strength = 0.0 if options.dither == "none" else options.dither_strength
+    strength = 0.0 if settings.dither == "none" else settings.dither_strength
     shares = (
         ROUGH_STRENGTH + (SMOOTH_STRENGTH - ROUGH_STRENGTH) * calm**2 if strength is None else np.full(256, strength)
     )

@@ -8,12 +8,12 @@ import numpy as np
 from quantize.arrays import Mask, Uint8s
 from quantize.image.codecs import FREE, Codec
 from quantize.image.frames import Area, IndexedFrame, Packed, unpack
-from quantize.image.options import ImageOptions
 from quantize.image.palette.fit import Palette
 from quantize.image.remap.diffusion import Tradeoff, diffuse
 from quantize.image.remap.gamut import Gamut
 from quantize.image.remap.lookup import PaletteLookup, renumber
 from quantize.image.remap.ordered import ordered_dither
+from quantize.image.remap.settings import RemapSettings
 from quantize.image.texture import Texture, by_pixel
 lazy from quantize.image.remap.strings import search_strings
 
@@ -29,15 +29,15 @@ class Backdrop(NamedTuple):
 
 
 class Remapper:
-    def __init__(self, palette: Palette, options: ImageOptions, codec: Codec, lossy: float) -> None:
-        self.palette, self._options, self._codec, self._lossy = palette, options, codec, lossy
+    def __init__(self, palette: Palette, settings: RemapSettings, codec: Codec, lossy: float) -> None:
+        self.palette, self._settings, self._codec, self._lossy = palette, settings, codec, lossy
         self._costs = codec.costs(len(palette.colors)) if codec.costs else FREE
         self.searches_strings = bool(lossy) and codec.lzw
         exact = palette.exact and not self.searches_strings
-        self._dither = "none" if exact or options.dither_strength == 0 else options.dither
+        self._dither = "none" if exact or settings.dither_strength == 0 else settings.dither
         self.lookup = PaletteLookup(
             palette,
-            options,
+            settings,
             dithered=self._dither != "none",
             lossy=lossy > 0,
             gridded=self._dither == "ordered" or not self.searches_strings,
@@ -58,7 +58,7 @@ class Remapper:
         area = backdrop.area if backdrop else np.s_[:, :]
         targets = self._into_gamut(pixels)
         if self._dither == "ordered":
-            targets = lookup.entries[ordered_dither(targets, lookup, self._options)]
+            targets = lookup.entries[ordered_dither(targets, lookup, self._settings)]
         if backdrop and targets is not pixels:
             targets = np.where(backdrop.held, pixels, targets)
         if not self.needs_texture:
@@ -68,7 +68,7 @@ class Remapper:
             tradeoff = Tradeoff.of(
                 lookup,
                 self.palette.error,
-                self._options,
+                self._settings,
                 self._lossy,
                 self._dither == "diffusion",
                 not self.searches_strings,
@@ -91,7 +91,7 @@ class Remapper:
         else:
             weights *= ~backdrop.held
             arrays = targets[backdrop.area], backdrop.shown[backdrop.area], weights[backdrop.area]
-        return search_strings(*arrays, self.lookup, tradeoff, self._options.effort, texture.graphic)
+        return search_strings(*arrays, self.lookup, tradeoff, self._settings.effort, texture.graphic)
 
     def _diffuse(self, targets: Packed, texture: Texture, tradeoff: Tradeoff, backdrop: Backdrop | None) -> Uint8s:
         held = shown = None
@@ -99,4 +99,4 @@ class Remapper:
             held = np.full(targets.shape, -1, np.int16)
             held[backdrop.held] = self.lookup.nearest(targets[backdrop.held])
             shown = np.ascontiguousarray(backdrop.shown) if backdrop.keeps and self._lossy else None
-        return diffuse(targets, texture, self.lookup, tradeoff, self._costs, self._options.effort, held, shown)
+        return diffuse(targets, texture, self.lookup, tradeoff, self._costs, self._settings.effort, held, shown)

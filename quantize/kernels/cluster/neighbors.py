@@ -150,7 +150,7 @@ def choose(
 ) -> None:
     """For the points at `places`, which are sorted by their `groups`, find the cheapest of their group's candidates.
 
-    `frame` is (1, width + 1): an origin, then a scale. `job` is a `Choices` from quantize.cluster.assign.regional. A cost is a
+    `frame` is (1, width + 1): an origin, then a scale. `job` is a `Choices`. A cost is a
     squared distance, less the share of it that the center would follow the point by; for the first candidate, which
     has the point now, it is that much more. `costs` (n, 2) gets the roots of the lowest two. `weights` has two to
     spare at its end, and `scratch` is (candidates + 48) * (width + 2) long.

@@ -7,7 +7,13 @@ from cython.cimports.libc.math import INFINITY
 from cython.cimports.libc.string import memset
 from cython.cimports.quantize.kernels.arrays import F32, U32, F32x2, InF32, InF32x2, InU8, InU32x2, Pixel, Size, U8x2
 from cython.cimports.quantize.kernels.image.entries import CACHE_BITS, Color, Palette, hashed, solid_entry
-from cython.cimports.quantize.kernels.image.palette import about_nearest, convert_pixels, load_palette, nearest_to, sort_for_search
+from cython.cimports.quantize.kernels.image.palette import (
+    about_nearest,
+    convert_pixels,
+    load_palette,
+    nearest_to,
+    sort_for_search,
+)
 
 # `project` stops after this many steps, or once no step could gain this much squared distance (of 100² a side).
 MAX_PROJECTION_STEPS = cython.declare(cython.int, 200)

@@ -8,7 +8,22 @@ from typing import Any
 import cython
 from cython.cimports.libc.math import INFINITY
 from cython.cimports.quantize.kernels.arrays import U8, U32, F32x2, InF32, InF32x2, InU8, InU32, Pixel, Size, U16x3
-from cython.cimports.quantize.kernels.image.entries import CACHE_BITS, LANES, PADDED, SOLID_SLOTS, Bits, Color, Palette, Search, Space, Transform, cube_root, hashed, solid_entry, solid_slot
+from cython.cimports.quantize.kernels.image.entries import (
+    CACHE_BITS,
+    LANES,
+    PADDED,
+    SOLID_SLOTS,
+    Bits,
+    Color,
+    Palette,
+    Search,
+    Space,
+    Transform,
+    cube_root,
+    hashed,
+    solid_entry,
+    solid_slot,
+)
 
 
 @cython.cfunc

@@ -5,7 +5,16 @@ from typing import Any
 import cython
 from cython.cimports.libc.string import memset
 from cython.cimports.quantize.kernels.arrays import F32, I32, U8, U32, F64x2, InF32, InU8x2, InU32x2, Size, U8x2
-from cython.cimports.quantize.kernels.image.entries import LITERALS, PADDED, PIXELS, WEIGHT, Color, Palette, Search, solid_entry
+from cython.cimports.quantize.kernels.image.entries import (
+    LITERALS,
+    PADDED,
+    PIXELS,
+    WEIGHT,
+    Color,
+    Palette,
+    Search,
+    solid_entry,
+)
 from cython.cimports.quantize.kernels.image.palette import convert_pixels, load_palette
 from cython.cimports.quantize.kernels.image.tokens import Row, Token, parse_row
 

@@ -24,8 +24,8 @@ from quantize.cluster.source import PointSource
 from quantize.compare import Record
 from quantize.plotting import STYLE, figure_bytes
 from quantize.table.analysis import profile
-from quantize.table.centroids import Centroids
 from quantize.table.analysis.projection import Projection, projection, shortened
+from quantize.table.centroids import Centroids
 from quantize.text import plain
 
 PANEL_INCHES, PANELS_ACROSS = (5.2, 4.4), 3
@@ -42,7 +42,7 @@ class Run(NamedTuple):
     records: Sequence[Record] = ()
 
 
-def draw(path: str, name: str, points: PointSource, model: Centroids, run: Run) -> bytes:
+def draw(format: str, name: str, points: PointSource, model: Centroids, run: Run) -> bytes:
     sample = points.sample(min(SHOWN_POINTS, MAX_SHOWN_CELLS // points.n_features + 2), RandomState(0))
     view, k = projection(sample, model), len(model.centers)
     if not run.records:  # a table that is being applied, to rows that it has yet to count
@@ -64,7 +64,7 @@ def draw(path: str, name: str, points: PointSource, model: Centroids, run: Run) 
         figure.suptitle(f"{plain(name)}: {k:,} clusters")
         for place, panel in enumerate(panels):
             panel(figure.add_subplot(n_rows, n_columns, place + 1))
-        return figure_bytes(figure, path)
+        return figure_bytes(figure, format)
 
 
 def _clusters(sample: Points, model: Centroids, view: Projection, hues: Any, trace: Sequence[Pass], axes: Axes) -> None:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -11,15 +10,14 @@ from quantize.arrays import Floats, Labels
 from quantize.cluster import engine
 from quantize.cluster.assign.assigners import ONE_BLAS_THREAD
 from quantize.cluster.assign.labeling import nearest
+from quantize.cluster.params import Params
 from quantize.cluster.points import Points
 from quantize.cluster.random_state import RandomState
 from quantize.cluster.source import LocalPoints, PointSource
 from quantize.cluster.sparse import SparsePoints
 from quantize.compare import Record
 from quantize.kernels.cluster import silhouette as kernel
-from quantize.options import Options
-from quantize.table.fit import FittedTable
-from quantize.table.options import TableOptions
+from quantize.table.fit import FitSettings, FittedTable
 
 SILHOUETTE_POINTS = 5000  # its cost grows as their square, and with this many it is good to about 0.005
 BLOCK_POINTS = 64  # whose distances to all the others stay in cache
@@ -29,19 +27,23 @@ MIN_LEAD, MIN_LEAD_OF_FEW = 0.02, 0.6
 
 
 def best_of_range(
-    points: PointSource, options: TableOptions, fit: Callable[[int], tuple[FittedTable, list[Record]]]
+    points: PointSource, settings: FitSettings, fit: Callable[[int], tuple[FittedTable, list[Record]]]
 ) -> tuple[FittedTable, list[Record], list[str]]:
     """The fit with the best silhouette, a record for each k, and any notice."""
-    assert options.k_range is not None
+    assert settings.k_range is not None
     fits, records = [], []
-    for k in options.k_range:
+    for k in settings.k_range:
         fitted, (record,) = fit(k)
         fits.append(fitted)
         records.append(record)
         if not fitted.table.errors.any():  # every distinct point has a center
             break
-    sample = points.sample(SILHOUETTE_POINTS, RandomState(options.seed))
-    scored = points.some(SILHOUETTE_POINTS, RandomState(options.seed)) if isinstance(points, SparsePoints) else sample
+    sample = points.sample(SILHOUETTE_POINTS, RandomState(settings.params.seed))
+    scored = (
+        points.some(SILHOUETTE_POINTS, RandomState(settings.params.seed))
+        if isinstance(points, SparsePoints)
+        else sample
+    )
     scores = silhouettes(scored, [fitted.table.working_centers for fitted in fits])
     best = max(range(len(fits)), key=lambda at: -math.inf if (score := scores[at]) is None else score)
     first, distance = fits[best].table.working_centers[:1], fits[best].table.distance
@@ -51,9 +53,9 @@ def best_of_range(
         record.update(explained=float(explained), silhouette=scores[at], chosen=at == best)
     known = {record["k"]: score for record, score in zip(records, scores, strict=True) if score is not None}
     notices = []
-    if known and not shows_structure(sample, known, options):
+    if known and not shows_structure(sample, known, settings.params):
         notices.append(
-            f"no k from {options.k_range[0]:,} to {options.k_range[-1]:,} shows real structure: the best silhouette, "
+            f"no k from {settings.k_range[0]:,} to {settings.k_range[-1]:,} shows real structure: the best silhouette, "
             f"{scores[best]:.2f}, is about what points with no clusters would score"
         )
     return fits[best], records, notices
@@ -89,20 +91,20 @@ def _block_score(distances: Floats, labels: Labels, totals: Floats, span: slice,
     return float(kernel.score(distances, labels, totals, span.start, weights, sums))
 
 
-def shows_structure(points: Points, scores: dict[int, float], options: Options) -> bool:
+def shows_structure(points: Points, scores: dict[int, float], params: Params) -> bool:
     """Whether any k has a clearly higher silhouette than it would on points with no clusters.
 
     k-means cuts any cloud into pieces, and an even one in two dimensions scores 0.4. So the yardstick is uniform noise
     with the same variance along each principal axis, as in the gap statistic (Tibshirani, Walther and Hastie, 2001).
     """
-    random_state = RandomState(options.seed)
+    random_state = RandomState(params.seed)
     few = points[:: -(-len(points) // NOISE_POINTS)]
     offsets = few.rows[:] - few.rows[:].mean(axis=0, dtype=np.float64)
     variances = np.linalg.eigvalsh(offsets.T @ offsets if len(few) > few.n_features else offsets @ offsets.T)
     noise = Points(random_state.uniform(len(few) * len(variances)).reshape(len(few), -1) * np.sqrt(variances.clip(0)))
-    quick = replace(options, effort="fast", merge=0.0, restarts=1, method="kmeans")
+    quick = params._replace(effort="fast", merge=0.0, restarts=1, method="kmeans")
     for k in sorted(scores, key=scores.__getitem__, reverse=True):
-        centers = engine.fit(engine.Problem(LocalPoints(noise)), replace(quick, k=k))[0].centers
+        centers = engine.fit(engine.Problem(LocalPoints(noise)), quick._replace(k=k))[0].centers
         if scores[k] > (silhouettes(noise, [centers])[0] or 0) + MIN_LEAD + MIN_LEAD_OF_FEW / math.sqrt(len(few)):
             return True
     return False

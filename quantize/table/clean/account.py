@@ -55,11 +55,11 @@ def notices(table: SourceGroup, accounts: Sequence[Account]) -> list[str]:
     for source, account in zip(table.sources, accounts, strict=True):
         layout, lines = source.layout, source.notices()
         explained = {*layout.parsed_names, *table.sparse_columns}
-        excluded = set(positions(layout.columns, table.options.exclude))
+        excluded = set(positions(layout.columns, table.settings.choice.excluded))
         others = (one for at, one in enumerate(layout.columns) if one.name not in explained and at not in excluded)
         if not table.chosen_by_user and (unused := titles(others)):
             lines.append(f"left out {_columns(unused)}")
-        if layout.selection.weight is not None and table.options.weight is None:
+        if layout.selection.weight is not None and table.settings.choice.weight is None:
             lines.append("is a centroid table, so count is the weight")
         lines += account.notices(layout.parsed_names)
         notices += [f"{source.input.name}: {line}" if len(accounts) > 1 else line for line in lines]

@@ -18,15 +18,15 @@ from quantize.cluster.source import LocalPoints, PointSource
 from quantize.errors import QuantizeError
 from quantize.executor import Executor, Handle
 from quantize.parallel import physical_memory
-from quantize.table.clean.account import Account
-from quantize.table.features.blocks import CompleteRows, RowStack, complete_rows, spread_out
-from quantize.table.clean.census import Census
 from quantize.table.centroids import Centroids, Distance
-from quantize.table.read.group import SourceGroup
-from quantize.table.write.row_types import TYPED_ROWS, RowTypes, schema_of
-from quantize.table.scan import Job, Scan
-from quantize.table.read import Batch, Layout, Schema, Surroundings
+from quantize.table.clean.account import Account
+from quantize.table.clean.census import Census
+from quantize.table.features.blocks import CompleteRows, RowStack, complete_rows, spread_out
 from quantize.table.features.spread import Spread
+from quantize.table.read import Batch, Layout, Schema, Surroundings
+from quantize.table.read.group import SourceGroup
+from quantize.table.scan import Job, Scan
+from quantize.table.write.row_types import TYPED_ROWS, RowTypes, schema_of
 from quantize.text import plural
 
 MAX_ROWS = 2**31 - 1  # the kernels number them in 32 bits
@@ -133,7 +133,7 @@ class Dataset:
         return True
 
     def _check_codes(self, whole: Account, places: Sequence[int]) -> None:
-        if whole.census.stats and "" not in self._table.options.missing and self._table.options.map is None:
+        if whole.census.stats and "" not in self._table.settings.missing and not self._table.settings.only_labels:
             whole.census.stats.check_codes(whole.counted, places)
 
     def _drop_sparse_columns(self, census: Census, n_parsed: int) -> list[int]:

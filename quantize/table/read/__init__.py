@@ -19,7 +19,7 @@ from quantize.errors import QuantizeError
 from quantize.inputs import Input
 from quantize.table import columns, geo
 from quantize.table.columns import Column, Selection
-from quantize.table.options import TableOptions
+from quantize.table.read.settings import ReadSettings
 lazy from quantize.table.read.memory import open_value
 
 ArrowTable = Any  # a pyarrow.Table; Arrow is imported only by what needs it
@@ -138,20 +138,20 @@ class Piece(Protocol):
 
 
 class TableSource(ABC):
-    """Each module here has a `Source(input, options)`, which reads only the first rows, and keeps no file open."""
+    """Each module here has a `Source(input, settings)`, which reads only the first rows, and keeps no file open."""
 
     layout: Layout
     named = True  # its columns have names of their own
     n_rows: int | None = None  # if that is known before they are read
     text_formats: tuple[str, ...] = ()  # that its `records` are text of already; for others they are Arrow tables
 
-    def __init__(self, source: Input, options: TableOptions) -> None:
-        self.input, self.options = source, options
+    def __init__(self, source: Input, settings: ReadSettings) -> None:
+        self.input, self.settings = source, settings
 
     def select(self, names: Sequence[str] | None = None) -> None:
-        """Choose the columns to read: those that stand for a saved table's `names`, or else by the options."""
-        every, choice = self.layout.columns, self.options.choice
-        if self.options.metric == "geo":
+        """Choose the columns to read: those that stand for a saved table's `names`, or else by the user's choice."""
+        every, choice = self.layout.columns, self.settings.choice
+        if self.settings.wants_places:
             selection = geo.select(every, names, choice)
         elif names is None:
             selection = columns.select(every, choice)
@@ -214,17 +214,17 @@ class TableSource(ABC):
         return []
 
 
-def open_source(source: Input, options: TableOptions) -> TableSource:
+def open_source(source: Input, settings: ReadSettings) -> TableSource:
     """The source for an input. Its columns are yet to be selected."""
     if source.is_sparse:
         raise QuantizeError("is a sparse matrix, which can be neither joined with other inputs nor taken as centers")
-    if options.sheet is not None and (source.format is None or source.format.name != "workbook"):
+    if settings.sheet is not None and (source.format is None or source.format.name != "workbook"):
         raise QuantizeError("is not a workbook, so it has no --sheet")
-    if options.skip and (source.format is None or source.format.name not in ("text", "workbook")):
+    if settings.skip and (source.format is None or source.format.name not in ("text", "workbook")):
         raise QuantizeError("is neither delimited text nor a workbook, so it has no lines to --skip")
     if source.format is None:
-        return open_value(source, options)
-    opened: TableSource = source.require("table").format.load().Source(source, options)  # type: ignore[union-attr]
+        return open_value(source, settings)
+    opened: TableSource = source.require("table").format.load().Source(source, settings)  # type: ignore[union-attr]
     return opened
 
 

@@ -14,8 +14,8 @@ from quantize.errors import QuantizeError
 from quantize.inputs import Input
 from quantize.table import columns
 from quantize.table.columns import Column, Selection
-from quantize.table.options import TableOptions
 from quantize.table.read import TOTAL_WORDS, ArrowTable, Batch, Layout, Piece, Schema, Surroundings, TableSource
+from quantize.table.read.settings import ReadSettings
 
 # Wide rows come in larger batches, since labeling one prepares every center, however few its rows are.
 WIDE_BATCH_ROWS, MAX_BATCH_CELLS = 2048, 1 << 20
@@ -82,11 +82,11 @@ def check_array(shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
 class ArraySource(TableSource):
     n_rows: int
 
-    def __init__(self, source: Input, options: TableOptions) -> None:
-        super().__init__(source, options)
+    def __init__(self, source: Input, settings: ReadSettings) -> None:
+        super().__init__(source, settings)
         table = self.table()
         self.named, self.n_rows = table.named, table.n_rows
-        self.layout = Layout(tuple(table.columns), Selection(()), options.missing)
+        self.layout = Layout(tuple(table.columns), Selection(()), settings.missing)
 
     @abstractmethod
     def table(self) -> ArrayTable:

@@ -6,15 +6,15 @@ from typing import Any
 import pyarrow.ipc
 
 from quantize.inputs import Input
-from quantize.table.options import TableOptions
 from quantize.table.read.batched import BatchedSource
+from quantize.table.read.settings import ReadSettings
 
 
 class Source(BatchedSource):
     title = "Arrow file"
 
-    def __init__(self, source: Input, options: TableOptions) -> None:
-        super().__init__(source, options)
+    def __init__(self, source: Input, settings: ReadSettings) -> None:
+        super().__init__(source, settings)
         with self.open() as file:
             self._is_stream = file.read(6) != b"ARROW1"  # which has no index of its batches, and so is one part
             reader = self._reader(file)

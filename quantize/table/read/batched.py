@@ -40,18 +40,18 @@ class BatchedSource(TableSource):
             sample[one.name] if one.name in found else pyarrow.nulls(len(sample), one.type) for one in empty.schema
         ]
         self.layout = replace(
-            typed.typed_layout(pyarrow.table(arrays, empty.column_names), self.options, _pandas_labels(schema)),
+            typed.typed_layout(pyarrow.table(arrays, empty.column_names), self.settings, _pandas_labels(schema)),
             schema=empty.schema,
         )
 
     def _needs_sample(self, field: Any) -> bool:
         """Whether it takes some of a column's values to tell how it is used."""
-        options, table = self.options, self.options.supplied
+        settings, table = self.settings, self.settings.saved_columns
         if pyarrow.types.is_nested(field.type) or isinstance(field.type, pyarrow.BaseExtensionType):
             return True
-        if options.columns is not None or (table is not None and not columns.are_unnamed(table.names)):
+        if settings.choice.wanted is not None or (table is not None and not columns.are_unnamed(table)):
             return False
-        excluded = any(field.name in text.split(",") for text in options.exclude)
+        excluded = any(field.name in text.split(",") for text in settings.choice.excluded)
         return not (excluded or columns.is_identifier(field.name) or pyarrow.types.is_floating(field.type))
 
     @abstractmethod

@@ -8,15 +8,15 @@ import pyarrow
 from quantize.errors import QuantizeError
 from quantize.inputs import Input
 from quantize.table import columns
-from quantize.table.options import TableOptions
 from quantize.table.read.batched import BatchedSource
+from quantize.table.read.settings import ReadSettings
 
 
 class Source(BatchedSource):
     title = "table"
 
-    def __init__(self, source: Input, options: TableOptions, names: list[str] | None) -> None:
-        super().__init__(source, options)
+    def __init__(self, source: Input, settings: ReadSettings, names: list[str] | None) -> None:
+        super().__init__(source, settings)
         value = source.value
         try:
             if hasattr(value, "iloc"):  # pandas, column by column, since one may mix types, and its index is no column

@@ -17,9 +17,20 @@ from quantize.errors import QuantizeError
 from quantize.formats import JSON_COMMENTS, JSON_PREAMBLE
 from quantize.inputs import Input
 from quantize.table import columns
-from quantize.table.read import schemas
-from quantize.table.options import TableOptions
-from quantize.table.read import TOTAL_WORDS, ArrowTable, Batch, Layout, LineError, Records, RowError, Schema, Surroundings, typed
+from quantize.table.read import (
+    TOTAL_WORDS,
+    ArrowTable,
+    Batch,
+    Layout,
+    LineError,
+    Records,
+    RowError,
+    Schema,
+    Surroundings,
+    schemas,
+    typed,
+)
+from quantize.table.read.settings import ReadSettings
 from quantize.table.read.text.cells import is_meant_as_number
 from quantize.table.read.text.pieces import BLOCK_BYTES, LinesSource
 from quantize.table.read.text.records import count_lines
@@ -98,8 +109,8 @@ class Source(LinesSource):
     _array_names: tuple[str, ...] = ()
     _above = 0  # lines above the rows
 
-    def __init__(self, source: Input, options: TableOptions) -> None:
-        super().__init__(source, options)
+    def __init__(self, source: Input, settings: ReadSettings) -> None:
+        super().__init__(source, settings)
         with source.open() as file:
             reader = self.reader(file)
             head = reader.read(SAMPLE_BYTES, None)
@@ -117,7 +128,7 @@ class Source(LinesSource):
                 raise QuantizeError("is JSON, and not JSON Lines, which has a whole record on each line") from None
             value = None  # its fault is named below
         nested = isinstance(value, list) or (value and any(isinstance(item, list | dict) for item in value.values()))
-        if nested and not others and options.map is None:
+        if nested and not others and not settings.only_labels:
             raise QuantizeError("is one JSON document, and not JSON Lines, which has a row on each line")
         if isinstance(value, list):
             self._name_items(value, head)
@@ -129,7 +140,7 @@ class Source(LinesSource):
         """A first array of only words has the names."""
         columns.check_width(len(first))
         words = all(isinstance(item, str) and not is_meant_as_number(item) for item in first)
-        self.named = words if self.options.header is None else self.options.header
+        self.named = words if self.settings.header is None else self.settings.header
         names = (columns.plain_name(str(item).strip()) or "Unnamed: 0" for item in first)
         self._array_names = tuple(columns.distinct_names(names) if self.named else columns.default_names(len(first)))
         if self.named:
@@ -145,8 +156,8 @@ class Source(LinesSource):
         if not records:
             raise QuantizeError("has a header but no rows")
         sample = _table(records)
-        found = typed.typed_layout(sample, self.options)
-        chosen = self.options.columns is not None or self.options.supplied is not None
+        found = typed.typed_layout(sample, self.settings)
+        chosen = self.settings.choice.wanted is not None or self.settings.saved_columns is not None
         finds_keys = not (chosen or self._array_names) and self._revisions < MAX_REVISIONS
         self.layout = JsonLayout(
             found.columns, found.selection, found.missing, found.fields, found.decimal,

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from quantize.errors import QuantizeError
 from quantize.inputs import Input
 from quantize.table import columns
-from quantize.table.options import TableOptions
 from quantize.table.read import TableSource
 from quantize.table.read.array import ArraySource, ArrayTable
+from quantize.table.read.settings import ReadSettings
 lazy from quantize.table.read.frame import Source
 
 
@@ -25,10 +25,10 @@ class _ArrayInMemory(ArraySource):
         return self._table
 
 
-def open_value(source: Input, options: TableOptions) -> TableSource:
+def open_value(source: Input, settings: ReadSettings) -> TableSource:
     if not has_columns(source.value):
-        return _ArrayInMemory(source, options)
-    return Source(source, options, column_names(source.value))
+        return _ArrayInMemory(source, settings)
+    return Source(source, settings, column_names(source.value))
 
 
 def has_columns(value: Any) -> bool:

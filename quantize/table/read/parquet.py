@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from quantize import parallel
 from quantize.inputs import Input
-from quantize.table.options import TableOptions
 from quantize.table.read.batched import BatchedSource
+from quantize.table.read.settings import ReadSettings
 
 BUFFER_BYTES = 1 << 16  # for each column, so that no row group is held whole
 NS_PER_US = 1000
@@ -19,11 +19,11 @@ NS_PER_US = 1000
 class Source(BatchedSource):
     title = "Parquet file"
 
-    def __init__(self, source: Input, options: TableOptions) -> None:
-        super().__init__(source, options)
+    def __init__(self, source: Input, settings: ReadSettings) -> None:
+        super().__init__(source, settings)
         with self.open() as file:
             self._notices: list[str] = []
-            self._int96_unit = "ns" if options.emit == "table" else self._finest_int96_unit(file)
+            self._int96_unit = self._finest_int96_unit(file) if settings.copies_rows else "ns"
             parquet = pyarrow.parquet.ParquetFile(file, coerce_int96_timestamp_unit=self._int96_unit)
             schema, metadata = parquet.schema_arrow, parquet.metadata
             sizes = [metadata.row_group(place).total_byte_size for place in range(metadata.num_row_groups)]

@@ -4,7 +4,7 @@ Titles, names, footers and totals are found by the rules of delimited text.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -14,13 +14,21 @@ import pyarrow
 from quantize.arrays import Mask, Rows
 from quantize.errors import QuantizeError
 from quantize.table.columns import Column, Selection, default_names, distinct_names, inert
-from quantize.table.options import TableOptions
-from quantize.table.write.rows import DELIMITERS
-from quantize.table.read import ArrowTable, Batch, Layout, LineError, last_row_with_a_value, mentions_total, sheet_output
+from quantize.table.read import (
+    ArrowTable,
+    Batch,
+    Layout,
+    LineError,
+    last_row_with_a_value,
+    mentions_total,
+    sheet_output,
+)
+from quantize.table.read.settings import ReadSettings
 from quantize.table.read.sheet_output import Cells
 from quantize.table.read.text import SAMPLE_LINES, cells, dialect
 from quantize.table.read.text.by_cell import Cell, CellReader
 from quantize.table.read.text.records import BLANK, ROW
+from quantize.table.write.rows import DELIMITERS
 from quantize.text import plural
 lazy from quantize.table.read import schemas
 
@@ -82,19 +90,19 @@ class SheetRows(NamedTuple):
 class Sheet:
     """A sheet's rows as those above the table's `body`, and the body. Raises QuantizeError if it has no table."""
 
-    def __init__(self, first_row: int, pieces: list[SheetRows], options: TableOptions) -> None:
+    def __init__(self, first_row: int, pieces: list[SheetRows], settings: ReadSettings) -> None:
         """`first_row` is the place on the sheet of the pieces' first row. Those above it are empty."""
         self._first_row = first_row
         # The first rows are spelled out only to find the names, and which columns are of numbers.
-        as_csv = replace(options, delimiter=",", decimal=".")
-        found = dialect.detect(self._first_lines(pieces, options.skip), {}, False, as_csv, ())
+        as_csv = settings._replace(delimiter=",", decimal=".")
+        found = dialect.detect(self._first_lines(pieces, settings.skip), {}, False, as_csv, ())
         self.n_above_body = found.body
         self._above, self.body = _split(pieces, found.body - first_row)
-        missing = cells.MISSING | set(options.missing)
+        missing = cells.MISSING | set(settings.missing)
         columns = tuple(self._judged(place, column, missing) for place, column in enumerate(self._all_columns(found)))
-        notations = tuple(self._notations(columns, missing, options.decimal))
-        found = found._replace(columns=columns, notations=notations, decimal=options.decimal or ".")
-        self.layout = SheetLayout(columns, Selection(()), options.missing, found)
+        notations = tuple(self._notations(columns, missing, settings.decimal))
+        found = found._replace(columns=columns, notations=notations, decimal=settings.decimal or ".")
+        self.layout = SheetLayout(columns, Selection(()), settings.missing, found)
 
     def _first_lines(self, pieces: list[SheetRows], skip: int) -> dict[int, str]:
         """The first rows that are not blank, as lines of a CSV, by their places on the sheet."""

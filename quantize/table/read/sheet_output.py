@@ -10,9 +10,9 @@ import pyarrow
 
 from quantize.arrays import Floats, Mask
 from quantize.table import columns
-from quantize.table.write.rows import DELIMITERS
 from quantize.table.read import Records
 from quantize.table.read.text.parse import quoted_between_tabs
+from quantize.table.write.rows import DELIMITERS
 lazy from quantize.table.read import schemas
 
 # A column of some rows: (rows,) floats if all its cells are numbers, or else the cells, in which "" is an empty one.

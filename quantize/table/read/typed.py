@@ -14,8 +14,8 @@ from quantize.arrays import Rows
 from quantize.errors import QuantizeError
 from quantize.table import columns
 from quantize.table.columns import Column, Selection
-from quantize.table.options import TableOptions
 from quantize.table.read import ArrowTable, Layout, RowError, mentions_total
+from quantize.table.read.settings import ReadSettings
 from quantize.table.read.text import cells
 from quantize.table.read.text.dialect import judge_column
 from quantize.text import plural
@@ -123,12 +123,12 @@ class TypedLayout(Layout):
         return every
 
 
-def typed_layout(sample: ArrowTable, options: TableOptions, labels: Collection[str] = ()) -> TypedLayout:
+def typed_layout(sample: ArrowTable, settings: ReadSettings, labels: Collection[str] = ()) -> TypedLayout:
     """The layout of a table with distinct names, by its first rows. Columns that are `labels` count as text."""
     columns.check_width(sample.num_columns)
     found: list[Column] = []
     fields: list[tuple[Field, int]] = []
-    missing = cells.MISSING | set(options.missing)
+    missing = cells.MISSING | set(settings.missing)
     for path, array in (leaf for name in sample.column_names for leaf in _leaves((name,), sample[name])):
         name, length = columns.plain_name(".".join(path).strip()), _vector_length(array)
         columns.check_width(len(found) + max(length, 1))
@@ -141,7 +141,7 @@ def typed_layout(sample: ArrowTable, options: TableOptions, labels: Collection[s
         raise QuantizeError("has no columns")
     names = columns.distinct_names(column.name for column in found)
     named = tuple(column._replace(name=name) for column, name in zip(found, names, strict=True))
-    return TypedLayout(named, Selection(()), options.missing, tuple(fields), options.decimal or ".")
+    return TypedLayout(named, Selection(()), settings.missing, tuple(fields), settings.decimal or ".")
 
 
 def with_distinct_names(table: ArrowTable) -> ArrowTable:

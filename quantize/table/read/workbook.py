@@ -9,11 +9,11 @@ from typing import IO, Any
 lazy import python_calamine as calamine
 
 from quantize.errors import QuantizeError
+from quantize.extras import missing_extra
 from quantize.inputs import Input
-from quantize.options import missing_extra
 from quantize.table import columns
-from quantize.table.options import TableOptions
 from quantize.table.read import Piece, Surroundings, TableSource
+from quantize.table.read.settings import ReadSettings
 from quantize.table.read.sheet import Sheet, SheetLayout, SheetRows
 from quantize.text import listed
 
@@ -25,18 +25,18 @@ class Source(TableSource):
     layout: SheetLayout
     text_formats = ("csv", "tsv")
 
-    def __init__(self, source: Input, options: TableOptions) -> None:
-        super().__init__(source, options)
+    def __init__(self, source: Input, settings: ReadSettings) -> None:
+        super().__init__(source, settings)
         if lack := missing_extra("python_calamine", "excel"):
             raise QuantizeError(f"is a workbook, which {lack}")
         with source.open() as file, _naming_damage():
             _check_size(file)
             book = calamine.CalamineWorkbook.from_filelike(file)
         sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == calamine.SheetTypeEnum.WorkSheet]
-        self._has_others = len(sheets) > 1 and options.sheet is None
+        self._has_others = len(sheets) > 1 and settings.sheet is None
         names = [sheet.name for sheet in sheets if sheet.visible == calamine.SheetVisibleEnum.Visible]
-        if options.sheet is not None:
-            names = [_named([sheet.name for sheet in sheets], options.sheet)]
+        if settings.sheet is not None:
+            names = [_named([sheet.name for sheet in sheets], settings.sheet)]
         self._open_first_table(book, names)
 
     def _open_first_table(self, book: Any, names: list[str]) -> None:
@@ -49,7 +49,7 @@ class Source(TableSource):
             if all(piece.are_blank().all() for piece in pieces):
                 continue
             try:
-                self._open(name, Sheet(first_row, pieces, self.options))
+                self._open(name, Sheet(first_row, pieces, self.settings))
             except QuantizeError as fault:
                 faults.append((sum(piece.count_numbers() for piece in pieces), f"sheet {name}: {fault}"))
                 continue
@@ -63,7 +63,7 @@ class Source(TableSource):
     def _open(self, name: str, sheet: Sheet) -> None:
         self._name, self._sheet = name, sheet
         self.layout, self.named = sheet.layout, sheet.layout.dialect.header is not None
-        self.select(self.options.supplied.names if self.options.supplied else None)
+        self.select(self.settings.saved_columns)
 
     def pieces(self, remote_bytes: int | None, row_format: str | None) -> Iterator[Piece]:
         return iter(self._sheet.body)

@@ -12,7 +12,7 @@ lazy import shlex
 from quantize.errors import QuantizeError
 from quantize.table.centroids import Distance
 from quantize.table.columns import folded
-from quantize.table.options import Metric
+from quantize.table.metrics import Metric
 from quantize.text import listed
 
 SHOWN_LENGTH = 40  # characters of a faulty distance in a message

@@ -11,19 +11,20 @@ from typing import Any
 import numpy as np
 
 from quantize.arrays import Floats
+from quantize.cluster.params import MAX_K
 from quantize.cluster.points import MAX_MAGNITUDE, as_rows, check_finite
 from quantize.errors import QuantizeError, reading
 from quantize.inputs import Input, read_file
-from quantize.options import MAX_K
 from quantize.table import columns
-from quantize.table.saved import distance_text
 from quantize.table.centroids import Centroids, Distance
-from quantize.table.options import Metric, TableOptions
-from quantize.table.write.row_types import TYPED_ROWS, widest
-from quantize.table.write.rows import RowWriter
+from quantize.table.metrics import Metric
 from quantize.table.read import LineError, open_source
 from quantize.table.read.memory import column_names
+from quantize.table.read.settings import ReadSettings
+from quantize.table.saved import distance_text
 from quantize.table.saved.writers import INPUT_MARK, unmarked
+from quantize.table.write.row_types import TYPED_ROWS, widest
+from quantize.table.write.rows import RowWriter
 from quantize.text import decoded, plain, split_cells
 from quantize.versions import json_clusters
 lazy from quantize.table.read import TableSource
@@ -130,9 +131,9 @@ def _one_distance(texts: set[str], names: Sequence[str]) -> Distance:
 def _from_rows(data: bytes) -> Centroids:
     """A table with a `cluster` column is ours, whatever its other columns are called. Any other is just centers."""
     ours = re.match(rb"cluster([,\t])", data)  # as we wrote it, so nothing is left to detect
-    options = TableOptions(delimiter=ours[1].decode(), header=True) if ours else TableOptions()
+    settings = ReadSettings(delimiter=ours[1].decode(), header=True) if ours else ReadSettings()
     entry = Input.of(data)
-    source = TextSource(entry, options, hash_is_data=True) if ours else open_source(entry, options)
+    source = TextSource(entry, settings, hash_is_data=True) if ours else open_source(entry, settings)
     if not isinstance(source, TextSource) and "cluster" in (column.name.lower() for column in source.layout.columns):
         return _from_rows(_as_csv(source))
     written = (

@@ -13,10 +13,10 @@ lazy import pyarrow
 
 from quantize.arrays import Floats
 from quantize.errors import QuantizeError
-from quantize.table.saved import distance_text
 from quantize.table.centroids import Centroids
 from quantize.table.columns import MAX_COLUMNS, N_OWN_COLUMNS, inert, quoted
-from quantize.table.options import NPY_HOLDS_NO_DISTANCE
+from quantize.table.metrics import NPY_HOLDS_NO_DISTANCE
+from quantize.table.saved import distance_text
 from quantize.table.write.rows import cluster_value, cluster_values, parquet_file, whole_if_possible
 from quantize.versions import TABLE_VERSION
 

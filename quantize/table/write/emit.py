@@ -8,14 +8,15 @@ from quantize import parallel
 from quantize.arrays import Labels
 from quantize.errors import QuantizeError
 from quantize.executor import Executor
+from quantize.output_settings import OutputSettings
 from quantize.table.clean.account import Account
 from quantize.table.columns import distinct_names
-from quantize.table.read.group import SourceGroup
 from quantize.table.labeling import Labeling, with_known_labels
+from quantize.table.read import TableSource
+from quantize.table.read.group import SourceGroup
+from quantize.table.saved.writers import npy_file
 from quantize.table.write.row_types import schema_of_source, widest
 from quantize.table.write.rows import DELIMITERS, RowWriter, whole_if_possible
-from quantize.table.read import TableSource
-from quantize.table.saved.writers import npy_file
 lazy from quantize.table.read.schemas import for_parquet
 
 ADDED_COLUMNS = {"labels": ["cluster"], "distances": ["cluster", "distance"], "members": ["cluster", "count"]}
@@ -29,9 +30,9 @@ class RowSink(NamedTuple):
 
 
 class Emitter:
-    def __init__(self, table: SourceGroup, executor: Executor, sink: RowSink) -> None:
+    def __init__(self, table: SourceGroup, output: OutputSettings, executor: Executor, sink: RowSink) -> None:
         self._table, self._executor, self._sink = table, executor, sink
-        self._emit, self._format = table.options.emit, table.options.output_format().name
+        self._emit, self._format = output.emit, output.format_for().name
         self.writes_rows = self._emit != "table" and self._format != "npy"
         places = range(len(table.sources))
         self._outputs = [places] if sink.joined or self._emit == "table" else [range(at, at + 1) for at in places]
@@ -43,7 +44,7 @@ class Emitter:
     def needs_schema(self, source: TableSource) -> bool:
         """Whether the columns and types of all its rows must be known before any is written."""
         typed = self.writes_rows and self._format not in source.text_formats
-        may_be_endless = source.input.path is None and self._table.options.map is not None
+        may_be_endless = source.input.path is None and self._table.settings.only_labels
         return typed and not (self._format == "jsonl" and self._emit != "members" and may_be_endless)
 
     def run(self, labeling: Labeling) -> None:

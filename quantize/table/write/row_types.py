@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from functools import reduce
 
 from quantize.executor import Executor
+from quantize.table.read import Batch, Layout, Schema, TableSource
 from quantize.table.read.group import SourceGroup
 from quantize.table.scan import Job, Scan
-from quantize.table.read import Batch, Layout, Schema, TableSource
 lazy from quantize.table.read.schemas import joined
 
 TYPED_ROWS = "parquet"  # the row format for which every source gives typed columns

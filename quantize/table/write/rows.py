@@ -17,8 +17,8 @@ from quantize.errors import QuantizeError
 from quantize.kernels.text import records as kernel
 from quantize.table.columns import inert, plain_name, quoted
 from quantize.table.read import ArrowTable, Records, Schema
-lazy from quantize.table.write import arrow_text
 lazy from quantize.table.read import schemas
+lazy from quantize.table.write import arrow_text
 lazy from quantize.table.write.arrow_text import buffers, joined
 
 DELIMITERS = {"csv": ",", "tsv": "\t"}

@@ -20,7 +20,7 @@ from helpers import blobs
 from quantize import QuantizeError, reduce_table
 from quantize.table.read import jsonl
 
-SHEETS = Path(__file__).parent / "sheets"
+SHEETS = Path(__file__).parents[2] / "sheets"
 
 
 def customers(count=200):

@@ -8,12 +8,21 @@ import numpy as np
 from quantize.errors import QuantizeError
 from quantize.inputs import Input, unzipped
 from quantize.table.columns import Selection, inert, quoted
-from quantize.table.options import TableOptions
 from quantize.table.read import Layout, LineError, Schema, Surroundings
+from quantize.table.read.settings import ReadSettings
 from quantize.table.read.text import cells, dialect
 from quantize.table.read.text.parse import Block, MisledError, TextLayout, output_delimiter, with_tabs
 from quantize.table.read.text.pieces import LinesSource
-from quantize.table.read.text.records import COMMENT, ROW, BlockReader, FoundRecords, Syntax, UnclosedQuoteError, count_lines, find_records
+from quantize.table.read.text.records import (
+    COMMENT,
+    ROW,
+    BlockReader,
+    FoundRecords,
+    Syntax,
+    UnclosedQuoteError,
+    count_lines,
+    find_records,
+)
 from quantize.text import plain, plural
 
 # The dialect is judged by the lines in the first 8 kB; by 100 if they are long, or by 4 if they fill 128 kB.
@@ -28,14 +37,14 @@ class Source(LinesSource):
     layout: TextLayout
     text_formats = ("csv", "tsv")
 
-    def __init__(self, source: Input, options: TableOptions, hash_is_data: bool = False) -> None:
+    def __init__(self, source: Input, settings: ReadSettings, hash_is_data: bool = False) -> None:
         """With `hash_is_data`, a line that begins with # is a row, however few there are."""
-        super().__init__(source, options)
+        super().__init__(source, settings)
         self._hash_is_data = hash_is_data
         self._later: list[str] = []  # rows that the first ones did not foretell
         with source.open() as file:
             reader = self.reader(file)
-            self._skipped_bytes = reader.skip_lines(options.skip)
+            self._skipped_bytes = reader.skip_lines(settings.skip)
             head, found = self._read_head(reader)
 
         def sample(kind: int) -> dict[int, str]:
@@ -55,7 +64,7 @@ class Source(LinesSource):
             raise QuantizeError(f"has no rows in its first {MAX_HEAD_BYTES >> 20} MB{dialect.SKIP_HINT}")
         if not self._lines and not self._hashed:
             raise QuantizeError(
-                f"has nothing after its first {plural(options.skip, 'line')}" if options.skip else "is empty"
+                f"has nothing after its first {plural(settings.skip, 'line')}" if settings.skip else "is empty"
             )
         if (
             sum(line.count("\0") for line in self._lines.values())
@@ -75,7 +84,7 @@ class Source(LinesSource):
 
     def _read_head(self, reader: BlockReader) -> tuple[bytes, FoundRecords]:
         """Enough whole records to judge the dialect by."""
-        head, syntax = b"", Syntax(self.options.delimiter or ",;\t|")
+        head, syntax = b"", Syntax(self.settings.delimiter or ",;\t|")
         while True:
             found = find_records(head, syntax)
             lengths = np.diff(found.ends, prepend=0)[found.kinds == ROW]
@@ -85,17 +94,17 @@ class Source(LinesSource):
             try:
                 more = reader.read(max(READ_BYTES, len(head) - int(lengths.sum())), syntax)
             except LineError as error:
-                raise error.moved(self.options.skip + count_lines(head)) from None
+                raise error.moved(self.settings.skip + count_lines(head)) from None
             if not more:
                 return head, found
             head += more
 
     def _detect(self, encoding: str) -> None:
         try:
-            found = dialect.detect(self._lines, self._hashed, self._hash_is_data, self.options, self._later)
+            found = dialect.detect(self._lines, self._hashed, self._hash_is_data, self.settings, self._later)
         except LineError as error:
-            raise error.moved(self.options.skip) from None
-        self.layout = TextLayout(found.columns, Selection(()), self.options.missing, found, encoding)
+            raise error.moved(self.settings.skip) from None
+        self.layout = TextLayout(found.columns, Selection(()), self.settings.missing, found, encoding)
 
     def pieces_at_once(self, slots: int) -> int:
         if self.layout.dialect.n_cells > MAX_PARALLEL_COLUMNS:
@@ -106,7 +115,7 @@ class Source(LinesSource):
         return (self.layout.dialect.delimiter, *super().record_shape()[1:])
 
     def revise(self, fault: QuantizeError) -> bool:
-        if isinstance(fault, UnclosedQuoteError) and self.options.scheduler and not self.records_span_lines:
+        if isinstance(fault, UnclosedQuoteError) and self.settings.on_workers and not self.records_span_lines:
             self.records_span_lines = True
             return True
         if not isinstance(fault, MisledError):
@@ -160,4 +169,6 @@ class Source(LinesSource):
 
     def above_rows(self) -> Surroundings:
         above = self._preamble if self._header_span is None else self._preamble[self._header_span.stop :]
-        return Surroundings(self.options.skip + count_lines(self._preamble), Block(above, self.layout).commented_rows())
+        return Surroundings(
+            self.settings.skip + count_lines(self._preamble), Block(above, self.layout).commented_rows()
+        )

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from quantize.errors import QuantizeError
 from quantize.table import columns
 from quantize.table.columns import MAX_COLUMNS, N_OWN_COLUMNS, Column
-from quantize.table.options import TableOptions
 from quantize.table.read import LineError
+from quantize.table.read.settings import ReadSettings
 from quantize.table.read.text import cells, delimiters, header
 from quantize.table.read.text.cells import ONE_COLUMN, SPACES, WIDE_SPACES, Notation, is_number, split
 from quantize.table.read.text.delimiters import Lines
@@ -42,26 +42,26 @@ class Dialect(NamedTuple):
         return Syntax(openers, self.hash_is_data)
 
 
-def detect(lines: Lines, hashed: Lines, hash_is_data: bool, options: TableOptions, later: Sequence[str]) -> Dialect:
+def detect(lines: Lines, hashed: Lines, hash_is_data: bool, settings: ReadSettings, later: Sequence[str]) -> Dialect:
     """The dialect of a table from its first `lines`, and those among them that are `hashed`, or begin with #.
 
     `later` are rows that the start did not foretell.
     """
     tight = {place: line for place, line in hashed.items() if is_tight(line)}
     if hash_is_data or are_all_rows(tight, lines):
-        return _detect(dict(sorted((lines | tight).items())), hashed, options, later)._replace(hash_is_data=True)
-    found = _detect(lines, hashed, options, later)
-    usual = _usual_rows(found, lines, tight, options)
+        return _detect(dict(sorted((lines | tight).items())), hashed, settings, later)._replace(hash_is_data=True)
+    found = _detect(lines, hashed, settings, later)
+    usual = _usual_rows(found, lines, tight, settings)
     if usual is None:
         return found
     top = -1 if found.header is None else found.header
     if rows := {place: line for place, line in tight.items() if place > top and usual.takes(line)}:
         comments = {place: line for place, line in hashed.items() if place not in rows}
-        found = _detect(dict(sorted((lines | rows).items())), comments, options, later)
+        found = _detect(dict(sorted((lines | rows).items())), comments, settings, later)
     return found._replace(usual_rows=usual)
 
 
-def _usual_rows(found: Dialect, lines: Lines, tight: Lines, options: TableOptions) -> UsualRows | None:
+def _usual_rows(found: Dialect, lines: Lines, tight: Lines, settings: ReadSettings) -> UsualRows | None:
     def of_full_width(texts: Iterable[str]) -> tuple[tuple[str, ...], ...]:
         rows = (tuple(split(text, found.delimiter)) for text in texts)
         return tuple(row for row in rows if len(row) == found.n_cells)
@@ -72,34 +72,34 @@ def _usual_rows(found: Dialect, lines: Lines, tight: Lines, options: TableOption
     if not plain:
         return None
     numeric = tuple(place for place, column in enumerate(found.columns) if column.kind == "number")
-    missing = cells.MISSING | set(options.missing)
+    missing = cells.MISSING | set(settings.missing)
     return UsualRows(plain, of_full_width(tight.values()), numeric, found.delimiter, found.decimal, missing)
 
 
-def _detect(lines: Lines, comments: Lines, options: TableOptions, later: Sequence[str]) -> Dialect:
+def _detect(lines: Lines, comments: Lines, settings: ReadSettings, later: Sequence[str]) -> Dialect:
     first = next(iter(lines.values()), "")
     if declared := re.fullmatch(r'"?sep=([ -!#-~\t])"?[,;]*\s*', first, re.IGNORECASE):
         lines = dict(list(lines.items())[1:])
-    delimiter = options.delimiter or (declared and declared[1]) or delimiters.detect(lines, options.decimal)
+    delimiter = settings.delimiter or (declared and declared[1]) or delimiters.detect(lines, settings.decimal)
     for line in lines.values():
         if len(line) > MAX_COLUMNS and (count := delimiters.count_cells(line, delimiter)) > MAX_COLUMNS + N_OWN_COLUMNS:
             columns.check_width(count)
     rows = {place: split(line, delimiter) for place, line in lines.items()}
-    width, missing = delimiters.usual_width(rows.values()), cells.MISSING | set(options.missing)
+    width, missing = delimiters.usual_width(rows.values()), cells.MISSING | set(settings.missing)
     if not width:
         raise QuantizeError("has no rows of numbers" + SKIP_HINT * (len(lines) + len(comments) > 1))
 
-    top, body = header.FirstRows(lines, rows, delimiter, width, missing).find(options.header)
+    top, body = header.FirstRows(lines, rows, delimiter, width, missing).find(settings.header)
     data = [row for place, row in rows.items() if place >= body] + [split(record, delimiter) for record in later]
     if not (data := [row for row in data if len(row) == width]):
         raise QuantizeError("has a header but no rows")
     written = None if top is None else header.names_in(lines[top], delimiter, data)
     if top is not None and (written is None or len(written) > width):
-        if written or options.header or (delimiter not in (SPACES, WIDE_SPACES) and top == body - 1):
+        if written or settings.header or (delimiter not in (SPACES, WIDE_SPACES) and top == body - 1):
             problem = f" has {plural(width, 'cell')}, but the header above it has {len(rows[top]):,}"
             raise LineError(body, problem + SKIP_HINT)
         top = None
-    if top is None and options.header is None:
+    if top is None and settings.header is None:
         top, written = _commented_header({at: line for at, line in comments.items() if at < body}, delimiter, data)
     names = columns.distinct_names(map(columns.plain_name, written)) if written else []
     names = names or columns.default_names(max(map(header.filled, data)))
@@ -108,14 +108,14 @@ def _detect(lines: Lines, comments: Lines, options: TableOptions, later: Sequenc
     samples = [[row[place] for row in data if row[place] not in missing] for place in range(len(names))]
     found = tuple(map(judge_column, names, samples, strict=False))
     samples = [sample if column.kind != "text" else [] for column, sample in zip(found, samples, strict=True)]
-    decimal, sure = (options.decimal, True) if options.decimal else decimal_mark(samples, delimiter)
-    trusted = options.decimal or (delimiter, decimal) == (",", ".")
+    decimal, sure = (settings.decimal, True) if settings.decimal else decimal_mark(samples, delimiter)
+    trusted = settings.decimal or (delimiter, decimal) == (",", ".")
     notations = tuple(
         Notation(decimal, usual_unit(sample, decimal), bool(trusted) or _may_group(sample, decimal))
         for sample in samples
     )
     notices = _skipped(list(lines), top, body)
-    if options.header is None:
+    if settings.header is None:
         notices += _about_numbers_on_top(written, data[0])
     return Dialect(
         delimiter=delimiter,

@@ -19,7 +19,17 @@ from quantize.table.read.text import cells
 from quantize.table.read.text.by_cell import CellReader
 from quantize.table.read.text.dialect import Dialect
 from quantize.table.read.text.pieces import BLOCK_BYTES
-from quantize.table.read.text.records import BLANK, COMMENT, ROW, FoundRecords, Syntax, count_lines, find_records, only_rows, unclosed_quote
+from quantize.table.read.text.records import (
+    BLANK,
+    COMMENT,
+    ROW,
+    FoundRecords,
+    Syntax,
+    count_lines,
+    find_records,
+    only_rows,
+    unclosed_quote,
+)
 lazy from quantize.table.read import schemas
 lazy from quantize.table.read.schemas import trimmed_text
 

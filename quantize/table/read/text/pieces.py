@@ -45,7 +45,7 @@ class LinesSource(TableSource):
 
     def reader(self, file: IO[bytes]) -> BlockReader:
         """A reader at the start of the file. This also notes how the file is encoded."""
-        encoding = self.options.encoding or detect_encoding(unzipped(file))
+        encoding = self.settings.encoding or detect_encoding(unzipped(file))
         reader = BlockReader(stream := unzipped(file), encoding)
         self.file_encoding, self.bom, self.splittable = encoding, reader.bom, stream is file and not reader.recoded
         return reader

@@ -10,14 +10,17 @@ from quantize.arrays import Floats, Labels
 from quantize.cluster.assign.assigners import LocalAssigner
 from quantize.cluster.assign.labeling import label
 from quantize.cluster.lloyd import Stop
+from quantize.cluster.params import Effort
 from quantize.cluster.points import EMPTY, Points, as_points, as_weights, check_finite, naming_bad_rows
 from quantize.cluster.source import LocalPoints
 from quantize.errors import OptionError, QuantizeError
-from quantize.options import Effort
 from quantize.table import columns, fit, geo
 from quantize.table.centroids import Centroids, Distance
-from quantize.table.options import Metric, TableOptions
+from quantize.table.metrics import Metric
+from quantize.table.options import TableOptions
 from quantize.table.read.memory import column_names
+from quantize.table.settings import resolve
+lazy from quantize.api.tables import reduce_table
 lazy from quantize.table.read.npz import from_scipy
 lazy from quantize.table.sparse import SparseTable
 
@@ -48,10 +51,8 @@ class Clustering:
 
     def predict(self, points: ArrayLike) -> Labels:
         """The nearest center of each of (n, d) points. Named columns are matched by name."""
-        if self.names is not None and column_names(points) is not None:
-            return self.table.predict(points)
-        if hasattr(points, "tocsr"):
-            return self.table.predict(points)
+        if hasattr(points, "tocsr") or (self.names is not None and column_names(points) is not None):
+            return reduce_table(points, map=self.table).labels
         rows = as_points(points)
         if rows.shape[1] != self.centers.shape[1]:
             raise QuantizeError(f"points have {rows.shape[1]} columns, but the centers have {self.centers.shape[1]}")
@@ -82,26 +83,28 @@ def kmeans(
     parsed = TableOptions.parse(
         {"k": k, "seed": seed, "init": init, "tol": tol, "max_iter": max_iter, "effort": effort, **options}
     )
-    if parsed.k_range:
+    settings = resolve(parsed).fit
+    if settings.k_range:
         raise OptionError("k", "is one number here; reduce_table takes a range")
-    if parsed.scale != "none":
+    if settings.scale != "none":
         raise QuantizeError("kmeans does not scale; give a scaled table to reduce_table")
     if hasattr(points, "tocsr"):
         with parallel.thread_limit(parsed.threads):
-            return _sparse_kmeans(points, weights, parsed)
-    rows, names, distance = as_points(points), column_names(points), Distance(parsed.metric)
+            parsed.check_sparse()
+            return _sparse_kmeans(points, weights, settings)
+    rows, names, distance = as_points(points), column_names(points), Distance(settings.metric)
     sample_weight = EMPTY if weights is None else as_weights(weights, len(rows))
     if distance.metric == "geo":
         places = list(geo.pair(names or columns.default_names(rows.shape[1])))
         rows, names = rows[:][:, places], names and [names[at] for at in places]
     with parallel.thread_limit(parsed.threads), naming_bad_rows(rows):
         # A search meets a bad number in its own passes. The other ways would not.
-        if parsed.in_use("method", "init") or distance.is_recorded or rows.shape[1] == 1:
+        if parsed.changed("method", "init") or distance.is_recorded or rows.shape[1] == 1:
             check_finite(rows)
         working, nonzero = distance.working(rows)
         used = Points(working, sample_weight).with_weight(nonzero)
         result, assigner = fit.cluster(
-            LocalPoints(used), names or columns.default_names(rows.shape[1]), distance, parsed
+            LocalPoints(used), names or columns.default_names(rows.shape[1]), distance, settings
         )
         assert isinstance(assigner, LocalAssigner)
         labels = assigner.labels() if len(used) == len(rows) else label(working, result.centers, nonzero=nonzero)[0]
@@ -112,16 +115,16 @@ def kmeans(
         labels,
         result.passes,
         result.stop,
-        parsed.metric,
+        settings.metric,
         None if names is None else tuple(names),
     )
 
 
-def _sparse_kmeans(matrix: Any, weights: ArrayLike | None, options: TableOptions) -> Clustering:
-    rows, distance = from_scipy(matrix), Distance(options.metric)
-    table = SparseTable(rows, options, EMPTY if weights is None else as_weights(weights, rows.shape[0]))
-    (centers, tally, passes, stop), assigner = fit.cluster(table.points, table.names, distance, table.options)
+def _sparse_kmeans(matrix: Any, weights: ArrayLike | None, settings: fit.FitSettings) -> Clustering:
+    rows, distance = from_scipy(matrix), Distance(settings.metric)
+    table = SparseTable(rows, settings, EMPTY if weights is None else as_weights(weights, rows.shape[0]))
+    (centers, tally, passes, stop), assigner = fit.cluster(table.points, table.names, distance, table.settings)
     labels = table.label(centers, assigner)[0]
     return Clustering(
-        table.widened(centers), tally.weights.copy(), distance.errors(tally), labels, passes, stop, options.metric
+        table.widened(centers), tally.weights.copy(), distance.errors(tally), labels, passes, stop, settings.metric
     )

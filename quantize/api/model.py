@@ -1,0 +1,127 @@
+"""The centroid tables that the library returns."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quantize import formats, outputs
+from quantize.arrays import Floats, Labels
+from quantize.compare import Record
+from quantize.formats import OutputFormat
+from quantize.inputs import Input
+from quantize.output_settings import choose_format
+from quantize.run.execute import execute
+from quantize.run.listener import Listener
+from quantize.run.plan import Job, plan_in_memory
+from quantize.run.writer import SIDE_OUTPUTS
+from quantize.table.centroids import Centroids, fields_of
+from quantize.table.options import TableOptions
+from quantize.table.read.memory import has_columns
+from quantize.table.result import TableResult
+from quantize.table.saved.writers import TABLE_WRITERS
+
+
+@dataclass(frozen=True, eq=False)
+class CentroidTable(Centroids):
+    """A centroid table that can label new rows."""
+
+    def predict(self, rows: Any) -> Labels:
+        """Return the nearest center for each row of anything that `reduce_table` reads, or -1 for one that is left out.
+
+        Columns are matched as `map` matches them: by name or, where one side has no names, by order.
+        """
+        return make_model(as_inputs(rows), {"map": self}).labels
+
+
+@dataclass(frozen=True, eq=False)
+class Model(CentroidTable):
+    """A centroid table, with what the run that made it found."""
+
+    n_rows: int  # how many rows were clustered or labeled
+    labels: Labels = field(repr=False)  # (input rows,) each row's cluster, or -1 if it was left out
+    distances: Floats | None = field(repr=False)  # (input rows,) for `emit="distances"`; NaN for a row left out
+    members: NDArray[np.int_] | None = field(repr=False)  # (k,) input rows, for `emit="members"`; -1 for none
+    traits: list[str] = field(repr=False)  # what sets each cluster apart, in words; empty if there are many clusters
+    report: list[Record] = field(repr=False)  # a record for each method or k that was run
+    notices: list[str]
+    plot: bytes | None = field(repr=False)
+    output: OutputFormat = field(repr=False)  # of `data`
+    named_format: str | None = field(repr=False)  # the `format` option, which `save` holds to
+    labeled_rows: bytes = field(repr=False)  # empty if the table is what is emitted
+    # Runs on the same source again, for labeled rows in the format of another path.
+    reduce_for: Callable[[str], Model] | None = field(repr=False)
+
+    @property
+    def data(self) -> bytes:
+        """What the command would write: the table, or the rows that `emit` asks for."""
+        if self.output.emit == "table":
+            return TABLE_WRITERS[self.output.name](self)
+        return self.labeled_rows
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write what the command would write to this path, replacing any file there atomically."""
+        target = outputs.checked_path(path)
+        if formats.suits_suffixes(target, self.output.suffixes):
+            data = self.data
+        elif self.reduce_for is not None:
+            data = self.reduce_for(target).data
+        else:
+            chosen = choose_format("table", emit="table", name=self.named_format, path=target)
+            data = TABLE_WRITERS[chosen.name](self)
+        outputs.save(target, data)
+
+
+def as_inputs(source: Any) -> list[Input]:
+    """Return the inputs of one table. A list of paths or tables gives several, and a list of rows is one."""
+    if isinstance(source, list | tuple) and source and all(map(_is_table, source)):
+        return [Input.of(part) for part in source]
+    return [Input.of(source)]
+
+
+def make_model(inputs: list[Input], keywords: dict[str, Any], destination: str | None = None) -> Model:
+    """Reduce some inputs as one table. The result gets the format that a file called `destination` would have."""
+    options = TableOptions.parse(keywords | {"shared": True} if len(inputs) > 1 else keywords)
+    plan = plan_in_memory(inputs, options, destination)
+    collector = _TableCollector()
+    execute(plan, collector)
+
+    result = collector.result
+    output = plan.jobs[0].settings.output.format_for()
+    reduce_for = None
+    if output.emit != "table":  # a table can be written again in any format, but rows have to be read again
+        reduce_for = partial(make_model, inputs, keywords | dict.fromkeys(SIDE_OUTPUTS))
+    return Model(
+        **fields_of(replace(result.table, is_plain=False)),
+        n_rows=result.n_rows,
+        labels=result.labels,
+        distances=result.distances,
+        members=result.members,
+        traits=result.traits,
+        report=result.report,
+        notices=result.notices,
+        plot=result.plot,
+        output=output,
+        named_format=options.format,
+        labeled_rows=collector.rows,
+        reduce_for=reduce_for,
+    )
+
+
+class _TableCollector(Listener):
+    """Keeps the result of a run over one table."""
+
+    result: TableResult
+    rows: bytes
+
+    def table_done(self, job: Job, name: str, result: TableResult, rows: bytes) -> None:
+        self.result = result
+        self.rows = rows
+
+
+def _is_table(value: Any) -> bool:
+    return isinstance(value, str | bytes | os.PathLike) or has_columns(value) or getattr(value, "ndim", 0) == 2

@@ -1,0 +1,76 @@
+"""The line that sums up each result."""
+
+from quantize.compare import Record, chosen_record
+from quantize.options import Options
+from quantize.outputs import STDOUT
+from quantize.run.plan import Job, Task
+from quantize.text import floor_score, listed, plural, shrinkage
+lazy from quantize.image.picture import Picture
+lazy from quantize.table.result import TableResult
+
+
+def picture_line(job: Job, task: Task, picture: Picture) -> str:
+    """Return a line such as `a.png -> a-q.png: 256 colors, 9,000 -> 3,000 bytes (33%), PSNR 40.1 dB`."""
+    subject = task.input.name
+    if task.target not in (None, STDOUT):
+        subject += f" -> {task.target}"
+    if picture.passed_through:
+        outcome = "kept" if task.in_place else "passed through"
+        return f"{subject}: {outcome}, as {picture.passed_because}"
+
+    record = chosen_record(picture.report, job.settings.methods)
+    parts = []
+    if record["k"]:
+        parts.append(plural(record["k"], "color"))
+    if picture.is_animation:
+        parts.append(plural(picture.n_frames, "frame"))
+    if picture.input_size:
+        parts.append(shrinkage(picture.input_size, len(picture.data)))
+    parts.append(_fidelity(record))
+    if "ssimulacra2" in record:
+        parts.append(f"SSIMULACRA2 {floor_score(record['ssimulacra2'])}")
+    if _had_passes(record):
+        parts.append(_stop_reason(record, job.options))
+
+    line = f"{subject}: {', '.join(parts)}"
+    if picture.exact_because:
+        line += f"; every sample is kept, as {picture.exact_because}"
+    return line
+
+
+def table_line(job: Job, name: str, result: TableResult) -> str:
+    """Return a line such as `a.csv: 500 rows of x, y -> 5 clusters, SSE 120.5, RMS error 0.49`."""
+    record = chosen_record(result.report, job.settings.methods)
+    unit = " km" if result.table.distance.metric == "geo" else ""
+    parts = [
+        f"{plural(result.n_rows, 'row')} of {listed(result.table.names)} -> {plural(record['k'], 'cluster')}",
+        f"SSE {record['sse']:.6g}",
+        f"RMS error {record['rms']:.4g}{unit}",
+    ]
+    if _had_passes(record):
+        parts.append(_stop_reason(record, job.options))
+    elif record["method"] == "kmeans":
+        parts.append("solved exactly")
+    return f"{name}: {', '.join(parts)}"
+
+
+def _fidelity(record: Record) -> str:
+    if record["lossless"]:
+        return "lossless"
+    if record["psnr"] is None:
+        return f"no loss beyond {' and '.join(record['losses'])}"
+    return f"PSNR {record['psnr']:.1f} dB"
+
+
+def _had_passes(record: Record) -> bool:
+    return record.get("stop") not in (None, "exact")
+
+
+def _stop_reason(record: Record, options: Options) -> str:
+    """Return why a fit stopped. It names an option only if the user set it."""
+    reason = record["stop"]
+    if reason == "tol":
+        reason = "the error had leveled off" if options.tol is None else "the error fell by less than --tol"
+    elif reason == "max-iter":
+        reason = "the limit of passes was reached" if options.max_iter is None else "--max-iter was reached"
+    return f"stopped after {plural(record['passes'], 'pass')}: {reason}"

@@ -1,0 +1,80 @@
+"""The rule that decides whether the input is kept: of all candidates, take the smallest that is good enough."""
+
+from typing import NamedTuple
+
+from quantize.image.codecs import Encoded
+from quantize.image.indexed_input import must_keep_pixels, with_own_palette
+from quantize.image.picture import Picture
+from quantize.image.prepared import PreparedImage
+from quantize.image.quantized import PERFECT_SCORE, Quantized
+from quantize.image.settings import ImageSettings
+
+NO_GAIN = "it would not shrink"
+LITTLE_GAIN = 0.9  # a lossy GIF above this share of its source's bytes may be no smaller than a lossless one
+
+
+class Candidate(NamedTuple):
+    """A file that could be written."""
+
+    quantized: Quantized
+    encoded: Encoded = Encoded(b"")  # empty where no one needs the image's bytes
+    score: float | None = None  # SSIMULACRA2, if a quality was asked for
+    shortfall: str | None = None  # why it is not good enough; the phrase completes "kept, as"
+
+
+def takes_place_of(size: int, shortfall: str | None, *, rival_size: int) -> bool:
+    """Return whether a result beats a rival that is good enough and closer to the input. A tie goes to the rival."""
+    return shortfall is None and size < rival_size
+
+
+def can_pass_through(image: PreparedImage) -> bool:
+    """Return whether the input is a picture's file, which could stand for the output."""
+    return image.source.input.format is not None and not image.source.is_footage
+
+
+def keep_file_unless_beaten(picture: Picture, original: bytes, format: str, shortfall: str | None) -> None:
+    """Turn a picture down in favor of the input's `original` file, unless it is smaller and has no `shortfall`."""
+    if not takes_place_of(len(picture.data), shortfall, rival_size=len(original)):
+        picture.pass_through(original, format, because=shortfall or NO_GAIN)
+
+
+def keep_frames_unless_beaten(result: Candidate, image: PreparedImage, settings: ImageSettings) -> Candidate:
+    """Return the best of a result and the ways of writing a GIF's own pixels again, so that a GIF never grows."""
+    own_frames = _own_frames(image, settings)
+    if own_frames is None:
+        return result
+
+    is_lossy = not result.quantized.is_exact
+    if is_lossy and must_keep_pixels(settings):
+        if len(own_frames) <= (settings.search.max_size or len(own_frames)):
+            result = result._replace(shortfall="it would lose pixels")
+    elif is_lossy and len(result.encoded.data) > LITTLE_GAIN * len(own_frames):
+        lossless = with_own_palette(image, settings)
+        if lossless is not None and lossless.is_exact:
+            result = _better(result, Candidate(lossless, lossless.encode()))
+
+    unchanged = Candidate(
+        quantized=result.quantized.as_source(image.source.n_frames),
+        encoded=Encoded(own_frames),
+        score=None if result.score is None else PERFECT_SCORE,
+    )
+    return _better(result, unchanged)
+
+
+def _better(result: Candidate, rival: Candidate) -> Candidate:
+    if takes_place_of(len(result.encoded.data), result.shortfall, rival_size=len(rival.encoded.data)):
+        return result
+    return rival
+
+
+def _own_frames(image: PreparedImage, settings: ImageSettings) -> bytes | None:
+    """Return the input without its metadata, if that file would be an answer to what the user asked for."""
+    source = image.source
+    if source.metadata.source_format != image.output.name or not settings.may_keep_colors:
+        return None
+    if settings.output.save_format is not None:  # the saved palette must be the file's
+        return None
+    k = settings.palette.params.k
+    if k is not None and (source.palette is None or len(source.palette) > k or not source.one_palette):
+        return None
+    return source.bare()

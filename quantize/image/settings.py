@@ -1,0 +1,242 @@
+"""The settings of an image run's stages, and how its options are resolved into them."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from quantize.arrays import Uint8s
+from quantize.cluster.params import Method
+from quantize.compare import Methods
+from quantize.errors import OptionError
+from quantize.formats import UNCOMPRESSED_FORMATS
+from quantize.image import color
+from quantize.image.constants import DEFAULT_LOSSY, MAX_COLORS, Dither, SpaceName
+from quantize.image.options import ImageOptions
+from quantize.image.palette.settings import PaletteSettings
+from quantize.image.read.sampling import Sampling
+from quantize.image.remap.settings import Device, RemapSettings
+from quantize.output_settings import OutputSettings
+from quantize.settings import load_tables, resolve_methods, resolve_output, resolve_params
+lazy from quantize.image.palette.files import load_palette
+
+IN_PLACE_QUALITY = 85.0  # between "very good" and "hard to tell from the original"
+SPRITE_PIXELS = 96 * 96  # up to here every pixel counts, and there are few bytes to save
+
+
+class ReadSettings(NamedTuple):
+    """Which frames are read, and how they are changed before anything is measured."""
+
+    max_pixels: int  # in one frame
+    sampling: Sampling  # the frame rate and the width
+    background: tuple[int, int, int] | None  # the color that alpha is flattened onto
+
+
+class SearchSettings(NamedTuple):
+    """What a search must reach. At most one of these is set, or else the `max_error` of the palette's parameters."""
+
+    quality: float | None = None  # the least SSIMULACRA2 score
+    max_size: int | None = None  # in bytes
+    may_vary_dither: bool = False  # other strengths of dithering are tried before a score is called out of reach
+
+
+class KeepSettings(NamedTuple):
+    """When the input stands in place of a result."""
+
+    skip_if_larger: bool  # the input is passed through unless the result is smaller and good enough
+    in_place: bool  # the result replaces the input's file
+    strip: bool  # in place, the metadata is dropped
+
+
+class ImageSettings(NamedTuple):
+    """The settings of every stage of an image run."""
+
+    read: ReadSettings
+    palette: PaletteSettings
+    remap: RemapSettings
+    search: SearchSettings
+    keep: KeepSettings
+    methods: Methods
+    output: OutputSettings
+    reports_rms: bool  # report records have the RMS error, which takes time to measure
+
+    @property
+    def space_name(self) -> SpaceName:
+        """The color space that the user named, as a report calls it."""
+        return "srgb" if self.remap.in_srgb else "oklab"
+
+    @property
+    def may_keep_colors(self) -> bool:
+        """Whether nothing asks for other colors than those that an indexed input has already."""
+        return not (self.palette.for_table or self._constrains_palette or self.read.background)
+
+    @property
+    def needs_one_palette(self) -> bool:
+        """Whether an animation must have one palette for all its frames."""
+        is_described = self._writes_palette or self.methods.are_compared
+        return self.palette.params.k is not None or self._constrains_palette or is_described
+
+    @property
+    def needs_srgb(self) -> bool:
+        """Whether colors come from or go to a place that has no color profile, and so must mean sRGB."""
+        palette = self.palette
+        meets_other_colors = palette.shared or palette.has_supplied_colors or palette.bits or self.read.background
+        return self._writes_palette or bool(meets_other_colors)
+
+    @property
+    def needs_image_bytes(self) -> bool:
+        """Whether the picture is encoded, to be written or to have its size compared."""
+        return self.output.emit == "image" or self.methods.are_compared
+
+    @property
+    def _writes_palette(self) -> bool:
+        """Whether a palette, or indices into it, leave the run apart from an image."""
+        return self.output.emit != "image" or self.output.save_format is not None
+
+    @property
+    def _constrains_palette(self) -> bool:
+        palette = self.palette
+        has_size_rule = bool(palette.params.merge) or palette.params.max_error is not None
+        return palette.has_supplied_colors or palette.shared or palette.bits is not None or has_size_rule
+
+    def for_picture(self, width: int, height: int) -> Self:
+        """Return the settings for a picture of this size. Under `auto`, a sprite gets no loss."""
+        if self.remap.lossy_is_auto and width * height <= SPRITE_PIXELS:
+            return self.with_remap(lossy=0.0)
+        return self
+
+    def with_method(self, method: Method) -> Self:
+        return self._replace(palette=self.palette.with_params(method=method))
+
+    def with_remap(self, **changes: Any) -> Self:
+        """Return these settings with some of the remap's changed."""
+        return self._replace(remap=self.remap._replace(**changes))
+
+
+def resolve(options: ImageOptions, destination: str | None = None, *, reports_rms: bool = True) -> ImageSettings:
+    """Return the settings for some options, with their palettes loaded. Raises OptionError.
+
+    `destination` is the file that the result will be written to, whose extension can choose the format.
+    """
+    output = resolve_output(options, destination)
+    _check_output(options, output)
+    dither = _resolve_dither(options, output)
+    lossy = _resolve_lossy(options, output, dither)
+    if options.shared and options.max_error is not None and (lossy or dither != "none"):
+        raise OptionError("max_error", "cannot be held with dithering or loss on a palette that is", "shared")
+
+    palettes, device = _load_palettes(options)
+    palette = _resolve_palette(options, output, dither, palettes)
+    remap = RemapSettings(
+        dither=dither,
+        space=palette.space,
+        in_srgb=options.space == "srgb",
+        dither_strength=options.dither_strength,
+        lossy=lossy,
+        lossy_is_auto=options.lossy is None,
+        effort=options.effort,
+        device=device,
+    )
+    keep = KeepSettings(
+        skip_if_larger=options.skip_if_larger or options.in_place,
+        in_place=options.in_place,
+        strip=options.strip,
+    )
+    return ImageSettings(
+        read=ReadSettings(options.max_pixels, Sampling(options.fps, options.width), options.background),
+        palette=palette,
+        remap=remap,
+        search=_resolve_search(options),
+        keep=keep,
+        methods=resolve_methods(options),
+        output=output,
+        reports_rms=reports_rms or options.compare,
+    )
+
+
+def _check_output(options: ImageOptions, output: OutputSettings) -> None:
+    """Raise OptionError if an option makes no sense for what is written."""
+    about_bytes = options.changed("max_size", "quality", "in_place", "skip_if_larger")
+    if about_bytes and output.emit != "image":
+        problem = f"is about the image's bytes, so it does not go with {output.emit} for"
+        raise OptionError(about_bytes[0], problem, "emit")
+    if options.skip_if_larger and output.format in UNCOMPRESSED_FORMATS:
+        problem = f"would give a device another format, so it does not go with {output.format} for"
+        raise OptionError("skip_if_larger", problem, "format")
+
+
+def _resolve_dither(options: ImageOptions, output: OutputSettings) -> Dither:
+    if options.dither is not None:
+        return options.dither
+    # Dithering adds error, and a table alone should describe the pixels as they are.
+    if options.max_error is not None or output.emit == "table":
+        return "none"
+    return "diffusion"
+
+
+def _resolve_lossy(options: ImageOptions, output: OutputSettings, dither: Dither) -> float:
+    if output.format in UNCOMPRESSED_FORMATS:
+        return 0.0
+    if options.lossy is not None:
+        return options.lossy
+    if dither == "diffusion" and options.map is None:
+        return DEFAULT_LOSSY
+    return 0.0
+
+
+def _resolve_search(options: ImageOptions) -> SearchSettings:
+    quality = options.quality
+    if options.in_place and not options.changed("quality", "max_size", "max_error"):
+        quality = IN_PLACE_QUALITY
+    return SearchSettings(
+        quality=quality,
+        max_size=options.max_size,
+        may_vary_dither=not options.changed("dither", "dither_strength"),
+    )
+
+
+def _resolve_palette(
+    options: ImageOptions,
+    output: OutputSettings,
+    dither: Dither,
+    palettes: dict[str, Uint8s],
+) -> PaletteSettings:
+    dithered = dither != "none"
+    # These options state distances in the named space, or promise plain k-means in it.
+    needs_named_space = bool(options.changed("merge", "max_error", "init"))
+    perceptual = dithered and options.space == "oklab" and not needs_named_space
+    named_space = color.OKLAB if options.space == "oklab" else color.SRGB
+    return PaletteSettings(
+        params=resolve_params(options),
+        space=color.PERCEPTUAL if perceptual else named_space,
+        perceptual=perceptual,
+        # With sRGB and no dithering, the user wants the least plain error, which entries for details would raise.
+        favors_details=dithered or options.space == "oklab",
+        dithered=dithered,
+        dither_strength=options.dither_strength,
+        map=palettes.get("map"),
+        lock=palettes.get("lock"),
+        init=palettes.get("init"),
+        bits=options.bits,
+        shared=options.shared,
+        for_table=output.emit == "table",
+    )
+
+
+def _load_palettes(options: ImageOptions) -> tuple[dict[str, Uint8s], Device | None]:
+    """Return the (entries, 4) colors of `map`, `lock` and `init` by name, and the device that `map` describes."""
+
+    def load(colors: Any) -> Uint8s:
+        return load_palette(colors)  # passing `load_palette` itself would import it in every run
+
+    k = options.k if isinstance(options.k, int) else MAX_COLORS
+    palettes = load_tables(options, load, count_entries=len, k=k)
+    device = None
+    for name, colors in palettes.items():
+        if colors.shape[1] == 4:
+            continue
+        # Eight columns pair each ink with the color that is written for it.
+        if name != "map":
+            raise OptionError(name, "takes plain colors; a device's pairs are for", "map")
+        device = Device(inks=np.ascontiguousarray(colors[:, :4]), colors=np.ascontiguousarray(colors[:, 4:]))
+        palettes[name] = device.inks
+    return palettes, device

@@ -1,0 +1,8 @@
+"""The names of the ways in which rows are compared."""
+
+from typing import Literal
+
+Scale = Literal["none", "standard"]
+Metric = Literal["euclidean", "cosine", "geo"]
+
+NPY_HOLDS_NO_DISTANCE = "which cannot record its scale or metric; use parquet, json or csv"
