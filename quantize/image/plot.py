@@ -1,76 +1,107 @@
-"""A picture of an image run."""
+"""The picture that `--plot` draws of an image run."""
 
-from typing import Any
+from collections.abc import Callable
+from functools import partial
+from itertools import product
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from quantize.arrays import Uint8s
+from quantize.image.frames import Area, IndexedFrame
 from quantize.image.quantized import Quantized
 from quantize.plotting import STYLE, figure_bytes
 from quantize.text import plain
 
-PANEL_INCHES, TITLE_INCHES, SWATCH_HEIGHT = 3.2, 0.7, 0.16  # the last as a share of a panel's width
-SHAPES = 0.3, 1.6  # the flattest and the tallest panel, as height over width
-SHOWN_PIXELS = 1200  # on a side; a larger picture is thinned
-CROP, CROPS_PER_SIDE = 96, 12  # the zoomed crop's side in pixels, and how many places are tried for it
+PANEL_INCHES = 3.2
+TITLE_INCHES = 0.7
+# Heights, as shares of a panel's width.
+SWATCH_HEIGHT = 0.16
+MIN_PICTURE_HEIGHT = 0.3
+MAX_PICTURE_HEIGHT = 1.6
+
+SHOWN_PIXELS = 1200  # on a side; of a larger picture, only every second or later pixel is drawn
+CROP_PIXELS = 96  # on a side of the zoomed crop
+CROPS_PER_SIDE = 12  # about so many places are tried for it each way
 SWATCHES_PER_ROW = 32
 
 
 def draw(format: str, name: str, original: Uint8s, results: dict[str, Quantized]) -> bytes:
-    """The (height, width, 4) original and each method's result, over a zoomed crop and the palette."""
+    """Return a figure with a column for the (height, width, 4) original, and one for each method's result.
+
+    A column has the whole picture, a zoomed crop of where the first result is worst, and the palette.
+    """
     with STYLE:
         return figure_bytes(_figure(name, original, results), format)
 
 
 def _figure(name: str, original: Uint8s, results: dict[str, Quantized]) -> Figure:
     height, width = original.shape[:2]
-    shape = min(max(height / width, SHAPES[0]), SHAPES[1])
-    figure = Figure(
-        (PANEL_INCHES * (1 + len(results)), PANEL_INCHES * (shape + 1 + SWATCH_HEIGHT) + TITLE_INCHES),
-        layout="constrained",
-    )
-    axes = figure.subplots(3, 1 + len(results), height_ratios=[shape, 1, SWATCH_HEIGHT])
+    picture_height = min(max(height / width, MIN_PICTURE_HEIGHT), MAX_PICTURE_HEIGHT)
+    row_heights = [picture_height, 1, SWATCH_HEIGHT]
+    n_columns = 1 + len(results)
+    inches = (PANEL_INCHES * n_columns, PANEL_INCHES * (picture_height + 1 + SWATCH_HEIGHT) + TITLE_INCHES)
+    figure = Figure(inches, layout="constrained")
+    panels = figure.subplots(len(row_heights), n_columns, height_ratios=row_heights)
+    whole_panels, crop_panels, palette_panels = panels
     figure.suptitle(plain(name))
-    first = next(iter(results.values())).frame
-    crop = _worst_crop(original, first.palette, first.indices)
+
+    crop = _worst_crop(original, next(iter(results.values())).frame)
     step = max(1, max(height, width) // SHOWN_PIXELS)
 
-    def show(column: int, title: str, colored: Any) -> None:
-        axes[0, column].set_title(title)
-        axes[0, column].imshow(colored(np.s_[::step, ::step]), extent=(0, width, height, 0))
-        box = (crop[1].start, crop[0].start), crop[1].stop - crop[1].start, crop[0].stop - crop[0].start
-        axes[0, column].add_patch(Rectangle(*box, fill=False, color="red", linewidth=0.8))
-        axes[1, column].imshow(colored(crop), interpolation="nearest")
+    def show(column: int, title: str, colors_in: Callable[[Area], Uint8s]) -> None:
+        whole_panels[column].set_title(title)
+        whole_panels[column].imshow(colors_in(np.s_[::step, ::step]), extent=(0, width, height, 0))
+        whole_panels[column].add_patch(_outline(crop))
+        crop_panels[column].imshow(colors_in(crop), interpolation="nearest")
 
-    show(0, "original", original.__getitem__)
-    for column, (method, result) in enumerate(results.items(), 1):
-        palette, indices = result.frame.palette, result.frame.indices
-        quality = f"{result.psnr:.1f} dB" if result.mse else "no error"
-        show(column, f"{method}: {len(palette)} colors, {quality}", lambda area: palette[indices[area]])  # noqa: B023
-        across = min(len(palette), SWATCHES_PER_ROW)
-        padded = np.pad(palette, ((0, -len(palette) % across), (0, 0)))
-        axes[2, column].imshow(padded.reshape(-1, across, 4), interpolation="nearest", aspect="auto")
-    for panel in axes.flat:
+    show(0, "original", lambda area: original[area])
+    for column, (method, result) in enumerate(results.items(), start=1):
+        frame = result.frame
+        fidelity = "no error" if result.is_exact else f"{result.psnr:.1f} dB"
+        show(column, f"{method}: {len(frame.palette)} colors, {fidelity}", partial(_colors_in, frame))
+        _show_palette(palette_panels[column], frame.palette)
+    for panel in panels.flat:
         panel.set_axis_off()
     return figure
 
 
-def _worst_crop(original: Uint8s, palette: Uint8s, indices: Uint8s) -> tuple[slice, slice]:
-    """The tile with the most error."""
-    height, width = indices.shape
-    tall, wide = min(CROP, height), min(CROP, width)
-    tiles = [
-        np.s_[top : top + tall, left : left + wide]
-        for top in range(0, height - tall + 1, max(tall, height // CROPS_PER_SIDE))
-        for left in range(0, width - wide + 1, max(wide, width // CROPS_PER_SIDE))
-    ]
+def _colors_in(frame: IndexedFrame, area: Area) -> Uint8s:
+    return frame.palette[frame.indices[area]]
 
-    def error(tile: tuple[slice, slice]) -> int:
-        differences = original[tile].astype(int) - palette[indices[tile]]
-        alphas = original[tile][..., 3:]
+
+def _outline(area: Area) -> Rectangle:
+    rows, columns = area
+    corner = (columns.start, rows.start)
+    width = columns.stop - columns.start
+    height = rows.stop - rows.start
+    return Rectangle(corner, width, height, fill=False, color="red", linewidth=0.8)
+
+
+def _show_palette(panel: Axes, palette: Uint8s) -> None:
+    across = min(len(palette), SWATCHES_PER_ROW)
+    n_blanks = -len(palette) % across
+    padded = np.pad(palette, ((0, n_blanks), (0, 0)))
+    panel.imshow(padded.reshape(-1, across, 4), interpolation="nearest", aspect="auto")
+
+
+def _worst_crop(original: Uint8s, frame: IndexedFrame) -> Area:
+    """Return the crop in which a frame has the most visible error."""
+    height, width = frame.indices.shape
+
+    def error(area: Area) -> int:
+        differences = original[area].astype(int) - _colors_in(frame, area)
+        alphas = original[area][..., 3:]
         weighted = np.abs(differences) * alphas
         return int(weighted.sum())
 
-    return max(tiles, key=error)
+    return max(product(_crop_spans(height), _crop_spans(width)), key=error)
+
+
+def _crop_spans(length: int) -> list[slice]:
+    """Return the places that are tried for the crop along one side of a picture."""
+    size = min(CROP_PIXELS, length)
+    step = max(size, length // CROPS_PER_SIDE)
+    return [slice(start, start + size) for start in range(0, length - size + 1, step)]

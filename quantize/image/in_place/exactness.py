@@ -12,14 +12,15 @@ from quantize.image.prepared import PreparedImage
 NINE_PATCH_SUFFIX = ".9.png"  # Android reads where such a picture may stretch from its border's pixels
 
 NORMAL_SAMPLE = 1 << 14  # pixels, which is plenty to tell a normal map by
-# Filtering and rounding leave a map's vectors this far from unit length, and nearly all of its colors are that near.
-LENGTH_SLACK, UNIT_SHARE = 0.1, 0.9
+LENGTH_SLACK = 0.1  # filtering and rounding leave a normal map's vectors this far from unit length
+UNIT_SHARE = 0.9  # and at least this share of its colors are that near
 # Where vectors were not normalized, they still tilt every way alike, and mostly face the viewer.
-TILT_SLACK, LEAST_FACING = 0.1, 0.35
+TILT_SLACK = 0.1  # the most that the median of x or y may be from 0
+LEAST_FACING = 0.35  # the least median of z
 
 
 def reason_for_every_sample(image: PreparedImage) -> str | None:
-    """Why no sample may change, whatever the options say. It completes "every sample is kept, as"."""
+    """Return why no sample may change, whatever the options say, or None. It completes "every sample is kept, as"."""
     if min(image.source.stored_size) < TRUSTED_SIDE:
         return "it is too small for its quality to be judged"
     if image.input.name.lower().endswith(NINE_PATCH_SUFFIX):
@@ -33,7 +34,7 @@ def reason_for_every_sample(image: PreparedImage) -> str | None:
 
 
 def is_normal_map(colors: Uint8s) -> bool:
-    """Whether (n, 4) distinct colors are directions: x, y and z from -1 to 1, as red, green and blue.
+    """Return whether (n, 4) distinct colors are directions: x, y and z from -1 to 1, as red, green and blue.
 
     Colors count once each, so that neither a map's padding nor a screenshot's background decides.
     """
@@ -51,7 +52,7 @@ def is_normal_map(colors: Uint8s) -> bool:
 
 
 def has_few_colors(image: PreparedImage, settings: PaletteSettings) -> bool:
-    """Whether the picture has no more colors than were asked for, and is not to be scaled."""
+    """Return whether the picture has no more colors than were asked for, and is not to be scaled."""
     if image.source.size != image.source.stored_size:
         return False
     if image.source.palette is not None and settings.params.k is None:
@@ -60,7 +61,7 @@ def has_few_colors(image: PreparedImage, settings: PaletteSettings) -> bool:
 
 
 def has_at_most(image: PreparedImage, n_colors: int) -> bool:
-    """Whether all the frames together have at most so many colors. Every transparent pixel has the same one."""
+    """Return whether all the frames together have at most so many colors. Every transparent pixel has the same one."""
     colors = NO_COLORS
     for frame in image.frames():
         for pixels in (frame.pixels[::GLANCE_STRIDE], frame.pixels):

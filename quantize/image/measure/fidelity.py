@@ -1,4 +1,4 @@
-"""How far written pixels are from their source. Pixels here are (n,) and packed."""
+"""How far written pixels are from their source, by plain squared error. Pixels here are (n,) and packed."""
 
 import numpy as np
 
@@ -9,28 +9,42 @@ from quantize.image.constants import MAX_COLORS
 from quantize.image.frames import NO_COLORS, Packed
 from quantize.kernels.image import pixel_stats
 
-POINT_SHARD_PIXELS = 1 << 15  # their points stay in cache
+POINT_SHARD_PIXELS = 1 << 15  # few enough that their points stay in cache
 
 
 def errors_by_entry(
-    pixels: Packed, indices: Uint8s, written: Packed = NO_COLORS, palette: Packed = NO_COLORS
+    pixels: Packed,
+    indices: Uint8s,
+    written: Packed = NO_COLORS,
+    palette: Packed = NO_COLORS,
 ) -> Floats:
-    """(256, 2): how many pixels took each entry, and their squared 8-bit error. Give `written` or the `palette`."""
+    """Return a (256, 2) array: how many pixels took each entry, and their summed squared error in 8-bit levels.
+
+    The result's colors come from either the (n,) `written` pixels or the `palette` that the indices point into.
+    """
 
     def measure(span: slice) -> Floats:
         totals = np.zeros((MAX_COLORS, 2))
         pixel_stats.add_errors(pixels[span], indices[span], palette, written[span], totals)
         return totals
 
-    return sum(parallel.run(measure, parallel.spans(len(pixels))), np.zeros((MAX_COLORS, 2)))
+    parts = parallel.run(measure, parallel.spans(len(pixels)))
+    return sum(parts, start=np.zeros((MAX_COLORS, 2)))
 
 
 def squared_error(pixels: Packed, written: Packed, space: ColorSpace, indices: Uint8s | None = None) -> float:
-    """The summed squared distance in `space`. With `indices`, `written` is their palette."""
+    """Return the summed squared distance in a color space from some pixels to those that were written for them.
+
+    Given `indices`, `written` is the palette that they point into. That is faster, since it is converted only once.
+    """
     entries = None if indices is None else space.points(written)
 
     def measure(span: slice) -> float:
-        theirs = space.points(written[span]) if entries is None or indices is None else entries.take(indices[span], 0)
-        return float(np.square(space.points(pixels[span]) - theirs).sum(dtype=np.float64))
+        if entries is None or indices is None:
+            results = space.points(written[span])
+        else:
+            results = entries.take(indices[span], axis=0)
+        offsets = space.points(pixels[span]) - results
+        return float(np.square(offsets).sum(dtype=np.float64))
 
-    return sum(parallel.run(measure, parallel.spans(len(pixels), POINT_SHARD_PIXELS)))
+    return sum(parallel.run(measure, parallel.spans(len(pixels), size=POINT_SHARD_PIXELS)))
