@@ -9,8 +9,8 @@ import numpy as np
 
 from quantize.extras import missing_extra
 
-if lack := missing_extra("sklearn", "sklearn"):
-    raise ImportError(f"quantize.sklearn {lack}")
+if missing_extra("sklearn", "sklearn"):
+    raise ImportError(f"quantize.sklearn {missing_extra('sklearn', 'sklearn')}")
 
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
@@ -28,7 +28,10 @@ from quantize.cluster.tally import Tally
 from quantize.table.read.npz import from_scipy
 
 INITS_PER_FIT = 10  # one of our fits is at least as good as the best of this many of scikit-learn's
-USUAL_MAX_ITER, USUAL_TOL = 300, 1e-4  # scikit-learn's defaults, for which ours stand
+# These are scikit-learn's defaults. Left as they are, they stand for our own.
+USUAL_MAX_ITER = 300
+USUAL_TOL = 1e-4
+MAX_SEED = 2**31 - 1
 
 
 class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
@@ -50,38 +53,61 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         algorithm: str = "lloyd",
         effort: Effort = "default",
     ) -> None:
-        self.n_clusters, self.init, self.n_init, self.max_iter, self.tol = n_clusters, init, n_init, max_iter, tol
-        self.verbose, self.random_state, self.copy_x, self.algorithm = verbose, random_state, copy_x, algorithm
+        self.n_clusters = n_clusters
+        self.init = init
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.verbose = verbose
+        self.random_state = random_state
+        self.copy_x = copy_x
+        self.algorithm = algorithm
         self.effort = effort
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Cluster (n_samples, n_features) points, which are not changed."""
-        X, k = self._checked(X, reset=True), self.n_clusters
+        X = self._checked(X, reset=True)
+        k = self.n_clusters
         if not isinstance(k, Integral) or not 1 <= k <= X.shape[0]:
             raise ValueError(f"n_clusters must be a whole number from 1 to n_samples={X.shape[0]}, not {k!r}")
-        if self.n_init != "auto" and not (isinstance(self.n_init, Integral) and self.n_init >= 1):
-            raise ValueError(f"n_init must be 'auto' or a whole number of at least 1, not {self.n_init!r}")
+        restarts = self._restarts()
         random_state = check_random_state(self.random_state)
+        seed = self.random_state if isinstance(self.random_state, Integral) else random_state.randint(MAX_SEED)
         result = kmeans(
             X,
             k,
-            weights=_weights(sample_weight, X) if sample_weight is not None else None,
-            seed=int(self.random_state if isinstance(self.random_state, Integral) else random_state.randint(2**31 - 1)),
+            weights=None if sample_weight is None else _weights(sample_weight, X),
+            seed=int(seed),
             init=self._initial_centers(X, random_state),
             tol=None if self.tol == USUAL_TOL else self.tol,
             max_iter=None if self.max_iter == USUAL_MAX_ITER else self.max_iter,
             effort=self.effort,
-            restarts=1 if self.n_init == "auto" else math.ceil(int(self.n_init) / INITS_PER_FIT),
+            restarts=restarts,
         )
-        if (found := len(result.centers)) < k:
-            message = f"Only {found} of n_clusters={k} clusters are distinct, since X has no more distinct points."
+
+        n_found = len(result.centers)
+        if n_found < k:
+            message = f"Only {n_found} of n_clusters={k} clusters are distinct, since X has no more distinct points."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
-        self.cluster_centers_ = result.centers[np.minimum(np.arange(k), found - 1)].astype(X.dtype)
-        self.labels_, self.inertia_, self.n_iter_ = result.labels, result.sse, min(result.passes, self.max_iter)
-        self._n_features_out, self._centers = k, result.centers
+        with_last_repeated = np.minimum(np.arange(k), n_found - 1)  # scikit-learn promises k centers
+        self.cluster_centers_ = result.centers[with_last_repeated].astype(X.dtype)
+        self.labels_ = result.labels
+        self.inertia_ = result.sse
+        self.n_iter_ = min(result.passes, self.max_iter)
+        self._n_features_out = k
+        self._exact_centers = result.centers
         return self
 
+    def _restarts(self) -> int:
+        """Return how many of our fits stand for `n_init` of scikit-learn's."""
+        if self.n_init == "auto":
+            return 1
+        if not isinstance(self.n_init, Integral) or self.n_init < 1:
+            raise ValueError(f"n_init must be 'auto' or a whole number of at least 1, not {self.n_init!r}")
+        return math.ceil(int(self.n_init) / INITS_PER_FIT)
+
     def _initial_centers(self, X: Any, random_state: Any) -> Floats | None:
+        """Return the (n_clusters, n_features) centers that `init` gives, or None if they are to be seeded."""
         if isinstance(self.init, str):
             if self.init not in ("k-means++", "random"):
                 raise ValueError(f"init must be 'k-means++', 'random', centers or a function, not {self.init!r}")
@@ -92,32 +118,37 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         return np.asarray(centers, np.float64)
 
     def predict(self, X: Any) -> Labels:
-        """The nearest center of each point."""
-        return self._label(X, None)[0]
+        """Return the nearest center of each point."""
+        labels, _ = self._label(X, sample_weight=None)
+        return labels
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """Minus the weighted sum of the squared distances to the nearest centers."""
-        return -float(self._label(X, sample_weight)[1].errors.sum())
+        """Return minus the weighted sum of the squared distances to the nearest centers."""
+        _, tally = self._label(X, sample_weight)
+        return -float(tally.errors.sum())
 
     def transform(self, X: Any) -> Any:
-        """The (n_samples, n_clusters) distances to the centers."""
+        """Return the (n_samples, n_clusters) distances to the centers."""
         check_is_fitted(self)
         return euclidean_distances(self._checked(X, reset=False), self.cluster_centers_)
 
     def _label(self, X: Any, sample_weight: Any) -> tuple[Labels, Tally]:
         check_is_fitted(self)
-        X, centers = self._checked(X, reset=False), np.asarray(self.cluster_centers_)
-        # float32 rounds the centers that gave `labels_`. They stand unless the user has set others.
-        exact = getattr(self, "_centers", centers)
-        centers = exact if np.array_equal(exact.astype(centers.dtype), centers) else centers
-        centers, weights = np.ascontiguousarray(centers, np.float64), _weights(sample_weight, X)
+        X = self._checked(X, reset=False)
+        centers = np.asarray(self.cluster_centers_)
+        # float32 rounds the centers that gave `labels_`, so those are used unless the user has set others.
+        exact = getattr(self, "_exact_centers", centers)
+        if np.array_equal(exact.astype(centers.dtype), centers):
+            centers = exact
+        centers = np.ascontiguousarray(centers, np.float64)
+        weights = _weights(sample_weight, X)
         if not hasattr(X, "tocsr"):
             return label(as_rows(X), centers, weights)
         points = SparsePoints(from_scipy(X), weights)
         tally = points.assign(centers)
         return points.last_labels, tally
 
-    def _checked(self, X: Any, reset: bool) -> Any:
+    def _checked(self, X: Any, *, reset: bool) -> Any:
         return validate_data(self, X, reset=reset, dtype=[np.float64, np.float32], order="C", accept_sparse="csr")
 
     def __sklearn_tags__(self) -> Any:
@@ -133,4 +164,6 @@ def _weights(values: Any, X: Any) -> Floats:
     weights = np.asarray(values)
     if weights.ndim > 1:
         raise ValueError(f"sample_weight must be a number or have one dimension, not the shape {weights.shape}")
-    return as_weights(np.full(X.shape[0], weights) if weights.ndim == 0 else weights, X.shape[0])
+    if weights.ndim == 0:
+        weights = np.full(X.shape[0], weights)
+    return as_weights(weights, X.shape[0])

@@ -1,4 +1,4 @@
-"""What sets each cluster apart."""
+"""What sets each cluster apart, and whether new rows still look like those that were fitted."""
 
 import numpy as np
 
@@ -8,50 +8,79 @@ from quantize.table.centroids import Centroids
 from quantize.table.features.spread import Spread
 
 MAX_CLUSTERS = 20  # more cannot be taken in at a glance, nor told apart by color
-SAMPLE_CELLS, MIN_SAMPLE = 1 << 16, 256  # enough for a standard deviation to a few percent
-MAX_TRAITS, MIN_TRAIT = 3, 0.3  # a column is named from this many standard deviations off the mean
-FAR_RATIO = 2  # new rows are far from this many times the fitted RMS error; a few rows need more, by chance
+# A sample of this many cells, and of at least so many rows, gives a standard deviation to a few percent.
+SAMPLE_CELLS = 1 << 16
+MIN_SAMPLE_ROWS = 256
+MAX_TRAITS = 3  # columns that are named for one cluster
+MIN_TRAIT = 0.3  # a column is named from this many standard deviations off the mean
+FAR_RATIO = 2  # new rows are far from this many times the fitted RMS error
 
 
 def sample_size(n_features: int) -> int:
-    return max(SAMPLE_CELLS // n_features, MIN_SAMPLE)
+    """Return how many points `profile` should be given."""
+    return max(SAMPLE_CELLS // n_features, MIN_SAMPLE_ROWS)
 
 
 def profile(table: Centroids, sample: Points) -> Floats:
-    """(k, d): how many standard deviations of each column each center lies above the mean of all rows."""
-    offsets = table.working_centers - np.average(table.working_centers, axis=0, weights=table.counts)
+    """Return by how many standard deviations each center lies above the mean of all rows, as (k, d).
+
+    A column that does not vary gets 0.
+    """
+    mean = np.average(table.working_centers, axis=0, weights=table.counts)
+    offsets = table.working_centers - mean
     spread = Spread.of(sample)
     # A sample may miss a tail, but the variance is never under that between the centers.
-    variances = np.maximum(spread.squares / spread.weight, np.average(offsets**2, axis=0, weights=table.counts))
-    return np.asarray(offsets / np.sqrt(np.where(spread.squares > 0, variances, np.inf)))
+    between_centers = np.average(offsets**2, axis=0, weights=table.counts)
+    variances = np.maximum(spread.squares / spread.weight, between_centers)
+    variances = np.where(spread.squares > 0, variances, np.inf)
+    return np.asarray(offsets / np.sqrt(variances))
 
 
 def traits(table: Centroids, deviations: Floats | None) -> list[str]:
-    """For each cluster, in words, the columns in which it differs most; or on the globe, where it is."""
+    """Return a phrase for each cluster: the columns in which it differs most or, on the globe, where it is.
+
+    `deviations` come from `profile`. Without them the phrases are empty.
+    """
     if table.distance.metric == "geo":
-        return [
-            f"{abs(lat):.3f}° {'NS'[lat < 0]}, {abs(lon):.3f}° {'EW'[lon < 0]}" for lat, lon in table.centers.tolist()
-        ]
+        return [_place(latitude, longitude) for latitude, longitude in table.centers.tolist()]
     if deviations is None:
         return [""] * len(table.centers)
-    return [
-        ", ".join(
-            f"{'high' if row[at] > 0 else 'low'} {table.names[at]} ({rounded(center[at])})"
-            for at in np.argsort(-np.abs(row), kind="stable")[:MAX_TRAITS]
-            if abs(row[at]) >= MIN_TRAIT
-        )
-        or "near the mean"
-        for center, row in zip(table.centers, deviations, strict=True)
-    ]
+    return [_differences(table.names, center, row) for center, row in zip(table.centers, deviations, strict=True)]
+
+
+def _place(latitude: float, longitude: float) -> str:
+    north_or_south = "S" if latitude < 0 else "N"
+    east_or_west = "W" if longitude < 0 else "E"
+    return f"{abs(latitude):.3f}° {north_or_south}, {abs(longitude):.3f}° {east_or_west}"
+
+
+def _differences(names: tuple[str, ...], center: Floats, deviations: Floats) -> str:
+    """Return a phrase such as "high income (81,000), low age (24)" for one (d,) center."""
+    phrases = []
+    for column in np.argsort(-np.abs(deviations), kind="stable")[:MAX_TRAITS]:
+        if abs(deviations[column]) >= MIN_TRAIT:
+            side = "high" if deviations[column] > 0 else "low"
+            phrases.append(f"{side} {names[column]} ({rounded(center[column])})")
+    return ", ".join(phrases) or "near the mean"
 
 
 def rounded(value: float) -> str:
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.3g}"
+    """Return a number for reading at a glance: to three digits, but with thousands written out."""
+    if 1000 <= abs(value) < 1e15:
+        return f"{value:,.0f}"
+    return f"{value:.3g}"
 
 
 def drift_notices(fitted: Centroids, applied: Centroids, n_rows: int) -> list[str]:
-    """Say so if the rows that a table was applied to lie much farther from it than those that it records."""
-    if not (fitted.rms and n_rows) or (ratio := applied.rms / fitted.rms) < FAR_RATIO * (1 + n_rows**-0.5):
+    """Return a notice if the rows that a table was applied to lie much farther from it than those it was fitted to.
+
+    `fitted` and `applied` are the same centers, with the errors of the old rows and of the `n_rows` new ones.
+    """
+    if not fitted.rms or not n_rows:
+        return []
+    ratio = applied.rms / fitted.rms
+    allowance_for_chance = 1 + n_rows**-0.5
+    if ratio < FAR_RATIO * allowance_for_chance:
         return []
     return [
         f"its rows lie {ratio:,.1f} times as far from the centers as the fitted ones did (RMS error {applied.rms:.4g}, "

@@ -2,10 +2,11 @@
 
 After the metric, each word names a column and the transform that it goes through. A transform is a kind and its
 argument, so that other kinds can join `divide` without changing how a table is laid out. Words are quoted as in a
-POSIX shell. Version 1 listed bare divisors, in the columns' order.
+POSIX shell. Format version 1 lists bare divisors, in the order of the columns.
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 lazy import shlex
 
@@ -15,36 +16,43 @@ from quantize.table.columns import folded
 from quantize.table.metrics import Metric
 from quantize.text import listed
 
-SHOWN_LENGTH = 40  # characters of a faulty distance in a message
+SHOWN_LENGTH = 40  # characters of a faulty distance that a message repeats
 
 
 def spelled(distance: Distance, names: Sequence[str]) -> str:
-    """The text for a distance between rows that have these columns."""
-    words = [] if distance.metric == "euclidean" else [str(distance.metric)]
+    """Return the text for a distance between rows that have these columns."""
+    words: list[str] = []
+    if distance.metric != "euclidean":
+        words.append(distance.metric)
     if distance.scales:
         words.append("standard")
-        words += [f"{shlex.quote(name)}=divide:{scale!r}" for name, scale in zip(names, distance.scales, strict=True)]
+        for name, scale in zip(names, distance.scales, strict=True):
+            words.append(f"{shlex.quote(name)}=divide:{scale!r}")
     return " ".join(words) or "euclidean"
 
 
 def parse(text: str, names: Sequence[str]) -> Distance:
-    """The distance that a text of any version states, with its scales in the order of `names`."""
+    """Return the distance that a text of any format version states, with its scales in the order of `names`."""
     try:
         words = shlex.split(text)
     except ValueError:
         raise _malformed(text) from None
     if [word.lower() for word in words] == ["geo"] and len(names) == 2:
         return Distance("geo")
-    metric: Metric = "cosine" if words and words[0].lower() == "cosine" else "euclidean"
-    if words and words[0].lower() == metric:
+
+    first_word = words[0].lower() if words else ""
+    metric: Metric = "cosine" if first_word == "cosine" else "euclidean"
+    if first_word == metric:
         words = words[1:]
     if not words:
         return Distance(metric)
     if words[0].lower() != "standard":
         raise _malformed(text)
-    columns = words[1:]
-    is_version_1 = not any("=" in word for word in columns)
-    divisors = columns if is_version_1 else [_divisor(transform) for transform in _by_name(columns, names)]
+
+    divisors = words[1:]
+    is_version_1 = not any("=" in word for word in divisors)
+    if not is_version_1:
+        divisors = [_divisor(transform) for transform in _transforms_by_column(divisors, names)]
     try:
         scales = tuple(map(float, divisors))
     except ValueError:
@@ -54,19 +62,31 @@ def parse(text: str, names: Sequence[str]) -> Distance:
     return Distance(metric, scales)
 
 
-def _by_name(words: list[str], names: Sequence[str]) -> list[str]:
-    """Each column's transform. Since a table was saved, columns may have been moved or removed, or one renamed."""
-    entries = [word.rpartition("=") for word in words]
-    spelling = str if set(names) <= {name for name, _, _ in entries} else folded
-    stated: dict[str, list[str]] = {}  # columns with no name, for one, share theirs
-    for name, _, transform in entries:
-        stated.setdefault(spelling(name), []).append(transform)
-    found = [transforms.pop(0) if (transforms := stated.get(spelling(name))) else None for name in names]
-    unmatched = [name for name, transform in zip(names, found, strict=True) if transform is None]
-    unused = [transform for transforms in stated.values() for transform in transforms]
-    if unmatched and not len(unmatched) == len(unused) == 1:
-        raise QuantizeError(f"its distance has no scale for {listed(unmatched)}; name it there as in the header")
-    return [unused[0] if transform is None else transform for transform in found]
+def _transforms_by_column(words: list[str], names: Sequence[str]) -> list[str]:
+    """Return the transform of each of `names`, from words such as `height=divide:3.75`.
+
+    Since the table was saved, its columns may have been moved or removed, and one of them may have been renamed.
+    """
+    stated = [word.rpartition("=") for word in words]
+    are_spelled_alike = set(names) <= {name for name, _, _ in stated}
+    key_of = str if are_spelled_alike else folded
+    waiting: defaultdict[str, list[str]] = defaultdict(list)  # a list, since columns with no name all share one
+    for name, _, transform in stated:
+        waiting[key_of(name)].append(transform)
+
+    found: dict[int, str] = {}
+    for place, name in enumerate(names):
+        if waiting[key_of(name)]:
+            found[place] = waiting[key_of(name)].pop(0)
+
+    unmatched = [place for place in range(len(names)) if place not in found]
+    unused = [transform for transforms in waiting.values() for transform in transforms]
+    if len(unmatched) == len(unused) == 1:  # that column has been renamed
+        found[unmatched[0]] = unused[0]
+    elif unmatched:
+        lacking = listed([names[place] for place in unmatched])
+        raise QuantizeError(f"its distance has no scale for {lacking}; name it there as in the header")
+    return [found[place] for place in range(len(names))]
 
 
 def _divisor(transform: str) -> str:
