@@ -1,6 +1,6 @@
-"""A fast color quantizer and data reducer.
+"""A fast color quantizer and data reducer. docs/library.md describes these names, which are all that is public.
 
-Names load on first use, so that the command can set up NumPy before importing it.
+Each name is imported on first use, so that the command can set up NumPy's threads before NumPy is loaded.
 """
 
 from quantize.errors import OptionError, QuantizeError
@@ -13,6 +13,19 @@ lazy from quantize.image.picture import Picture
 
 __version__ = VERSION
 __all__ = [
-    "Clustering", "Model", "OptionError", "Picture", "QuantizeError", "as_palette", "fit_palette", "kmeans",
-    "load_table", "palettize", "reduce_image", "reduce_images", "reduce_table", "save_palette", "save_table",
-]  # fmt: skip
+    "Clustering",
+    "Model",
+    "OptionError",
+    "Picture",
+    "QuantizeError",
+    "as_palette",
+    "fit_palette",
+    "kmeans",
+    "load_table",
+    "palettize",
+    "reduce_image",
+    "reduce_images",
+    "reduce_table",
+    "save_palette",
+    "save_table",
+]

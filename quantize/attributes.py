@@ -9,9 +9,12 @@ from typing import NamedTuple
 
 # Python reads extended attributes only on Linux, where a file's access control list is one of them.
 EXTENDED_ARE_VISIBLE = hasattr(os, "listxattr")
+UNCHANGED = -1  # to `chown`
 
 
 class Attributes(NamedTuple):
+    """The attributes of one file. The owner and the group are numbers."""
+
     owner: int
     group: int
     mode: int
@@ -19,6 +22,7 @@ class Attributes(NamedTuple):
 
     @staticmethod
     def of(path: Path) -> Attributes:
+        """Return the attributes that a file has now."""
         status = path.stat()
         extended = {}
         for name in _extended_names(path):
@@ -28,11 +32,11 @@ class Attributes(NamedTuple):
 
     def give_to(self, path: Path) -> None:
         """Set these on a file, as far as the system lets us."""
-        if hasattr(os, "chown"):
+        if hasattr(os, "chown"):  # one at a time, since a user may be free to set the group but not the owner
             with suppress(OSError):
-                os.chown(path, -1, self.group)
+                os.chown(path, uid=UNCHANGED, gid=self.group)
             with suppress(OSError):
-                os.chown(path, self.owner, -1)
+                os.chown(path, uid=self.owner, gid=UNCHANGED)
         for name in _extended_names(path):  # a new file inherits its folder's access control list
             if name not in self.extended:
                 with suppress(OSError):

@@ -5,7 +5,12 @@ from contextlib import contextmanager
 
 
 class QuantizeError(ValueError):
-    """Input or options that cannot be used. The message is one line, and leaves the input's name to the caller."""
+    """Input or options that cannot be used.
+
+    The message is one line. It leaves out the input's name, which the caller puts in front, as in "a.png: is empty".
+    """
+
+    input_name: str | None = None  # of the file at fault, where a run reads several; `reading` sets it
 
 
 class OptionError(QuantizeError):
@@ -13,11 +18,14 @@ class OptionError(QuantizeError):
 
     def __init__(self, field: str, problem: str, *others: str) -> None:
         super().__init__(field, problem, *others)
-        self.field, self.problem, self.others = field, problem, others
+        self.field = field
+        self.problem = problem
+        self.others = others
 
     def message(self, spell: Callable[[str], str] = str) -> str:
-        """The message, with each option's keyword passed through `spell`."""
-        return f"{spell(self.field)} {self.problem} {' or '.join(map(spell, self.others))}".rstrip()
+        """Return the message with each option's keyword passed through `spell`, which may turn it into a flag."""
+        others = " or ".join(map(spell, self.others))
+        return f"{spell(self.field)} {self.problem} {others}".rstrip()
 
     def __str__(self) -> str:
         return self.message()
@@ -31,14 +39,21 @@ class UsageError(Exception):
     """The command was given inputs and outputs that do not go together."""
 
 
+def unreadable(error: OSError) -> QuantizeError:
+    """Return the error for a file that the system would not let us read."""
+    return QuantizeError(f"cannot be read: {error.strerror or error}")
+
+
 @contextmanager
 def reading(name: str) -> Iterator[None]:
-    """Turn a failure to read into a QuantizeError, and record the input at fault as its `input_name`."""
+    """Blame the named input for a QuantizeError or an OSError in the block, unless a file is blamed already."""
     try:
-        try:
-            yield
-        except OSError as error:
-            raise QuantizeError(f"cannot be read: {error.strerror or error}") from None
+        yield
+    except OSError as cause:
+        error = unreadable(cause)
+        error.input_name = name
+        raise error from None
     except QuantizeError as error:
-        error.__dict__.setdefault("input_name", name)
+        if error.input_name is None:
+            error.input_name = name
         raise

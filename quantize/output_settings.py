@@ -60,6 +60,6 @@ def choose_format(
 
     if name:
         raise OptionError(path_option, f"{path}: its extension is not that of {name}, the chosen", "format")
-    if any(suffix in entry.suffixes for entry in formats.OUTPUT_FORMATS):
+    if suffix in formats.OUTPUT_SUFFIXES:
         raise OptionError(path_option, f"{path}: {result} cannot be written as {suffix[1:]}, only as {possible}")
     raise OptionError(path_option, f"{path}: quantize does not write {suffix}; it writes {possible}")

@@ -1,33 +1,35 @@
-"""How long jobs say that they are advancing. The library only reports; whoever listens decides what to show."""
+"""How long jobs say that they are advancing. The library only counts, and whoever listens decides what to show."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-# What is being counted, such as "passes"; how many more are done; and how many there will be, if a new count begins.
-Listener = Callable[[str, int, int | None], None]
+# It is called with the arguments of `advance`: the unit, the amount and the total.
+ProgressCallback = Callable[[str, int, int | None], None]
 
-_listener: ContextVar[Listener | None] = ContextVar("progress", default=None)
+_callback: ContextVar[ProgressCallback | None] = ContextVar("progress", default=None)
 
 
 def advance(unit: str, amount: int = 1, total: int | None = None) -> None:
-    if listener := _listener.get():
-        listener(unit, amount, total)
+    """Report that so many more of a unit, such as "passes", are done. A `total` begins a new count towards that."""
+    callback = _callback.get()
+    if callback is not None:
+        callback(unit, amount, total)
 
 
 def counted[Item](items: Iterable[Item], unit: str, total: int) -> Iterator[Item]:
-    """The same items, each of which is reported as one more of about `total`."""
-    advance(unit, 0, total)
+    """Yield the same items, and report each as one more of about `total`."""
+    advance(unit, amount=0, total=total)
     for item in items:
         yield item
         advance(unit)
 
 
 @contextmanager
-def listening(listener: Listener) -> Iterator[None]:
-    """Send the progress of work that is begun inside the block to `listener`, which any thread may call."""
-    token = _listener.set(listener)
+def listening(callback: ProgressCallback) -> Iterator[None]:
+    """Send the progress of work that is begun inside the block to a callback, which any thread may call."""
+    token = _callback.set(callback)
     try:
         yield
     finally:
-        _listener.reset(token)
+        _callback.reset(token)

@@ -1,6 +1,6 @@
 """Replacing a user's file so that nothing but its content changes, and no one else's save is lost.
 
-Where that cannot be done, the file is left. A reason for that completes "kept, as".
+Where that cannot be done, the file is left. Each reason for that is a phrase that completes "kept, as".
 """
 
 import os
@@ -15,7 +15,7 @@ CHANGED = "another program changed it during the run"
 
 
 def obstacle(path: Path) -> str | None:
-    """Why a file must not be replaced, whatever it holds."""
+    """Return why a file must not be replaced, whatever it holds, or None if it may be."""
     try:
         status = path.stat()
     except FileNotFoundError:
@@ -33,7 +33,8 @@ def replace(path: Path, original: bytes, data: bytes) -> str | None:
     try:
         with outputs.draft_of(path, [data], durable=True) as draft:
             # The checks come last, so that only an instant lies between them and the replacement.
-            if reason := obstacle(path):
+            reason = obstacle(path)
+            if reason:
                 return reason
             if attributes.EXTENDED_ARE_VISIBLE and Attributes.of(draft) != Attributes.of(path):
                 return "its owner, permissions or extended attributes could not be given to a new file"
@@ -51,7 +52,7 @@ def replace(path: Path, original: bytes, data: bytes) -> str | None:
 
 
 def _holds(path: Path, original: bytes) -> bool:
-    """Whether a file has this content, and was not saved while we looked."""
+    """Return whether a file has this content, and was not saved while we looked."""
     before = path.stat()
     is_same = before.st_size == len(original) and path.read_bytes() == original
     after = path.stat()
@@ -59,7 +60,10 @@ def _holds(path: Path, original: bytes) -> bool:
 
 
 def _write_over(path: Path, data: bytes) -> None:
-    """Keep the attributes that we cannot see, by keeping the file. If power fails, the draft is there to recover."""
+    """Write into the file itself, which keeps the attributes that Python cannot see on this system.
+
+    If the power fails meanwhile, the complete draft is still there to recover the data from.
+    """
     with path.open("r+b") as file:
         with outputs.uninterrupted:
             file.write(data)

@@ -5,20 +5,22 @@ from collections.abc import Callable
 
 
 class ScopedSetting:
-    """A context manager that any number of threads may be inside. The first applies it, and the last undoes it."""
+    """A context manager that any number of threads may be inside. The first makes a change, and the last undoes it."""
 
     def __init__(self, apply: Callable[[], Callable[[], object]]) -> None:
         """`apply` makes the change, and returns a function that undoes it."""
-        self._apply, self._lock, self._users = apply, threading.Lock(), 0
+        self._apply = apply
+        self._lock = threading.Lock()
+        self._n_inside = 0
 
     def __enter__(self) -> None:
         with self._lock:
-            if not self._users:
+            if self._n_inside == 0:
                 self._undo = self._apply()
-            self._users += 1
+            self._n_inside += 1
 
     def __exit__(self, *_error: object) -> None:
         with self._lock:
-            self._users -= 1
-            if not self._users:
+            self._n_inside -= 1
+            if self._n_inside == 0:
                 self._undo()

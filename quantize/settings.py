@@ -88,7 +88,7 @@ def load_tables[Table](
         try:
             tables[name] = load(getattr(options, name))
         except QuantizeError as error:
-            if hasattr(error, "input_name"):
+            if error.input_name is not None:
                 raise OptionFileError(name, f"{error.input_name}: {error}") from None
             raise OptionError(name, f"is wrong: {error}") from None
 

@@ -1,54 +1,72 @@
-"""Users' text on its way in and out."""
+"""Users' text on its way in, and the phrases that messages share."""
 
+import math
 import re
 from collections.abc import Sequence
 
 lazy import chardet
 
-LISTED_NAMES, LISTED_FIRST, LISTED_LENGTH = 12, 6, 40  # a message shows up to 12 names, or else the first 6
+MAX_LISTED_NAMES = 12  # a message lists up to this many names
+LISTED_FIRST_NAMES = 6  # of more, it lists this many and the last
+LISTED_NAME_LENGTH = 40  # in characters
 
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+_DOS_END_OF_FILE = b"\x1a"
+_BYTE_ORDER_MARK = "\ufeff"
+# Control characters, line and paragraph separators, marks that reorder text, and surrogates.
 _CONTROLS = "[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 
 
 def encoding_of(data: bytes) -> str:
-    # DOS ends text with Ctrl-Z, which would make it look binary.
-    return chardet.detect(data.replace(b"\x1a", b" "), include_encodings=_ENCODINGS)["encoding"] or "utf-8"
+    """Return the name of the encoding that some text seems to be in."""
+    text = data.replace(_DOS_END_OF_FILE, b" ")  # the mark would make it look binary
+    return chardet.detect(text, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
 
 
 def decoded(data: bytes) -> str:
-    return data.decode(encoding_of(data), "replace").removeprefix("\ufeff")
+    """Return a file's text, in whatever encoding it was saved."""
+    return data.decode(encoding_of(data), "replace").removeprefix(_BYTE_ORDER_MARK)
 
 
 def split_cells(record: str, delimiter: str) -> list[str]:
-    """A record's cells, unquoted and unpadded. The `csv` module would need its process-wide limit on a cell raised."""
+    """Return the cells of one CSV record, without their quotes and padding.
+
+    The `csv` module is not used, since its limit on a cell's length can be raised only for the whole process.
+    """
     if '"' not in record:
         return [cell.strip() for cell in record.split(delimiter)]
     mark = re.escape(delimiter)
-    cells = re.findall(rf'(?:^|{mark}) *(?:"([^"]*+(?:""[^"]*+)*+)")?([^{mark}]*)', record)
+    quoted_part = r'"([^"]*+(?:""[^"]*+)*+)"'
+    cells = re.findall(rf"(?:^|{mark}) *(?:{quoted_part})?([^{mark}]*)", record)
     return [(quoted.replace('""', '"') + rest).strip() for quoted, rest in cells]
 
 
 def plain(text: str) -> str:
-    """Text with its control characters spelled out, so that no terminal acts on them."""
-    return re.sub(_CONTROLS, lambda found: ascii(found[0])[1:-1], text)
+    """Return text with its control characters spelled out, so that no terminal acts on them."""
+    return re.sub(_CONTROLS, lambda control: ascii(control[0]).strip("'"), text)
 
 
 def listed(names: Sequence[str]) -> str:
-    shown = [name[:LISTED_LENGTH] or "(unnamed)" for name in names]
-    if len(shown) <= LISTED_NAMES:
+    """Return some names as a message lists them. A long list is cut short."""
+    shown = [name[:LISTED_NAME_LENGTH] or "(unnamed)" for name in names]
+    if len(shown) <= MAX_LISTED_NAMES:
         return ", ".join(shown)
-    return f"{', '.join(shown[:LISTED_FIRST])}, ... {shown[-1]} ({len(shown):,} in all)"
+    return f"{', '.join(shown[:LISTED_FIRST_NAMES])}, ... {shown[-1]} ({len(shown):,} in all)"
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
+    """Return a count with its noun, such as "1 row" or "2 passes"."""
+    if count == 1:
+        return f"1 {noun}"
+    ending = "es" if noun.endswith("s") else "s"
+    return f"{count:,} {noun}{ending}"
 
 
 def shrinkage(before: int, after: int) -> str:
+    """Return a change of size, such as "9,000 -> 3,000 bytes (33%)"."""
     return f"{before:,} -> {after:,} bytes ({after / before:.0%})"
 
 
 def floor_score(score: float) -> str:
-    """A score to one decimal, rounded down, so that one which falls short never reads as enough."""
-    return f"{score * 10 // 1 / 10:.1f}"
+    """Return a score to one decimal, rounded down, so that one which falls short never reads as enough."""
+    return f"{math.floor(score * 10) / 10:.1f}"

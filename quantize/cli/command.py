@@ -1,122 +1,67 @@
-"""The command's flags, which are built from the library's options, and the life of the process."""
+"""The life of the command's process: parse the arguments, run, answer signals, and give an exit status."""
 
-import inspect
 import signal
-import sys
 import threading
-from typing import Any
 
-import typer
-from typer.core import TyperCommand
-
-from quantize import __version__, outputs
-from quantize.cli import console, help
-from quantize.cli.flags import COMMAND_OPTIONS, Request, all_options, flag, flags
-from quantize.declarations import Declaration
+from quantize import outputs
+from quantize.cli import console
+from quantize.cli.arguments import parse_arguments
+from quantize.cli.flags import FAILURE_STATUS, USAGE_STATUS, Request, flag
 from quantize.errors import OptionError, OptionFileError, UsageError
 lazy from quantize.cli.run import run
 
 SIGNAL_POLL_SECONDS = 0.2  # Windows delivers no signal to a thread that waits without a timeout
 
 
-class _CommandWithoutConversion(TyperCommand):
-    """Hands on each value as it was typed, which spares a run the 90 ms in which Typer imports pydantic to convert it.
-
-    `process_value` is undocumented. Every option is text or a flag, so if Typer stops calling it, only time is lost.
-    """
-
-    def __init__(self, *arguments: Any, **keywords: Any) -> None:
-        super().__init__(*arguments, **keywords)
-        for parameter in self.params:
-            parameter.process_value = lambda ctx, value: value  # type: ignore[method-assign]
-
-
-def _parameter(name: str, declared: Declaration) -> inspect.Parameter:
-    option = typer.Option(
-        None,
-        *flags(name, declared),
-        help=declared.help,
-        metavar=help.metavar(declared),
-        rich_help_panel=declared.section,
-        show_default=False,
-    )
-    annotation = (bool if declared.check.typed_as is bool else str) | None
-    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=option, annotation=annotation)
-
-
-def _request(context: typer.Context, inputs: list[str] | None, **options: Any) -> Request:
-    """What was asked for. Help and the version are shown here, and end the run."""
-    own = {name: options.pop(name) for name in COMMAND_OPTIONS}
-    if own["full_help"]:
-        typer.echo(context.get_help())
-        raise typer.Exit
-    if own["version"]:
-        typer.echo(f"quantize {__version__}")
-        raise typer.Exit
-    if own["brief_help"] or (not inputs and (sys.stdin is None or sys.stdin.isatty())):
-        typer.echo(help.brief())
-        raise typer.Exit(2 if len(sys.argv) > 1 and not own["brief_help"] else 0)
-    declared = all_options()
-    given = {name: declared[name].check.from_command_line(text) for name, text in options.items() if text is not None}
-    return Request(list(inputs or ["-"]), own["output"], bool(own["force"]), bool(own["quiet"]), given)
-
-
-def _app() -> typer.Typer:
-    # Typer would list the inputs and its own --help with their Python types, so the help describes them itself.
-    argument = typer.Argument(None, metavar="INPUT", hidden=True)
-    parameters = [
-        inspect.Parameter("context", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context),
-        inspect.Parameter("inputs", inspect.Parameter.KEYWORD_ONLY, default=argument, annotation=list[str] | None),
-    ]
-    parameters += [_parameter(name, declared) for name, declared in all_options().items()]
-    _request.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    _request.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    app = typer.Typer(add_completion=False)
-    declare = app.command(
-        cls=_CommandWithoutConversion,
-        help=f"{help.PURPOSE}\n\n{help.INPUTS}",
-        epilog=help.EPILOG,
-        add_help_option=False,
-    )
-    declare(_request)
-    return app
-
-
 def execute() -> int:
     """Run the command on the process's arguments, and return its exit status."""
     try:
-        # Given no arguments, Typer takes the process's own, and expands wildcards where the shell does not.
-        request = _app()(prog_name="quantize", standalone_mode=False)
-    except typer.TyperException as error:
-        console.error(None, " ".join(getattr(error, "format_message", error.__str__)().split()))
-        return 2
+        request = parse_arguments()
+    except UsageError as error:
+        console.error(None, str(error))
+        return USAGE_STATUS
     if not isinstance(request, Request):
-        return int(request or 0)
+        return request
 
-    # The work has its own thread, so that this one answers a signal at once, even amid a long kernel.
-    status = [1]
-    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-        if hasattr(signal, name) and signal.getsignal(number := getattr(signal, name)) != signal.SIG_IGN:
-            signal.signal(number, _interrupted)
-    worker = threading.Thread(target=lambda: status.append(_run(request)), daemon=True)
+    status = FAILURE_STATUS
+
+    def work() -> None:
+        nonlocal status
+        status = _run_or_explain(request)
+
+    # The work has its own thread, so that this one can answer a signal at once, even amid a long kernel.
+    _catch_signals()
+    worker = threading.Thread(target=work, daemon=True)
     worker.start()
     while worker.is_alive():
         worker.join(SIGNAL_POLL_SECONDS)
-    return status[-1]
+    return status
 
 
-def _run(request: Request) -> int:
+def _run_or_explain(request: Request) -> int:
+    """Return the run's exit status. An error that ends the whole run is shown as one line."""
     try:
         return run(request)
-    except (UsageError, OptionError) as error:
-        console.error(None, error.message(flag) if isinstance(error, OptionError) else str(error))
-        return 1 if isinstance(error, OptionFileError) else 2
+    except UsageError as error:
+        console.error(None, str(error))
+        return USAGE_STATUS
+    except OptionError as error:
+        console.error(None, error.message(spell=flag))
+        return FAILURE_STATUS if isinstance(error, OptionFileError) else USAGE_STATUS
     except BrokenPipeError:  # the reader has what it wanted
         return 0
 
 
-def _interrupted(number: int, _frame: object) -> None:
+def _catch_signals() -> None:
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        number = getattr(signal, name, None)  # Windows has no SIGHUP
+        if number is not None and signal.getsignal(number) != signal.SIG_IGN:  # `nohup` asks us to ignore one
+            signal.signal(number, _clean_up_and_die)
+
+
+def _clean_up_and_die(number: int, _frame: object) -> None:
     outputs.discard_drafts()
     console.restore_cursor()
+    # Dying by the signal itself tells the shell that we were interrupted.
     signal.signal(number, signal.SIG_DFL)
     signal.raise_signal(number)

@@ -7,6 +7,9 @@ from quantize.declarations import FILES, Declaration
 from quantize.image.options import ImageOptions
 from quantize.table.options import TableOptions
 
+FAILURE_STATUS = 1  # the exit status when an input failed
+USAGE_STATUS = 2  # and when the arguments were wrong, so that nothing was done
+
 COMMAND_OPTIONS = {
     "output": Declaration(
         checks.PATH,

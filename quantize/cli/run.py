@@ -5,8 +5,8 @@ import warnings
 from collections import Counter
 
 from quantize import progress
-from quantize.cli import console
-from quantize.cli.flags import Request
+from quantize.cli.flags import FAILURE_STATUS, Request
+from quantize.cli.progress_bar import ProgressBar
 from quantize.cli.summary import Summary
 from quantize.errors import UsageError
 from quantize.run.execute import execute
@@ -23,11 +23,11 @@ def run(request: Request) -> int:
 
     found, passed_over = _find_inputs(request)
     plan = plan_files(_with_frames(found, request), request.keywords, output=request.output, force=request.force)
-    with console.Progress(len(plan.inputs), shown=not request.quiet) as bar, progress.listening(bar.count):
+    with ProgressBar(len(plan.inputs), shown=not request.quiet) as bar, progress.listening(bar.count):
         summary = Summary(request, bar)
         execute(plan, summary)
     summary.show_total(passed_over)
-    return 1 if summary.n_failures else 0
+    return FAILURE_STATUS if summary.n_failures else 0
 
 
 def _find_inputs(request: Request) -> tuple[list[Found], Counter[str] | None]:

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple, override
 
-from quantize.cli import console, lines, process
+from quantize.cli import console, details, lines, process
 from quantize.cli.flags import Request
+from quantize.cli.progress_bar import ProgressBar
 from quantize.compare import Record
-from quantize.errors import QuantizeError
+from quantize.errors import QuantizeError, unreadable
 from quantize.run.listener import Listener
 from quantize.run.plan import Job, Task, makes_one_table
 from quantize.text import plural, shrinkage
@@ -31,7 +32,7 @@ class _Outcome(NamedTuple):
 class Summary(Listener):
     """The command's listener, which writes to stderr. A failure becomes one line, and the other inputs go on."""
 
-    def __init__(self, request: Request, bar: console.Progress) -> None:
+    def __init__(self, request: Request, bar: ProgressBar) -> None:
         self._request = request
         self._bar = bar
         self._started = time.perf_counter()
@@ -85,11 +86,11 @@ class Summary(Listener):
         if self._request.quiet:
             return
         if isinstance(job.options.k, range):
-            console.scores_by_k(result.report)
+            details.show_scores_by_k(result.report)
         if console.on_terminal() and len(result.traits) > 1:
             counts = result.table.counts
             shares = (counts / (counts.sum() or 1)).tolist()
-            console.clusters(result.table.clusters, shares, result.traits)
+            details.show_clusters(result.table.clusters, shares, result.traits)
 
     def show_total(self, passed_over: Counter[str] | None) -> None:
         """Give the total of several inputs, or of any run in place, which has counted the files it `passed_over`."""
@@ -119,12 +120,12 @@ class Summary(Listener):
         if not self._request.quiet:
             console.say(line)
         if job.options.compare:
-            console.comparison(name, records)
+            details.show_comparison(name, records)
         self._bar.file_done()
 
     def _show_swatches(self, palette: PaletteUsage) -> None:
         if console.on_terminal() and not self._request.quiet:
-            console.swatches(palette.shares())
+            details.show_swatches(palette.shares())
 
 
 def _by_kind(counts: Counter[str]) -> str:
@@ -138,7 +139,7 @@ def _describe(error: Exception) -> str:
     if isinstance(error, QuantizeError):
         return str(error)
     if isinstance(error, OSError):
-        return f"cannot be read: {error.strerror or error}"
+        return str(unreadable(error))
     if isinstance(error, MemoryError):
         return "needs more memory than there is"
     return f"failed unexpectedly, which is a fault in quantize ({type(error).__name__}: {error})"

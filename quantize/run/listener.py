@@ -53,4 +53,4 @@ class Failures:
             raise
         except Exception as error:
             self.any = True
-            self._listener.failed(getattr(error, "input_name", name), error)
+            self._listener.failed(getattr(error, "input_name", None) or name, error)
