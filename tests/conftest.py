@@ -1,67 +1,85 @@
+"""Fixtures that run the command, and a check that the kernels' build is up to date."""
+
+import contextlib
 import re
-import subprocess
 import sys
 from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 
-import forked
 import pytest
-from helpers import COMMAND
 
-import quantize.kernels
+pytest.register_assert_rewrite("helpers")  # before its import, so that its failed assertions show their values
 
+from helpers import run_command  # noqa: E402
 
-def sources_of(kernel, checkout):
-    """A kernel's file, and the declaration files that it is compiled with."""
-    modules = [".".join(kernel.relative_to(checkout).with_suffix("").parts)]
-    modules += re.findall(r"cython\.cimports\.(quantize[\w.]+)", kernel.read_text())
-    declarations = [checkout.joinpath(*module.split(".")).with_suffix(".pxd") for module in modules]
-    return [kernel, *(path for path in declarations if path.exists())]
+import quantize.kernels  # noqa: E402
+
+KERNELS = Path(quantize.kernels.__file__).parent
+CHECKOUT = KERNELS.parents[1]
+MTIME_SLACK_SECONDS = 1
 
 
 def pytest_configure():
-    """A stale build would silently hide edits to the kernels."""
-    folder = Path(quantize.kernels.__file__).parent
-    if not (folder.parents[1] / "setup.py").exists():
+    """Stop at a stale build, which would silently hide edits to the kernels."""
+    is_installed_wheel = not (CHECKOUT / "setup.py").exists()
+    if is_installed_wheel:
         return
-    for source in folder.rglob("[!_]*.py"):
-        built = [path for suffix in EXTENSION_SUFFIXES for path in folder.glob(f"**/{source.stem}{suffix}")]
-        newest = max(path.stat().st_mtime for path in sources_of(source, folder.parents[1]))
-        if not built or min(path.stat().st_mtime for path in built) + 1 < newest:
-            pytest.exit(f"{source.name} is newer than its build; run: {Path(sys.executable).name} -m pip install -e .")
+    for kernel in KERNELS.rglob("[!_]*.py"):
+        if is_stale(kernel):
+            pytest.exit(f"{kernel.name} is newer than its build; run: {Path(sys.executable).name} -m pip install -e .")
+
+
+def is_stale(kernel):
+    """Return whether a kernel has no build, or one that is older than a file that it is compiled from."""
+    builds = [path for suffix in EXTENSION_SUFFIXES for path in KERNELS.glob(f"**/{kernel.stem}{suffix}")]
+    if not builds:
+        return True
+    built_at = min(path.stat().st_mtime for path in builds)
+    edited_at = max(path.stat().st_mtime for path in sources_of(kernel))
+    return edited_at > built_at + MTIME_SLACK_SECONDS
+
+
+def sources_of(kernel):
+    """Return a kernel's file, and the declaration files that it is compiled with."""
+    declarations = [kernel.with_suffix(".pxd")]
+    for module in re.findall(r"cython\.cimports\.(quantize[\w.]+)", kernel.read_text()):
+        declarations.append(CHECKOUT.joinpath(*module.split(".")).with_suffix(".pxd"))
+    return [kernel, *(path for path in declarations if path.exists())]
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch):
-    """Run the real command in an empty folder, which is also the test's. It must end with `status`.
-
-    It is spared its imports, by a fork of a process that has done them, unless there are `options` for the process.
-    """
+def folder(tmp_path, monkeypatch):
+    """Make an empty folder the current one for a test."""
     monkeypatch.chdir(tmp_path)
+    return tmp_path
 
-    def command(*arguments, stdin=b"", status=0, **options):
-        words = list(map(str, arguments))
-        if not options:
-            done = forked.run(words, stdin, timeout=60)
-        else:
-            done = subprocess.run([*COMMAND, *words], input=stdin, capture_output=True, timeout=60, **options)
-        done.err = done.stderr.decode()
-        assert "Traceback" not in done.err and "unexpectedly" not in done.err, done.err
-        assert done.returncode == status, done.err
-        return done
 
-    return command
+@pytest.fixture(scope="session")
+def in_new_folder(tmp_path_factory):
+    """Return a function for `with in_new_folder():`, which does a block in an empty folder.
+
+    It is for a module's fixture that makes one run for several tests to look at. Such a module is marked as an
+    `xdist_group`, or else every worker would make the run.
+    """
+    return lambda: contextlib.chdir(tmp_path_factory.mktemp("shared"))
+
+
+@pytest.fixture
+def run(folder):
+    """Return `helpers.run_command`, and put the test in an empty folder."""
+    return run_command
 
 
 @pytest.fixture
 def refused(run):
-    """Run the command, expecting one line on stderr, which is returned, and nothing written."""
+    """Return a function that runs the command and returns its one line of stderr. Nothing may be written."""
 
-    def command(*arguments, status=1, **options):
-        before = set(Path().rglob("*"))
+    def run_refused(*arguments, status=1, **options):
+        paths_before = set(Path().rglob("*"))
         done = run(*arguments, status=status, **options)
-        assert done.stdout == b"" and done.err.count("\n") == 1, done.err
-        assert set(Path().rglob("*")) == before
+        assert done.stdout == b"", done.err
+        assert done.err.count("\n") == 1, done.err
+        assert set(Path().rglob("*")) == paths_before
         return done.err
 
-    return command
+    return run_refused

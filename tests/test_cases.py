@@ -1,209 +1,342 @@
-"""The files in cases/, most through the real command."""
+"""The files in cases/ give what cases/expected.json says, most of them through the real command."""
 
 import io
-import json
 import shutil
-import struct
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import CASES, TESTS, assert_stripes, distinct, frames, numbers, opened, palette, png_chunks, rgba, rows
+from expectation_helpers import Expectations
+from helpers import (
+    CASES,
+    assert_stripes,
+    distinct,
+    frame_durations,
+    frame_pixels,
+    numbers,
+    opened,
+    palette,
+    png_chunks,
+    png_size,
+    rgba,
+    rows,
+    run_command,
+    squared_distances,
+)
 from PIL import ImageCms
 
 from quantize import reduce_image, reduce_table
 
-EXPECTED = json.loads((CASES / "expected.json").read_text(encoding="utf-8"))
+EXPECTED = Expectations(CASES)
+having = EXPECTED.having
+about = EXPECTED.about
+
+as_png_or_gif = pytest.mark.parametrize("form", ["png", "gif"])
+shares_runs = pytest.mark.xdist_group(__name__)  # the tests that call `written` stay with the worker that has its cache
+
+BIT_DEPTH_OFFSET = 8  # in a PNG's IHDR
 
 
-def having(key):
-    return pytest.mark.parametrize("case", [case for case in EXPECTED if key in case], ids=lambda case: case["file"])
+@cache
+def written(path, k, form):
+    """Return the picture that the command writes for a file."""
+    return run_command(path, "-k", k, "--format", form, "-o", "-").stdout
 
 
 def in_srgb(data):
+    """Return a picture's pixels as a viewer that honors its ICC profile shows them."""
     image = opened(data)
     if "icc_profile" in image.info:
-        image = ImageCms.profileToProfile(
-            image.convert("RGBA"), io.BytesIO(image.info["icc_profile"]), ImageCms.createProfile("sRGB")
-        )
+        profile = io.BytesIO(image.info["icc_profile"])
+        image = ImageCms.profileToProfile(image.convert("RGBA"), profile, ImageCms.createProfile("sRGB"))
     return rgba(image)
 
 
-def test_every_row_of_the_expectations_is_checked():
-    """A row has a key that a test goes by, or else some test names its file."""
-    tests = "".join(path.read_text(encoding="utf-8") for path in TESTS.rglob("test_*.py"))
-    keys = {"stripes", "centers", "refuse", "frames"}
-    assert [case["file"] for case in EXPECTED if not keys & set(case) and case["file"] not in tests] == []
-    assert set().union(*EXPECTED) == keys | {"file", "k", "expected", "tol", "size", "ms", "plays", "opaque"}
+def test_every_file_has_a_row():
+    assert EXPECTED.files_without_a_row() == set()
+
+
+def test_every_row_is_given_to_a_test():
+    assert EXPECTED.untested_files() == set()
+
+
+def test_every_key_that_states_a_result_runs_a_test():
+    assert EXPECTED.untested_keys() == {"file", "k", "expected", "tol", "says"}
+
+
+# Refusals and notices
+
+
+@having("refuse")
+def test_a_refusal_names_the_file_with_the_cause(refused, case):
+    message = refused(case.path, "-k", case.k[0], "-o", "out")
+    assert case.file in message
+    assert case.says in message
+
+
+@having("notice")
+def test_a_notice_is_shown_even_when_quiet(run, case):
+    assert case.notice in run(case.path, "-k", 256, "-o", "out", "-q").err
+
+
+@about("blank_108mp.png")
+def test_a_huge_image_is_written_without_a_warning(run, case):
+    done = run(case.path, "-o", "-")
+    assert png_size(done.stdout) == (12_000, 9_000)
+    assert "Warning" not in done.err
+
+
+@about("blank_108mp.png")
+def test_an_image_over_max_pixels_is_refused_with_both_numbers(refused, case):
+    message = refused(case.path, "--max-pixels", 100_000_000, "-o", "out.png")
+    assert "108,000,000" in message
+    assert "100,000,000" in message
+
+
+@about("same_in_and_out.png")
+def test_an_image_does_not_replace_itself_without_force(refused, case):
+    shutil.copy(case.path, "image.png")
+    assert "-f" in refused("image.png", "-k", case.k[0], "-o", "image.png")
+    assert Path("image.png").read_bytes() == case.path.read_bytes()
+
+
+@about("same_in_and_out.png")
+def test_an_image_replaces_itself_with_force(run, case):
+    shutil.copy(case.path, "image.png")
+    run("image.png", "-k", case.k[0], "-o", "image.png", "-f")
+    assert len(distinct(rgba("image.png"))) == case.k[0]
+
+
+# Colors and palettes
 
 
 @having("stripes")
-def test_stripes_look_as_they_should(case):
-    for k in case["k"]:
-        pixels = in_srgb(reduce_image(CASES / case["file"], k).data)
-        assert_stripes(pixels, case["stripes"], case["tol"])
-        if "size" in case:
-            assert list(pixels.shape[1::-1]) == case["size"]
+def test_stripes_have_their_colors(case):
+    for k in case.k:
+        assert_stripes(in_srgb(reduce_image(case.path, k).data), case.stripes, case.tol)
+
+
+@having("size")
+def test_a_picture_is_written_upright(case):
+    for k in case.k:
+        assert list(png_size(reduce_image(case.path, k).data)) == case.size
+
+
+@having("only_color")
+def test_a_picture_of_one_color_has_one_entry(case):
+    assert palette(reduce_image(case.path, case.k[0]).data).tolist() == [case.only_color]
+
+
+@having("only_color")
+def test_a_picture_of_one_color_reports_no_error(case):
+    record = reduce_image(case.path, case.k[0]).report[0]
+    assert record["mse"] == record["rms"] == 0
+
+
+@having("bit_depths")
+def test_a_png_has_the_least_bit_depth_that_holds_k(case):
+    headers = [png_chunks(reduce_image(case.path, k).data)["IHDR"] for k in case.k]
+    assert [header[BIT_DEPTH_OFFSET] for header in headers] == case.bit_depths
+
+
+@about("ramp_k_sweep.png")
+def test_a_palette_has_at_most_k_entries_all_in_use(case):
+    for k in case.k:
+        data = reduce_image(case.path, k).data
+        assert len(distinct(rgba(data))) == len(palette(data)) <= k
+
+
+@about("opaque_rgb.png")
+def test_a_picture_of_many_colors_gets_k_entries(case):
+    assert len(palette(reduce_image(case.path, case.k[0]).data)) == case.k[0]
+
+
+@about("rare_accent.png")
+def test_a_rare_accent_survives_whatever_the_seed(case):
+    for seed in range(10):
+        pixels = rgba(reduce_image(case.path, case.k[0], seed=seed).data)
+        np.testing.assert_allclose(pixels[2, 2, :3].astype(int), [220, 20, 20], atol=10)
+
+
+@about("flat_white_beside_ramp.png")
+def test_dithering_leaves_a_flat_area_exact(case):
+    pixels = rgba(reduce_image(case.path, case.k[0], dither="diffusion").data)
+    _, right_half = np.hsplit(pixels, 2)
+    assert (right_half == 255).all()
+
+
+# Alpha
+
+
+@about("alpha_soft_edge.png")
+@pytest.mark.parametrize(("alpha", "n_pixels"), [(0, 1640), (255, 616)], ids=["clear", "opaque"])
+def test_a_soft_edge_keeps_every_pixel_of_extreme_alpha(case, alpha, n_pixels):
+    had_alpha = rgba(case.path)[..., 3] == alpha
+    for k in case.k:
+        has_alpha = rgba(reduce_image(case.path, k).data)[..., 3] == alpha
+        assert (had_alpha & has_alpha).sum() == n_pixels
+
+
+@about("alpha_dark_fringe.png")
+def test_a_white_edge_gets_no_dark_fringe(case):
+    pixels = rgba(reduce_image(case.path, case.k[0]).data)
+    is_visible = pixels[..., 3] > 0
+    assert pixels[is_visible, :3].min() >= 254
+
+
+@about("alpha_hidden_noise.png")
+def test_colors_under_transparent_pixels_take_no_entries(case):
+    np.testing.assert_array_equal(rgba(reduce_image(case.path, case.k[0]).data), rgba(case.path))
+
+
+@about("alpha_many_levels.png")
+def test_many_levels_of_alpha_fill_the_palette(case):
+    data = reduce_image(case.path, lossy=0).data
+    assert 250 <= len(distinct(rgba(data))) == len(palette(data)) <= 256
+
+
+@about("opaque_rgba.png")
+def test_an_unused_alpha_channel_changes_nothing(case):
+    assert reduce_image(case.path, case.k[0]).data == reduce_image(CASES / "opaque_rgb.png", case.k[0]).data
+
+
+# Color spaces and other metadata
+
+
+@having("has_chunk")
+def test_a_png_keeps_a_chunk_that_still_describes_it(run, case):
+    kind, hex_body = case.has_chunk
+    assert png_chunks(run(case.path, "-o", "-").stdout)[kind].hex() == hex_body
+
+
+@having("lacks_chunk")
+def test_a_png_has_no_chunk_that_does_not_describe_it(run, case):
+    assert case.lacks_chunk not in png_chunks(run(case.path, "-o", "-").stdout)
+
+
+@having("srgb")
+def test_a_table_of_colors_is_in_srgb(run, case):
+    header, *entries = rows(run(case.path, "--emit", "table").stdout)
+    red = header.index("r")
+    colors = [[int(level) for level in entry[red : red + 3]] for entry in entries]
+    np.testing.assert_allclose(sorted(colors), case.srgb, atol=2)
+
+
+@having("srgb")
+def test_a_gif_is_in_srgb(run, case):
+    top_row = rgba(run(case.path, "--format", "gif", "-o", "-").stdout)[0]
+    np.testing.assert_allclose(distinct(top_row)[:, :3].astype(int), case.srgb, atol=2)
+
+
+@about("gama_linear.png")
+def test_linear_gamma_is_converted_for_a_gif(run, case):
+    pixels = rgba(run(case.path, "--format", "gif", "-o", "-").stdout)
+    assert np.unique(pixels[..., 0]).tolist() == [137, 188, 225]
+
+
+@about("cicp_hdr_pq.png")
+def test_hdr_is_refused_for_a_gif(refused, case):
+    assert "HDR" in refused(case.path, "-o", "out.gif")
+
+
+# Animations
+
+
+@shares_runs
+@having("frames")
+@as_png_or_gif
+def test_the_number_of_frames_is_right(case, form):
+    assert len(frame_pixels(written(case.path, case.k[0], form))) == case.frames
+
+
+@shares_runs
+@having("ms")
+@as_png_or_gif
+def test_frames_keep_their_durations(case, form):
+    assert frame_durations(written(case.path, case.k[0], form)) == case.ms
+
+
+@shares_runs
+@having("ms")
+@as_png_or_gif
+def test_frames_keep_their_pixels(case, form):
+    played = frame_pixels(case.path)[-case.frames :]  # Pillow gives an APNG's default image as a first frame
+    np.testing.assert_array_equal(frame_pixels(written(case.path, case.k[0], form)), played)
+
+
+@shares_runs
+@having("opaque")
+@as_png_or_gif
+def test_a_frame_leaves_no_trail(case, form):
+    alphas = frame_pixels(written(case.path, case.k[0], form))[..., 3]
+    assert [(alpha == 255).sum() for alpha in alphas] == case.opaque
+
+
+@shares_runs
+@having("plays")
+def test_an_apng_states_its_plays(case):
+    assert opened(written(case.path, case.k[0], "png")).info["loop"] == case.plays
+
+
+@shares_runs
+@having("plays")
+def test_a_gif_states_its_plays_as_repeats(case):
+    if case.plays == 0:
+        repeats = 0  # endless
+    elif case.plays == 1:
+        repeats = None  # no loop extension
+    else:
+        repeats = case.plays - 1
+    assert opened(written(case.path, case.k[0], "gif")).info.get("loop") == repeats
+
+
+@about("anim_blend_over.png")
+def test_partial_alpha_blends_over_the_frame_before(run, case):
+    second_frame = frame_pixels(run(case.path, "-o", "-").stdout)[1]
+    np.testing.assert_allclose(second_frame[0, 0], [127, 0, 128, 255], atol=1)
+
+
+@about("anim_60fps.png")
+def test_fast_frames_keep_their_time_in_an_apng(run, case):
+    assert sum(frame_durations(run(case.path, "-o", "-").stdout)) == pytest.approx(200)
+
+
+@about("anim_60fps.png")
+def test_fast_frames_are_slowed_in_a_gif_with_a_notice(run, case):
+    done = run(case.path, "--format", "gif", "-o", "-")
+    assert set(frame_durations(done.stdout)) == {20}
+    assert "slower" in done.err
+
+
+@about("anim_held.gif")
+def test_a_held_frame_keeps_its_time(case):
+    data = reduce_image(case.path, case.k[0]).data
+    pixels = frame_pixels(data)
+    is_green = (pixels[..., 0] < 50) & (pixels[..., 1] > 200)
+    first_green = is_green.any(axis=(1, 2)).tolist().index(True)
+    durations = frame_durations(data)
+    assert sum(durations[:first_green]) == 200
+    assert sum(durations) == 300
+
+
+# Tables
 
 
 @having("centers")
 def test_centers_are_right(run, case):
-    np.testing.assert_allclose(
-        numbers(run(CASES / case["file"], "-k", case["k"][0]).stdout)[0], case["centers"], rtol=1e-14
-    )
+    centers, _ = numbers(run(case.path, "-k", case.k[0]).stdout)
+    np.testing.assert_allclose(centers, case.centers, rtol=1e-14)
 
 
-@having("refuse")
-def test_refusals_are_one_line_that_names_the_file(refused, case):
-    causes = {
-        "truncated": "damaged",
-        "anim_cut": "damaged",
-        "empty": "empty",
-        "error_page": "not an image",
-        "drawing": "PostScript",
-        "float_metres": "-12.5 to 1800",
-        "int16": "-1000 to 3000",
-        "float_rgb": "unsupported TIFF",
-        "infinite": "line 6, column x",
-        "mixed": "line 6",
-        "short_row": "line 6",
-        "stray": "line 3",
-        "header_only": "no rows",
-    }
-    message = refused(CASES / case["file"], "-k", case["k"][0], "-o", "out")
-    assert (
-        case["file"] in message
-        and next(cause for name, cause in causes.items() if case["file"].startswith(name)) in message
-    )
+@about("square_ties.csv")
+def test_ties_fall_alike_whatever_the_threads(case):
+    assert reduce_table(case.path, case.k[0], threads=1).data == reduce_table(case.path, case.k[0], threads=4).data
 
 
-@having("frames")
-@pytest.mark.parametrize("form", ["png", "gif"])
-def test_animations_keep_frames_durations_and_plays(run, case, form):
-    data = run(CASES / case["file"], "-k", case["k"][0], "--format", form, "-o", "-").stdout
-    pixels, durations = frames(data)
-    assert len(pixels) == case["frames"]
-    if "ms" in case:
-        assert list(durations) == case["ms"]
-    if "opaque" in case:
-        assert [(frame[..., 3] == 255).sum() for frame in pixels] == case["opaque"]
-    if "plays" in case:
-        plays = case["plays"]
-        assert opened(data).info.get("loop") == (plays if form == "png" else {0: 0, 1: None}.get(plays, plays - 1))
-        np.testing.assert_array_equal(pixels, next(frames(CASES / case["file"]))[-3:])
-
-
-@pytest.mark.parametrize(
-    ("name", "words"),
-    [
-        ("icc_unreadable.jpg", "profile"),
-        ("two_pages.tif", "page 2"),
-        ("grows_when_quantized.png", "larger"),
-        ("duplicates.csv", "only 3 distinct"),
-        ("missing_cells.csv", "3 rows"),
-        ("text_and_id.csv", "id, date, name"),
-        ("total_row.csv", "sum of the others"),
-    ],
-)
-def test_quiet_keeps_the_notices(run, name, words):
-    assert words in run(CASES / name, "-k", 256, "-o", "out", "-q").err
-
-
-@pytest.mark.parametrize(
-    ("name", "chunk", "body"),
-    [
-        ("gama_linear.png", "gAMA", struct.pack(">I", 100_000)),
-        ("cicp_p3.png", "cICP", bytes([12, 13, 0, 1])),
-        ("cicp_hdr_pq.png", "cICP", bytes([9, 16, 0, 1])),
-        ("dpi144.png", "pHYs", struct.pack(">IIB", 5669, 5669, 1)),
-        ("grey_icc.png", "iCCP", None),
-        ("cmyk_icc.jpg", "iCCP", None),
-        ("opaque_rgba.png", "tRNS", None),
-        ("orientation6.jpg", "eXIf", None),
-    ],
-)
-def test_a_png_carries_what_describes_it_and_nothing_else(run, name, chunk, body):
-    assert png_chunks(run(CASES / name, "-o", "-").stdout).get(chunk) == body
-
-
-@pytest.mark.parametrize("name", ["display_p3.png", "chrm_p3.png", "cicp_p3.png"])
-def test_tables_and_gifs_are_in_srgb(run, name):
-    listed = sorted([int(level) for level in row[2:5]] for row in rows(run(CASES / name, "--emit", "table").stdout)[1:])
-    shown = np.unique(rgba(run(CASES / name, "--format", "gif", "-o", "-").stdout)[0, :, :3], axis=0)
-    np.testing.assert_allclose([listed, shown], [[[52, 172, 79], [61, 101, 207], [216, 69, 50]]] * 2, atol=2)
-
-
-def test_linear_gamma_is_converted_and_hdr_is_refused_for_a_gif(run, refused):
-    assert np.unique(rgba(run(CASES / "gama_linear.png", "--format", "gif", "-o", "-").stdout)[..., 0]).tolist() == [
-        137,
-        188,
-        225,
-    ]
-    assert "HDR" in refused(CASES / "cicp_hdr_pq.png", "-o", "out.gif")
-
-
-def test_partial_alpha_blends_over_the_last_frame(run):
-    second = next(frames(run(CASES / "anim_blend_over.png", "-o", "-").stdout))[1]
-    np.testing.assert_allclose(second[0, 0], [127, 0, 128, 255], atol=1)
-
-
-def test_fast_frames_keep_their_time_or_say_that_they_slow(run):
-    assert sum(list(frames(run(CASES / "anim_60fps.png", "-o", "-").stdout))[1]) == pytest.approx(200)
-    done = run(CASES / "anim_60fps.png", "--format", "gif", "-o", "-")
-    assert set(list(frames(done.stdout))[1]) == {20} and "slower" in done.err
-
-
-def test_a_huge_blank_image_is_written_without_a_warning_or_refused_by_its_header(run, refused):
-    done = run(CASES / "blank_108mp.png", "-o", "-")
-    assert struct.unpack(">II", png_chunks(done.stdout)["IHDR"][:8]) == (12000, 9000) and "Warning" not in done.err
-    message = refused(CASES / "blank_108mp.png", "--max-pixels", 100_000_000, "-o", "out.png")
-    assert "108,000,000" in message and "100,000,000" in message
-
-
-@pytest.mark.parametrize("k", [2, 4, 16])
-def test_a_soft_edge_keeps_its_clear_and_its_opaque_pixels(k):
-    before, after = (
-        rgba(CASES / "alpha_soft_edge.png")[..., 3],
-        rgba(reduce_image(CASES / "alpha_soft_edge.png", k).data),
-    )
-    assert (after[before == 0, 3] == 0).sum() == 1640 and (after[before == 255, 3] == 255).sum() == 616
-
-
-def test_many_levels_of_alpha_fill_the_palette():
-    data = reduce_image(CASES / "alpha_many_levels.png", lossy=0).data
-    assert 250 <= len(distinct(rgba(data))) == len(palette(data)) <= 256
-
-
-def test_an_unused_alpha_channel_changes_nothing():
-    data = reduce_image(CASES / "opaque_rgb.png", 16).data
-    assert data == reduce_image(CASES / "opaque_rgba.png", 16).data
-    assert png_chunks(data)["IHDR"][8] == 4 and len(palette(data)) == 16
-
-
-@pytest.mark.parametrize(
-    ("name", "entry"), [("all_transparent.png", [0, 0, 0, 0]), ("one_pixel.png", [12, 34, 56, 255])]
-)
-def test_a_picture_of_one_color_has_one_entry_and_no_error(name, entry):
-    picture = reduce_image(CASES / name, 16)
-    assert palette(picture.data).tolist() == [entry] and picture.report[0]["mse"] == picture.report[0]["rms"] == 0
-
-
-def test_an_image_replaces_itself_only_with_f(run, refused):
-    shutil.copy(CASES / "same_in_and_out.png", "image.png")
-    assert "-f" in refused("image.png", "-k", 4, "-o", "image.png")
-    assert Path("image.png").read_bytes() == (CASES / "same_in_and_out.png").read_bytes()
-    run("image.png", "-k", 4, "-o", "image.png", "-f")
-    assert len(distinct(rgba("image.png"))) == 4
-
-
-def test_a_held_frame_keeps_its_time():
-    pixels, durations = frames(reduce_image(CASES / "anim_held.gif", 4).data)
-    green = next(at for at, frame in enumerate(pixels) if (frame[..., 1] > 200)[frame[..., 0] < 50].any())
-    assert sum(durations) == 300 and sum(durations[:green]) == 200
-
-
-def test_ties_are_labeled_by_the_printed_centroids_whatever_the_threads():
-    model, again = (reduce_table(CASES / "square_ties.csv", 2, threads=threads) for threads in (1, 4))
-    points = np.array(rows((CASES / "square_ties.csv").read_bytes())[-4:], float)
-    nearest = ((points[:, None] - numbers(model.data)[0]) ** 2).sum(axis=2).argmin(axis=1)
-    assert model.data == again.data and model.labels.tolist() == nearest.tolist()
+@about("square_ties.csv")
+def test_ties_are_labeled_by_the_printed_centers(case):
+    model = reduce_table(case.path, case.k[0], threads=1)
+    corners = np.array(rows(case.path.read_bytes())[-4:], float)
+    printed_centers, _ = numbers(model.data)
+    assert model.labels.tolist() == squared_distances(corners, printed_centers).argmin(axis=1).tolist()

@@ -1,4 +1,4 @@
-"""Every command in the usage page and the recipes runs, in order, as a reader would type it."""
+"""The examples in docs/ run, in order, as a reader would type them."""
 
 import doctest
 import os
@@ -15,43 +15,77 @@ import scipy.sparse
 from helpers import CASES, MARBLE, POINTS, SAMPLES, TESTS, blobs, small_photo, video
 
 DOCS = TESTS.parent / "docs"
+TABLE_HEADERS = [b"cluster,x,y,count", b"cluster,hex"]  # of a centroid table, and of a palette
 
 
 @pytest.fixture
-def readers_folder(run):
+def example_files(folder):
+    """Fill the test's folder with every file that an example reads."""
     shutil.copytree(SAMPLES, "samples")
-    for folder in ("assets/icons", "sprites"):
-        Path(folder).mkdir(parents=True)
-        shutil.copy(MARBLE, folder)
-        small_photo().save(f"{folder}/face.png")
+    make_stills()
+    make_animations()
+    make_tables()
+
+
+def make_stills():
     small_photo().save("image.png")
     shutil.copy(MARBLE, "logo.png")
+    for name in ("assets/icons", "sprites"):
+        Path(name).mkdir(parents=True)
+        shutil.copy(MARBLE, name)
+        small_photo().save(f"{name}/face.png")
+
+
+def make_animations():
     stills = [small_photo().rotate(angle) for angle in (0, 5, 10)]
     Path("clip.mp4").write_bytes(video(stills))
     Path("frames").mkdir()
     for number, still in enumerate(stills):
         still.save(f"frames/f{number}.png")
     shutil.copy(CASES / "anim.webp", "clip.webp")
+
+
+def make_tables():
     for name in ("points", "big", "train", "new"):
         shutil.copy(POINTS, f"{name}.csv")
-    np.save("vectors.npy", blobs(500, 48, 20)[0].astype(np.float32))
-    scipy.sparse.save_npz("tfidf.npz", scipy.sparse.random(100, 900, 0.02, "csr"))
-    frame = pd.DataFrame(blobs(200, 2, 3, spread=0.1)[0], columns=["lat", "lon"]).assign(year=2020)
+    vectors, _ = blobs(500, width=48, k=20)
+    np.save("vectors.npy", vectors.astype(np.float32))
+    scipy.sparse.save_npz("tfidf.npz", scipy.sparse.random(100, 900, density=0.02, format="csr", rng=0))
+    places, _ = blobs(200, width=2, k=3, spread=0.1)
+    frame = pd.DataFrame(places, columns=["lat", "lon"]).assign(year=2020)
     frame.to_excel("customers.xlsx", index=False)
     frame.to_parquet("days.parquet")
     frame.to_json("stops.jsonl", orient="records", lines=True)
 
 
-@pytest.mark.parametrize("page", ["usage.md", "recipes.md", "animation.md"])
-def test_the_commands_run(readers_folder, page):
-    script = "".join(re.findall(r"```sh\n(.*?)```", (DOCS / page).read_text(encoding="utf-8"), re.DOTALL))
-    environment = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    done = subprocess.run(["bash", "-euo", "pipefail", "-c", script], capture_output=True, env=environment)
-    assert script.count("quantize ") >= 4 and done.returncode == 0, done.stderr.decode()
-    assert page == "animation.md" or (b"cluster,x,y,count" in done.stdout and b"cluster,hex" in done.stdout)
+@pytest.mark.parametrize(
+    ("page", "printed"),
+    [
+        pytest.param("usage.md", TABLE_HEADERS, id="usage.md"),
+        pytest.param("recipes.md", TABLE_HEADERS, id="recipes.md"),
+        pytest.param("animation.md", [], id="animation.md"),
+    ],
+)
+def test_the_commands_on_a_page_run(example_files, page, printed):
+    text = (DOCS / page).read_text(encoding="utf-8")
+    script = "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL))
+    assert script.count("quantize ") >= 4
+
+    search_path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    done = subprocess.run(
+        ["bash", "-euo", "pipefail", "-c", script],
+        capture_output=True,
+        env={**os.environ, "PATH": search_path},
+    )
+    assert done.returncode == 0, done.stderr.decode()
+    for header in printed:
+        assert header in done.stdout
 
 
-def test_the_library_page_is_true(readers_folder):
-    text = (DOCS / "library.md").read_text(encoding="utf-8").replace("```", "")
-    outcome = doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(text, {}, "library.md", None, 0))
-    assert outcome.attempted > 10 and not outcome.failed
+def test_the_examples_on_the_library_page_give_what_it_shows(example_files):
+    text = (DOCS / "library.md").read_text(encoding="utf-8")
+    unfenced = text.replace("```", "")  # doctest would take a fence for a line of output
+    examples = doctest.DocTestParser().get_doctest(unfenced, globs={}, name="library.md", filename=None, lineno=0)
+    outcome = doctest.DocTestRunner().run(examples)
+    assert outcome.attempted > 10
+    assert outcome.failed == 0

@@ -1,52 +1,121 @@
-"""The files in faults/, through the real command."""
+"""The files in faults/ give what faults/expected.json says, through the real command."""
 
-import json
+from functools import cache, partial
 
 import numpy as np
 import pytest
-from helpers import FAULTS, assert_stripes, frames, numbers, opened, palette, rgba, rows
+from expectation_helpers import Expectations
+from helpers import FAULTS, assert_stripes, frame_pixels, numbers, opened, palette, rgba, rows, run_command
 
-EXPECTED = json.loads((FAULTS / "expected.json").read_text(encoding="utf-8"))
-REFUSED = {"bmp1555.bmp": "alpha mask", "xcode.png": "CgBI", "five_pngs.stream": "in a row"}
+pytestmark = pytest.mark.xdist_group(__name__)  # one worker makes each run, for all the tests of its row
+
+EXPECTED = Expectations(FAULTS)
+having = partial(EXPECTED.having, unless="refuse")
+
+
+def arguments_for(case):
+    """Return the command's arguments for a row. One that names a text file means the file in faults/."""
+    options = [FAULTS / word if word.endswith(".txt") else word for word in case.args]
+    return [case.path, *options, "-o", "-"]
+
+
+def output(case):
+    """Return what the command writes for a row."""
+    return _stdout(*arguments_for(case))
+
+
+@cache
+def _stdout(*arguments):
+    return run_command(*arguments).stdout
 
 
 def border(pixels):
+    """Return a picture's outermost pixels."""
     return np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
 
 
-@pytest.mark.parametrize("case", EXPECTED, ids=lambda case: case["file"])
-def test_the_result_is_right(run, refused, case):
-    source, checked = FAULTS / case["file"], {"file", "args", "expected", "tol", "may_refuse", "says"}
-    arguments = [source, *(FAULTS / word if word.endswith(".txt") else word for word in case["args"]), "-o", "-"]
-    if case.get("refuse") or case["file"] in REFUSED:
-        assert REFUSED.get(case["file"], case.get("says")) in refused(*arguments)
-        return
-    data = run(*arguments).stdout
-    checks = {
-        "columns": lambda names: rows(data)[0] == ["cluster", *names, "count", "error"],
-        "centers": lambda centers: np.allclose(numbers(data)[0], centers, rtol=1e-12),
-        "stripes": lambda stripes: assert_stripes(rgba(data), stripes, case.get("tol", 1)) is None,
-        "size": lambda size: list(opened(data).size) == size,
-        "frames": lambda count: opened(data).n_frames == count,
-        "clear": lambda counts: [(frame[..., 3] == 0).sum() for frame in next(frames(data))] == counts,
-        "max_bytes": lambda size: len(data) <= size and np.array_equal(next(frames(data)), next(frames(source))),
-        "exact_border": lambda _: np.array_equal(border(rgba(data)), border(rgba(source))),
-        "same_indices": lambda _: (
-            opened(data).tobytes() == opened(source).tobytes() and np.array_equal(palette(data), palette(source))
-        ),
-    }
-    assert set(case) - checked
-    for key in set(case) - checked:
-        assert checks[key](case[key]), key
+def test_every_file_has_a_row_but_those_that_the_readme_names():
+    used_elsewhere = {"logo.png", "dashboard.png", "swatches.png", "cropped.avif", "paint_net.txt"}
+    assert EXPECTED.files_without_a_row() == used_elsewhere
 
 
-def test_a_code_is_missing_or_a_value_as_the_user_says(run):
-    assert numbers(run(FAULTS / "sentinel.csv", "-k", 2, "--missing", "-9999").stdout)[0].tolist() == [
-        [2, 11],
-        [102, 51],
-    ]
-    assert numbers(run(FAULTS / "sentinel.csv", "-k", 2, "--missing", "").stdout)[0][0].tolist() == [-9999, 11]
+def test_every_row_is_given_to_a_test():
+    assert EXPECTED.untested_files() == set()
+
+
+def test_every_key_that_states_a_result_runs_a_test():
+    assert EXPECTED.untested_keys() == {"file", "args", "expected", "tol", "may_refuse", "says"}
+
+
+@EXPECTED.having("refuse")
+def test_a_refusal_names_the_cause(refused, case):
+    assert case.says in refused(*arguments_for(case))
+
+
+# Tables
+
+
+@having("columns")
+def test_the_right_columns_are_clustered(case):
+    assert rows(output(case))[0] == ["cluster", *case.columns, "count", "error"]
+
+
+@having("centers")
+def test_centers_are_right(case):
+    centers, _ = numbers(output(case))
+    np.testing.assert_allclose(centers, case.centers, rtol=1e-12)
+
+
+def test_a_code_is_a_missing_value_if_the_user_says_so(run):
+    centers, _ = numbers(run(FAULTS / "sentinel.csv", "-k", 2, "--missing", "-9999").stdout)
+    assert centers.tolist() == [[2, 11], [102, 51]]
+
+
+def test_a_code_is_a_number_if_the_user_says_that_none_is_missing(run):
+    centers, _ = numbers(run(FAULTS / "sentinel.csv", "-k", 2, "--missing", "").stdout)
+    assert centers[0].tolist() == [-9999, 11]
 
 
 def test_a_small_table_above_the_real_one_is_a_title(run):
     assert run(FAULTS / "site_block.csv", "-k", 2).stdout == b"cluster,sun,air,count,error\n0,2,11,2,4\n1,102,51,2,4\n"
+
+
+# Pictures
+
+
+@having("stripes")
+def test_stripes_have_their_colors(case):
+    assert_stripes(rgba(output(case)), case.stripes, tolerance=getattr(case, "tol", 1))
+
+
+@having("size")
+def test_a_picture_is_written_upright(case):
+    assert list(opened(output(case)).size) == case.size
+
+
+@having("frames")
+def test_the_number_of_frames_is_right(case):
+    assert opened(output(case)).n_frames == case.frames
+
+
+@having("clear")
+def test_each_frame_has_its_transparent_pixels(case):
+    alphas = frame_pixels(output(case))[..., 3]
+    assert [(alpha == 0).sum() for alpha in alphas] == case.clear
+
+
+@having("max_bytes")
+def test_the_same_frames_take_no_more_bytes(case):
+    np.testing.assert_array_equal(frame_pixels(output(case)), frame_pixels(case.path))
+    assert len(output(case)) <= case.max_bytes
+
+
+@having("exact_border")
+def test_the_border_stays_exact(case):
+    np.testing.assert_array_equal(border(rgba(output(case))), border(rgba(case.path)))
+
+
+@having("same_indices")
+def test_an_indexed_picture_stays_as_it_is(case):
+    assert opened(output(case)).tobytes() == opened(case.path).tobytes()
+    np.testing.assert_array_equal(palette(output(case)), palette(case.path))
