@@ -1,0 +1,63 @@
+"""What the command shows when its streams are a terminal."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from helpers import MARBLE, on_terminal
+
+pytestmark = pytest.mark.usefixtures("folder")
+
+TRUE_COLOR = b"\x1b[38;2;"
+CLEAR_SCREEN = b"\x1b[2J"
+
+
+def test_no_arguments_show_the_help():
+    status, shown = on_terminal()
+    assert status == 0
+    assert b"Clustering" in shown
+    assert b"dither" in shown
+
+
+def test_a_picture_is_not_written_to_a_terminal():
+    status, shown = on_terminal(MARBLE, "-o", "-")
+    assert status == 1
+    assert b"not written to a terminal" in shown
+    assert b"PNG" not in shown
+
+
+def test_a_palette_is_shown_in_its_colors():
+    _, shown = on_terminal(MARBLE, "-k", 5, "--emit", "table")
+    assert TRUE_COLOR in shown
+
+
+def test_an_escape_in_a_cell_does_not_reach_the_terminal():
+    Path("in.csv").write_bytes(b"note,x\n" + CLEAR_SCREEN + b",1\n")
+    _, shown = on_terminal("in.csv", "-k", 1, "--emit", "labels")
+    assert b"[2J,1,0" in shown
+    assert CLEAR_SCREEN not in shown  # a progress bar may add other escapes
+
+
+def test_a_batch_shows_how_many_files_are_done():
+    Path("assets").mkdir()
+    for name in ("a.png", "b.png", "c.png"):
+        shutil.copy(MARBLE, Path("assets", name))
+    _, shown = on_terminal("assets", "-o", "dist/")
+    assert b"3/3" in shown
+
+
+def test_one_long_job_shows_its_progress():
+    """The input stays open until progress has been shown, so the job is long on any machine."""
+
+    def note_progress(shown):
+        if b"rows: " in shown:
+            Path("seen").touch()
+
+    os.mkfifo("slow")
+    write_rows = "exec >slow; yes 1,2 | head -n 3000000; until [ -e seen ]; do sleep 0.05; done"
+    with subprocess.Popen(["sh", "-c", write_rows]):
+        status, shown = on_terminal("slow", "-k", 1, "--threads", 1, watch=note_progress)
+    assert status == 0
+    assert b"0,1,2,3000000" in shown
