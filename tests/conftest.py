@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("helpers")  # before its import, so that its failed assertions show their values
+# Before their import, so that their failed assertions show their values.
+pytest.register_assert_rewrite("helpers", "in_place_helpers")
 
 from helpers import run_command  # noqa: E402
 

@@ -4,63 +4,89 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import CASES, encoded, make_png, video
+from helpers import CASES, animated, encoded, make_png, video
 from PIL import Image
 
 from quantize import reduce_image
 
-LEVELS = np.arange(64 * 64).reshape(64, 64) // 512
+# Every picture here has so few colors that its palette loses nothing.
+LEVELS = np.arange(64 * 64).reshape(64, 64) // 512  # eight bands, from 0 to 7
 GRAY = Image.fromarray((30 * LEVELS).astype(np.uint8))
-CUT = "the cut to 8 bits"
+TURNING = [GRAY, GRAY.rotate(90), GRAY.rotate(180)]
+DEEP_PNG = encoded(Image.fromarray(LEVELS.astype(np.uint16)), "PNG")
+DEEP_PIXEL = b"\1\2" * 3
 
 
-def cutout(hidden):
-    image = Image.new("RGBA", (64, 64), (*hidden, 0))
+def cutout(hidden_color):
+    """Return a red square on a transparent ground of some color."""
+    image = Image.new("RGBA", (64, 64), (*hidden_color, 0))
     image.paste("red", (8, 8, 40, 40))
     return image
 
 
-def clip(**options):
-    return encoded(GRAY, "PNG", save_all=True, append_images=[GRAY.rotate(90), GRAY.rotate(180)], **options)
+def assert_only_loss(picture, loss):
+    record = picture.report[0]
+    assert record["psnr"] is None  # the palette added no error
+    assert record["lossless"] is False
+    assert record["losses"] == [loss]
 
 
-LOSSES = {
-    "16-bit PNG": (lambda: encoded(Image.fromarray(LEVELS.astype(np.uint16)), "PNG"), {}, CUT),
-    "16-bit RGB PNG": (lambda: make_png(1, 1, 16, 2, b"\0" + b"\1\2" * 3), {}, CUT),
-    "16-bit TIFF": (lambda: CASES / "rgb16.tif", {}, CUT),
-    "16-bit PPM": (lambda: b"P6 1 1 65535 " + b"\1\2" * 3, {}, CUT),
-    "uint16 array": (lambda: LEVELS.astype(np.uint16), {}, CUT),
-    "float array": (lambda: LEVELS / 1000, {}, CUT),
-    "a later deep frame": (lambda: [GRAY, LEVELS.astype(np.uint16)], {}, CUT),
-    "scaled": (lambda: GRAY, {"width": 20}, "the scaling"),
-    "converted": (lambda: CASES / "gama_linear.png", {"format": "gif"}, "the conversion to sRGB"),
-    "flattened": (lambda: cutout((0, 0, 0)), {"background": "white"}, "the background"),
-    "hidden colors": (lambda: cutout((9, 9, 9)), {}, "the colors of transparent pixels"),
-    "resampled": (lambda: clip(duration=50), {"fps": 5}, "the change of frame rate"),
-    "poster": (lambda: clip(default_image=True), {}, "the default image"),
-    "pages": (lambda: encoded(GRAY, "TIFF", save_all=True, append_images=[GRAY]), {}, "the other pages"),
-    "video": (lambda: video([GRAY.convert("RGB")] * 2), {}, "the video's conversion to frames"),
+DEEP_SOURCES = {
+    "16-bit PNG": DEEP_PNG,
+    "16-bit RGB PNG": make_png(1, 1, depth=16, color_type=2, scanlines=b"\0" + DEEP_PIXEL),
+    "16-bit TIFF": CASES / "rgb16.tif",
+    "16-bit PPM": b"P6 1 1 65535 " + DEEP_PIXEL,
+    "uint16 array": LEVELS.astype(np.uint16),
+    "float array": LEVELS / 1000,
+    "a later deep frame": [GRAY, LEVELS.astype(np.uint16)],
 }
 
 
-@pytest.mark.parametrize("kind", LOSSES)
-def test_a_loss_before_the_palette_is_named(kind):
-    make, options, loss = LOSSES[kind]
-    record = reduce_image(make(), **options).report[0]
-    assert (record["psnr"], record["lossless"], record["losses"]) == (None, False, [loss])
+@pytest.mark.parametrize("source", DEEP_SOURCES.values(), ids=DEEP_SOURCES)
+def test_the_cut_to_8_bits_is_named(source):
+    assert_only_loss(reduce_image(source), "the cut to 8 bits")
+
+
+# For each loss, a function that makes a source, and the options under which that source suffers it.
+OTHER_LOSSES = {
+    "the scaling": (lambda: GRAY, {"width": 20}),
+    "the conversion to sRGB": (lambda: CASES / "gama_linear.png", {"format": "gif"}),
+    "the background": (lambda: cutout((0, 0, 0)), {"background": "white"}),
+    "the colors of transparent pixels": (lambda: cutout((9, 9, 9)), {}),
+    "the change of frame rate": (lambda: animated(TURNING, "PNG", duration=50), {"fps": 5}),
+    "the default image": (lambda: animated(TURNING, "PNG", default_image=True), {}),
+    "the other pages": (lambda: animated([GRAY, GRAY], "TIFF"), {}),
+    "the video's conversion to frames": (lambda: video([GRAY.convert("RGB")] * 2), {}),
+}
+
+
+@pytest.mark.parametrize("loss", OTHER_LOSSES)
+def test_another_loss_before_the_palette_is_named(loss):
+    make_source, options = OTHER_LOSSES[loss]
+    assert_only_loss(reduce_image(make_source(), **options), loss)
 
 
 @pytest.mark.parametrize(
-    "make",
-    [lambda: GRAY, lambda: cutout((0, 0, 0)), clip, lambda: CASES / "gama_linear.png", lambda: encoded(GRAY, "AVIF")],
+    "make_source",
+    [
+        pytest.param(lambda: GRAY, id="gray"),
+        pytest.param(lambda: cutout((0, 0, 0)), id="black under transparent pixels"),
+        pytest.param(lambda: animated(TURNING, "PNG"), id="animation"),
+        pytest.param(lambda: CASES / "gama_linear.png", id="gamma that is kept"),
+        pytest.param(lambda: encoded(GRAY, "AVIF"), id="8-bit AVIF"),
+    ],
 )
-def test_a_picture_that_survives_whole_is_lossless(make):
-    assert reduce_image(make()).report[0]["lossless"]
+def test_a_picture_that_survives_whole_is_lossless(make_source):
+    assert reduce_image(make_source()).report[0]["lossless"]
 
 
 def test_the_summary_says_what_was_lost(run):
-    Path("ids.png").write_bytes(LOSSES["16-bit PNG"][0]())
-    line = run("ids.png").err
-    assert "no loss beyond the cut to 8 bits" in line and "lossless" not in line
+    Path("ids.png").write_bytes(DEEP_PNG)
+    summary = run("ids.png").err
+    assert "no loss beyond the cut to 8 bits" in summary
+    assert "lossless" not in summary
+
+
+def test_the_summary_says_when_nothing_was_lost(run):
     GRAY.save("gray.png")
     assert "lossless" in run("gray.png").err

@@ -5,25 +5,35 @@ import struct
 from pathlib import Path
 
 import pytest
-from helpers import encoded, screenshot
+from helpers import encoded, files_in, screenshot
 
 from quantize import attributes, reduce_image
 from quantize.image import pipeline
 
-ACL, FOLDER_ACL = "system.posix_acl_access", "system.posix_acl_default"
-# Linux's form of: the owner and user 1234 may read and write, the group may read, and others nothing.
-ACL_ENTRIES = [(0x01, 6, -1), (0x02, 6, 1234), (0x04, 4, -1), (0x10, 6, -1), (0x20, 0, -1)]
-ACL_VALUE = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in ACL_ENTRIES)
 ORIGINAL = encoded(screenshot(), "PNG")
+
+# Linux keeps access control lists in these extended attributes: a version, then (tag, permissions, id) for each entry.
+FILE_ACL = "system.posix_acl_access"
+FOLDER_ACL = "system.posix_acl_default"
+ACL_ENTRIES = [
+    (0x01, 0o6, -1),  # the owner may read and write
+    (0x02, 0o6, 1234),  # and so may this user
+    (0x04, 0o4, -1),  # the group may read
+    (0x10, 0o6, -1),  # the mask
+    (0x20, 0o0, -1),  # others may do nothing
+]
+ACL = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in ACL_ENTRIES)
 
 
 @pytest.fixture
-def path(run):
-    Path("a.png").write_bytes(ORIGINAL)
-    return Path("a.png")
+def path(folder):
+    """Return the path of a picture that a run would shrink."""
+    path = Path("a.png")
+    path.write_bytes(ORIGINAL)
+    return path
 
 
-def set_attribute(path, name, value):
+def set_attribute_or_skip(path, name, value):
     try:
         os.setxattr(path, name, value)
     except AttributeError, OSError:
@@ -39,24 +49,26 @@ def test_a_read_only_file_is_left(run, path):
 def test_hard_links_stay_one_file(run, path):
     os.link(path, "b.png")
     assert run(".", "--in-place").err.count("hard links") == 2
-    assert path.samefile("b.png") and path.read_bytes() == ORIGINAL
+    assert path.samefile("b.png")
+    assert path.read_bytes() == ORIGINAL
 
 
-@pytest.mark.parametrize("how", [["--in-place"], ["-f", "-o", "a.png"]])
-@pytest.mark.parametrize(("name", "value"), [("user.xdg.tags", b"approved"), (ACL, ACL_VALUE)])
-def test_extended_attributes_and_access_lists_stay(run, path, name, value, how):
-    set_attribute(path, name, value)
+@pytest.mark.parametrize("options", ["--in-place", "-f -o a.png"])
+@pytest.mark.parametrize(("name", "value"), [("user.xdg.tags", b"approved"), (FILE_ACL, ACL)], ids=["tag", "ACL"])
+def test_a_replaced_file_keeps_an_extended_attribute(run, path, name, value, options):
+    set_attribute_or_skip(path, name, value)
     mode = path.stat().st_mode
-    run(path, *how)
+    run(path, *options.split())
     assert path.stat().st_size < len(ORIGINAL)
-    assert (os.getxattr(path, name), path.stat().st_mode) == (value, mode)
+    assert os.getxattr(path, name) == value
+    assert path.stat().st_mode == mode
 
 
-def test_a_file_does_not_gain_its_folders_access_list(run, path):
-    set_attribute(".", FOLDER_ACL, ACL_VALUE)
+def test_a_replaced_file_does_not_gain_its_folders_access_list(run, path):
+    set_attribute_or_skip(".", FOLDER_ACL, ACL)
     run(path, "--in-place")
     assert path.stat().st_size < len(ORIGINAL)
-    assert ACL not in os.listxattr(path)
+    assert FILE_ACL not in os.listxattr(path)
 
 
 def test_a_file_is_left_if_its_attributes_cannot_be_copied(path, monkeypatch):
@@ -70,31 +82,35 @@ def test_where_attributes_are_not_visible_the_file_itself_is_written(path, monke
     monkeypatch.setattr(attributes, "EXTENDED_ARE_VISIBLE", False)
     inode = path.stat().st_ino
     picture = reduce_image(path, in_place=True)
-    assert (path.stat().st_ino, path.read_bytes()) == (inode, picture.data)
     assert len(picture.data) < len(ORIGINAL)
+    assert path.read_bytes() == picture.data
+    assert path.stat().st_ino == inode
 
 
-def save_with_the_same_size_and_time(path):
+def save_without_changing_size_or_time(path):
     status = path.stat()
     path.write_bytes(ORIGINAL[::-1])
     os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
 
 
 def save_by_renaming(path):
-    Path("draft").write_bytes(b"newer")
-    Path("draft").replace(path)
+    draft = Path("draft")
+    draft.write_bytes(b"newer")
+    draft.replace(path)
 
 
-@pytest.mark.parametrize("save", [save_with_the_same_size_and_time, save_by_renaming, Path.unlink])
-def test_what_another_program_does_during_the_run_stays(path, monkeypatch, save):
-    reduce, saved = pipeline.reduce, {}
+@pytest.mark.parametrize("interfere", [save_without_changing_size_or_time, save_by_renaming, Path.unlink])
+def test_what_another_program_does_during_the_run_stays(path, monkeypatch, interfere):
+    real_reduce = pipeline.reduce
+    left_by_the_other = {}
 
-    def reduce_while_saved(*arguments):
-        save(path)
-        saved.update({file: file.read_bytes() for file in Path().iterdir()})
-        return reduce(*arguments)
+    def interfere_then_reduce(*arguments, **keywords):
+        interfere(path)
+        left_by_the_other.update(files_in())
+        return real_reduce(*arguments, **keywords)
 
-    monkeypatch.setattr(pipeline, "reduce", reduce_while_saved)
+    monkeypatch.setattr(pipeline, "reduce", interfere_then_reduce)
     picture = reduce_image(path, in_place=True)
-    assert picture.passed_through and "another program" in picture.passed_because
-    assert {file: file.read_bytes() for file in Path().iterdir()} == saved
+    assert picture.passed_through
+    assert "another program" in picture.passed_because
+    assert files_in() == left_by_the_other

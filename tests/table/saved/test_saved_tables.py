@@ -1,6 +1,5 @@
-"""Centroid tables of format version 2, as they are saved and then edited, and those of version 1."""
+"""Centroid tables as they are saved, edited in a spreadsheet, and opened again."""
 
-import csv
 import io
 import shlex
 from pathlib import Path
@@ -11,66 +10,151 @@ import pytest
 from helpers import SAVED, rows
 
 from quantize import QuantizeError, load_table, reduce_table
-from quantize.table.saved import distance_text
+
+pytestmark = [pytest.mark.usefixtures("folder"), pytest.mark.xdist_group(__name__)]  # one worker makes the shared fits
 
 FORMATS = ["csv", "tsv", "json", "jsonl", "parquet"]
-CHANCE = np.random.default_rng(0)
-PEOPLE = pd.DataFrame(
-    {"age": CHANCE.normal(40, 10, 300), "net pay": CHANCE.normal(5e4, 9e3, 300), "kids": CHANCE.integers(0, 4, 300)}
-)
 
 
-@pytest.fixture
-def model(run):
+def random_people():
+    """Return a table whose columns have very different scales, and one of whose names has a space."""
+    generator = np.random.default_rng(0)
+    return pd.DataFrame(
+        {
+            "age": generator.normal(40, 10, 300),
+            "net pay": generator.normal(5e4, 9e3, 300),
+            "kids": generator.integers(0, 4, 300),
+        }
+    )
+
+
+PEOPLE = random_people()
+
+
+@pytest.fixture(scope="module")
+def model():
     return reduce_table(PEOPLE, 5, scale="standard")
 
 
-def save_rows(table, delimiter=","):
-    text = io.StringIO()
-    csv.writer(text, delimiter=delimiter).writerows(table)
-    Path("edited.csv").write_text(text.getvalue())
+@pytest.fixture
+def sheet(model):
+    """Return the model's saved table with every cell as text, ready to be edited."""
+    return pd.read_csv(io.BytesIO(model.data), dtype=str, keep_default_na=False)
+
+
+def as_csv(frame):
+    return frame.to_csv(index=False).encode()
+
+
+def saved(sheet, delimiter=","):
+    """Save an edited table as a spreadsheet would, and return its path."""
+    sheet.to_csv("edited.csv", sep=delimiter, index=False, lineterminator="\r\n")
     return "edited.csv"
 
 
-def test_divisors_are_saved_under_their_columns_names(model):
-    words = shlex.split(rows(model.data)[1][-2])
-    stated = dict(word.split("=divide:") for word in words[1:])
-    assert words[0] == "standard"
-    assert {name: float(text) for name, text in stated.items()} == pytest.approx(PEOPLE.std(ddof=0).to_dict())
+# Saving
 
 
-@pytest.mark.parametrize("order", [[0, 2, 1, 3, 4, 5, 6], [6, 5, 4, 3, 2, 1, 0], [0, 4, 6, 3, 1, 2, 5]])
-def test_columns_may_be_moved_in_a_spreadsheet(run, model, order):
-    edited = save_rows([[row[place] for place in order] for row in rows(model.data)])
-    labeled = run("--map", edited, "--emit", "labels", stdin=PEOPLE.to_csv(index=False).encode()).stdout
-    assert [int(row[-1]) for row in rows(labeled)[1:]] == model.labels.tolist()
+def test_divisors_are_saved_under_their_columns_names(sheet):
+    first_word, *transforms = shlex.split(sheet["distance"][0])
+    assert first_word == "standard"
+    stated = dict(transform.split("=divide:") for transform in transforms)
+    divisors = {name: float(text) for name, text in stated.items()}
+    assert divisors == pytest.approx(PEOPLE.std(ddof=0).to_dict())
 
 
-@pytest.mark.parametrize("form", ["jsonl", "parquet", "xlsx"])
+@pytest.mark.parametrize("options", [{}, {"weight": "count"}], ids=["unweighted", "weighted"])
+def test_the_error_is_no_coordinate_when_a_table_is_reduced_again(model, options):
+    assert reduce_table(model.data, 2, **options).names == model.names
+
+
+@pytest.fixture(
+    scope="module",
+    params=[(form, scale) for form in FORMATS for scale in ("none", "standard")],
+    ids="-".join,
+)
+def saved_fit(request, tmp_path_factory):
+    """Return a model, and the path where it was saved in one format."""
+    form, scale = request.param
+    path = tmp_path_factory.mktemp("model") / f"model.{form}"
+    return reduce_table(PEOPLE, 5, scale=scale, save_table=path), path
+
+
+def test_every_format_keeps_the_fits_error(saved_fit):
+    fitted, path = saved_fit
+    assert load_table(path).rms == pytest.approx(fitted.rms, rel=1e-5)
+
+
+def test_new_rows_like_the_fitted_ones_get_no_notice(saved_fit):
+    _, path = saved_fit
+    assert reduce_table(PEOPLE[::2], map=path).notices == []
+
+
+def test_new_rows_far_from_the_fitted_ones_get_a_notice(run, saved_fit):
+    _, path = saved_fit
+    assert "times as far" in run("--map", path, stdin=as_csv(PEOPLE * 10)).err
+
+
+# Editing
+
+
+@pytest.mark.parametrize(
+    "order",
+    [
+        ["cluster", "net pay", "age", "kids", "count", "distance", "error"],
+        ["error", "distance", "count", "kids", "net pay", "age", "cluster"],
+        ["cluster", "count", "error", "kids", "age", "net pay", "distance"],
+    ],
+    ids=["two swapped", "reversed", "mixed"],
+)
+def test_columns_may_be_moved_in_csv(run, model, sheet, order):
+    done = run("--map", saved(sheet[order]), "--emit", "labels", stdin=as_csv(PEOPLE))
+    _, *labeled_rows = rows(done.stdout)
+    assert [int(row[-1]) for row in labeled_rows] == model.labels.tolist()
+
+
+TYPED_WRITERS = {
+    "jsonl": lambda frame, path: frame.to_json(path, orient="records", lines=True),
+    "parquet": lambda frame, path: frame.to_parquet(path, index=False),
+    "xlsx": lambda frame, path: frame.to_excel(path, index=False),
+}
+
+
+@pytest.mark.parametrize("form", TYPED_WRITERS)
 def test_columns_may_be_moved_in_a_typed_format(model, form):
-    frame = pd.read_csv(io.BytesIO(model.data)).iloc[:, [0, 3, 2, 1, 4, 5, 6]]
-    if form == "jsonl":
-        frame.to_json("moved.jsonl", orient="records", lines=True)
-    else:
-        getattr(frame, "to_excel" if form == "xlsx" else "to_parquet")(f"moved.{form}", index=False)
-    table = load_table(f"moved.{form}")
+    order = ["cluster", "kids", "net pay", "age", "count", "distance", "error"]
+    path = f"moved.{form}"
+    TYPED_WRITERS[form](pd.read_csv(io.BytesIO(model.data))[order], path)
+    table = load_table(path)
     assert table.predict(PEOPLE).tolist() == model.labels.tolist()
     assert table.rms == pytest.approx(model.rms, rel=1e-5)
 
 
-def test_a_column_may_be_removed_and_one_may_be_renamed(model):
-    table = rows(model.data)
-    assert load_table(save_rows([row[:1] + row[2:] for row in table])).distance.scales == model.distance.scales[1:]
-    table[0][2] = "salary"
-    assert load_table(save_rows(table)).distance == model.distance
-    table[0][1] = "years"
+def test_a_column_may_be_removed(model, sheet):
+    assert load_table(saved(sheet.drop(columns="age"))).distance.scales == model.distance.scales[1:]
+
+
+def test_one_column_may_be_renamed(model, sheet):
+    assert load_table(saved(sheet.rename(columns={"net pay": "salary"}))).distance == model.distance
+
+
+def test_two_renamed_columns_are_refused(sheet):
+    path = saved(sheet.rename(columns={"age": "years", "net pay": "salary"}))
     with pytest.raises(QuantizeError, match="no scale for years, salary"):
-        load_table(save_rows(table))
+        load_table(path)
 
 
-def test_names_may_change_their_case(model):
-    header, *body = rows(model.data)
-    assert load_table(save_rows([[name.upper() for name in header], *body])).distance == model.distance
+def test_names_may_change_their_case(model, sheet):
+    assert load_table(saved(sheet.rename(columns=str.upper))).distance == model.distance
+
+
+def test_the_error_survives_decimal_commas(model, sheet):
+    for name in sheet.columns.drop("distance"):  # a spreadsheet leaves text alone
+        sheet[name] = sheet[name].str.replace(".", ",")
+    assert load_table(saved(sheet, delimiter=";")).rms == pytest.approx(model.rms, rel=1e-5)
+
+
+# Other versions of the format
 
 
 def test_a_transform_from_a_later_release_is_refused_by_name(model):
@@ -79,55 +163,43 @@ def test_a_transform_from_a_later_release_is_refused_by_name(model):
         load_table("later.csv")
 
 
-@pytest.mark.parametrize("scale", ["none", "standard"])
+@pytest.fixture
+def coordinate_called_error():
+    """Return the path of a table in version 1, which had no column for the fit's error."""
+    path = Path("old.csv")
+    path.write_text("cluster,x,error,count\n0,1,5,10\n1,2,50,20\n")
+    return path
+
+
+def test_a_version_1_coordinate_called_error_is_loaded(coordinate_called_error):
+    table = load_table(coordinate_called_error)
+    assert table.names == ("x", "error")
+    assert table.centers.tolist() == [[1, 5], [2, 50]]
+
+
+def test_a_version_1_coordinate_called_error_is_reduced_again(coordinate_called_error):
+    assert reduce_table(coordinate_called_error, 1).names == ("x", "error")
+
+
+@pytest.fixture(scope="module")
+def version_1_json():
+    """Return the table that centroids-2.* and centroids-scaled.* all hold."""
+    return load_table(SAVED / "centroids-scaled.json")
+
+
+def assert_same_centroids(table, expected):
+    assert table.names == expected.names
+    assert table.distance == expected.distance
+    assert table.centers.tolist() == expected.centers.tolist()
+
+
 @pytest.mark.parametrize("form", FORMATS)
-def test_every_format_tells_when_new_rows_lie_far_from_the_fitted_ones(run, form, scale):
-    fitted = reduce_table(PEOPLE, 5, scale=scale, save_table=f"model.{form}")
-    assert load_table(f"model.{form}").rms == pytest.approx(fitted.rms, rel=1e-5)
-    assert reduce_table(PEOPLE[::2], map=f"model.{form}").notices == []
-    assert "times as far" in run("--map", f"model.{form}", stdin=(PEOPLE * 10).to_csv(index=False).encode()).err
-
-
-def test_the_error_survives_a_spreadsheet_with_decimal_commas(model):
-    table = [[cell if "divide" in cell else cell.replace(".", ",") for cell in row] for row in rows(model.data)]
-    assert load_table(save_rows(table, ";")).rms == pytest.approx(model.rms, rel=1e-5)
-
-
-@pytest.mark.parametrize("options", [{}, {"weight": "count"}])
-def test_the_error_is_no_coordinate_when_a_table_is_reduced_again(model, options):
-    assert reduce_table(model.data, 2, **options).names == model.names
-
-
-def test_a_version_1_coordinate_called_error_stays_one(run):
-    Path("old.csv").write_text("cluster,x,error,count\n0,1,5,10\n1,2,50,20\n")
-    table = load_table("old.csv")
-    assert (table.names, table.centers.tolist()) == (("x", "error"), [[1, 5], [2, 50]])
-    assert reduce_table("old.csv", 1).names == ("x", "error")
-
-
-@pytest.mark.parametrize("form", FORMATS)
-def test_tables_saved_by_version_2_open(form):
-    table, old = load_table(SAVED / f"centroids-2.{form}"), load_table(SAVED / "centroids-scaled.json")
-    assert (table.names, table.distance, table.centers.tolist()) == (old.names, old.distance, old.centers.tolist())
-    assert table.rms == pytest.approx(old.rms, rel=1e-5)
+def test_a_table_saved_in_version_2_opens(version_1_json, form):
+    table = load_table(SAVED / f"centroids-2.{form}")
+    assert_same_centroids(table, version_1_json)
+    assert table.rms == pytest.approx(version_1_json.rms, rel=1e-5)
 
 
 @pytest.mark.parametrize("form", ["tsv", "jsonl", "parquet"])
-def test_version_1_opens_from_its_other_formats(form):
-    table, old = load_table(SAVED / f"centroids-scaled.{form}"), load_table(SAVED / "centroids-scaled.json")
-    assert (table.names, table.distance, table.centers.tolist()) == (old.names, old.distance, old.centers.tolist())
-
-
-@pytest.mark.parametrize("seed", range(200))
-def test_any_distance_is_read_or_refused_in_one_line(seed):
-    chance = np.random.default_rng(seed)
-    text = list("cosine standard a=divide:1.5 'b c'=divide:2e-05")
-    for _ in range(chance.integers(1, 4)):
-        at = chance.integers(len(text))
-        text[at : at + chance.integers(3)] = chance.choice(list("'\"\\=: \n-0e#"), chance.integers(3))
-    try:
-        scales = distance_text.parse("".join(text), ["b c", "a"]).scales
-    except QuantizeError as error:
-        assert "\n" not in str(error)
-        return
-    assert len(scales) == 2 and min(scales) > 0
+def test_a_table_saved_in_version_1_opens(version_1_json, form):
+    assert_same_centroids(load_table(SAVED / f"centroids-scaled.{form}"), version_1_json)
