@@ -102,6 +102,24 @@ def test_a_wrong_value_of_any_option_raises_our_error(folder, reduce, source, op
             reduce(source, **options)
 
 
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        pytest.param({}, "k is missing", id="no k"),
+        pytest.param({"k": range(2, 5)}, "reduce_table takes a range", id="a range"),
+        pytest.param({"k": 2, "columns": "x"}, "not an option of kmeans", id="an option for tables"),
+    ],
+)
+def test_kmeans_refuses_options_that_it_cannot_follow(options, words):
+    with pytest.raises(OptionError, match=words):
+        kmeans(np.eye(5), **options)
+
+
+def test_palettize_refuses_an_option_about_files(folder):
+    with pytest.raises(OptionError, match="only reduce_image takes it"):
+        palettize(MARBLE, save_table="colors.gpl")
+
+
 @pytest.fixture
 def conflict():
     """Return the error for two options that do not go together."""

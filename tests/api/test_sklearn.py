@@ -64,3 +64,17 @@ def test_too_few_distinct_points_give_k_centers_with_a_warning():
     with pytest.warns(match="distinct"):
         estimator = KMeans(3).fit([[1], [1], [2]])
     assert estimator.cluster_centers_.shape == (3, 1)
+
+
+@pytest.mark.parametrize(
+    ("parameters", "words"),
+    [
+        pytest.param({"n_clusters": 151}, "n_samples=150", id="more clusters than rows"),
+        pytest.param({"n_init": 0}, "n_init must be", id="no starts"),
+        pytest.param({"init": "best"}, "init must be", id="unknown seeding"),
+        pytest.param({"n_clusters": 3, "init": np.eye(4)}, "init has the shape", id="too many centers"),
+    ],
+)
+def test_a_wrong_parameter_raises_a_value_error(parameters, words):
+    with pytest.raises(ValueError, match=words):
+        KMeans(**parameters).fit(IRIS)

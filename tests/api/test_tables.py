@@ -143,6 +143,11 @@ def test_a_model_saves_its_table(folder):
     assert Path("table.csv").read_bytes() == FOUR_TABLE
 
 
+def test_a_model_saves_its_table_in_the_format_of_the_path(folder):
+    reduce_table(FOUR.encode(), 2).save(folder / "table.tsv")
+    assert Path("table.tsv").read_bytes() == FOUR_TABLE.replace(b",", b"\t")
+
+
 def test_a_model_saves_its_labeled_rows_in_the_format_of_the_path(folder):
     reduce_table(FOUR.encode(), 2, emit="labels").save(folder / "rows.tsv")
     assert Path("rows.tsv").read_text().startswith("x\ty\tcluster\n0\t0\t0\n")

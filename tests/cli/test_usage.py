@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import FOUR, MARBLE, PHOTO, POINTS, run_command
+from helpers import CASES, FOUR, MARBLE, PHOTO, POINTS, run_command
 
 import quantize
 from quantize.cli.flags import all_options, flag
@@ -24,6 +24,9 @@ WRONG_USAGE = {
     "palette format for a table": ([POINTS, "-k", 2, "--format", "gpl"], "cannot be written as gpl"),
     "two outputs on stdout": ([POINTS, "-k", 2, "--report", "-"], "written over"),
     "several inputs with no folder": ([POINTS, MARBLE, "-k", 2], "-o DIR/"),
+    "images shared with tables": ([POINTS, MARBLE, "-k", 2, "--shared"], "not both"),
+    "one shared table into a folder": ([POINTS, "-k", 2, "--shared", "-o", "out/", CASES / "header.csv"], "one table"),
+    "empty output name": ([MARBLE, "-o", ""], "must be"),
     "k too large for an image": ([MARBLE, "-k", 257], "256"),
     "unknown flag": ([MARBLE, "--colour"], "--colour"),
     "unknown method": ([MARBLE, "--method", "median"], "median"),
@@ -41,6 +44,8 @@ UNUSABLE_PATHS = {
     "empty stdin": (["-k", 2], "stdin: is empty"),
     "empty folder": (["empty"], "holds no images"),
     "missing palette": ([MARBLE, "--map", "gone.gpl", "-o", "out.png"], "--map gone.gpl"),
+    "missing report folder": ([POINTS, "-k", 2, "--report", "no/such.jsonl"], "its folder does not exist"),
+    "report that is a folder": ([POINTS, "-k", 2, "--report", "empty"], "is a folder"),
     "missing output folder": ([MARBLE, "-o", "no/such/folder.png"], "cannot write"),
 }
 
@@ -97,6 +102,10 @@ def test_a_summary_names_no_option_that_was_not_given(run):
 
 def test_a_summary_names_a_given_option_that_ended_the_fit(run):
     assert "--tol" in run(PHOTO, "-o", "a.png", "--tol", 0.01).err
+
+
+def test_a_summary_says_when_max_iter_ended_the_fit(run):
+    assert "--max-iter was reached" in run(PHOTO, "-o", "a.png", "--max-iter", 1).err
 
 
 def test_quiet_shows_no_summary(run):

@@ -58,6 +58,10 @@ def test_two_inputs_may_not_share_an_output(run, assets):
     assert list(files_in("dist")) == ["c.gif", "deep/b.png"]
 
 
+def test_stdin_cannot_be_written_into_a_folder(refused):
+    assert "stdin has no name" in refused("-o", "out/", stdin=MARBLE.read_bytes(), status=2)
+
+
 def test_a_named_pipe_in_a_folder_is_passed_over(run):
     Path("in").mkdir()
     shutil.copy(MARBLE, "in")

@@ -13,12 +13,13 @@ from helpers import (
     frame_pixels,
     make_png,
     opened,
+    png_chunk,
     png_chunks,
     rgba,
     screenshot,
     small_photo,
 )
-from in_place_helpers import few_colors, loose_png, shrunk
+from in_place_helpers import few_colors, loose_png, shrunk, with_chunks
 from PIL import Image, ImageOps
 
 from quantize.image.in_place.exactness import is_normal_map
@@ -85,6 +86,12 @@ def test_16_bit_colors_keep_their_low_bytes(color_type, n_channels):
     chunks = png_chunks(shrunk(before, k=4, width=100))
     assert chunks["IHDR"] == png_chunks(before)["IHDR"]
     assert zlib.decompress(chunks["IDAT"]) == scanlines
+
+
+def test_a_picture_whose_metadata_describes_its_samples_keeps_them():
+    five_significant_bits = png_chunk(b"sBIT", bytes([5, 5, 5]))
+    before = with_chunks(loose_png(small_photo()), five_significant_bits)
+    np.testing.assert_array_equal(rgba(shrunk(before, quality=50)), rgba(before))
 
 
 def test_a_nine_patch_is_known_by_its_name():

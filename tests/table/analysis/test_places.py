@@ -104,3 +104,10 @@ def test_two_columns_of_latitudes_are_refused(places):
 def test_places_cannot_be_scaled(places):
     with pytest.raises(OptionError):
         reduce_table(places, 3, metric="geo", scale="standard")
+
+
+def test_places_are_plotted_on_axes_of_their_coordinates(places, tmp_path):
+    reduce_table(places, 3, metric="geo", plot=tmp_path / "map.svg")
+    drawn = (tmp_path / "map.svg").read_text()
+    for name in COORDINATES:
+        assert name in drawn
