@@ -7,70 +7,98 @@ from numpy.typing import NDArray
 
 from quantize import parallel
 from quantize.arrays import Float32s, Floats, Mask
-from quantize.image.frames import OPAQUE, VISIBLE, Area, Packed
-from quantize.kernels.image import pixel_stats
+from quantize.image.frames import NO_COLORS, OPAQUE, VISIBLE, Area, Packed, distinct
+from quantize.kernels.image import texture as kernel
 
 BLOCK = 4  # pixels on a side
 MIN_WEIGHT = 0.05  # error shows a little in the busiest block too
-SHARD_BLOCKS = 1 << 15
-# A frame is a graphic if this share of its blocks has no contrast at all, and no more than so many others have some.
-GRAPHIC_FLAT_SHARE, GRAPHIC_MAX_BUSY_BLOCKS = 1 / 3, 200_000
-LINE_STEP = 8  # rows and columns between the places where lines are looked for; see kernels.pixel_stats
+SHARD_BLOCKS = 1 << 15  # that one thread measures at a time
+
+# A frame is a graphic if both of these hold.
+GRAPHIC_FLAT_SHARE = 1 / 3  # more than this share of its blocks has no contrast at all
+GRAPHIC_MAX_BUSY_BLOCKS = 200_000  # fewer blocks than this have any
+
+LINE_SPACING = 8  # rows and columns between the places where lines are looked for
 RINGING_LEVELS = 28  # how far scaling or JPEG overshoots a flat color along its edge
-MAX_MARK_COLORS = 2  # in a nine-patch's frame: black, and red for its layout bounds
+MAX_MARK_COLORS = 2  # in a nine-patch's border: black, and red for its layout bounds
 
 
 class Texture(NamedTuple):
-    """A frame in blocks of 4 x 4 pixels. Both arrays are (rows, columns) of blocks."""
+    """A frame, measured in blocks of 4 x 4 pixels. Both arrays are (rows, columns) of blocks."""
 
-    weights: Float32s  # how much error shows, from 0.05 to 1.05
+    weights: Float32s  # how much error shows, from 0.05 in a busy block to 1.05 in a smooth one
     flat_colors: Packed  # the block's color if it has only one, or else 0
     graphic: bool  # the frame is like an icon or a screenshot, and not like a photograph
 
     @staticmethod
     def of(pixels: Packed) -> Texture:
-        rows, columns = -(-pixels.shape[0] // BLOCK), -(-pixels.shape[1] // BLOCK)
-        smoothness, flat_colors = np.empty((rows, columns), np.float32), np.empty((rows, columns), np.uint32)
+        """Return the texture of (height, width) pixels."""
+        n_rows, n_columns = map(_n_blocks, pixels.shape)
+        smoothness = np.empty((n_rows, n_columns), np.float32)
+        flat_colors = np.empty((n_rows, n_columns), np.uint32)
 
-        def measure(span: slice) -> None:
-            scratch = np.empty(2 * BLOCK * columns, np.int32)
-            pixel_stats.texture(pixels, span.start, span.stop, scratch, smoothness, flat_colors)
+        def measure(block_rows: slice) -> None:
+            scratch = np.empty(2 * BLOCK * n_columns, np.int32)
+            kernel.measure_blocks(pixels, block_rows, scratch=scratch, smoothness=smoothness, flat_colors=flat_colors)
 
-        parallel.run(measure, parallel.spans(rows, SHARD_BLOCKS, columns))
-        flat = np.count_nonzero(smoothness == 1)
-        graphic = flat > GRAPHIC_FLAT_SHARE * smoothness.size and smoothness.size - flat < GRAPHIC_MAX_BUSY_BLOCKS
-        smoothness += np.float32(MIN_WEIGHT)
-        return Texture(smoothness, flat_colors, bool(graphic))
+        parallel.run(measure, parallel.spans(n_rows, SHARD_BLOCKS, n_columns))
+        n_flat = np.count_nonzero(smoothness == 1)
+        n_busy = smoothness.size - n_flat
+        is_graphic = n_flat > GRAPHIC_FLAT_SHARE * smoothness.size and n_busy < GRAPHIC_MAX_BUSY_BLOCKS
+        weights = np.add(smoothness, np.float32(MIN_WEIGHT), out=smoothness)
+        return Texture(weights, flat_colors, graphic=bool(is_graphic))
 
     def part(self, area: Area) -> Texture:
-        """That of an area whose top left corner is a block's."""
-        blocks = tuple(slice(span.start // BLOCK, -(-span.stop // BLOCK)) for span in area)
-        return Texture(np.ascontiguousarray(self.weights[blocks]), self.flat_colors[blocks], self.graphic)
+        """Return the texture of an area of the pixels. Its top left corner must be a block's."""
+        blocks = tuple(slice(span.start // BLOCK, _n_blocks(span.stop)) for span in area)
+        return Texture(np.ascontiguousarray(self.weights[blocks]), self.flat_colors[blocks], graphic=self.graphic)
+
+
+def _n_blocks(n_pixels: int) -> int:
+    """Return how many blocks cover a side of this length."""
+    return (n_pixels + BLOCK - 1) // BLOCK
 
 
 def any_by_block(marked: Mask) -> Mask:
-    """Which blocks have a marked pixel, of a (height, width) mask."""
-    padded = np.zeros([-(-side // BLOCK) * BLOCK for side in marked.shape], bool)
-    padded[: len(marked), : marked.shape[1]] = marked
-    return np.asarray(padded.view(np.uint32).reshape(len(padded) // BLOCK, BLOCK, -1).any(axis=1))
+    """Return which blocks of a (height, width) mask have a marked pixel."""
+    height, width = marked.shape
+    padded = np.zeros((BLOCK * _n_blocks(height), BLOCK * _n_blocks(width)), bool)
+    padded[:height, :width] = marked
+    words = padded.view(np.uint32)  # each holds one row of a block
+    return np.asarray(words.reshape(_n_blocks(height), BLOCK, -1).any(axis=1))
 
 
 def by_pixel(blocks: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
-    """Each block's value at each of its pixels, in a frame of this height and width."""
-    return blocks.repeat(BLOCK, axis=1)[:, : shape[1]].repeat(BLOCK, axis=0)[: shape[0]]
+    """Return each block's value at each of its pixels, in a frame whose `shape` is (height, width)."""
+    height, width = shape
+    wide = blocks.repeat(BLOCK, axis=1)[:, :width]
+    return wide.repeat(BLOCK, axis=0)[:height]
 
 
-def line_colors(pixels: Packed, rows: slice) -> tuple[Packed, Floats]:
-    """The color of each stretch of thin line that begins in these rows of (height, width) pixels, and its length."""
-    found = np.empty(2 * (rows.stop - rows.start + LINE_STEP) * (pixels.shape[1] + LINE_STEP) // LINE_STEP, np.uint32)
-    found = found[: pixel_stats.find_lines(pixels, rows.start, rows.stop, LINE_STEP, found)]
-    marks = found[:0] if rows.start else _frame_marks(pixels)
-    # A mark may be one pixel long, and yet matters more than any line.
-    return np.concatenate([found, marks]), np.repeat([float(LINE_STEP), pixels.size], [len(found), len(marks)])
+def find_lines(pixels: Packed, rows: slice) -> tuple[Packed, Floats]:
+    """Return the color and the length of each stretch of thin line that begins in some rows of (height, width) pixels.
+
+    The marks of a nine-patch count as lines of the first row.
+    """
+    n_rows = rows.stop - rows.start
+    width = pixels.shape[1]
+    most_per_direction = (n_rows + LINE_SPACING) * (width + LINE_SPACING) // LINE_SPACING
+    found = np.empty(2 * most_per_direction, np.uint32)
+    n_found = kernel.find_lines(pixels, rows, LINE_SPACING, found)
+
+    marks = _nine_patch_marks(pixels) if rows.start == 0 else NO_COLORS
+    mark_length = pixels.size  # a mark may be one pixel long, and yet matters more than any line
+    colors = np.concatenate([found[:n_found], marks])
+    lengths = np.repeat([float(LINE_SPACING), mark_length], [n_found, len(marks)])
+    return colors, lengths
 
 
-def _frame_marks(pixels: Packed) -> Packed:
-    """The colors of the marks in a nine-patch's frame: its outermost pixels, which are clear but for those marks."""
-    frame = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
-    marks = np.unique(frame[frame >= VISIBLE], return_counts=True)[0] if pixels[0, 0] < VISIBLE else frame[:0]
-    return marks if len(marks) <= MAX_MARK_COLORS and (marks >= OPAQUE).all() else frame[:0]
+def _nine_patch_marks(pixels: Packed) -> Packed:
+    """Return the colors of the marks, if this is an Android nine-patch, whose border is clear but for them."""
+    if pixels[0, 0] >= VISIBLE:
+        return NO_COLORS
+    border = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
+    marks = distinct(border[border >= VISIBLE])
+    if len(marks) > MAX_MARK_COLORS or (marks < OPAQUE).any():
+        return NO_COLORS
+    return marks

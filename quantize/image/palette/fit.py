@@ -1,14 +1,19 @@
-"""From a histogram to a palette."""
+"""From a histogram to a palette.
+
+A fitted palette has, in this order, the user's locked entries, a transparent one if the picture needs it, and the
+free entries. If those can hold all the picture's colors, they do. Otherwise thin lines get some of them, the engine
+clusters the colors for the rest, and `refine` and `mixes` turn its centers into entries.
+"""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from quantize.arrays import Floats, Uint8s
+from quantize.arrays import Floats
 from quantize.cluster import engine
 from quantize.cluster.lloyd import LloydResult
-from quantize.cluster.params import Effort
+from quantize.cluster.params import Effort, Params
 from quantize.cluster.points import Points
 from quantize.cluster.smallest_k import smallest_k
 from quantize.cluster.source import LocalPoints
@@ -17,166 +22,245 @@ from quantize.image.constants import MAX_COLORS
 from quantize.image.frames import NO_COLORS, OPAQUE, TRANSPARENT, VISIBLE, Packed, among, level_distances, pack, unpack
 from quantize.image.palette import mixes, refine
 from quantize.image.palette.histogram import Histogram
+from quantize.image.palette.palette import Palette as Palette  # BRIDGE
 from quantize.image.palette.points import ColorPoints, new_colors, on_grid
 from quantize.image.palette.settings import PaletteSettings
 from quantize.image.texture import RINGING_LEVELS
 
-# Dithering hides the last few percent of a palette's error. So a palette above this size is fitted with one step
-# less effort, and any dithered one stops sooner than a table's fit would.
-LARGE_PALETTE = 32
-FAST_TOL, DITHERED_TOL = 2e-3, 3e-4
+# Dithering hides the last few percent of a palette's error. So a large palette is fitted with one step less effort,
+# and any dithered one stops sooner than a table's fit would.
+LARGE_PALETTE = 32  # it has more free entries than this
+DITHERED_TOL = 3e-4
 FAST_DITHERED_TOL = 0.03  # fitting to mixes goes on from there, and ends as well as from a closer fit
-MIN_K_WITH_KEEP = 17  # a smaller palette cannot spare an entry
+FAST_TOL = 2e-3
+
+MIN_K_WITH_KEEP = 17  # a smaller palette cannot spare an entry for an animation's "keep"
 ENTRIES_PER_LINE = 8  # the colors of thin lines get up to one entry in so many; more would starve the rest
 
 
-class Palette(NamedTuple):
-    colors: Uint8s  # (entries, 4) RGBA
-    n_supplied: int = 0  # the first entries, which were given to us, and which stay even if they go unused
-    solids: Packed = NO_COLORS  # the colors of flat areas and thin lines, which are not dithered
-    exact: bool = False  # it holds every color of the image
-    error: float = 0.0  # the weighted mean squared error, in the working space
-    fit: LloydResult | None = None
-    notices: tuple[str, ...] = ()
-    mixing: float = 0.0  # from 0 to 1: how far it was fitted for its mixes, which stronger dithering then brings out
+def supplied_palette(histogram: Histogram | None, *, has_transparency: bool, settings: PaletteSettings) -> Palette:
+    """Return the palette of `map`, with one more entry if the picture has transparent pixels and it has none for them.
 
-
-def supplied_palette(histogram: Histogram | None, has_transparency: bool, settings: PaletteSettings) -> Palette:
-    """The palette of `map`, with one more entry if the image has transparent pixels and it has none for them."""
-    colors, notices = settings.map, []
-    assert colors is not None
-    if has_transparency and colors[:, 3].all():
-        if len(colors) == MAX_COLORS:
+    Its `error` is measured only if a histogram is given.
+    """
+    assert settings.map is not None
+    palette = Palette(settings.map)
+    if has_transparency and not palette.has_transparent_entry:
+        index = len(palette.colors)
+        if index == MAX_COLORS:
             raise QuantizeError("has transparent pixels, and the palette has no transparent entry nor room for one")
-        notices.append(f"the palette has no transparent entry, so one was added as index {len(colors)}")
-        colors = np.concatenate([colors, unpack(TRANSPARENT)])
-    error = ColorPoints(histogram, settings).mean_error(pack(colors)) if histogram and len(histogram.keys) else 0.0
-    return Palette(colors, len(colors), error=error, notices=tuple(notices))
+        notice = f"the palette has no transparent entry, so one was added as index {index}"
+        palette = palette.with_transparent_entry()._replace(notices=(notice,))
+    error = 0.0
+    if histogram is not None and not histogram.is_empty:
+        error = ColorPoints(histogram, settings).mean_error(pack(palette.colors))
+    return palette._replace(n_supplied=len(palette.colors), error=error)
+
+
+class FreeEntries(NamedTuple):
+    """The entries that a fit has chosen. The other fields are as in `Palette`."""
+
+    entries: Packed
+    fit: LloydResult | None = None
+    mixing: float = 0.0
 
 
 class PaletteFitter:
-    """Fits palettes of any size to one histogram."""
+    """Fits palettes of any size from `min_k` to `max_k` to one histogram."""
 
-    def __init__(self, histogram: Histogram, settings: PaletteSettings, for_mixes: bool = True) -> None:
-        """Unless `for_mixes`, entries stay at the centers of their colors."""
-        self._histogram, self._settings, self._for_mixes = histogram, settings, for_mixes
+    def __init__(self, histogram: Histogram, settings: PaletteSettings, *, for_mixes: bool = True) -> None:
+        """Without `for_mixes`, entries stay at the centers of their colors, even if they will be dithered."""
+        self._histogram = histogram
+        self._settings = settings
+        self._for_mixes = for_mixes
         self._colors = ColorPoints(histogram, settings)
+
         locked = NO_COLORS if settings.lock is None else pack(settings.lock)
-        needs_transparent = histogram.n_transparent and (locked >= VISIBLE).all()
-        self._fixed, self._n_locked = np.append(locked, TRANSPARENT) if needs_transparent else locked, len(locked)
-        # The fixed entries, and one more if none of them can show the opaque pixels, or else the visible ones.
-        self.min_k = len(self._fixed) + int(
-            not (self._fixed >= (OPAQUE if self._colors.opaque.any() else VISIBLE)).any()
-        )
-        # In a table alone, k counts the visible colors.
-        self.max_k = min(settings.k + bool(needs_transparent and settings.for_table), MAX_COLORS)
-        if settings.init is not None and settings.params.k is None:
-            self.max_k = min(len(self._fixed) + int(np.count_nonzero(settings.init[:, 3])), MAX_COLORS)
-        self._all_colors: Packed | None = None  # that the picture needs beside the fixed ones, where they are known
-        if (not histogram.level or settings.bits) and not settings.is_plain_fit:
-            self._all_colors = new_colors(on_grid(self._colors.colors, settings.bits), self._fixed)
+        self._n_locked = len(locked)
+        self._adds_transparent = histogram.n_transparent > 0 and bool((locked >= VISIBLE).all())
+        self._fixed = np.append(locked, TRANSPARENT) if self._adds_transparent else locked
+
         # Baselines, merging and `init` promise the plain result of their method, so nothing is added to it. Plain
         # error in sRGB asks for the least of that, which entries for small details would raise.
-        self._polishes = settings.params.method == "kmeans" and not settings.is_plain_fit
-        self._keeps_details = self._polishes and settings.favors_details
-        lines = histogram.lines() if self._keeps_details and not settings.for_table else NO_COLORS
-        self._lines = lines[(on_grid(lines, settings.bits) == lines) & ~among(lines, self._fixed)]
+        self._refines = settings.params.method == "kmeans" and not settings.is_plain_fit
+        self._keeps_details = self._refines and settings.favors_details
 
-    def _is_exact(self, k: int) -> bool:
-        """Whether k entries hold every color."""
-        return self._all_colors is not None and len(self._all_colors) <= k - len(self._fixed)
+        self.min_k = self._find_min_k()
+        self.max_k = self._find_max_k()
+        self._exact_entries = self._find_exact_entries()
+        self._line_colors = self._find_line_colors()
 
     def fit(self) -> Palette:
-        """The palette that the settings ask for: of k entries, or of as few as `max_error` allows."""
-        if self._settings.params.max_error is None or not len(self._histogram.keys):
+        """Return the palette that the settings ask for: of `max_k` entries, or of as few as `max_error` allows."""
+        max_error = self._settings.params.max_error
+        if max_error is None or self._histogram.is_empty:
             return self.fit_k(self.max_k)
 
         def attempt(k: int) -> tuple[Palette, float]:
             palette = self.fit_k(k)
             return palette, math.sqrt(palette.error)
 
-        return smallest_k(attempt, min(self.min_k, self.max_k), self.max_k, self._settings.params.max_error)
+        return smallest_k(attempt, least=min(self.min_k, self.max_k), most=self.max_k, goal=max_error)
 
     def fit_k(self, k: int) -> Palette:
-        """At most k entries: the locked ones, a transparent one if needed, then translucent and opaque by lightness."""
-        histogram, colors, fixed = self._histogram, self._colors, self._fixed
-        if not len(histogram.keys) and len(fixed) <= k:
-            return Palette(unpack(fixed), self._n_locked, exact=True)
+        """Return a palette of at most k entries. Its free ones are sorted: translucent first, and then by lightness."""
+        fixed = self._fixed
+        if self._histogram.is_empty and len(fixed) <= k:
+            return Palette(unpack(fixed), n_supplied=self._n_locked, exact=True)
         if k < self.min_k:
             raise QuantizeError(
                 f"needs k of at least {self.min_k}, to keep its transparent pixels clear and the others visible"
             )
-        spared = self._spares_keep(k)
-        k -= int(spared)
-        lines = self._line_entries(k)
-        if self._all_colors is not None and self._is_exact(k):
-            free, result, mixing = self._all_colors, None, 0.0
-        else:
-            free, result, mixing = self._free_entries(np.concatenate([fixed, lines]), k - len(fixed) - len(lines))
-            free = np.concatenate([lines, free])
-        entries = np.concatenate([fixed, free[np.lexsort((colors.space.points(free)[:, 0], free >= OPAQUE))]])
-        few = not histogram.level and len(histogram.keys) <= len(entries)
-        exact = few and not len(new_colors(histogram.keys, entries))
-        return Palette(
-            unpack(np.append(entries, TRANSPARENT) if spared else entries),
-            self._n_locked,
-            np.append(colors.solids, lines),
-            exact,
-            colors.mean_error(entries),
-            result,
-            mixing=mixing,
-        )
+        adds_keep = self._adds_keep(k)
+        if adds_keep:
+            k -= 1
 
-    def _spares_keep(self, k: int) -> bool:
-        """Whether an animation's palette gives one of k entries to transparency, which there means "keep"."""
+        lines = self._line_entries(k)
+        free = self._free_entries(k, lines)
+        lightness = self._colors.space.points(free.entries)[:, 0]
+        order = np.lexsort((lightness, free.entries >= OPAQUE))
+        entries = np.concatenate([fixed, free.entries[order]])
+        palette = Palette(
+            unpack(entries),
+            n_supplied=self._n_locked,
+            undithered_colors=np.append(self._colors.flat_colors, lines),
+            exact=self._has_every_color(entries),
+            error=self._colors.mean_error(entries),
+            fit=free.fit,
+            mixing=free.mixing,
+        )
+        return palette.with_transparent_entry() if adds_keep else palette
+
+    def _find_min_k(self) -> int:
+        """Count the fixed entries, and one more if none can show the opaque pixels, or else the visible ones."""
+        least_needed = OPAQUE if self._colors.is_opaque.any() else VISIBLE
+        if (self._fixed >= least_needed).any():
+            return len(self._fixed)
+        return len(self._fixed) + 1
+
+    def _find_max_k(self) -> int:
+        settings = self._settings
+        if settings.init is not None and settings.params.k is None:
+            k = len(self._fixed) + len(self._initial_colors())
+        elif settings.for_table and self._adds_transparent:  # in a table alone, k counts the visible colors
+            k = settings.k + 1
+        else:
+            k = settings.k
+        return min(k, MAX_COLORS)
+
+    def _find_exact_entries(self) -> Packed | None:
+        """Return the free entries that would leave nothing to fit, or None if they are not known or not wanted."""
+        settings = self._settings
+        are_known = self._histogram.is_exact or settings.bits is not None
+        if not are_known or settings.is_plain_fit:
+            return None
+        return new_colors(on_grid(self._colors.colors, settings.bits), self._fixed)
+
+    def _find_line_colors(self) -> Packed:
+        """Return the colors of the thin lines that could be given an entry, longest first."""
+        if not self._keeps_details or self._settings.for_table:
+            return NO_COLORS
+        lines = self._histogram.flat_colors.lines()
+        is_on_grid = on_grid(lines, self._settings.bits) == lines
+        return np.asarray(lines[is_on_grid & ~among(lines, self._fixed)])
+
+    def _initial_colors(self) -> Packed:
+        """Return the visible colors of `init`."""
+        if self._settings.init is None:
+            return NO_COLORS
+        colors = pack(self._settings.init)
+        return colors[colors >= VISIBLE]
+
+    def _needs_no_fit(self, k: int) -> bool:
+        """Return whether k entries can hold every color."""
+        return self._exact_entries is not None and len(self._fixed) + len(self._exact_entries) <= k
+
+    def _has_every_color(self, entries: Packed) -> bool:
+        colors = self._histogram.keys
+        if not self._histogram.is_exact or len(colors) > len(entries):
+            return False
+        return len(new_colors(colors, entries)) == 0
+
+    def _adds_keep(self, k: int) -> bool:
+        """Return whether an animation's palette gives one of k entries to transparency, which there means "keep"."""
         if not self._histogram.animated or self._settings.for_table or self._settings.init is not None:
             return False
-        return k >= MIN_K_WITH_KEEP and k > self.min_k and bool(self._fixed.all()) and not self._is_exact(k)
+        has_transparent = not self._fixed.all()
+        can_spare_one = k >= MIN_K_WITH_KEEP and k > self.min_k and not self._needs_no_fit(k)
+        return can_spare_one and not has_transparent
 
     def _line_entries(self, k: int) -> Packed:
-        """The colors of thin lines that get an entry each, and the flat colors that are close to those."""
-        lines = self._lines[: (k - len(self._fixed) + 1) // ENTRIES_PER_LINE]
+        """Return the colors of the thin lines that get one of k entries each, and the flat colors close to those."""
+        max_lines = (k - len(self._fixed) + 1) // ENTRIES_PER_LINE
+        lines = self._line_colors[:max_lines]
         # A line may be only a flat area's ringing, and would then become that area's entry.
-        solids = new_colors(on_grid(self._colors.solids, self._settings.bits), np.append(self._fixed, lines))
-        close = solids[(level_distances(solids, lines) <= RINGING_LEVELS).any(axis=1)]
-        return np.append(lines, close[: len(lines)])
+        flat_colors = on_grid(self._colors.flat_colors, self._settings.bits)
+        flat_colors = new_colors(flat_colors, np.append(self._fixed, lines))
+        is_close = (level_distances(flat_colors, lines) <= RINGING_LEVELS).any(axis=1)
+        return np.append(lines, flat_colors[is_close][: len(lines)])
 
-    def _free_entries(self, fixed: Packed, count: int) -> tuple[Packed, LloydResult | None, float]:
-        """Up to `count` distinct entries that serve best beside the fixed ones, the fit behind them, and `mixing`."""
-        if not count:
-            return NO_COLORS, None, 0.0
-        settings, colors = self._settings, self._colors
-        points, locked = colors.weighted(), colors.to_points(colors.usable(fixed))
-        init = None if settings.init is None else colors.to_points(pack(settings.init[settings.init[:, 3] > 0])[:count])
-        result = self._cluster(points, locked, count, init if init is not None and len(init) else None)
-        free = result.centers[len(locked) :]
-        if not len(free) and not (fixed >= OPAQUE).any():  # all merged into an entry that opaque pixels cannot take
-            free = np.array([np.average(points.rows, axis=0, weights=points.weights)], np.float64)
-        as_clustered, polish = settings.is_plain_fit, self._polishes
-        if self._keeps_details:
-            free = refine.add_accents(colors, result, len(locked))
-        if colors.has_alpha:
-            free = refine.make_opaque(colors, points, fixed, free, polish)
-        entries = colors.to_colors(free)
-        if as_clustered:
-            return new_colors(on_grid(entries, settings.bits), fixed), result, 0.0
-        entries = refine.snap_to_solids(colors, entries, fixed) if polish else entries
-        entries, mixing = mixes.fit_to_mixes(colors, entries, fixed) if polish and self._for_mixes else (entries, 0.0)
-        entries = refine.fill(colors, entries, fixed, count)
-        if settings.bits and polish and not colors.has_alpha and not mixing:
-            entries = refine.settle_on_grid(colors, points, entries, fixed, count)
-        return entries, result, mixing
+    def _free_entries(self, k: int, lines: Packed) -> FreeEntries:
+        """Return the entries that go with the fixed ones in a palette of at most k. `lines` are among them."""
+        if self._needs_no_fit(k):
+            assert self._exact_entries is not None
+            return FreeEntries(self._exact_entries)
+        fixed = np.concatenate([self._fixed, lines])
+        if len(fixed) == k:
+            return FreeEntries(lines)
+        fitted = self._fit_entries(fixed, n_entries=k - len(fixed))
+        return fitted._replace(entries=np.concatenate([lines, fitted.entries]))
 
-    def _cluster(self, points: Points, locked: Floats, count: int, init: Floats | None) -> LloydResult:
+    def _fit_entries(self, fixed: Packed, n_entries: int) -> FreeEntries:
+        """Return up to `n_entries` distinct entries that serve best beside the fixed ones."""
+        colors = self._colors
         settings = self._settings
-        easier: Effort = "default" if settings.params.effort == "best" else "fast"
-        effort = easier if settings.perceptual and count > LARGE_PALETTE else settings.params.effort
-        tol = settings.params.tol
-        if tol is None and settings.perceptual:
+        points = colors.weighted()
+        centers, clustering = self._fit_centers(points, fixed, n_entries)
+        entries = colors.to_colors(centers)
+        if settings.is_plain_fit:
+            return FreeEntries(new_colors(on_grid(entries, settings.bits), fixed), fit=clustering)
+
+        mixing = 0.0
+        if self._refines:
+            entries = refine.snap_to_flat_colors(colors, entries, fixed)
+            if self._for_mixes:
+                entries, mixing = mixes.fit_to_mixes(colors, entries, fixed)
+        entries = refine.round_and_fill(colors, entries, fixed, n_entries)
+        if self._refines and settings.bits and not colors.has_alpha and not mixing:
+            entries = refine.settle_on_grid(colors, points, entries, fixed, n_entries)
+        return FreeEntries(entries, fit=clustering, mixing=mixing)
+
+    def _fit_centers(self, points: Points, fixed: Packed, n_centers: int) -> tuple[Floats, LloydResult]:
+        """Return up to `n_centers` free centers for the weighted points, and the clustering that they come from."""
+        colors = self._colors
+        locked = colors.to_points(colors.usable(fixed))
+        initial_colors = self._initial_colors()[:n_centers]
+        problem = engine.Problem(
+            LocalPoints(points),
+            init=colors.to_points(initial_colors) if len(initial_colors) else None,
+            lock=locked if len(locked) else None,
+        )
+        clustering, _ = engine.fit(problem, self._engine_params(n_locked=len(locked), n_free=n_centers))
+
+        centers = clustering.centers[len(locked) :]
+        if not len(centers) and not (fixed >= OPAQUE).any():  # all merged into an entry that opaque pixels cannot take
+            mean = np.average(points.rows, axis=0, weights=points.weights)
+            centers = np.array([mean], np.float64)
+        if self._keeps_details:
+            centers = refine.add_accents(colors, clustering, len(locked))
+        if colors.has_alpha:
+            centers = refine.make_opaque(colors, points, centers, fixed, settles=self._refines)
+        return centers, clustering
+
+    def _engine_params(self, *, n_locked: int, n_free: int) -> Params:
+        params = self._settings.params
+        is_perceptual = self._settings.perceptual
+        effort: Effort = params.effort
+        if is_perceptual and n_free > LARGE_PALETTE:
+            effort = "default" if effort == "best" else "fast"
+        tol = params.tol
+        if tol is None and is_perceptual:
             tol = FAST_DITHERED_TOL if effort == "fast" else DITHERED_TOL
         elif tol is None and effort == "fast":
             tol = FAST_TOL
-        problem = engine.Problem(LocalPoints(points), init, locked if len(locked) else None)
-        return engine.fit(
-            problem, settings.params._replace(k=len(locked) + count, effort=effort, tol=tol, max_error=None)
-        )[0]
+        return params._replace(k=n_locked + n_free, effort=effort, tol=tol, max_error=None)

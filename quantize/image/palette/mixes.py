@@ -1,97 +1,172 @@
 """Moving a small palette's entries to where their dithered mixes serve best.
 
 Mixes stay inside the hull of the entries, so with k-means centers the most vivid colors turn drab. Each round dithers
-an area of each color, and then solves for the entries by least squares.
+an area of each color, notes which entries make up its mix, and then solves for the entries by least squares.
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from quantize.arrays import Float32s, Mask
+from quantize.arrays import Float32s, Floats, Mask
 from quantize.cluster.assign.labeling import nearest
 from quantize.image.color import nearest_gaps, normalized_error
 from quantize.image.frames import OPAQUE, Packed, among
 from quantize.image.palette.points import ColorPoints
-from quantize.image.palette.refine import accent_error
-from quantize.kernels.image import mixing
+from quantize.image.palette.refine import accent_threshold
+from quantize.kernels.image import mixing as kernel
 
-# A palette's share says how much it depends on dithering. It is 1 up to FULL_K entries and 0 from NO_K, and it falls in
-# proportion where the palette's mean squared error is under FULL_ERROR.
-FULL_K, NO_K, FULL_ERROR = 16, 128, 1.0
-PIXELS_PER_ENTRY = 320  # a picture with fewer has no room for mixes
+# A palette's `mixing`, from 0 to 1, says how much it depends on dithering.
+FULL_MIXING_K = 16  # it is 1 up to this many entries
+NO_MIXING_K = 128  # and 0 from this many
+FULL_MIXING_ERROR = 1.0  # it falls in proportion where the palette's mean squared error is under this
+
 LEAST_ERROR = 0.05  # with less, nothing moves
+PIXELS_PER_ENTRY = 320  # a picture with fewer has no room for mixes
 SWEEPS = 12  # of the solver, in each round
 OVERSHOOT = 1.35  # the dithering gives way to each move, so a longer one saves rounds
 
-# Each of these has a value for a share of 0, and one for a share of 1.
-ROUNDS = 3, 7
-STEPS = 6, 16  # of dithering, whose picks make up one color's mix
-CELLS = 12_000, 2500  # colors are gathered into at most so many, and each cell is dithered as one color
-STRENGTHS = (0.7, 0.8, 0.8), (0.72, 1.0, 1.0)  # by axis, lightness first: how much of its error a step passes on
-# By axis: how much a single pixel's error counts, beside that of the mix. Noise shows in lightness, hardly in chroma.
-NOISE = (0.13, 0.02, 0.02), (0.3, 0.02, 0.02)
+N_AXES = 3  # only opaque colors are mixed
+WEIGHT_COLUMN = 3  # of the kernel's sums, after the axes
+
+
+class Schedule(NamedTuple):
+    """How the entries are moved. Arrays have a value for each axis, lightness first."""
+
+    n_rounds: int
+    n_steps: int  # of dithering, whose picks make up one color's mix
+    max_cells: int  # colors are gathered into cells, and each cell is dithered as one color
+    strengths: Floats  # how much of its error a step of dithering passes on
+    # How much a single pixel's error counts, beside that of the mix. Noise shows in lightness, and hardly in chroma.
+    noise_weights: Floats
+
+
+# The schedules for a `mixing` of 0 and of 1. Any other lies between them.
+LEAST_MIXING = Schedule(
+    n_rounds=3,
+    n_steps=6,
+    max_cells=12_000,
+    strengths=np.array([0.7, 0.8, 0.8]),
+    noise_weights=np.array([0.13, 0.02, 0.02]),
+)
+MOST_MIXING = Schedule(
+    n_rounds=7,
+    n_steps=16,
+    max_cells=2500,
+    strengths=np.array([0.72, 1.0, 1.0]),
+    noise_weights=np.array([0.3, 0.02, 0.02]),
+)
 
 
 def fit_to_mixes(colors: ColorPoints, entries: Packed, fixed: Packed) -> tuple[Packed, float]:
-    """The entries, moved; and from 0 to 1, how much they depend on dithering for their colors."""
-    settings, every = colors.settings, np.concatenate([fixed, entries])
-    by_k, opaque = math.log(NO_K / len(every), NO_K / FULL_K), every >= OPAQUE
-    if not settings.perceptual or settings.dither_strength == 0 or opaque.sum() < 2:
+    """Return the entries as they are moved beside the `fixed` ones, and the palette's `mixing`."""
+    palette = np.concatenate([fixed, entries])
+    if not _may_mix(colors, palette):
         return entries, 0.0
-    if colors.histogram.counts.sum() < PIXELS_PER_ENTRY * len(every):
+    errors = colors.errors(colors.usable(palette))
+    mean_error = normalized_error(float(np.average(errors, weights=colors.histogram.weights)), colors.space)
+    is_dithered = colors.is_opaque & ~among(colors.colors, colors.flat_colors)
+    if mean_error < LEAST_ERROR or not is_dithered.any():
         return entries, 0.0
-    if colors.histogram.animated and len(every) > FULL_K:  # they would flicker more than they gain
-        return entries, 0.0
-    errors = colors.errors(colors.usable(every))
-    error = normalized_error(float(np.average(errors, weights=colors.histogram.weights)), settings.space)
-    dithered = colors.opaque & ~among(colors.colors, colors.solids)
-    if error < LEAST_ERROR or not dithered.any():
-        return entries, 0.0
-    share, mixed = min(max(by_k, 0), 1) * min(error / FULL_ERROR, 1), every[opaque]
+    mixing = _mixing(len(palette), mean_error)
+
     # The entries of flat areas stay as they are, and so do accents, whose few pixels would have no say.
-    centers = colors.to_points(mixed)
-    free = (np.flatnonzero(opaque) >= len(fixed)) & (nearest_gaps(centers) < accent_error(colors, errors))
-    if len(colors.solids):
-        free[nearest(colors.to_points(colors.solids), centers)[0]] = False
-    if free.any():
-        every[opaque] = _moved(colors, dithered, mixed, free, share)
-    return every[len(fixed) :], share
+    opaque = np.flatnonzero(palette >= OPAQUE)
+    centers = colors.to_points(palette[opaque])
+    is_accent = nearest_gaps(centers) >= accent_threshold(colors, errors)
+    is_free = (opaque >= len(fixed)) & ~is_accent
+    if len(colors.flat_colors):
+        flat_entries, _ = nearest(colors.to_points(colors.flat_colors), centers)
+        is_free[flat_entries] = False
+    if is_free.any():
+        palette[opaque] = _moved(colors, is_dithered, palette[opaque], is_free, _schedule_for(mixing))
+    return palette[len(fixed) :], mixing
 
 
-def _moved(colors: ColorPoints, dithered: Mask, mixed: Packed, free: Mask, share: float) -> Packed:
-    """The opaque entries, after the `free` ones have moved for the sake of the `dithered` bins."""
-
-    def by_share(ends: Any) -> Any:
-        return np.add(ends[0], share * np.subtract(ends[1], ends[0]))
-
-    n_rounds, n_steps, n_cells = (round(by_share(ends)) for ends in (ROUNDS, STEPS, CELLS))
-    points, weights = _cells(colors, dithered, n_cells)
-    strengths = np.minimum(by_share(STRENGTHS), colors.settings.dither_strength or 1).astype(np.float32)
-    for _ in range(n_rounds):
-        centers = colors.space.points(mixed)
-        overlaps, sums = np.zeros((len(mixed), len(mixed)), np.float32), np.zeros((len(mixed), 4), np.float32)
-        mixing.tally_mixes(points, weights, centers, strengths, n_steps, overlaps, sums)
-        served, moves = sums[:, 3], np.zeros((3, len(mixed)), np.float32)
-        for axis, noise in enumerate(by_share(NOISE)):
-            place = np.ascontiguousarray(centers[:, axis])
-            pulls = (1 + noise) * sums[:, axis] - np.einsum("ij,j->i", overlaps, place) - noise * served * place
-            diagonal = np.where(free & (served > 0), overlaps.diagonal() + noise * served, np.inf)
-            mixing.relax(overlaps, diagonal.astype(np.float32), pulls.astype(np.float32), SWEEPS, moves[axis])
-        mixed = np.where(free, colors.to_colors(centers[:, :3] + OVERSHOOT * moves.T.astype(np.float64)), mixed)
-    return mixed
+def _may_mix(colors: ColorPoints, palette: Packed) -> bool:
+    """Return whether the picture will be dithered, and could gain by a palette that is fitted for that."""
+    settings = colors.settings
+    histogram = colors.histogram
+    if not settings.perceptual or settings.dither_strength == 0:
+        return False
+    if np.count_nonzero(palette >= OPAQUE) < 2 or histogram.counts.sum() < PIXELS_PER_ENTRY * len(palette):
+        return False
+    flickers = histogram.animated and len(palette) > FULL_MIXING_K  # by more than it gains
+    return not flickers
 
 
-def _cells(colors: ColorPoints, chosen: Mask, limit: int) -> tuple[Float32s, Float32s]:
-    """The chosen bins, gathered into (n, 4) points as finely as the limit allows; and their shares of the weight."""
-    levels, counts = colors.colors[chosen], colors.histogram.weights[chosen]
-    points, lost_bits = colors.space.points(levels), colors.histogram.level // 3
-    while len(counts) > limit:
+def _mixing(k: int, mean_error: float) -> float:
+    """Return how much a palette of k entries, with this mean squared error, should depend on dithering."""
+    by_k = math.log(NO_MIXING_K / k, NO_MIXING_K / FULL_MIXING_K)
+    by_error = mean_error / FULL_MIXING_ERROR
+    return min(max(by_k, 0), 1) * min(by_error, 1)
+
+
+def _schedule_for(mixing: float) -> Schedule:
+    def between(least: Any, most: Any) -> Any:
+        return least + mixing * (most - least)
+
+    return Schedule(
+        n_rounds=round(between(LEAST_MIXING.n_rounds, MOST_MIXING.n_rounds)),
+        n_steps=round(between(LEAST_MIXING.n_steps, MOST_MIXING.n_steps)),
+        max_cells=round(between(LEAST_MIXING.max_cells, MOST_MIXING.max_cells)),
+        strengths=between(LEAST_MIXING.strengths, MOST_MIXING.strengths),
+        noise_weights=between(LEAST_MIXING.noise_weights, MOST_MIXING.noise_weights),
+    )
+
+
+def _moved(colors: ColorPoints, is_dithered: Mask, entries: Packed, is_free: Mask, schedule: Schedule) -> Packed:
+    """Return the opaque entries, after the free ones have moved for the sake of the dithered bins."""
+    points, weights = _gather_cells(colors, is_dithered, schedule.max_cells)
+    strengths = np.minimum(schedule.strengths, colors.settings.dither_strength or 1).astype(np.float32)
+    k = len(entries)
+    for _ in range(schedule.n_rounds):
+        centers = colors.space.points(entries)
+        overlaps = np.zeros((k, k), np.float32)
+        sums = np.zeros((k, N_AXES + 1), np.float32)
+        kernel.tally_mixes(points, weights, centers, strengths, schedule.n_steps, overlaps, sums)
+        moves = _solve_moves(centers, is_free, overlaps, sums, schedule.noise_weights)
+        moved = colors.to_colors(centers[:, :N_AXES] + OVERSHOOT * moves)
+        entries = np.where(is_free, moved, entries)
+    return entries
+
+
+def _solve_moves(centers: Float32s, is_free: Mask, overlaps: Float32s, sums: Float32s, noise_weights: Floats) -> Floats:
+    """Return the (k, 3) moves that minimize the error of the mixes plus the weighted error of their single pixels.
+
+    `overlaps` and `sums` are from `kernel.tally_mixes`. For each axis, the normal equations are
+
+        (overlaps + noise_weight * diag(weights)) @ positions = (1 + noise_weight) * sums
+    """
+    weights = sums[:, WEIGHT_COLUMN]
+    may_move = is_free & (weights > 0)
+    moves = np.zeros((N_AXES, len(centers)), np.float32)
+    for axis, noise_weight in enumerate(noise_weights):
+        positions = np.ascontiguousarray(centers[:, axis])
+        noise_diagonal = noise_weight * weights
+        right_side = (1 + noise_weight) * sums[:, axis]
+        residuals = right_side - np.einsum("ij,j->i", overlaps, positions) - noise_diagonal * positions
+        diagonal = np.where(may_move, overlaps.diagonal() + noise_diagonal, np.inf)  # infinity holds an entry still
+        kernel.relax(overlaps, diagonal.astype(np.float32), residuals.astype(np.float32), SWEEPS, moves[axis])
+    return moves.T.astype(np.float64)
+
+
+def _gather_cells(colors: ColorPoints, is_chosen: Mask, max_cells: int) -> tuple[Float32s, Float32s]:
+    """Gather the chosen bins into cells, as finely as `max_cells` allows.
+
+    Returns the cells' (n, 4) mean points, and their shares of the weight.
+    """
+    keys = colors.colors[is_chosen]
+    weights = colors.histogram.weights[is_chosen]
+    points = colors.space.points(keys)
+    lost_bits = colors.histogram.level // N_AXES  # in each channel
+    while len(weights) > max_cells:
         lost_bits += 1
-        coarse: Packed = levels & np.uint32(0x010101 * (256 - (1 << lost_bits)))
-        levels, cells = np.unique(coarse, return_inverse=True)
-        sums = np.column_stack([np.bincount(cells, counts * axis) for axis in points.T])
-        counts = np.asarray(np.bincount(cells, counts), np.float64)
-        points = (sums / counts[:, None]).astype(np.float32)
-    return points, (counts / counts.sum()).astype(np.float32)
+        channel_mask = 256 - (1 << lost_bits)
+        coarse_keys: Packed = keys & np.uint32(0x010101 * channel_mask)  # in red, green and blue
+        keys, cells = np.unique(coarse_keys, return_inverse=True)
+        sums = np.column_stack([np.bincount(cells, weights * axis) for axis in points.T])
+        weights = np.asarray(np.bincount(cells, weights), np.float64)
+        points = (sums / weights[:, None]).astype(np.float32)
+    return points, (weights / weights.sum()).astype(np.float32)

@@ -2,90 +2,112 @@
 
 import numpy as np
 
-from quantize.arrays import Floats
-from quantize.cluster.assign import assigners
+from quantize.arrays import Floats, Mask
 from quantize.cluster.assign.labeling import nearest
-from quantize.cluster.lloyd import LloydParams, lloyd
 from quantize.cluster.points import Points
-from quantize.image.frames import OPAQUE, VISIBLE, Packed, among, pack, unpack
-from quantize.image.palette.histogram import MAX_SOLIDS, Histogram
+from quantize.image.frames import OPAQUE, VISIBLE, Packed, among, distinct, pack, unpack
+from quantize.image.palette.flat_colors import MAX_FLAT_AREAS
+from quantize.image.palette.histogram import Histogram
 from quantize.image.palette.settings import PaletteSettings
 
 # The eye minds one large error more than squares do. So a color's weight is multiplied by its region's share of the
-# picture to this power, where a region is 16 levels on a side. 0 would be plain k-means.
+# picture to this power. 0 would be plain k-means.
 RARITY_EXPONENT = -0.3
-SETTLING = LloydParams(tol=1e-3, max_iter=4)  # enough for centers to make way for one that was moved
+REGION_BITS = 4  # the high bits of each channel that name a region, which is so a cube of 16 levels on a side
 
 
 class ColorPoints:
+    """The bins of a histogram as points in the working space, and the errors that a palette would give them."""
+
     def __init__(self, histogram: Histogram, settings: PaletteSettings) -> None:
-        self.settings, self.histogram, self.space = settings, histogram, settings.space
-        self.colors = histogram.colors()
-        self.opaque = self.colors >= OPAQUE
-        supplied = [palette[:, 3] for palette in (settings.map, settings.lock, settings.init) if palette is not None]
+        self.histogram = histogram
+        self.settings = settings
+        self.space = settings.space
+        self.colors = histogram.colors()  # (bins,)
+        self.is_opaque: Mask = self.colors >= OPAQUE
         # Without translucent pixels or entries, points need no axis for alpha.
-        self.has_alpha = not (self.opaque.all() and all(np.isin(alphas, (0, 255)).all() for alphas in supplied))
-        self.rows = self.to_points(self.colors)
-        self.solids, self.solid_areas = histogram.solids()
-        if settings.for_table and not histogram.level:  # a color need not be flat for one to point to it
-            commonest = np.argsort(-histogram.counts, kind="stable")[:MAX_SOLIDS]
-            self.solids, self.solid_areas = self.colors[commonest], histogram.counts[commonest]
+        self.has_alpha = not self.is_opaque.all() or _supplies_translucency(settings)
+        self.rows = self.to_points(self.colors)  # (bins, axes)
+
+        # The colors that an entry should match exactly if it can, largest first, and their numbers of pixels.
+        if settings.for_table and histogram.is_exact:  # a color need not be flat for one to point to it
+            commonest = np.argsort(-histogram.counts, kind="stable")[:MAX_FLAT_AREAS]
+            self.flat_colors = self.colors[commonest]
+            self.flat_sizes = histogram.counts[commonest]
+        else:
+            self.flat_colors, self.flat_sizes = histogram.flat_colors.areas()
 
     def to_points(self, colors: Packed) -> Floats:
-        """(n,) colors as (n, 3) points, or (n, 4) if `has_alpha`."""
-        return self.space.points(colors)[:, : 3 + self.has_alpha].astype(np.float64)
+        """Return (n,) colors as (n, 3) points, or as (n, 4) if `has_alpha`."""
+        n_axes = 4 if self.has_alpha else 3
+        return self.space.points(colors)[:, :n_axes].astype(np.float64)
 
     def to_colors(self, points: Floats) -> Packed:
+        """Return the (n,) colors at (n, 3) or (n, 4) points."""
         return pack(self.space.colors(points))
 
     def usable(self, entries: Packed) -> Packed:
-        """The entries that have a place among the points: all, or the opaque ones if there is no axis for alpha."""
+        """Return the entries that have a place among the points: only the opaque ones, unless `has_alpha`."""
         return entries if self.has_alpha else entries[entries >= OPAQUE]
 
     def errors(self, entries: Packed) -> Floats:
-        """Each bin's squared distance to its nearest entry. An opaque color may only take an opaque entry."""
-        errors, opaque_entries = np.empty(len(self.rows)), entries[entries >= OPAQUE]
-        for which, allowed in (
-            (self.opaque, opaque_entries if len(opaque_entries) else entries),
-            (~self.opaque, entries),
-        ):
-            if which.any():
-                errors[which] = nearest(self.rows if which.all() else self.rows[which], self.to_points(allowed))[1]
+        """Return each bin's squared distance to its nearest entry.
+
+        An opaque color may only take an opaque entry, if there is one.
+        """
+        opaque_entries = entries[entries >= OPAQUE]
+        if not len(opaque_entries):
+            opaque_entries = entries
+        errors = np.empty(len(self.rows))
+        for bins, allowed in (self.is_opaque, opaque_entries), (~self.is_opaque, entries):
+            if bins.any():
+                rows = self.rows if bins.all() else self.rows[bins]  # which would be a copy
+                _, errors[bins] = nearest(rows, self.to_points(allowed))
         return errors
 
     def mean_error(self, entries: Packed) -> float:
+        """Return the weighted mean squared distance from the colors to their nearest entries."""
         return float(np.average(self.errors(entries), weights=self.histogram.weights))
 
     def weighted(self) -> Points:
-        """The points that a fit minimizes over. For the eye, rare colors and flat areas weigh more."""
+        """Return the points whose error a fit minimizes. For the eye, rare colors and flat areas weigh more."""
         weights = self.histogram.weights
         if not self.settings.perceptual:
             return Points(self.rows, weights)
-        red, green, blue, _ = (unpack(self.colors) >> 4).T.astype(np.intp)
-        regions = red << 8 | green << 4 | blue
-        boost = (np.bincount(regions, weights)[regions] / weights.sum()) ** RARITY_EXPONENT
-        scale = weights.sum() / np.einsum("i,i", weights, boost)
-        solids = Points(self.to_points(self.solids), self.solid_areas)
-        return Points.join([Points(self.rows, weights * boost * scale), solids])
+        regions = _regions(self.colors)
+        region_shares = np.bincount(regions, weights)[regions] / weights.sum()
+        boosts = region_shares**RARITY_EXPONENT
+        to_same_total = weights.sum() / np.einsum("i,i", weights, boosts)
+        bins = Points(self.rows, weights * boosts * to_same_total)
+        flat_areas = Points(self.to_points(self.flat_colors), self.flat_sizes)
+        return Points.join([bins, flat_areas])
 
 
-def settle(points: Points, locked: Floats, free: Floats) -> Floats:
-    """The `free` centers after a few passes of Lloyd beside the `locked` ones."""
-    centers, params = np.concatenate([locked, free]), SETTLING._replace(locked=len(locked))
-    return lloyd(assigners.choose(points, len(centers), params.max_iter), centers, params).centers[len(locked) :]
+def _supplies_translucency(settings: PaletteSettings) -> bool:
+    """Return whether the user gave any color that is neither opaque nor fully transparent."""
+    supplied = [colors for colors in (settings.map, settings.lock, settings.init) if colors is not None]
+    return not all(np.isin(colors[:, 3], (0, 255)).all() for colors in supplied)
+
+
+def _regions(colors: Packed) -> np.ndarray:
+    """Return the number of the region that each of (n,) colors lies in."""
+    high_bits = unpack(colors) >> (8 - REGION_BITS)
+    red, green, blue, _ = high_bits.T.astype(np.intp)
+    return np.asarray(red << 2 * REGION_BITS | green << REGION_BITS | blue)
 
 
 def new_colors(colors: Packed, taken: Packed) -> Packed:
-    """The distinct visible colors that are not taken, in ascending order."""
-    colors = np.sort(colors)
-    keep = (colors >= VISIBLE) & np.append(True, colors[1:] != colors[:-1])[: len(colors)]
-    return np.asarray(colors[keep & ~among(colors, taken)])
+    """Return the distinct visible colors that are not taken, in ascending order."""
+    colors = distinct(colors)
+    is_new = (colors >= VISIBLE) & ~among(colors, taken)
+    return np.asarray(colors[is_new])
 
 
 def on_grid(colors: Packed, bits: str | None) -> Packed:
-    """The nearest colors that so many bits for each channel can show."""
+    """Return the nearest colors that so many bits for each channel can show. `bits` is like "565" or "5551"."""
     if bits is None:
         return colors
-    steps = np.array([(1 << int(digit)) - 1 for digit in bits.ljust(4, "8")])
-    levels = np.rint(unpack(colors) * steps / 255)
-    return pack(np.rint(levels * 255 / steps).astype(np.uint8))
+    highest_codes = np.array([(1 << int(digit)) - 1 for digit in bits.ljust(4, "8")])
+    codes = np.rint(unpack(colors) * highest_codes / 255)
+    levels = np.rint(codes * 255 / highest_codes)
+    return pack(levels.astype(np.uint8))

@@ -1,125 +1,217 @@
-"""How frames differ from one another, in blocks of 4 x 4 pixels."""
+"""How frames differ from one another, in blocks of 4 x 4 pixels.
+
+A `texture` here is a quantize.image.texture.Texture, of which the kernels read `weights` and `flat_colors`.
+"""
 
 from typing import Any
 
 import cython
 from cython.cimports.libc.string import memcpy, memset
 from cython.cimports.quantize.kernels.arrays import F32x2, InF32, InF32x2, InU8x2, InU32x2, Pixel, Size, U8x2, U32x2
+from cython.cimports.quantize.kernels.image.pixel_blocks import (
+    ALPHA,
+    BLOCK,
+    BLOCK_LEVELS,
+    BLOCK_PIXELS,
+    BLOCK_SHIFT,
+    BLUE,
+    CHUNK,
+    GREEN,
+    RED,
+    is_opaque,
+    level_difference,
+    made_opaque,
+)
 
-MAX_FRAMES = cython.declare(Size, 16)
-FORGOTTEN = cython.declare(cython.float, 0.1)  # a block that is less likely than this to be kept is not followed
+MAX_FRAMES = cython.declare(Size, 16)  # that a `Clip` has room for
+# At this weighted mean squared difference, in 8-bit levels, a block is as likely to be kept as to be painted again.
+EVEN_ODDS_DIFFERENCE = cython.declare(cython.float, 8)
+LEAST_CHANCE = cython.declare(cython.float, 0.1)  # a block that is less likely than this to be kept is not followed
+
+# A frame and those that come after it.
+Clip = cython.struct(
+    frames=cython.p_const_uint[16],
+    spans=cython.p_const_float,  # how long each one is shown
+    n_frames=Size,
+    height=Size,
+    width=Size,
+)
+
+# A block's channels can be read as pixels or, for loops that treat them all alike, as a row of levels.
+Block = cython.union(pixels=cython.uint[BLOCK_PIXELS], levels=cython.uchar[BLOCK_LEVELS])
+
+# A block of a clip's first frame, and what the later frames have shown of its future.
+Track = cython.struct(
+    top=Size,
+    left=Size,
+    block=Block,
+    lifetime=cython.float,  # the sum of the frames' spans, each times the chance that the block is still kept
+    drifts=cython.float[BLOCK_LEVELS],  # how far each level has moved, summed over the frames with the same weights
+    has_drifted=cython.bint,
+)
+
+
+def look_ahead(frames: list[Any], spans: InF32, wanted: InU8x2, texture: Any, lifetimes: F32x2, means: U32x2) -> None:
+    """Find how long each `wanted` block of the first frame will stay about as it is, and its mean color over that time.
+
+    The (height, width) `frames` are each shown for one of the `spans`. A block is compared with each later frame in
+    turn. The more it has differed, the lower is the chance that it is still on the screen, and the less that frame's
+    span counts. `lifetimes` gets the total for each block. `means` must hold the first frame, and gets the mean
+    colors, except in flat blocks and in pixels that are not opaque.
+    """
+    weights: InF32x2 = texture.weights
+    flat_colors: InU32x2 = texture.flat_colors
+    clip: Clip = _clip_of(frames, spans)
+    mean_pixels: cython.p_uint = cython.address(means[0, 0])
+    track = cython.declare(Track)
+    row: Size
+    column: Size
+    with cython.nogil:
+        for row in range(wanted.shape[0]):
+            for column in range(wanted.shape[1]):
+                if not wanted[row, column]:
+                    lifetimes[row, column] = spans[0]
+                    continue
+                track.top = BLOCK * row
+                track.left = BLOCK * column
+                _follow(cython.address(clip), cython.address(track), weights[row, column])
+                lifetimes[row, column] = track.lifetime
+                if track.has_drifted and not flat_colors[row, column]:
+                    _write_mean(cython.address(clip), cython.address(track), mean_pixels)
+
+
+@cython.cfunc
+def _clip_of(frames: list[Any], spans: InF32) -> Clip:
+    """Return a clip that points into these arrays."""
+    frame: InU32x2 = frames[0]
+    clip = cython.declare(Clip)
+    clip.spans = cython.address(spans[0])
+    clip.n_frames = min(len(frames), MAX_FRAMES)
+    clip.height = frame.shape[0]
+    clip.width = frame.shape[1]
+    number: Size
+    for number in range(clip.n_frames):
+        frame = frames[number]
+        clip.frames[number] = cython.address(frame[0, 0])
+    return clip
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _load(pixels: cython.p_const_uint, width: Size, rows: Size, columns: Size, block: cython.p_uint) -> cython.void:
-    """Copy the block that begins at `pixels`. Where the frame ends within it, the last row or column repeats."""
-    y: Size
-    x: Size
-    for y in range(4):
-        row: cython.p_const_uint = pixels + min(y, rows - 1) * width
-        if columns >= 4:
-            memcpy(block + 4 * y, row, 16)
-        else:
-            for x in range(4):
-                block[4 * y + x] = row[min(x, columns - 1)]
-
-
-def look_ahead(
-    frames: list[Any],
-    spans: InF32,
-    wanted: InU8x2,
-    weights: InF32x2,
-    flats: InU32x2,
-    tolerance: cython.float,
-    lifetimes: F32x2,
-    out: U32x2,
-) -> None:
-    """Write how long each `wanted` block of the first frame will stay about as it is, and its mean over that time.
-
-    Each frame is shown for one of the `spans`. A block is as likely to be kept as not where its weighted mean squared
-    difference is `tolerance`, in 8-bit levels. `out` holds the first frame; its alpha and its flat blocks stay.
-    """
-    starts = cython.declare(cython.p_const_uint[16])
-    own = cython.declare(cython.uint[16])
-    other = cython.declare(cython.uint[16])
-    drifts = cython.declare(cython.float[64])
-    levels: cython.p_uchar = cython.cast(cython.p_uchar, own)
-    other_levels: cython.p_uchar = cython.cast(cython.p_uchar, other)
-    height: Size = out.shape[0]
-    width: Size = out.shape[1]
-    count: Size = min(len(frames), MAX_FRAMES)
-    half: cython.float = 0.5
-    frame: InU32x2
+def _follow(clip: cython.pointer[Clip], track: cython.pointer[Track], weight: cython.float) -> cython.void:
+    """Fill in a track that has only its place, by following its block until that is unlikely to be kept."""
+    later = cython.declare(Block)
     number: Size
-    y: Size
-    x: Size
     at: Size
-    for number in range(count):
-        frame = frames[number]
-        starts[number] = cython.address(frame[0, 0])
-    with cython.nogil:
-        for y in range(wanted.shape[0]):
-            for x in range(wanted.shape[1]):
-                lifetimes[y, x] = spans[0]
-                if not wanted[y, x]:
-                    continue
-                corner: Size = 4 * (y * width + x)
-                _load(starts[0] + corner, width, height - 4 * y, width - 4 * x, own)
-                memset(drifts, 0, 256)
-                chance: cython.float = 1
-                drifted: cython.bint = False
-                for number in range(1, count):
-                    _load(starts[number] + corner, width, height - 4 * y, width - 4 * x, other)
-                    total: cython.int = 0
-                    for at in range(64):
-                        step: cython.short = other_levels[at] - levels[at]
-                        total += step * step
-                    excess: cython.float = total * weights[y, x] / (16 * tolerance)
-                    chance = min(chance, 1 / (1 + excess * excess))
-                    if chance < FORGOTTEN:
-                        break
-                    share: cython.float = chance * spans[number]
-                    lifetimes[y, x] += share
-                    drifted |= total > 0
-                    for at in range(64 if total else 0):
-                        drifts[at] += share * (other_levels[at] - levels[at])
-                if drifted and not flats[y, x]:
-                    share = 1 / lifetimes[y, x]
-                    for at in range(64):
-                        other_levels[at] = cython.cast(cython.int, levels[at] + drifts[at] * share + half)
-                    for at in range(16):
-                        if own[at] >> 24 == 255 and 4 * y + (at >> 2) < height and 4 * x + (at & 3) < width:
-                            out[4 * y + (at >> 2), 4 * x + (at & 3)] = other[at] | cython.cast(Pixel, 255) << 24
+    _load(clip, 0, track, cython.address(track.block))
+    memset(track.drifts, 0, cython.sizeof(track.drifts))
+    track.lifetime = clip.spans[0]
+    track.has_drifted = False
+
+    chance: cython.float = 1
+    for number in range(1, clip.n_frames):
+        _load(clip, number, track, cython.address(later))
+        squared_difference: cython.int = 0
+        for at in range(BLOCK_LEVELS):
+            difference: cython.short = later.levels[at] - track.block.levels[at]
+            squared_difference += difference * difference
+        excess: cython.float = squared_difference * weight / (BLOCK_PIXELS * EVEN_ODDS_DIFFERENCE)
+        chance = min(chance, 1 / (1 + excess * excess))
+        if chance < LEAST_CHANCE:
+            break
+
+        expected_span: cython.float = chance * clip.spans[number]
+        track.lifetime += expected_span
+        if squared_difference:
+            track.has_drifted = True
+            for at in range(BLOCK_LEVELS):
+                track.drifts[at] += expected_span * (later.levels[at] - track.block.levels[at])
 
 
-def mark_errors(
-    pixels: InU32x2, shown: InU32x2, weights: InF32x2, flats: InU32x2, tolerance: cython.float, marked: U8x2
-) -> None:
-    """Unmark the pixels whose weighted squared difference from those `shown` is within `tolerance`, in 8-bit levels.
-
-    Red, green and blue weigh 3, 6 and 1 tenths. Any difference counts in a flat block, and in alpha.
-    """
-    allowed = cython.declare(cython.float[256])
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _load(
+    clip: cython.pointer[Clip], number: Size, track: cython.pointer[Track], out: cython.pointer[Block]
+) -> cython.void:
+    """Copy the block at a track's place in one frame. Past the frame's edge, its last row or column repeats."""
     y: Size
     x: Size
-    start: Size
+    corner: cython.p_const_uint = clip.frames[number] + track.top * clip.width + track.left
+    rows_left: Size = clip.height - track.top
+    columns_left: Size = clip.width - track.left
+    for y in range(BLOCK):
+        row: cython.p_const_uint = corner + min(y, rows_left - 1) * clip.width
+        if columns_left >= BLOCK:
+            memcpy(out.pixels + BLOCK * y, row, BLOCK * cython.sizeof(Pixel))
+        else:
+            for x in range(BLOCK):
+                out.pixels[BLOCK * y + x] = row[min(x, columns_left - 1)]
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _write_mean(clip: cython.pointer[Clip], track: cython.pointer[Track], out: cython.p_uint) -> cython.void:
+    """Write the mean color of each opaque pixel of a track's block to its place in the frame `out`."""
+    mean = cython.declare(Block)
+    at: Size
+    half: cython.float = 0.5  # for rounding; the bare literal would be a double
+    per_lifetime: cython.float = 1 / track.lifetime
+    for at in range(BLOCK_LEVELS):
+        mean.levels[at] = cython.cast(cython.int, track.block.levels[at] + track.drifts[at] * per_lifetime + half)
+    for at in range(BLOCK_PIXELS):
+        y: Size = track.top + at // BLOCK
+        x: Size = track.left + at % BLOCK
+        if is_opaque(track.block.pixels[at]) and y < clip.height and x < clip.width:
+            out[y * clip.width + x] = made_opaque(mean.pixels[at])
+
+
+def unmark_faint_changes(pixels: InU32x2, shown: InU32x2, texture: Any, tolerance: cython.float, marked: U8x2) -> None:
+    """Unmark the (height, width) pixels that differ too little from those `shown` to be worth painting.
+
+    Their squared difference in 8-bit levels, times their block's weight, is within `tolerance`. Any difference counts
+    in a flat block, and in alpha. A chunk's pixels first get their blocks' limits, so that the comparison vectorizes.
+    """
+    weights: InF32x2 = texture.weights
+    flat_colors: InU32x2 = texture.flat_colors
+    limits = cython.declare(cython.float[CHUNK])  # in tenths
+    width: Size = pixels.shape[1]
+    y: Size
+    x: Size
+    chunk: Size
+    block: Size
     with cython.nogil:
         for y in range(pixels.shape[0]):
-            for start in range(0, pixels.shape[1], 256):
-                size: Size = min(pixels.shape[1] - start, 256)
-                for x in range((size + 3) >> 2):
-                    block: Size = (start >> 2) + x
-                    limit: cython.float = 0 if flats[y >> 2, block] else 10 * tolerance / weights[y >> 2, block]
-                    allowed[4 * x] = allowed[4 * x + 1] = allowed[4 * x + 2] = allowed[4 * x + 3] = limit
-                one: cython.p_const_uint = cython.address(pixels[y, start])
-                other: cython.p_const_uint = cython.address(shown[y, start])
+            row: Size = y >> BLOCK_SHIFT
+            for chunk in range((width + CHUNK - 1) // CHUNK):
+                start: Size = chunk * CHUNK
+                size: Size = min(width - start, CHUNK)
+                for block in range((size + BLOCK - 1) >> BLOCK_SHIFT):
+                    column: Size = (start >> BLOCK_SHIFT) + block
+                    limit: cython.float = 0 if flat_colors[row, column] else 10 * tolerance / weights[row, column]
+                    for x in range(BLOCK):
+                        limits[BLOCK * block + x] = limit
+
+                new: cython.p_const_uint = cython.address(pixels[y, start])
+                old: cython.p_const_uint = cython.address(shown[y, start])
                 marks: cython.p_uchar = cython.address(marked[y, start])
                 for x in range(size):
-                    red: cython.int = (one[x] & 255) - (other[x] & 255)
-                    green: cython.int = (one[x] >> 8 & 255) - (other[x] >> 8 & 255)
-                    blue: cython.int = (one[x] >> 16 & 255) - (other[x] >> 16 & 255)
-                    error: cython.float = 3 * red * red + 6 * green * green + blue * blue
-                    marks[x] &= (error > allowed[x]) | ((one[x] ^ other[x]) >> 24 != 0)
+                    alpha_differs: cython.bint = (new[x] ^ old[x]) >> ALPHA != 0
+                    marks[x] &= (_error_in_tenths(new[x], old[x]) > limits[x]) | alpha_differs
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _error_in_tenths(one: Pixel, other: Pixel) -> cython.float:
+    """Return ten times the squared difference of two colors, in which red, green and blue weigh 3, 6 and 1 tenths."""
+    red: cython.int = level_difference(one, other, RED)
+    green: cython.int = level_difference(one, other, GREEN)
+    blue: cython.int = level_difference(one, other, BLUE)
+    return 3 * red * red + 6 * green * green + blue * blue

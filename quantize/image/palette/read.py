@@ -1,0 +1,120 @@
+"""Reading a palette from whatever a user gives: a file, a picture, a list of colors, or rows of numbers.
+
+Entries keep their order, duplicates and all.
+"""
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from quantize import formats
+from quantize.arrays import Uint8s
+from quantize.errors import QuantizeError, reading
+from quantize.image.constants import DEFAULT_MAX_PIXELS, MAX_COLORS
+from quantize.image.frames import pack, unpack, without_hidden_color
+from quantize.image.palette import act
+from quantize.image.palette.parse import Entry, parse_file, parse_list
+from quantize.image.read import SourceImage
+from quantize.inputs import Input, read_file
+from quantize.text import decoded
+
+LONGEST_NAME = 200  # the most characters of a list of colors that are tried as a file's name
+
+_HASH_LIST = r"\s*#[^./\\]*"  # it begins with #, and has neither an extension nor a folder
+_BARE_LIST = r"[0-9a-fA-F]{6}(\s*[,=]\s*[0-9a-fA-F]{6})+"
+_BINARY_CHARACTER = r"[\0-\x08\x0e-\x1f\ufffd]"  # a control character, or what bytes that are no text decode to
+
+
+def as_palette(colors: Any) -> Uint8s:
+    """Return (entries, 4) RGBA for anything that `load_palette` takes. Of a device's pairs, these are the inks."""
+    return np.ascontiguousarray(load_palette(colors)[:, :4])
+
+
+def load_palette(colors: Any) -> Uint8s:
+    """Return (entries, 4) RGBA for a palette file's path, `"#rrggbb,..."`, a picture of few colors, or rows of RGB(A).
+
+    If any entry is a pair of an ink and the device color that stands for it, the result is (entries, 8).
+    """
+    if isinstance(colors, Image.Image) or getattr(colors, "ndim", 0) == 3:
+        return _from_picture(colors)
+    if isinstance(colors, str) and _is_color_list(colors):
+        return _from_entries(parse_list(colors))
+    if isinstance(colors, str | os.PathLike):
+        with reading(os.fsdecode(colors)):
+            return _from_file(read_file(colors))
+    if _is_list_of_strings(colors):
+        return _from_entries(parse_list(",".join(colors)))
+    return _from_rows(colors)
+
+
+def _is_color_list(text: str) -> bool:
+    """Return whether an argument lists colors, and does not name a file."""
+    if not re.fullmatch(_HASH_LIST, text) and not re.fullmatch(_BARE_LIST, text):
+        return False
+    return not Path(text[:LONGEST_NAME]).exists()
+
+
+def _is_list_of_strings(colors: Any) -> bool:
+    try:
+        return len(colors) > 0 and all(isinstance(color, str) for color in colors)
+    except TypeError, ValueError:
+        return False
+
+
+def _from_rows(colors: Any) -> Uint8s:
+    wrong_rows = QuantizeError("a palette is 1 to 256 rows of RGB or RGBA, in whole numbers from 0 to 255")
+    if not hasattr(colors, "__len__"):
+        raise wrong_rows
+    try:
+        rows = np.array([(*color, 255) if len(color) == 3 else color for color in colors], np.float64)
+    except TypeError, ValueError:
+        raise wrong_rows from None
+    if rows.shape[1:] != (4,) or len(rows) > MAX_COLORS or not np.isin(rows, np.arange(256)).all():
+        raise wrong_rows
+    return rows.astype(np.uint8)
+
+
+def _from_file(data: bytes) -> Uint8s:
+    """Return the palette of a palette file or of a picture. They are told apart by their content."""
+    format = formats.input_format(data[: formats.HEAD_BYTES])
+    if format is not None and format.kind == "image":
+        return _from_picture(data)
+    text = decoded(data)
+    if len(data) in act.FILE_SIZES and not _is_lines_of_text(text):  # an .act file has no signature
+        return act.decode(data)
+    return _from_entries(parse_file(text))
+
+
+def _is_lines_of_text(text: str) -> bool:
+    return "\n" in text and not re.search(_BINARY_CHARACTER, text)
+
+
+def _from_entries(entries: list[Entry]) -> Uint8s:
+    if not 1 <= len(entries) <= MAX_COLORS:
+        raise QuantizeError(f"has {len(entries):,} colors, and a palette holds from 1 to 256")
+    colors = np.array([entry.color for entry in entries], np.uint8)
+    if all(entry.device_color is None for entry in entries):
+        return colors
+    # An ink with no partner stands for itself.
+    device_colors = np.array([entry.device_color or entry.color for entry in entries], np.uint8)
+    if (colors[:, 3] != device_colors[:, 3]).any():
+        raise QuantizeError("an ink and its device color must have the same alpha")
+    return np.hstack([colors, device_colors])
+
+
+def _from_picture(source: Any) -> Uint8s:
+    """Return an indexed picture's own palette, or any other's colors in the order that they appear."""
+    image = SourceImage(Input.of(source), to_srgb=True, max_pixels=DEFAULT_MAX_PIXELS, still=True, lazy=True)
+    if image.palette is not None:
+        return image.palette
+    frame = next(image.frames())
+    pixels = without_hidden_color(pack(frame.pixels)).ravel()
+    starts_run = np.append(True, pixels[1:] != pixels[:-1])  # only these need sorting
+    colors, first_places = np.unique(pixels[starts_run], return_index=True)
+    if len(colors) > MAX_COLORS:
+        raise QuantizeError(f"has {len(colors):,} colors, and a palette holds 256; make one with --emit table")
+    return unpack(colors[np.argsort(first_places)])

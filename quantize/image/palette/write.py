@@ -1,0 +1,95 @@
+"""Writing palettes as files that people can edit. Entries keep their order, duplicates and all."""
+
+import json
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from quantize.arrays import Floats, Uint8s
+from quantize.image.palette import act
+from quantize.image.palette.hex_colors import to_hex, without_full_alpha
+from quantize.versions import PALETTE_VERSION
+
+Record = dict[str, Any]  # an entry's fields by name, in the order that they are written
+
+# An entry's share of the pixels is rounded to both of these.
+SHARE_DIGITS = 4  # significant ones
+SHARE_DECIMALS = 7
+
+CSV_COLUMNS = ["cluster", "hex", "r", "g", "b", "a", "count", "share"]
+
+
+def palette_file(format: str, *, colors: Uint8s, counts: Floats, errors: Floats, device: Uint8s | None) -> bytes:
+    """Return a file of (entries, 4) RGBA colors.
+
+    CSV and JSON also have each entry's pixel count, and JSON its summed squared error. Those two have the `device`
+    colors beside the inks, and the other formats have them in the inks' place.
+    """
+    if format == "json":
+        return _json(_records(colors, counts, device), errors)
+    if format == "csv":
+        return _csv(_records(colors, counts, device), has_device=device is not None)
+    return COLOR_LIST_WRITERS[format](colors if device is None else device)
+
+
+def _records(colors: Uint8s, counts: Floats, device: Uint8s | None) -> list[Record]:
+    whole_counts = counts.astype(np.int64)
+    visible_counts = np.where(colors[:, 3] > 0, whole_counts, 0)
+    shares = visible_counts / max(int(visible_counts.sum()), 1)
+    records = []
+    for index, color in enumerate(colors.tolist()):
+        record: Record = {"cluster": index, "hex": to_hex(color)}
+        record.update(zip("rgba", color, strict=True))
+        record["count"] = int(whole_counts[index])
+        record["share"] = round(float(f"{shares[index]:.{SHARE_DIGITS}g}"), SHARE_DECIMALS)
+        if device is not None:
+            record["device"] = to_hex(device[index].tolist())
+        records.append(record)
+    return records
+
+
+def _json(records: list[Record], errors: Floats) -> bytes:
+    clusters = [{**record, "error": error} for record, error in zip(records, errors.tolist(), strict=True)]
+    return _text([json.dumps({"version": PALETTE_VERSION, "clusters": clusters}, indent=1)])
+
+
+def _csv(records: list[Record], *, has_device: bool) -> bytes:
+    columns = [*CSV_COLUMNS, "device"] if has_device else CSV_COLUMNS
+    lines = [",".join(columns)]
+    for record in records:
+        cells = {**record, "share": np.format_float_positional(record["share"], trim="0")}  # never with an exponent
+        lines.append(",".join(str(cells[column]) for column in columns))
+    return _text(lines)
+
+
+def _gimp(colors: Uint8s) -> bytes:
+    lines = ["GIMP Palette", "Name: quantize", "#"]
+    for color in colors.tolist():
+        red, green, blue, _ = color
+        name = to_hex(color)  # the format has no alpha, so the entry's name carries that
+        lines.append(f"{red:3} {green:3} {blue:3}\t{name}")
+    return _text(lines)
+
+
+def _hex(colors: Uint8s) -> bytes:
+    return _text(to_hex(color).removeprefix("#") for color in colors.tolist())
+
+
+def _jasc(colors: Uint8s) -> bytes:
+    header = ["JASC-PAL", "0100", str(len(colors))]
+    entries = [" ".join(map(str, without_full_alpha(color))) for color in colors.tolist()]
+    return _text(header + entries, line_end="\r\n")
+
+
+def _text(lines: Iterable[str], line_end: str = "\n") -> bytes:
+    return "".join(line + line_end for line in lines).encode()
+
+
+# The formats that hold nothing but colors.
+COLOR_LIST_WRITERS: dict[str, Callable[[Uint8s], bytes]] = {
+    "act": act.encode,
+    "gpl": _gimp,
+    "hex": _hex,
+    "pal": _jasc,
+}
