@@ -160,7 +160,7 @@ def _gather_cells(colors: ColorPoints, is_chosen: Mask, max_cells: int) -> tuple
     keys = colors.colors[is_chosen]
     weights = colors.histogram.weights[is_chosen]
     points = colors.space.points(keys)
-    lost_bits = colors.histogram.level // N_AXES  # in each channel
+    lost_bits = colors.histogram.level // 3  # by each of red, green and blue
     while len(weights) > max_cells:
         lost_bits += 1
         channel_mask = 256 - (1 << lost_bits)

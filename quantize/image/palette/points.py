@@ -13,7 +13,7 @@ from quantize.image.palette.settings import PaletteSettings
 # The eye minds one large error more than squares do. So a color's weight is multiplied by its region's share of the
 # picture to this power. 0 would be plain k-means.
 RARITY_EXPONENT = -0.3
-REGION_BITS = 4  # the high bits of each channel that name a region, which is so a cube of 16 levels on a side
+REGION_BITS = 4  # the high bits of each channel that name a region, a cube of 16 levels on a side
 
 
 class ColorPoints:

@@ -67,7 +67,7 @@ def _is_list_of_strings(colors: Any) -> bool:
 
 def _from_rows(colors: Any) -> Uint8s:
     wrong_rows = QuantizeError("a palette is 1 to 256 rows of RGB or RGBA, in whole numbers from 0 to 255")
-    if not hasattr(colors, "__len__"):
+    if not hasattr(colors, "__len__"):  # such as a number, or an iterator
         raise wrong_rows
     try:
         rows = np.array([(*color, 255) if len(color) == 3 else color for color in colors], np.float64)

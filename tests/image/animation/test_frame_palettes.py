@@ -84,3 +84,11 @@ def test_many_grays_are_exact_unless_they_are_footage():
     [frame] = delta_frames([levels * 0x010101 | BLACK])
     assert len(chooser_for().exact_colors(frame)) == 200
     assert chooser_for(is_footage=True).exact_colors(frame) is None
+
+
+def test_changes_that_fill_a_palette_are_not_exact_among_pixels_of_other_colors():
+    changed = with_patch(canvas(WHITE), np.s_[0, 0], RED)
+    changed[5, 5] = BLUE
+    _, frame = delta_frames([canvas(WHITE), changed])
+    assert chooser_for(k=2).exact_colors(frame) is None
+    assert chooser_for(k=3).exact_colors(frame).tolist() == [RED, BLUE]

@@ -76,8 +76,8 @@ def test_the_inner_bands_of_a_gradient_are_no_flat_areas():
 
 def test_thin_lines_are_found_longest_first():
     page = white_page()
-    page[5, :] = BLUE
-    page[16:48, 30:32] = RED
+    page[12, :] = BLUE
+    page[24:56, 30:32] = RED
     assert count(page).flat_colors.lines().tolist() == [BLUE, RED]
 
 
