@@ -15,8 +15,8 @@ from cython.cimports.quantize.kernels.image.pixel_blocks import (
 # The summed contrast of a block at which its smoothness is one half: 5 levels between neighbors.
 HALF_SMOOTH_CONTRAST = cython.declare(cython.int, 640)
 
-MAX_THICKNESS = cython.declare(Size, 7)  # of a line, in pixels, which is too thin for a flat area
-MIN_LENGTH = cython.declare(Size, 16)
+MAX_THICKNESS = cython.declare(cython.const[Size], 7)  # of a line, in pixels, which is too thin for a flat area
+MIN_LENGTH = cython.declare(cython.const[Size], 16)
 # On both sides, a line differs from its surroundings by this many levels in some channel. The bands of a gradient and
 # the grain of a photograph do not.
 MIN_LINE_CONTRAST = cython.declare(cython.int, 12)
@@ -182,12 +182,12 @@ def _may_start_line(view: View, along: Size, across: Size) -> cython.bint:
     """Return whether a pixel begins a run of its color across, and has that color ahead of it. Few pixels do."""
     pixel: cython.p_const_uint = view.pixels + along * view.along_stride + across * view.across_stride
     ahead: cython.p_const_uint = pixel + view.along_stride
-    # These lead to the neighbors on each side or, at the frame's edge, to the pixel itself.
-    before: Size = -view.across_stride if across > 0 else 0
-    after: Size = view.across_stride if across + 1 < view.breadth else 0
+    # These lead to the neighbors on each side or, at the frame's edge, to the pixel itself. Conditionals are slower.
+    before: Size = -view.across_stride * min(across, 1)
+    after: Size = view.across_stride * min(view.breadth - 1 - across, 1)
     color: Pixel = pixel[0]
     continues: cython.bint = (ahead[0] == color) | (ahead[before] == color) | (ahead[after] == color)
-    begins_run: cython.bint = (pixel[before] != color) | (across == 0)
+    begins_run: cython.bint = (pixel[before] != color) | (before == 0)
     return continues & begins_run
 
 
@@ -204,7 +204,7 @@ def _starts_line(view: View, start: Size, across: Size) -> cython.bint:
     last: Size = start + MIN_LENGTH - 1
     if not is_visible(color) or last >= view.length:
         return False
-    for along in range(start, last + 1):
+    for along in range(start, start + MIN_LENGTH):
         if _pixel_at(view, along, across) != color:
             if across + 1 < view.breadth and _pixel_at(view, along, across + 1) == color:
                 across += 1
