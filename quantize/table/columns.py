@@ -1,4 +1,7 @@
-"""Columns: their names, and which of them are used."""
+"""A table's columns: their names, and the selection of those that are clustered.
+
+An index counts from 0. A position is what users type, and counts from 1.
+"""
 
 import re
 import unicodedata
@@ -7,15 +10,15 @@ from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from quantize.errors import QuantizeError
+from quantize.table import escaping  # BRIDGE
 from quantize.text import listed, plain
 
 MAX_COLUMNS = 20_000
 N_OWN_COLUMNS = 4  # that a centroid table has beside its coordinates: cluster, count, distance and error
 EMBEDDING_LENGTH = 32  # a vector this long is an embedding, beside which a year or a count has no place
 
-FORMULA = r"'*\s*[=+\-@]"
-# No name, a row number's usual ones, our own `cluster`, or `id` as a last word, after a joint or in camel case.
-_IDENTIFIER = re.compile(
+# No name, a row number's usual ones, our own `cluster`, or `id` as a last word, after a separator or in camel case.
+_IDENTIFIER_NAME = re.compile(
     r"(?i:|#|index|__index_level_\d+__|row[._ ]?names?|cluster(_\d+)?|unnamed: \d+|(.*[\W\d_])?id)|.*([a-z]ID|Id)"
 )
 # `date` as a last word, but not as in `sales to date`; or just `day`.
@@ -25,193 +28,247 @@ _DATE_NUMBER = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d|[345]\d{4}|1\d{12}
 
 
 class Column(NamedTuple):
+    """One column of a table. Each item of a vector, which is a column of equally long lists, counts as one."""
+
     name: str  # distinct from the others'
     kind: Literal["number", "text", "date", "blank"] = "number"  # as far as the first rows show
-    vector: str | None = None  # the name of the column of lists that it is an item of
+    vector: str | None = None  # the name of the vector that it is an item of
 
 
-class Choice(NamedTuple):
-    """What the user said about columns: names, positions or ranges of them."""
+class ColumnChoice(NamedTuple):
+    """What the user typed for --columns, --exclude and --weight: names, positions or ranges of them."""
 
-    wanted: Sequence[str] | None = None
+    wanted: Sequence[str] | None = None  # None leaves the choice to `select`
     excluded: Sequence[str] = ()
     weight: str | None = None
 
 
 class Selection(NamedTuple):
-    """Positions of the columns that are read."""
+    """The indices of the columns that are read as numbers."""
 
-    used: tuple[int, ...]
+    used: tuple[int, ...]  # the coordinates of the points
     weight: int | None = None
 
     @property
     def parsed(self) -> tuple[int, ...]:
+        """The used columns, and then the weight's. A batch's values are in this order."""
         return self.used if self.weight is None else (*self.used, self.weight)
 
 
-def plain_name(cell: str) -> str:
-    """A header cell as a name. It undoes `inert`."""
-    return plain(cell[1:] if cell[:1] == "'" and re.match(FORMULA, cell) else cell)
-
-
-def inert(name: str) -> str:
-    """Text that a spreadsheet will not take for a formula."""
-    return f"'{name}" if re.match(FORMULA, name) else name
-
-
-def inert_cell(cell: str) -> str:
-    """Like `inert`, but a signed number or a lone dash, which no spreadsheet runs, stays as it is."""
-    return cell if re.fullmatch(r"[-+][\d.,]*", cell) else inert(cell)
-
-
-def quoted(cell: str, delimiter: str = ",") -> str:
-    needed = re.search(f'[,;"\t|\r\n{re.escape(delimiter[0])}]', cell)
-    return '"' + cell.replace('"', '""') + '"' if needed else cell
+def check_width(count: int) -> None:
+    """Raise QuantizeError if a table may not have so many columns."""
+    if count > MAX_COLUMNS:
+        raise QuantizeError(f"has {count:,} columns, over the limit of {MAX_COLUMNS:,}")
 
 
 def distinct_names(names: Iterable[str]) -> list[str]:
-    """The names, where a repeated `x` has become `x_2`, `x_3` and so on. Empty names may repeat."""
+    """Return the names, where a repeated `x` has become `x_2`, `x_3` and so on. Empty names may repeat."""
     names = list(names)
-    taken, last_numbers = set(names), dict.fromkeys(names, 0)
-    for place, name in enumerate(names):
-        last_numbers[name] += 1
-        if name and last_numbers[name] > 1:
-            while (numbered := f"{name}_{last_numbers[name]}") in taken:
-                last_numbers[name] += 1
-            names[place] = numbered
+    taken = set(names)
+    last_number = dict.fromkeys(names, 0)
+    for index, name in enumerate(names):
+        last_number[name] += 1
+        if name and last_number[name] > 1:
+            while (numbered := f"{name}_{last_number[name]}") in taken:
+                last_number[name] += 1
+            names[index] = numbered
             taken.add(numbered)
     return names
 
 
 def default_names(count: int) -> list[str]:
-    return [f"x{place + 1}" for place in range(count)]
+    """Return x1, x2 and so on, for columns that have no names of their own."""
+    return [f"x{index + 1}" for index in range(count)]
 
 
 def are_unnamed(names: Sequence[str]) -> bool:
+    """Return whether all the names are like the `default_names`."""
     return all(re.fullmatch(r"x\d+", name) for name in names)
 
 
-def is_identifier(name: str) -> bool:
-    return _IDENTIFIER.fullmatch(name) is not None
-
-
-def holds_dates(name: str, cells: Iterable[str]) -> bool:
-    """Whether a column of numbers is of dates: its name must say so, and every cell must be one."""
-    return _DATE_NAME.fullmatch(name) is not None and all(_DATE_NUMBER.fullmatch(cell) for cell in cells)
-
-
-def check_width(count: int) -> None:
-    if count > MAX_COLUMNS:
-        raise QuantizeError(f"has {count:,} columns, over the limit of {MAX_COLUMNS:,}")
-
-
-def select(columns: Sequence[Column], choice: Choice) -> Selection:
-    """The columns that the user named, or else every one that may hold numbers and is no identifier."""
-    weighted, excluded = _weight_position(columns, choice.weight), set(positions(columns, choice.excluded))
-    if choice.wanted is not None:
-        if not (used := [place for place in positions(columns, choice.wanted) if place not in excluded]):
-            raise QuantizeError("has no column left to use after --exclude")
-        return Selection(tuple(used), weighted)
-    if choice.weight is None and columns[0].name == "cluster":  # a centroid table, whose rows stand for so many points
-        weighted = next((place for place, column in enumerate(columns) if column == Column("count")), None)
-    if columns[0].name == "cluster" and (error := fit_error_place([column.name for column in columns])) is not None:
-        excluded.add(error)
-    used = [
-        place
-        for place, column in enumerate(columns)
-        if place != weighted
-        and place not in excluded
-        and column.kind in ("number", "blank")
-        and not is_identifier(column.vector or column.name)
-    ]
-    if not any(columns[place].kind == "number" for place in used):
-        raise QuantizeError(f"has no numeric column to use among {listed(titles(columns))}; name one with --columns")
-    lengths = Counter(columns[place].vector for place in used if columns[place].vector)
-    embedded = [place for place in used if lengths[columns[place].vector] >= EMBEDDING_LENGTH]
-    return Selection(tuple(embedded or used), weighted)
-
-
-def fit_error_place(names: Sequence[str]) -> int | None:
-    """Which of a centroid table's columns holds the fit's error, if one does.
-
-    Version 1 had none, so there a coordinate may be called `error`. It stands between `cluster` and `count`.
-    """
-    last = {name: place for place, name in enumerate(names)}
-    if "error" not in last or "count" not in last or names.index("cluster") < last["error"] < last["count"]:
-        return None
-    return last["error"]
-
-
-def match(columns: Sequence[Column], names: Sequence[str], choice: Choice, named: bool) -> Selection:
-    """The columns that stand for a saved table's `names`, in that order.
-
-    They are found by name or, if the columns are not `named`, the table's are not, or the user picked some, by order.
-    """
-    spelling = str if set(names) <= {column.name for column in columns} else folded
-    places = {spelling(column.name): place for place, column in reversed(list(enumerate(columns)))}
-    excluded, wanted = set(positions(columns, choice.excluded)), choice.wanted
-    found = [None if (place := places.pop(spelling(name), None)) in excluded else place for name in names]
-    by_name = tuple(place for place in found if place is not None)
-    if len(by_name) == len(names) and wanted is None:
-        return Selection(by_name, _weight_position(columns, choice.weight))
-    if named and not are_unnamed(names) and wanted is None:
-        absent = listed([name for name, place in zip(names, found, strict=True) if place is None])
-        raise QuantizeError(f"has no column named {absent}, which the table needs; --columns picks others by order")
-    used, weighted = select(columns, choice)
-    if len(used) > len(names) and wanted is None:
-        used = tuple(place for place in used if columns[place].kind != "blank")
-    if len(used) != len(names):
-        raise QuantizeError(f"has {len(used)} columns to use, but the table has {len(names)}: {listed(names)}")
-    return Selection(by_name if sorted(by_name) == sorted(used) else used, weighted)
-
-
-def titles(columns: Iterable[Column]) -> list[str]:
-    """The columns' names, where a vector's stands once for all its items."""
+def display_names(columns: Iterable[Column]) -> list[str]:
+    """Return the columns' names as users know them, where a vector's stands once for all its items."""
     return list(dict.fromkeys(column.vector or column.name for column in columns))
 
 
-def positions(columns: Sequence[Column], texts: Sequence[str]) -> list[int]:
-    """The places that lists of names, positions and ranges mean, each once."""
-    words = [word for text in texts for word in ([text] if position(columns, text) is not None else text.split(","))]
-    return list(dict.fromkeys(place for word in words for place in _positions(columns, word.strip())))
-
-
-def folded(name: str) -> str:
-    """A name as it is compared where no name matches exactly: in one case, and without a comment's #."""
+def normalized_name(name: str) -> str:
+    """Return a name as it is compared where no name matches exactly: in one case, and without a comment's #."""
     return unicodedata.normalize("NFKC", name).casefold().removeprefix("#")
 
 
-def _weight_position(columns: Sequence[Column], weight: str | None) -> int | None:
-    place = None if weight is None else position(columns, weight)
-    if weight is not None and place is None:
-        raise _no_such(columns, weight)
-    return place
+def is_identifier(name: str) -> bool:
+    """Return whether a column's name says that its numbers only label the rows."""
+    return _IDENTIFIER_NAME.fullmatch(name) is not None
 
 
-def position(columns: Sequence[Column], word: str) -> int | None:
-    """A name wins over a position, and an exact name over one in another case."""
-    for fold in (str, folded):
-        spelled = fold(plain(word))
-        for place, column in enumerate(columns):
-            if word and fold(column.name) == spelled:
-                return place
-    return int(word) - 1 if re.fullmatch("[0-9]{1,9}", word) and 1 <= int(word) <= len(columns) else None
+def holds_dates(name: str, cells: Iterable[str]) -> bool:
+    """Return whether a column of numbers is of dates: its name must say so, and every cell must be one."""
+    return _DATE_NAME.fullmatch(name) is not None and all(_DATE_NUMBER.fullmatch(cell) for cell in cells)
 
 
-def _positions(columns: Sequence[Column], word: str) -> Sequence[int]:
-    if (place := position(columns, word)) is not None:
-        return [place]
-    if items := [at for at, column in enumerate(columns) if column.vector and folded(column.vector) == folded(word)]:
+def fit_error_index(names: Sequence[str]) -> int | None:
+    """Return which of a centroid table's columns holds the fit's error, if one does.
+
+    Version 1 of the table has none, so there a coordinate may be called `error`. It stands between `cluster` and
+    `count`.
+    """
+    last_index = {name: index for index, name in enumerate(names)}
+    if "error" not in last_index or "count" not in last_index:
+        return None
+    is_coordinate = names.index("cluster") < last_index["error"] < last_index["count"]
+    return None if is_coordinate else last_index["error"]
+
+
+def select(columns: Sequence[Column], choice: ColumnChoice) -> Selection:
+    """Return the columns that the user named, or else every one that may hold numbers and is no identifier."""
+    weight = _find_weight(columns, choice.weight)
+    excluded = set(find_columns(columns, choice.excluded))
+    if choice.wanted is not None:
+        used = tuple(index for index in find_columns(columns, choice.wanted) if index not in excluded)
+        if not used:
+            raise QuantizeError("has no column left to use after --exclude")
+        return Selection(used, weight)
+
+    if columns[0].name == "cluster":  # a centroid table, in which each row stands for `count` points
+        if weight is None and Column("count") in columns:
+            weight = columns.index(Column("count"))
+        error = fit_error_index([column.name for column in columns])
+        if error is not None:
+            excluded.add(error)
+    if weight is not None:
+        excluded.add(weight)
+    return Selection(_default_columns(columns, excluded), weight)
+
+
+def _default_columns(columns: Sequence[Column], excluded: set[int]) -> tuple[int, ...]:
+    """Return the columns that are used where the user names none. An embedding is used without the others."""
+    candidates = [
+        index
+        for index, column in enumerate(columns)
+        if index not in excluded
+        and column.kind in ("number", "blank")
+        and not is_identifier(column.vector or column.name)
+    ]
+    if not any(columns[index].kind == "number" for index in candidates):
+        names = listed(display_names(columns))
+        raise QuantizeError(f"has no numeric column to use among {names}; name one with --columns")
+    vector_lengths = Counter(columns[index].vector for index in candidates if columns[index].vector)
+    embedding_items = [index for index in candidates if vector_lengths[columns[index].vector] >= EMBEDDING_LENGTH]
+    return tuple(embedding_items or candidates)
+
+
+def match(columns: Sequence[Column], names: Sequence[str], choice: ColumnChoice, *, named: bool) -> Selection:
+    """Return the columns that stand for a saved table's `names`, in that order.
+
+    They are found by name. They go by order if the user picked some, or if either side has no names of its own;
+    `named` says whether `columns` have.
+    """
+    found = _find_saved_names(columns, names, set(find_columns(columns, choice.excluded)))
+    by_name = tuple(index for index in found if index is not None)
+    if choice.wanted is None:
+        if len(by_name) == len(names):
+            return Selection(by_name, _find_weight(columns, choice.weight))
+        if named and not are_unnamed(names):
+            absent = listed([name for name, index in zip(names, found, strict=True) if index is None])
+            raise QuantizeError(f"has no column named {absent}, which the table needs; --columns picks others by order")
+
+    by_order, weight = select(columns, choice)
+    if len(by_order) > len(names) and choice.wanted is None:
+        by_order = tuple(index for index in by_order if columns[index].kind != "blank")
+    if len(by_order) != len(names):
+        raise QuantizeError(f"has {len(by_order)} columns to use, but the table has {len(names)}: {listed(names)}")
+    if sorted(by_name) == sorted(by_order):  # the very same columns, so their names tell which is which
+        return Selection(by_name, weight)
+    return Selection(by_order, weight)
+
+
+def _find_saved_names(columns: Sequence[Column], names: Sequence[str], excluded: set[int]) -> list[int | None]:
+    """Return each name's column, or None if that is absent or excluded. No column serves two names."""
+    all_match_exactly = set(names) <= {column.name for column in columns}
+    spelling = str if all_match_exactly else normalized_name
+    unclaimed: dict[str, int] = {}
+    for index, column in enumerate(columns):
+        unclaimed.setdefault(spelling(column.name), index)
+    found = [unclaimed.pop(spelling(name), None) for name in names]
+    return [None if index in excluded else index for index in found]
+
+
+def find_column(columns: Sequence[Column], word: str) -> int | None:
+    """Return the index of the column that a name or a position means, or None."""
+    return find_name([column.name for column in columns], word)
+
+
+def find_name(names: Sequence[str], word: str) -> int | None:
+    """Return the index of the name that a word means, which may be its position; or None.
+
+    A name wins over a position, and an exact name over one in another case.
+    """
+    if not word:
+        return None
+    for spelling in (str, normalized_name):
+        wanted = spelling(plain(word))
+        for index, name in enumerate(names):
+            if spelling(name) == wanted:
+                return index
+    if re.fullmatch("[0-9]{1,9}", word) and 1 <= int(word) <= len(names):
+        return int(word) - 1
+    return None
+
+
+def find_columns(columns: Sequence[Column], texts: Sequence[str]) -> list[int]:
+    """Return the indices that comma-separated names, positions and ranges mean, each once. Raises QuantizeError."""
+    indices: list[int] = []
+    for text in texts:
+        is_one_column = find_column(columns, text) is not None  # its name may hold a comma
+        for word in [text] if is_one_column else text.split(","):
+            indices += _expand(columns, word.strip())
+    return list(dict.fromkeys(indices))
+
+
+def _expand(columns: Sequence[Column], word: str) -> Sequence[int]:
+    """Return the indices that one word means: a column, the items of a vector, or a range such as 2-5, a:c or 3.."""
+    single = find_column(columns, word)
+    if single is not None:
+        return [single]
+
+    vector = normalized_name(word)
+    items = [
+        index for index, column in enumerate(columns) if column.vector and normalized_name(column.vector) == vector
+    ]
+    if items:
         return items
-    for dash in re.finditer(r"-|:|\.\.", word):
-        before, after = word[: dash.start()].strip(), word[dash.end() :].strip()
-        first = position(columns, before) if before else 0
-        final = position(columns, after) if after else len(columns) - 1
-        if first is not None and final is not None and first <= final:
-            return range(first, final + 1)
-    raise _no_such(columns, word)
+
+    for separator in re.finditer(r"-|:|\.\.", word):  # each is tried, since the names may hold some too
+        before = word[: separator.start()].strip()
+        after = word[separator.end() :].strip()
+        first = find_column(columns, before) if before else 0
+        last = find_column(columns, after) if after else len(columns) - 1
+        if first is not None and last is not None and first <= last:
+            return range(first, last + 1)
+    raise _no_such_column(columns, word)
 
 
-def _no_such(columns: Sequence[Column], word: str) -> QuantizeError:
-    names = titles(columns)
+def _find_weight(columns: Sequence[Column], word: str | None) -> int | None:
+    if word is None:
+        return None
+    index = find_column(columns, word)
+    if index is None:
+        raise _no_such_column(columns, word)
+    return index
+
+
+def _no_such_column(columns: Sequence[Column], word: str) -> QuantizeError:
+    names = display_names(columns)
     return QuantizeError(f"has no column {word!r}; its {len(names):,} are {listed(names)}")
+
+
+Choice = ColumnChoice  # BRIDGE
+titles = display_names  # BRIDGE
+folded = normalized_name  # BRIDGE
+positions = find_columns  # BRIDGE
+fit_error_place = fit_error_index  # BRIDGE
+FORMULA = escaping.FORMULA  # BRIDGE
+inert = escaping.escape_formula  # BRIDGE
+inert_cell = escaping.escape_data_cell  # BRIDGE
+plain_name = escaping.unescape_name  # BRIDGE
+quoted = escaping.quoted  # BRIDGE

@@ -1,4 +1,4 @@
-"""The compiled loops for delimited text."""
+"""The compiled loops for reading and writing tables."""
 
 from quantize.kernels import prefer_avx2
 

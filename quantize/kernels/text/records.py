@@ -1,99 +1,193 @@
-"""Tables: finding the records of delimited text, adding a cell to each, and summing up columns."""
+"""The records of a text: finding where they end, dropping those that are not rows, and adding cells to them.
+
+A record is a line or, where a quoted cell holds line breaks, several. The scan jumps with memchr from one line break
+or quote to the next, and remembers where the next of each lies, so the bytes between are never looked at one by one.
+"""
 
 import cython
 from cython.cimports.libc.string import memchr, memcpy
-from cython.cimports.quantize.kernels.arrays import F64, I32, U8, InI32, InU8, Rows, Size
+from cython.cimports.quantize.kernels.arrays import I32, U8, InI32, InU8, Size
 
-LINE_FEED = cython.declare(cython.uchar, 10)
-RETURN = cython.declare(cython.uchar, 13)
-SPACE = cython.declare(cython.uchar, 32)
-QUOTE = cython.declare(cython.uchar, 34)
-HASH = cython.declare(cython.uchar, 35)
-OPENING_BRACE = cython.declare(cython.uchar, 123)
-CLOSING_BRACE = cython.declare(cython.uchar, 125)
+from quantize.kernels.text.column_sums import summarize_columns as summarize_columns  # BRIDGE
 
-# The bits of a byte's class, and the kinds of record. quantize.table.read.text.records has the same.
+LINE_FEED = cython.declare(cython.uchar, ord("\n"))
+RETURN = cython.declare(cython.uchar, ord("\r"))
+SPACE = cython.declare(cython.uchar, ord(" "))
+QUOTE = cython.declare(cython.uchar, ord('"'))
+HASH = cython.declare(cython.uchar, ord("#"))
+OPENING_BRACE = cython.declare(cython.uchar, ord("{"))
+CLOSING_BRACE = cython.declare(cython.uchar, ord("}"))
+
+# The bits of a byte's class, and the kinds of record. quantize/table/read/text/records.py has the same.
 OPENS_CELL = cython.declare(cython.uchar, 1)
 PADDING = cython.declare(cython.uchar, 2)
 FILLER = cython.declare(cython.uchar, 4)
 AFTER_HASH = cython.declare(cython.uchar, 8)
+
 ROW = cython.declare(cython.uchar, 0)
 BLANK = cython.declare(cython.uchar, 1)
 COMMENT = cython.declare(cython.uchar, 2)
+
+Scanner = cython.struct(
+    text=cython.p_const_uchar,
+    size=cython.Py_ssize_t,
+    classes=cython.p_const_uchar,  # (256,)
+    offset=cython.Py_ssize_t,  # of the next byte to look at
+    unclosed_quote=cython.Py_ssize_t,  # its offset, or -1
+    # Where each of these bytes was last found, or `size` if there are no more.
+    next_line_feed=cython.Py_ssize_t,
+    next_return=cython.Py_ssize_t,
+    next_quote=cython.Py_ssize_t,
+)
+
+
+def find_ends(text: InU8, classes: InU8, ends: I32, kinds: U8) -> tuple[int, int]:
+    """Write where each whole record ends, line break included, and its kind.
+
+    Return the number of records, and the offset of a quote that is not closed, or -1. The records stop before that.
+
+    `classes` is (256,), and has these bits for each byte:
+    - FILLER: a record of only such bytes is blank.
+    - PADDING: such bytes may stand before the # of a comment.
+    - AFTER_HASH: a # begins a comment only if such a byte follows it.
+    - OPENS_CELL: a quote counts only after such a byte, spaces aside, or at the start of the text.
+    """
+    scanner: Scanner = Scanner(
+        text=cython.address(text[0]),
+        size=text.shape[0],
+        classes=cython.address(classes[0]),
+        offset=0,
+        unclosed_quote=-1,
+        next_line_feed=-1,
+        next_return=-1,
+        next_quote=-1,
+    )
+    count: Size = 0
+    with cython.nogil:
+        while scanner.offset < scanner.size:
+            kind: cython.uchar = _begin_record(cython.address(scanner))
+            if not _finish_record(cython.address(scanner), kind):
+                break
+            ends[count] = scanner.offset
+            kinds[count] = kind
+            count += 1
+    return count, scanner.unclosed_quote
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _next(text: cython.p_const_uchar, size: Size, at: Size, known: Size, byte: cython.uchar) -> Size:
-    """Where a byte comes next from `at` on, or `size`. `known` is the last answer, which may still hold."""
-    if known >= at:
-        return known
-    found: cython.p_const_uchar = cython.cast(cython.p_const_uchar, memchr(text + at, byte, size - at))
-    return found - text if found else size
-
-
-def find_ends(text: InU8, classes: InU8, ends: I32, kinds: U8) -> tuple[int, int]:
-    """Write where each whole record ends, line break included, and its kind.
-
-    `classes` (256,) describes each byte. A record of only FILLER is blank. One whose first byte past any PADDING is
-    # and whose next is AFTER_HASH is a comment. A quote counts only at the start of a cell, which is after a byte
-    that OPENS_CELL, spaces aside. Returns the number of records, and where a quote opens that is not closed, or -1.
-    """
-    size: Size = text.shape[0]
-    at: Size = 0
-    count: Size = 0
-    unclosed: Size = -1
-    starting: cython.bint = True
+def _begin_record(scanner: cython.pointer[Scanner]) -> cython.uchar:
+    """Move past the filler at the start of a record, and return the record's kind."""
+    text: cython.p_const_uchar = scanner.text
+    offset: Size = scanner.offset
     kind: cython.uchar = ROW
-    first = cython.address(text[0])
-    line_feed: Size = -1
-    carriage_return: Size = -1
-    quote: Size = -1
-    with cython.nogil:
-        while at < size:
-            if starting:
-                while at < size and classes[text[at]] & PADDING:
-                    at += 1
-                kind = COMMENT if at + 1 < size and text[at] == HASH and classes[text[at + 1]] & AFTER_HASH else ROW
-                while at < size and classes[text[at]] & FILLER:
-                    at += 1
-                if at == size:
-                    break
-                kind = BLANK if text[at] == LINE_FEED or text[at] == RETURN else kind
-                starting = False
-            line_feed, quote = _next(first, size, at, line_feed, LINE_FEED), _next(first, size, at, quote, QUOTE)
-            carriage_return = _next(first, size, at, carriage_return, RETURN)
-            at = min(line_feed, carriage_return, quote) + 1
-            if at > size:
-                break
-            byte: cython.uchar = text[at - 1]
-            if byte == LINE_FEED or (byte == RETURN and (at == size or text[at] != LINE_FEED)):
-                ends[count], kinds[count] = at, kind
-                count += 1
-                starting = True
-            elif byte == QUOTE and kind != COMMENT:
-                before: Size = at - 2
-                while before >= 0 and text[before] == SPACE and not classes[SPACE] & OPENS_CELL:
-                    before -= 1
-                if before >= 0 and not classes[text[before]] & OPENS_CELL:
-                    continue
-                unclosed = at - 1
-                broken: cython.bint = False
-                while at < size and (text[at] != QUOTE or (at + 1 < size and text[at + 1] == QUOTE)):
-                    broken |= text[at] == LINE_FEED or text[at] == RETURN
-                    at += 1 + (text[at] == QUOTE)
-                at += 1
-                # A stray quote swallows lines up to the next one, which then sits in the middle of a cell.
-                if at > size or (broken and at < size and text[at] != SPACE and not classes[text[at]] & OPENS_CELL):
-                    break
-                unclosed = -1
-    return count, unclosed
+
+    while offset < scanner.size and scanner.classes[text[offset]] & PADDING:
+        offset += 1
+    if offset + 1 < scanner.size and text[offset] == HASH and scanner.classes[text[offset + 1]] & AFTER_HASH:
+        kind = COMMENT
+
+    while offset < scanner.size and scanner.classes[text[offset]] & FILLER:
+        offset += 1
+    if offset < scanner.size and _is_line_break(text[offset]):
+        kind = BLANK
+    scanner.offset = offset
+    return kind
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _finish_record(scanner: cython.pointer[Scanner], kind: cython.uchar) -> cython.bint:
+    """Move past the line break that ends a record. Return False if there is none, or a quote is not closed."""
+    while scanner.offset < scanner.size:
+        scanner.next_line_feed = _find(scanner, LINE_FEED, scanner.next_line_feed)
+        scanner.next_return = _find(scanner, RETURN, scanner.next_return)
+        scanner.next_quote = _find(scanner, QUOTE, scanner.next_quote)
+        found: Size = min(scanner.next_line_feed, scanner.next_return, scanner.next_quote)
+        if found == scanner.size:
+            return False
+        scanner.offset = found + 1
+
+        if found == scanner.next_line_feed:
+            return True
+        if found == scanner.next_return:
+            if scanner.offset == scanner.size or scanner.text[scanner.offset] != LINE_FEED:
+                return True
+        elif kind != COMMENT and _begins_cell(scanner, found) and not _skip_quoted(scanner):
+            scanner.unclosed_quote = found
+            return False
+    return False
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _find(scanner: cython.pointer[Scanner], byte: cython.uchar, last_found: Size) -> Size:
+    """Return where a byte comes next, or the text's size. `last_found` is the last answer, which may still hold."""
+    if last_found >= scanner.offset:
+        return last_found
+    start: cython.p_const_uchar = scanner.text + scanner.offset
+    found = cython.cast(cython.p_const_uchar, memchr(start, byte, scanner.size - scanner.offset))
+    return found - scanner.text if found else scanner.size
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _begins_cell(scanner: cython.pointer[Scanner], offset: Size) -> cython.bint:
+    """Return whether the byte at an offset is the first of its cell, spaces aside."""
+    before: Size = offset - 1
+    if not scanner.classes[SPACE] & OPENS_CELL:
+        while before >= 0 and scanner.text[before] == SPACE:
+            before -= 1
+    return before < 0 or scanner.classes[scanner.text[before]] & OPENS_CELL != 0
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _skip_quoted(scanner: cython.pointer[Scanner]) -> cython.bint:
+    """Move from just after an opening quote to just after its closing one. Return False if it has none."""
+    text: cython.p_const_uchar = scanner.text
+    size: Size = scanner.size
+    offset: Size = scanner.offset
+    spans_lines: cython.bint = False
+    while offset < size:
+        if text[offset] != QUOTE:
+            spans_lines |= _is_line_break(text[offset])
+            offset += 1
+        elif offset + 1 < size and text[offset + 1] == QUOTE:  # two stand for one in the cell
+            offset += 2
+        else:
+            break
+    if offset == size:
+        return False
+    offset += 1
+    scanner.offset = offset
+
+    # A stray quote swallows lines up to the next one, which then sits in the middle of a cell.
+    if spans_lines and offset < size:
+        return text[offset] == SPACE or scanner.classes[text[offset]] & OPENS_CELL != 0
+    return True
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _is_line_break(byte: cython.uchar) -> cython.bint:
+    return byte == LINE_FEED or byte == RETURN
 
 
 def keep_rows(text: InU8, ends: InI32, kinds: InU8, out: U8) -> int:
-    """Copy the records that are rows. Returns the length of `out`."""
+    """Copy the records that are rows to `out`, and return their length. `ends` and `kinds` are `find_ends`'."""
     record: Size
     length: Size = 0
     with cython.nogil:
@@ -108,50 +202,63 @@ def keep_rows(text: InU8, ends: InI32, kinds: InU8, out: U8) -> int:
 def append_cells(
     text: InU8, ends: InI32, choices: InI32, cells: InU8, cell_starts: InI32, is_json: cython.bint, out: U8
 ) -> int:
-    """Copy each record with cell number `choices[record]` before its line break or, in JSON, its closing brace.
+    """Copy each record to `out`, with a cell added before its line break or, in JSON, before its closing brace.
 
-    Returns the length of `out`.
+    `cells` holds the texts that can be added, each with the delimiter or comma before it. Text i lies from
+    `cell_starts[i]` up to `cell_starts[i + 1]`, and `choices` is (records,), and says which each record gets.
+    Return the length of what was written.
     """
     record: Size
-    at: Size
+    offset: Size
     start: Size = 0
     length: Size = 0
+    source: cython.p_const_uchar = cython.address(text[0])
     with cython.nogil:
         for record in range(ends.shape[0]):
-            stop: Size = ends[record]
-            while stop > start and (text[stop - 1] == LINE_FEED or text[stop - 1] == RETURN):
-                stop -= 1
-            first: Size = cell_starts[choices[record]]
-            if is_json and first < cell_starts[choices[record] + 1]:
-                stop -= 1
-                while stop > start and text[stop] != CLOSING_BRACE:
-                    stop -= 1
-                at = stop - 1
-                while at > start and text[at] <= SPACE:
-                    at -= 1
-                first += at >= start and text[at] == OPENING_BRACE  # an empty record needs no comma
-            memcpy(cython.address(out[length]), cython.address(text[start]), stop - start)
-            length += stop - start
-            for at in range(first, cell_starts[choices[record] + 1]):
-                out[length] = cells[at]
+            end: Size = ends[record]
+            cell_start: Size = cell_starts[choices[record]]
+            cell_end: Size = cell_starts[choices[record] + 1]
+
+            cut: Size = end  # where the cell goes in
+            while cut > start and _is_line_break(source[cut - 1]):
+                cut -= 1
+            if is_json and cell_start < cell_end:
+                cut = _closing_brace(source, start, cut)
+                if _is_empty_object(source, start, cut):
+                    cell_start += 1  # it needs no comma
+
+            memcpy(cython.address(out[length]), source + start, cut - start)
+            length += cut - start
+            # These two are only a few bytes each.
+            for offset in range(cell_start, cell_end):
+                out[length] = cells[offset]
                 length += 1
-            for at in range(stop, ends[record]):
-                out[length] = text[at]
+            for offset in range(cut, end):
+                out[length] = source[offset]
                 length += 1
-            start = ends[record]
+            start = end
     return length
 
 
-def summarize_columns(values: Rows, sums: F64, missing: F64, low: F64, high: F64) -> None:
-    """Add (n, d) values, in which NaN is missing, to each column's sum, gaps and range. Those are all (d,)."""
-    row: Size
-    column: Size
-    with cython.nogil:
-        for row in range(values.shape[0]):
-            for column in range(values.shape[1]):
-                value: cython.double = values[row, column]
-                known: cython.double = value if value == value else 0
-                sums[column] += known
-                missing[column] += value != value
-                low[column] = value if value < low[column] else low[column]
-                high[column] = value if value > high[column] else high[column]
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _closing_brace(text: cython.p_const_uchar, start: Size, stop: Size) -> Size:
+    """Return the offset of the last closing brace from `start` up to `stop`."""
+    offset: Size = stop - 1
+    while offset > start and text[offset] != CLOSING_BRACE:
+        offset -= 1
+    return offset
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _is_empty_object(text: cython.p_const_uchar, start: Size, closing_brace: Size) -> cython.bint:
+    """Return whether only white space lies between a record's closing brace and an opening one."""
+    offset: Size = closing_brace - 1
+    while offset > start and text[offset] <= SPACE:
+        offset -= 1
+    return offset >= start and text[offset] == OPENING_BRACE

@@ -1,4 +1,4 @@
-"""Sources that are NumPy arrays, whose rows can be reached by number."""
+"""The base for sources that are NumPy arrays, in memory or in a file. Any range of their rows can be read alone."""
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
@@ -14,125 +14,155 @@ from quantize.errors import QuantizeError
 from quantize.inputs import Input
 from quantize.table import columns
 from quantize.table.columns import Column, Selection
-from quantize.table.read import TOTAL_WORDS, ArrowTable, Batch, Layout, Piece, Schema, Surroundings, TableSource
+from quantize.table.escaping import unescape_name
+from quantize.table.read.batch import ArrowArray, ArrowTable, Batch, LineSummary
+from quantize.table.read.layout import Layout, Schema
 from quantize.table.read.settings import ReadSettings
+from quantize.table.read.source import Piece, TableSource
+from quantize.table.read.totals import mentions_total
 
-# Wide rows come in larger batches, since labeling one prepares every center, however few its rows are.
-WIDE_BATCH_ROWS, MAX_BATCH_CELLS = 2048, 1 << 20
+# Wide rows come in larger batches, since labeling a batch prepares every center, however few its rows are.
+WIDE_BATCH_ROWS = 2048
+MAX_BATCH_CELLS = 1 << 20
 
-
-class ArrayTable:
-    """(n, d) numbers, or n records with named fields."""
-
-    def __init__(self, array: NDArray[Any]) -> None:
-        check_array(array.shape, array.dtype)
-        self._fields, self.n_rows, self.named = array.dtype.names, len(array), bool(array.dtype.names)
-        self.array = array if self._fields else array.reshape(len(array), -1)
-        if self._fields:
-            names = columns.distinct_names(columns.plain_name(name.strip()) for name in self._fields)
-            numeric = [array.dtype[name].kind in "biuf" for name in self._fields]
-        else:
-            names, numeric = columns.default_names(self.array.shape[1]), [True] * self.array.shape[1]
-        self.columns: Sequence[Column] = [
-            Column(name, "number" if flag else "text") for name, flag in zip(names, numeric, strict=True)
-        ]
-
-    def numbers(self, rows: slice, places: Sequence[int]) -> NDArray[Any]:
-        """These rows and columns as (rows, columns) real numbers."""
-        some = self.array[rows]
-        if text := [self.columns[place].name for place in places if self.columns[place].kind != "number"]:
-            raise QuantizeError(f"column {text[0]} does not hold numbers")
-        if self._fields and places:
-            return np.column_stack([some[self._fields[place]] for place in places])
-        if not places:
-            return np.empty((len(some), 0))
-        return some if list(places) == list(range(len(self.columns))) else some[:, list(places)]
-
-    def arrow(self, rows: slice) -> ArrowTable:
-        """These rows as typed columns."""
-        some = self.array[rows]
-        some = some.astype(some.dtype.newbyteorder("="), copy=False)
-        parts = [some[name] for name in self._fields] if self._fields else np.ascontiguousarray(some.T)
-        arrays = [pyarrow.array(_for_arrow(part)) for part in parts]
-        return pyarrow.table(arrays, [column.name for column in self.columns])
-
-    def last_words(self) -> list[str]:
-        return [cell for cell in self.array[-1].tolist() if isinstance(cell, str)]
-
-
-def _batch_spans(n_rows: int, width: int) -> list[slice]:
-    return parallel.spans(n_rows, min(max(parallel.SHARD_CELLS, WIDE_BATCH_ROWS * width), MAX_BATCH_CELLS), width)
-
-
-def _for_arrow(column: NDArray[Any]) -> Any:
-    if column.dtype.kind == "f" and column.ndim == 1:
-        return column.astype(np.float32 if column.itemsize <= 4 else np.float64, copy=False)
-    return column if column.dtype.kind in "biuU" and column.ndim == 1 else list(map(str, column))
+_REAL_KINDS = "biuf"  # NumPy's letters for booleans, signed and unsigned integers, and floats
 
 
 def check_array(shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
-    """Refuse an array that is no table, or too wide a one."""
-    if not all(shape) or not 1 <= len(shape) <= (1 if dtype.names else 2):
+    """Raise QuantizeError if an array of this shape and type is no table, or too wide a one."""
+    max_axes = 1 if dtype.names else 2
+    if 0 in shape or not 1 <= len(shape) <= max_axes:
         raise QuantizeError(f"holds an array of shape {shape}, and a table is (rows, columns) with a row at least")
-    if not dtype.names and dtype.kind not in "biuf":
+    if dtype.names:
+        columns.check_width(len(dtype.names))
+    elif dtype.kind not in _REAL_KINDS:
         raise QuantizeError(f"holds {dtype}, not real numbers")
-    columns.check_width(len(dtype.names) if dtype.names else shape[-1] if len(shape) == 2 else 1)
+    elif len(shape) == 2:
+        columns.check_width(shape[1])
+
+
+class ArrayTable:
+    """An array seen as a table. It holds (rows, columns) or (rows,) numbers, or (rows,) records with named fields."""
+
+    def __init__(self, array: NDArray[Any]) -> None:
+        check_array(array.shape, array.dtype)
+        self._fields = array.dtype.names
+        self.has_names = bool(self._fields)
+        if self._fields:
+            self.array = array
+            names = columns.distinct_names(unescape_name(field.strip()) for field in self._fields)
+            self.columns = [
+                Column(name, "number" if array.dtype[field].kind in _REAL_KINDS else "text")
+                for name, field in zip(names, self._fields, strict=True)
+            ]
+        else:
+            self.array = array.reshape(len(array), -1)
+            self.columns = [Column(name) for name in columns.default_names(self.array.shape[1])]
+
+    def numbers(self, rows: slice, indices: Sequence[int]) -> NDArray[Any]:
+        """Return these rows of the columns at `indices`, as (rows, columns) real numbers."""
+        for index in indices:
+            if self.columns[index].kind != "number":
+                raise QuantizeError(f"column {self.columns[index].name} does not hold numbers")
+        part = self.array[rows]
+        if not indices:
+            return np.empty((len(part), 0))
+        if self._fields:
+            return np.column_stack([part[self._fields[index]] for index in indices])
+        if list(indices) == list(range(len(self.columns))):
+            return part  # which spares a copy
+        return part[:, list(indices)]
+
+    def to_arrow(self, rows: slice) -> ArrowTable:
+        """Return these rows, with every column, as an Arrow table."""
+        part = self.array[rows]
+        part = part.astype(part.dtype.newbyteorder("="), copy=False)  # Arrow takes only the machine's byte order
+        if self._fields:
+            arrays = [_column_to_arrow(part[field]) for field in self._fields]
+        else:
+            arrays = [_column_to_arrow(column) for column in np.ascontiguousarray(part.T)]
+        return pyarrow.table(arrays, [column.name for column in self.columns])
+
+
+def _column_to_arrow(column: NDArray[Any]) -> ArrowArray:
+    """Return a column as numbers or strings. Cells of any other type, such as dates or arrays, become their text."""
+    if column.ndim == 1 and column.dtype.kind == "f":
+        dtype = np.float32 if column.itemsize <= np.dtype(np.float32).itemsize else np.float64
+        return pyarrow.array(column.astype(dtype, copy=False))
+    if column.ndim == 1 and column.dtype.kind in "biuU":
+        return pyarrow.array(column)
+    return pyarrow.array([str(cell) for cell in column])
 
 
 class ArraySource(TableSource):
+    """A source that is an array. A format need only implement `open_table`."""
+
     n_rows: int
 
     def __init__(self, source: Input, settings: ReadSettings) -> None:
         super().__init__(source, settings)
-        table = self.table()
-        self.named, self.n_rows = table.named, table.n_rows
+        table = self.open_table()
+        self.has_names = table.has_names
+        self.n_rows = len(table.array)
         self.layout = Layout(tuple(table.columns), Selection(()), settings.missing)
 
     @abstractmethod
-    def table(self) -> ArrayTable:
-        """Open the table. This is called again for each pass, and on each worker."""
+    def open_table(self) -> ArrayTable:
+        """Return the array as a table. This is called again for each pass, and on each worker."""
 
     def bytes_per_row(self) -> float | None:
-        """About how much of the file a row takes, or None if a worker cannot begin in the middle."""
+        """Return about how much of the file a row takes, or None if a worker cannot begin in the middle."""
         return None
 
     def pieces(self, remote_bytes: int | None, row_format: str | None) -> Iterator[Piece]:
         if remote_bytes is None:
-            table = self.table()
+            table = self.open_table()
             return (RowRange(table, span) for span in _batch_spans(self.n_rows, len(table.columns)))
+
         row_bytes = self.bytes_per_row()
-        size = self.n_rows if row_bytes is None else max(1, int(remote_bytes / row_bytes))
-        return (RowRange(self, slice(start, min(start + size, self.n_rows))) for start in range(0, self.n_rows, size))
+        piece_rows = self.n_rows if row_bytes is None else max(1, int(remote_bytes / row_bytes))
+        starts = range(0, self.n_rows, piece_rows)
+        return (RowRange(self, slice(start, min(start + piece_rows, self.n_rows))) for start in starts)
 
     def pieces_at_once(self, slots: int) -> int:
-        is_wide = len(self.layout.columns) * WIDE_BATCH_ROWS > parallel.SHARD_CELLS
-        return slots if is_wide else super().pieces_at_once(slots)
+        has_large_batches = len(self.layout.columns) * WIDE_BATCH_ROWS > parallel.SHARD_CELLS
+        return slots if has_large_batches else super().pieces_at_once(slots)
 
     def whole_array(self) -> NDArray[Any] | None:
-        array, every = self.table().array, tuple(range(len(self.layout.columns)))
-        return (
-            array
-            if stored.can_stay(array) and self.layout.selection == (every, None) and not any(self.layout.missing)
-            else None
-        )
+        array = self.open_table().array
+        every_column = Selection(used=tuple(range(len(self.layout.columns))))
+        if stored.can_stay(array) and self.layout.selection == every_column and not any(self.layout.missing):
+            return array
+        return None
 
-    def is_widest(self, schema: Schema) -> bool:
+    def last_row_says_total(self) -> bool:
+        return mentions_total(self.open_table().array[-1].tolist())
+
+    def schema_is_final(self, schema: Schema) -> bool:
         return True
-
-    def calls_last_row_total(self) -> bool:
-        return any(map(TOTAL_WORDS.search, self.table().last_words()))
 
 
 class RowRange(NamedTuple):
+    """A piece of an array."""
+
     owner: ArrayTable | ArraySource  # a source travels to a worker, and opens its table there
     rows: slice
 
     def batches(self, layout: Layout, row_format: str | None) -> Iterator[Batch]:
-        table = self.owner.table() if isinstance(self.owner, ArraySource) else self.owner
-        for span in _batch_spans(self.rows.stop - self.rows.start, len(table.columns)):
-            rows = slice(self.rows.start + span.start, self.rows.start + span.stop)
-            numbers = table.numbers(rows, layout.selection.parsed)
-            values = stored.widened(numbers)
-            says_total = False if table.named else None  # a bare array is a matrix, which has no row of totals
-            records = table.arrow(rows) if row_format else None
-            yield Batch(layout.checked(values), records, says_total, Surroundings(len(values)))
+        table = self.owner.open_table() if isinstance(self.owner, ArraySource) else self.owner
+        start = self.rows.start
+        for span in _batch_spans(self.rows.stop - start, len(table.columns)):
+            rows = slice(start + span.start, start + span.stop)
+            values = stored.widened(table.numbers(rows, layout.selection.parsed))
+            yield Batch(
+                values=layout.checked(values),
+                records=table.to_arrow(rows) if row_format else None,
+                says_total=False if table.has_names else None,  # a bare array is a matrix, which has no row of totals
+                line_summary=LineSummary(lines=len(values)),
+            )
+
+
+def _batch_spans(n_rows: int, n_columns: int) -> list[slice]:
+    """Return the rows of each batch."""
+    batch_cells = max(parallel.SHARD_CELLS, WIDE_BATCH_ROWS * n_columns)
+    return parallel.spans(n_rows, min(batch_cells, MAX_BATCH_CELLS), n_columns)

@@ -1,4 +1,4 @@
-"""Arrow's own files, also called Feather, and its streams."""
+"""Reading Arrow's own files, also called Feather, and its streams."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,31 +6,39 @@ from typing import Any
 import pyarrow.ipc
 
 from quantize.inputs import Input
-from quantize.table.read.batched import BatchedSource
+from quantize.table.read.batched import BatchedSource, RecordBatch
 from quantize.table.read.settings import ReadSettings
+
+FILE_SIGNATURE = b"ARROW1"
 
 
 class Source(BatchedSource):
-    title = "Arrow file"
+    """An Arrow file, in which each record batch is a part; or a stream, which has no index and so is one part."""
+
+    file_kind = "Arrow file"
 
     def __init__(self, source: Input, settings: ReadSettings) -> None:
         super().__init__(source, settings)
-        with self.open() as file:
-            self._is_stream = file.read(6) != b"ARROW1"  # which has no index of its batches, and so is one part
-            reader = self._reader(file)
-            schema, n_parts = reader.schema, 1 if self._is_stream else reader.num_record_batches
-        self.describe(schema, None if n_parts else 0, [source.size() // (n_parts or 1)] * n_parts)
+        with self.open_for_arrow() as file:
+            self._is_stream = file.read(len(FILE_SIGNATURE)) != FILE_SIGNATURE
+            reader = self._open_reader(file)
+            schema = reader.schema
+            n_parts = 1 if self._is_stream else reader.num_record_batches
+        mean_part_bytes = source.size() // max(n_parts, 1)
+        self.detect_layout(schema, n_rows=None if n_parts else 0, part_bytes=[mean_part_bytes] * n_parts)
 
-    def _reader(self, file: Any) -> Any:
-        file.seek(0)
-        return (pyarrow.ipc.open_stream if self._is_stream else pyarrow.ipc.open_file)(file)
-
-    def read(self, parts: range | None, names: list[str] | None, batch_rows: int) -> Iterator[Any]:
-        with self.open() as file:
-            reader = self._reader(file)
-            for batch in (
-                reader if self._is_stream else map(reader.get_batch, parts or range(reader.num_record_batches))
-            ):
+    def read_batches(self, parts: range | None, names: list[str] | None, batch_rows: int) -> Iterator[RecordBatch]:
+        with self.open_for_arrow() as file:
+            reader = self._open_reader(file)
+            if self._is_stream:
+                batches = reader
+            else:
+                batches = map(reader.get_batch, parts or range(reader.num_record_batches))
+            for batch in batches:
                 needed = batch if names is None else batch.select(names)
                 needed.validate(full=True)  # Arrow trusts these bytes, and would crash on damaged ones
                 yield needed
+
+    def _open_reader(self, file: Any) -> Any:
+        file.seek(0)
+        return pyarrow.ipc.open_stream(file) if self._is_stream else pyarrow.ipc.open_file(file)

@@ -1,7 +1,7 @@
-"""Sources that give Arrow's record batches. A format need only say how to read them."""
+"""The base for sources that Arrow reads, as record batches."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -11,81 +11,54 @@ import pyarrow
 from quantize import parallel
 from quantize.errors import QuantizeError
 from quantize.table import columns
-from quantize.table.read import ArrowTable, Batch, Piece, Schema, Surroundings, TableSource, typed
-from quantize.table.read.typed import TypedLayout
+from quantize.table.read.batch import ArrowTable, Batch, LineSummary
+from quantize.table.read.errors import short_cause
+from quantize.table.read.layout import Schema
+from quantize.table.read.source import Piece, TableSource
+from quantize.table.read.totals import mentions_total
+from quantize.table.read.typed import UNNAMED, TypedLayout, detect_typed_layout
 
-SAMPLE_ROWS = 1000
+RecordBatch = Any  # a pyarrow.RecordBatch
+
+SAMPLE_ROWS = 1000  # that the columns are judged by
 MIN_BATCH_ROWS = 256  # Arrow's cost goes by the column, so even a wide table takes this many rows at a time
 MAX_BATCH_BYTES = 1 << 23  # which bounds the rows where they hold long texts
 
 
 class BatchedSource(TableSource):
-    """A part is a run of rows that can be read alone, such as a row group."""
+    """A source of typed columns. A format calls `detect_layout` from its `__init__`, and implements `read_batches`.
+
+    The file is a sequence of parts. A part is a run of rows that can be read alone, such as a row group.
+    """
 
     layout: TypedLayout
-    title: str  # what a message calls such a file
-
-    def describe(self, schema: Schema, n_rows: int | None, part_bytes: Sequence[int]) -> None:
-        """Set the layout. `part_bytes` is about how much each part holds."""
-        columns.check_width(len(schema))
-        self.n_rows, self._part_bytes = n_rows, part_bytes
-        empty = typed.with_distinct_names(pyarrow.Table.from_batches([], schema))
-        self._renamed = empty.schema.names != schema.names
-        telling = [field.name for field in empty.schema if self._needs_sample(field)]
-        sample = next(self.tables(None, telling, SAMPLE_ROWS), None) if telling else empty
-        if sample is None or n_rows == 0:
-            raise QuantizeError("has no rows")
-        found = set(telling)
-        arrays = [
-            sample[one.name] if one.name in found else pyarrow.nulls(len(sample), one.type) for one in empty.schema
-        ]
-        self.layout = replace(
-            typed.typed_layout(pyarrow.table(arrays, empty.column_names), self.settings, _pandas_labels(schema)),
-            schema=empty.schema,
-        )
-
-    def _needs_sample(self, field: Any) -> bool:
-        """Whether it takes some of a column's values to tell how it is used."""
-        settings, table = self.settings, self.settings.saved_columns
-        if pyarrow.types.is_nested(field.type) or isinstance(field.type, pyarrow.BaseExtensionType):
-            return True
-        if settings.choice.wanted is not None or (table is not None and not columns.are_unnamed(table)):
-            return False
-        excluded = any(field.name in text.split(",") for text in settings.choice.excluded)
-        return not (excluded or columns.is_identifier(field.name) or pyarrow.types.is_floating(field.type))
+    file_kind: str  # what a message calls such a file
 
     @abstractmethod
-    def read(self, parts: range | None, names: list[str] | None, batch_rows: int) -> Iterable[Any]:
-        """Record batches of any length, from these parts and with at least these columns. None means all."""
+    def read_batches(self, parts: range | None, names: list[str] | None, batch_rows: int) -> Iterator[RecordBatch]:
+        """Yield the rows of these parts, with at least the columns of these names. None means all.
 
-    def tables(self, parts: range | None, names: list[str] | None, batch_rows: int) -> Iterator[ArrowTable]:
-        """The same rows, cut and joined to about `batch_rows` each."""
-        held: list[Any] = []
-        count = 0
-        with self.naming_damage():
-            for batch in self.read(parts, None if self._renamed else names, batch_rows):
-                for start in range(0, len(batch), batch_rows):
-                    held.append(batch.slice(start, batch_rows))
-                    if 2 * (count := count + len(held[-1])) > batch_rows:
-                        yield typed.with_distinct_names(pyarrow.Table.from_batches(held))
-                        held, count = [], 0
-        if held:
-            yield typed.with_distinct_names(pyarrow.Table.from_batches(held))
+        `batch_rows` is a hint: the batches may be of any length.
+        """
 
-    @contextmanager
-    def naming_damage(self) -> Iterator[None]:
-        try:
-            yield
-        except (pyarrow.ArrowException, OSError, UnicodeError) as error:
-            cause = " ".join(str(error).split())[:120]
-            raise QuantizeError(
-                f"is a damaged or cut {self.title}, or of a kind that Arrow cannot read ({cause})"
-            ) from None
+    def detect_layout(self, schema: Schema, *, n_rows: int | None, part_bytes: Sequence[int]) -> None:
+        """Set `layout` from the file's schema and its first rows. `part_bytes` is about how much each part holds."""
+        columns.check_width(len(schema))
+        self.n_rows = n_rows
+        self._part_bytes = part_bytes
+        empty = _with_distinct_names(pyarrow.Table.from_batches([], schema))
+        self._renames_columns = empty.schema.names != schema.names
+
+        sample = self._read_sample(empty)
+        if sample is None or n_rows == 0:
+            raise QuantizeError("has no rows")
+        layout = detect_typed_layout(sample, self.settings, text_columns=_pandas_labels(schema))
+        self.layout = replace(layout, schema=empty.schema)
 
     @contextmanager
-    def open(self) -> Iterator[Any]:
-        """The input as a file for Arrow, which would take a path for an address."""
-        with self.input.open() as file, self.naming_damage():
+    def open_for_arrow(self) -> Iterator[Any]:
+        """Open the input as a file for Arrow, which would take a path for an address."""
+        with self.input.open() as file, self._reporting_damage():
             if self.input.path is None:
                 yield pyarrow.PythonFile(file, "r")
             else:
@@ -94,52 +67,138 @@ class BatchedSource(TableSource):
 
     def pieces(self, remote_bytes: int | None, row_format: str | None) -> Iterator[Piece]:
         if remote_bytes is None:
-            yield from map(ReadRows, self.needed_tables(None, self.layout, row_format))
+            yield from map(LoadedRows, self.read_selected(None, self.layout, row_format))
             return
-        start = size = 0
-        for place, part in enumerate(self._part_bytes):
-            if (size := size + part) >= remote_bytes or place == len(self._part_bytes) - 1:
-                yield Parts(self, range(start, place + 1))
-                start, size = place + 1, 0
 
-    def needed_tables(self, parts: range | None, layout: TypedLayout, row_format: str | None) -> Iterator[ArrowTable]:
-        """The rows with the columns that are parsed or, if they will be written, with all."""
-        width = len(layout.columns if row_format else layout.selection.parsed)
-        batch_rows = max(parallel.SHARD_CELLS // width, MIN_BATCH_ROWS)
+        start = 0
+        n_bytes = 0
+        for stop, part_bytes in enumerate(self._part_bytes, 1):
+            n_bytes += part_bytes
+            if n_bytes >= remote_bytes or stop == len(self._part_bytes):
+                yield PartRange(self, range(start, stop))
+                start = stop
+                n_bytes = 0
+
+    def read_selected(self, parts: range | None, layout: TypedLayout, row_format: str | None) -> Iterator[ArrowTable]:
+        """Return the rows of these parts: with the columns that are parsed or, if they will be written, with all."""
+        n_columns = len(layout.columns if row_format else layout.selection.parsed)
+        batch_rows = max(parallel.SHARD_CELLS // n_columns, MIN_BATCH_ROWS)
         if row_format and self.n_rows:
-            batch_rows = min(batch_rows, MAX_BATCH_BYTES * self.n_rows // (sum(self._part_bytes) + 1) + 1)
-        return self.tables(parts, None if row_format else layout.parsed_roots, batch_rows)
+            rows_that_fit = MAX_BATCH_BYTES * self.n_rows // (sum(self._part_bytes) + 1)
+            batch_rows = min(batch_rows, rows_that_fit + 1)
+        names = None if row_format else layout.needed_arrow_columns
+        return self._read_tables(parts, names, batch_rows)
 
-    def calls_last_row_total(self) -> bool:
+    def last_row_says_total(self) -> bool:
         names = [field.name for field in self.layout.schema if not pyarrow.types.is_primitive(field.type)]
-        last, said = len(self._part_bytes) - 1, False
-        for table in self.tables(range(last, last + 1), names, SAMPLE_ROWS) if names else ():
-            said = typed.says_total(table.select(names).slice(len(table) - 1))
-        return said
+        if not names:
+            return False
+        n_parts = len(self._part_bytes)
+        last_row = {}
+        for table in self._read_tables(range(n_parts - 1, n_parts), names, SAMPLE_ROWS):
+            (last_row,) = table.select(names).slice(len(table) - 1).to_pylist()
+        return mentions_total(last_row.values())
+
+    def _read_sample(self, empty: ArrowTable) -> ArrowTable | None:
+        """Return the first rows, or None if none are found. Columns whose values do not matter are left null.
+
+        `empty` is a table with the file's columns and no rows.
+        """
+        names = [field.name for field in empty.schema if self._needs_sample(field)]
+        if not names:
+            return empty
+        first_rows = next(self._read_tables(None, names, SAMPLE_ROWS), None)
+        if first_rows is None:
+            return None
+        sampled = set(names)
+        arrays = [
+            first_rows[field.name] if field.name in sampled else pyarrow.nulls(len(first_rows), field.type)
+            for field in empty.schema
+        ]
+        return pyarrow.table(arrays, empty.column_names)
+
+    def _needs_sample(self, field: Any) -> bool:
+        """Return whether it takes some of a column's values to tell how it is used."""
+        if pyarrow.types.is_nested(field.type) or isinstance(field.type, pyarrow.BaseExtensionType):
+            return True  # it may be a vector, of a length that only its values show
+        choice = self.settings.choice
+        saved = self.settings.saved_columns
+        are_found_by_name = choice.wanted is not None or (saved is not None and not columns.are_unnamed(saved))
+        if are_found_by_name:
+            return False
+        is_excluded = any(field.name in text.split(",") for text in choice.excluded)
+        return not (is_excluded or columns.is_identifier(field.name) or pyarrow.types.is_floating(field.type))
+
+    def _read_tables(self, parts: range | None, names: list[str] | None, batch_rows: int) -> Iterator[ArrowTable]:
+        """Yield the rows that `read_batches` gives, cut and joined into tables of about `batch_rows` each."""
+        if self._renames_columns:
+            names = None  # the file does not know the new names
+        pending: list[RecordBatch] = []
+        n_pending_rows = 0
+        with self._reporting_damage():
+            for batch in self.read_batches(parts, names, batch_rows):
+                for start in range(0, len(batch), batch_rows):
+                    pending.append(batch.slice(start, batch_rows))
+                    n_pending_rows += len(pending[-1])
+                    if n_pending_rows > batch_rows / 2:
+                        yield _with_distinct_names(pyarrow.Table.from_batches(pending))
+                        pending = []
+                        n_pending_rows = 0
+        if pending:
+            yield _with_distinct_names(pyarrow.Table.from_batches(pending))
+
+    @contextmanager
+    def _reporting_damage(self) -> Iterator[None]:
+        """Turn Arrow's failure to read the file into a QuantizeError."""
+        try:
+            yield
+        except (pyarrow.ArrowException, OSError, UnicodeError) as error:
+            raise QuantizeError(
+                f"is a damaged or cut {self.file_kind}, or of a kind that Arrow cannot read ({short_cause(error)})"
+            ) from None
 
 
-def _pandas_labels(schema: Schema) -> list[str]:
-    """The columns that pandas saved as an index or as periods, which are numbers only in how they are stored."""
-    periods = [one.name for one in schema if (one.metadata or {}).get(b"ARROW:extension:name") == b"pandas.period"]
-    try:
-        return periods + [name for name in schema.pandas_metadata["index_columns"] if isinstance(name, str)]
-    except TypeError, KeyError, ValueError:
-        return periods
+class LoadedRows(NamedTuple):
+    """A piece for a thread: rows that Arrow has read, which are yet to be turned into numbers."""
 
-
-class ReadRows(NamedTuple):
     table: ArrowTable
 
     def batches(self, layout: TypedLayout, row_format: str | None) -> Iterator[Batch]:
         yield Batch(
-            layout.numbers(self.table), self.table if row_format else None, False, Surroundings(len(self.table))
+            values=layout.numbers(self.table),
+            records=self.table if row_format else None,
+            says_total=False,
+            line_summary=LineSummary(lines=len(self.table)),
         )
 
 
-class Parts(NamedTuple):
-    source: BatchedSource  # which travels to a worker, and opens its file there
+class PartRange(NamedTuple):
+    """A piece for a worker: consecutive parts of a file."""
+
+    source: BatchedSource  # which travels to the worker, and opens its file there
     parts: range
 
     def batches(self, layout: TypedLayout, row_format: str | None) -> Iterator[Batch]:
-        for table in self.source.needed_tables(self.parts, layout, row_format):
-            yield from ReadRows(table).batches(layout, row_format)
+        for table in self.source.read_selected(self.parts, layout, row_format):
+            yield from LoadedRows(table).batches(layout, row_format)
+
+
+def _with_distinct_names(table: ArrowTable) -> ArrowTable:
+    """Return the table, with its columns renamed if two have one name, or any has none."""
+    names = columns.distinct_names(name or UNNAMED for name in table.column_names)
+    return table if names == table.column_names else table.rename_columns(names)
+
+
+def _pandas_labels(schema: Schema) -> list[str]:
+    """Return the columns that pandas saved as an index or as periods, which are numbers only in how they are stored."""
+    periods = [field.name for field in schema if _extension_name(field) == b"pandas.period"]
+    try:
+        index_columns = [name for name in schema.pandas_metadata["index_columns"] if isinstance(name, str)]
+    except TypeError, KeyError, ValueError:  # pandas did not write the file, or its notes are damaged
+        index_columns = []
+    return periods + index_columns
+
+
+def _extension_name(field: Any) -> bytes | None:
+    metadata: dict[bytes, bytes] = field.metadata or {}
+    return metadata.get(b"ARROW:extension:name")

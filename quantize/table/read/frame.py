@@ -1,39 +1,50 @@
-"""A DataFrame, an Arrow table or a dict of columns, in memory."""
+"""Reading a DataFrame, an Arrow table or a dict of columns, by way of Arrow."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import pyarrow
 
 from quantize.errors import QuantizeError
 from quantize.inputs import Input
-from quantize.table import columns
-from quantize.table.read.batched import BatchedSource
+from quantize.table.columns import default_names
+from quantize.table.read.batch import ArrowArray
+from quantize.table.read.batched import BatchedSource, RecordBatch
 from quantize.table.read.settings import ReadSettings
 
 
-class Source(BatchedSource):
-    title = "table"
+class FrameSource(BatchedSource):
+    """An object that is made of columns. All its rows are one part."""
+
+    file_kind = "table"
 
     def __init__(self, source: Input, settings: ReadSettings, names: list[str] | None) -> None:
+        """`names` are those of the columns, if they have any of their own."""
         super().__init__(source, settings)
-        value = source.value
         try:
-            if hasattr(value, "iloc"):  # pandas, column by column, since one may mix types, and its index is no column
-                arrays = [_from_pandas(value.iloc[:, place]) for place in range(value.shape[1])]
-            else:
-                arrays = pyarrow.table(dict(value) if isinstance(value, Mapping) else value).columns
+            arrays = _arrow_columns(source.value)
         except (TypeError, ValueError, OverflowError, pyarrow.ArrowException) as error:
             raise QuantizeError(f"is not a table: {str(error).splitlines()[0]}") from None
-        self.named = names is not None
-        self._table = pyarrow.table(arrays, names or columns.default_names(len(arrays)))
-        self.describe(self._table.schema, len(self._table), [self._table.get_total_buffer_size()])
+        self.has_names = names is not None
+        self._table = pyarrow.table(arrays, names or default_names(len(arrays)))
+        self.detect_layout(
+            self._table.schema, n_rows=len(self._table), part_bytes=[self._table.get_total_buffer_size()]
+        )
 
-    def read(self, parts: range | None, names: list[str] | None, batch_rows: int) -> Iterable[Any]:
-        return self._table.to_batches()  # type: ignore[no-any-return]
+    def read_batches(self, parts: range | None, names: list[str] | None, batch_rows: int) -> Iterator[RecordBatch]:
+        yield from self._table.to_batches()
 
 
-def _from_pandas(series: Any) -> Any:
+def _arrow_columns(value: Any) -> list[ArrowArray]:
+    if hasattr(value, "iloc"):  # pandas goes column by column, since one may mix types, and its index is no column
+        return [_from_pandas(value.iloc[:, index]) for index in range(value.shape[1])]
+    if isinstance(value, Mapping):
+        value = dict(value)
+    return list(pyarrow.table(value).columns)
+
+
+def _from_pandas(series: Any) -> ArrowArray:
+    """Return a column in its own type or, if no Arrow type holds all its cells, as text."""
     try:
         return pyarrow.array(series, from_pandas=True)
     except pyarrow.ArrowException, OverflowError:

@@ -4,60 +4,73 @@ from collections.abc import Collection, Sequence
 
 from quantize.errors import QuantizeError, reading
 from quantize.inputs import Input
-from quantize.table.read import TableSource, open_source
+from quantize.table.read.opening import open_source
 from quantize.table.read.settings import ReadSettings
+from quantize.table.read.source import TableSource
 from quantize.text import listed
 
 
 class SourceGroup:
-    """Sources that give the same columns in the same order."""
+    """The sources of some inputs, with columns selected so that all give the same ones in the same order."""
 
     def __init__(self, inputs: Sequence[Input], settings: ReadSettings) -> None:
-        self.settings = settings
         self.sources: list[TableSource] = []
-        self.sparse_columns: list[str] = []  # that were dropped as mostly empty
         for source in inputs:
             with reading(source.name):
                 self.sources.append(open_source(source, settings))
+            # The first input decides for all what `--columns auto` means.
+            settings = settings._replace(choice=self.sources[0].settings.choice)
+        self.settings = self.sources[0].settings  # in which "auto" is resolved
+        self.sparse_columns: list[str] = []  # the names of those that were dropped as mostly empty
         self.select_columns()
 
     @property
     def names(self) -> tuple[str, ...]:
+        """The names of the columns that are clustered, as the first source has them."""
         return self.sources[0].layout.names
 
-    @property
-    def chosen_by_user(self) -> bool:
-        """Whether the user named the columns, in an option or by a saved table."""
-        return self.settings.choice.wanted is not None or self.settings.saved_columns is not None
-
     def select_columns(self) -> None:
-        """Select a supplied table's columns in every source, or else the first source's own."""
-        table, first = self.settings.saved_columns, self.sources[0]
+        """Select a saved table's columns in every source, or else the first source's own."""
+        settings = self.settings
         for source in self.sources:
             with reading(source.input.name):
-                source.select(table)
-        if self.settings.only_labels:
+                source.select_columns(settings.saved_columns)
+        if settings.only_labels:
             return
-        if not self.chosen_by_user:  # a column that is blank in one file may be text in another
-            everywhere = set(self.names).intersection(*(source.layout.names for source in self.sources))
-            for source in self.sources:
-                columns, used = source.layout.columns, source.layout.selection.used
-                source.use(at for at in used if columns[at].kind != "blank" or columns[at].name in everywhere)
-        elif (
-            self.settings.choice.wanted is None and not self.settings.wants_places
-        ):  # a new fit keeps the input's own order
-            first.use(sorted(first.layout.selection.used))
-        for source in self.sources[1:]:
+
+        first, *others = self.sources
+        if not settings.columns_are_chosen:
+            self._drop_unshared_blank_columns()
+        elif settings.choice.wanted is None and not settings.wants_places:
+            # The columns are a saved table's, but a new fit keeps the input's own order.
+            first.use_columns(sorted(first.layout.selection.used))
+        for source in others:
             with reading(source.input.name):
-                if len(source.layout.parsed_names) != len(first.layout.parsed_names):
-                    raise QuantizeError(
-                        f"has columns {listed(source.layout.names)}, but {first.input.name} has {listed(self.names)}"
-                    )
-                if source.layout.names != self.names:
-                    source.select(self.names)
+                self._align_with_first(source)
 
     def drop_sparse_columns(self, sparse: Collection[int]) -> None:
-        """Stop reading the columns at these places among `names`."""
-        self.sparse_columns = [self.names[at] for at in sorted(sparse)]
+        """Stop reading the columns that have these indices among `names`."""
+        self.sparse_columns = [self.names[index] for index in sorted(sparse)]
         for source in self.sources:
-            source.use(place for at, place in enumerate(source.layout.selection.used) if at not in sparse)
+            used = source.layout.selection.used
+            source.use_columns(column for index, column in enumerate(used) if index not in sparse)
+
+    def _drop_unshared_blank_columns(self) -> None:
+        """Use a blank column only if every source does. One that is blank in one file may be text in another."""
+        shared = set(self.names).intersection(*(source.layout.names for source in self.sources))
+        for source in self.sources:
+            columns = source.layout.columns
+            used = source.layout.selection.used
+            kept = [index for index in used if columns[index].kind != "blank" or columns[index].name in shared]
+            source.use_columns(kept)
+
+    def _align_with_first(self, source: TableSource) -> None:
+        """Make a source give the first one's columns, in the same order. Raises QuantizeError if it cannot."""
+        first = self.sources[0]
+        names = source.layout.names
+        if len(source.layout.parsed_names) != len(first.layout.parsed_names):
+            raise QuantizeError(f"has columns {listed(names)}, but {first.input.name} has {listed(self.names)}")
+        if names != self.names:
+            source.select_columns(self.names)
+
+    chosen_by_user = property(lambda self: self.settings.columns_are_chosen)  # BRIDGE

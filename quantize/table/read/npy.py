@@ -1,11 +1,11 @@
-"""NumPy's `.npy` files."""
+"""Reading NumPy's `.npy` files. A plain file is mapped into memory. A pipe or a gzipped file is read whole, once."""
 
 import weakref
 import zlib
-from collections.abc import Callable
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from quantize.errors import QuantizeError
 from quantize.inputs import unzipped
@@ -13,38 +13,51 @@ from quantize.table.read.array import ArraySource, ArrayTable, check_array
 
 
 class Source(ArraySource):
-    _unzipped: ArrayTable | None = None  # a table that cannot be mapped is read once
+    """An `.npy` file."""
+
+    _loaded: ArrayTable | None = None  # if the file cannot be mapped
     # A mapping serves again while it is in use, so that its pages count once. To keep it would keep the file open.
-    _mapped: Callable[[], Any] | None = None
+    _mapping: weakref.ref[NDArray[Any]] | None = None
 
     def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"_mapped": None}  # a worker maps the file for itself
+        return vars(self) | {"_mapping": None}  # a worker maps the file for itself
 
-    def table(self) -> ArrayTable:
-        if self._unzipped is not None:
-            return self._unzipped
-        if self._mapped and (mapped := self._mapped()) is not None:
-            return ArrayTable(np.asarray(mapped))
+    def open_table(self) -> ArrayTable:
+        if self._loaded is not None:
+            return self._loaded
+        mapping = self._mapping() if self._mapping else None
+        if mapping is not None:
+            return ArrayTable(np.asarray(mapping))
+
         with self.input.open() as file:
             try:
-                stream = unzipped(file)
-                first_version = np.lib.format.read_magic(stream) == (1, 0)
-                read_header = (
-                    np.lib.format.read_array_header_1_0 if first_version else np.lib.format.read_array_header_2_0
-                )
-                shape, _, dtype = read_header(stream)
-                check_array(shape, dtype)
-                if stream is file and self.input.path is not None:
-                    self._mapped = weakref.ref(mapped := np.load(self.input.path, mmap_mode="r"))
-                    return ArrayTable(np.asarray(mapped))
-                self._unzipped = ArrayTable(np.lib.format.read_array(unzipped(file)))
-            except QuantizeError:
+                return self._map_or_load(file)
+            except QuantizeError:  # which is a ValueError too
                 raise
             except (ValueError, EOFError, SyntaxError, TypeError, zlib.error) as error:
                 cause = str(error).splitlines()[0]
                 raise QuantizeError(f"is a damaged .npy file, or holds Python objects ({cause})") from None
-        return self._unzipped
 
     def bytes_per_row(self) -> float | None:
-        mapped = self._unzipped is None and self.input.path is not None
-        return self.input.path.stat().st_size / self.n_rows if mapped and self.input.path else None
+        if self._loaded is not None or self.input.path is None:
+            return None
+        return self.input.path.stat().st_size / self.n_rows
+
+    def _map_or_load(self, file: IO[bytes]) -> ArrayTable:
+        stream = unzipped(file)
+        _check_header(stream)
+        if stream is file and self.input.path is not None:
+            mapping = np.load(self.input.path, mmap_mode="r")
+            self._mapping = weakref.ref(mapping)
+            return ArrayTable(np.asarray(mapping))
+        self._loaded = ArrayTable(np.lib.format.read_array(unzipped(file)))
+        return self._loaded
+
+
+def _check_header(stream: IO[bytes]) -> None:
+    """Refuse an array that is no table, before any of its values are read."""
+    if np.lib.format.read_magic(stream) == (1, 0):
+        shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
+    else:
+        shape, _, dtype = np.lib.format.read_array_header_2_0(stream)
+    check_array(shape, dtype)

@@ -1,4 +1,4 @@
-"""Parquet files. Only the columns that are needed are read, a batch at a time."""
+"""Reading Parquet files. Only the columns that are needed are read, a batch at a time."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from quantize import parallel
 from quantize.inputs import Input
-from quantize.table.read.batched import BatchedSource
+from quantize.table.read.batch import ArrowArray
+from quantize.table.read.batched import BatchedSource, RecordBatch
 from quantize.table.read.settings import ReadSettings
 
 BUFFER_BYTES = 1 << 16  # for each column, so that no row group is held whole
@@ -17,72 +18,92 @@ NS_PER_US = 1000
 
 
 class Source(BatchedSource):
-    title = "Parquet file"
+    """A Parquet file, in which each row group is a part."""
+
+    file_kind = "Parquet file"
 
     def __init__(self, source: Input, settings: ReadSettings) -> None:
         super().__init__(source, settings)
-        with self.open() as file:
-            self._notices: list[str] = []
-            self._int96_unit = self._finest_int96_unit(file) if settings.copies_rows else "ns"
-            parquet = pyarrow.parquet.ParquetFile(file, coerce_int96_timestamp_unit=self._int96_unit)
-            schema, metadata = parquet.schema_arrow, parquet.metadata
-            sizes = [metadata.row_group(place).total_byte_size for place in range(metadata.num_row_groups)]
-        self.describe(schema, metadata.num_rows, sizes)
+        self._int96_unit = "ns"
+        self._loses_nanoseconds = False
+        with self.open_for_arrow() as file:
+            if settings.copies_rows:  # times are never clustered, so they matter only if they are written again
+                self._choose_int96_unit(file)
+            parquet = _open_parquet(file, self._int96_unit)
+            schema = parquet.schema_arrow
+            metadata = parquet.metadata
+            group_bytes = [metadata.row_group(index).total_byte_size for index in range(metadata.num_row_groups)]
+        self.detect_layout(schema, n_rows=metadata.num_rows, part_bytes=group_bytes)
 
-    def read(self, parts: range | None, names: list[str] | None, batch_rows: int) -> Iterator[Any]:
-        with self.open() as file:
-            parquet = pyarrow.parquet.ParquetFile(
-                file,
-                buffer_size=BUFFER_BYTES,
-                pre_buffer=False,
-                page_checksum_verification=True,
-                coerce_int96_timestamp_unit=self._int96_unit,
+    def read_batches(self, parts: range | None, names: list[str] | None, batch_rows: int) -> Iterator[RecordBatch]:
+        with self.open_for_arrow() as file:
+            parquet = _open_parquet(file, self._int96_unit, verify_checksums=True)
+            batches = parquet.iter_batches(
+                batch_size=batch_rows,
+                row_groups=None if parts is None else list(parts),
+                columns=names,
+                use_threads=self.input.path is not None and parallel.thread_count() > 1,
             )
-            threaded = self.input.path is not None and parallel.thread_count() > 1
-            for batch in parquet.iter_batches(batch_rows, parts and list(parts), names, use_threads=threaded):
+            for batch in batches:
                 batch.validate(full=True)
                 yield batch
 
     def notices(self) -> list[str]:
-        return self._notices
+        if self._loses_nanoseconds:
+            return ["has times outside the years 1677 to 2262, so all its times are cut to microseconds"]
+        return []
 
-    def _finest_int96_unit(self, file: Any) -> str:
-        """The unit in which Arrow can hold the file's INT96 times, which Spark and Hive write.
+    def _choose_int96_unit(self, file: Any) -> None:
+        """Choose the finest unit in which Arrow can hold the file's INT96 times, which Spark and Hive write.
 
         They have nanoseconds and any year, but 64 bits of nanoseconds reach only from 1677 to 2262, and wrap around.
+        So they are read in both units, and compared.
         """
-        fine = pyarrow.parquet.ParquetFile(file, buffer_size=BUFFER_BYTES, pre_buffer=False)
+        fine = _open_parquet(file, "ns")
         if all(column.physical_type != "INT96" for column in fine.schema):
-            return "ns"
-        coarse = pyarrow.parquet.ParquetFile(
-            file, buffer_size=BUFFER_BYTES, pre_buffer=False, coerce_int96_timestamp_unit="us"
-        )
-        names = [one.name for one, other in zip(fine.schema_arrow, coarse.schema_arrow, strict=True) if one != other]
-        wraps = has_nanoseconds = False
-        for exact, rounded in zip(_times(fine, names), _times(coarse, names), strict=True):
-            if exact.type == rounded.type:  # a time of another kind, in the same record
+            return
+        coarse = _open_parquet(file, "us")
+        field_pairs = zip(fine.schema_arrow, coarse.schema_arrow, strict=True)
+        names = [fine_field.name for fine_field, coarse_field in field_pairs if fine_field != coarse_field]
+
+        wraps = False
+        has_nanoseconds = False
+        for fine_times, coarse_times in zip(_timestamps(fine, names), _timestamps(coarse, names), strict=True):
+            if fine_times.type == coarse_times.type:  # a time of another kind, in the same record
                 continue
-            nanoseconds, microseconds = _ticks(exact), _ticks(rounded)
+            nanoseconds = _ticks(fine_times)
+            microseconds = _ticks(coarse_times)
             wraps |= bool((nanoseconds // NS_PER_US != microseconds).any())
             has_nanoseconds |= bool((nanoseconds != microseconds * NS_PER_US).any())  # both sides wrap alike
-        if wraps and has_nanoseconds:
-            self._notices.append("has times outside the years 1677 to 2262, so all its times are cut to microseconds")
-        return "us" if wraps else "ns"
+        if wraps:
+            self._int96_unit = "us"
+            self._loses_nanoseconds = has_nanoseconds
 
 
-def _times(parquet: Any, names: list[str]) -> Iterator[Any]:
-    """Every array of timestamps in these columns, however deep in lists and records."""
+def _open_parquet(file: Any, int96_unit: str, *, verify_checksums: bool = False) -> Any:
+    return pyarrow.parquet.ParquetFile(
+        file,
+        buffer_size=BUFFER_BYTES,
+        pre_buffer=False,
+        page_checksum_verification=verify_checksums,
+        coerce_int96_timestamp_unit=int96_unit,
+    )
+
+
+def _timestamps(parquet: Any, names: list[str]) -> Iterator[ArrowArray]:
+    """Yield every array of timestamps in these columns, however deep in lists and records."""
     for batch in parquet.iter_batches(columns=names):
-        arrays = batch.columns
-        while arrays:
-            array = arrays.pop()
+        pending = batch.columns
+        while pending:
+            array = pending.pop()
             if pyarrow.types.is_timestamp(array.type):
                 yield array
             elif pyarrow.types.is_struct(array.type):
-                arrays += array.flatten()
+                pending += array.flatten()
             elif pyarrow.types.is_nested(array.type):
-                arrays.append(array.values)
+                pending.append(array.values)
 
 
-def _ticks(times: Any) -> NDArray[np.int64]:
+def _ticks(times: ArrowArray) -> NDArray[np.int64]:
+    """Return the times that are not null, as counts of their unit since 1970."""
     return np.asarray(times.drop_null().view(pyarrow.int64()))

@@ -1,7 +1,9 @@
-"""From Arrow's typed columns to numbers. A struct's fields are columns, and so are the items of a vector."""
+"""Turning Arrow's typed columns into numbers, for Parquet, Arrow, JSON Lines and DataFrames.
 
-from collections import Counter
-from collections.abc import Collection, Iterator
+An Arrow column may give several of the table's columns: each field of a record is one, and so is each item of a vector.
+"""
+
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -10,216 +12,222 @@ import numpy as np
 import pyarrow
 from pyarrow import types
 
-from quantize.arrays import Rows
+from quantize.arrays import Floats, Rows
 from quantize.errors import QuantizeError
 from quantize.table import columns
 from quantize.table.columns import Column, Selection
-from quantize.table.read import ArrowTable, Layout, RowError, mentions_total
+from quantize.table.escaping import unescape_name
+from quantize.table.read import nested
+from quantize.table.read.batch import ArrowArray, ArrowTable
+from quantize.table.read.errors import RowError
+from quantize.table.read.layout import Layout
+from quantize.table.read.nested import FieldPath, is_list, is_text
+from quantize.table.read.nested import plain_array as plain_array  # BRIDGE
 from quantize.table.read.settings import ReadSettings
 from quantize.table.read.text import cells
-from quantize.table.read.text.dialect import judge_column
+from quantize.table.read.text.notation import judge_column
 from quantize.text import plural
-lazy from quantize.table.read.schemas import without
+lazy from quantize.table.read.inference import null_if_missing
 
-Array = Any  # a pyarrow.Array
+__all__ = ["UNNAMED", "TypedLayout", "detect_typed_layout", "is_list", "plain_array"]  # BRIDGE
 
 SAMPLE_CELLS = 100  # that a column is judged by
+UNNAMED = "Unnamed: 0"  # what pandas calls a column that has no name, and so an identifier's name
 
 
 class Field(NamedTuple):
+    """An Arrow array that gives one column or, if it is a vector, several."""
+
+    path: FieldPath
+    length: int  # of each list, if it is a vector; or 0
+    fits_float32: bool  # float32 holds its values exactly
+
+
+class Origin(NamedTuple):
     """Where a column's values are."""
 
-    path: tuple[str, ...]  # the name of a column of the table, then those of the fields inside it
-    length: int  # of each list, if it is a vector; or 0
-    is_single: bool  # float32 holds its values exactly
+    field: Field
+    item: int  # the index in each list, if the field is a vector; or 0
 
 
 @dataclass(frozen=True)
 class TypedLayout(Layout):
-    fields: tuple[tuple[Field, int], ...]  # for each column: its field, and which of that's items it is
+    """The layout of a source whose rows come as Arrow tables."""
+
+    origins: tuple[Origin, ...]  # by column
     decimal: str  # of numbers that are stored as text
 
     @cached_property
-    def parsed_fields(self) -> dict[Field, tuple[list[int], list[int]]]:
-        """For each field that is read: places among the parsed columns, and the items that go there."""
-        found: dict[Field, tuple[list[int], list[int]]] = {}
-        for at, (field, item) in enumerate(self.fields[place] for place in self.selection.parsed):
-            places, items = found.setdefault(field, ([], []))
-            places.append(at)
+    def _parsed_fields(self) -> dict[Field, tuple[list[int], list[int]]]:
+        """For each field that is read: the columns of a batch's values that it fills, and its items that go there."""
+        fields: dict[Field, tuple[list[int], list[int]]] = {}
+        for target, index in enumerate(self.selection.parsed):
+            field, item = self.origins[index]
+            targets, items = fields.setdefault(field, ([], []))
+            targets.append(target)
             items.append(item)
-        return found
+        return fields
 
     @property
-    def parsed_roots(self) -> list[str]:
-        """The table's columns that must be read."""
-        return list(dict.fromkeys(field.path[0] for field in self.parsed_fields))
+    def needed_arrow_columns(self) -> list[str]:
+        """The names of the Arrow columns that `numbers` looks at."""
+        return list(dict.fromkeys(field.path[0] for field in self._parsed_fields))
 
     def numbers(self, table: ArrowTable) -> Rows:
-        """The table's (rows, parsed columns) values. Raises RowError."""
-        dtype = np.float32 if all(field.is_single for field in self.parsed_fields) else np.float64
+        """Return a table's (rows, parsed columns) values, with NaN for no value. Raises RowError."""
+        dtype = np.float32 if all(field.fits_float32 for field in self._parsed_fields) else np.float64
         values = np.empty((len(table), len(self.selection.parsed)), dtype)
-        for field, (places, items) in self.parsed_fields.items():
-            array, name = _leaf(table, field.path), ".".join(field.path)
+        for field, (targets, items) in self._parsed_fields.items():
+            array = nested.leaf_at(table, field.path)
+            name = ".".join(field.path)
+            run = range(targets[0], targets[0] + field.length)
             if not field.length:
-                for place in places:
-                    values[:, place] = self._scalars(array, name)
-            elif items == list(range(field.length)) and places == list(range(places[0], places[0] + len(items))):
-                values[:, places[0] : places[-1] + 1] = self._vectors(array, field.length, name)
+                for target in targets:  # there are two if the column is also the weight
+                    values[:, target] = self._scalars(array, name)
+            elif items == list(range(field.length)) and targets == list(run):  # the whole vector, in one copy
+                values[:, run.start : run.stop] = self._vectors(array, field.length, name)
             else:
-                values[:, places] = self._vectors(array, field.length, name)[:, items]
+                values[:, targets] = self._vectors(array, field.length, name)[:, items]
         return self.checked(values)
 
-    def _scalars(self, array: Array, name: str) -> Any:
-        """(n,) numbers, with NaN for no value."""
-        array = array.dictionary_decode() if types.is_dictionary(array.type) else array
+    def _scalars(self, array: ArrowArray, name: str) -> Any:
+        """Return an array as (n,) NumPy numbers, with NaN for no value. `name` is for messages."""
+        if types.is_dictionary(array.type):
+            array = array.dictionary_decode()
         if types.is_integer(array.type) or types.is_floating(array.type):
             return array.to_numpy(zero_copy_only=False)
         if types.is_decimal(array.type):  # by way of its digits, which rounds as a CSV's do
-            return array.cast(pyarrow.string()).cast(pyarrow.float64()).to_numpy(zero_copy_only=False)
+            return _cast_to_floats(array.cast(pyarrow.string()))
         if array.type in (pyarrow.null(), pyarrow.bool_()):
-            return array.cast(pyarrow.float64()).to_numpy(zero_copy_only=False)
-        if not is_text(array.type):
-            raise QuantizeError(f"column {name} does not hold numbers")
-        return self._parsed(array.cast(pyarrow.large_string()), name)
+            return _cast_to_floats(array)
+        if is_text(array.type):
+            return self._parse_texts(array.cast(pyarrow.large_string()), name)
+        raise QuantizeError(f"column {name} does not hold numbers")
 
-    def _parsed(self, texts: Array, name: str) -> Any:
-        """Numbers that are stored as text. One stray word makes pandas store a whole column so."""
-        missing = cells.MISSING | set(self.missing)
-        try:
-            if self.decimal == ".":
-                return without(texts, missing).cast(pyarrow.float64()).to_numpy(zero_copy_only=False)
-        except pyarrow.ArrowInvalid:
-            pass
-        values, unit = np.full(len(texts), np.nan), ""
+    def _parse_texts(self, texts: ArrowArray, name: str) -> Floats:
+        """Return numbers that are stored as text. One stray word makes pandas store a whole column so."""
+        missing = cells.missing_spellings(self.missing)
+        if self.decimal == ".":
+            try:
+                return _cast_to_floats(null_if_missing(texts, missing))
+            except pyarrow.ArrowInvalid:
+                pass  # not all are plain numbers, so they are read cell by cell
+
+        values = np.full(len(texts), np.nan)
+        column_unit = ""
         for row, cell in enumerate(texts.to_pylist()):
-            if (text := (cell or "").strip()) not in missing:
-                found = cells.parse(text, self.decimal)
-                if found is None or (unit and found[1] not in ("", unit)):
-                    problem = "is not in the unit of the other rows" if found else cells.NOT_A_NUMBER
-                    raise RowError(row, f", column {name}: {text[: cells.SHOWN_LENGTH]!r} {problem}")
-                values[row], unit = found[0], found[1] or unit
+            text = (cell or "").strip()
+            if text in missing:
+                continue
+            number = cells.parse(text, self.decimal)
+            if number is None:
+                raise RowError(row, cells.describe_fault(name, text, cells.NOT_A_NUMBER))
+            values[row], unit = number
+            if unit and column_unit and unit != column_unit:
+                raise RowError(row, cells.describe_fault(name, text, cells.WRONG_UNIT))
+            column_unit = unit or column_unit
         return values
 
-    def _vectors(self, array: Array, length: int, name: str) -> Any:
-        """(n, length) numbers. An empty list is no value."""
+    def _vectors(self, array: ArrowArray, length: int, name: str) -> Any:
+        """Return an array of lists as (n, length) NumPy numbers. An empty list is no value."""
         if not is_list(array.type):
-            wrong = [row for row, cell in enumerate(array.to_pylist()) if cell is not None and str(cell)[:1] != "["]
             if array.null_count < len(array):
-                raise RowError(wrong[0] if wrong else 0, f", column {name}: is not a list of {length:,} numbers")
+                raise RowError(_first_row_without_list(array), f", column {name}: is not a list of {length:,} numbers")
             return np.full((len(array), length), np.nan)
-        lengths = _lengths(array)
-        for row in np.flatnonzero((lengths != length) & (lengths > 0))[:1].tolist():
-            raise RowError(
-                row, f", column {name}: has {plural(int(lengths[row]), 'number')} where other rows have {length:,}"
-            )
+
+        lengths = nested.list_lengths(array)
+        is_filled = lengths > 0
+        is_ragged = is_filled & (lengths != length)
+        if is_ragged.any():
+            row = int(is_ragged.argmax())
+            count = plural(int(lengths[row]), "number")
+            raise RowError(row, f", column {name}: has {count} where other rows have {length:,}")
+
         try:
-            items = self._scalars(array.flatten(), name).reshape(-1, length)
-        except RowError as error:
-            raise RowError(int(np.flatnonzero(lengths)[error.line // length]), error.detail) from None
-        if len(items) == len(array):
-            return items
-        every = np.full((len(array), length), np.nan)
-        every[lengths > 0] = items
-        return every
+            filled_rows = self._scalars(array.flatten(), name).reshape(-1, length)
+        except RowError as error:  # which counts items
+            row = int(np.flatnonzero(is_filled)[error.line // length])
+            raise RowError(row, error.detail) from None
+        if len(filled_rows) == len(array):
+            return filled_rows
+        values = np.full((len(array), length), np.nan)
+        values[is_filled] = filled_rows
+        return values
 
 
-def typed_layout(sample: ArrowTable, settings: ReadSettings, labels: Collection[str] = ()) -> TypedLayout:
-    """The layout of a table with distinct names, by its first rows. Columns that are `labels` count as text."""
-    columns.check_width(sample.num_columns)
-    found: list[Column] = []
-    fields: list[tuple[Field, int]] = []
-    missing = cells.MISSING | set(settings.missing)
-    for path, array in (leaf for name in sample.column_names for leaf in _leaves((name,), sample[name])):
-        name, length = columns.plain_name(".".join(path).strip()), _vector_length(array)
-        columns.check_width(len(found) + max(length, 1))
-        kind = array.type.value_type if length else array.type
-        field = Field(path, length, kind in (pyarrow.float16(), pyarrow.float32()))
-        items = [Column(f"{name}_{item + 1}", vector=name) for item in range(length)]
-        found += items or [Column(name, "text") if path[0] in labels else _judge(name, array, missing)]
-        fields += [(field, item) for item in range(max(length, 1))]
-    if not found:
-        raise QuantizeError("has no columns")
-    names = columns.distinct_names(column.name for column in found)
-    named = tuple(column._replace(name=name) for column, name in zip(found, names, strict=True))
-    return TypedLayout(named, Selection(()), settings.missing, tuple(fields), settings.decimal or ".")
+def _cast_to_floats(array: ArrowArray) -> Floats:
+    return np.asarray(array.cast(pyarrow.float64()).to_numpy(zero_copy_only=False))
 
 
-def with_distinct_names(table: ArrowTable) -> ArrowTable:
-    """The table, where no two columns have one name, nor does any lack one."""
-    names = columns.distinct_names(name or "Unnamed: 0" for name in table.column_names)
-    return table if names == table.column_names else table.rename_columns(names)
-
-
-def says_total(row: ArrowTable) -> bool:
-    return mentions_total(row.to_pylist()[-1].values())
-
-
-def is_text(kind: Any) -> bool:
-    return kind in (pyarrow.string(), pyarrow.large_string(), pyarrow.string_view())
-
-
-def is_list(kind: Any) -> bool:
-    return bool(types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind))
-
-
-def plain_array(column: Array) -> Array:
-    """A column as one array, without the wrapping of a tensor, or of a dictionary of text."""
-    if isinstance(column, pyarrow.ChunkedArray):
-        column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-    if types.is_dictionary(column.type) and is_text(column.type.value_type):
-        return column.dictionary.cast(pyarrow.large_string()).take(column.indices)
-    is_tensor = isinstance(column, pyarrow.ExtensionArray) and types.is_nested(column.type.storage_type)
-    return column.storage if is_tensor else column
-
-
-def _leaves(path: tuple[str, ...], column: Array) -> Iterator[tuple[tuple[str, ...], Array]]:
-    array = plain_array(column)
-    if types.is_struct(array.type):
-        for field, child in zip(array.type, array.flatten(), strict=True):
-            yield from _leaves((*path, field.name), child)
-    else:
-        yield path, array
-
-
-def _leaf(table: ArrowTable, path: tuple[str, ...]) -> Array:
-    """The array at a path, or nulls if these rows have none."""
-    leaves = dict(_leaves(path[:1], table[path[0]])) if table.schema.get_field_index(path[0]) >= 0 else {}
-    if path not in leaves and any(
-        array.null_count < len(array) for at, array in leaves.items() if at == path[: len(at)]
-    ):
-        raise QuantizeError(f"column {path[0]} holds records in some rows, and plain values in others")
-    return leaves[path] if path in leaves else pyarrow.nulls(len(table))
-
-
-def _lengths(lists: Array) -> Any:
-    return lists.value_lengths().fill_null(0).to_numpy()
-
-
-def _vector_length(array: Array) -> int:
-    """The length that a column's lists of numbers share, or 0. Among floats, a list of another length is a slip."""
-    if not is_list(array.type):
-        return 0
-    kind = array.type.value_type
-    if not (types.is_floating(kind) or types.is_integer(kind) or types.is_decimal(kind)):
-        return 0
-    if types.is_fixed_size_list(array.type):
-        return int(array.type.list_size)
-    lengths = Counter(filter(None, _lengths(array).tolist()))
-    for length, count in lengths.most_common(1):
-        if len(lengths) == 1 or (types.is_floating(kind) and 2 * count >= lengths.total()):
-            return int(length)
+def _first_row_without_list(array: ArrowArray) -> int:
+    """Return the first row whose value is no list. Where lists are mixed with other values, all have become text."""
+    for row, cell in enumerate(array.to_pylist()):
+        if cell is not None and not str(cell).startswith("["):
+            return row
     return 0
 
 
-def _judge(name: str, array: Array, missing: frozenset[str]) -> Column:
+def detect_typed_layout(sample: ArrowTable, settings: ReadSettings, text_columns: Collection[str] = ()) -> TypedLayout:
+    """Return the layout of a table, from a sample of its first rows in which no two columns have one name.
+
+    The `text_columns` count as text, whatever their type.
+    """
+    columns.check_width(sample.num_columns)
+    missing = cells.missing_spellings(settings.missing)
+    found: list[Column] = []
+    origins: list[Origin] = []
+    for arrow_name in sample.column_names:
+        for path, array in nested.leaves((arrow_name,), sample[arrow_name]):
+            name = unescape_name(".".join(path).strip())
+            field = _field_of(path, array)
+            n_columns = max(field.length, 1)
+            columns.check_width(len(found) + n_columns)
+            origins += [Origin(field, item) for item in range(n_columns)]
+            if field.length:
+                found += [Column(f"{name}_{item + 1}", vector=name) for item in range(field.length)]
+            elif arrow_name in text_columns:
+                found.append(Column(name, "text"))
+            else:
+                found.append(_judge_array(name, array, missing))
+    if not found:
+        raise QuantizeError("has no columns")
+
+    names = columns.distinct_names(column.name for column in found)
+    return TypedLayout(
+        columns=tuple(column._replace(name=name) for column, name in zip(found, names, strict=True)),
+        selection=Selection(()),
+        missing=settings.missing,
+        origins=tuple(origins),
+        decimal=settings.decimal or ".",
+    )
+
+
+def _field_of(path: FieldPath, array: ArrowArray) -> Field:
+    length = nested.vector_length(array)
+    item_type = array.type.value_type if length else array.type
+    return Field(path, length, fits_float32=item_type in (pyarrow.float16(), pyarrow.float32()))
+
+
+def _judge_array(name: str, array: ArrowArray, missing: frozenset[str]) -> Column:
+    """Return a column with its kind. Integers may be dates and strings may be numbers, so those go by their values."""
     if types.is_floating(array.type) or types.is_decimal(array.type):
-        return Column(name)
+        return Column(name, "number")
     if not types.is_integer(array.type) and not is_text(array.type):
         return Column(name, "text")
+    sample = _sample_cells(array, missing)
+    if sample:
+        return judge_column(name, sample)
+    return Column(name, "text" if is_text(array.type) else "number")
+
+
+def _sample_cells(array: ArrowArray, missing: frozenset[str]) -> list[str]:
+    """Return the first values that are not missing, as text: at least SAMPLE_CELLS, if there are so many."""
+    if array.null_count == len(array):
+        return []
     sample: list[str] = []
-    for start in range(0, len(array) * (array.null_count < len(array)), SAMPLE_CELLS):
+    for start in range(0, len(array), SAMPLE_CELLS):
         texts = (str(cell).strip() for cell in array.slice(start, SAMPLE_CELLS).to_pylist() if cell is not None)
         sample += [text for text in texts if text not in missing]
         if len(sample) >= SAMPLE_CELLS:
             break
-    return judge_column(name, sample) if sample else Column(name, "text" if is_text(array.type) else "number")
+    return sample

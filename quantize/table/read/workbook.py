@@ -1,4 +1,4 @@
-"""Workbooks: xlsx, xls and ods. This opens the file and chooses a sheet, which `sheet` then reads."""
+"""Reading workbooks: xlsx, xls and ods. This opens the file and chooses a sheet, which sheet/ then reads."""
 
 import zipfile
 from collections.abc import Iterator, Sequence
@@ -11,10 +11,13 @@ lazy import python_calamine as calamine
 from quantize.errors import QuantizeError
 from quantize.extras import missing_extra
 from quantize.inputs import Input
-from quantize.table import columns
-from quantize.table.read import Piece, Surroundings, TableSource
+from quantize.table.columns import find_name
+from quantize.table.read.batch import LineSummary
+from quantize.table.read.errors import short_cause
 from quantize.table.read.settings import ReadSettings
-from quantize.table.read.sheet import Sheet, SheetLayout, SheetRows
+from quantize.table.read.sheet.rows import SheetLayout, SheetRows
+from quantize.table.read.sheet.table import SheetTable
+from quantize.table.read.source import Piece, TableSource
 from quantize.text import listed
 
 MAX_UNZIPPED_BYTES = 2_000_000_000  # a sheet is held whole, at several times that
@@ -22,103 +25,126 @@ BATCH_ROWS = 2048  # that are turned into columns at a time, and stay in cache
 
 
 class Source(TableSource):
+    """One sheet of a workbook, which is read whole when the source is opened."""
+
     layout: SheetLayout
     text_formats = ("csv", "tsv")
 
     def __init__(self, source: Input, settings: ReadSettings) -> None:
-        super().__init__(source, settings)
-        if lack := missing_extra("python_calamine", "excel"):
-            raise QuantizeError(f"is a workbook, which {lack}")
-        with source.open() as file, _naming_damage():
-            _check_size(file)
-            book = calamine.CalamineWorkbook.from_filelike(file)
+        book = _open_workbook(source)
         sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == calamine.SheetTypeEnum.WorkSheet]
-        self._has_others = len(sheets) > 1 and settings.sheet is None
-        names = [sheet.name for sheet in sheets if sheet.visible == calamine.SheetVisibleEnum.Visible]
-        if settings.sheet is not None:
-            names = [_named([sheet.name for sheet in sheets], settings.sheet)]
-        self._open_first_table(book, names)
+        names = [sheet.name for sheet in sheets]
+        unpadded_names = [name.strip() for name in names]
+        settings = settings.resolve_auto_sheet(unpadded_names)
+        super().__init__(source, settings)
 
-    def _open_first_table(self, book: Any, names: list[str]) -> None:
-        """Open the first sheet with named columns of numbers or, failing that, the first with any numbers."""
-        faults: list[tuple[int, str]] = []  # with each sheet's count of numbers: the fullest is the one to tell of
-        fallback: tuple[str, Sheet] | None = None
-        for name in names:
-            with _naming_damage():
-                first_row, pieces = _cells(book.get_sheet_by_name(name, load_merged_cells=False))
-            if all(piece.are_blank().all() for piece in pieces):
-                continue
-            try:
-                self._open(name, Sheet(first_row, pieces, self.settings))
-            except QuantizeError as fault:
-                faults.append((sum(piece.count_numbers() for piece in pieces), f"sheet {name}: {fault}"))
-                continue
-            if self.named or len(self.layout.names) > 1:
-                return
-            fallback = fallback or (name, self._sheet)
-        if fallback is None:
-            raise QuantizeError(max(faults)[1] if faults else "has no sheet with anything in it")
-        self._open(*fallback)
-
-    def _open(self, name: str, sheet: Sheet) -> None:
-        self._name, self._sheet = name, sheet
-        self.layout, self.named = sheet.layout, sheet.layout.dialect.header is not None
-        self.select(self.settings.saved_columns)
+        if settings.sheet is None:
+            candidates = [sheet.name for sheet in sheets if sheet.visible == calamine.SheetVisibleEnum.Visible]
+        else:
+            index = find_name(unpadded_names, settings.sheet.strip())
+            if index is None:
+                raise QuantizeError(f"has no sheet {settings.sheet!r}; its {len(names):,} are {listed(names)}")
+            candidates = [names[index]]
+        self._chose_among_several = settings.sheet is None and len(sheets) > 1
+        self._choose_sheet(book, candidates)
 
     def pieces(self, remote_bytes: int | None, row_format: str | None) -> Iterator[Piece]:
-        return iter(self._sheet.body)
+        return iter(self._table.body)
 
-    def head(self, added: Sequence[str], row_format: str) -> bytes:
-        return self._sheet.head(added, row_format)
-
-    def above_rows(self) -> Surroundings:
-        return Surroundings(self._sheet.n_above_body)
+    def lines_above_rows(self) -> LineSummary:
+        return LineSummary(lines=self.layout.dialect.preamble.n_records)
 
     def notices(self) -> list[str]:
-        chosen = [f"read sheet {self._name}; --sheet picks another"] if self._has_others else []
-        return [*chosen, *self.layout.dialect.notices]
+        notices = list(self.layout.dialect.preamble.notices)
+        if self._chose_among_several:
+            notices.insert(0, f"read sheet {self._sheet_name}; --sheet picks another")
+        return notices
+
+    def text_above_rows(self, added: Sequence[str], row_format: str) -> bytes:
+        return self._table.text_above_rows(added, row_format)
+
+    def _choose_sheet(self, book: Any, names: list[str]) -> None:
+        """Use the first of these sheets that has named numbers or several columns of them, or else any numbers.
+
+        If none has, this raises the fault of the sheet with the most numbers, which is likeliest to be the table.
+        """
+        faults: list[tuple[int, str]] = []
+        fallback: tuple[str, SheetTable] | None = None
+        for name in names:
+            n_empty_rows, pieces = _read_sheet(book, name)
+            if all(piece.blank_rows().all() for piece in pieces):
+                continue
+            try:
+                self._use_sheet(name, SheetTable(n_empty_rows, pieces, self.settings))
+            except QuantizeError as fault:
+                n_numbers = sum(piece.count_numbers() for piece in pieces)
+                faults.append((n_numbers, f"sheet {name}: {fault}"))
+                continue
+            if self.has_names or len(self.layout.names) > 1:
+                return
+            if fallback is None:
+                fallback = (name, self._table)
+
+        if fallback is not None:
+            self._use_sheet(*fallback)
+        elif faults:
+            _, message = max(faults)
+            raise QuantizeError(message)
+        else:
+            raise QuantizeError("has no sheet with anything in it")
+
+    def _use_sheet(self, name: str, table: SheetTable) -> None:
+        """Make a sheet's table the source's. Raises QuantizeError if it lacks the columns that are wanted."""
+        self._sheet_name = name
+        self._table = table
+        self.layout = table.layout
+        self.has_names = table.layout.dialect.preamble.header is not None
+        self.select_columns(self.settings.saved_columns)
 
 
-def _cells(sheet: Any) -> tuple[int, list[SheetRows]]:
-    """The place of a sheet's first used row, and its rows from there on."""
-    if not sheet.start:
-        return 0, []
-    first_row = int(sheet.start[0])
-    rows = islice(sheet.iter_rows(), first_row, None)
-    return first_row, [SheetRows.of(batch) for batch in batched(rows, BATCH_ROWS)]
+def _open_workbook(source: Input) -> Any:
+    lack = missing_extra("python_calamine", "excel")
+    if lack:
+        raise QuantizeError(f"is a workbook, which {lack}")
+    with source.open() as file, _reporting_damage():
+        _check_unzipped_size(file)
+        return calamine.CalamineWorkbook.from_filelike(file)
 
 
-@contextmanager
-def _naming_damage() -> Iterator[None]:
-    try:
-        yield
-    except calamine.PasswordError:
-        raise QuantizeError("has a password; save a copy without one") from None
-    except BaseException as error:  # Rust's panic is no Exception
-        if not isinstance(error, calamine.CalamineError | ValueError | OverflowError) and not _is_panic(error):
-            raise
-        if isinstance(error, QuantizeError):
-            raise
-        cause = " ".join(str(error).split())[:120]
-        if "limit" in cause:
-            raise QuantizeError(f"has too large a sheet; look for a stray cell far from the table ({cause})") from None
-        raise QuantizeError(f"is a damaged workbook, or another kind of document ({cause})") from None
-
-
-def _is_panic(error: BaseException) -> bool:
-    return type(error).__name__ == "PanicException"
-
-
-def _check_size(file: IO[bytes]) -> None:
+def _check_unzipped_size(file: IO[bytes]) -> None:
+    """Refuse a zipped workbook that would fill the memory. The file is left at its start."""
     with suppress(zipfile.BadZipFile, NotImplementedError), zipfile.ZipFile(file) as archive:
-        if (size := max((part.file_size for part in archive.infolist()), default=0)) > MAX_UNZIPPED_BYTES:
+        size = max((part.file_size for part in archive.infolist()), default=0)
+        if size > MAX_UNZIPPED_BYTES:
             raise QuantizeError(f"has a part of {size:,} bytes unzipped, over the limit of {MAX_UNZIPPED_BYTES:,}")
     file.seek(0)
 
 
-def _named(names: list[str], wanted: str) -> str:
-    """A name wins over a position, as it does for a column."""
-    place = columns.position([columns.Column(name.strip()) for name in names], wanted.strip())
-    if place is None:
-        raise QuantizeError(f"has no sheet {wanted!r}; its {len(names):,} are {listed(names)}")
-    return names[place]
+def _read_sheet(book: Any, name: str) -> tuple[int, list[SheetRows]]:
+    """Return how many empty rows a sheet begins with, and its rows from there on."""
+    with _reporting_damage():
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        if not sheet.start:
+            return 0, []
+        first_row, _ = sheet.start
+        rows = islice(sheet.iter_rows(), first_row, None)
+        return first_row, [SheetRows.of(batch) for batch in batched(rows, BATCH_ROWS)]
+
+
+@contextmanager
+def _reporting_damage() -> Iterator[None]:
+    """Turn calamine's failure to read the file into a QuantizeError."""
+    try:
+        yield
+    except QuantizeError:  # which is a ValueError too
+        raise
+    except calamine.PasswordError:
+        raise QuantizeError("has a password; save a copy without one") from None
+    except BaseException as error:
+        is_panic = type(error).__name__ == "PanicException"  # Rust's, which is no Exception
+        if not is_panic and not isinstance(error, calamine.CalamineError | ValueError | OverflowError):
+            raise
+        cause = short_cause(error)
+        if "limit" in cause:
+            raise QuantizeError(f"has too large a sheet; look for a stray cell far from the table ({cause})") from None
+        raise QuantizeError(f"is a damaged workbook, or another kind of document ({cause})") from None

@@ -1,150 +1,237 @@
-"""Reading rows cell by cell, which makes sense of what a quick reader turns down, or else names the fault."""
+"""Reading records cell by cell, for delimited text and for sheets.
+
+This is the slow path. It makes sense of what a quick reader turns down, such as `$1,200` or a footer, or else names
+the fault.
+"""
 
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+lazy import pyarrow
 
 from quantize.arrays import Rows, Uint8s
 from quantize.cluster.points import MAX_MAGNITUDE
-from quantize.table.read import TOTAL_WORDS, Layout, LineError, Surroundings
+from quantize.table.columns import distinct_names
+from quantize.table.read.batch import ArrowArray, ArrowTable, LineSummary
+from quantize.table.read.errors import LineError
+from quantize.table.read.layout import Layout
 from quantize.table.read.text import cells
-from quantize.table.read.text.cells import Notation
 from quantize.table.read.text.dialect import SKIP_HINT, Dialect
-from quantize.table.read.text.records import BLANK, COMMENT, ROW
+from quantize.table.read.text.notation import Notation
+from quantize.table.read.text.records import BLANK, COMMENT, FOOTER, ROW
+from quantize.table.read.totals import TOTAL_WORDS, last_row_with_a_value
 from quantize.text import plural
+lazy from quantize.table.read.inference import from_floats
 
 Cell = str | float  # a float is a workbook's number, which was never text
 
-FOOTER = 3  # a kind of record, beside those that `find_records` tells
+
+class CellError(Exception):
+    """A cell gives no value. The message says what is wrong with it."""
+
+
+class _RecordError(Exception):
+    """A record is no row. The message is what follows the number of its line."""
 
 
 class CellReader(ABC):
-    """Some consecutive records: lines of text, or the rows of a sheet."""
+    """Some consecutive records, which a subclass gives as cells: lines of text, or the rows of a sheet."""
 
     def __init__(self, layout: Layout, dialect: Dialect, kinds: Uint8s) -> None:
-        """`kinds` is (records,). Reading changes those of rows that turn out to be blank, or a footer."""
-        self.dialect, self.kinds = dialect, kinds
-        self.missing = cells.MISSING | set(layout.missing)
-        self._layout, self._parsed = layout, layout.selection.parsed
-        self._footer: LineError | None = None
+        """`kinds` is (records,). Reading changes the kind of a ROW that turns out to be BLANK, or a FOOTER."""
+        self.layout = layout
+        self.dialect = dialect
+        self.kinds = kinds
+        self.missing = cells.missing_spellings(layout.missing)
+        self._parsed = layout.selection.parsed
+        self._footer: LineError | None = None  # these two are as in LineSummary
         self._footer_needs_blank = False
 
     @abstractmethod
-    def cells(self, index: int) -> Sequence[Cell]:
-        """A record's cells, unquoted and unpadded."""
+    def cells_of(self, record: int) -> Sequence[Cell]:
+        """Return a record's cells, unquoted and unpadded."""
 
     @abstractmethod
-    def line_of(self, index: int) -> int:
-        """The line on which a record begins, counted from 0."""
+    def line_of(self, record: int) -> int:
+        """Return the line on which a record begins, counted from 0."""
 
     @abstractmethod
-    def check_dialect(self, index: int) -> None:
-        """Raise if a record that does not read shows that the first rows misled."""
+    def mentions_total(self, record: int) -> bool:
+        """Return whether a record has a word for a total."""
 
-    def values_by_cell(self) -> Rows:
-        """(rows, parsed columns). Text after a blank line, or after a total, is a footer unless a row follows."""
-        kinds, rows = self.kinds, []
-        for index in np.flatnonzero(kinds == ROW).tolist():
-            row = self.cells(index)
-            values = self._values(row)
+    @abstractmethod
+    def check_dialect(self, record: int) -> None:
+        """Raise QuantizeError if a record that does not read shows that the dialect was guessed wrongly."""
+
+    @abstractmethod
+    def unparsed_column(self, index: int, known_type: Any) -> ArrowArray:
+        """Return the rows' cells in a column that is not parsed. `known_type` is the whole column's, or None."""
+
+    def row_records(self) -> list[int]:
+        """Return the indices of the records that are rows."""
+        return np.flatnonzero(self.kinds == ROW).tolist()
+
+    def read_by_cell(self) -> Rows:
+        """Return the (rows, parsed columns) values. Raises LineError.
+
+        Text after a blank line, or after a total, is a footer, unless a row follows it.
+        """
+        rows = []
+        for record in self.row_records():
+            row = self.cells_of(record)
             if all(cell == "" for cell in row):
-                kinds[index] = BLANK
-            elif not isinstance(values, str) and not (self._footer and all(map(math.isnan, values))):
-                if self._footer:
+                self.kinds[record] = BLANK
+            elif self._footer is not None:
+                if self._has_a_value(row) or not self.is_text(row):
                     raise self._footer
-                rows.append(values)
-            elif self._footer and self.is_text(row):
-                kinds[index] = FOOTER
-            elif self._footer:
-                raise self._footer
+                self.kinds[record] = FOOTER
             else:
-                rows += self._begin_footer(index, row, str(values))
-        return self._layout.mark_missing(np.array(rows, np.float64).reshape(len(rows), len(self._parsed)))
+                try:
+                    rows.append(self._row_values(row))
+                except _RecordError as error:
+                    fault = LineError(self.line_of(record), str(error))
+                    if self._is_total(row):
+                        rows.append([math.nan] * len(self._parsed))
+                    else:
+                        self._begin_footer(record, row, fault)
+                    self._footer = fault
+        values = np.array(rows, np.float64).reshape(len(rows), len(self._parsed))
+        return self.layout.mark_missing(values)
 
-    def surroundings(self, n_lines: int, is_irregular: bool) -> Surroundings:
-        """What stands around the rows, once they have been read."""
+    def line_summary(self, n_lines: int, *, is_irregular: bool) -> LineSummary:
+        """Return what stands around the rows, once they have been read."""
         kinds = self.kinds
-        uncommented = kinds[kinds != COMMENT] if kinds[-1:] == COMMENT else kinds
-        return Surroundings(
+        if len(kinds) and kinds[-1] == COMMENT:
+            kinds = kinds[kinds != COMMENT]
+        return LineSummary(
             lines=n_lines,
-            ends_blank=bool(uncommented[-1] == BLANK) if len(uncommented) else None,
+            ends_blank=bool(kinds[-1] == BLANK) if len(kinds) else None,
             footer=self._footer,
             footer_needs_blank=self._footer_needs_blank,
             footer_lines=int(np.count_nonzero(kinds == FOOTER)),
             is_irregular=is_irregular,
         )
 
-    def _begin_footer(self, index: int, row: Sequence[Cell], fault: str) -> list[list[float]]:
-        """Take the first record that is no row as the start of a footer, or raise. A total stays, as a row of gaps."""
-        error = LineError(self.line_of(index), fault)
-        says_total = isinstance(row[0], str) and TOTAL_WORDS.fullmatch(row[0].rstrip(":"))
-        if says_total and len(row) > 1 and self.fits(row) and 0 in self._parsed:
-            self._footer = error
-            return [[math.nan] * len(self._parsed)]
-        self.check_dialect(index)
-        before = self.kinds[:index][self.kinds[:index] != COMMENT]
-        if not self.is_text(row) or (len(before) and before[-1] != BLANK):
-            raise error
-        self.kinds[index], self._footer, self._footer_needs_blank = FOOTER, error, not len(before)
-        return []
+    def says_total(self, values: Rows) -> bool:
+        """Return whether the last row that has one of these `values` calls itself a total."""
+        last_row = last_row_with_a_value(values)
+        if last_row < 0:
+            return False
+        record = int(np.flatnonzero(self.kinds == ROW)[last_row])
+        return self.mentions_total(record)
 
-    def fits(self, row: Sequence[Cell]) -> bool:
-        """Whether a record has a cell for each column, and nothing beyond them."""
+    def typed_table(self, values: Rows) -> ArrowTable:
+        """Return the rows as typed columns: the parsed ones from their `values`, and the others from their cells."""
+        schema = self.layout.schema
+        names = distinct_names(column.name or "unnamed" for column in self.layout.columns)
+        parsed_values = dict(zip(self._parsed, values.T, strict=True))
+        arrays = []
+        for index, name in enumerate(names):
+            if index in parsed_values:
+                arrays.append(from_floats(parsed_values[index]))
+            else:
+                known_type = None if schema is None else schema.field(name).type
+                arrays.append(self.unparsed_column(index, known_type))
+        return pyarrow.table(arrays, names)
+
+    def has_row_shape(self, row: Sequence[Cell]) -> bool:
+        """Return whether a record has a cell for each column, and nothing beyond them."""
         n_columns = len(self.dialect.columns)
         return len(row) >= n_columns and all(cell == "" for cell in row[n_columns:])
 
     def is_text(self, row: Sequence[Cell]) -> bool:
-        """Whether a record is words, and not a damaged row: it has no number where a row would, or mostly none."""
-        if self.fits(row):
-            parsed = (row[place] for place in self._parsed)
+        """Return whether a record is words, and not a damaged row: it has no number where a row would, or few."""
+        if self.has_row_shape(row):
+            parsed = (row[index] for index in self._parsed)
             return not any(isinstance(cell, float) or cells.is_meant_as_number(cell) for cell in parsed)
         n_numbers = sum(isinstance(cell, float) or cells.is_number(cell) for cell in row)
-        return 2 * n_numbers <= sum(cell != "" for cell in row)
+        n_filled = sum(cell != "" for cell in row)
+        return n_numbers <= n_filled / 2
 
-    def _values(self, row: Sequence[Cell]) -> list[float] | str:
-        """A row's values, or the rest of a message that says why it has none."""
-        if not self.fits(row):
-            return _ragged(len(row), self.dialect)
-        values = []
-        for place in self._parsed:
-            if isinstance(value := self.value(place, row[place]), str):
-                hint = SKIP_HINT if self.is_text(row) and len(row) > 1 else ""
-                name = self.dialect.columns[place].name or place + 1
-                return f", column {name}: {str(row[place])[: cells.SHOWN_LENGTH]!r} {value}{hint}"
-            values.append(value)
-        return values
-
-    def value(self, place: int, cell: Cell) -> float | str:
-        """A cell's value, or what is wrong with it."""
-        value = cell if isinstance(cell, float) else self._parse(cell, self.dialect.notations[place])
-        if isinstance(value, str):
+    def cell_value(self, index: int, cell: Cell) -> float:
+        """Return the value of a cell in the column at `index`, or NaN for none. Raises CellError."""
+        value = cell if isinstance(cell, float) else self._parse(cell, self.dialect.notations[index])
+        if abs(value) > MAX_MAGNITUDE:
+            problem = "is infinite or too large"
+        elif value < 0 and index == self.layout.selection.weight:
+            problem = "is a negative weight"
+        else:
             return value
-        is_too_large = abs(value) > MAX_MAGNITUDE
-        if not is_too_large and not (place == self._layout.selection.weight and value < 0):
-            return value
-        if np.isnan(self._layout.mark_missing(np.array([value])))[0]:
+        is_missing_code = np.isnan(self.layout.mark_missing(np.array([value])))[0]
+        if is_missing_code:
             return math.nan
-        return "is infinite or too large" if is_too_large else "is a negative weight"
+        raise CellError(problem)
 
-    def _parse(self, cell: str, notation: Notation) -> float | str:
+    def _parse(self, cell: str, notation: Notation) -> float:
         if cell in self.missing or cell.lower() == "nan":
             return math.nan
-        found = cells.parse(cell, notation.decimal)
-        if found is None and not cells.is_number(cell):
-            return cells.NOT_A_NUMBER
-        if found is None or (not notation.may_group and notation.decimal not in cell and cells.reads_two_ways(cell)):
+        number = cells.parse(cell, notation.decimal)
+        if number is None and not cells.is_number(cell):
+            raise CellError(cells.NOT_A_NUMBER)
+        is_slip = not notation.may_group and notation.decimal not in cell and cells.is_ambiguous(cell)
+        if number is None or is_slip:
             mark = "point" if notation.decimal == "." else "comma"
-            return f"does not go with the decimal {mark} of the other rows; see --decimal"
-        value, unit = found
-        return "is not in the unit of the other rows" if unit and unit != notation.unit else value
+            raise CellError(f"does not go with the decimal {mark} of the other rows; see --decimal")
+        value, unit = number
+        if unit and unit != notation.unit:
+            raise CellError(cells.WRONG_UNIT)
+        return value
 
+    def _row_values(self, row: Sequence[Cell]) -> list[float]:
+        """Return the values of a record's parsed cells. Raises _RecordError."""
+        if not self.has_row_shape(row):
+            raise _RecordError(self._describe_ragged(len(row)))
+        values = []
+        for index in self._parsed:
+            try:
+                values.append(self.cell_value(index, row[index]))
+            except CellError as error:
+                fault = cells.describe_fault(self._column_name(index), str(row[index]), str(error))
+                may_be_header = len(row) > 1 and self.is_text(row)
+                raise _RecordError(fault + SKIP_HINT if may_be_header else fault) from None
+        return values
 
-def _ragged(count: int, dialect: Dialect) -> str:
-    fault = f" has {plural(count, 'cell')} where the table has {len(dialect.columns):,}"
-    if count < len(dialect.columns):
-        fault += f", so column {dialect.columns[count].name or count + 1} is missing"
-    if (dialect.delimiter, len(dialect.columns), dialect.header) == (",", 2, None):
-        fault += "; if the commas are decimal, say --decimal ,"
-    return fault + SKIP_HINT
+    def _has_a_value(self, row: Sequence[Cell]) -> bool:
+        """Return whether a record reads as a row, and one that is not all missing."""
+        try:
+            return not all(map(math.isnan, self._row_values(row)))
+        except _RecordError:
+            return False
+
+    def _is_total(self, row: Sequence[Cell]) -> bool:
+        """Return whether a record is a row but for a word like Total, in place of its first number.
+
+        It stays as a row without values, and only a footer may follow it.
+        """
+        first = row[0]
+        says_total = isinstance(first, str) and TOTAL_WORDS.fullmatch(first.rstrip(":")) is not None
+        return says_total and len(row) > 1 and self.has_row_shape(row) and 0 in self._parsed
+
+    def _begin_footer(self, record: int, row: Sequence[Cell], fault: LineError) -> None:
+        """Take the first record that is no row for the start of a footer. Raises its `fault` if it cannot be that."""
+        self.check_dialect(record)
+        earlier = self.kinds[:record]
+        earlier = earlier[earlier != COMMENT]
+        follows_row = len(earlier) > 0 and earlier[-1] != BLANK
+        if follows_row or not self.is_text(row):
+            raise fault from None
+        self.kinds[record] = FOOTER
+        self._footer_needs_blank = len(earlier) == 0
+
+    def _describe_ragged(self, n_cells: int) -> str:
+        """Return what is wrong with a record that has too few cells, or too many."""
+        dialect = self.dialect
+        n_columns = len(dialect.columns)
+        fault = f" has {plural(n_cells, 'cell')} where the table has {n_columns:,}"
+        if n_cells < n_columns:
+            fault += f", so column {self._column_name(n_cells)} is missing"
+        if dialect.delimiter == "," and n_columns == 2 and dialect.preamble.header is None:
+            fault += "; if the commas are decimal, say --decimal ,"
+        return fault + SKIP_HINT
+
+    def _column_name(self, index: int) -> str:
+        """Return what a message calls a column: its name, or else its position."""
+        return self.dialect.columns[index].name or str(index + 1)

@@ -1,92 +1,136 @@
-"""One cell: is it a number, and which?"""
+"""Splitting a record into cells, and reading a cell as a number in any of the ways that people write one."""
 
 import re
+from collections.abc import Iterable
 from functools import cache
-from typing import NamedTuple
 
 from quantize.text import split_cells
 
-MISSING = frozenset(
-    ["NA", "na", "N/A", "n/a", "n.a.", "<NA>", "NaN", "nan", "NAN", "-nan", "null", "NULL", "None", "\\N", "-", "?"]
-    + [f"#{error}" for error in ("N/A", "DIV/0!", "VALUE!", "REF!", "NUM!", "NAME?")]  # a spreadsheet's
-    + [mark * length for mark in "*.\u2026" for length in range(33)]  # as wide as a number's field gets
-)
-SPACES, WIDE_SPACES, ONE_COLUMN = " ", "  ", "\n"  # delimiters: any run of blanks, two or more, and none
+# Three delimiters stand for more than their characters.
+SPACES = " "  # any run of spaces and tabs
+WIDE_SPACES = "  "  # a tab, or a run of two or more, so that a cell may hold single spaces
+ONE_COLUMN = "\n"  # none: each line is one cell
+
 MAX_NUMBER_LENGTH = 400  # the longest float in full has 309 digits
+MAX_FILLER_LENGTH = 32  # as wide as a number's field gets
 SHOWN_LENGTH = 40  # characters of a cell in a message
+
 NOT_A_NUMBER = "is not a number; fix it, name it with --missing, or leave the column out with --exclude"
+WRONG_UNIT = "is not in the unit of the other rows"
+
+_MISSING_WORDS = "NA na N/A n/a n.a. <NA> NaN nan NAN -nan null NULL None \\N - ?"
+_SPREADSHEET_ERRORS = "#N/A #DIV/0! #VALUE! #REF! #NUM! #NAME?"
+_FILLERS = [mark * length for mark in "*.\N{HORIZONTAL ELLIPSIS}" for length in range(1, MAX_FILLER_LENGTH + 1)]
+_MISSING = frozenset(["", *_MISSING_WORDS.split(), *_SPREADSHEET_ERRORS.split(), *_FILLERS])
 
 _PLAIN = re.compile(r"-?[0-9]{1,99}(?:\.[0-9]{1,99})?")  # nearly every number, so it is tried first
+_INFINITY = re.compile(r"[-+]?(inf|infinity|∞)", re.IGNORECASE)
 _CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|kr\.?|zł|Kč)"
 _MEASURE = r"[%‰]|°[CF]?|(?<=\s)(?:[kcmµn]?(?:g|m|s|[lL]|W|V|A|J|Pa|Hz)|[kKMGT]i?B|kWh|km/h|m/s|h|min|lbs?|ft|mi|oz|t)"
-# A number's dress: an accountant's brackets, a sign before or after it, and a currency or a unit of measure.
-_DRESSED = re.compile(
-    rf"(?P<open>\()?(?P<sign>[-+])?\s?(?P<before>{_CURRENCY})?\s?(?P<inner>[-+(])?(?P<digits>[\d.,](?:.*[\d.,])?)"
-    rf"(?P<after>[-+)])?\s?(?P<unit>{_CURRENCY}|{_MEASURE})?(?P<close>[-)])?"
+# Digits, and what may stand around them. A minus or an accountant's brackets go either outside a currency or inside.
+_WITH_AFFIXES = re.compile(
+    r"(?P<open>\()?(?P<sign>[-+])?\s?"
+    rf"(?P<currency>{_CURRENCY})?\s?"
+    r"(?P<sign_before>[-+(])?(?P<digits>[\d.,](?:.*[\d.,])?)(?P<sign_after>[-+)])?\s?"
+    rf"(?P<unit>{_CURRENCY}|{_MEASURE})?"
+    r"(?P<close>[-)])?"
 )
-_INFINITY = re.compile(r"[-+]?(inf|infinity|∞)", re.IGNORECASE)
-_REWRITTEN = {0x2212: "-", 0x2013: "-"} | {
-    code + 0xFEE0: chr(code) for code in b"+-.0123456789"
-}  # and full-width forms
+
+_FULL_WIDTH_OFFSET = 0xFEE0  # from an ASCII character to its full-width form
+_TO_ASCII = {code + _FULL_WIDTH_OFFSET: chr(code) for code in b"+-.0123456789"}
+_TO_ASCII |= {ord("\N{MINUS SIGN}"): "-", ord("\N{EN DASH}"): "-"}
+
+# What may group thousands, besides the point or the comma that is not the decimal mark.
+_GROUP_MARKS = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}'\N{RIGHT SINGLE QUOTATION MARK}"
 
 
-class Notation(NamedTuple):
-    """How one column's numbers are written."""
-
-    decimal: str = "."
-    unit: str = ""  # the currency or measure that they may carry
-    may_group: bool = True  # a cell that reads two ways groups thousands
+def missing_spellings(codes: Iterable[str] = ()) -> frozenset[str]:
+    """Return every cell that means no value: the usual ones, and the user's `codes`."""
+    return _MISSING.union(codes)
 
 
 def split(record: str, delimiter: str) -> list[str]:
-    """A record's cells, unquoted and unpadded."""
+    """Return a record's cells, unquoted and unpadded."""
     if delimiter == WIDE_SPACES:
         return [cell.strip('"') for cell in re.split(r"[ \t]{2,}|\t", record.strip())]
-    if delimiter != SPACES:
-        return split_cells(record.rstrip("\r\n\x1a"), "\0" if delimiter == ONE_COLUMN else delimiter)
-    record = record.replace("\t", " ").strip(" \r\n\x1a")
-    return split_cells(record, " ") if '"' in record else [cell for cell in record.split(" ") if cell] or [""]
-
-
-@cache
-def _pattern(decimal: str) -> re.Pattern[str]:
-    point, group = re.escape(decimal), f"[{',' if decimal == '.' else '.'} \u00a0\u202f\u2009'\u2019]"
-    grouped = rf"[1-9]\d{{0,2}}(?P<group>{group})(?:\d{{3}}(?P=group))*\d{{3}}"
-    grouped += r"|[1-9]\d?(?:,\d\d)+,\d{3}" * (decimal == ".")  # as in India
-    # Fortran writes D for E, always with a sign.
-    exponent = r"(?:[eE][-+]?|[dD][-+])\d+"
-    return re.compile(rf"(?:\d+{point}?\d*|{point}\d+)(?:{exponent})?|(?P<grouped>{grouped})(?:{point}\d*)?", re.ASCII)
+    if delimiter == SPACES:
+        record = record.replace("\t", " ").strip(" \r\n\x1a")
+        if '"' in record:
+            return split_cells(record, " ")
+        return [cell for cell in record.split(" ") if cell] or [""]
+    record = record.rstrip("\r\n\x1a")  # DOS ends a file with Ctrl-Z
+    return split_cells(record, "\0" if delimiter == ONE_COLUMN else delimiter)  # text holds no NUL to split at
 
 
 def parse(cell: str, decimal: str) -> tuple[float, str] | None:
-    """A cell's value and its currency or unit, or None if it is no number. Digits may be grouped, but only strictly."""
+    """Return a cell's value and its currency or unit, which may be ""; or None if it is no number.
+
+    `decimal` is the decimal mark. Digits may be grouped, but only strictly.
+    """
     if decimal == "." and _PLAIN.fullmatch(cell):
         return float(cell), ""
-    dress = _DRESSED.fullmatch(cell.translate(_REWRITTEN)) if len(cell) < MAX_NUMBER_LENGTH else None
-    found = dress and _pattern(decimal).fullmatch(dress["digits"])
-    if not dress or not found:
-        return (float(cell.replace("∞", "inf")), "") if _INFINITY.fullmatch(cell) else None
-    signs = "".join(filter(None, dress.group("open", "sign", "inner", "after", "close")))
-    if signs not in ("", "+", "-", "()") or dress["after"] == "+":  # 65+ is a range
+    if len(cell) >= MAX_NUMBER_LENGTH:
         return None
-    digits = found[0].replace(found["group"] or ",", "") if found["grouped"] else found[0]
+
+    parts = _WITH_AFFIXES.fullmatch(cell.translate(_TO_ASCII))
+    if parts is None:
+        return (float(cell.replace("∞", "inf")), "") if _INFINITY.fullmatch(cell) else None
+    number = _digits_pattern(decimal).fullmatch(parts["digits"])
+    if number is None:
+        return None
+    signs = "".join(filter(None, parts.group("open", "sign", "sign_before", "sign_after", "close")))
+    if signs not in ("", "+", "-", "()") or parts["sign_after"] == "+":  # 65+ is a range
+        return None
+
+    digits = number[0]
+    if number["grouped"]:
+        digits = digits.replace(number["group_mark"] or ",", "")
     value = float(digits.replace(",", ".").lower().replace("d", "e"))
-    return -value if signs in ("-", "()") else value, dress["before"] or dress["unit"] or ""
+    if signs in ("-", "()"):
+        value = -value
+    return value, parts["currency"] or parts["unit"] or ""
+
+
+@cache
+def _digits_pattern(decimal: str) -> re.Pattern[str]:
+    """Return the pattern of a number without its sign: either with an exponent allowed, or with grouped thousands."""
+    point = re.escape(decimal)
+    exponent = r"(?:[eE][-+]?|[dD][-+])\d+"  # Fortran writes D for E, always with a sign
+    ungrouped = rf"(?:\d+{point}?\d*|{point}\d+)(?:{exponent})?"
+
+    group_marks = other_mark(decimal) + _GROUP_MARKS
+    grouped = rf"[1-9]\d{{0,2}}(?P<group_mark>[{group_marks}])(?:\d{{3}}(?P=group_mark))*\d{{3}}"
+    if decimal == ".":
+        grouped += r"|[1-9]\d?(?:,\d\d)+,\d{3}"  # 12,34,567, as in India
+    return re.compile(rf"{ungrouped}|(?P<grouped>{grouped})(?:{point}\d*)?", re.ASCII)
+
+
+def other_mark(decimal: str) -> str:
+    """Return whichever of the point and the comma is not the decimal mark, and so may group thousands."""
+    return "," if decimal == "." else "."
 
 
 def is_number(cell: str) -> bool:
-    """Whether a cell reads as a number under either decimal mark."""
-    return parse(cell, ".") is not None or (("," in cell or "." in cell) and parse(cell, ",") is not None)
+    """Return whether a cell reads as a number under either decimal mark."""
+    if parse(cell, ".") is not None:
+        return True
+    return ("," in cell or "." in cell) and parse(cell, ",") is not None
 
 
 def is_meant_as_number(cell: str) -> bool:
-    """Whether a cell is a number, or one such as <0.5 or 1_000, which must be put right and not passed over."""
+    """Return whether a cell is a number, or one such as <0.5 or 1_000, which must be put right and not passed over."""
     if _PLAIN.fullmatch(cell):
         return True
-    bare = re.sub(r"(?<=\d)_(?=\d{3}\b)|\s?[x\u00d7]\s?10\^\S+$", "", cell.strip("<>=~≈≤≥±*†'\" "))
-    return is_number(bare)
+    unqualified = cell.strip("<>=~≈≤≥±*†'\" ")
+    # This drops the underscores of 1_000, and the power of 2 x 10^3.
+    return is_number(re.sub(r"(?<=\d)_(?=\d{3}\b)|\s?[x\u00d7]\s?10\^\S+$", "", unqualified))
 
 
-def reads_two_ways(cell: str) -> bool:
-    """Whether a cell, like 1,234, has one mark that may be decimal or may group thousands."""
+def is_ambiguous(cell: str) -> bool:
+    """Return whether a cell, like 1,234, has one mark that may be decimal or may group thousands."""
     return re.fullmatch(r"\D*[1-9][0-9]{0,2}[.,][0-9]{3}\D*", cell) is not None
+
+
+def describe_fault(column: str, cell: str, problem: str) -> str:
+    """Return the part of a message that follows the number of a bad cell's line."""
+    return f", column {column}: {cell[:SHOWN_LENGTH]!r} {problem}"

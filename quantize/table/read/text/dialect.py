@@ -1,207 +1,292 @@
-"""The one step that settles how a table is written, from its first records. docs/tables.md states the rules."""
+"""Detecting how a table of text is written, from its first lines. docs/tables.md states the rules.
+
+The steps are the delimiter, the header, each column's kind, and the notation of numbers. All that is done again if
+some lines that begin with # turn out to be rows.
+"""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from quantize.errors import QuantizeError
-from quantize.table import columns
-from quantize.table.columns import MAX_COLUMNS, N_OWN_COLUMNS, Column
-from quantize.table.read import LineError
+from quantize.table.columns import MAX_COLUMNS, N_OWN_COLUMNS, Column, check_width, default_names, distinct_names
+from quantize.table.escaping import unescape_name
+from quantize.table.read.errors import LineError
 from quantize.table.read.settings import ReadSettings
-from quantize.table.read.text import cells, delimiters, header
-from quantize.table.read.text.cells import ONE_COLUMN, SPACES, WIDE_SPACES, Notation, is_number, split
-from quantize.table.read.text.delimiters import Lines
-from quantize.table.read.text.hashed import UsualRows, are_all_rows, is_tight
+from quantize.table.read.text import notation
+from quantize.table.read.text.cells import ONE_COLUMN, SPACES, WIDE_SPACES, is_number, missing_spellings, split
+from quantize.table.read.text.consecutive import is_long_run
+from quantize.table.read.text.delimiters import Lines, count_cells, detect_delimiter, usual_width
+from quantize.table.read.text.hash_lines import HashLineJudge, are_the_rows, hash_begins_word
+from quantize.table.read.text.header import HeaderFinder, Row, TableStart, commented_header, filled_width, split_header
+from quantize.table.read.text.notation import DecimalMark, Notation, Sample
 from quantize.table.read.text.records import Syntax
 from quantize.text import listed, plural
 
-FRACTION_VOTES = 100  # a mark before a fraction is far better evidence than one that groups thousands
 SKIP_HINT = "; if the table begins further down, say how far with --skip"
+
+_DECLARED_DELIMITER = r'"?sep=([ -!#-~\t])"?[,;]*\s*'  # a first line such as `sep=;`, which Excel understands
+
+
+class Preamble(NamedTuple):
+    """What stands above a table's rows: titles, the header and units."""
+
+    n_records: int  # which is also the index of the first row
+    header: int | None  # the index of the record that holds the names
+    header_cells: tuple[str, ...]  # the names as they are written; empty without a header
+    notices: tuple[str, ...]  # of what was skipped or decided there
 
 
 class Dialect(NamedTuple):
+    """How a table of text is written."""
+
+    # How records are split.
     delimiter: str
-    decimal: str
-    decimal_is_sure: bool
-    hash_is_data: bool
+    n_cells: int  # in a usual record: more than there are columns, if records end in a delimiter
+    preamble: Preamble
+
+    # What the cells hold.
     columns: tuple[Column, ...]
     notations: tuple[Notation, ...]  # by column
-    header_cells: tuple[str, ...]  # the names as they are written, or none
-    n_cells: int  # in a usual record: more than the columns if records end in a delimiter
-    header: int | None  # which record holds the names
-    body: int  # the first record of data
-    has_commas: bool  # in its first column
-    notices: tuple[str, ...]  # of what was skipped, or decided, above the rows
-    usual_rows: UsualRows | None = None  # unless no row can begin with #, or every one does
+    decimal: str
+    decimal_is_sure: bool  # if not, a later row may show that it is the other mark
+    first_column_has_commas: bool
+
+    # What a line is that begins with # and a word. If neither of these is set, it is a comment.
+    hash_is_data: bool = False  # it is always a row
+    hash_line_judge: HashLineJudge | None = None  # it is a row if this says so
 
     @property
     def syntax(self) -> Syntax:
-        openers = {SPACES: " \t", WIDE_SPACES: " \t", ONE_COLUMN: ""}.get(self.delimiter, self.delimiter)
-        return Syntax(openers, self.hash_is_data)
+        """What it takes to find the records."""
+        if self.delimiter == ONE_COLUMN:
+            delimiters = ""
+        elif self.delimiter in (SPACES, WIDE_SPACES):
+            delimiters = " \t"
+        else:
+            delimiters = self.delimiter
+        return Syntax(delimiters, hash_is_data=self.hash_is_data)
+
+    @property  # BRIDGE
+    def header_cells(self) -> tuple[str, ...]:  # BRIDGE
+        return self.preamble.header_cells  # BRIDGE
 
 
-def detect(lines: Lines, hashed: Lines, hash_is_data: bool, settings: ReadSettings, later: Sequence[str]) -> Dialect:
-    """The dialect of a table from its first `lines`, and those among them that are `hashed`, or begin with #.
+def detect_dialect(
+    lines: Lines,
+    hash_lines: Lines,
+    settings: ReadSettings,
+    *,
+    late_rows: Sequence[str] = (),
+    hash_is_data: bool = False,
+) -> Dialect:
+    """Return a table's dialect. Raises QuantizeError if the lines hold no table.
 
-    `later` are rows that the start did not foretell.
+    `hash_lines` are those of its first records that begin with #, and `lines` are the others that are not blank.
+    `late_rows` are records from further down, which did not read by an earlier guess. `hash_is_data` says that hash
+    lines are known to be rows.
     """
-    tight = {place: line for place, line in hashed.items() if is_tight(line)}
-    if hash_is_data or are_all_rows(tight, lines):
-        return _detect(dict(sorted((lines | tight).items())), hashed, settings, later)._replace(hash_is_data=True)
-    found = _detect(lines, hashed, settings, later)
-    usual = _usual_rows(found, lines, tight, settings)
-    if usual is None:
-        return found
-    top = -1 if found.header is None else found.header
-    if rows := {place: line for place, line in tight.items() if place > top and usual.takes(line)}:
-        comments = {place: line for place, line in hashed.items() if place not in rows}
-        found = _detect(dict(sorted((lines | rows).items())), comments, settings, later)
-    return found._replace(usual_rows=usual)
+    possible_rows = {record: line for record, line in hash_lines.items() if hash_begins_word(line)}
+    if hash_is_data or are_the_rows(possible_rows, lines):
+        dialect = _detect(_merged(lines, possible_rows), hash_lines, settings, late_rows)
+        return dialect._replace(hash_is_data=True)
+
+    dialect = _detect(lines, hash_lines, settings, late_rows)
+    judge = _hash_line_judge(dialect, lines, possible_rows, settings)
+    if judge is None:
+        return dialect
+
+    header = dialect.preamble.header
+    hash_rows = {
+        record: line
+        for record, line in possible_rows.items()
+        if (header is None or record > header) and judge.is_row(line)
+    }
+    if hash_rows:
+        comments = {record: line for record, line in hash_lines.items() if record not in hash_rows}
+        dialect = _detect(_merged(lines, hash_rows), comments, settings, late_rows)
+    return dialect._replace(hash_line_judge=judge)
 
 
-def _usual_rows(found: Dialect, lines: Lines, tight: Lines, settings: ReadSettings) -> UsualRows | None:
-    def of_full_width(texts: Iterable[str]) -> tuple[tuple[str, ...], ...]:
-        rows = (tuple(split(text, found.delimiter)) for text in texts)
-        return tuple(row for row in rows if len(row) == found.n_cells)
+def _merged(lines: Lines, more_lines: Lines) -> Lines:
+    return dict(sorted((lines | more_lines).items()))
 
-    if found.columns[0].kind != "text":
+
+def _hash_line_judge(dialect: Dialect, lines: Lines, hash_lines: Lines, settings: ReadSettings) -> HashLineJudge | None:
+    """Return a judge of hash lines, or None if they cannot be rows, or there are no rows to compare them with."""
+
+    def full_rows(texts: Iterable[str]) -> tuple[tuple[str, ...], ...]:
+        rows = (tuple(split(text, dialect.delimiter)) for text in texts)
+        return tuple(row for row in rows if len(row) == dialect.n_cells)
+
+    if dialect.columns[0].kind != "text":
         return None
-    plain = of_full_width(line for place, line in lines.items() if place >= found.body)
-    if not plain:
+    plain_rows = full_rows(line for record, line in lines.items() if record >= dialect.preamble.n_records)
+    if not plain_rows:
         return None
-    numeric = tuple(place for place, column in enumerate(found.columns) if column.kind == "number")
-    missing = cells.MISSING | set(settings.missing)
-    return UsualRows(plain, of_full_width(tight.values()), numeric, found.delimiter, found.decimal, missing)
-
-
-def _detect(lines: Lines, comments: Lines, settings: ReadSettings, later: Sequence[str]) -> Dialect:
-    first = next(iter(lines.values()), "")
-    if declared := re.fullmatch(r'"?sep=([ -!#-~\t])"?[,;]*\s*', first, re.IGNORECASE):
-        lines = dict(list(lines.items())[1:])
-    delimiter = settings.delimiter or (declared and declared[1]) or delimiters.detect(lines, settings.decimal)
-    for line in lines.values():
-        if len(line) > MAX_COLUMNS and (count := delimiters.count_cells(line, delimiter)) > MAX_COLUMNS + N_OWN_COLUMNS:
-            columns.check_width(count)
-    rows = {place: split(line, delimiter) for place, line in lines.items()}
-    width, missing = delimiters.usual_width(rows.values()), cells.MISSING | set(settings.missing)
-    if not width:
-        raise QuantizeError("has no rows of numbers" + SKIP_HINT * (len(lines) + len(comments) > 1))
-
-    top, body = header.FirstRows(lines, rows, delimiter, width, missing).find(settings.header)
-    data = [row for place, row in rows.items() if place >= body] + [split(record, delimiter) for record in later]
-    if not (data := [row for row in data if len(row) == width]):
-        raise QuantizeError("has a header but no rows")
-    written = None if top is None else header.names_in(lines[top], delimiter, data)
-    if top is not None and (written is None or len(written) > width):
-        if written or settings.header or (delimiter not in (SPACES, WIDE_SPACES) and top == body - 1):
-            problem = f" has {plural(width, 'cell')}, but the header above it has {len(rows[top]):,}"
-            raise LineError(body, problem + SKIP_HINT)
-        top = None
-    if top is None and settings.header is None:
-        top, written = _commented_header({at: line for at, line in comments.items() if at < body}, delimiter, data)
-    names = columns.distinct_names(map(columns.plain_name, written)) if written else []
-    names = names or columns.default_names(max(map(header.filled, data)))
-    columns.check_width(len(names) - N_OWN_COLUMNS * (names[0] == "cluster"))
-
-    samples = [[row[place] for row in data if row[place] not in missing] for place in range(len(names))]
-    found = tuple(map(judge_column, names, samples, strict=False))
-    samples = [sample if column.kind != "text" else [] for column, sample in zip(found, samples, strict=True)]
-    decimal, sure = (settings.decimal, True) if settings.decimal else decimal_mark(samples, delimiter)
-    trusted = settings.decimal or (delimiter, decimal) == (",", ".")
-    notations = tuple(
-        Notation(decimal, usual_unit(sample, decimal), bool(trusted) or _may_group(sample, decimal))
-        for sample in samples
+    return HashLineJudge(
+        plain_rows=plain_rows,
+        hash_rows=full_rows(hash_lines.values()),
+        numeric_columns=tuple(index for index, column in enumerate(dialect.columns) if column.kind == "number"),
+        delimiter=dialect.delimiter,
+        decimal=dialect.decimal,
+        missing=missing_spellings(settings.missing),
     )
-    notices = _skipped(list(lines), top, body)
-    if settings.header is None:
-        notices += _about_numbers_on_top(written, data[0])
+
+
+def _detect(lines: Lines, comments: Lines, settings: ReadSettings, late_rows: Sequence[str]) -> Dialect:
+    """Return the dialect of some lines, once it is known which others are comments."""
+    lines, declared = _without_declared_delimiter(lines)
+    delimiter = settings.delimiter or declared or detect_delimiter(lines, settings.decimal)
+    _check_widths(lines, delimiter)
+    rows = {record: split(line, delimiter) for record, line in lines.items()}
+    width = usual_width(rows.values())
+    if not width:
+        hint = SKIP_HINT if len(lines) + len(comments) > 1 else ""
+        raise QuantizeError(f"has no rows of numbers{hint}")
+
+    missing = missing_spellings(settings.missing)
+    finder = HeaderFinder(lines, rows, delimiter=delimiter, width=width, missing=missing)
+    start = finder.find(has_header=settings.header)
+    data = [row for record, row in rows.items() if record >= start.first_row]
+    data += [split(line, delimiter) for line in late_rows]
+    data = [row for row in data if len(row) == width]
+    if not data:
+        raise QuantizeError("has a header but no rows")
+
+    preamble = _read_preamble(lines, comments, start, delimiter=delimiter, data=data, has_header=settings.header)
+    names = _column_names(preamble.header_cells, data)
+    samples = [[row[index] for row in data if row[index] not in missing] for index in range(len(names))]
+    columns = tuple(notation.judge_column(name, sample) for name, sample in zip(names, samples, strict=True))
+
+    number_samples = [[] if column.kind == "text" else sample for column, sample in zip(columns, samples, strict=True)]
+    decimal, notations = _detect_notations(number_samples, delimiter, settings.decimal)
     return Dialect(
         delimiter=delimiter,
-        decimal=decimal,
-        decimal_is_sure=sure,
-        hash_is_data=False,
-        columns=found,
-        notations=notations,
-        header_cells=tuple(written or ()),
         n_cells=width,
-        header=top,
-        body=body,
-        has_commas=any("," in row[0] for row in data),
-        notices=tuple(notices),
+        preamble=preamble,
+        columns=columns,
+        notations=notations,
+        decimal=decimal.mark,
+        decimal_is_sure=decimal.is_sure,
+        first_column_has_commas=any("," in row[0] for row in data),
     )
 
 
-def _skipped(places: list[int], top: int | None, body: int) -> list[str]:
-    """Notices of the lines above the rows, but for the names."""
-    above = [place for place in places if place < body]
+def _without_declared_delimiter(lines: Lines) -> tuple[Lines, str | None]:
+    """Return the lines less a first one that declares the delimiter, and that delimiter or None."""
+    first_line = next(iter(lines.values()), "")
+    declaration = re.fullmatch(_DECLARED_DELIMITER, first_line, re.IGNORECASE)
+    if declaration is None:
+        return lines, None
+    return dict(list(lines.items())[1:]), declaration[1]
+
+
+def _check_widths(lines: Lines, delimiter: str) -> None:
+    """Refuse a line that is far too wide, before it is split into cells."""
+    for line in lines.values():
+        if len(line) > MAX_COLUMNS:
+            n_cells = count_cells(line, delimiter)
+            if n_cells > MAX_COLUMNS + N_OWN_COLUMNS:
+                check_width(n_cells)
+
+
+def _read_preamble(
+    lines: Lines,
+    comments: Lines,
+    start: TableStart,
+    *,
+    delimiter: str,
+    data: list[Row],
+    has_header: bool | None,
+) -> Preamble:
+    """Return what stands above the `data`, which are the first rows. `has_header` is what the user said."""
+    header = start.header
+    names = _header_cells(lines, start, delimiter, data, is_required=bool(has_header))
+    if names is None:
+        header = None
+        names = []
+        if has_header is None:
+            comments_above = {record: line for record, line in comments.items() if record < start.first_row}
+            header, names = commented_header(comments_above, delimiter, data) or (None, [])
+
+    notices = _skipped_line_notices(lines, header, start.first_row)
+    if has_header is None:
+        notices += _numeric_header_notices(names, data[0])
+    return Preamble(n_records=start.first_row, header=header, header_cells=tuple(names), notices=tuple(notices))
+
+
+def _header_cells(lines: Lines, start: TableStart, delimiter: str, data: list[Row], *, is_required: bool) -> Row | None:
+    """Return the names in the header that was found; or None if none was, or that line is only a title.
+
+    Raises LineError if the line does not fit the data, and yet cannot be a title.
+    """
+    if start.header is None:
+        return None
+    line = lines[start.header]
+    width = len(data[0])
+    names = split_header(line, delimiter, data)
+    if names is not None and len(names) <= width:
+        return names
+
+    # Any title splits at spaces. But a line that has another delimiter, right above the data, is meant as their header.
+    may_be_title = delimiter in (SPACES, WIDE_SPACES) or start.header < start.first_row - 1
+    if names is None and may_be_title and not is_required:
+        return None
+    problem = f" has {plural(width, 'cell')}, but the header above it has {len(split(line, delimiter)):,}"
+    raise LineError(start.first_row, problem + SKIP_HINT)
+
+
+def _skipped_line_notices(lines: Lines, header: int | None, first_row: int) -> list[str]:
+    """Return notices of the lines above the rows, but for the header."""
+    above = [record for record in lines if record < first_row]
+    n_titles = sum(header is None or record < header for record in above)
+    n_units = sum(header is not None and record > header for record in above)
     notices = []
-    if n_titles := sum(top is None or place < top for place in above):
+    if n_titles:
         notices.append(f"skipped {plural(n_titles, 'title line')}")
-    if n_units := sum(top is not None and place > top for place in above):
+    if n_units:
         notices.append(f"skipped {plural(n_units, 'line')} under the names, such as units")
     return notices
 
 
-def _about_numbers_on_top(names: list[str] | None, first_row: header.Row) -> list[str]:
-    """A notice of which way a first line was taken that could be either names or a row."""
-    if numbers := [name for name in names or () if is_number(name)]:
+def _numeric_header_notices(names: Row, first_row: Row) -> list[str]:
+    """Return a notice of which way a first line was taken, if it could be either names or a row."""
+    numbers = [name for name in names if is_number(name)]
+    if numbers:
         return [f"took {listed(numbers)} for names of columns; --no-header reads that line as a row"]
-    if not names and header.is_long_count(first_row):
+    if not names and is_long_run(first_row):
         return [f"took {listed(first_row)} for a row; --header reads that line as names"]
     return []
 
 
-def _commented_header(comments: Lines, delimiter: str, data: list[header.Row]) -> tuple[int | None, list[str] | None]:
-    """The last comment above the rows, if it has a word for each column, as NumPy writes it."""
-    for place, line in reversed(comments.items()):
-        text = line.lstrip(" ").lstrip("#")
-        if not header.is_decoration(split(text, delimiter)):
-            names = header.names_in(text, delimiter, data) or []
-            fits = 0 < len(names) <= len(data[0]) and not any(map(is_number, names))
-            return (place, names) if fits and (len(names) > 1 or len(text.split()) == 1) else (None, None)
-    return None, None
+def _column_names(header_cells: Sequence[str], data: list[Row]) -> list[str]:
+    """Return a distinct name for each column. Raises QuantizeError if there are too many."""
+    if header_cells:
+        names = distinct_names(map(unescape_name, header_cells))
+    else:
+        names = default_names(max(map(filled_width, data)))
+    is_centroid_table = names[0] == "cluster"
+    check_width(len(names) - N_OWN_COLUMNS if is_centroid_table else len(names))
+    return names
 
 
-def judge_column(name: str, sample: list[str]) -> Column:
-    """A column's kind, from some of its cells that are not missing."""
-    if not sample:
-        return Column(name, "blank")
-    if 2 * sum(cells.is_meant_as_number(cell) for cell in sample) < len(sample):
-        return Column(name, "text")
-    return Column(name, "date" if columns.holds_dates(name, sample) else "number")
-
-
-def usual_unit(sample: list[str], decimal: str) -> str:
-    """The currency or measure that most of a column's numbers carry. One 5% among plain numbers is a slip."""
-    units = Counter(found[1] for cell in sample if (found := cells.parse(cell, decimal)) and (found[0] or found[1]))
-    return units.most_common(1)[0][0] if units else ""
-
-
-def decimal_mark(samples: list[list[str]], delimiter: str) -> tuple[str, bool]:
-    """The decimal mark, and whether any cell showed it."""
-    votes: Counter[str] = Counter()
-    doubtful = ""
-    for cell in (cell for sample in samples for cell in sample if "." in cell or "," in cell):
-        marks = [mark for mark in ".," if cells.parse(cell, mark) is not None]
-        if len(marks) == 1:
-            votes[marks[0]] += FRACTION_VOTES if marks[0] in cell else 1
-        elif marks and ("," in cell or not doubtful):
-            doubtful = cell
-    if votes:
-        return votes.most_common(1)[0][0], True
-    if "," not in doubtful or delimiter == ",":
-        return ".", False
-    if delimiter == ";":
-        return ",", False
-    if any(re.fullmatch(r"\D*\d+\D*", cell) for sample in samples if doubtful in sample for cell in sample):
-        return ".", False  # 999 beside 1,234: fixed decimals would have shown in both
-    raise QuantizeError(f"{doubtful} may hold a decimal comma or group thousands; say --decimal , or --decimal .")
-
-
-def _may_group(sample: list[str], decimal: str) -> bool:
-    """Whether a cell like 1.234 groups thousands in this column. Alone among fractions, it is likelier a slip."""
-    grouped = [cell for cell in sample if ("," if decimal == "." else ".") in cell]
-    has_fractions = any(decimal in cell for cell in sample)
-    return not has_fractions or len(grouped) > 1 or not all(map(cells.reads_two_ways, grouped))
+def _detect_notations(
+    samples: Sequence[Sample], delimiter: str, user_decimal: str | None
+) -> tuple[DecimalMark, tuple[Notation, ...]]:
+    """Return the table's decimal mark, and each column's notation."""
+    if user_decimal:
+        decimal = DecimalMark(user_decimal, is_sure=True)
+    else:
+        decimal = notation.detect_decimal_mark(samples, delimiter)
+    # A comma in a number between commas had to be quoted, so it is no slip.
+    always_groups = bool(user_decimal) or (delimiter == "," and decimal.mark == ".")
+    notations = tuple(
+        Notation(
+            decimal=decimal.mark,
+            unit=notation.usual_unit(sample, decimal.mark),
+            may_group=always_groups or notation.may_group(sample, decimal.mark),
+        )
+        for sample in samples
+    )
+    return decimal, notations

@@ -1,152 +1,237 @@
-"""Where the rows begin. Above them stand titles, then a row of names, then rows of units."""
+"""Finding a table's header, and where its data begin.
+
+Above the data may stand titles, then the names, then lines of units. The search finds the first line with numbers
+where the table has them, and works upwards from there.
+"""
 
 import re
-from itertools import pairwise
+from typing import NamedTuple
 
 from quantize.table.columns import is_identifier
-from quantize.table.read.text.cells import SPACES, WIDE_SPACES, is_meant_as_number, is_number, parse, split
+from quantize.table.read.text.cells import SPACES, WIDE_SPACES, is_meant_as_number, is_number, split
+from quantize.table.read.text.consecutive import are_rising, run_is_header
+from quantize.table.read.text.delimiters import Lines
 
 Row = list[str]
 
-LABEL_NAMES = {"name", "label", "date", "sample", "country", "time", "class"}  # that make a row of numbers a header
-YEARS, MAX_YEAR_STEP = range(1900, 2101), 10
-# Data can count 1, 2, 3 by chance. So a short count is names only above this many fractions, or a count of three
-# above this many rows; from four numbers on it is long.
-MIN_FRACTIONS, MIN_ROWS_UNDER_THREE, LONG_COUNT = 6, 20, 4
-# A count that lies among the other rows' numbers is a row, if such a row has at least this chance of being a count.
-# A count from 0 needs a higher one, since pandas heads every table of unnamed columns so.
-LEAST_CHANCE, LEAST_CHANCE_FROM_ZERO = 1e-6, 2e-3
+# A first cell that makes a row of numbers a header, as an identifier's name does.
+LABEL_NAMES = {"name", "label", "date", "sample", "country", "time", "class"}
+YEARS = range(1900, 2101)
+MAX_YEAR_STEP = 10  # between years that name columns
+JUDGED_ROW_NUMBERS = 20  # so many first cells show whether they number the rows
+
+_SENTENCE = r"[A-Z]\w*( [a-z0-9]\w+)+\s*"
 
 
-def filled(row: Row) -> int:
-    """How many cells a row has, less empty ones at its end."""
-    return next((len(row) - back for back, cell in enumerate(reversed(row)) if cell), 0)
+class TableStart(NamedTuple):
+    """Where a table begins, by the indices of records."""
+
+    header: int | None
+    first_row: int
 
 
-class FirstRows:
-    """A table's first lines and their cells, by their places among its records. A usual row has `width` cells."""
+class HeaderFinder:
+    """A table's first lines, which are searched for the header. Indices count only lines that are not decoration."""
 
-    def __init__(self, lines: dict[int, str], rows: dict[int, Row], mark: str, width: int, missing: frozenset[str]):
-        self._places = [place for place, row in rows.items() if not is_decoration(row)]
-        self._lines, self._rows = [lines[at] for at in self._places], [rows[at] for at in self._places]
-        self._delimiter, self._width, self._missing = mark, width, missing
-        usual = [row for row in self._rows if len(row) == width and any(map(is_number, row))]
-        self._widest = max(map(filled, lower := usual[len(usual) // 2 :]), default=0)
-        known = [[row[column] for row in lower if row[column] not in missing] for column in range(width)]
-        self._numeric = [at for at, cells in enumerate(known) if 2 * sum(map(is_number, cells)) >= max(1, len(cells))]
-        self._numeric = self._numeric or list(range(width))
+    def __init__(self, lines: Lines, rows: dict[int, Row], *, delimiter: str, width: int, missing: frozenset[str]):
+        """`rows` are the cells of the `lines`, and a usual row has `width` of them."""
+        self._records = [record for record, row in rows.items() if not is_decoration(row)]
+        self._lines = [lines[record] for record in self._records]
+        self._rows = [rows[record] for record in self._records]
+        self._delimiter = delimiter
+        self._width = width
+        self._missing = missing
 
-    def _cells(self, at: int) -> Row:
-        """A row's cells that are not missing, where the table has numbers. A row of another width has none."""
-        cells = [self._rows[at][column] for column in self._numeric] if len(self._rows[at]) == self._width else []
-        return [cell for cell in cells if cell not in self._missing]
+        usual_rows = [row for row in self._rows if len(row) == width and any(map(is_number, row))]
+        lower_half = usual_rows[len(usual_rows) // 2 :]  # which is past any titles
+        self._widest_data = max(map(filled_width, lower_half), default=0)
+        numeric = [column for column in range(width) if self._is_numeric(column, lower_half)]
+        self._numeric_columns = numeric or list(range(width))
 
-    def _words(self, at: int) -> int:
-        return sum(not is_meant_as_number(cell) for cell in self._cells(at))
+    def find(self, *, has_header: bool | None) -> TableStart:
+        """Return where the table begins. `has_header` is what the user said, if anything."""
+        first_numeric = self._first_numeric_row()
+        may_have_header = has_header is not False
 
-    def find(self, has_header: bool | None) -> tuple[int | None, int]:
-        """The places of the names, if any, and of the first row of data."""
-        rows, places = self._rows, self._places
-        above = start = self._first_row()
-        # Between the names and the first good row may lie damaged ones, which are data, and so get their error.
-        while above and not self._words(above - 1):
-            if len(rows[above - 1]) != self._width and not any(map(is_number, rows[above - 1])):
-                break
-            above -= 1
-        if has_header is not False and (names := self._names_above(above)) is not None:
-            return places[names], places[above]
-        while start and all(is_number(cell) or cell in self._missing for cell in rows[start - 1]):
-            if start == filled(rows[0]) == 1 < self._width:  # a count on the first line is a title
-                break
-            start -= 1
-        if has_header is not False and start and filled(rows[start - 1]) > 1 and not self._has_prose_commas(start - 1):
-            return places[start - 1], places[start]  # names that are one short, or hold spaces, or do not fit
-        named = len(rows[start]) == self._width and (self._are_names(start) if has_header is None else has_header)
-        return (places[start], places[start] + 1) if named else (None, places[start])
+        # The usual case: the header has words where the table has numbers.
+        start = self._back_over_damaged_rows(first_numeric)
+        header = self._header_of_words(start) if may_have_header else None
+        if header is not None:
+            return TableStart(self._records[header], self._records[start])
 
-    def _first_row(self) -> int:
-        """The first row with a number, past any title such as `Year,2024` that stands above a full row of words."""
+        # The line above may be a header of another width, as when its names hold spaces, or one is lacking.
+        start = self._back_over_numbers(first_numeric)
+        above = start - 1
+        if may_have_header and start > 0 and filled_width(self._rows[above]) > 1 and not self._has_prose_commas(above):
+            return TableStart(self._records[above], self._records[start])
+
+        # Or else the first line with numbers may itself be the header.
+        record = self._records[start]
+        if len(self._rows[start]) != self._width:
+            has_header = False
+        elif has_header is None:
+            has_header = self._numbers_are_names(start)
+        return TableStart(record, record + 1) if has_header else TableStart(None, record)
+
+    def _is_numeric(self, column: int, rows: list[Row]) -> bool:
+        cells = [row[column] for row in rows if row[column] not in self._missing]
+        return bool(cells) and sum(map(is_number, cells)) >= len(cells) / 2
+
+    def _numeric_cells(self, index: int) -> Row:
+        """Return a row's cells that are not missing, where the table has numbers. A row of another width has none."""
+        row = self._rows[index]
+        if len(row) != self._width:
+            return []
+        return [row[column] for column in self._numeric_columns if row[column] not in self._missing]
+
+    def _count_words(self, index: int) -> int:
+        """Return how many words a row has where the table has numbers."""
+        return sum(not is_meant_as_number(cell) for cell in self._numeric_cells(index))
+
+    def _first_numeric_row(self) -> int:
+        """Return the first row with a number, past any title such as `Year,2024` above a full row of words."""
+        n_columns = len(self._numeric_columns)
         first = None
-        for at, row in enumerate(self._rows):
-            words, numbers = self._words(at), len(self._cells(at)) - self._words(at)
-            first = None if words == len(self._numeric) else at if first is None and numbers else first
-            if not words and 2 * numbers > len(self._numeric) and filled(row) <= self._widest:
+        for index, row in enumerate(self._rows):
+            n_words = self._count_words(index)
+            n_numbers = len(self._numeric_cells(index)) - n_words
+            if n_words == n_columns:
+                first = None
+            elif first is None and n_numbers:
+                first = index
+            is_surely_data = n_words == 0 and n_numbers > n_columns / 2 and filled_width(row) <= self._widest_data
+            if is_surely_data:
                 break
         return len(self._rows) - 1 if first is None else first
 
-    def _names_above(self, end: int) -> int | None:
-        """Of the adjacent rows of words just above `end`, the first that names every column once. Units follow it."""
-        run = [end - 1] if end and self._words(end - 1) else []
-        while run and run[0] and self._places[run[0] - 1] + 1 == self._places[run[0]]:
-            if not 0 < self._words(run[0] - 1) == len(self._cells(run[0] - 1)):
+    def _back_over_damaged_rows(self, start: int) -> int:
+        """Move the start of the data up over ragged or empty rows. They are data, and so get their error."""
+        while start > 0 and not self._count_words(start - 1):
+            row = self._rows[start - 1]
+            is_title = len(row) != self._width and not any(map(is_number, row))
+            if is_title:
                 break
-            run.insert(0, run[0] - 1)
-        for at in run:
-            row, names = self._rows[at], list(filter(None, self._rows[at]))
-            full = all(row[column] for column in self._numeric if column or self._numeric == [0])
-            sentence = self._delimiter.isspace() and re.fullmatch(r"[A-Z]\w*( [a-z0-9]\w+)+\s*", self._lines[at])
-            if full and (
-                at == run[-1] or (len(set(names)) == len(names) and not sentence and not self._has_prose_commas(at))
-            ):
-                return at
-        return next((at for at in run if filled(self._rows[at]) > 1), None)
+            start -= 1
+        return start
 
-    def _has_prose_commas(self, at: int) -> bool:
-        return self._delimiter == "," and ", " in self._lines[at] and ", " not in self._lines[-1]
+    def _back_over_numbers(self, start: int) -> int:
+        """Move the start of the data up over lines that hold only numbers."""
+        while start > 0 and all(is_number(cell) or cell in self._missing for cell in self._rows[start - 1]):
+            # A lone number on the first line, such as the number of rows, is a title.
+            if start == 1 and filled_width(self._rows[0]) == 1 and self._width > 1:
+                break
+            start -= 1
+        return start
 
-    def _are_names(self, at: int) -> bool:
-        """Whether a first row that holds numbers is a header all the same, as with years or 0,1,2."""
-        row, below = self._rows[at], [other for other in self._rows[at + 1 :] if len(other) == self._width]
-        numbers = [column for column in self._numeric if is_number(row[column])]
-        if not below or self._words(at) > len(numbers):
-            return bool(below)
-        if row[0] and (is_identifier(row[0]) or row[0].lower() in LABEL_NAMES):
-            return not any(other[0] == row[0] for other in below)
-        cells, under = [row[column] for column in numbers], [[other[column] for column in numbers] for other in below]
-        if len(cells) > 1 and _rising(cells, MAX_YEAR_STEP, YEARS):
-            return not any(_rising([cell], 1, YEARS) for cell in under[0])
-        known = [cell for other in under for cell in other if cell not in self._missing]
-        fractions = len(known) >= MIN_FRACTIONS and not any(cell.lstrip("-").isdigit() for cell in known)
-        unlike = not set(known) <= set(cells) and 2 * sum(map(_rising, under)) < len(under)
-        long = len(cells) >= LONG_COUNT or (len(cells) == 3 and len(under) >= MIN_ROWS_UNDER_THREE)
-        if len(cells) < 2 or not _rising(cells):
+    def _header_of_words(self, start: int) -> int | None:
+        """Return the header among the adjacent rows of words just above `start`. Those below it hold units."""
+        if start == 0 or not self._count_words(start - 1):
+            return None
+        top = start - 1
+        while top > 0 and self._records[top - 1] + 1 == self._records[top] and self._has_only_words(top - 1):
+            top -= 1
+
+        candidates = range(top, start)
+        for index in candidates:
+            is_last = index == candidates[-1]
+            if self._names_every_column(index) and (is_last or not self._looks_like_title(index)):
+                return index
+        return next((index for index in candidates if filled_width(self._rows[index]) > 1), None)
+
+    def _has_only_words(self, index: int) -> bool:
+        return 0 < self._count_words(index) == len(self._numeric_cells(index))
+
+    def _names_every_column(self, index: int) -> bool:
+        """Return whether a row has a cell for each column of numbers. A first of several may be an unnamed index."""
+        columns = [column for column in self._numeric_columns if column > 0] or [0]
+        return all(self._rows[index][column] for column in columns)
+
+    def _looks_like_title(self, index: int) -> bool:
+        """Return whether a row of words repeats one, or reads as prose."""
+        words = [cell for cell in self._rows[index] if cell]
+        is_sentence = self._delimiter.isspace() and re.fullmatch(_SENTENCE, self._lines[index]) is not None
+        return len(set(words)) < len(words) or is_sentence or self._has_prose_commas(index)
+
+    def _has_prose_commas(self, index: int) -> bool:
+        """Return whether a line has a space after a comma, where the data have none."""
+        return self._delimiter == "," and ", " in self._lines[index] and ", " not in self._lines[-1]
+
+    def _numbers_are_names(self, index: int) -> bool:
+        """Return whether a first row that holds numbers is a header all the same, as with years or 0,1,2."""
+        row = self._rows[index]
+        rows_below = [other for other in self._rows[index + 1 :] if len(other) == self._width]
+        if not rows_below:
             return False
-        return self._words(at) > 0 or not row[0] or fractions or (long and unlike and not _fits_among(cells, known))
+        columns = [column for column in self._numeric_columns if is_number(row[column])]
+        n_words = self._count_words(index)
+        if n_words > len(columns):
+            return True
+
+        corner = row[0]
+        if corner and (is_identifier(corner) or corner.lower() in LABEL_NAMES):
+            return not any(other[0] == corner for other in rows_below)
+
+        numbers = [row[column] for column in columns]
+        numbers_below = [[other[column] for column in columns] for other in rows_below]
+        if len(numbers) < 2:
+            return False
+        if are_rising(numbers, MAX_YEAR_STEP) and all(map(_is_year, numbers)):
+            return not any(map(_is_year, numbers_below[0]))
+        if not are_rising(numbers):
+            return False
+        return n_words > 0 or not corner or run_is_header(numbers, numbers_below, self._missing)
 
 
-def is_long_count(row: Row) -> bool:
-    """Whether a row counts, as 1, 2, 3, 4 does, and so might be either names or data."""
-    return len(row) >= LONG_COUNT and _rising(row)
-
-
-def _fits_among(count: Row, others: list[str]) -> bool:
-    """Whether consecutive whole numbers could well be one more row, beside the other rows' cells."""
-    values = sorted({found[0] for cell in others if (found := parse(cell, ".") or parse(cell, ","))})
-    first, last = int(count[0]), int(count[-1])
-    if not values or first < values[0] - 1 or last > values[-1] + 1:
-        return False
-    step = min([1.0, *(after - before for before, after in pairwise(values))])
-    n_levels = 1 + (max(values[-1], last) - min(values[0], first)) / step
-    chance = (1 / n_levels) ** (len(count) - 1)
-    return chance >= (LEAST_CHANCE if first else LEAST_CHANCE_FROM_ZERO)
-
-
-def _rising(cells: list[str], largest_step: int = 1, within: range = range(100_000)) -> bool:
-    """Whether the cells are whole numbers in a range that rise by steps of at most so much."""
-    whole = all(re.fullmatch("[0-9]{1,5}", cell) and int(cell) in within for cell in cells)
-    return whole and all(0 < int(after) - int(before) <= largest_step for before, after in pairwise(cells))
+def filled_width(row: Row) -> int:
+    """Return how many cells a row has, less empty ones at its end."""
+    width = len(row)
+    while width > 0 and not row[width - 1]:
+        width -= 1
+    return width
 
 
 def is_decoration(row: Row) -> bool:
-    """A rule of dashes, Markdown's fence, or a row of units in brackets."""
-    is_rule = re.fullmatch(r"[-=_+|:]{3,}|```\w*", "".join(row)) and any(len(cell) > 2 for cell in row)
-    return bool(is_rule) or all(re.fullmatch(r"|[(\[]\D.*[)\]]", cell) and not is_number(cell) for cell in row)
+    """Return whether a row is a rule of dashes, Markdown's fence, or only units in brackets."""
+    has_long_cell = any(len(cell) > len("--") for cell in row)  # a row of lone dashes is one of missing values
+    if has_long_cell and re.fullmatch(r"[-=_+|:]{3,}|```\w*", "".join(row)):
+        return True
+    return all(re.fullmatch(r"[(\[]\D.*[)\]]", cell) and not is_number(cell) for cell in row if cell)
 
 
-def names_in(line: str, delimiter: str, data: list[Row]) -> list[str] | None:
-    """A header line's cells, one for each column of the data at least, or None if they do not fit it."""
-    width, blanks, firsts = max(map(filled, data)), delimiter in (SPACES, WIDE_SPACES), [other[0] for other in data]
-    row = split(line, WIDE_SPACES if blanks and len(split(line, delimiter)) > width else delimiter)
-    if len(row) == width - 1 and ((firsts[0] in "01" and _rising(firsts[:20])) or not any(map(is_number, firsts))):
-        row = ["", *row]  # above row names, as R and pandas print them
-    return None if len(row) < width or (blanks and len(row) > width) else row[: max(width, filled(row))]
+def split_header(line: str, delimiter: str, data: list[Row]) -> list[str] | None:
+    """Return a header line's cells, at least one for each column of the `data`; or None if they do not fit those."""
+    width = max(map(filled_width, data))
+    by_spaces = delimiter in (SPACES, WIDE_SPACES)
+    names = split(line, delimiter)
+    if by_spaces and len(names) > width:  # the names may hold spaces
+        names = split(line, WIDE_SPACES)
+    if len(names) == width - 1 and _has_row_labels(data):
+        names = ["", *names]  # R and pandas print no name above those
+    if len(names) < width or (by_spaces and len(names) > width):
+        return None
+    return names[: max(width, filled_width(names))]
+
+
+def commented_header(comments: Lines, delimiter: str, data: list[Row]) -> tuple[int, list[str]] | None:
+    """Return the index and the names of the last comment, if it has a word for each column, as NumPy writes it."""
+    for record, line in reversed(comments.items()):
+        text = line.lstrip(" ").lstrip("#")
+        if is_decoration(split(text, delimiter)):
+            continue
+        names = split_header(text, delimiter, data)
+        if not names or len(names) > len(data[0]) or any(map(is_number, names)):
+            return None
+        is_prose = len(names) == 1 and len(text.split()) != 1
+        return None if is_prose else (record, names)
+    return None
+
+
+def _has_row_labels(data: list[Row]) -> bool:
+    """Return whether the first column numbers the rows from 0 or 1, or holds no numbers at all."""
+    labels = [row[0] for row in data]
+    counts_rows = labels[0] in ("0", "1", "01") and are_rising(labels[:JUDGED_ROW_NUMBERS])
+    return counts_rows or not any(map(is_number, labels))
+
+
+def _is_year(cell: str) -> bool:
+    return re.fullmatch("[0-9]{1,5}", cell) is not None and int(cell) in YEARS

@@ -1,5 +1,9 @@
-"""Files of lines, and their pieces: a block that has been read, or a range that a worker reads for itself."""
+"""The base for sources that are lines of text, and their pieces.
 
+For threads, the file is read here, and each block is a piece. A worker is told a range of bytes, and reads it itself.
+"""
+
+import codecs
 import io
 from collections.abc import Iterator
 from itertools import accumulate, pairwise
@@ -10,84 +14,103 @@ import numpy as np
 
 from quantize.errors import QuantizeError
 from quantize.inputs import unzipped
-from quantize.table.read import Batch, LineError, Piece, TableSource
-from quantize.table.read.text.records import MAX_LINE, BlockReader, Syntax, detect_encoding
+from quantize.table.read.batch import Batch
+from quantize.table.read.errors import LineError
+from quantize.table.read.source import Piece, TableSource
+from quantize.table.read.text.block_reader import MAX_LINE_WITH_BREAK, BlockReader, detect_encoding
+from quantize.table.read.text.records import Syntax
 
 BLOCK_BYTES = 1 << 20  # which stay in cache
-USUAL_LINE = 1 << 12
+USUAL_LINE_BYTES = 1 << 12  # a line break is first looked for within so many
 MAX_UNSPLIT_BYTES = 1 << 26  # of a file that one worker must read whole
 
 
 class LinesLayout(Protocol):
-    """The layout of a source of lines, which also knows how to read them."""
+    """What the layout of a source of lines has, besides the fields of every `Layout`."""
 
     @property
-    def encoding(self) -> str: ...
+    def encoding(self) -> str:
+        """The encoding of the blocks."""
+        ...
 
     @property
-    def block_bytes(self) -> int: ...
+    def block_bytes(self) -> int:
+        """About how long a block should be."""
+        ...
 
     @property
     def syntax(self) -> Syntax | None:
         """How to find where records end; None if each is a line."""
         ...
 
-    def read(self, text: bytes, row_format: str | None) -> Batch: ...
+    def read_block(self, text: bytes, row_format: str | None) -> Batch:
+        """Return whole records as a batch."""
+        ...
 
 
 class LinesSource(TableSource):
-    layout: Any  # a Layout and a LinesLayout
-    file_encoding: str
-    bom: bytes
-    rows_start = 0  # the length of the text above the rows
-    splittable: bool  # a worker can begin in the middle of the file
-    records_span_lines = False
+    """A source of lines. A format's `__init__` calls `start_reading`, then sets `layout` and `rows_start`."""
 
-    def reader(self, file: IO[bytes]) -> BlockReader:
-        """A reader at the start of the file. This also notes how the file is encoded."""
-        encoding = self.settings.encoding or detect_encoding(unzipped(file))
-        reader = BlockReader(stream := unzipped(file), encoding)
-        self.file_encoding, self.bom, self.splittable = encoding, reader.bom, stream is file and not reader.recoded
+    layout: Any  # both a Layout and a LinesLayout
+    rows_start = 0  # the length in bytes of the text above the rows, as a BlockReader gives it
+    records_span_lines = False  # a quoted cell is known to hold a line break
+
+    def start_reading(self, file: IO[bytes]) -> BlockReader:
+        """Note how the input's file is encoded, and return a reader at its start."""
+        self._file_encoding = self.settings.encoding or detect_encoding(unzipped(file))
+        stream = unzipped(file)
+        reader = BlockReader(stream, self._file_encoding)
+        self._bom = reader.bom
+        self._is_splittable = stream is file and not reader.recodes  # so a worker can begin in the middle
         return reader
+
+    def read_start(self, length: int) -> bytes:
+        """Return the file's byte order mark, if it has UTF-8's, and the next `length` bytes of its text."""
+        with self.input.open() as file:
+            return self._bom + BlockReader(unzipped(file), self._file_encoding).read_bytes(length)
 
     def pieces(self, remote_bytes: int | None, row_format: str | None) -> Iterator[Piece]:
         path = self.input.path
         if remote_bytes is None or path is None:
             yield from self._blocks(self.layout.block_bytes)
-            return
-        size, start = path.stat().st_size, len(self.bom) + self.rows_start
-        if not self.splittable:
-            if size > MAX_UNSPLIT_BYTES:
-                raise QuantizeError("is gzipped or not UTF-8, so workers cannot share it out; convert or split it")
-            yield WholeFile(path, self.file_encoding, self.rows_start)
-            return
-        cuts = list(range(start, size, remote_bytes))
-        if self.records_span_lines:  # then only a pass through the file finds where they begin
-            lengths = (len(block.text) for block in self._blocks(remote_bytes) if isinstance(block.text, bytes))
-            cuts = [cut for cut in accumulate(lengths, initial=start) if cut < size]
-        yield from (ByteRange(path, first, last) for first, last in pairwise([*cuts, size]))
+        elif self._is_splittable:
+            yield from self._byte_ranges(path, remote_bytes)
+        elif path.stat().st_size <= MAX_UNSPLIT_BYTES:
+            yield WholeFile(path, self._file_encoding, self.rows_start)
+        else:
+            raise QuantizeError("is gzipped or not UTF-8, so workers cannot share it out; convert or split it")
 
     def _blocks(self, size: int) -> Iterator[TextBlock]:
         with self.input.open() as file:
-            reader = BlockReader(unzipped(file), self.file_encoding)
-            reader.take(self.rows_start)
-            yield from _blocks(reader, self.layout, size)
+            reader = BlockReader(unzipped(file), self._file_encoding)
+            reader.read_bytes(self.rows_start)
+            yield from _read_blocks(reader, self.layout, size)
 
-    def read_once(self) -> None:
-        self.input.read_once()
+    def _byte_ranges(self, path: Path, range_bytes: int) -> list[ByteRange]:
+        file_bytes = path.stat().st_size
+        first = len(self._bom) + self.rows_start
+        if self.records_span_lines:  # then only a pass through the file finds where they begin
+            lengths = (len(block.text) for block in self._blocks(range_bytes) if block.fault is None)
+            starts = [start for start in accumulate(lengths, initial=first) if start < file_bytes]
+        else:
+            starts = list(range(first, file_bytes, range_bytes))
+        return [ByteRange(path, start, stop) for start, stop in pairwise([*starts, file_bytes])]
 
 
 class TextBlock(NamedTuple):
-    text: bytes | QuantizeError  # a fault in reading on waits its turn, so that it gets its line number
+    """A piece for a thread: whole records that have been read, or else the fault that stopped the reading."""
+
+    text: bytes
+    fault: LineError | None = None  # which waits for its turn as a piece, so that it gets its line number
 
     def batches(self, layout: LinesLayout, row_format: str | None) -> Iterator[Batch]:
-        if isinstance(self.text, QuantizeError):
-            raise self.text
-        yield layout.read(self.text, row_format)
+        if self.fault is not None:
+            raise self.fault
+        yield layout.read_block(self.text, row_format)
 
 
 class ByteRange(NamedTuple):
-    """The lines that begin from `start` up to `stop`."""
+    """A piece for a worker: the lines of a file that begin from `start` up to `stop`."""
 
     path: Path
     start: int
@@ -95,48 +118,51 @@ class ByteRange(NamedTuple):
 
     def batches(self, layout: LinesLayout, row_format: str | None) -> Iterator[Batch]:
         with self.path.open("rb") as file:
-            start, stop = _line_start(file, self.start), _line_start(file, self.stop)
+            start = _next_line_start(file, self.start)
+            stop = _next_line_start(file, self.stop)
             file.seek(start)
             reader = BlockReader(io.BytesIO(file.read(stop - start)), layout.encoding)
-        return _batches(reader, layout, row_format)
+        return _read_batches(reader, layout, row_format)
 
 
 class WholeFile(NamedTuple):
-    """A file that cannot be entered in the middle, past its first `skipped` bytes of text."""
+    """A piece for a worker: all the rows of a file that cannot be entered in the middle."""
 
     path: Path
     encoding: str
-    skipped: int
+    rows_start: int
 
     def batches(self, layout: LinesLayout, row_format: str | None) -> Iterator[Batch]:
         with self.path.open("rb") as file:
             reader = BlockReader(unzipped(file), self.encoding)
-            reader.take(self.skipped)
-            yield from _batches(reader, layout, row_format)
+            reader.read_bytes(self.rows_start)
+            yield from _read_batches(reader, layout, row_format)
 
 
-def _blocks(reader: BlockReader, layout: LinesLayout, size: int) -> Iterator[TextBlock]:
+def _read_blocks(reader: BlockReader, layout: LinesLayout, size: int) -> Iterator[TextBlock]:
     try:
         while text := reader.read(size, layout.syntax):
             yield TextBlock(text)
     except LineError as error:
-        yield TextBlock(error)
+        yield TextBlock(b"", fault=error)
 
 
-def _batches(reader: BlockReader, layout: LinesLayout, row_format: str | None) -> Iterator[Batch]:
-    for block in _blocks(reader, layout, layout.block_bytes):
-        yield from block.batches(layout, row_format)
+def _read_batches(reader: BlockReader, layout: LinesLayout, row_format: str | None) -> Iterator[Batch]:
+    while text := reader.read(layout.block_bytes, layout.syntax):
+        yield layout.read_block(text, row_format)
 
 
-def _line_start(file: IO[bytes], at: int) -> int:
-    """The first offset from `at` on that follows a line break, or a byte order mark."""
+def _next_line_start(file: IO[bytes], offset: int) -> int:
+    """Return the first offset from this one on at which a line begins, or else where the search gave up."""
     file.seek(0)
-    if not at or file.read(min(at, 4)) == b"\xef\xbb\xbf":
-        return at
-    for size in (USUAL_LINE, MAX_LINE + 3):
-        file.seek(at - 1)
-        codes = np.frombuffer(file.read(size), np.uint8)
-        breaks = (codes[:-1] == ord("\n")) | ((codes[:-1] == ord("\r")) & (codes[1:] != ord("\n")))
-        if breaks.any():
-            return at + int(breaks.argmax())
-    return at - 1 + len(codes)
+    if offset == 0 or (offset == len(codecs.BOM_UTF8) and file.read(offset) == codecs.BOM_UTF8):
+        return offset
+    for search_bytes in (USUAL_LINE_BYTES, MAX_LINE_WITH_BREAK + 1):
+        file.seek(offset - 1)
+        codes = np.frombuffer(file.read(search_bytes), np.uint8)
+        previous = codes[:-1]
+        current = codes[1:]
+        begins_line = (previous == ord("\n")) | ((previous == ord("\r")) & (current != ord("\n")))
+        if begins_line.any():
+            return offset + int(begins_line.argmax())
+    return offset - 1 + len(codes)

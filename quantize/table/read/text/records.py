@@ -1,33 +1,39 @@
-"""Text as blocks of whole records. Blocks stay bytes, in an encoding that keeps ASCII as it is."""
+"""Finding the records in a block of text, and their kinds. The text is bytes, in an encoding that keeps ASCII as is."""
 
-import codecs
 import re
+from collections.abc import Sequence
 from functools import cache
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from quantize.arrays import Labels, Uint8s
-from quantize.inputs import read_some
 from quantize.kernels.text import records as kernel
-from quantize.table.read import LineError
-from quantize.text import encoding_of
+from quantize.table.read.errors import LineError
 
-MAX_LINE = 16 * 1024 * 1024
-ENCODING_SAMPLE = 1 << 16
-LINE_ENDING_SAMPLE = 4096
-SKIP_BYTES = 1 << 16
+# The kinds of record. The kernel has the first three too.
+ROW = 0
+BLANK = 1
+COMMENT = 2
+FOOTER = 3  # text below the table, which only reading its cells can tell from a row
 
-OPENS_CELL, PADDING, FILLER, AFTER_HASH = 1, 2, 4, 8  # the bits of a byte's class; see kernels.records
-ROW, BLANK, COMMENT = 0, 1, 2  # the kinds of record
+# The bits of a byte's class, which the kernel's `find_ends` explains.
+OPENS_CELL = 1
+PADDING = 2
+FILLER = 4
+AFTER_HASH = 8
 
-# Beginnings that give a record another kind: a spreadsheet's error such as #N/A, and Markdown's fence around a table.
-_EXCEPTIONS = ((b"#", rb"#(?:N/A|[A-Z/0]+[!?])", ROW), (b"`", rb"```", COMMENT))
-_KEEPS_ASCII = ("ascii", "utf-8", "cp125", "iso8859", "mac-", "cp437", "cp850")
+_SPREADSHEET_ERROR = rb"#(?:N/A|[A-Z/0]+[!?])"
+_MARKDOWN_FENCE = rb"```"
 
 
 class UnclosedQuoteError(LineError):
-    pass
+    """A quoted cell does not end, or not within the block."""
+
+    @staticmethod
+    def at(text: bytes, offset: int) -> UnclosedQuoteError:
+        """Return the error for the quote at this offset in a text."""
+        return UnclosedQuoteError(count_lines(text[:offset]), ": a quote opens here and is not closed")
 
 
 class Syntax(NamedTuple):
@@ -37,125 +43,71 @@ class Syntax(NamedTuple):
     hash_is_data: bool = False  # rows begin with #, so only `# ` begins a comment
 
 
-class FoundRecords(NamedTuple):
+class RecordIndex(NamedTuple):
+    """The whole records of a text. They stop before any record whose quote is not closed."""
+
     ends: Labels  # (records,) where each ends, line break included
     kinds: Uint8s  # (records,) ROW, BLANK or COMMENT
-    unclosed: int  # where a quote opens that is not closed, or -1
+    unclosed_quote: int | None = None  # the offset of that quote
 
     def span(self, record: int) -> slice:
-        return slice(int(self.ends[record - 1]) if record else 0, int(self.ends[record]))
+        """Return where a record lies in the text."""
+        start = int(self.ends[record - 1]) if record else 0
+        return slice(start, int(self.ends[record]))
 
 
-@cache
-def _classes(syntax: Syntax) -> Uint8s:
-    classes = np.zeros(256, np.uint8)
-    classes[list(f"{syntax.delimiters}\r\n".encode())] |= OPENS_CELL
-    classes[[ord(" ")]] |= PADDING
-    classes[list(f"{syntax.delimiters} \t\x1a".encode())] |= FILLER  # DOS ends a file with Ctrl-Z
-    classes[list(b" \t\r\n") if syntax.hash_is_data else slice(None)] |= AFTER_HASH
-    return classes
+def find_records(text: bytes, syntax: Syntax) -> RecordIndex:
+    """Return the whole records of a text."""
+    ends = np.empty(len(text) + 1, np.int32)
+    kinds = np.empty(len(text) + 1, np.uint8)
+    count, unclosed = kernel.find_ends(np.frombuffer(text, np.uint8), _byte_classes(syntax), ends, kinds)
+    index = RecordIndex(ends[:count].copy(), kinds[:count].copy(), unclosed if unclosed >= 0 else None)
+
+    # The tests for one byte spare most texts a search.
+    if b"#" in text:
+        _set_kind(index, text, beginning=_SPREADSHEET_ERROR, kind=ROW)
+    if b"`" in text:
+        _set_kind(index, text, beginning=_MARKDOWN_FENCE, kind=COMMENT)
+    return index
 
 
-def find_records(text: bytes, syntax: Syntax) -> FoundRecords:
-    """The whole records of a text."""
-    ends, kinds = np.empty(len(text) + 1, np.int32), np.empty(len(text) + 1, np.uint8)
-    count, unclosed = kernel.find_ends(np.frombuffer(text, np.uint8), _classes(syntax), ends, kinds)
-    found = FoundRecords(ends[:count].copy(), kinds[:count].copy(), unclosed)
-    for sign, pattern, kind in _EXCEPTIONS:
-        starts = [match.start() for match in re.finditer(pattern, text)] if sign in text else []
-        for record, start in zip(np.searchsorted(found.ends, starts, "right").tolist(), starts, strict=True):
-            if record < count and found.span(record).start == start:
-                found.kinds[record] = kind
-    return found
-
-
-def only_rows(text: bytes, found: FoundRecords) -> bytes:
+def only_rows(text: bytes, index: RecordIndex) -> bytes:
+    """Return the text without its records that are not rows."""
     out = np.empty(len(text), np.uint8)
-    return out[: kernel.keep_rows(np.frombuffer(text, np.uint8), found.ends, found.kinds, out)].tobytes()
+    length = kernel.keep_rows(np.frombuffer(text, np.uint8), index.ends, index.kinds, out)
+    return out[:length].tobytes()
 
 
 def count_lines(text: bytes) -> int:
+    """Return how many line feeds a text has or, if it has none, how many carriage returns."""
     codes = np.frombuffer(text, np.uint8)
     return int(np.count_nonzero(codes == ord("\n")) or np.count_nonzero(codes == ord("\r")))
 
 
-def unclosed_quote(text: bytes, at: int) -> LineError:
-    return UnclosedQuoteError(count_lines(text[:at]), ": a quote opens here and is not closed")
+def line_ends(lines: Sequence[bytes]) -> Labels:
+    """Return where each of some lines ends, once they are joined."""
+    return np.cumsum(list(map(len, lines)), dtype=np.int32)
 
 
-def detect_encoding(file: IO[bytes]) -> str:
-    return codecs.lookup(encoding_of(read_some(file, ENCODING_SAMPLE))).name
+def _set_kind(index: RecordIndex, text: bytes, *, beginning: bytes, kind: int) -> None:
+    """Give another kind to the records that begin with a pattern."""
+    offsets = [match.start() for match in re.finditer(beginning, text)]
+    records = np.searchsorted(index.ends, offsets, side="right").tolist()
+    for record, offset in zip(records, offsets, strict=True):
+        if record < len(index.ends) and index.span(record).start == offset:
+            index.kinds[record] = kind
 
 
-class BlockReader:
-    """Reads a stream block by block. Errors count lines from the start of the block that was asked for."""
-
-    def __init__(self, file: IO[bytes], encoding: str) -> None:
-        self._file = file
-        self.recoded = not encoding.startswith(_KEEPS_ASCII)
-        self._decoder = codecs.getincrementaldecoder(encoding)("replace")
-        self.encoding = "utf-8" if self.recoded or encoding in ("ascii", "utf-8-sig") else encoding  # of the blocks
-        self._ended = False
-        self._rest = self._more(LINE_ENDING_SAMPLE)
-        self.bom = codecs.BOM_UTF8 if self._rest.startswith(codecs.BOM_UTF8) else b""
-        self._rest = self._rest[len(self.bom) :]
-
-    def _more(self, size: int) -> bytes:
-        data = read_some(self._file, size)
-        self._ended = not data
-        return self._decoder.decode(data, self._ended).encode("utf-8", "replace") if self.recoded else data
-
-    def take(self, length: int) -> bytes:
-        """Exactly so many bytes, or all that are left."""
-        parts = [self._rest]
-        while (held := sum(map(len, parts))) < length and not self._ended:
-            parts.append(self._more(length - held))
-        text = b"".join(parts)
-        self._rest = text[length:]
-        return text[:length]
-
-    def skip_lines(self, count: int) -> int:
-        """Pass over so many lines, whatever quotes they hold. Returns their length."""
-        length = 0
-        while count and (text := self.read(SKIP_BYTES, None)):
-            found = count_lines(text)
-            cut = len(text) if found <= count else sum(map(len, text.splitlines(keepends=True)[:count]))
-            count, length, self._rest = max(count - found, 0), length + cut, text[cut:] + self._rest
-        return length
-
-    def read(self, size: int, syntax: Syntax | None) -> bytes:
-        """About `size` bytes of whole records, each with its line break, or of lines for no syntax; b"" at the end."""
-        text, self._rest = self._rest, b""
-        while True:
-            if not self._ended and len(text) < size:
-                text += self._more(size - len(text))
-                continue
-            if self._ended and text and not text.endswith((b"\n", b"\r")):
-                text += b"\r\n" if b"\r\n" in text[:LINE_ENDING_SAMPLE] else b"\n"
-            whole = len(text) - (not self._ended and text.endswith(b"\r"))  # its line feed may be next
-            unclosed = -1
-            if syntax and b'"' in text:
-                ends, _, unclosed = find_records(text[:whole], syntax)
-                cut = int(ends[-1]) if len(ends) else 0
-            else:
-                cut = text.rfind(b"\n", 0, whole) + 1 or text.rfind(b"\r", 0, whole) + 1
-            if cut or not text:
-                self._rest = text[cut:]
-                return _check_line_lengths(text[:cut])
-            if unclosed >= 0 and (self._ended or (len(text) > MAX_LINE and b"\n" in text)):
-                raise unclosed_quote(text, unclosed)
-            if len(text) > MAX_LINE + 2:
-                raise _too_long(0)
-            size = min(2 * max(size, len(text)), MAX_LINE + 3)
-
-
-def _check_line_lengths(text: bytes) -> bytes:
-    if len(text) > MAX_LINE:
-        lengths = np.diff(find_records(text, Syntax("")).ends, prepend=0)
-        if lengths.max(initial=0) > MAX_LINE + 2:
-            raise _too_long(int(lengths.argmax()))
-    return text
-
-
-def _too_long(line: int) -> LineError:
-    return LineError(line, f" is longer than {MAX_LINE:,} bytes, over the limit of 16 MB a line")
+@cache
+def _byte_classes(syntax: Syntax) -> Uint8s:
+    """Return the (256,) bits that tell the kernel what each byte means."""
+    delimiters = list(syntax.delimiters.encode())
+    classes = np.zeros(256, np.uint8)
+    classes[[*delimiters, *b"\r\n"]] |= OPENS_CELL
+    classes[ord(" ")] |= PADDING
+    classes[[*delimiters, *b" \t\x1a"]] |= FILLER  # DOS ends a file with Ctrl-Z
+    if syntax.hash_is_data:
+        classes[list(b" \t\r\n")] |= AFTER_HASH
+    else:
+        classes |= AFTER_HASH
+    return classes

@@ -1,0 +1,58 @@
+"""What reading gives: a batch of consecutive rows, as numbers and, if they will be written again, as they came."""
+
+from itertools import compress, pairwise
+from typing import Any, NamedTuple
+
+from quantize.arrays import Labels, Mask, Rows
+from quantize.table.read.errors import LineError
+
+ArrowTable = Any  # a pyarrow.Table; Arrow is imported only by what needs it
+ArrowArray = Any  # a pyarrow.Array
+
+
+class TextRecords(NamedTuple):
+    """A batch as text, to which a writer adds cells. A record is a line, or several if a quoted cell spans them."""
+
+    text: bytes
+    ends: Labels  # (records,) where each ends in the text, line break included
+    is_row: Mask | None  # (records,) which are rows, and not blank, a comment or a footer; None if all are
+    delimiter: str = ","
+    encoding: str = "utf-8"
+    decimal: str = "."
+
+    def rows(self) -> list[str]:
+        """Return the text of each record that is a row."""
+        spans = pairwise([0, *self.ends.tolist()])
+        texts = [self.text[start:stop].decode(self.encoding, "surrogateescape") for start, stop in spans]
+        return texts if self.is_row is None else list(compress(texts, self.is_row))
+
+
+class LineSummary(NamedTuple):
+    """What some consecutive lines hold besides rows. Adding these up numbers a fault's line, and finds a footer.
+
+    A source that has no lines gives only its number of rows, as `lines`.
+    """
+
+    lines: int = 0  # how many there are in all
+    commented_rows: int = 0  # how many comments have a row's shape
+    ends_blank: bool | None = None  # whether the last line that is no comment is blank; None if there is no such line
+    footer: LineError | None = None  # the fault to raise for the first line of a footer, should a row follow it
+    footer_needs_blank: bool = False  # that line is the first of these, so the lines before must end in a blank one
+    footer_lines: int = 0
+    has_decimal_mark: bool = False  # the text holds the decimal mark, so under another it would read differently
+    is_irregular: bool = False  # it takes parsing the cells to tell the rows from the other lines
+
+
+class Batch(NamedTuple):
+    """Some consecutive rows of a source."""
+
+    values: Rows  # (rows, parsed columns), C-contiguous, with NaN for no value
+    records: TextRecords | ArrowTable | None = None  # the rows with all their columns, if they were asked for
+    # Whether the last row with a value calls itself a total. None means that the source cannot have one. A source that
+    # has not read the text of the row says False, and is asked later, by `TableSource.last_row_says_total`.
+    says_total: bool | None = None
+    line_summary: LineSummary = LineSummary()
+
+    @property  # BRIDGE
+    def surroundings(self) -> LineSummary:  # BRIDGE
+        return self.line_summary  # BRIDGE

@@ -1,0 +1,37 @@
+"""Reporting a fault in a table: where it is, and what another library said of it."""
+
+from quantize.errors import QuantizeError
+
+MAX_CAUSE_LENGTH = 120  # characters of another library's message that one of ours quotes
+
+
+class LineError(QuantizeError):
+    """A fault on a line. The message is the line's number, and then `detail`.
+
+    A piece is read without knowing where it begins, so `line` counts from 0 within the piece. Whoever knows the lines
+    before the piece adds them with `moved`.
+    """
+
+    def __init__(self, line: int, detail: str) -> None:
+        super().__init__(line, detail)
+        self.line = line
+        self.detail = detail
+
+    def __str__(self) -> str:
+        return f"line {self.line + 1}{self.detail}"
+
+    def moved(self, lines: int) -> LineError:
+        """Return the same fault, so many lines further down."""
+        return type(self)(self.line + lines, self.detail)
+
+
+class RowError(LineError):
+    """A fault in a row of a source that has no lines, such as an array."""
+
+    def __str__(self) -> str:
+        return f"row {self.line + 1}{self.detail}"
+
+
+def short_cause(error: BaseException) -> str:
+    """Return the start of another library's message, on one line."""
+    return " ".join(str(error).split())[:MAX_CAUSE_LENGTH]

@@ -1,0 +1,89 @@
+"""Inferring Arrow types for cells that have none, so that rows can be written as Parquet or JSON. No value changes."""
+
+import json
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow
+import pyarrow.compute as compute
+
+from quantize.arrays import Rows
+from quantize.table.read.batch import ArrowArray
+
+MAX_EXACT_INTEGER = 2**53  # of a float64
+
+# Text is typed only if nothing is lost, so 00123 and an identifier of 20 digits stay text.
+_INTEGER = r"^-?(0|[1-9]\d{0,17})$"
+_DECIMAL = r"^-?(0|[1-9]\d{0,14})(\.\d+([eE][-+]?\d+)?|[eE][-+]\d+)?$"
+
+
+def from_floats(values: Rows) -> ArrowArray:
+    """Return (n,) floats with null for NaN, and as integers if they all are whole."""
+    is_missing = np.isnan(values)
+    numbers = np.where(is_missing, 0, values)
+    are_whole = (numbers == np.rint(numbers)).all() and np.abs(numbers).max(initial=0) < MAX_EXACT_INTEGER
+    if are_whole:
+        numbers = numbers.astype(np.int64)
+    return pyarrow.array(numbers, mask=is_missing if is_missing.any() else None)
+
+
+def from_texts(texts: ArrowArray, missing: Collection[str], known_type: Any) -> ArrowArray:
+    """Return strings as integers or as floats, if all are such numbers or `missing`; or else as they are.
+
+    `known_type` is the Arrow type of the whole column, if that has been found, and then holds for these too.
+    """
+    present = null_if_missing(texts, missing)
+    if known_type is not None:
+        return present.cast(known_type)
+    if _all_match(present, _INTEGER):
+        return present.cast(pyarrow.int64())
+    if _all_match(present, _DECIMAL):
+        return present.cast(pyarrow.float64())
+    return texts
+
+
+def from_objects(cells: Sequence[Any]) -> ArrowArray:
+    """Return Python values as one type or, if they are of several, as text."""
+    try:
+        return pyarrow.array(cells)
+    except pyarrow.ArrowException, OverflowError, UnicodeError:
+        return objects_as_text(cells)
+
+
+def objects_as_text(cells: Iterable[Any]) -> ArrowArray:
+    """Return Python values as strings. None is null, and any other value that is no string becomes its JSON."""
+    encoded: list[bytes | None] = []
+    for cell in cells:
+        if cell is None:
+            encoded.append(None)
+        else:
+            text = cell if isinstance(cell, str) else json.dumps(cell, default=str)
+            encoded.append(text.encode(errors="replace"))
+    return pyarrow.array(encoded, pyarrow.string())
+
+
+def decode_and_trim(cells: ArrowArray, encoding: str) -> ArrowArray:
+    """Return an array of bytes as strings without padding, and null where nothing is left."""
+    trimmed = compute.ascii_trim_whitespace(_decode(cells, encoding))
+    return null_if_missing(trimmed, [""])
+
+
+def null_if_missing(texts: ArrowArray, missing: Collection[str]) -> ArrowArray:
+    """Return the strings, with null for those that mean no value."""
+    is_missing = compute.is_in(texts, pyarrow.array(list(missing), texts.type))
+    return compute.if_else(is_missing, None, texts) if is_missing.true_count else texts
+
+
+def _decode(cells: ArrowArray, encoding: str) -> ArrowArray:
+    if encoding == "utf-8":
+        try:
+            return cells.cast(pyarrow.string())
+        except pyarrow.ArrowInvalid:
+            pass  # some bytes are not UTF-8, and only Python can replace them
+    return pyarrow.array([cell.decode(encoding, "replace") for cell in cells.to_pylist()], pyarrow.string())
+
+
+def _all_match(texts: ArrowArray, pattern: str) -> bool:
+    matches = compute.match_substring_regex(texts, pattern)
+    return bool(compute.all(matches, min_count=0).as_py())

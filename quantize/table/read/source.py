@@ -1,0 +1,137 @@
+"""The interface that every input format implements."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any, Protocol
+
+from numpy.typing import NDArray
+
+from quantize.errors import QuantizeError
+from quantize.inputs import Input
+from quantize.table import columns, geo
+from quantize.table.read.batch import Batch, LineSummary
+from quantize.table.read.layout import Layout, Schema
+from quantize.table.read.settings import ReadSettings
+
+PIECES_PER_SLOT = 4  # enough that the slowest piece leaves no thread idle for long
+
+
+class Piece(Protocol):
+    """A part of a source that can be read on its own: on another thread or, if it was cut for one, on a worker."""
+
+    def batches(self, layout: Any, row_format: str | None) -> Iterator[Batch]:
+        """Yield its rows, read by its source's `layout`.
+
+        `row_format` is the format that the rows will be written in. If there is one, each batch has its `records`.
+        """
+        ...
+
+
+class TableSource(ABC):
+    """One input as a table, which can be read any number of times. It keeps no file open between passes.
+
+    A format must set `layout` in its `__init__`, from as little of the file as will do, and implement `pieces`. Each
+    method after that one has a default, and says which formats override it.
+    """
+
+    layout: Layout
+    has_names = True  # its columns have names of their own, and not x1, x2 and so on
+    n_rows: int | None = None  # if that is known before they are read
+    text_formats: tuple[str, ...] = ()  # the row formats for which its `records` are text; for others they are typed
+
+    def __init__(self, source: Input, settings: ReadSettings) -> None:
+        self.input = source
+        self.settings = settings
+
+    def select_columns(self, names: Sequence[str] | None = None) -> None:
+        """Choose the columns to read: those that stand for a saved table's `names`, or else by the user's choice."""
+        choice = self.settings.choice
+        if self.settings.wants_places:
+            selection = geo.select(self.layout.columns, names, choice)
+        elif names is None:
+            selection = columns.select(self.layout.columns, choice)
+        else:
+            selection = columns.match(self.layout.columns, names, choice, named=self.has_names)
+        self.layout = replace(self.layout, selection=selection)
+
+    def use_columns(self, indices: Iterable[int]) -> None:
+        """Read these columns in place of the selected ones. The weight stays."""
+        selection = self.layout.selection._replace(used=tuple(indices))
+        self.layout = replace(self.layout, selection=selection)
+
+    def set_schema(self, schema: Schema) -> None:
+        """Note the Arrow types that hold every row, so that each batch's typed `records` can be made to suit them."""
+        self.layout = replace(self.layout, schema=schema)
+
+    @abstractmethod
+    def pieces(self, remote_bytes: int | None, row_format: str | None) -> Iterator[Piece]:
+        """Yield its pieces in order: small ones for threads or, for workers, ones of about `remote_bytes` of the file.
+
+        `row_format` is the one that the pieces will be given.
+        """
+
+    # For speed and memory.
+
+    def pieces_at_once(self, slots: int) -> int:
+        """Return how many pieces to hold in memory, if `slots` threads read them. Wide tables ask for fewer."""
+        return PIECES_PER_SLOT * slots
+
+    def whole_array(self) -> NDArray[Any] | None:
+        """Return the selected values, if they are already one array that can be clustered without a copy."""
+        return None
+
+    # For what stands around the rows.
+
+    def lines_above_rows(self) -> LineSummary:
+        """Return a summary of the lines before the first piece, for formats whose faults are numbered by line."""
+        return LineSummary()
+
+    def last_row_says_total(self) -> bool:
+        """Return whether the last row calls itself a total, for formats whose batches do not read their text."""
+        return False
+
+    def notices(self) -> list[str]:
+        """Return what the user should know of how the file was read, such as the lines that were skipped."""
+        return []
+
+    # For writing the rows out again.
+
+    def text_above_rows(self, added: Sequence[str], row_format: str) -> bytes:
+        """Return any titles and the header, with the `added` names at its end, in one of the `text_formats`."""
+        return b""
+
+    def record_shape(self) -> tuple[str, ...]:
+        """Return the delimiter of its `records`, then its columns' names. Only sources alike in these can be joined."""
+        return (",", *columns.display_names(self.layout.columns))
+
+    def schema_is_final(self, schema: Schema) -> bool:
+        """Return whether the types of some rows' `records` are sure to hold all the others, which ends the search."""
+        return False
+
+    # For formats whose layout is a guess from the first rows.
+
+    def redetect_layout(self, fault: QuantizeError) -> bool:
+        """Detect the layout again, if a piece's fault shows that the first rows misled. Return whether to retry.
+
+        The new layout has no columns selected.
+        """
+        return False
+
+    def earlier_rows_are_valid(self, before: Layout, earlier: LineSummary) -> bool:
+        """Return whether a pass can go on after `redetect_layout`, or must start again.
+
+        The lines that `earlier` sums up were read by the layout `before`.
+        """
+        return False
+
+    select = select_columns  # BRIDGE
+    use = use_columns  # BRIDGE
+    settle = set_schema  # BRIDGE
+    above_rows = property(lambda self: self.lines_above_rows)  # BRIDGE
+    calls_last_row_total = property(lambda self: self.last_row_says_total)  # BRIDGE
+    head = property(lambda self: self.text_above_rows)  # BRIDGE
+    is_widest = property(lambda self: self.schema_is_final)  # BRIDGE
+    revise = property(lambda self: self.redetect_layout)  # BRIDGE
+    rows_stand = property(lambda self: self.earlier_rows_are_valid)  # BRIDGE
+    read_once = property(lambda self: self.input.read_once)  # BRIDGE

@@ -1,0 +1,124 @@
+"""Delimited text as a source. Its dialect is detected from the first lines, and again if later rows belie that."""
+
+from collections.abc import Sequence
+
+from quantize.errors import QuantizeError
+from quantize.inputs import Input
+from quantize.table.columns import Selection, display_names
+from quantize.table.read.batch import LineSummary
+from quantize.table.read.errors import LineError
+from quantize.table.read.layout import Layout, Schema
+from quantize.table.read.settings import ReadSettings
+from quantize.table.read.text.dialect import detect_dialect
+from quantize.table.read.text.parse import BlockParser, TextLayout, WrongDialectError
+from quantize.table.read.text.pieces import LinesSource
+from quantize.table.read.text.records import UnclosedQuoteError, count_lines
+from quantize.table.read.text.rewrite import extended_header
+from quantize.table.read.text.sample import TextSample
+
+# Arrow takes 10 kB a column for each block that it is parsing, so wider tables are parsed one block at a time.
+MAX_PARALLEL_COLUMNS = 5000
+MAX_HELD_BYTES = 1 << 24  # of the blocks that are in memory at once
+
+
+class Source(LinesSource):
+    """A file of delimited text. It is the lines that the user skips, then a preamble, then the rows."""
+
+    layout: TextLayout
+    text_formats = ("csv", "tsv")
+
+    def __init__(self, source: Input, settings: ReadSettings, *, hash_is_data: bool = False) -> None:
+        """With `hash_is_data`, a line that begins with # and a word is a row, however few there are."""
+        super().__init__(source, settings)
+        with source.open() as file:
+            reader = self.start_reading(file)
+            self._skipped_bytes = reader.skip_lines(settings.skip)
+            sample = TextSample(reader, settings)
+
+        # What the dialect is detected from.
+        self._lines = sample.lines
+        self._hash_lines = sample.hash_lines
+        self._hash_is_data = hash_is_data
+        self._late_rows: list[str] = []
+        self._detect_layout(reader.encoding)
+
+        preamble = self.layout.dialect.preamble
+        n_records = min(preamble.n_records, len(sample.index.ends))
+        preamble_bytes = sample.index.span(n_records - 1).stop if n_records else 0
+        self._preamble_text = sample.text[:preamble_bytes]
+        self._header_span = None if preamble.header is None else sample.index.span(preamble.header)
+        self.rows_start = self._skipped_bytes + preamble_bytes
+        self.has_names = preamble.header is not None
+
+    def _detect_layout(self, encoding: str) -> None:
+        try:
+            dialect = detect_dialect(
+                self._lines,
+                self._hash_lines,
+                self.settings,
+                late_rows=self._late_rows,
+                hash_is_data=self._hash_is_data,
+            )
+        except LineError as error:
+            raise error.moved(self.settings.skip) from None
+        self.layout = TextLayout(
+            columns=dialect.columns,
+            selection=Selection(()),
+            missing=self.settings.missing,
+            dialect=dialect,
+            encoding=encoding,
+        )
+
+    def pieces_at_once(self, slots: int) -> int:
+        if self.layout.dialect.n_cells > MAX_PARALLEL_COLUMNS:
+            return 1
+        blocks_that_fit = max(1, MAX_HELD_BYTES // self.layout.block_bytes)
+        return min(super().pieces_at_once(slots), blocks_that_fit)
+
+    def lines_above_rows(self) -> LineSummary:
+        header_end = 0 if self._header_span is None else self._header_span.stop
+        below_header = BlockParser(self._preamble_text[header_end:], self.layout)
+        return LineSummary(
+            lines=self.settings.skip + count_lines(self._preamble_text),
+            commented_rows=below_header.count_commented_rows(),
+        )
+
+    def notices(self) -> list[str]:
+        return list(self.layout.dialect.preamble.notices)
+
+    def text_above_rows(self, added: Sequence[str], row_format: str) -> bytes:
+        skipped = self.read_start(self._skipped_bytes)
+        preamble = self._preamble_text
+        span = self._header_span
+        if span is None:
+            return skipped + preamble
+        encoding = self.layout.encoding
+        header = preamble[span].decode(encoding, "surrogateescape")
+        header = extended_header(header, added, self.layout.dialect, row_format)
+        return skipped + preamble[: span.start] + header.encode(encoding, "surrogateescape") + preamble[span.stop :]
+
+    def record_shape(self) -> tuple[str, ...]:
+        return (self.layout.dialect.delimiter, *display_names(self.layout.columns))
+
+    def schema_is_final(self, schema: Schema) -> bool:
+        # Parsed columns can widen only as far as floats, and the others as far as text.
+        parsed = set(self.layout.selection.parsed)
+        return all(kind == ("double" if index in parsed else "string") for index, kind in enumerate(schema.types))
+
+    def redetect_layout(self, fault: QuantizeError) -> bool:
+        if isinstance(fault, UnclosedQuoteError) and self.settings.on_workers and not self.records_span_lines:
+            self.records_span_lines = True  # a worker's range may have been cut inside a quoted cell
+            return True
+        if not isinstance(fault, WrongDialectError):
+            return False
+        old_dialect = self.layout.dialect
+        self._late_rows += fault.late_rows
+        self._detect_layout(self.layout.encoding)
+        return self.layout.dialect != old_dialect
+
+    def earlier_rows_are_valid(self, before: Layout, earlier: LineSummary) -> bool:
+        assert isinstance(before, TextLayout)
+        if self.layout == before:  # then it is the pieces that were cut wrongly
+            return False
+        misread_marks = earlier.has_decimal_mark and self.layout.dialect.decimal != before.dialect.decimal
+        return self.layout.selection == before.selection and not misread_marks
