@@ -1,9 +1,12 @@
 """One or more inputs taken as one table."""
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 
+from quantize.declarations import AUTO
 from quantize.errors import QuantizeError, reading
 from quantize.inputs import Input
+from quantize.table.columns import find_columns
 from quantize.table.read.opening import open_source
 from quantize.table.read.settings import ReadSettings
 from quantize.table.read.source import TableSource
@@ -14,13 +17,15 @@ class SourceGroup:
     """The sources of some inputs, with columns selected so that all give the same ones in the same order."""
 
     def __init__(self, inputs: Sequence[Input], settings: ReadSettings) -> None:
-        self.sources: list[TableSource] = []
-        for source in inputs:
+        with reading(inputs[0].name):
+            first = _open_resolving_auto_columns(inputs[0], settings)
+        self.settings = first.settings  # in which "auto" is resolved
+        self.sources = [first]
+        # The first input decides for all what `--columns auto` means, but each workbook has its own sheets.
+        settings = settings._replace(choice=first.settings.choice)
+        for source in inputs[1:]:
             with reading(source.name):
                 self.sources.append(open_source(source, settings))
-            # The first input decides for all what `--columns auto` means.
-            settings = settings._replace(choice=self.sources[0].settings.choice)
-        self.settings = self.sources[0].settings  # in which "auto" is resolved
         self.sparse_columns: list[str] = []  # the names of those that were dropped as mostly empty
         self.select_columns()
 
@@ -74,3 +79,20 @@ class SourceGroup:
             source.select_columns(self.names)
 
     chosen_by_user = property(lambda self: self.settings.columns_are_chosen)  # BRIDGE
+
+
+def _open_resolving_auto_columns(source: Input, settings: ReadSettings) -> TableSource:
+    """Open an input. `--columns auto` is first tried as a name, and means the default if no column is called so.
+
+    The input is then opened again, since which sheet is read, and which columns are sampled, depends on the choice.
+    """
+    wanted = settings.choice.wanted or ()
+    if [word.lower() for word in wanted] != [AUTO]:
+        return open_source(source, settings)
+
+    with suppress(QuantizeError):  # a fault of the input itself comes up again below
+        opened = open_source(source, settings)
+        find_columns(opened.layout.columns, wanted)  # which raises if there is no such column
+        return opened
+    default_choice = settings.choice._replace(wanted=None)
+    return open_source(source, settings._replace(choice=default_choice))

@@ -11,7 +11,7 @@ class ReadSettings(NamedTuple):
     """How a table is written, and which of its columns are wanted. What is None is detected.
 
     A column or a sheet may really be called "auto", so that word stays in `choice` and `sheet` until the input is
-    open. A source's own `settings` have it resolved.
+    open. `SourceGroup.settings` have it resolved.
     """
 
     choice: ColumnChoice = ColumnChoice()
