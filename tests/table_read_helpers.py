@@ -75,6 +75,12 @@ def json_lines(*values):
     return "".join(f"{json.dumps(value)}\n" for value in values).encode()
 
 
+def npy_file(array):
+    file = io.BytesIO()
+    np.save(file, array)
+    return file.getvalue()
+
+
 def csv_file(frame):
     return frame.to_csv(index=False).encode()
 

@@ -68,3 +68,12 @@ def test_a_repeated_name_gets_a_number_that_is_free():
 
 def test_a_centroid_table_is_weighted_by_its_counts():
     assert reduce_table(b"cluster,x,count\n0,0,3\n1,4,1\n", 1).data == b"cluster,x,count,error\n0,1,4,12\n"
+
+
+@pytest.mark.parametrize(
+    ("options", "message"), [({}, "has no column named y, which the table needs"), ({"columns": "x"}, "has 1 columns")]
+)
+def test_an_input_that_lacks_a_saved_tables_column_is_refused(options, message):
+    saved = reduce_table(b"x,y\n1,2\n", 1)
+    with pytest.raises(QuantizeError, match=message):
+        reduce_table(b"x,z\n1,2\n", map=saved, **options)

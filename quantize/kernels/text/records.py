@@ -10,14 +10,6 @@ from cython.cimports.quantize.kernels.arrays import I32, U8, InI32, InU8, Size
 
 from quantize.kernels.text.column_sums import summarize_columns as summarize_columns  # BRIDGE
 
-LINE_FEED = cython.declare(cython.uchar, ord("\n"))
-RETURN = cython.declare(cython.uchar, ord("\r"))
-SPACE = cython.declare(cython.uchar, ord(" "))
-QUOTE = cython.declare(cython.uchar, ord('"'))
-HASH = cython.declare(cython.uchar, ord("#"))
-OPENING_BRACE = cython.declare(cython.uchar, ord("{"))
-CLOSING_BRACE = cython.declare(cython.uchar, ord("}"))
-
 # The bits of a byte's class, and the kinds of record. quantize/table/read/text/records.py has the same.
 OPENS_CELL = cython.declare(cython.uchar, 1)
 PADDING = cython.declare(cython.uchar, 2)
@@ -86,7 +78,7 @@ def _begin_record(scanner: cython.pointer[Scanner]) -> cython.uchar:
 
     while offset < scanner.size and scanner.classes[text[offset]] & PADDING:
         offset += 1
-    if offset + 1 < scanner.size and text[offset] == HASH and scanner.classes[text[offset + 1]] & AFTER_HASH:
+    if offset + 1 < scanner.size and text[offset] == ord("#") and scanner.classes[text[offset + 1]] & AFTER_HASH:
         kind = COMMENT
 
     while offset < scanner.size and scanner.classes[text[offset]] & FILLER:
@@ -104,9 +96,9 @@ def _begin_record(scanner: cython.pointer[Scanner]) -> cython.uchar:
 def _finish_record(scanner: cython.pointer[Scanner], kind: cython.uchar) -> cython.bint:
     """Move past the line break that ends a record. Return False if there is none, or a quote is not closed."""
     while scanner.offset < scanner.size:
-        scanner.next_line_feed = _find(scanner, LINE_FEED, scanner.next_line_feed)
-        scanner.next_return = _find(scanner, RETURN, scanner.next_return)
-        scanner.next_quote = _find(scanner, QUOTE, scanner.next_quote)
+        scanner.next_line_feed = _find(scanner, ord("\n"), scanner.next_line_feed)
+        scanner.next_return = _find(scanner, ord("\r"), scanner.next_return)
+        scanner.next_quote = _find(scanner, ord('"'), scanner.next_quote)
         found: Size = min(scanner.next_line_feed, scanner.next_return, scanner.next_quote)
         if found == scanner.size:
             return False
@@ -115,7 +107,7 @@ def _finish_record(scanner: cython.pointer[Scanner], kind: cython.uchar) -> cyth
         if found == scanner.next_line_feed:
             return True
         if found == scanner.next_return:
-            if scanner.offset == scanner.size or scanner.text[scanner.offset] != LINE_FEED:
+            if scanner.offset == scanner.size or scanner.text[scanner.offset] != ord("\n"):
                 return True
         elif kind != COMMENT and _begins_cell(scanner, found) and not _skip_quoted(scanner):
             scanner.unclosed_quote = found
@@ -143,8 +135,8 @@ def _find(scanner: cython.pointer[Scanner], byte: cython.uchar, last_found: Size
 def _begins_cell(scanner: cython.pointer[Scanner], offset: Size) -> cython.bint:
     """Return whether the byte at an offset is the first of its cell, spaces aside."""
     before: Size = offset - 1
-    if not scanner.classes[SPACE] & OPENS_CELL:
-        while before >= 0 and scanner.text[before] == SPACE:
+    if not scanner.classes[ord(" ")] & OPENS_CELL:
+        while before >= 0 and scanner.text[before] == ord(" "):
             before -= 1
     return before < 0 or scanner.classes[scanner.text[before]] & OPENS_CELL != 0
 
@@ -160,10 +152,10 @@ def _skip_quoted(scanner: cython.pointer[Scanner]) -> cython.bint:
     offset: Size = scanner.offset
     spans_lines: cython.bint = False
     while offset < size:
-        if text[offset] != QUOTE:
+        if text[offset] != ord('"'):
             spans_lines |= _is_line_break(text[offset])
             offset += 1
-        elif offset + 1 < size and text[offset + 1] == QUOTE:  # two stand for one in the cell
+        elif offset + 1 < size and text[offset + 1] == ord('"'):  # two stand for one in the cell
             offset += 2
         else:
             break
@@ -174,7 +166,7 @@ def _skip_quoted(scanner: cython.pointer[Scanner]) -> cython.bint:
 
     # A stray quote swallows lines up to the next one, which then sits in the middle of a cell.
     if spans_lines and offset < size:
-        return text[offset] == SPACE or scanner.classes[text[offset]] & OPENS_CELL != 0
+        return text[offset] == ord(" ") or scanner.classes[text[offset]] & OPENS_CELL != 0
     return True
 
 
@@ -183,7 +175,7 @@ def _skip_quoted(scanner: cython.pointer[Scanner]) -> cython.bint:
 @cython.nogil
 @cython.exceptval(check=False)
 def _is_line_break(byte: cython.uchar) -> cython.bint:
-    return byte == LINE_FEED or byte == RETURN
+    return byte == ord("\n") or byte == ord("\r")
 
 
 def keep_rows(text: InU8, ends: InI32, kinds: InU8, out: U8) -> int:
@@ -212,7 +204,6 @@ def append_cells(
     offset: Size
     start: Size = 0
     length: Size = 0
-    source: cython.p_const_uchar = cython.address(text[0])
     with cython.nogil:
         for record in range(ends.shape[0]):
             end: Size = ends[record]
@@ -220,21 +211,21 @@ def append_cells(
             cell_end: Size = cell_starts[choices[record] + 1]
 
             cut: Size = end  # where the cell goes in
-            while cut > start and _is_line_break(source[cut - 1]):
+            while cut > start and _is_line_break(text[cut - 1]):
                 cut -= 1
             if is_json and cell_start < cell_end:
-                cut = _closing_brace(source, start, cut)
-                if _is_empty_object(source, start, cut):
+                cut = _closing_brace(cython.address(text[0]), start, cut)
+                if _is_empty_object(cython.address(text[0]), start, cut):
                     cell_start += 1  # it needs no comma
 
-            memcpy(cython.address(out[length]), source + start, cut - start)
+            memcpy(cython.address(out[length]), cython.address(text[start]), cut - start)
             length += cut - start
             # These two are only a few bytes each.
             for offset in range(cell_start, cell_end):
                 out[length] = cells[offset]
                 length += 1
             for offset in range(cut, end):
-                out[length] = source[offset]
+                out[length] = text[offset]
                 length += 1
             start = end
     return length
@@ -247,7 +238,7 @@ def append_cells(
 def _closing_brace(text: cython.p_const_uchar, start: Size, stop: Size) -> Size:
     """Return the offset of the last closing brace from `start` up to `stop`."""
     offset: Size = stop - 1
-    while offset > start and text[offset] != CLOSING_BRACE:
+    while offset > start and text[offset] != ord("}"):
         offset -= 1
     return offset
 
@@ -259,6 +250,6 @@ def _closing_brace(text: cython.p_const_uchar, start: Size, stop: Size) -> Size:
 def _is_empty_object(text: cython.p_const_uchar, start: Size, closing_brace: Size) -> cython.bint:
     """Return whether only white space lies between a record's closing brace and an opening one."""
     offset: Size = closing_brace - 1
-    while offset > start and text[offset] <= SPACE:
+    while offset > start and text[offset] <= ord(" "):
         offset -= 1
-    return offset >= start and text[offset] == OPENING_BRACE
+    return offset >= start and text[offset] == ord("{")

@@ -23,6 +23,7 @@ class Source(ArraySource):
         return vars(self) | {"_mapping": None}  # a worker maps the file for itself
 
     def open_table(self) -> ArrayTable:
+        """Return the table that is loaded or still mapped, or else open the file."""
         if self._loaded is not None:
             return self._loaded
         mapping = self._mapping() if self._mapping else None

@@ -31,8 +31,11 @@ class Piece(Protocol):
 class TableSource(ABC):
     """One input as a table, which can be read any number of times. It keeps no file open between passes.
 
-    A format must set `layout` in its `__init__`, from as little of the file as will do, and implement `pieces`. Each
-    method after that one has a default, and says which formats override it.
+    A format must set `layout` in its `__init__`, from as little of the file as will do, and implement `pieces`. The
+    methods after that one are optional, and are grouped by what they are for.
+
+    Where one pass is all that a run needs, a pipe stops keeping its bytes once the source is open. So a format that
+    seeks backwards must have reached the file's end by then.
     """
 
     layout: Layout
@@ -114,7 +117,7 @@ class TableSource(ABC):
     def redetect_layout(self, fault: QuantizeError) -> bool:
         """Detect the layout again, if a piece's fault shows that the first rows misled. Return whether to retry.
 
-        The new layout has no columns selected.
+        If so, the columns must be selected again.
         """
         return False
 

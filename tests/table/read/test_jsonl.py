@@ -65,3 +65,13 @@ def test_a_key_that_comes_only_once_is_written_out(labeled_with_late_keys):
     written = pd.read_csv(io.BytesIO(labeled_with_late_keys.data))
     assert list(written) == ["x", "note", "y", "once", "cluster"]
     assert written.once[5000] == "[1]"
+
+
+def test_integers_in_arrays_lose_no_digits():
+    labeled = reduce_table(json_lines(["id", "x"], [2**53 + 1, 1], [7, 2]), 1, emit="labels").data
+    assert labeled == b"id,x,cluster\n9007199254740993,1,0\n7,2,0\n"
+
+
+def test_a_late_array_of_another_length_is_named():
+    with pytest.raises(QuantizeError, match="line 9001 has 1 item where the table has 2"):
+        reduce_table(json_lines(*[[1.5, 2]] * 9000, [3]), 1)

@@ -6,15 +6,9 @@ import io
 import numpy as np
 import pytest
 from helpers import read_rows
-from table_read_helpers import FOUR_ROWS
+from table_read_helpers import FOUR_ROWS, npy_file
 
 from quantize import QuantizeError, reduce_table
-
-
-def npy_file(array):
-    file = io.BytesIO()
-    np.save(file, array)
-    return file.getvalue()
 
 
 @pytest.mark.parametrize(

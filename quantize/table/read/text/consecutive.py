@@ -15,12 +15,15 @@ MIN_FRACTIONS = 6  # any run is names above this many cells, if none of them is 
 LEAST_CHANCE = 1e-6
 LEAST_CHANCE_FROM_ZERO = 2e-3  # which is higher, since pandas heads every table of unnamed columns 0, 1, 2
 
-_WHOLE_NUMBER = "[0-9]{1,5}"
+
+def is_small_whole_number(cell: str) -> bool:
+    """Return whether a cell is up to five digits, and nothing else."""
+    return re.fullmatch("[0-9]{1,5}", cell) is not None
 
 
 def are_rising(cells: Sequence[str], max_step: int = 1) -> bool:
     """Return whether the cells are small whole numbers that rise by at most `max_step`: by default, consecutive."""
-    if not all(re.fullmatch(_WHOLE_NUMBER, cell) for cell in cells):
+    if not all(map(is_small_whole_number, cells)):
         return False
     return all(0 < int(after) - int(before) <= max_step for before, after in pairwise(cells))
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from quantize.table.columns import is_identifier
 from quantize.table.read.text.cells import SPACES, WIDE_SPACES, is_meant_as_number, is_number, split
-from quantize.table.read.text.consecutive import are_rising, run_is_header
+from quantize.table.read.text.consecutive import are_rising, is_small_whole_number, run_is_header
 from quantize.table.read.text.delimiters import Lines
 
 Row = list[str]
@@ -19,8 +19,9 @@ LABEL_NAMES = {"name", "label", "date", "sample", "country", "time", "class"}
 YEARS = range(1900, 2101)
 MAX_YEAR_STEP = 10  # between years that name columns
 JUDGED_ROW_NUMBERS = 20  # so many first cells show whether they number the rows
+MIN_RULE_LENGTH = 3  # a rule has a cell of at least so many dashes or the like
 
-_SENTENCE = r"[A-Z]\w*( [a-z0-9]\w+)+\s*"
+_SENTENCE = r"[A-Z]\w*( [a-z0-9]\w+)+\s*"  # such as `Field survey`
 
 
 class TableStart(NamedTuple):
@@ -33,7 +34,9 @@ class TableStart(NamedTuple):
 class HeaderFinder:
     """A table's first lines, which are searched for the header. Indices count only lines that are not decoration."""
 
-    def __init__(self, lines: Lines, rows: dict[int, Row], *, delimiter: str, width: int, missing: frozenset[str]):
+    def __init__(
+        self, lines: Lines, rows: dict[int, Row], *, delimiter: str, width: int, missing: frozenset[str]
+    ) -> None:
         """`rows` are the cells of the `lines`, and a usual row has `width` of them."""
         self._records = [record for record, row in rows.items() if not is_decoration(row)]
         self._lines = [lines[record] for record in self._records]
@@ -192,8 +195,8 @@ def filled_width(row: Row) -> int:
 
 def is_decoration(row: Row) -> bool:
     """Return whether a row is a rule of dashes, Markdown's fence, or only units in brackets."""
-    has_long_cell = any(len(cell) > len("--") for cell in row)  # a row of lone dashes is one of missing values
-    if has_long_cell and re.fullmatch(r"[-=_+|:]{3,}|```\w*", "".join(row)):
+    has_long_cell = any(len(cell) >= MIN_RULE_LENGTH for cell in row)  # a row of lone dashes is one of missing values
+    if has_long_cell and re.fullmatch(r"[-=_+|:]+|```\w*", "".join(row)):
         return True
     return all(re.fullmatch(r"[(\[]\D.*[)\]]", cell) and not is_number(cell) for cell in row if cell)
 
@@ -234,4 +237,4 @@ def _has_row_labels(data: list[Row]) -> bool:
 
 
 def _is_year(cell: str) -> bool:
-    return re.fullmatch("[0-9]{1,5}", cell) is not None and int(cell) in YEARS
+    return is_small_whole_number(cell) and int(cell) in YEARS

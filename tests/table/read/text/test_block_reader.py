@@ -40,3 +40,8 @@ def test_a_line_may_be_nearly_as_long_as_the_limit():
 def test_a_longer_line_is_refused():
     with pytest.raises(QuantizeError, match=r"line 3 is longer than .* 16 MB"):
         read_rows("x\n1\n" + "7" * 17_000_000 + "\n")
+
+
+def test_a_quote_that_is_open_at_the_end_is_named():
+    with pytest.raises(QuantizeError, match="line 3: a quote opens here and is not closed"):
+        read_rows('n,x\na,1\n"b,2\n')
