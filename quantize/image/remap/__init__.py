@@ -1,1 +1,1 @@
-"""From pixels and a palette to indices. `choice` picks the remap that suits a picture."""
+"""The remap stage: it gives each pixel an entry of a palette. Begin with choice.py, which picks the way to do that."""

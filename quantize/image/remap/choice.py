@@ -1,28 +1,41 @@
-"""The choice of a remap, for a still or for the frames of an animation."""
+"""The one place that chooses how pixels get their palette entries.
 
-from quantize.image.codecs import Codec
+The first of these that applies is taken:
+- `Parser`, for loss in a still whose palette is nearly exact. It finds each row's cheapest literals, runs and copies.
+- `LzwSearch`, for loss in a GIF. It covers the pixels with strings that LZW's dictionary holds already.
+- `Diffusion`, for any other loss and for dithering by diffusion. It is Floyd-Steinberg, with runs and copies that pay.
+- `Nearest`, which gives each pixel its nearest entry.
+
+Loss is error that is accepted for the sake of a smaller file. "Parse" is compression's word, as in an optimal LZ77
+parse: the cutting of data into literals and matches. It has nothing to do with reading a file.
+
+The last three may follow filters, which change the colors that they aim at: gamut mapping, and ordered dithering.
+"""
+
+from quantize.image.codecs import FREE, Codec
 from quantize.image.color import normalized_error
+from quantize.image.constants import Dither
 from quantize.image.edit import PreparedFrame
-from quantize.image.frames import IndexedFrame
+from quantize.image.frames import IndexedFrame, unpack
 from quantize.image.palette.fit import Palette
-from quantize.image.remap.parse import Parser
-from quantize.image.remap.remapper import Remapper
+from quantize.image.remap.lookup import PaletteLookup
+from quantize.image.remap.remapper import Filter, Method, Nearest, Remapper
 from quantize.image.remap.settings import RemapSettings
-lazy from quantize.image.remap.device import DeviceRemapper
+lazy from quantize.image.remap.device import GrayAreas, NearestInk
+lazy from quantize.image.remap.diffusion import Diffusion
+lazy from quantize.image.remap.gamut import GamutMapping
+lazy from quantize.image.remap.lzw import LzwSearch
+lazy from quantize.image.remap.ordered import OrderedDither
+lazy from quantize.image.remap.parse import Parser
+lazy from quantize.image.remap.tradeoff import tradeoff_for
 
-# The parse serves a graphic unless the palette's own mean squared error is so large that dithering matters more than
-# bytes. On photographs it is slower than the greedy search and no better, so other pictures need far less error.
-# Many of those are graphics with few flat areas.
+# These errors are the palette's own mean squared error, where black to white is 100.
+# The parse serves a graphic unless that is so large that dithering matters more than bytes.
 MAX_GRAPHIC_ERROR = 0.25
+# On photographs the parse is slower than diffusion and no better, so other pictures need far less error. Many that
+# pass are graphics with few flat areas.
 MAX_OTHER_ERROR = 0.02
 MAX_OTHER_PIXELS = 1 << 20
-
-
-def remapper_for(palette: Palette, settings: RemapSettings, codec: Codec, lossy: float) -> Remapper:
-    """Return the remapper for any frame that is not parsed."""
-    if settings.device is None:
-        return Remapper(palette, settings, codec, lossy)
-    return DeviceRemapper(palette, settings, codec, lossy)
 
 
 class StillRemapper:
@@ -37,28 +50,78 @@ class StillRemapper:
         self._refits = refits
         self._parser: Parser | None = None
 
+    def remap(self, settings: RemapSettings) -> tuple[IndexedFrame, Palette]:
+        """Return the still as indices, and the palette that they point into."""
+        lossy = settings.lossy_for(exact=self._palette.exact)
+        if settings.lossy_is_auto and not self._codec.lzw:
+            # A palette that was fitted for its mixes has vivid entries, and a run of one shows as a streak.
+            lossy *= 1 - self._palette.mixing
+
+        if lossy > 0 and self.parses(settings):
+            return self._parse(settings, lossy)
+
+        indexed = self._apply(remapper_for(self._palette, settings, self._codec, lossy))
+        if settings.device is not None:
+            # A device's gray areas get gray inks alone. Its dull colored inks would often be nearer.
+            gray = GrayAreas.find(self._frame.pixels, self._palette, settings.device)
+            if gray is not None:
+                gray_remapper = remapper_for(gray.palette, settings._replace(device=gray.device), self._codec, lossy=0)
+                indexed = gray.paste(self._apply(gray_remapper), onto=indexed)
+        return indexed, self._palette
+
     def parses(self, settings: RemapSettings) -> bool:
-        """Return whether bytes are better traded for error by the parse than by diffusion's greedy search."""
-        if not self._codec.costs or self._is_map or settings.dither == "ordered" or settings.in_srgb:
+        """Return whether loss, if there is any, is by the parse."""
+        if self._codec.costs is None or self._is_map or settings.dither == "ordered" or settings.in_srgb:
             return False
         error = normalized_error(self._palette.error, settings.space)
         if self._frame.texture.graphic:
             return error < MAX_GRAPHIC_ERROR
         return error < MAX_OTHER_ERROR and self._frame.pixels.size <= MAX_OTHER_PIXELS
 
-    def remap(self, settings: RemapSettings) -> tuple[IndexedFrame, Palette]:
-        """Return the still as indices, and the palette that they point into."""
-        frame = self._frame
-        lossy = settings.lossy_for(exact=self._palette.exact)
-        if settings.lossy_is_auto and not self._codec.lzw:  # a run of one vivid entry shows as a streak
-            lossy *= 1 - self._palette.mixing
+    def _parse(self, settings: RemapSettings, lossy: float) -> tuple[IndexedFrame, Palette]:
+        if self._parser is None:
+            self._parser = Parser(self._frame.pixels, self._palette, settings, self._codec, refits=self._refits)
+        indices, palette = self._parser.parse(lossy)
+        return IndexedFrame(indices, palette.colors), palette
 
-        if lossy and self.parses(settings):
-            if self._parser is None:
-                self._parser = Parser(frame.pixels, self._palette, settings, self._codec, refits=self._refits)
-            indices, palette = self._parser.parse(lossy)
-            return IndexedFrame(indices, palette.colors), palette
+    def _apply(self, remapper: Remapper) -> IndexedFrame:
+        texture = self._frame.texture if remapper.needs_texture else None  # it is measured on first use
+        return remapper.remap(self._frame.pixels, texture)
 
-        remapper = remapper_for(self._palette, settings, self._codec, lossy)
-        texture = frame.texture if remapper.needs_texture else None
-        return remapper.remap(frame.pixels, texture), self._palette
+
+def remapper_for(palette: Palette, settings: RemapSettings, codec: Codec, lossy: float) -> Remapper:
+    """Return the remapper for the frames of an animation, or for a still that is not parsed."""
+    searches_strings = lossy > 0 and codec.lzw
+    dither = settings.dither
+    has_error_to_hide = not palette.exact or searches_strings
+    if not has_error_to_hide or settings.dither_strength == 0:
+        dither = "none"
+
+    lookup = PaletteLookup(palette, settings, dithered=dither != "none", has_loss=lossy > 0)
+    costs = FREE if codec.costs is None else codec.costs(len(palette.colors))
+    method: Method
+    if searches_strings:
+        # Dithering that gives way to a high loss saves deflate bytes, but LZW none.
+        tradeoff = tradeoff_for(lookup, palette, settings, lossy, diffuses=dither == "diffusion", fades=False)
+        method = LzwSearch(lookup, tradeoff, costs, settings.effort)
+    elif lossy > 0 or dither == "diffusion":
+        tradeoff = tradeoff_for(lookup, palette, settings, lossy, diffuses=dither == "diffusion", fades=True)
+        method = Diffusion(lookup, tradeoff, costs, settings.effort, has_loss=lossy > 0)
+    else:
+        method = Nearest(lookup)
+    return Remapper(palette, lookup, _filters_for(palette, lookup, settings, dither), method)
+
+
+def _filters_for(palette: Palette, lookup: PaletteLookup, settings: RemapSettings, dither: Dither) -> list[Filter]:
+    """Return the steps that change a picture's colors before they are given entries, in order."""
+    filters: list[Filter] = []
+    if settings.device is not None and dither == "none":
+        filters.append(NearestInk(palette, settings))
+    elif settings.device is not None:
+        filters.append(GamutMapping(settings.device.inks, settings.device.colors))
+    elif lookup.mixes_inks:
+        filters.append(GamutMapping(unpack(lookup.entries)))
+
+    if dither == "ordered":
+        filters.append(OrderedDither(lookup, settings.dither_strength))
+    return filters

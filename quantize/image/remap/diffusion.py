@@ -1,9 +1,8 @@
-"""Error diffusion that also weighs the bits that each choice will cost.
+"""Floyd-Steinberg error diffusion that also weighs the bits that each choice will cost.
 
-Errors here are in units in which black to white is 100, whatever the working space is.
+This file cuts a frame into strips and sets up the kernel. kernels/image/diffusion_row.py explains the method.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -11,80 +10,39 @@ from numpy.typing import NDArray
 
 from quantize import parallel
 from quantize.arrays import Float32s, Uint8s
+from quantize.cluster.params import Effort
 from quantize.image.codecs import BitCosts
-from quantize.image.color import normalized_error
 from quantize.image.constants import MAX_COLORS
 from quantize.image.frames import Packed
-from quantize.image.remap.lookup import PaletteLookup, strips
-from quantize.image.remap.settings import RemapSettings
+from quantize.image.remap.lookup import PaletteLookup
+from quantize.image.remap.remapper import Backdrop
+from quantize.image.remap.strips import dither_strips
+from quantize.image.remap.tradeoff import Tradeoff
 from quantize.image.texture import BLOCK, Texture
-from quantize.kernels.image import diffusion
+from quantize.kernels.image import diffusion as kernel
 
-# The share of the error that is passed on, for lightness, two axes of chroma and alpha. Less gives less noise and
-# fewer bytes, and more gives fewer bands. Smooth areas, where bands show, get more.
-STRENGTHS, SMOOTH_STRENGTH = (0.68, 0.7, 0.7, 0.55), 0.87
-MIXING_STRENGTHS = 0.74, 0.94, 0.94, 0.55  # for a small palette, whose colors are mostly mixes
-SMOOTH_CAUTION = 3  # in smooth areas, a match also pays this many times its error, since it would show as a streak
-# Smooth areas get that care in full once the palette's mean squared error is this large, and so is visible.
-VISIBLE_ERROR = 0.45
-# As `lossy` crosses the first range, that care fades out. Across the second, so does dithering itself.
-CARE_FADES, DITHERING_FADES = (20, 60), (60, 90)
+# How many earlier places a copy is sought at. Both are powers of two.
+GRAPHIC_SEARCH_DEPTH = 8  # graphics repeat themselves and take few tokens, so the search is cheap there
+BEST_SEARCH_DEPTH = 32
 
-# The most error that a pixel takes from the row above. Beyond it, error would smear across edges. A fitted palette's
-# limit is so many of its RMS errors, plus one.
-INK_ERROR_LIMIT, SUPPLIED_ERROR_LIMIT, FITTED_RMS_ERRORS = 100, 12, 3
+# A strip dithers so many rows above its own and throws them away, so that no seam shows. Both are whole blocks.
+WARM_UP_ROWS = 4
+INK_WARM_UP_ROWS = 16
 
-# One bit is worth RATE_SCALE of the palette's error for each step of `lossy`, and past STEEP_FROM that doubles every
-# 25 as well. A palette that is nearly exact must give way too in the end, so a floor is added to its error, which
-# from there doubles every 8.
-RATE_SCALE, STEEP_FROM, RATE_DOUBLING, ERROR_FLOOR, FLOOR_DOUBLING = 0.0041, 50, 25, 0.1, 8
-
-# How many earlier places a match is sought at. Graphics repeat themselves and take few tokens, so it is cheap there.
-GRAPHIC_SEARCH_DEPTH, BEST_SEARCH_DEPTH = 8, 32
-WARM_UP_ROWS, INK_WARM_UP_ROWS = 4, 16  # that a strip dithers above its own and throws away, so that no seam shows
 ROW_PADDING = 32  # the kernel writes whole blocks, and a little past the end of a row
+NO_ENTRY = -1
 
-_NOTHING_HELD, _NOTHING_SHOWN = np.empty((0, 0), np.int16), np.empty((0, 0), np.uint32)
+_NOTHING_HELD = np.empty((0, 0), np.int16)
+_NOTHING_SHOWN = np.empty((0, 0), np.uint32)
 
 
-class Tradeoff(NamedTuple):
-    """How much error is passed on, and what a bit is worth, in the units of the lookup's space."""
+class Strip(NamedTuple):
+    """The kernel's input: some rows of a frame, from the top of a block. The first three are (rows, width)."""
 
-    rough_strengths: Float32s  # (4,), as is the next
-    smooth_strengths: Float32s
-    max_inherited_error: float
-    smooth_caution: float
-    rate: float  # the weighted squared error that one bit is worth
-
-    @staticmethod
-    def of(
-        lookup: PaletteLookup, error: float, settings: RemapSettings, lossy: float, diffuses: bool, fades: bool
-    ) -> Tradeoff:
-        """`error` is the palette's mean squared error in the working space. Unless it `diffuses`, it only trades.
-
-        If it `fades`, dithering gives way to a high `lossy`. That saves deflate bytes, and LZW none.
-        """
-        unit, error = lookup.space.span / 100, normalized_error(error, settings.space)
-        care = min(error / VISIBLE_ERROR, 1) * _fade(lossy, CARE_FADES)
-        strength = settings.dither_strength if diffuses else 0.0
-        if strength is None and not lookup.supplied:
-            rough = np.add(STRENGTHS, lookup.mixing * np.subtract(MIXING_STRENGTHS, STRENGTHS))
-            smooth = rough + care * (SMOOTH_STRENGTH - rough).clip(0)
-            strengths = np.array([rough, smooth], np.float32) * np.float32(_fade(lossy * fades, DITHERING_FADES))
-        else:
-            strengths = np.full((2, 4), 1 if strength is None else strength, np.float32)
-        limit = SUPPLIED_ERROR_LIMIT if lookup.supplied else FITTED_RMS_ERRORS * math.sqrt(error) + 1
-        limit = INK_ERROR_LIMIT if lookup.mixes_inks else limit
-        caution = SMOOTH_CAUTION * care**2
-        return Tradeoff(strengths[0], strengths[1], unit * limit, caution, _rate(lossy, error) * unit**2)
-
-    def in_still(self, texture: Texture, costs: BitCosts) -> Tradeoff:
-        return self._replace(rate=self.rate * costs.literal_bits * float(texture.weights.mean()))
-
-    def in_motion(self, rate: float, lookup: PaletteLookup) -> Tradeoff:
-        """An animation has its own rate, and its weights hold lifetimes, so they do not tell smooth areas."""
-        rate *= (lookup.space.span / 100) ** 2
-        return self._replace(smooth_strengths=self.rough_strengths, smooth_caution=0, rate=rate)
+    pixels: Packed
+    held_entries: NDArray[np.int16]  # the entry that each pixel must take, or NO_ENTRY; or empty, if none must
+    shown: Packed  # the screen, or empty. Entry 0 then means "keep", and must be the only one that is not opaque.
+    weights: Float32s  # how much error shows, by block
 
 
 class DiffusionParams(NamedTuple):
@@ -96,54 +54,71 @@ class DiffusionParams(NamedTuple):
 
 
 class RowBuffers:
-    """The kernel's working memory for rows of one width. The `Row` struct says what each array holds."""
+    """The kernel's working memory for rows of one width. `Row` in diffusion_row.pxd says what each array holds."""
 
     def __init__(self, width: int, search_depth: int) -> None:
-        self.targets, self.errors, self.shown = np.zeros((3, 4 * (width + ROW_PADDING)), np.float32)
-        self.weights, self.usual, self.costs, self.taps, self.cautions = np.zeros((5, width + ROW_PADDING), np.float32)
-        self.bounds = np.empty(width, np.int32)
+        padded = width + ROW_PADDING
+        self.targets, self.errors, self.shown_colors, self.right_shares = np.zeros((4, padded, 4), np.float32)
+        self.weights, self.costs, self.usual_costs, self.match_error_factors = np.zeros((4, padded), np.float32)
+        self.constraints = np.empty(width, np.int32)
         self.run_counts = np.zeros(MAX_COLORS, np.int32)
         self.run_starts = np.zeros((MAX_COLORS, max(search_depth, 1), 2), np.int32)
 
 
-def diffuse(
-    targets: Packed,
-    texture: Texture,
-    lookup: PaletteLookup,
-    tradeoff: Tradeoff,
-    costs: BitCosts,
-    effort: str,
-    held: NDArray[np.int16] | None,
-    shown: Packed | None,
-) -> Uint8s:
-    """The lookup's entry for each of (height, width) `targets`.
+class Diffusion:
+    """The `Method` that diffuses error, and takes runs and copies in place of the nearest entry where they pay."""
 
-    `held` pins pixels to entries, with -1 for none. Where the screen is `shown`, the transparent entry keeps it.
-    """
-    (height, width), out = targets.shape, np.empty(targets.shape, np.uint8)
-    depth = (
-        0 if not tradeoff.rate else BEST_SEARCH_DEPTH if effort == "best" else GRAPHIC_SEARCH_DEPTH * texture.graphic
-    )
-    params = DiffusionParams(tradeoff, costs, depth)
-    pins, screen = _NOTHING_HELD if held is None else held, _NOTHING_SHOWN if shown is None else shown
+    needs_texture = True
 
-    def diffuse_strip(rows: slice) -> None:
-        top = max(rows.start - (INK_WARM_UP_ROWS if lookup.mixes_inks else WARM_UP_ROWS), 0)
-        strip, weights = np.empty((rows.stop - top, width), np.uint8), texture.weights[top // BLOCK :]
-        buffers, span = RowBuffers(width, depth), slice(top, rows.stop)
-        diffusion.diffuse(targets[span], lookup, pins[span], screen[span], weights, params, buffers, strip)
-        out[rows] = strip[rows.start - top :]
+    def __init__(
+        self, lookup: PaletteLookup, tradeoff: Tradeoff, costs: BitCosts, effort: Effort, *, has_loss: bool
+    ) -> None:
+        lookup.add_grid()
+        self._lookup = lookup
+        self._tradeoff = tradeoff
+        self._costs = costs
+        self._effort = effort
+        self._has_loss = has_loss
 
-    parallel.run(diffuse_strip, strips(height, width))
-    return out
+    def assign(self, targets: Packed, texture: Texture | None, backdrop: Backdrop | None) -> tuple[Uint8s, None]:
+        assert texture is not None
+        tradeoff = self._tradeoff.for_frame(texture, self._costs, backdrop)
+        params = DiffusionParams(tradeoff, self._costs, self._search_depth(tradeoff, texture))
+        if backdrop is None:
+            return self._diffuse(Strip(targets, _NOTHING_HELD, _NOTHING_SHOWN, texture.weights), params), None
 
+        held_entries = np.full(targets.shape, NO_ENTRY, np.int16)
+        held_entries[backdrop.held] = self._lookup.nearest(targets[backdrop.held])
+        shown = _NOTHING_SHOWN
+        if backdrop.keeps and self._has_loss:
+            shown = np.ascontiguousarray(backdrop.shown)
+        entries = self._diffuse(Strip(targets, held_entries, shown, texture.weights), params)
+        return entries[backdrop.area], None
 
-def _fade(lossy: float, span: tuple[int, int]) -> float:
-    """1 up to the start of the span, 0 from its end, and linear between."""
-    return min(max((span[1] - lossy) / (span[1] - span[0]), 0), 1)
+    def _search_depth(self, tradeoff: Tradeoff, texture: Texture) -> int:
+        if tradeoff.rate == 0:
+            return 0
+        if self._effort == "best":
+            return BEST_SEARCH_DEPTH
+        return GRAPHIC_SEARCH_DEPTH if texture.graphic else 0
 
+    def _diffuse(self, whole: Strip, params: DiffusionParams) -> Uint8s:
+        """Return the (height, width) entries of a whole frame, which threads diffuse in strips."""
+        height, width = whole.pixels.shape
+        entries = np.empty((height, width), np.uint8)
+        warm_up_rows = INK_WARM_UP_ROWS if self._lookup.mixes_inks else WARM_UP_ROWS
 
-def _rate(lossy: float, error: float) -> float:
-    """The squared error that one bit is worth, for each bit of a literal, given the palette's own error."""
-    excess = max(lossy - STEEP_FROM, 0)
-    return RATE_SCALE * lossy * 2 ** (excess / RATE_DOUBLING) * (error + ERROR_FLOOR * 2 ** (excess / FLOOR_DOUBLING))
+        def diffuse_strip(rows: slice) -> None:
+            top = max(rows.start - warm_up_rows, 0)
+            strip = Strip(
+                pixels=whole.pixels[top : rows.stop],
+                held_entries=whole.held_entries[top : rows.stop],
+                shown=whole.shown[top : rows.stop],
+                weights=whole.weights[top // BLOCK :],
+            )
+            strip_entries = np.empty(strip.pixels.shape, np.uint8)
+            kernel.diffuse(strip, self._lookup, params, RowBuffers(width, params.search_depth), strip_entries)
+            entries[rows] = strip_entries[rows.start - top :]
+
+        parallel.run(diffuse_strip, dither_strips(height, width))
+        return entries

@@ -1,6 +1,8 @@
-"""The remap for graphics: a least-cost parse of each row, in rounds that also refit the palette.
+"""The lossy remap for graphics: a least-cost parse of each row, in rounds that also refit the palette.
 
-A picture's cost is its weighted squared error in XYB, where black to white is about 85, plus a rate times its bits.
+"Parse" is compression's word, as in an optimal LZ77 parse: the cutting of data into literals and matches for the fewest
+bits. Here a match need not be exact. A picture's cost is its weighted squared error in XYB, where black to white is
+about 85, plus a rate times its bits. kernels/image/parse_row.py explains the search.
 """
 
 import math
@@ -15,37 +17,53 @@ from quantize.image.color import XYB
 from quantize.image.constants import DEFAULT_LOSSY, MAX_COLORS
 from quantize.image.frames import Packed, pack, unpack
 from quantize.image.palette.fit import Palette
-from quantize.image.remap.entries import USAGE_COLUMNS, Entries, Usage
 from quantize.image.remap.lookup import PaletteLookup, renumber
+from quantize.image.remap.refit import N_USAGE_COLUMNS, Usage, WorkingPalette
 from quantize.image.remap.settings import RemapSettings
 from quantize.kernels.image import masking
-from quantize.kernels.image.parse import parse as parse_rows
+from quantize.kernels.image import parse as kernel
 
-# The error that one bit is worth doubles with every 8 of `lossy`, and is 0.037 at 20.
-RATE_SCALE, RATE_DOUBLING = 0.008, 8
+# The rate is the error that one bit is worth. It is 0.037 at a `lossy` of 20.
+RATE_SCALE = 0.008
+RATE_DOUBLING = 8  # it about doubles with every so many steps of `lossy`
 
-# Error shows less where the variance of luma passes MASKING, by this power of the kernel's measure; and more in a
-# flat stretch, where it would be a blotch.
-MASKING, MASKING_POWER, FLAT_WEIGHT = 2e-4, 0.7, 5
+# How much an error shows; see kernels/image/masking.py.
+MASKING_VARIANCE = 2e-4  # it shows less where the variance of luma passes this
+MASKING_POWER = 0.7  # its weight is this power of the kernel's visibility
+MASKING_RADIUS = 2  # of the kernel's window
+VISIBILITY_LEVELS = 128  # in the low bits of a masking byte
+FLAT_WEIGHT = 5  # in a flat stretch it would be a blotch
 TRANSLUCENT_WEIGHT = 3  # a soft shadow shows bands first, and on some ground its error is more than the mean
-# The share of the error that is passed on, among edges and in smooth areas, and the share of that which goes right.
-ROUGH_STRENGTH, SMOOTH_STRENGTH, RIGHT_SHARE = 0.35, 0.65, 7 / 16
+
+# A strength is the share of the error that is passed on.
+ROUGH_STRENGTH = 0.35  # among edges
+SMOOTH_STRENGTH = 0.65
+RIGHT_SHARE = 7 / 16  # of what is passed on, as Floyd and Steinberg have it; the rest goes down
 MAX_INHERITED_ERROR = 4  # beyond it, error would smear across edges
 
-# By effort: the rounds, and how many earlier places a copy is sought at, for each of the kernel's two hashes.
-ROUNDS, SEARCH_DEPTHS = {"fast": 1, "default": 2, "best": 4}, {"fast": 2, "default": 6, "best": 24}
+ROUNDS = {"fast": 1, "default": 2, "best": 4}
 # At a low rate the second round saves a twentieth of the bytes, which in a larger picture is not worth its time.
-TWO_ROUND_PIXELS = 1 << 21
+MAX_TWO_ROUND_PIXELS = 1 << 21
+SEARCH_DEPTHS = {"fast": 2, "default": 6, "best": 24}  # the earlier places that are tried in each hash chain
+
 STRIP_PIXELS = 1 << 19  # threads take a strip each, and no copy reaches from one into another
-HASH_SLOTS = 1 << 14
+MIN_MATCH_BYTES = 3  # deflate has no shorter match
+N_HASH_CHAINS = 2
+HASH_SLOTS = 1 << 14  # see HASH_BITS in parse_search.pxd
+
+
+class MaskingTables(NamedTuple):
+    """What each of the 256 values of a pixel's masking byte means."""
+
+    weights: Float32s  # of the pixel's error
+    right_shares: Float32s  # the share of its error that goes to the right
+    down_shares: Float32s  # the share of the error above that comes down to it
 
 
 class ParseParams(NamedTuple):
     """The kernel's settings. Prices are bits times the rate."""
 
-    weights: Float32s  # by a pixel's masking byte, as are the next two
-    right_shares: Float32s
-    down_shares: Float32s
+    by_masking: MaskingTables
     translucent_weight: float
     max_inherited_error: float
     literal_prices: Float32s  # by entry
@@ -56,104 +74,136 @@ class ParseParams(NamedTuple):
 
 
 class ParseBuffers:
-    """The kernel's working memory for rows of one width. The `Row` struct says what each array holds."""
+    """The kernel's working memory for one strip. parse_state.pxd and kernels/image/parse.py say what the arrays hold."""
 
-    def __init__(self, width: int, window: int) -> None:
-        self.targets, self.points, self.errors = np.zeros((3, 4 * (width + 2)), np.float32)
-        self.weights, self.taps, self.costs = np.zeros((3, width + 1), np.float32)
-        self.bounds, self.held_ends, self.free_places = np.zeros((3, width), np.int32)
-        self.free_colors = np.empty(width, np.uint32)
-        self.tokens = np.zeros(2 * 3 * (width + 1), np.int32)
-        self.followed = np.zeros(MAX_COLORS + window + 2, np.uint8)
-        self.latest, self.earlier = np.zeros(2 * HASH_SLOTS, np.int32), np.empty(2 << window.bit_length(), np.int32)
+    def __init__(self, width: int, window: int, n_entries: int) -> None:
+        self.targets, self.errors, self.free_colors = np.zeros((3, width + 2, 4), np.float32)
+        self.weights, self.right_shares, self.path_costs = np.zeros((3, width + 1), np.float32)
+        self.constraints, self.held_stops, self.free_xs = np.zeros((3, width), np.int32)
+        self.free_pixels = np.empty(width, np.uint32)
+        self.last_tokens, self.written_tokens, self.traced_tokens = np.zeros((3, width + 1, 2), np.int32)
+        self.is_followed = np.zeros(MAX_COLORS + window + 2, np.uint8)  # a flag for each run, and for each distance
+        self.latest_places = np.zeros((N_HASH_CHAINS, HASH_SLOTS), np.int32)
+        self.earlier_places = np.empty((N_HASH_CHAINS, 1 << window.bit_length()), np.int32)
+        self.usage = np.zeros((n_entries, N_USAGE_COLUMNS))
 
 
 class Parser:
-    """Parses a still at any `lossy`. The first round only gathers figures, so later calls share the first call's."""
+    """Parses one still, at any amount of loss."""
 
     def __init__(
         self, pixels: Packed, palette: Palette, settings: RemapSettings, codec: Codec, *, refits: bool
     ) -> None:
+        """`pixels` are (height, width). If it `refits`, the palette's entries may move, merge and change their order."""
         assert codec.costs is not None
-        self._pixels, self._costs = pixels, codec.costs
-        self._palette, self._settings = palette, settings
-        self._strips = parallel.spans(len(self._pixels), STRIP_PIXELS, self._pixels.shape[1])
-        self._masking = _masking(self._pixels, self._strips)
-        self._by_masking = _by_masking(settings)
+        height, width = pixels.shape
+        self._pixels = pixels
+        self._palette = palette
+        self._effort = settings.effort
+        self._costs_for = codec.costs
         self._refits = refits
-        self._lookup = PaletteLookup(palette, settings, dithered=False, lossy=True, space=XYB, gridded=False)
-        self._first: tuple[Entries, Usage] | None = None
+        self._strips = parallel.spans(height, STRIP_PIXELS, width)
+        self._masking = _measure_masking(pixels, self._strips)
+        self._by_masking = _masking_tables(settings)
+        lookup = PaletteLookup(palette, settings, dithered=False, has_loss=True, space=XYB)
+        self._first_palette = WorkingPalette.of(lookup, palette.n_supplied, refits=refits)
+        self._first_usage: Usage | None = None
 
     def parse(self, lossy: float) -> tuple[Uint8s, Palette]:
-        """(height, width) indices, and the palette that they now point into. `lossy` is above 0."""
-        rate, rounds = RATE_SCALE * (2 ** (lossy / RATE_DOUBLING) - 1), ROUNDS[self._settings.effort]
-        if self._pixels.size > TWO_ROUND_PIXELS and lossy <= DEFAULT_LOSSY and self._settings.effort == "default":
-            rounds = 1
-        entries, usage = Entries.of(self._lookup, self._palette.n_supplied, self._refits), None
-        if rounds > 1:
-            self._first = self._first or (entries, self._round(entries, None, rate)[1])
-            entries, usage = self._first
-        for _ in range(max(rounds - 1, 1)):
-            if usage is not None:
-                entries, usage = entries.refitted(usage, rate, self._costs(len(entries.colors)).entry_bits)
-            numbers, usage = self._round(entries, usage, rate)
-        assert usage is not None
-        if not self._refits:
-            return renumber(numbers, entries.indices), self._palette
-        colors, table = entries.moved(usage).in_file_order(usage, pack(self._palette.colors), self._palette.n_supplied)
-        return renumber(numbers, table), self._palette._replace(colors=unpack(colors), exact=False)
+        """Return (height, width) indices, and the palette that they point into. `lossy` must be above 0."""
+        rate = RATE_SCALE * (2 ** (lossy / RATE_DOUBLING) - 1)
+        n_rounds = self._n_rounds(lossy)
+        working = self._first_palette
+        if n_rounds == 1:
+            entries, usage = self._parse_once(working, rate, last_usage=None)
+        else:
+            usage = self._usage_of_first_round(rate)
+            for _ in range(n_rounds - 1):
+                entry_bits = self._costs_for(len(working.entries)).entry_bits
+                working, usage = working.refitted(usage, rate, entry_bits)
+                entries, usage = self._parse_once(working, rate, last_usage=usage)
 
-    def _round(self, entries: Entries, last: Usage | None, rate: float) -> tuple[Uint8s, Usage]:
-        """Each pixel's entry, with literals priced by their `last` use."""
-        n_entries, width = len(entries.colors), self._pixels.shape[1]
-        costs = self._costs(n_entries)
-        bits = np.full(n_entries, math.log2(n_entries)) if last is None else last.literal_bits(costs.entry_bits)
+        if not self._refits:
+            return renumber(entries, working.indices), self._palette
+        supplied = pack(self._palette.colors)[: self._palette.n_supplied]
+        colors, indices = working.moved(usage).in_file_order(usage, supplied)
+        return renumber(entries, indices), self._palette._replace(colors=unpack(colors), exact=False)
+
+    def _n_rounds(self, lossy: float) -> int:
+        if self._effort == "default" and lossy <= DEFAULT_LOSSY and self._pixels.size > MAX_TWO_ROUND_PIXELS:
+            return 1
+        return ROUNDS[self._effort]
+
+    def _usage_of_first_round(self, rate: float) -> Usage:
+        """Return the figures that a first round gathers. Later calls share the first call's, whatever their rate."""
+        if self._first_usage is None:
+            _, self._first_usage = self._parse_once(self._first_palette, rate, last_usage=None)
+        return self._first_usage
+
+    def _parse_once(self, working: WorkingPalette, rate: float, last_usage: Usage | None) -> tuple[Uint8s, Usage]:
+        """Return each pixel's entry after one round, and how the entries were used. `last_usage` prices the literals."""
+        width = self._pixels.shape[1]
+        n_entries = len(working.entries)
+        costs = self._costs_for(n_entries)
+        if last_usage is None:
+            literal_bits = np.full(n_entries, math.log2(n_entries))
+        else:
+            literal_bits = last_usage.literal_bits(costs.entry_bits)
         params = ParseParams(
-            *self._by_masking,
-            TRANSLUCENT_WEIGHT,
-            MAX_INHERITED_ERROR,
-            (rate * bits).astype(np.float32),
-            (rate * _length_bits(width, costs)).astype(np.float32),
-            costs,
-            rate,
-            SEARCH_DEPTHS[self._settings.effort],
+            by_masking=self._by_masking,
+            translucent_weight=TRANSLUCENT_WEIGHT,
+            max_inherited_error=MAX_INHERITED_ERROR,
+            literal_prices=(rate * literal_bits).astype(np.float32),
+            length_prices=(rate * _length_bits(width, costs)).astype(np.float32),
+            costs=costs,
+            rate=rate,
+            search_depth=SEARCH_DEPTHS[self._effort],
         )
-        lookup, out = entries.as_lookup(self._lookup), np.empty(self._pixels.shape, np.uint8)
+        lookup = working.lookup()
+        entries = np.empty(self._pixels.shape, np.uint8)
 
         def parse_strip(rows: slice) -> Usage:
-            totals, buffers = np.zeros((n_entries, USAGE_COLUMNS)), ParseBuffers(width, costs.window)
-            return Usage(
-                totals, parse_rows(self._pixels[rows], self._masking[rows], lookup, params, buffers, out[rows], totals)
-            )
+            buffers = ParseBuffers(width, costs.window, n_entries)
+            n_tokens = kernel.parse(self._pixels[rows], self._masking[rows], lookup, params, buffers, entries[rows])
+            return Usage(buffers.usage, n_tokens)
 
-        totals, counts = zip(*parallel.run(parse_strip, self._strips), strict=True)
-        return out, Usage(np.sum(totals, axis=0), sum(counts))
-
-
-def _masking(pixels: Packed, strips: list[slice]) -> Uint8s:
-    out = np.empty(pixels.shape, np.uint8)
-
-    def measure(rows: slice) -> None:
-        masking.weigh(pixels, rows.start, rows.stop, MASKING, np.empty(2 * (pixels.shape[1] + 4), np.float32), out)
-
-    parallel.run(measure, strips)
-    return out
+        usages = parallel.run(parse_strip, self._strips)
+        totals = np.sum([usage.totals for usage in usages], axis=0)
+        return entries, Usage(totals, sum(usage.n_tokens for usage in usages))
 
 
-def _by_masking(settings: RemapSettings) -> tuple[Float32s, Float32s, Float32s]:
-    """For each value of a masking byte: the weight of error, and the shares of it that go right and come from above."""
-    flat, level = np.divmod(np.arange(256), 128)
-    calm = (level + 0.5) / 127.5
-    strength = 0.0 if settings.dither == "none" else settings.dither_strength
-    shares = (
-        ROUGH_STRENGTH + (SMOOTH_STRENGTH - ROUGH_STRENGTH) * calm**2 if strength is None else np.full(256, strength)
+def _measure_masking(pixels: Packed, strips: list[slice]) -> Uint8s:
+    """Return the masking byte of each of (height, width) pixels."""
+    masking_bytes = np.empty(pixels.shape, np.uint8)
+
+    def measure_strip(rows: slice) -> None:
+        scratch = np.empty((2, pixels.shape[1] + 2 * MASKING_RADIUS), np.float32)
+        masking.measure(pixels, rows.start, rows.stop, MASKING_VARIANCE, scratch, masking_bytes)
+
+    parallel.run(measure_strip, strips)
+    return masking_bytes
+
+
+def _masking_tables(settings: RemapSettings) -> MaskingTables:
+    is_flat, level = np.divmod(np.arange(256), VISIBILITY_LEVELS)
+    visibility = (level + 0.5) / (VISIBILITY_LEVELS - 0.5)  # up to 1; the kernel rounds its levels down
+    weights = visibility**MASKING_POWER * np.where(is_flat, FLAT_WEIGHT, 1)
+
+    if settings.dither == "none":
+        strengths = np.zeros_like(visibility)
+    elif settings.dither_strength is not None:
+        strengths = np.full_like(visibility, settings.dither_strength)
+    else:
+        strengths = ROUGH_STRENGTH + (SMOOTH_STRENGTH - ROUGH_STRENGTH) * visibility**2
+    return MaskingTables(
+        weights=weights.astype(np.float32),
+        right_shares=(strengths * RIGHT_SHARE).astype(np.float32),
+        down_shares=(strengths * (1 - RIGHT_SHARE)).astype(np.float32),
     )
-    weights = calm**MASKING_POWER * np.where(flat, FLAT_WEIGHT, 1)
-    weights, right, down = np.array([weights, shares * RIGHT_SHARE, shares * (1 - RIGHT_SHARE)], np.float32)
-    return weights, right, down
 
 
 def _length_bits(width: int, costs: BitCosts) -> Floats:
-    """What a match's length adds to its bits, for each length from 0 to `width`. It is three bytes at least."""
-    lengths = np.arange(width + 1) / costs.pixels_per_byte
-    return np.where(lengths >= 3, np.log2(lengths.clip(3, costs.longest_match) / 3), np.inf)
+    """Return what a match's length adds to its bits, for each length from 0 to `width`. Too short a one is infinite."""
+    n_bytes = np.arange(width + 1) / costs.pixels_per_byte
+    bits = np.log2(n_bytes.clip(MIN_MATCH_BYTES, costs.longest_match) / MIN_MATCH_BYTES)
+    return np.where(n_bytes >= MIN_MATCH_BYTES, bits, np.inf)

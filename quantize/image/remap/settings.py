@@ -11,8 +11,8 @@ from quantize.image.constants import Dither
 class Device(NamedTuple):
     """A display with a few inks, such as an e-ink panel. Both arrays are (entries, 4) RGBA."""
 
-    inks: Uint8s  # as they look on the device
-    colors: Uint8s  # that stand for the inks in its files
+    inks: Uint8s  # how each ink looks on the device
+    colors: Uint8s  # the color that stands for each ink in the device's files
 
     def written_colors(self, palette: Uint8s) -> Uint8s:
         """Return an (entries, 4) palette that begins with the inks, with the file's colors in their place."""

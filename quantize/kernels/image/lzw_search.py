@@ -1,47 +1,134 @@
-"""A remap that is the LZW coder itself: it covers the pixels with strings that the dictionary holds already."""
+"""A remap that is the LZW coder itself: it covers the pixels with strings that the dictionary holds already.
+
+Each string takes one code, so a long one that is nearly right can be cheaper than several exact ones. From each place,
+a beam search follows the likely strings down the trie, and takes the one that saves most over what its pixels would
+usually cost. Its errors are diffused, and the dictionary grows as a decoder's will. lzw_search.pxd has the structs.
+"""
 
 from typing import Any
 
 import cython
 from cython.cimports.libc.math import INFINITY, sqrtf
-from cython.cimports.quantize.kernels.arrays import U8, F32x2, InF32, InU32, Size
-from cython.cimports.quantize.kernels.image.entries import LANES, PADDED, Color, Palette, Search, Space, solid_entry
-from cython.cimports.quantize.kernels.image.palette import convert_pixels, load_palette, nearest_to
-
-# The lightness of transparency, so that it never stands in for a color; and the weight of a pixel that is pinned.
-FAR = cython.declare(cython.float, 1e4)
-PINNED = cython.declare(cython.float, 1e12)
-RIGHT = cython.declare(cython.float, 7)  # sixteenths of an error; a literal would be a double
-ROOTS = cython.declare(cython.int, 256)  # the codes below are entries, and those from here up longer strings
-
-# A string of the dictionary, by its code. A root is no one's child or sibling, so there 0 stands for none.
-Node = cython.struct(child=cython.ushort, sibling=cython.ushort, parent=cython.ushort, entry=cython.ushort)
-# A string that is being followed: the error at its last pixel, the weighted squares of all, its code, and that of its
-# first child.
-Path = cython.struct(
-    light=cython.float, a=cython.float, b=cython.float, cost=cython.float, code=cython.int, child=cython.int
+from cython.cimports.quantize.kernels.arrays import F32, U8, F32x2, InF32, InU32, Size
+from cython.cimports.quantize.kernels.image.entries import (
+    NO_ENTRY,
+    PADDED_ENTRIES,
+    Color,
+    SortedEntries,
+    Window,
+    color_at_rank,
+    first_window,
+    is_transparent,
+    minus,
+    no_error,
+    opaque_entries,
+    plus,
+    scaled,
+    select,
+    solid_entry,
+    squared_norm_without_alpha,
 )
-
-# The pixels of a strip, as one line, since strings run on from row to row. The numbers are those of `SearchParams`.
-Line = cython.struct(
-    size=Size,
-    width=Size,
-    targets=cython.pointer[Color],  # the colors, plus the errors that have been passed to them
-    shown=cython.pointer[Color],  # on the screen
-    weights=cython.p_float,
-    taps=cython.p_float,  # a sixteenth of the share of its neighbors' errors that a pixel takes
-    colors=Color[257],  # by entry; that of `keep` is set to what is shown, pixel by pixel
-    keep=cython.int,  # or ROOTS, if there is no such entry
-    patience=cython.float,
-    first_patience=cython.float,
-    max_error=cython.float,
-    usual_errors=cython.float,
-    usual_price=cython.float,
-    keep_price=cython.float,
-    opaque=cython.float,  # on the axis of alpha
-    nodes=Node[4352],
-    paths=Path[8192],  # those that have reached this pixel, and the next
+from cython.cimports.quantize.kernels.image.lzw_dictionary import (
+    N_ROOTS,
+    NO_CODE,
+    Dictionary,
+    Node,
+    add_string,
+    clear,
+    spell,
 )
+from cython.cimports.quantize.kernels.image.lzw_search import (
+    NEW_DICTIONARY,
+    NEW_STRING,
+    NO_KEEP,
+    WIDENING_STEP,
+    Path,
+    RecentErrors,
+    Search,
+)
+from cython.cimports.quantize.kernels.image.palette import convert_pixels, load_palette, nearest_entry
+
+TRANSPARENT_LIGHT = cython.declare(cython.float, 1e4)  # so far from any color that transparency never stands in for one
+HELD_WEIGHT = cython.declare(cython.float, 1e12)  # of a pixel that must get its very color
+RIGHT_SIXTEENTHS = cython.declare(cython.float, 7)  # Floyd and Steinberg's share for the pixel on the right
+
+
+def search_strings(strip: Any, lookup: Any, params: Any, buffers: Any, out: U8, breaks: U8) -> None:
+    """Write the entry of a `PaletteLookup` to `out`, for each of a strip's (n,) pixels.
+
+    `strip`, `params` and `buffers` are a `Strip`, `SearchParams` and `SearchBuffers` of quantize.image.remap.lzw.
+    `breaks`, which is zeroed, gets NEW_STRING or NEW_DICTIONARY where a string begins.
+    """
+    pixels: InU32 = strip.pixels
+    shown: InU32 = strip.shown
+    weights: InF32 = strip.weights
+    search = cython.declare(Search)
+    search.n_pixels = pixels.shape[0]
+    search.width = strip.width
+    _load_search(cython.address(search), lookup, params, buffers)
+    has_flat_colors: cython.bint = lookup.solid_colors.any()
+    end_of_codes: cython.int = N_ROOTS + params.n_strings
+
+    dictionary: cython.pointer[Dictionary] = cython.address(search.dictionary)
+    recent: RecentErrors = RecentErrors(last=no_error(), before_last=no_error())
+    previous_code: cython.int = 0
+    start: Size = 0
+    with cython.nogil:
+        _prepare_pixels(
+            cython.address(search),
+            cython.address(pixels[0]),
+            cython.address(shown[0]),
+            cython.address(weights[0]),
+            has_flat_colors,
+        )
+        while start < search.n_pixels:
+            is_new_dictionary: cython.bint = start == 0 or dictionary.next_code == end_of_codes
+            if is_new_dictionary:
+                clear(dictionary)
+            breaks[start] = NEW_DICTIONARY if is_new_dictionary else NEW_STRING
+
+            code: cython.int = _best_string(cython.address(search), start)
+            stop: Size = start + spell(dictionary, code, cython.address(out[start]))
+            if not is_new_dictionary:
+                add_string(dictionary, previous_code, out[start])
+            _diffuse_errors(cython.address(search), start, stop, cython.address(out[0]), cython.address(recent))
+            previous_code = code
+            start = stop
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _prepare_pixels(
+    search: cython.pointer[Search],
+    pixels: cython.p_const_uint,
+    shown: cython.p_const_uint,
+    weights: cython.p_const_float,
+    has_flat_colors: cython.bint,
+) -> cython.void:
+    """Fill the arrays by pixel. Solid colors, transparency and pixels of weight 0 are held, and take no error."""
+    convert_pixels(pixels, search.n_pixels, cython.address(search.palette.space), search.targets)
+    convert_pixels(shown, search.n_pixels, cython.address(search.palette.space), search.shown)
+    sixteenth: cython.float = search.strength / 16
+    solid: cython.int = NO_ENTRY
+    at: Size
+    for at in range(search.n_pixels):
+        if has_flat_colors and (at == 0 or pixels[at] != pixels[at - 1]):
+            solid = solid_entry(cython.address(search.palette), pixels[at])
+        if solid >= 0 and weights[at] > 0 and pixels[at] != shown[at]:
+            search.targets[at] = search.colors[solid]
+        is_held: cython.bint = (solid >= 0) | (weights[at] == 0) | is_transparent(pixels[at])
+        search.weights[at] = HELD_WEIGHT if is_held else weights[at]
+        search.sixteenths[at] = 0 if is_held else sixteenth
+        if is_transparent(shown[at]):
+            search.shown[at].light = TRANSPARENT_LIGHT
+            if is_transparent(pixels[at]):
+                search.targets[at] = search.shown[at]
+
+    for at in range(search.n_pixels, search.n_pixels + search.width):
+        search.targets[at] = no_error()
+        search.sixteenths[at] = 0
 
 
 @cython.cfunc
@@ -49,244 +136,221 @@ Line = cython.struct(
 @cython.nogil
 @cython.exceptval(check=False)
 def _distance(one: Color, other: Color) -> cython.float:
-    light: cython.float = one.light - other.light
-    a: cython.float = one.a - other.a
-    b: cython.float = one.b - other.b
-    return light * light + a * a + b * b
+    """Return the squared distance between two colors. A GIF has no partial alpha."""
+    return squared_norm_without_alpha(minus(one, other))
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _begin(line: cython.pointer[Line], at: Size, entry: cython.int) -> Path:
-    target: Color = line.targets[at]
-    color: Color = line.colors[entry]
-    cost: cython.float = line.weights[at] * _distance(target, color)
-    return Path(
-        target.light - color.light, target.a - color.a, target.b - color.b, cost, entry, line.nodes[entry].child
-    )
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _begin_paths(line: cython.pointer[Line], palette: cython.pointer[Palette], at: Size, best: cython.int) -> Size:
-    """Begin a path with the `best` entry for a pixel, and with each that is nearly as good. Returns their number."""
-    search: cython.pointer[Search] = cython.address(palette.searches[1])
-    target: Color = line.targets[at]
-    distances = cython.declare(cython.float[PADDED])
-    near = cython.declare(cython.uchar[PADDED])
-    place: Size
-    reach: cython.float = _distance(target, line.colors[best]) + line.first_patience / line.weights[at]
-    line.paths[0], line.paths[1] = _begin(line, at, best), _begin(line, at, line.keep)
-    count: Size = 1 + (line.keep < ROOTS and line.keep != best and _distance(target, line.shown[at]) < reach)
-    low: Size = search.starts[cython.cast(Size, min(max((target.light - search.low) * search.density, 0), 255))]
-    high: Size = low + LANES
-    while low and (search.light[low - 1] - target.light) * (search.light[low - 1] - target.light) < reach:
-        low = max(low - 8, 0)
-    while high < search.count and (search.light[high] - target.light) * (search.light[high] - target.light) < reach:
-        high += 8
-    for place in range(low, high):
-        distances[place] = _distance(target, Color(search.light[place], search.a[place], search.b[place], 0))
-    n_near: Size = 0
-    for place in range(low, high):
-        near[n_near] = search.entries[place]
-        n_near += (distances[place] < reach) & (search.entries[place] != best)
-    for place in range(n_near):
-        line.paths[count + place] = _begin(line, at, near[place])
-    return count + n_near
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _wanted(line: cython.pointer[Line], at: Size, path: Path) -> Color:
-    """What a pixel should be, given a path's error at the one before."""
-    target: Color = line.targets[at]
-    tap: cython.float = line.taps[at] * RIGHT
-    return Color(target.light + path.light * tap, target.a + path.a * tap, target.b + path.b * tap, line.opaque)
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _usual_cost(line: cython.pointer[Line], palette: cython.pointer[Palette], at: Size, leader: Path) -> cython.float:
-    """What a pixel would cost in some later string: the usual bits, and the error of its nearest entry or of "keep"."""
-    wanted: Color = _wanted(line, at, leader)
-    weight: cython.float = line.weights[at]
-    kept: cython.float = line.keep_price + weight * _distance(wanted, line.shown[at])
-    if kept <= line.usual_price or weight == PINNED:
-        return min(kept, line.usual_price)
-    error: cython.float = _distance(wanted, line.colors[nearest_to(palette, True, wanted)])
-    return min(kept, line.usual_price + line.usual_errors * weight * error)
+def _target_after(search: cython.pointer[Search], at: Size, path: Path) -> Color:
+    """Return what a pixel should be, as an opaque color, given a path's error at the pixel before."""
+    target: Color = search.targets[at]
+    share: cython.float = search.sixteenths[at] * RIGHT_SIXTEENTHS
+    target.light += path.light * share
+    target.a += path.a * share
+    target.b += path.b * share
+    target.alpha = search.palette.space.transform.alpha_scale
+    return target
 
 
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def _best_string(line: cython.pointer[Line], palette: cython.pointer[Palette], at: Size) -> cython.int:
-    """The code of the string that saves most over the usual cost, from a pixel on. The likely ones advance in step."""
-    paths: cython.pointer[Path] = line.paths
-    longer: cython.pointer[Path] = line.paths + 4096
-    target: Color = _wanted(line, at, Path(0, 0, 0, 0, 0, 0))
-    number: Size
-    line.colors[line.keep] = line.shown[at]
-    best: cython.int = nearest_to(palette, True, target)
-    if line.keep < ROOTS and _distance(target, line.shown[at]) <= _distance(target, line.colors[best]):
-        best = line.keep
-    count: Size = _begin_paths(line, palette, at, best)
+def _best_string(search: cython.pointer[Search], at: Size) -> cython.int:
+    """Return the code of the string that saves most over the usual cost, from a pixel on."""
+    paths: cython.pointer[Path] = search.paths
+    longer_paths: cython.pointer[Path] = search.longer_paths
+    n_paths: Size = _begin_paths(search, at)
     leader: Size = 0  # the cheapest path
-    to_beat: cython.float = paths[0].cost  # the best string's, plus the usual cost of the pixels since its end
-    while count and (at := at + 1) < line.size:
-        line.colors[line.keep] = line.shown[at]
-        weight: cython.float = line.weights[at]
-        limit: cython.float = to_beat + line.patience
-        if paths[leader].cost >= limit:
+    best_code: cython.int = paths[0].code
+    cost_to_beat: cython.float = paths[0].cost  # the best string's, plus the usual cost of the pixels since its end
+    target: Color = no_error()
+    number: Size
+    at += 1
+    while n_paths > 0 and at < search.n_pixels:
+        cost_limit: cython.float = cost_to_beat + search.patience
+        if paths[leader].cost >= cost_limit:
             break
-        to_beat += _usual_cost(line, palette, at, paths[leader])
-        least: cython.float = INFINITY
-        n_longer: Size = 0
+        search.colors[search.keep] = search.shown[at]
+        cost_to_beat += _usual_cost(search, at, paths[leader])
+
         # Every child is stored, and weeded out at the next pixel: a branch on a fresh sum is slow to mispredict.
-        for number in range(count):
+        weight: cython.float = search.weights[at]
+        least_cost: cython.float = INFINITY
+        n_longer: Size = 0
+        for number in range(n_paths):
             path: Path = paths[number]
-            code: cython.int = path.child & -cython.cast(cython.int, path.cost < limit)
-            wanted: Color = _wanted(line, at, path) if code else target
-            while code:
-                node: Node = line.nodes[code]
-                color: Color = line.colors[node.entry]
-                cost: cython.float = path.cost + weight * _distance(wanted, color)
-                longer[n_longer] = Path(
-                    wanted.light - color.light, wanted.a - color.a, wanted.b - color.b, cost, code, node.child
-                )
-                leader += (n_longer - leader) & -cython.cast(Size, cost < least)
-                least, n_longer, code = min(least, cost), n_longer + 1, node.sibling
-        best += (longer[leader].code - best) & -cython.cast(cython.int, least < to_beat)
-        paths, longer, count, to_beat = longer, paths, n_longer, min(to_beat, least)
-    return best
+            code: cython.int = select(path.cost < cost_limit, path.first_child, NO_CODE)
+            if code != NO_CODE:
+                target = _target_after(search, at, path)
+            while code != NO_CODE:
+                node: Node = search.dictionary.nodes[code]
+                error: Color = minus(target, search.colors[node.entry])
+                cost: cython.float = path.cost + weight * squared_norm_without_alpha(error)
+                longer_paths[n_longer] = Path(error.light, error.a, error.b, cost, code, node.first_child)
+                leader = select(cost < least_cost, n_longer, leader)
+                least_cost = min(least_cost, cost)
+                n_longer += 1
+                code = node.next_sibling
+
+        best_code = select(least_cost < cost_to_beat, longer_paths[leader].code, best_code)
+        cost_to_beat = min(cost_to_beat, least_cost)
+        paths, longer_paths = longer_paths, paths
+        n_paths = n_longer
+        at += 1
+    return best_code
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _add(color: Color, share: cython.float, error: Color) -> Color:
-    return Color(
-        color.light + share * error.light,
-        color.a + share * error.a,
-        color.b + share * error.b,
-        color.alpha + share * error.alpha,
-    )
+def _begin_paths(search: cython.pointer[Search], at: Size) -> Size:
+    """Begin a path with a pixel's best entry, and then one with each that is nearly as good. Return their number."""
+    target: Color = search.targets[at]
+    target.alpha = search.palette.space.transform.alpha_scale
+    search.colors[search.keep] = search.shown[at]
+    ranked: cython.pointer[SortedEntries] = opaque_entries(cython.address(search.palette))
+    best: cython.int = nearest_entry(ranked, target)
+    keep_distance: cython.float = _distance(target, search.shown[at])
+    if search.keep != NO_KEEP and keep_distance <= _distance(target, search.colors[best]):
+        best = search.keep
+
+    reach: cython.float = _distance(target, search.colors[best]) + search.first_patience / search.weights[at]
+    search.paths[0] = _new_path(search, at, best)
+    n_paths: Size = 1
+    if search.keep != NO_KEEP and search.keep != best and keep_distance < reach:
+        search.paths[1] = _new_path(search, at, search.keep)
+        n_paths = 2
+
+    others = cython.declare(cython.uchar[PADDED_ENTRIES])
+    n_others: Size = _entries_within(ranked, target, reach, best, others)
+    number: Size
+    for number in range(n_others):
+        search.paths[n_paths + number] = _new_path(search, at, others[number])
+    return n_paths + n_others
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _pass_errors(
-    line: cython.pointer[Line], start: Size, stop: Size, out: cython.p_const_uchar, last: cython.pointer[Color]
+def _new_path(search: cython.pointer[Search], at: Size, entry: cython.int) -> Path:
+    error: Color = minus(search.targets[at], search.colors[entry])
+    cost: cython.float = search.weights[at] * squared_norm_without_alpha(error)
+    return Path(error.light, error.a, error.b, cost, entry, search.dictionary.nodes[entry].first_child)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _entries_within(
+    ranked: cython.pointer[SortedEntries], target: Color, reach: cython.float, excluded: cython.int, out: cython.p_uchar
+) -> Size:
+    """List all entries but one whose squared distance from a target is below `reach`, and return their number."""
+    window: Window = first_window(ranked, target.light)
+    while window.low > 0 and _square(ranked.light[window.low - 1] - target.light) < reach:
+        window.low = max(window.low - WIDENING_STEP, 0)
+    while window.high < ranked.count and _square(ranked.light[window.high] - target.light) < reach:
+        window.high += WIDENING_STEP
+
+    distances = cython.declare(cython.float[PADDED_ENTRIES])  # in a loop of their own, which vectorizes
+    rank: Size
+    for rank in range(window.low, window.high):
+        distances[rank] = _distance(target, color_at_rank(ranked, rank))
+    count: Size = 0
+    for rank in range(window.low, window.high):
+        out[count] = ranked.entries[rank]  # the next overwrites it unless it counts, so that there is no branch
+        count += (distances[rank] < reach) & (ranked.entries[rank] != excluded)
+    return count
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _square(value: cython.float) -> cython.float:
+    return value * value
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _usual_cost(search: cython.pointer[Search], at: Size, leader: Path) -> cython.float:
+    """Return what a pixel would cost in some later string, as its nearest entry or as "keep"."""
+    target: Color = _target_after(search, at, leader)
+    weight: cython.float = search.weights[at]
+    keep_cost: cython.float = search.keep_price + weight * _distance(target, search.shown[at])
+    if keep_cost <= search.usual_price or weight == HELD_WEIGHT:
+        return min(keep_cost, search.usual_price)
+    nearest: cython.int = nearest_entry(opaque_entries(cython.address(search.palette)), target)
+    error: cython.float = _distance(target, search.colors[nearest])
+    return min(keep_cost, search.usual_price + search.usual_error_factor * weight * error)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _diffuse_errors(
+    search: cython.pointer[Search],
+    start: Size,
+    stop: Size,
+    out: cython.p_const_uchar,
+    recent: cython.pointer[RecentErrors],
 ) -> cython.void:
-    """Diffuse the errors of a string's pixels, by Floyd and Steinberg. `last` holds those of the two before."""
+    """Pass the errors of a string's pixels on, by Floyd and Steinberg's shares."""
+    targets: cython.pointer[Color] = search.targets
+    limit: cython.float = search.max_error
+    last: Color = recent.last
+    before_last: Color = recent.before_last
     at: Size
-    limit: cython.float = line.max_error
-    second: Color = last[0]
-    first: Color = last[1]
     for at in range(start, stop):
-        line.colors[line.keep] = line.shown[at]
-        error: Color = _add(line.targets[at], -1, line.colors[out[at]])
-        error = _add(error, line.taps[at] * RIGHT, first) if at > start else error
-        if _distance(error, Color(0, 0, 0, 0)) > limit * limit:
-            error = _add(Color(0, 0, 0, 0), limit / sqrtf(_distance(error, Color(0, 0, 0, 0))), error)
-        below: Size = at + line.width - 1
-        line.targets[below] = _add(line.targets[below], line.taps[below], _add(_add(second, 5, first), 3, error))
-        second, first = first, error
-    line.targets[stop] = _add(line.targets[stop], line.taps[stop] * RIGHT, first)
-    last[0], last[1] = second, first
+        search.colors[search.keep] = search.shown[at]
+        error: Color = minus(targets[at], search.colors[out[at]])
+        if at > start:  # the first pixel's target has the error from its left already
+            error = plus(error, scaled(last, search.sixteenths[at] * RIGHT_SIXTEENTHS))
+        squared_error: cython.float = squared_norm_without_alpha(error)
+        if squared_error > limit * limit:
+            error = scaled(error, limit / sqrtf(squared_error))
+
+        # The pixel below and to the left now has all three errors above it, which count 1, 5 and 3 sixteenths.
+        below_left: Size = at + search.width - 1
+        total: Color = plus(plus(before_last, scaled(last, 5)), scaled(error, 3))
+        targets[below_left] = plus(targets[below_left], scaled(total, search.sixteenths[below_left]))
+        before_last = last
+        last = error
+    targets[stop] = plus(targets[stop], scaled(last, search.sixteenths[stop] * RIGHT_SIXTEENTHS))
+    recent.last = last
+    recent.before_last = before_last
 
 
 @cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _learn(line: cython.pointer[Line], code: cython.int, parent: cython.int, entry: cython.int) -> cython.void:
-    """Give a code to a string and one more entry. If that has a code already, the new one is never used."""
-    other: cython.int = line.nodes[parent].child
-    while other:
-        if line.nodes[other].entry == entry:
-            return
-        other = line.nodes[other].sibling
-    line.nodes[code] = Node(0, line.nodes[parent].child, parent, entry)
-    line.nodes[parent].child = code
+def _load_search(search: cython.pointer[Search], lookup: Any, params: Any, buffers: Any) -> cython.void:
+    """Fill the struct from a `PaletteLookup`, `SearchParams` and `SearchBuffers`, which must outlive it."""
+    load_palette(cython.address(search.palette), lookup)
+    entry: Size
+    for entry in range(search.palette.count):
+        search.colors[entry] = search.palette.colors[entry]
+    search.keep = 0 if lookup.first_opaque else NO_KEEP
 
+    search.strength = params.strength
+    search.max_error = params.max_error
+    search.usual_error_factor = params.usual_error_factor
+    search.usual_price = params.usual_price
+    search.keep_price = params.keep_price
+    search.patience = params.patience
+    search.first_patience = params.first_patience
 
-def search(
-    pixels: InU32, shown: InU32, weights: InF32, lookup: Any, params: Any, scratch: F32x2, out: U8, breaks: U8
-) -> None:
-    """Choose the entry of each of (n,) pixels, for the least weighted error plus a rate times LZW's bits.
-
-    The transparent entry keeps what is `shown`. A weight of 0 pins a pixel to its very color. `breaks` (zeroed)
-    gets a 1 where a string begins, and a 2 where the dictionary is new as well. `scratch` is (10, n + width).
-    """
-    palette = cython.declare(Palette)
-    line = cython.declare(Line)
-    last = cython.declare(Color[2], [Color(0, 0, 0, 0), Color(0, 0, 0, 0)])
-    size: Size = pixels.shape[0]
-    at: Size
-    code: cython.int
-    load_palette(cython.address(palette), lookup)
-    line.size, line.width, line.keep = size, scratch.shape[1] - size, 0 if lookup.first_opaque else ROOTS
-    line.targets = cython.cast(cython.pointer[Color], cython.address(scratch[0, 0]))
-    line.shown = cython.cast(cython.pointer[Color], cython.address(scratch[4, 0]))
-    line.weights, line.taps = cython.address(scratch[8, 0]), cython.address(scratch[9, 0])
-    line.patience, line.first_patience, line.max_error = params.patience, params.first_patience, params.max_error
-    strength: cython.float = params.strength / 16
-    line.usual_errors, line.usual_price, line.keep_price = params.usual_errors, params.usual_price, params.keep_price
-    line.opaque = palette.space.transform.alpha_scale
-    has_flats: cython.bint = lookup.solid_colors.any()
-    end_of_codes: cython.int = ROOTS + params.n_strings
-    with cython.nogil:
-        for at in range(palette.count):
-            line.colors[at] = cython.cast(cython.pointer[Color], palette.colors)[at]
-        space: cython.pointer[Space] = cython.address(palette.space)
-        convert_pixels(cython.address(pixels[0]), size, space, cython.cast(cython.p_float, line.targets))
-        convert_pixels(cython.address(shown[0]), size, space, cython.cast(cython.p_float, line.shown))
-        solid: cython.int = -1
-        for at in range(size):
-            if has_flats and (not at or pixels[at] != pixels[at - 1]):
-                solid = solid_entry(cython.address(palette), pixels[at])
-            if solid >= 0 and weights[at] > 0 and pixels[at] != shown[at]:
-                line.targets[at] = line.colors[solid]
-            line.weights[at] = PINNED if (solid >= 0) | (weights[at] == 0) | (pixels[at] >> 24 == 0) else weights[at]
-            line.taps[at] = 0 if line.weights[at] == PINNED else strength
-            if not shown[at] >> 24:
-                line.shown[at].light = FAR
-                if not pixels[at] >> 24:
-                    line.targets[at] = line.shown[at]
-        for at in range(size, size + line.width):
-            line.taps[at], line.targets[at] = 0, Color(0, 0, 0, 0)
-
-        next_code: cython.int = end_of_codes
-        string: cython.int = 0
-        start: Size = 0
-        while start < size:
-            breaks[start] = 1 + (next_code == end_of_codes)
-            for code in range(ROOTS + 1 if breaks[start] == 2 else 0):
-                line.nodes[code] = Node(0, 0, 0, code)
-            before: cython.int = string
-            string = code = _best_string(cython.address(line), cython.address(palette), start)
-            stop: Size = start + 1
-            while code >= ROOTS:
-                code, stop = line.nodes[code].parent, stop + 1
-            if breaks[start] == 2:
-                next_code = ROOTS
-            else:
-                _learn(cython.address(line), next_code, before, code)
-                next_code += 1
-            code = string
-            for at in range(stop - 1, start - 1, -1):
-                out[at], code = line.nodes[code].entry, line.nodes[code].parent
-            _pass_errors(cython.address(line), start, stop, cython.address(out[0]), last)
-            start = stop
+    targets: F32x2 = buffers.targets
+    shown: F32x2 = buffers.shown
+    weights: F32 = buffers.weights
+    sixteenths: F32 = buffers.sixteenths
+    search.targets = cython.cast(cython.pointer[Color], cython.address(targets[0, 0]))
+    search.shown = cython.cast(cython.pointer[Color], cython.address(shown[0, 0]))
+    search.weights = cython.address(weights[0])
+    search.sixteenths = cython.address(sixteenths[0])

@@ -1,69 +1,147 @@
-"""Merging palette entries whose difference is not worth its bits."""
+"""Merges palette entries whose difference is not worth its bits.
+
+A free entry may merge into a heavier one, or into a fixed one. That adds weighted squared error. It saves the entry's
+own bits in the file, and the entropy of the choice between the two. It is done where the saving is the larger.
+"""
+
+from typing import Any
 
 import cython
 from cython.cimports.libc.math import log2
 from cython.cimports.quantize.kernels.arrays import U8, F64x2, InU8, Size
-from cython.cimports.quantize.kernels.image.entries import LITERALS, WEIGHT
+from cython.cimports.quantize.kernels.image.entries import NO_ENTRY
+from cython.cimports.quantize.kernels.image.usage import EntryUsage
 
-N_SWEEPS = cython.declare(cython.int, 4)  # each allows twice the ratio of error to bits, so that the best go first
+N_SWEEPS = cython.declare(
+    cython.int, 4
+)  # each allows twice the ratio of error to saving, so that the best merges go first
+
+# The fields of `Merging` in quantize.image.remap.refit. The arrays are by entry.
+Entries = cython.struct(
+    count=Size,
+    points=cython.p_double,
+    usage=cython.pointer[EntryUsage],
+    is_opaque=cython.p_const_uchar,
+    is_free=cython.p_const_uchar,
+    survives=cython.p_uchar,
+    entry_price=cython.double,
+    entropy_price=cython.double,
+)
 
 
-def merge(
-    points: F64x2,
-    sums: F64x2,
-    opaque: InU8,
-    free: InU8,
-    entry_price: cython.double,
-    entropy_price: cython.double,
-    alive: U8,
-) -> None:
-    """Merge each free entry into a heavier or a fixed one, where that adds less weighted squared error than it saves.
-
-    It saves `entry_price`, and `entropy_price` for each bit of the choice between the two. `points` is (entries, 4),
-    and `sums` has the columns of a `Usage`; both follow the merges, and `alive` is cleared for each entry that goes.
-    """
-    count: Size = points.shape[0]
+def merge(merging: Any) -> None:
+    """Make every merge that pays. The `points`, `totals` and `survives` of the `Merging` follow the merges."""
+    entries: Entries = _load_entries(merging)
     sweep: cython.int
-    one: Size
-    other: Size
-    at: Size
+    entry: Size
     with cython.nogil:
         for sweep in range(N_SWEEPS - 1, -1, -1):
-            for one in range(count):
-                least: cython.double = 1.0 / (1 << sweep)
-                partner: Size = -1
-                weight: cython.double = sums[one, WEIGHT]
-                own: cython.double = sums[one, LITERALS] + 1
-                for other in range(count if alive[one] and free[one] else 0):
-                    if other == one or not alive[other] or opaque[other] != opaque[one]:
-                        continue
-                    if free[other] and sums[other, WEIGHT] < weight:
-                        continue
-                    error: cython.double = 0
-                    for at in range(4):
-                        error += (points[one, at] - points[other, at]) * (points[one, at] - points[other, at])
-                    error *= weight * (1 - _pull(weight, sums[other, WEIGHT], free[other]))
-                    theirs: cython.double = sums[other, LITERALS] + 1
-                    both: cython.double = own + theirs
-                    if error < least * (entry_price + entropy_price * both):  # a choice is one bit at most
-                        saving: cython.double = entry_price + entropy_price * (
-                            own * log2(both / own) + theirs * log2(both / theirs)
-                        )
-                        if error < least * saving:
-                            least, partner = error / saving, other
-                if partner >= 0:
-                    pull: cython.double = _pull(weight, sums[partner, WEIGHT], free[partner])
-                    for at in range(4):
-                        points[partner, at] += (points[one, at] - points[partner, at]) * pull
-                    for at in range(sums.shape[1]):
-                        sums[partner, at] += sums[one, at]
-                    alive[one] = False
+            max_ratio: cython.double = 1.0 / (1 << sweep)
+            for entry in range(entries.count):
+                if entries.survives[entry] and entries.is_free[entry]:
+                    partner: Size = _best_partner(cython.address(entries), entry, max_ratio)
+                    if partner != NO_ENTRY:
+                        _merge_into(cython.address(entries), entry, partner)
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _pull(weight: cython.double, other_weight: cython.double, other_is_free: cython.bint) -> cython.double:
-    """How far, from 0 to 1, an entry draws the one that it merges into."""
-    return weight / (weight + other_weight) if other_is_free and weight else 0
+def _best_partner(entries: cython.pointer[Entries], entry: Size, max_ratio: cython.double) -> Size:
+    """Return the entry to merge into with the least ratio of error to saving, or NO_ENTRY if none is below the limit."""
+    partner: Size = NO_ENTRY
+    least_ratio: cython.double = max_ratio
+    own_literals: cython.double = entries.usage[entry].n_literals + 1
+    other: Size
+    for other in range(entries.count):
+        if not _may_merge_into(entries, entry, other):
+            continue
+        error: cython.double = _added_error(entries, entry, other)
+        other_literals: cython.double = entries.usage[other].n_literals + 1
+        all_literals: cython.double = own_literals + other_literals
+        # A choice between two takes at most one bit, and that bound spares most of the logarithms.
+        if error >= least_ratio * (entries.entry_price + entries.entropy_price * all_literals):
+            continue
+        own_bits: cython.double = own_literals * log2(all_literals / own_literals)
+        other_bits: cython.double = other_literals * log2(all_literals / other_literals)
+        saving: cython.double = entries.entry_price + entries.entropy_price * (own_bits + other_bits)
+        if error < least_ratio * saving:
+            least_ratio = error / saving
+            partner = other
+    return partner
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _may_merge_into(entries: cython.pointer[Entries], entry: Size, other: Size) -> cython.bint:
+    if other == entry or not entries.survives[other] or entries.is_opaque[other] != entries.is_opaque[entry]:
+        return False
+    return not entries.is_free[other] or entries.usage[other].weight >= entries.usage[entry].weight
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _added_error(entries: cython.pointer[Entries], entry: Size, other: Size) -> cython.double:
+    """Return the weighted squared error that merging an entry into another would add."""
+    squared_distance: cython.double = 0
+    axis: Size
+    for axis in range(4):
+        difference: cython.double = entries.points[4 * entry + axis] - entries.points[4 * other + axis]
+        squared_distance += difference * difference
+    return squared_distance * (entries.usage[entry].weight * (1 - _pull(entries, entry, other)))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _pull(entries: cython.pointer[Entries], entry: Size, other: Size) -> cython.double:
+    """Return how far, from 0 to 1, an entry draws the one that it merges into towards itself."""
+    weight: cython.double = entries.usage[entry].weight
+    if weight == 0 or not entries.is_free[other]:
+        return 0
+    return weight / (weight + entries.usage[other].weight)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _merge_into(entries: cython.pointer[Entries], entry: Size, partner: Size) -> cython.void:
+    pull: cython.double = _pull(entries, entry, partner)
+    given: cython.pointer[EntryUsage] = entries.usage + entry
+    total: cython.pointer[EntryUsage] = entries.usage + partner
+    axis: Size
+    for axis in range(4):
+        difference: cython.double = entries.points[4 * entry + axis] - entries.points[4 * partner + axis]
+        entries.points[4 * partner + axis] += difference * pull
+        total.weighted_sum[axis] += given.weighted_sum[axis]
+    total.weight += given.weight
+    total.n_literals += given.n_literals
+    total.n_pixels += given.n_pixels
+    entries.survives[entry] = False
+
+
+@cython.cfunc
+def _load_entries(merging: Any) -> Entries:
+    """Return a struct of pointers into a `Merging`, which must outlive it."""
+    points: F64x2 = merging.points
+    totals: F64x2 = merging.totals
+    is_opaque: InU8 = merging.is_opaque
+    is_free: InU8 = merging.is_free
+    survives: U8 = merging.survives
+    return Entries(
+        count=points.shape[0],
+        points=cython.address(points[0, 0]),
+        usage=cython.cast(cython.pointer[EntryUsage], cython.address(totals[0, 0])),
+        is_opaque=cython.address(is_opaque[0]),
+        is_free=cython.address(is_free[0]),
+        survives=cython.address(survives[0]),
+        entry_price=merging.entry_price,
+        entropy_price=merging.entropy_price,
+    )

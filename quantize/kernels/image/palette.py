@@ -1,6 +1,6 @@
-"""Pixels as colors in the working space, and the search for their nearest palette entries.
+"""Converts pixels to colors of the working space, and finds their nearest palette entries.
 
-palette.pxd declares what other kernels may call.
+palette.pxd declares what other kernels may call, and entries.pxd has the structs.
 """
 
 from typing import Any
@@ -11,205 +11,302 @@ from cython.cimports.quantize.kernels.arrays import U8, U32, F32x2, InF32, InF32
 from cython.cimports.quantize.kernels.image.entries import (
     CACHE_BITS,
     LANES,
-    PADDED,
+    MAX_INT,
+    N_BANDS,
+    NO_ENTRY,
+    PADDED_ENTRIES,
     SOLID_SLOTS,
-    Bits,
     Color,
+    FloatBits,
+    Grid,
     Palette,
-    Search,
+    SortedEntries,
     Space,
     Transform,
+    Window,
+    color_at_rank,
     cube_root,
+    entries_for,
+    first_window,
     hashed,
+    minus,
+    opaque_entries,
+    select,
     solid_entry,
     solid_slot,
+    squared_norm,
+    widen,
 )
+from cython.cimports.quantize.kernels.image.palette import CONVERSION_BATCH, LOOKUP_BATCH, Cache, Channels
 
-
-@cython.cfunc
-def _load_space(space: cython.pointer[Space], source: Any) -> cython.void:
-    """Fill the struct from a `ColorSpace`, which must outlive it."""
-    curve: InF32 = source.curve
-    to_cones: InF32 = source.to_cones
-    to_axes: InF32 = source.to_axes
-    at: Size
-    space.curve = cython.address(curve[0])
-    for at in range(9):
-        space.transform.to_cones[at], space.transform.to_axes[at] = to_cones[at], to_axes[at]
-    space.transform.cone_bias = source.cone_bias
-    space.transform.mid_gray, space.transform.alpha_scale = source.mid_gray, source.alpha_scale
-
-
-def convert_pixels(
-    pixels: cython.p_const_uint, size: Size, space: cython.pointer[Space], out: cython.p_float
-) -> cython.void:
-    """Write four floats for each pixel.
-
-    Colors are weighted by alpha about mid-gray, so a distance is the mean of that over black and over white.
-    """
-    reds = cython.declare(cython.float[64])
-    greens = cython.declare(cython.float[64])
-    blues = cython.declare(cython.float[64])
-    local: Transform = space.transform  # a copy cannot overlap `out`, so the loops vectorize
-    cones: cython.p_float = local.to_cones
-    axes: cython.p_float = local.to_axes
-    start: Size
-    at: Size
-    for start in range(0, size, 64):
-        stop: Size = min(size - start, 64)
-        differs: Pixel = 0
-        for at in range(stop):
-            differs |= pixels[start + at] ^ pixels[start]
-        some: Size = stop if differs else 1  # a flat stretch is converted once
-        for at in range(some):
-            pixel: Pixel = pixels[start + at]
-            reds[at], greens[at] = space.curve[pixel & 255], space.curve[pixel >> 8 & 255]
-            blues[at] = space.curve[pixel >> 16 & 255]
-        if local.cone_bias >= 0:
-            for at in range(some):
-                r: cython.float = reds[at]
-                g: cython.float = greens[at]
-                b: cython.float = blues[at]
-                reds[at] = cube_root(cones[0] * r + cones[1] * g + cones[2] * b + local.cone_bias)
-                greens[at] = cube_root(cones[3] * r + cones[4] * g + cones[5] * b + local.cone_bias)
-                blues[at] = cube_root(cones[6] * r + cones[7] * g + cones[8] * b + local.cone_bias)
-        for at in range(some):
-            r, g, b = reds[at], greens[at], blues[at]
-            alpha: cython.float = cython.cast(cython.int, pixels[start + at] >> 24) / cython.cast(cython.float, 255)
-            out[4 * (start + at)] = (axes[0] * r + axes[1] * g + axes[2] * b - local.mid_gray) * alpha
-            out[4 * (start + at) + 1] = (axes[3] * r + axes[4] * g + axes[5] * b) * alpha
-            out[4 * (start + at) + 2] = (axes[6] * r + axes[7] * g + axes[8] * b) * alpha
-            out[4 * (start + at) + 3] = local.alpha_scale * alpha
-        first: Color = cython.cast(cython.pointer[Color], out)[start]
-        for at in range(some, stop):
-            cython.cast(cython.pointer[Color], out)[start + at] = first
+FAR_AWAY = cython.declare(cython.float, 1e15)  # where padding lies, on every axis
+MIN_LIGHTNESS_RANGE = cython.declare(cython.double, 1e-3)  # so that entries of one lightness cause no division by 0
 
 
 def convert(pixels: InU32, color_space: Any, out: F32x2) -> None:
     """Write (n,) pixels to `out` as (n, 4) points of a `ColorSpace`."""
     space = cython.declare(Space)
     _load_space(cython.address(space), color_space)
+    colors: cython.pointer[Color] = cython.cast(cython.pointer[Color], cython.address(out[0, 0]))
     with cython.nogil:
-        convert_pixels(cython.address(pixels[0]), pixels.shape[0], cython.address(space), cython.address(out[0, 0]))
+        convert_pixels(cython.address(pixels[0]), pixels.shape[0], cython.address(space), colors)
 
 
-def sort_for_search(
-    search: cython.pointer[Search], colors: cython.p_const_float, first: Size, stop: Size
+def convert_pixels(
+    pixels: cython.p_const_uint, size: Size, space: cython.pointer[Space], out: cython.pointer[Color]
 ) -> cython.void:
+    """Write each pixel's color in a space to `out`."""
+    transform: Transform = space.transform  # a copy cannot overlap `out`, so the loops vectorize
+    start: Size = 0
+    at: Size
+    while start < size:
+        count: Size = min(size - start, CONVERSION_BATCH)
+        n_converted: Size = 1 if _are_all_equal(pixels + start, count) else count
+        _convert_batch(pixels + start, n_converted, space.curve, cython.address(transform), out + start)
+        first: Color = out[start]
+        for at in range(start + n_converted, start + count):
+            out[at] = first
+        start += count
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _are_all_equal(pixels: cython.p_const_uint, count: Size) -> cython.bint:
+    differing_bits: Pixel = 0
+    at: Size
+    for at in range(count):
+        differing_bits |= pixels[at] ^ pixels[0]
+    return differing_bits == 0
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _convert_batch(
+    pixels: cython.p_const_uint,
+    count: Size,
+    curve: cython.p_const_float,
+    transform: cython.pointer[Transform],
+    out: cython.pointer[Color],
+) -> cython.void:
+    """Convert up to CONVERSION_BATCH pixels: through the curve, to the cube roots of cone responses, and to the axes.
+
+    Colors are weighted by alpha about mid-gray, so a distance is the mean of that over black and over white.
+    """
+    batch = cython.declare(Channels)
+    cones: cython.p_float = transform.to_cones
+    axes: cython.p_float = transform.to_axes
+    at: Size
+    for at in range(count):
+        pixel: Pixel = pixels[at]
+        batch.red[at] = curve[pixel & 255]
+        batch.green[at] = curve[pixel >> 8 & 255]
+        batch.blue[at] = curve[pixel >> 16 & 255]
+
+    if transform.cone_bias >= 0:
+        for at in range(count):
+            red: cython.float = batch.red[at]
+            green: cython.float = batch.green[at]
+            blue: cython.float = batch.blue[at]
+            batch.red[at] = cube_root(cones[0] * red + cones[1] * green + cones[2] * blue + transform.cone_bias)
+            batch.green[at] = cube_root(cones[3] * red + cones[4] * green + cones[5] * blue + transform.cone_bias)
+            batch.blue[at] = cube_root(cones[6] * red + cones[7] * green + cones[8] * blue + transform.cone_bias)
+
+    for at in range(count):
+        red = batch.red[at]
+        green = batch.green[at]
+        blue = batch.blue[at]
+        opacity: cython.float = cython.cast(cython.int, pixels[at] >> 24) / cython.cast(cython.float, 255)
+        out[at].light = (axes[0] * red + axes[1] * green + axes[2] * blue - transform.mid_gray) * opacity
+        out[at].a = (axes[3] * red + axes[4] * green + axes[5] * blue) * opacity
+        out[at].b = (axes[6] * red + axes[7] * green + axes[8] * blue) * opacity
+        out[at].alpha = transform.alpha_scale * opacity
+
+
+def nearest(pixels: InU32, lookup: Any, cached_pixels: U32, cached_entries: U8, out: U8) -> None:
+    """Write the nearest entry of a `PaletteLookup` to `out`, for each of (n,) pixels.
+
+    The two arrays of the cache have 2**CACHE_BITS slots, and `cached_pixels` is zeroed.
+    """
+    palette = cython.declare(Palette)
+    load_palette(cython.address(palette), lookup)
+    cache: Cache = Cache(pixels=cython.address(cached_pixels[0]), entries=cython.address(cached_entries[0]))
+    start: Size = 0
+    with cython.nogil:
+        # The zeroed cache already claims to know the pixel 0, whose slot is 0.
+        cache.entries[0] = max(solid_entry(cython.address(palette), 0), 0)
+        while start < pixels.shape[0]:
+            count: Size = min(pixels.shape[0] - start, LOOKUP_BATCH)
+            _look_up_batch(
+                cython.address(palette), cache, cython.address(pixels[start]), count, cython.address(out[start])
+            )
+            start += count
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _look_up_batch(
+    palette: cython.pointer[Palette], cache: Cache, pixels: cython.p_const_uint, count: Size, out: cython.p_uchar
+) -> cython.void:
+    """Answer up to LOOKUP_BATCH pixels from the cache. Then convert the misses together, and search for each."""
+    missed_pixels = cython.declare(Pixel[LOOKUP_BATCH])
+    missed_places = cython.declare(Size[LOOKUP_BATCH])
+    missed_colors = cython.declare(Color[LOOKUP_BATCH])
+    n_missed: Size = 0
+    at: Size
+    for at in range(count):
+        pixel: Pixel = pixels[at]
+        slot: Size = hashed(pixel, CACHE_BITS)
+        out[at] = cache.entries[slot]
+        # Every pixel is listed, and the next overwrites it if it was a hit, so that there is no branch.
+        missed_pixels[n_missed] = pixel
+        missed_places[n_missed] = at
+        n_missed += cache.pixels[slot] != pixel
+
+    convert_pixels(missed_pixels, n_missed, cython.address(palette.space), missed_colors)
+    for at in range(n_missed):
+        pixel = missed_pixels[at]
+        slot = hashed(pixel, CACHE_BITS)
+        if cache.pixels[slot] != pixel:  # an earlier miss may have had the same color
+            entry: cython.int = solid_entry(palette, pixel)
+            if entry < 0:
+                entry = nearest_entry(entries_for(palette, pixel), missed_colors[at])
+            cache.pixels[slot] = pixel
+            cache.entries[slot] = entry
+        out[missed_places[at]] = cache.entries[slot]
+
+
+def nearest_entry(ranked: cython.pointer[SortedEntries], color: Color) -> cython.int:
+    """Return the entry that is nearest to a color.
+
+    It compares LANES entries of like lightness, and then moves outwards while lightness alone leaves a chance.
+    """
+    distance = cython.declare(FloatBits)
+    least = cython.declare(FloatBits)
+    least.number = INFINITY
+    best_rank: Size = 0
+    window: Window = first_window(ranked, color.light)
+    lane: cython.int
+    while True:
+        # The low bits of each distance give way to its lane, so that one integer minimum finds both.
+        least_here: cython.int = MAX_INT
+        for lane in range(LANES):
+            distance.number = squared_norm(minus(color_at_rank(ranked, window.newest + lane), color))
+            least_here = min(least_here, (distance.bits & -LANES) | lane)
+        best_rank = select(least_here < least.bits, window.newest + (least_here & (LANES - 1)), best_rank)
+        least.bits = min(least.bits, least_here)
+        if not widen(cython.address(window), ranked, color.light, least.number):
+            return ranked.entries[best_rank]
+
+
+def sort_by_lightness(
+    ranked: cython.pointer[SortedEntries], colors: cython.pointer[cython.const[Color]], first: Size, stop: Size
+) -> cython.void:
+    """Fill `ranked` with the entries from `first` up to `stop`, by an insertion sort. `colors` is by entry."""
     entry: Size
-    place: Size
-    far: cython.float = 1e15
-    search.count = stop - first
+    rank: Size
+    ranked.count = stop - first
     for entry in range(first, stop):
-        place = entry - first
-        while place and colors[4 * search.entries[place - 1]] > colors[4 * entry]:
-            search.entries[place] = search.entries[place - 1]
-            place -= 1
-        search.entries[place] = entry
-    for place in range(search.count):
-        color: Color = cython.cast(cython.pointer[Color], colors)[search.entries[place]]
-        search.light[place], search.a[place] = color.light, color.a
-        search.b[place], search.alpha[place] = color.b, color.alpha
-    for place in range(search.count, PADDED):
-        search.light[place] = search.a[place] = search.b[place] = search.alpha[place] = far
-    search.low = search.light[0]
-    search.density = 255 / max(search.light[search.count - 1] - search.low, 1e-3)
-    place = 0
-    for entry in range(256):
-        while place < search.count and (search.light[place] - search.low) * search.density < entry + 0.5:
-            place += 1
-        search.starts[entry] = max(min(place - LANES // 2, search.count - LANES), 0)
+        rank = entry - first
+        while rank > 0 and colors[ranked.entries[rank - 1]].light > colors[entry].light:
+            ranked.entries[rank] = ranked.entries[rank - 1]
+            rank -= 1
+        ranked.entries[rank] = entry
+
+    for rank in range(ranked.count):
+        _set_color(ranked, rank, colors[ranked.entries[rank]])
+    for rank in range(ranked.count, PADDED_ENTRIES):
+        _set_color(ranked, rank, Color(FAR_AWAY, FAR_AWAY, FAR_AWAY, FAR_AWAY))
+    _index_bands(ranked)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _set_color(ranked: cython.pointer[SortedEntries], rank: Size, color: Color) -> cython.void:
+    ranked.light[rank] = color.light
+    ranked.a[rank] = color.a
+    ranked.b[rank] = color.b
+    ranked.alpha[rank] = color.alpha
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _index_bands(ranked: cython.pointer[SortedEntries]) -> cython.void:
+    """Cut the range of lightness into bands, and note for each where the LANES ranks around its middle begin."""
+    ranked.darkest = ranked.light[0]
+    lightness_range: cython.double = max(ranked.light[ranked.count - 1] - ranked.darkest, MIN_LIGHTNESS_RANGE)
+    ranked.bands_per_unit = (N_BANDS - 1) / lightness_range
+    rank: Size = 0
+    band: Size
+    for band in range(N_BANDS):
+        while rank < ranked.count and (ranked.light[rank] - ranked.darkest) * ranked.bands_per_unit < band + 0.5:
+            rank += 1
+        ranked.first_ranks[band] = max(min(rank - LANES // 2, ranked.count - LANES), 0)
 
 
 def load_palette(palette: cython.pointer[Palette], lookup: Any) -> cython.void:
     """Fill the struct from a `PaletteLookup`, which must outlive it."""
-    colors: InF32x2 = lookup.points
-    solids: InU32 = lookup.solid_colors
-    solid_entries: InU8 = lookup.solid_entries
-    grid: U16x3 = lookup.grid.cubes
-    corner: InF32 = lookup.grid.corner
-    side: cython.float = lookup.grid.side
-    first_opaque: Size = lookup.first_opaque
-    at: Size
+    points: InF32x2 = lookup.points
+    palette.colors = cython.cast(cython.pointer[Color], cython.address(points[0, 0]))
+    palette.count = points.shape[0]
+    palette.first_opaque = lookup.first_opaque
+    if palette.first_opaque == palette.count:  # no entry is opaque, so opaque pixels must take the others
+        palette.first_opaque = 0
+    sort_by_lightness(cython.address(palette.by_lightness[0]), palette.colors, 0, palette.count)
+    sort_by_lightness(opaque_entries(palette), palette.colors, palette.first_opaque, palette.count)
     _load_space(cython.address(palette.space), lookup.space)
-    palette.colors = cython.address(colors[0, 0])
-    palette.count, palette.has_solids = colors.shape[0], solids.shape[0] > 0
-    palette.first_opaque = first_opaque if first_opaque < colors.shape[0] else 0
-    palette.grid, palette.density = cython.address(grid[0, 0, 0]), 1 / side
-    for at in range(3):
-        palette.cubes[at], palette.corner[at] = grid.shape[(at + 2) % 3], corner[at]
-    sort_for_search(cython.address(palette.searches[0]), palette.colors, 0, palette.count)
-    sort_for_search(cython.address(palette.searches[1]), palette.colors, palette.first_opaque, palette.count)
-    for at in range(SOLID_SLOTS):
-        palette.solid_entries[at] = -1
-    for at in range(min(solids.shape[0], SOLID_SLOTS // 2)):
-        slot: Size = solid_slot(palette, solids[at])
-        palette.solid_keys[slot], palette.solid_entries[slot] = solids[at], solid_entries[at]
+    _load_grid(cython.address(palette.grid), lookup.grid)
+    _load_solids(palette, lookup.solid_colors, lookup.solid_entries)
 
 
-def nearest_to(palette: cython.pointer[Palette], opaque: cython.bint, color: Color) -> cython.int:
-    """The nearest entry, or the nearest opaque one.
-
-    It compares LANES entries of like lightness, then moves outwards while lightness alone leaves a chance.
-    """
-    search: cython.pointer[Search] = cython.address(palette.searches[opaque])
-    value = cython.declare(Bits)
-    best = cython.declare(Bits)
-    lane: cython.int
-    zero: cython.float = 0
-    light: cython.float = color.light
-    band: cython.float = min(max((light - search.low) * search.density, zero), cython.cast(cython.float, 255))
-    low: Size = search.starts[cython.cast(Size, band)]
-    high: Size = low + LANES
-    start: Size = low
-    winner: Size = 0
-    best.number = INFINITY
-    while True:
-        least: cython.int = 0x7FFFFFFF
-        for lane in range(LANES):
-            a: cython.float = search.light[start + lane] - light
-            b: cython.float = search.a[start + lane] - color.a
-            c: cython.float = search.b[start + lane] - color.b
-            d: cython.float = search.alpha[start + lane] - color.alpha
-            value.number = (a * a + b * b) + (c * c + d * d)
-            least = min(least, value.bits & -LANES | lane)  # the bits of floats from zero up order as integers do
-        winner += (start + (least & (LANES - 1)) - winner) & -cython.cast(Size, least < best.bits)
-        best.bits = min(best.bits, least)
-        below: cython.float = max(light - search.light[max(low - 1, 0)], zero)
-        above: cython.float = max(search.light[min(high, PADDED - 1)] - light, zero)
-        if low and below * below < best.number:
-            start = low = max(low - LANES, 0)
-        elif high < search.count and above * above < best.number:
-            start, high = high, high + LANES
-        else:
-            return search.entries[winner]
-
-
-def nearest(pixels: InU32, lookup: Any, seen: U32, answers: U8, out: U8) -> None:
-    """Write each pixel's nearest entry to `out`. `seen` (zeroed) and `answers` are a cache of 2**16 colors."""
-    palette = cython.declare(Palette)
-    missed = cython.declare(Pixel[256])
-    places = cython.declare(Size[256])
-    converted = cython.declare(Color[256])
-    start: Size
+@cython.cfunc
+def _load_space(space: cython.pointer[Space], color_space: Any) -> cython.void:
+    """Fill the struct from a `ColorSpace`, which must outlive it."""
+    curve: InF32 = color_space.curve
+    to_cones: InF32 = color_space.to_cones
+    to_axes: InF32 = color_space.to_axes
     at: Size
-    load_palette(cython.address(palette), lookup)
-    with cython.nogil:
-        answers[0] = max(solid_entry(cython.address(palette), 0), 0)
-        for start in range(0, pixels.shape[0], 256):
-            misses: Size = 0
-            for at in range(start, min(start + 256, pixels.shape[0])):
-                pixel: Pixel = pixels[at]
-                out[at] = answers[hashed(pixel, CACHE_BITS)]
-                missed[misses], places[misses] = pixel, at
-                misses += seen[hashed(pixel, CACHE_BITS)] != pixel
-            convert_pixels(missed, misses, cython.address(palette.space), cython.cast(cython.p_float, converted))
-            for at in range(misses):
-                pixel = missed[at]
-                slot: Size = hashed(pixel, CACHE_BITS)
-                if seen[slot] != pixel:
-                    entry: cython.int = solid_entry(cython.address(palette), pixel)
-                    if entry < 0:
-                        entry = nearest_to(cython.address(palette), pixel >> 24 == 255, converted[at])
-                    seen[slot], answers[slot] = pixel, entry
-                out[places[at]] = answers[slot]
+    space.curve = cython.address(curve[0])
+    for at in range(to_axes.shape[0]):
+        space.transform.to_cones[at] = to_cones[at]
+        space.transform.to_axes[at] = to_axes[at]
+    space.transform.cone_bias = color_space.cone_bias
+    space.transform.mid_gray = color_space.mid_gray
+    space.transform.alpha_scale = color_space.alpha_scale
+
+
+@cython.cfunc
+def _load_grid(grid: cython.pointer[Grid], source: Any) -> cython.void:
+    """Fill the struct from a lookup's `Grid`, which must outlive it."""
+    cubes: U16x3 = source.cubes
+    corner: InF32 = source.corner
+    side: cython.float = source.side
+    grid.cubes = cython.address(cubes[0, 0, 0])
+    grid.n_a = cubes.shape[0]
+    grid.n_b = cubes.shape[1]
+    grid.n_light = cubes.shape[2]
+    grid.corner = Color(light=corner[0], a=corner[1], b=corner[2], alpha=0)
+    grid.cubes_per_unit = 1 / side
+
+
+@cython.cfunc
+def _load_solids(palette: cython.pointer[Palette], colors: InU32, entries: InU8) -> cython.void:
+    """Fill the hash table of solid colors. Of two equal colors, the later one's entry counts."""
+    slot: Size
+    at: Size
+    palette.has_solids = colors.shape[0] > 0
+    for slot in range(SOLID_SLOTS):
+        palette.solid_entries[slot] = NO_ENTRY
+    for at in range(min(colors.shape[0], SOLID_SLOTS // 2)):
+        slot = solid_slot(palette, colors[at])
+        palette.solid_colors[slot] = colors[at]
+        palette.solid_entries[slot] = entries[at]
