@@ -34,7 +34,7 @@ SPACING_SAMPLE_STEP = 4  # every fourth entry gives the spacing well enough
 
 
 class Grid(NamedTuple):
-    """The working space cut into cubes, each of which remembers its nearest opaque entry once dithering has needed it."""
+    """The working space cut into cubes, each of which remembers its nearest opaque entry once that is known."""
 
     cubes: NDArray[np.uint16]  # (a, b, lightness): 1 + the entry, or 0 until it is known
     corner: Float32s  # (3,) the lowest lightness, a and b
@@ -110,7 +110,7 @@ class PaletteLookup:
         return entries
 
     def add_grid(self) -> None:
-        """Give the lookup a grid, if it has none. With it, dithering finds an entry that is about the nearest at once."""
+        """Give the lookup a grid, if it has none. With it, dithering finds about the nearest entry at once."""
         if self.grid is _NO_GRID:
             self.grid = _empty_grid(self.points[:, :3])
 

@@ -74,7 +74,7 @@ class ParseParams(NamedTuple):
 
 
 class ParseBuffers:
-    """The kernel's working memory for one strip. parse_state.pxd and kernels/image/parse.py say what the arrays hold."""
+    """The kernel's working memory for one strip. The structs in parse_state.pxd and parse.py describe the arrays."""
 
     def __init__(self, width: int, window: int, n_entries: int) -> None:
         self.targets, self.errors, self.free_colors = np.zeros((3, width + 2, 4), np.float32)
@@ -94,7 +94,7 @@ class Parser:
     def __init__(
         self, pixels: Packed, palette: Palette, settings: RemapSettings, codec: Codec, *, refits: bool
     ) -> None:
-        """`pixels` are (height, width). If it `refits`, the palette's entries may move, merge and change their order."""
+        """`pixels` are (height, width). With `refits`, the entries may move, merge and change their order."""
         assert codec.costs is not None
         height, width = pixels.shape
         self._pixels = pixels
@@ -141,7 +141,7 @@ class Parser:
         return self._first_usage
 
     def _parse_once(self, working: WorkingPalette, rate: float, last_usage: Usage | None) -> tuple[Uint8s, Usage]:
-        """Return each pixel's entry after one round, and how the entries were used. `last_usage` prices the literals."""
+        """Return each pixel's entry after one round, and how the entries were used. `last_usage` prices literals."""
         width = self._pixels.shape[1]
         n_entries = len(working.entries)
         costs = self._costs_for(n_entries)

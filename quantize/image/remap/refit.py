@@ -32,7 +32,7 @@ class Usage(NamedTuple):
     n_tokens: int  # literals and matches, in the whole picture
 
     def literal_bits(self, entry_bits: float) -> Floats:
-        """Return what a literal of each entry costs: its Huffman code, and its share of the entry's own `entry_bits`."""
+        """Return what a literal of each entry costs: its Huffman code, and its share of the `entry_bits`."""
         n_literals = np.maximum(self.totals[:, N_LITERALS], UNSEEN_LITERALS)
         code_bits = np.log2(self.n_tokens / n_literals).clip(1)
         return np.asarray(code_bits + entry_bits / n_literals)

@@ -11,7 +11,6 @@ from cython.cimports.libc.math import INFINITY, log2f
 from cython.cimports.quantize.kernels.arrays import F32, I32, F32x2, I32x3, InF32, InF32x2, InI16x2, InU32x2, Size, U8x2
 from cython.cimports.quantize.kernels.image.diffusion_row import (
     BLOCK,
-    BLOCK_SHIFT,
     LONGEST_MATCH,
     Position,
     Row,
@@ -25,6 +24,9 @@ from cython.cimports.quantize.kernels.image.entries import (
     free_constraint,
     held_to,
     is_opaque,
+    minus,
+    plus,
+    scaled,
     solid_entry,
 )
 from cython.cimports.quantize.kernels.image.palette import convert_pixels, load_palette
@@ -40,8 +42,8 @@ SMOOTHNESS_PER_WEIGHT = cython.declare(cython.double, 8)
 
 # The fields of a `Tradeoff` that say how error is passed on. The strengths are by axis.
 Strengths = cython.struct(
-    rough=cython.float[4],
-    smooth=cython.float[4],
+    rough=Color,
+    smooth=Color,
     max_inherited_error=cython.float,
     smooth_surcharge=cython.float,
 )
@@ -58,10 +60,9 @@ def diffuse(strip: Any, lookup: Any, params: Any, buffers: Any, out: U8x2) -> No
     shown: InU32x2 = strip.shown
 
     palette = cython.declare(Palette)
-    strengths = cython.declare(Strengths)
     row = cython.declare(Row)
     load_palette(cython.address(palette), lookup)
-    _load_strengths(cython.address(strengths), params.tradeoff)
+    strengths: Strengths = _load_strengths(params.tradeoff)
     _load_buffers(cython.address(row), buffers)
     _load_prices(cython.address(row), params)
     row.width = pixels.shape[1]
@@ -85,13 +86,13 @@ def diffuse(strip: Any, lookup: Any, params: Any, buffers: Any, out: U8x2) -> No
             if y % BLOCK == 0:
                 _weigh_blocks(
                     cython.address(row),
-                    cython.address(weights[y >> BLOCK_SHIFT, 0]),
+                    cython.address(weights[y // BLOCK, 0]),
                     n_blocks,
                     cython.address(strengths),
                 )
 
             convert_pixels(row.pixels, row.width, cython.address(palette.space), row.targets)
-            _inherit_errors(cython.address(row), n_blocks, strengths.max_inherited_error)
+            _inherit_errors(cython.address(row), strengths.max_inherited_error)
             _set_constraints(cython.address(row), cython.address(palette))
             if held_entries.shape[0]:
                 _hold_pixels(cython.address(row), cython.address(held_entries[y, 0]))
@@ -107,27 +108,27 @@ def _weigh_blocks(
     row: cython.pointer[Row], weights: cython.p_const_float, n_blocks: Size, strengths: cython.pointer[Strengths]
 ) -> cython.void:
     """Set what follows from the weights of a row of blocks. Smooth blocks pass more error on, and shun matches."""
+    rough: Color = strengths.rough
+    smooth: Color = strengths.smooth
     block: Size
     x: Size
-    axis: Size
     for block in range(n_blocks):
         weight: cython.float = weights[block]
         smoothness: cython.float = min(max((weight - SMOOTH_WEIGHT) * SMOOTHNESS_PER_WEIGHT, 0), 1)
-        row.match_error_factors[block] = 1 + strengths.smooth_surcharge * smoothness * smoothness
+        strength: Color = plus(rough, scaled(minus(smooth, rough), smoothness))
+        right_share: Color = scaled(strength, 7.0 / 16)  # Floyd and Steinberg's share for the pixel on the right
+        match_error_factor: cython.float = 1 + strengths.smooth_surcharge * smoothness * smoothness
         for x in range(BLOCK):
             row.weights[BLOCK * block + x] = weight
-        right_shares: cython.p_float = cython.cast(cython.p_float, row.right_shares + block)
-        for axis in range(4):
-            rough: cython.float = strengths.rough[axis]
-            strength: cython.float = rough + (strengths.smooth[axis] - rough) * smoothness
-            right_shares[axis] = strength * 7 / 16  # Floyd and Steinberg's share for the pixel on the right
+            row.right_shares[BLOCK * block + x] = right_share
+            row.match_error_factors[BLOCK * block + x] = match_error_factor
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _inherit_errors(row: cython.pointer[Row], n_blocks: Size, limit: cython.float) -> cython.void:
+def _inherit_errors(row: cython.pointer[Row], limit: cython.float) -> cython.void:
     """Add the errors of the three pixels above to each target, up to a `limit` on each axis.
 
     From the left, Floyd and Steinberg's shares are 1, 5 and 3 sixteenths. Those are sevenths of the right share.
@@ -135,19 +136,16 @@ def _inherit_errors(row: cython.pointer[Row], n_blocks: Size, limit: cython.floa
     five: cython.float = 5  # a literal would be a double, and halve the lanes
     three: cython.float = 3
     seventh: cython.float = 1.0 / 7
-    block: Size
+    # The colors are taken as plain rows of floats, so that the loop vectorizes.
+    targets: cython.p_float = cython.cast(cython.p_float, row.targets)
+    above_left: cython.p_float = cython.cast(cython.p_float, row.errors - 1)
+    above: cython.p_float = cython.cast(cython.p_float, row.errors)
+    above_right: cython.p_float = cython.cast(cython.p_float, row.errors + 1)
+    right_shares: cython.p_float = cython.cast(cython.p_float, row.right_shares)
     at: Size
-    for block in range(n_blocks):
-        # A block's colors are taken as one row of floats, so that the loop vectorizes.
-        targets: cython.p_float = cython.cast(cython.p_float, row.targets + BLOCK * block)
-        above_left: cython.p_float = cython.cast(cython.p_float, row.errors + BLOCK * block - 1)
-        above: cython.p_float = cython.cast(cython.p_float, row.errors + BLOCK * block)
-        above_right: cython.p_float = cython.cast(cython.p_float, row.errors + BLOCK * block + 1)
-        right_shares: cython.p_float = cython.cast(cython.p_float, row.right_shares + block)
-        for at in range(4 * BLOCK):
-            axis: Size = at & 3
-            total: cython.float = above_left[at] + five * above[at] + three * above_right[at]
-            targets[at] += min(max(total * seventh * right_shares[axis], -limit), limit)
+    for at in range(4 * row.width):
+        total: cython.float = above_left[at] + five * above[at] + three * above_right[at]
+        targets[at] += min(max(total * seventh * right_shares[at], -limit), limit)
 
 
 @cython.cfunc
@@ -209,15 +207,18 @@ def _update_usual_costs(row: cython.pointer[Row]) -> cython.void:
 
 
 @cython.cfunc
-def _load_strengths(strengths: cython.pointer[Strengths], tradeoff: Any) -> cython.void:
-    rough: InF32 = tradeoff.rough_strengths
-    smooth: InF32 = tradeoff.smooth_strengths
-    axis: Size
-    for axis in range(4):
-        strengths.rough[axis] = rough[axis]
-        strengths.smooth[axis] = smooth[axis]
+def _load_strengths(tradeoff: Any) -> Strengths:
+    strengths = cython.declare(Strengths)
+    strengths.rough = _color(tradeoff.rough_strengths)
+    strengths.smooth = _color(tradeoff.smooth_strengths)
     strengths.max_inherited_error = tradeoff.max_inherited_error
     strengths.smooth_surcharge = tradeoff.smooth_surcharge
+    return strengths
+
+
+@cython.cfunc
+def _color(axes: InF32) -> Color:
+    return Color(axes[0], axes[1], axes[2], axes[3])
 
 
 @cython.cfunc

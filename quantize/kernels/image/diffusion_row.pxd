@@ -7,9 +7,20 @@ from quantize.kernels.image.entries cimport Color, Palette
 
 cdef enum:
     BLOCK = 4  # pixels on a side of the blocks that have one weight each
-    BLOCK_SHIFT = 2  # BLOCK is 2**BLOCK_SHIFT
     LONGEST_MATCH = 64  # in pixels; longer ones gain few bits for the time that they take
     COSTS_AT_ONCE = 16  # a match writes at least so many `costs`, whatever its length
+
+
+# Whether alpha counts. Each answer is a type, so Cython compiles a function that takes an AlphaMode once for each.
+cdef enum WithAlpha:
+    WITH_ALPHA
+
+cdef enum WithoutAlpha:
+    WITHOUT_ALPHA
+
+ctypedef fused AlphaMode:
+    WithAlpha
+    WithoutAlpha
 
 
 cdef struct Position:
@@ -22,15 +33,15 @@ cdef struct Row:
     Size width
     const Pixel* pixels
     const Color* colors  # by entry
-    bint has_alpha  # some entry is not opaque
+    bint has_alpha  # some entry is not opaque; if none is, alpha has no say
 
     # What each pixel should be
     Color* targets  # its color, plus the error from the row above
     int* constraints  # see entries.pxd
     float* weights  # how much its error shows
     float* usual_costs  # a moving average of the costs around it in the rows above
-    Color* right_shares  # by block: the share of an error that goes to the right, on each axis
-    float* match_error_factors  # by block: how many times its error a match is charged
+    Color* right_shares  # the share of its error that goes to the right, on each axis
+    float* match_error_factors  # how many times its error a match that begins there is charged
 
     # In an animation, what is on the screen already
     int keep  # the entry that leaves a pixel as it is shown, or NO_ENTRY

@@ -5,7 +5,7 @@ bits: a run of the entry on the left, a copy of the row above, and copies of the
 began a run. These differ in length, so each is judged by its gain over what its pixels usually cost. A match's error
 is carried forward like any other. With a rate of 0 there are only literals, and that is plain diffusion.
 
-`with_alpha` is `row.has_alpha` as a constant, so that the compiler makes a version of each step that skips alpha.
+Each step is compiled twice, once for each `AlphaMode`, so that an opaque picture spends no time on alpha.
 diffusion_row.pxd has the structs.
 """
 
@@ -13,14 +13,18 @@ import cython
 from cython.cimports.libc.math import log2f
 from cython.cimports.quantize.kernels.arrays import Size
 from cython.cimports.quantize.kernels.image.diffusion_row import (
-    BLOCK_SHIFT,
     COSTS_AT_ONCE,
     LONGEST_MATCH,
+    WITH_ALPHA,
+    WITHOUT_ALPHA,
+    AlphaMode,
     Choice,
     Literal,
     Match,
     Position,
     Row,
+    WithAlpha,
+    WithoutAlpha,
 )
 from cython.cimports.quantize.kernels.image.entries import (
     MIN_MATCH_BYTES,
@@ -42,32 +46,32 @@ KEEP_SAVING = cython.declare(cython.float, 0.6)  # the share of a literal's bits
 def choose_entries(row: cython.pointer[Row], palette: cython.pointer[Palette]) -> cython.void:
     """Write a row's `out`, `errors` and `costs`."""
     if row.has_alpha:
-        _choose_entries(row, palette, with_alpha=True)
+        _choose_entries[WithAlpha](row, palette, WITH_ALPHA)
     else:
-        _choose_entries(row, palette, with_alpha=False)
+        _choose_entries[WithoutAlpha](row, palette, WITHOUT_ALPHA)
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _choose_entries(row: cython.pointer[Row], palette: cython.pointer[Palette], with_alpha: cython.bint) -> cython.void:
+def _choose_entries(row: cython.pointer[Row], palette: cython.pointer[Palette], mode: AlphaMode) -> cython.void:
     choice = cython.declare(Choice)
     above_price: cython.float = _copy_price(row, row.width)
     keep: cython.uchar = row.keep
     left_error: Color = no_error()
     x: Size = 0
     while x < row.width:
-        literal: Literal = _best_literal(row, palette, x, left_error, with_alpha)
+        literal: Literal = _best_literal(row, palette, x, left_error, mode)
         choice.x = x
         choice.left_error = left_error
         choice.match = Match(source=row.out, stride=0, length=1, price=0)
         choice.gain = row.usual_costs[x] - literal.cost
         if row.rate:
-            _try_runs(row, cython.address(choice), cython.address(keep), with_alpha)
-            _try_row_above(row, cython.address(choice), above_price, with_alpha)
+            _try_runs(row, cython.address(choice), cython.address(keep), mode)
+            _try_row_above(row, cython.address(choice), above_price, mode)
             if row.search_depth and choice.match.length < LONGEST_MATCH:
-                _try_earlier_places(row, cython.address(choice), literal.entry, with_alpha)
+                _try_earlier_places(row, cython.address(choice), literal.entry, mode)
 
         if choice.match.length == 1:
             row.errors[x] = literal.error
@@ -75,7 +79,7 @@ def _choose_entries(row: cython.pointer[Row], palette: cython.pointer[Palette], 
             row.out[x] = literal.entry
             left_error = literal.error
         else:
-            left_error = _write_match(row, x, left_error, choice.match, with_alpha)
+            left_error = _write_match(row, x, left_error, choice.match, mode)
         if row.search_depth:
             _record_run_starts(row, x, choice.match)
         x += choice.match.length
@@ -85,14 +89,14 @@ def _choose_entries(row: cython.pointer[Row], palette: cython.pointer[Palette], 
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _target(row: cython.pointer[Row], x: Size, left_error: Color, with_alpha: cython.bint) -> Color:
+def _target(row: cython.pointer[Row], x: Size, left_error: Color, mode: AlphaMode) -> Color:
     """Return what a pixel should be, given the error of the one on its left."""
     target: Color = row.targets[x]
-    share: Color = row.right_shares[x >> BLOCK_SHIFT]
+    share: Color = row.right_shares[x]
     target.light += left_error.light * share.light
     target.a += left_error.a * share.a
     target.b += left_error.b * share.b
-    if with_alpha:
+    if AlphaMode is WithAlpha:
         target.alpha += left_error.alpha * share.alpha
     return target
 
@@ -101,13 +105,13 @@ def _target(row: cython.pointer[Row], x: Size, left_error: Color, with_alpha: cy
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _error(row: cython.pointer[Row], x: Size, left_error: Color, entry: Size, with_alpha: cython.bint) -> Color:
+def _error(row: cython.pointer[Row], x: Size, left_error: Color, entry: Size, mode: AlphaMode) -> Color:
     """Return the error that an entry leaves at a pixel, given the error of the one on its left."""
     color: cython.pointer[cython.const[Color]] = row.colors + entry
-    if with_alpha and entry == row.keep:
+    if AlphaMode is WithAlpha and entry == row.keep:
         color = row.shown_colors + x
-    error: Color = minus(_target(row, x, left_error, with_alpha), color[0])
-    if not with_alpha:
+    error: Color = minus(_target(row, x, left_error, mode), color[0])
+    if AlphaMode is WithoutAlpha:
         error.alpha = 0
     return error
 
@@ -116,9 +120,9 @@ def _error(row: cython.pointer[Row], x: Size, left_error: Color, entry: Size, wi
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _error_cost(row: cython.pointer[Row], x: Size, error: Color, with_alpha: cython.bint) -> cython.float:
+def _error_cost(row: cython.pointer[Row], x: Size, error: Color, mode: AlphaMode) -> cython.float:
     square: cython.float = squared_norm_without_alpha(error)
-    if with_alpha:
+    if AlphaMode is WithAlpha:
         square += error.alpha * error.alpha
     return row.weights[x] * square
 
@@ -138,26 +142,26 @@ def _copy_price(row: cython.pointer[Row], distance: Size) -> cython.float:
 @cython.nogil
 @cython.exceptval(check=False)
 def _best_literal(
-    row: cython.pointer[Row], palette: cython.pointer[Palette], x: Size, left_error: Color, with_alpha: cython.bint
+    row: cython.pointer[Row], palette: cython.pointer[Palette], x: Size, left_error: Color, mode: AlphaMode
 ) -> Literal:
     """Return the entry that a pixel is held to or is nearest to, or "keep" if that is as good for its fewer bits."""
     constraint: cython.int = row.constraints[x]
     entry: cython.int = held_entry(constraint)
     error: Color = no_error()
     if not is_held(constraint):
-        entry = about_nearest_entry(palette, row.pixels[x], _target(row, x, left_error, with_alpha))
-        error = _error(row, x, left_error, entry, with_alpha)
+        entry = about_nearest_entry(palette, row.pixels[x], _target(row, x, left_error, mode))
+        error = _error(row, x, left_error, entry, mode)
 
-    if with_alpha and row.keep >= 0:
+    if AlphaMode is WithAlpha and row.keep >= 0:
         if is_free_to_take(constraint, row.keep):
-            kept_error: Color = _error(row, x, left_error, row.keep, with_alpha)
-            allowed_cost: cython.float = _error_cost(row, x, error, with_alpha) + row.literal_price * KEEP_SAVING
-            if _error_cost(row, x, kept_error, with_alpha) <= allowed_cost:
+            kept_error: Color = _error(row, x, left_error, row.keep, mode)
+            allowed_cost: cython.float = _error_cost(row, x, error, mode) + row.literal_price * KEEP_SAVING
+            if _error_cost(row, x, kept_error, mode) <= allowed_cost:
                 entry = row.keep
                 error = kept_error
         elif row.pixels[x] == row.shown_pixels[x]:
             entry = row.keep
-    return Literal(entry=entry, error=error, cost=row.literal_price + _error_cost(row, x, error, with_alpha))
+    return Literal(entry=entry, error=error, cost=row.literal_price + _error_cost(row, x, error, mode))
 
 
 @cython.cfunc
@@ -165,17 +169,17 @@ def _best_literal(
 @cython.nogil
 @cython.exceptval(check=False)
 def _try_runs(
-    row: cython.pointer[Row], choice: cython.pointer[Choice], keep: cython.p_const_uchar, with_alpha: cython.bint
+    row: cython.pointer[Row], choice: cython.pointer[Choice], keep: cython.p_const_uchar, mode: AlphaMode
 ) -> cython.void:
     """Try a run of the entry on the left, and one of "keep". `keep` points to that entry as a byte."""
     x: Size = choice.x
     longest: Size = min(row.width - x, LONGEST_MATCH)
     if x > 0:
         run: Match = Match(source=row.out + x - 1, stride=0, length=longest, price=row.run_price)
-        _try_match(row, choice, run, with_alpha)
-    if with_alpha and row.keep >= 0 and (x == 0 or row.out[x - 1] != row.keep):
+        _try_match(row, choice, run, mode)
+    if AlphaMode is WithAlpha and row.keep >= 0 and (x == 0 or row.out[x - 1] != row.keep):
         price: cython.float = row.run_price + row.literal_price * (1 - KEEP_SAVING)  # its first pixel is a literal
-        _try_match(row, choice, Match(source=keep, stride=0, length=longest, price=price), with_alpha)
+        _try_match(row, choice, Match(source=keep, stride=0, length=longest, price=price), mode)
 
 
 @cython.cfunc
@@ -183,7 +187,7 @@ def _try_runs(
 @cython.nogil
 @cython.exceptval(check=False)
 def _try_row_above(
-    row: cython.pointer[Row], choice: cython.pointer[Choice], price: cython.float, with_alpha: cython.bint
+    row: cython.pointer[Row], choice: cython.pointer[Choice], price: cython.float, mode: AlphaMode
 ) -> cython.void:
     x: Size = choice.x
     if row.y == 0 or row.width >= row.window:
@@ -191,7 +195,7 @@ def _try_row_above(
     if choice.match.length == LONGEST_MATCH and is_held(row.constraints[x]):  # a flat area, which the run covers
         return
     longest: Size = min(row.width - x, LONGEST_MATCH)
-    _try_match(row, choice, Match(source=row.out + x - row.width, stride=1, length=longest, price=price), with_alpha)
+    _try_match(row, choice, Match(source=row.out + x - row.width, stride=1, length=longest, price=price), mode)
 
 
 @cython.cfunc
@@ -199,7 +203,7 @@ def _try_row_above(
 @cython.nogil
 @cython.exceptval(check=False)
 def _try_earlier_places(
-    row: cython.pointer[Row], choice: cython.pointer[Choice], entry: cython.int, with_alpha: cython.bint
+    row: cython.pointer[Row], choice: cython.pointer[Choice], entry: cython.int, mode: AlphaMode
 ) -> cython.void:
     """Try a copy from each of the latest places where an entry began a run."""
     x: Size = choice.x
@@ -215,22 +219,20 @@ def _try_earlier_places(
             copy: Match = Match(
                 source=row.out + x - distance, stride=1, length=length, price=_copy_price(row, distance)
             )
-            _try_match(row, choice, copy, with_alpha)
+            _try_match(row, choice, copy, mode)
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _try_match(
-    row: cython.pointer[Row], choice: cython.pointer[Choice], match: Match, with_alpha: cython.bint
-) -> cython.void:
+def _try_match(row: cython.pointer[Row], choice: cython.pointer[Choice], match: Match, mode: AlphaMode) -> cython.void:
     """Follow a match for up to its length, and choose it, cut to its best length, if it gains more than the choice.
 
     It is given up once it has fallen a run's price below its peak.
     """
     error: Color = choice.left_error
-    error_factor: cython.float = row.match_error_factors[choice.x >> BLOCK_SHIFT]
+    error_factor: cython.float = row.match_error_factors[choice.x]
     gain: cython.float = -match.price
     peak_gain: cython.float = gain
     best_gain: cython.float = choice.gain
@@ -241,10 +243,10 @@ def _try_match(
         entry: cython.int = match.source[at * match.stride]
         constraint: cython.int = row.constraints[x]
         if is_free_to_take(constraint, entry):
-            error = _error(row, x, error, entry, with_alpha)
-            gain += row.usual_costs[x] - _error_cost(row, x, error, with_alpha) * error_factor
+            error = _error(row, x, error, entry, mode)
+            gain += row.usual_costs[x] - _error_cost(row, x, error, mode) * error_factor
         elif entry == held_entry(constraint) or (
-            with_alpha and entry == row.keep and row.pixels[x] == row.shown_pixels[x]
+            AlphaMode is WithAlpha and entry == row.keep and row.pixels[x] == row.shown_pixels[x]
         ):
             error = no_error()
             gain += row.usual_costs[x]
@@ -267,7 +269,7 @@ def _try_match(
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _write_match(row: cython.pointer[Row], start: Size, error: Color, match: Match, with_alpha: cython.bint) -> Color:
+def _write_match(row: cython.pointer[Row], start: Size, error: Color, match: Match, mode: AlphaMode) -> Color:
     """Write a match's entries, errors and mean cost. It takes the error on its left, and returns its last one."""
     out: cython.p_uchar = row.out
     cost: cython.float = match.price
@@ -278,8 +280,8 @@ def _write_match(row: cython.pointer[Row], start: Size, error: Color, match: Mat
         if is_held(row.constraints[x]):
             error = no_error()
         else:
-            error = _error(row, x, error, entry, with_alpha)
-            cost += _error_cost(row, x, error, with_alpha)
+            error = _error(row, x, error, entry, mode)
+            cost += _error_cost(row, x, error, mode)
         row.errors[x] = error
         out[x] = entry
 

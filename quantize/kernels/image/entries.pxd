@@ -111,6 +111,11 @@ cdef inline Size select(bint condition, Size if_true, Size if_false) noexcept no
     return if_false + ((if_true - if_false) & -<Size>condition)
 
 
+cdef inline int select_int(bint condition, int if_true, int if_false) noexcept nogil:
+    """Do as `select`, without the cost of widening the values."""
+    return if_false + ((if_true - if_false) & -<int>condition)
+
+
 cdef inline Size hashed(Pixel pixel, int bits) noexcept nogil:
     """Return a multiplicative hash of a pixel, below 2**bits."""
     return <Pixel>(pixel * <Pixel>0x7FEB352D) >> (32 - bits)

@@ -1,5 +1,5 @@
-# LZW's dictionary as a trie, for lzw_search.py. A string is a sequence of palette entries, and its code is the number of
-# its node. These codes are the search's own, and are not the ones that the file gets.
+# LZW's dictionary as a trie, for lzw_search.py. A string is a sequence of palette entries, and its code is the number
+# of its node. These codes are the search's own, and are not the ones that the file gets.
 
 from quantize.kernels.arrays cimport Size
 

@@ -24,12 +24,6 @@ cdef struct Path:
     int first_child  # of that code
 
 
-# The errors of the last two pixels, which the row below has not been given in full yet.
-cdef struct RecentErrors:
-    Color last
-    Color before_last
-
-
 # A strip's pixels are one line here, since strings run on from row to row. The arrays are by pixel.
 cdef struct Search:
     Size n_pixels
@@ -38,9 +32,12 @@ cdef struct Search:
     float* sixteenths  # a sixteenth of the share of its neighbors' errors that it takes; this goes on too
     float* weights  # how much its error shows
     Color* shown  # what is on the screen there
+    Color last_error  # of the last pixel that has its entry; the row below has not been given all of it yet
+    Color error_before_last
 
-    Palette palette
+    Palette* palette
     Color colors[MAX_ENTRIES + 1]  # by entry; that of `keep` is set to what is shown, pixel by pixel
+    float opaque_alpha  # where opaque colors lie on that axis
     int keep  # the entry that leaves a pixel as it is shown, or NO_KEEP
 
     # See `SearchParams` in quantize.image.remap.lzw.

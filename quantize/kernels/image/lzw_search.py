@@ -14,6 +14,7 @@ from cython.cimports.quantize.kernels.image.entries import (
     NO_ENTRY,
     PADDED_ENTRIES,
     Color,
+    Palette,
     SortedEntries,
     Window,
     color_at_rank,
@@ -25,6 +26,7 @@ from cython.cimports.quantize.kernels.image.entries import (
     plus,
     scaled,
     select,
+    select_int,
     solid_entry,
     squared_norm_without_alpha,
 )
@@ -43,7 +45,6 @@ from cython.cimports.quantize.kernels.image.lzw_search import (
     NO_KEEP,
     WIDENING_STEP,
     Path,
-    RecentErrors,
     Search,
 )
 from cython.cimports.quantize.kernels.image.palette import convert_pixels, load_palette, nearest_entry
@@ -62,15 +63,19 @@ def search_strings(strip: Any, lookup: Any, params: Any, buffers: Any, out: U8, 
     pixels: InU32 = strip.pixels
     shown: InU32 = strip.shown
     weights: InF32 = strip.weights
+    palette = cython.declare(Palette)
+    load_palette(cython.address(palette), lookup)
     search = cython.declare(Search)
+    search.palette = cython.address(palette)
     search.n_pixels = pixels.shape[0]
     search.width = strip.width
+    search.last_error = no_error()
+    search.error_before_last = no_error()
     _load_search(cython.address(search), lookup, params, buffers)
     has_flat_colors: cython.bint = lookup.solid_colors.any()
     end_of_codes: cython.int = N_ROOTS + params.n_strings
 
     dictionary: cython.pointer[Dictionary] = cython.address(search.dictionary)
-    recent: RecentErrors = RecentErrors(last=no_error(), before_last=no_error())
     previous_code: cython.int = 0
     start: Size = 0
     with cython.nogil:
@@ -91,7 +96,7 @@ def search_strings(strip: Any, lookup: Any, params: Any, buffers: Any, out: U8, 
             stop: Size = start + spell(dictionary, code, cython.address(out[start]))
             if not is_new_dictionary:
                 add_string(dictionary, previous_code, out[start])
-            _diffuse_errors(cython.address(search), start, stop, cython.address(out[0]), cython.address(recent))
+            _diffuse_errors(cython.address(search), start, stop, cython.address(out[0]))
             previous_code = code
             start = stop
 
@@ -115,7 +120,7 @@ def _prepare_pixels(
     at: Size
     for at in range(search.n_pixels):
         if has_flat_colors and (at == 0 or pixels[at] != pixels[at - 1]):
-            solid = solid_entry(cython.address(search.palette), pixels[at])
+            solid = solid_entry(search.palette, pixels[at])
         if solid >= 0 and weights[at] > 0 and pixels[at] != shown[at]:
             search.targets[at] = search.colors[solid]
         is_held: cython.bint = (solid >= 0) | (weights[at] == 0) | is_transparent(pixels[at])
@@ -151,7 +156,7 @@ def _target_after(search: cython.pointer[Search], at: Size, path: Path) -> Color
     target.light += path.light * share
     target.a += path.a * share
     target.b += path.b * share
-    target.alpha = search.palette.space.transform.alpha_scale
+    target.alpha = search.opaque_alpha
     return target
 
 
@@ -166,7 +171,8 @@ def _best_string(search: cython.pointer[Search], at: Size) -> cython.int:
     leader: Size = 0  # the cheapest path
     best_code: cython.int = paths[0].code
     cost_to_beat: cython.float = paths[0].cost  # the best string's, plus the usual cost of the pixels since its end
-    target: Color = no_error()
+    colors: cython.pointer[Color] = search.colors
+    nodes: cython.pointer[Node] = search.dictionary.nodes
     number: Size
     at += 1
     while n_paths > 0 and at < search.n_pixels:
@@ -182,12 +188,13 @@ def _best_string(search: cython.pointer[Search], at: Size) -> cython.int:
         n_longer: Size = 0
         for number in range(n_paths):
             path: Path = paths[number]
-            code: cython.int = select(path.cost < cost_limit, path.first_child, NO_CODE)
-            if code != NO_CODE:
-                target = _target_after(search, at, path)
+            code: cython.int = select_int(path.cost < cost_limit, path.first_child, NO_CODE)
+            if code == NO_CODE:
+                continue
+            target: Color = _target_after(search, at, path)
             while code != NO_CODE:
-                node: Node = search.dictionary.nodes[code]
-                error: Color = minus(target, search.colors[node.entry])
+                node: Node = nodes[code]
+                error: Color = minus(target, colors[node.entry])
                 cost: cython.float = path.cost + weight * squared_norm_without_alpha(error)
                 longer_paths[n_longer] = Path(error.light, error.a, error.b, cost, code, node.first_child)
                 leader = select(cost < least_cost, n_longer, leader)
@@ -195,7 +202,7 @@ def _best_string(search: cython.pointer[Search], at: Size) -> cython.int:
                 n_longer += 1
                 code = node.next_sibling
 
-        best_code = select(least_cost < cost_to_beat, longer_paths[leader].code, best_code)
+        best_code = select_int(least_cost < cost_to_beat, longer_paths[leader].code, best_code)
         cost_to_beat = min(cost_to_beat, least_cost)
         paths, longer_paths = longer_paths, paths
         n_paths = n_longer
@@ -210,9 +217,9 @@ def _best_string(search: cython.pointer[Search], at: Size) -> cython.int:
 def _begin_paths(search: cython.pointer[Search], at: Size) -> Size:
     """Begin a path with a pixel's best entry, and then one with each that is nearly as good. Return their number."""
     target: Color = search.targets[at]
-    target.alpha = search.palette.space.transform.alpha_scale
+    target.alpha = search.opaque_alpha
     search.colors[search.keep] = search.shown[at]
-    ranked: cython.pointer[SortedEntries] = opaque_entries(cython.address(search.palette))
+    ranked: cython.pointer[SortedEntries] = opaque_entries(search.palette)
     best: cython.int = nearest_entry(ranked, target)
     keep_distance: cython.float = _distance(target, search.shown[at])
     if search.keep != NO_KEEP and keep_distance <= _distance(target, search.colors[best]):
@@ -257,14 +264,22 @@ def _entries_within(
     while window.high < ranked.count and _square(ranked.light[window.high] - target.light) < reach:
         window.high += WIDENING_STEP
 
-    distances = cython.declare(cython.float[PADDED_ENTRIES])  # in a loop of their own, which vectorizes
+    # This loop vectorizes, and leaves the next only the ranks from the first that is within reach to the last.
+    distances = cython.declare(cython.float[PADDED_ENTRIES])
+    first: cython.int = PADDED_ENTRIES
+    last: cython.int = 0
     rank: Size
     for rank in range(window.low, window.high):
-        distances[rank] = _distance(target, color_at_rank(ranked, rank))
+        distance: cython.float = _distance(target, color_at_rank(ranked, rank))
+        distances[rank] = distance
+        first = min(first, select_int(distance < reach, rank, PADDED_ENTRIES))
+        last = max(last, select_int(distance < reach, rank, 0))
+
     count: Size = 0
-    for rank in range(window.low, window.high):
-        out[count] = ranked.entries[rank]  # the next overwrites it unless it counts, so that there is no branch
-        count += (distances[rank] < reach) & (ranked.entries[rank] != excluded)
+    for rank in range(first, last + 1):
+        entry: cython.uchar = ranked.entries[rank]
+        out[count] = entry  # the next overwrites it unless it counts, so that there is no branch
+        count += (distances[rank] < reach) & (entry != excluded)
     return count
 
 
@@ -287,7 +302,7 @@ def _usual_cost(search: cython.pointer[Search], at: Size, leader: Path) -> cytho
     keep_cost: cython.float = search.keep_price + weight * _distance(target, search.shown[at])
     if keep_cost <= search.usual_price or weight == HELD_WEIGHT:
         return min(keep_cost, search.usual_price)
-    nearest: cython.int = nearest_entry(opaque_entries(cython.address(search.palette)), target)
+    nearest: cython.int = nearest_entry(opaque_entries(search.palette), target)
     error: cython.float = _distance(target, search.colors[nearest])
     return min(keep_cost, search.usual_price + search.usual_error_factor * weight * error)
 
@@ -296,18 +311,12 @@ def _usual_cost(search: cython.pointer[Search], at: Size, leader: Path) -> cytho
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _diffuse_errors(
-    search: cython.pointer[Search],
-    start: Size,
-    stop: Size,
-    out: cython.p_const_uchar,
-    recent: cython.pointer[RecentErrors],
-) -> cython.void:
+def _diffuse_errors(search: cython.pointer[Search], start: Size, stop: Size, out: cython.p_const_uchar) -> cython.void:
     """Pass the errors of a string's pixels on, by Floyd and Steinberg's shares."""
     targets: cython.pointer[Color] = search.targets
     limit: cython.float = search.max_error
-    last: Color = recent.last
-    before_last: Color = recent.before_last
+    last: Color = search.last_error
+    before_last: Color = search.error_before_last
     at: Size
     for at in range(start, stop):
         search.colors[search.keep] = search.shown[at]
@@ -325,17 +334,17 @@ def _diffuse_errors(
         before_last = last
         last = error
     targets[stop] = plus(targets[stop], scaled(last, search.sixteenths[stop] * RIGHT_SIXTEENTHS))
-    recent.last = last
-    recent.before_last = before_last
+    search.last_error = last
+    search.error_before_last = before_last
 
 
 @cython.cfunc
 def _load_search(search: cython.pointer[Search], lookup: Any, params: Any, buffers: Any) -> cython.void:
     """Fill the struct from a `PaletteLookup`, `SearchParams` and `SearchBuffers`, which must outlive it."""
-    load_palette(cython.address(search.palette), lookup)
     entry: Size
     for entry in range(search.palette.count):
         search.colors[entry] = search.palette.colors[entry]
+    search.opaque_alpha = search.palette.space.transform.alpha_scale
     search.keep = 0 if lookup.first_opaque else NO_KEEP
 
     search.strength = params.strength

@@ -49,7 +49,7 @@ def merge(merging: Any) -> None:
 @cython.nogil
 @cython.exceptval(check=False)
 def _best_partner(entries: cython.pointer[Entries], entry: Size, max_ratio: cython.double) -> Size:
-    """Return the entry to merge into with the least ratio of error to saving, or NO_ENTRY if none is below the limit."""
+    """Return the entry to merge into with the least ratio of error to saving, or NO_ENTRY if none is low enough."""
     partner: Size = NO_ENTRY
     least_ratio: cython.double = max_ratio
     own_literals: cython.double = entries.usage[entry].n_literals + 1

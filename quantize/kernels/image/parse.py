@@ -63,7 +63,7 @@ Dithering = cython.struct(
 
 
 def parse(pixels: InU32x2, masking: InU8x2, lookup: Any, params: Any, buffers: Any, out: U8x2) -> cython.Py_ssize_t:
-    """Write the entry of a `PaletteLookup` to `out` for each of (height, width) pixels, and return the number of tokens.
+    """Write the entry of a `PaletteLookup` to `out` for each of (height, width) pixels, and count the tokens.
 
     `masking` comes from masking.py. `params` and `buffers` are a `ParseParams` and `ParseBuffers` of
     quantize.image.remap.parse. The use of each entry is added to `buffers.usage`.
@@ -71,7 +71,6 @@ def parse(pixels: InU32x2, masking: InU8x2, lookup: Any, params: Any, buffers: A
     palette = cython.declare(Palette)
     row = cython.declare(Row)
     free = cython.declare(FreePixels)
-    dithering = cython.declare(Dithering)
     load_palette(cython.address(palette), lookup)
     row.width = pixels.shape[1]
     row.palette = cython.address(palette)
@@ -80,7 +79,7 @@ def parse(pixels: InU32x2, masking: InU8x2, lookup: Any, params: Any, buffers: A
     row.carried_error = no_error()
     _load_buffers(cython.address(row), cython.address(free), buffers)
     _load_prices(cython.address(row), params)
-    _load_dithering(cython.address(dithering), params, buffers)
+    dithering: Dithering = _load_dithering(params, buffers)
     totals: F64x2 = buffers.usage
     usage: cython.pointer[EntryUsage] = cython.cast(cython.pointer[EntryUsage], cython.address(totals[0, 0]))
 
@@ -108,7 +107,7 @@ def parse(pixels: InU32x2, masking: InU8x2, lookup: Any, params: Any, buffers: A
 @cython.nogil
 @cython.exceptval(check=False)
 def _hold_solid_colors(row: cython.pointer[Row], free: cython.pointer[FreePixels]) -> cython.void:
-    """Set a row's constraints. Pixels of a solid color get their entry in `out` now, and the rest are listed as free."""
+    """Set a row's constraints. Pixels of a solid color get their entry in `out` now, and the rest are listed."""
     pixels: cython.p_const_uint = row.pixels
     constraints: cython.p_int = row.constraints
     held_stops: cython.p_int = row.held_stops
@@ -298,14 +297,16 @@ def _load_prices(row: cython.pointer[Row], params: Any) -> cython.void:
 
 
 @cython.cfunc
-def _load_dithering(dithering: cython.pointer[Dithering], params: Any, buffers: Any) -> cython.void:
-    """Fill the struct from a `ParseParams` and `ParseBuffers`, which must outlive it."""
-    dithering.weights = _floats(params.by_masking.weights)
-    dithering.right_shares = _floats(params.by_masking.right_shares)
-    dithering.down_shares = _floats(params.by_masking.down_shares)
-    dithering.translucent_weight = params.translucent_weight
-    dithering.max_inherited_error = params.max_inherited_error
-    dithering.errors = _colors(buffers.errors) + 1
+def _load_dithering(params: Any, buffers: Any) -> Dithering:
+    """Return a struct of pointers into a `ParseParams` and `ParseBuffers`, which must outlive it."""
+    return Dithering(
+        weights=_floats(params.by_masking.weights),
+        right_shares=_floats(params.by_masking.right_shares),
+        down_shares=_floats(params.by_masking.down_shares),
+        translucent_weight=params.translucent_weight,
+        max_inherited_error=params.max_inherited_error,
+        errors=_colors(buffers.errors) + 1,
+    )
 
 
 @cython.cfunc

@@ -81,7 +81,7 @@ def parse_row(row: cython.pointer[Row]) -> cython.void:
 @cython.nogil
 @cython.exceptval(check=False)
 def _leader_goes_on_well(row: cython.pointer[Row], x: Size) -> cython.bint:
-    """Return whether the best path to a pixel ends in a match that covers it too, for at most one bit's worth of error."""
+    """Return whether the best path to a pixel ends in a match that can cover it too, for a bit's worth of error."""
     leader: Token = row.last_tokens[x]
     if x == 0 or x - leader.start <= 1 or not row.is_followed[leader.source]:
         return False
