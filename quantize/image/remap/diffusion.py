@@ -21,7 +21,7 @@ from quantize.image.remap.tradeoff import Tradeoff
 from quantize.image.texture import BLOCK, Texture
 from quantize.kernels.image import diffusion as kernel
 
-# How many earlier places a copy is sought at. Both are powers of two.
+# Both depths are powers of two.
 GRAPHIC_SEARCH_DEPTH = 8  # graphics repeat themselves and take few tokens, so the search is cheap there
 BEST_SEARCH_DEPTH = 32
 
@@ -81,6 +81,7 @@ class Diffusion:
         self._has_loss = has_loss
 
     def assign(self, targets: Packed, texture: Texture | None, backdrop: Backdrop | None) -> tuple[Uint8s, None]:
+        """Return the entries for (height, width) targets, or for a backdrop's area of them. It chooses no breaks."""
         assert texture is not None
         tradeoff = self._tradeoff.for_frame(texture, self._costs, backdrop)
         params = DiffusionParams(tradeoff, self._costs, self._search_depth(tradeoff, texture))
@@ -96,6 +97,7 @@ class Diffusion:
         return entries[backdrop.area], None
 
     def _search_depth(self, tradeoff: Tradeoff, texture: Texture) -> int:
+        """Return how many earlier places a copy is sought at, beside the row above."""
         if tradeoff.rate == 0:
             return 0
         if self._effort == "best":

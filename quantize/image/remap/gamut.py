@@ -10,7 +10,7 @@ from functools import lru_cache
 
 import numpy as np
 from PIL import Image
-from PIL.ImageFilter import Color3DLUT
+lazy from PIL.ImageFilter import Color3DLUT
 
 from quantize import parallel
 from quantize.arrays import Float32s, Floats, Mask, Uint8s
@@ -51,6 +51,7 @@ class GamutMapping:
             self._table = _table(self._inks.tobytes(), None if file_colors is None else self._file_colors.tobytes())
 
     def apply(self, pixels: Packed) -> Packed:
+        """Return (height, width) pixels, each moved into the hull. With no opaque ink, they stay as they are."""
         table = self._table
         if table is None:
             return pixels

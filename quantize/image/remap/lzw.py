@@ -79,6 +79,7 @@ class LzwSearch:
         self._effort = effort
 
     def assign(self, targets: Packed, texture: Texture | None, backdrop: Backdrop | None) -> tuple[Uint8s, Uint8s]:
+        """Return the entries and the string breaks for (height, width) targets, or for a backdrop's area of them."""
         assert texture is not None
         params = self._params(self._tradeoff.for_frame(texture, self._costs, backdrop))
         weights = by_pixel(texture.weights, targets.shape)

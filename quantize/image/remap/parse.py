@@ -185,6 +185,7 @@ def _measure_masking(pixels: Packed, strips: list[slice]) -> Uint8s:
 
 
 def _masking_tables(settings: RemapSettings) -> MaskingTables:
+    """Return the tables for these settings. Where error shows more, it weighs more, and more of it is passed on."""
     is_flat, level = np.divmod(np.arange(256), VISIBILITY_LEVELS)
     visibility = (level + 0.5) / (VISIBILITY_LEVELS - 0.5)  # up to 1; the kernel rounds its levels down
     weights = visibility**MASKING_POWER * np.where(is_flat, FLAT_WEIGHT, 1)

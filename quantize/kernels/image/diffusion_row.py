@@ -56,6 +56,7 @@ def choose_entries(row: cython.pointer[Row], palette: cython.pointer[Palette]) -
 @cython.nogil
 @cython.exceptval(check=False)
 def _choose_entries(row: cython.pointer[Row], palette: cython.pointer[Palette], mode: AlphaMode) -> cython.void:
+    """Cover a row with literals and matches, taking the one with the most gain at each step."""
     choice = cython.declare(Choice)
     above_price: cython.float = _copy_price(row, row.width)
     keep: cython.uchar = row.keep
@@ -121,6 +122,7 @@ def _error(row: cython.pointer[Row], x: Size, left_error: Color, entry: Size, mo
 @cython.nogil
 @cython.exceptval(check=False)
 def _error_cost(row: cython.pointer[Row], x: Size, error: Color, mode: AlphaMode) -> cython.float:
+    """Return the weighted square of an error at a pixel."""
     square: cython.float = squared_norm_without_alpha(error)
     if AlphaMode is WithAlpha:
         square += error.alpha * error.alpha
@@ -189,6 +191,7 @@ def _try_runs(
 def _try_row_above(
     row: cython.pointer[Row], choice: cython.pointer[Choice], price: cython.float, mode: AlphaMode
 ) -> cython.void:
+    """Try a copy of the row above, which has this price."""
     x: Size = choice.x
     if row.y == 0 or row.width >= row.window:
         return

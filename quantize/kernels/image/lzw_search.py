@@ -245,6 +245,7 @@ def _begin_paths(search: cython.pointer[Search], at: Size) -> Size:
 @cython.nogil
 @cython.exceptval(check=False)
 def _new_path(search: cython.pointer[Search], at: Size, entry: cython.int) -> Path:
+    """Return the path of one entry at one pixel."""
     error: Color = minus(search.targets[at], search.colors[entry])
     cost: cython.float = search.weights[at] * squared_norm_without_alpha(error)
     return Path(error.light, error.a, error.b, cost, entry, search.dictionary.nodes[entry].first_child)

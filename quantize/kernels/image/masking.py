@@ -67,6 +67,7 @@ def _luma(pixel: Pixel) -> cython.float:
 @cython.nogil
 @cython.exceptval(check=False)
 def _add_row(means: ColumnMeans, row: cython.p_const_uint, tap: cython.float) -> cython.void:
+    """Add a row of pixels to the means, with this weight."""
     x: Size
     for x in range(means.width):
         luma: cython.float = _luma(row[x])

@@ -77,6 +77,7 @@ def _best_partner(entries: cython.pointer[Entries], entry: Size, max_ratio: cyth
 @cython.nogil
 @cython.exceptval(check=False)
 def _may_merge_into(entries: cython.pointer[Entries], entry: Size, other: Size) -> cython.bint:
+    """Return whether another entry is still there, matches in being opaque, and is fixed or weighs no less."""
     if other == entry or not entries.survives[other] or entries.is_opaque[other] != entries.is_opaque[entry]:
         return False
     return not entries.is_free[other] or entries.usage[other].weight >= entries.usage[entry].weight
@@ -113,6 +114,7 @@ def _pull(entries: cython.pointer[Entries], entry: Size, other: Size) -> cython.
 @cython.nogil
 @cython.exceptval(check=False)
 def _merge_into(entries: cython.pointer[Entries], entry: Size, partner: Size) -> cython.void:
+    """Move the partner towards an entry, and give it the entry's usage."""
     pull: cython.double = _pull(entries, entry, partner)
     given: cython.pointer[EntryUsage] = entries.usage + entry
     total: cython.pointer[EntryUsage] = entries.usage + partner

@@ -42,4 +42,4 @@ def test_a_file_color_of_a_device_becomes_exactly_its_ink():
 
 def test_mid_gray_falls_midway_between_the_gray_inks_of_a_device():
     result = mapped(colors_of((128, 128, 128, 255))[None], E_INK.inks, E_INK.colors)
-    assert result[0, 0, :3] == pytest.approx([120, 120, 120], abs=1)
+    assert result[0, 0, :3].tolist() == pytest.approx([120, 120, 120], abs=1)
