@@ -1,23 +1,28 @@
-"""Bare indices for a device: at the smallest bit depth, the first pixel in the high bits, each row padded to a byte."""
+"""Writing bare indices for a device, with no header and no palette.
+
+They have the smallest bit depth, the first pixel is in the high bits, and each row is padded to a whole byte.
+"""
 
 from collections.abc import Iterable
 
-from quantize.image.codecs import Codec, Encoded, Hints
-from quantize.image.codecs.png import bit_depth, packed_rows
+from quantize.image.codecs.base import Codec, Encoded, Hints
+from quantize.image.codecs.bit_packing import bit_depth, n_slots, packed_rows
 from quantize.image.frames import IndexedFrame, Metadata
 
 
 def encode(frames: Iterable[IndexedFrame], _metadata: Metadata, _hints: Hints) -> Encoded:
+    """Return the packed indices of a still."""
     (frame,) = frames
-    return Encoded(packed_rows(frame.indices, bit_depth(len(frame.palette))).tobytes())
+    rows = packed_rows(frame.indices, bit_depth(len(frame.palette)))
+    return Encoded(rows.tobytes())
 
 
 CODEC = Codec(
-    "a bin file",
+    name="a bin file",
+    encode=encode,
+    costs=None,
+    slots=n_slots,
     partial_alpha=True,
     animation=False,
     color_spaces=False,
-    costs=None,
-    slots=lambda n_entries: 1 << bit_depth(n_entries),
-    encode=encode,
 )

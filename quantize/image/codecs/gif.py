@@ -1,132 +1,188 @@
-"""GIF. A frame uses the global palette or has a local one, and any of its indices may mean "keep"."""
+"""Writing GIF.
+
+A frame uses the global palette or has a local one. Any one of its indices may be transparent, which keeps the pixel
+that is on the screen.
+"""
 
 import io
 import math
-import struct
 from collections.abc import Iterable
-from itertools import chain
+from functools import partial
 
 import numpy as np
 
-from quantize import parallel
 from quantize.arrays import Uint8s
 from quantize.errors import QuantizeError
-from quantize.image.codecs import Codec, Encoded, Hints, with_head
-from quantize.image.codecs.png import deflate_costs
+from quantize.image import gif_blocks
+from quantize.image.codecs.animated import compress_each, peek, with_head
+from quantize.image.codecs.base import Codec, Encoded, Hints
+from quantize.image.codecs.costs import deflate_costs
+from quantize.image.codecs.gif_lzw import LzwInput, image_data, index_depth
+from quantize.image.codecs.gif_lzw import dictionary_size as dictionary_size  # BRIDGE
 from quantize.image.frames import Disposal, IndexedFrame, Metadata, played, unused_index
-from quantize.kernels.image import lzw
+from quantize.image.gif_blocks import TICK_MS, Control
 
-MAX_FIELD = 65535  # sides, delays and the loop count are 16 bits
-HAS_PALETTE, EIGHT_BIT_COLORS = 0x80, 0x70
-TICK_MS, SHORTEST_DELAY_MS = 10, 20  # delays are in ticks, and browsers do not play one tick as such
-MAX_CODES, MIN_CODE_DEPTH, SUB_BLOCK = 4096, 2, 255
-_NONE = np.empty(0, np.uint8)
+MAX_FIELD = 65535  # sides, delays and the count of repeats have 16 bits
+SHORTEST_DELAY_MS = 20  # browsers do not play one tick as such
+SLOWED_NOTICE = "a GIF shows a frame for 20 ms at least, so it plays slower; --fps 50, or a PNG, keeps the timing"
 
 
 def encode(frames: Iterable[IndexedFrame], metadata: Metadata, _hints: Hints) -> Encoded:
-    first = next(rest := iter(frames))
-    (height, width), palette = first.indices.shape, first.palette
-    if max(height, width) > MAX_FIELD:
-        raise QuantizeError(f"is {width} x {height}, and a GIF's sides end at {MAX_FIELD:,}")
-    if not np.isin(palette[:, 3], (0, 255)).all():
-        raise QuantizeError("a GIF cannot hold the palette's translucent entries; write a PNG")
-    clock = _Clock(as_given=metadata.plays is None or metadata.source_format == "gif")
-    body, first_ticks, clears = io.BytesIO(), clock.ticks(first.duration), False
-    for frame, picture in parallel.stream(lambda frame: (frame, _picture(frame)), chain([first], rest)):
-        palette, clears = palette if frame.local else frame.palette, clears or frame.disposal == Disposal.CLEAR
+    """Return a still or an animation as a GIF file.
+
+    The global palette may grow from frame to frame, and the first frame's control block depends on later frames. So
+    those two are written last, and put in front.
+    """
+    first, frames = peek(frames)
+    _check_fits(first)
+    clock = _Clock(keeps_whole_ticks=metadata.plays is None or metadata.source_format == "gif")
+    first_ticks = clock.advance(first.duration)
+
+    body = io.BytesIO()
+    global_palette = first.palette
+    any_frame_clears = False
+    for frame, frame_block in compress_each(frames, _frame_block):
+        if not frame.local:
+            global_palette = frame.palette
+        if frame.disposal == Disposal.CLEAR:
+            any_frame_clears = True
         if frame is not first:
-            body.write(_control(frame.disposal, clock.ticks(frame.duration), _transparent_index(frame)))
-        body.write(picture)
-    body.write(b";")
-    transparent = _transparent_index(first)
-    if transparent is None and clears:  # some decoders tell from the first frame whether there is any transparency
-        transparent = unused_index(first.indices.ravel(), CODEC.slots(len(first.palette)))
-    flags = HAS_PALETTE | EIGHT_BIT_COLORS | _depth(len(palette)) - 1
-    head = struct.pack("<6sHHBBx", b"GIF89a", width, height, flags, transparent or 0) + _table(palette)
-    if metadata.plays not in (None, 1):  # the field counts repeats
-        repeats = min(max((metadata.plays or 0) - 1, 0), MAX_FIELD)
-        head += struct.pack("<16sHx", b"!\xff\x0bNETSCAPE2.0\x03\x01", repeats)
-    if metadata.plays is not None or transparent is not None:
-        head += _control(first.disposal, first_ticks, transparent)
-    slower = "a GIF shows a frame for 20 ms at least, so it plays slower; --fps 50, or a PNG, keeps the timing"
-    return Encoded(with_head(head, body), (slower,) * clock.slowed)
+            control = Control(frame.disposal, clock.advance(frame.duration), _transparent_index(frame))
+            body.write(control.as_block())
+        body.write(frame_block)
+    body.write(gif_blocks.TRAILER)
+
+    transparent_index = _transparent_index(first)
+    if transparent_index is None and any_frame_clears:
+        # Some decoders tell from the first frame whether there is any transparency.
+        transparent_index = unused_index(first.indices.ravel(), _n_slots(len(first.palette)))
+    first_control = Control(first.disposal, first_ticks, transparent_index)
+    head = _head(first, first_control, global_palette, metadata.plays)
+    return Encoded(with_head(head, body), notices=(SLOWED_NOTICE,) if clock.has_slowed else ())
 
 
 class _Clock:
     """Gives each frame its delay in ticks, so that browsers play it as they play the input."""
 
-    def __init__(self, as_given: bool) -> None:
-        self._as_given, self._elapsed, self.slowed = as_given, 0.0, False
+    def __init__(self, *, keeps_whole_ticks: bool) -> None:
+        """With `keeps_whole_ticks`, a delay that a GIF can state is written as it is, however short."""
+        self._keeps_whole_ticks = keeps_whole_ticks
+        self._elapsed_ms = 0.0
+        self.has_slowed = False  # some frame was too short for a GIF
 
-    def ticks(self, duration: float) -> int:
-        if self._as_given and not duration % TICK_MS:
+    def advance(self, duration: float) -> int:
+        """Return the ticks for the next frame, which lasts so many milliseconds."""
+        if self._keeps_whole_ticks and duration % TICK_MS == 0:
             return min(round(duration / TICK_MS), MAX_FIELD)
-        self.slowed |= played(duration) < SHORTEST_DELAY_MS
+        shown_ms = played(duration)
+        if shown_ms < SHORTEST_DELAY_MS:
+            shown_ms = SHORTEST_DELAY_MS
+            self.has_slowed = True
+
         # Rounding the running time, and not each delay, keeps the animation from drifting.
-        start, self._elapsed = self._elapsed, self._elapsed + max(played(duration), SHORTEST_DELAY_MS)
-        ticks = math.floor(self._elapsed / TICK_MS + 0.5) - math.floor(start / TICK_MS + 0.5)
-        return min(max(ticks, SHORTEST_DELAY_MS // TICK_MS), MAX_FIELD)
+        start_tick = self._nearest_tick()
+        self._elapsed_ms += shown_ms
+        ticks = max(self._nearest_tick() - start_tick, SHORTEST_DELAY_MS // TICK_MS)
+        return min(ticks, MAX_FIELD)
+
+    def _nearest_tick(self) -> int:
+        return math.floor(self._elapsed_ms / TICK_MS + 0.5)
 
 
-def _control(disposal: Disposal, ticks: int, transparent: int | None) -> bytes:
-    return struct.pack("<3sBHBx", b"!\xf9\x04", disposal << 2 | (transparent is not None), ticks, transparent or 0)
+def _check_fits(first: IndexedFrame) -> None:
+    height, width = first.indices.shape
+    if max(height, width) > MAX_FIELD:
+        raise QuantizeError(f"is {width} x {height}, and a GIF's sides end at {MAX_FIELD:,}")
+    if not np.isin(first.palette[:, 3], (0, 255)).all():
+        raise QuantizeError("a GIF cannot hold the palette's translucent entries; write a PNG")
 
 
-def _picture(frame: IndexedFrame) -> bytes:
-    """A frame's descriptor, local palette and data."""
-    indices, palette, depth = frame.indices, frame.palette, _depth(len(frame.palette))
-    transparent = _transparent_index(frame) or 0
-    if np.count_nonzero(palette[:, 3] == 0) > 1:  # a frame has only one transparent index
-        indices = np.where(palette[indices, 3] == 0, np.uint8(transparent), indices)
-    breaks = _NONE if frame.breaks is None else frame.breaks.ravel()
-    data = None
-    if frame.kept is not None and (n_kept := np.count_nonzero(frame.kept)):
-        # The choice pixel by pixel is greedy, so it may lose to keeping none of a few, or all of many.
-        data = _compress(indices.ravel(), breaks, frame.kept.view(np.uint8).ravel(), transparent, depth)
-        indices = np.where(frame.kept, np.uint8(transparent), indices) if 2 * n_kept > indices.size else indices
-    plain = _compress(indices.ravel(), breaks, _NONE, transparent, depth)
-    flags = HAS_PALETTE | depth - 1 if frame.local else 0
-    descriptor = struct.pack("<cHHHHB", b",", *frame.corner[::-1], *indices.shape[::-1], flags)
-    return descriptor + _table(palette) * frame.local + min(plain, data or plain, key=len)
+def _head(first: IndexedFrame, first_control: Control, global_palette: Uint8s, plays: int | None) -> bytes:
+    """Return all that comes before the first frame's block."""
+    height, width = first.indices.shape
+    header = gif_blocks.Header(
+        signature=b"GIF89a",
+        width=width,
+        height=height,
+        flags=_palette_flags(global_palette) | gif_blocks.EIGHT_BIT_COLORS,
+        background_index=first_control.transparent_index or 0,
+    )
+    head = header.pack() + _color_table(global_palette)
+    if plays == 0:
+        head += gif_blocks.loop_block(n_repeats=0)
+    elif plays is not None and plays > 1:
+        head += gif_blocks.loop_block(n_repeats=min(plays - 1, MAX_FIELD))
+    if plays is not None or first_control.transparent_index is not None:
+        head += first_control.as_block()
+    return head
 
 
-def _depth(n_entries: int) -> int:
-    return max(1, (n_entries - 1).bit_length())
+def _frame_block(frame: IndexedFrame) -> bytes:
+    """Return a frame's descriptor, its local palette if it has one, and its pixels."""
+    top, left = frame.corner
+    height, width = frame.indices.shape
+    flags = 0
+    color_table = b""
+    if frame.local:
+        flags = _palette_flags(frame.palette)
+        color_table = _color_table(frame.palette)
+    descriptor = gif_blocks.Descriptor(left=left, top=top, width=width, height=height, flags=flags)
+    return gif_blocks.FRAME + descriptor.pack() + color_table + _smallest_image_data(frame)
 
 
-def dictionary_size(n_entries: int) -> int:
-    """How many strings LZW's dictionary takes, beside single indices and its two commands."""
-    return MAX_CODES - (1 << max(_depth(n_entries), MIN_CODE_DEPTH)) - 2
+def _smallest_image_data(frame: IndexedFrame) -> bytes:
+    """Return a frame's compressed pixels, with the transparent index on those kept pixels where that saves bytes."""
+    n_entries = len(frame.palette)
+    transparent_index = _transparent_index(frame) or 0
+    indices = frame.indices.ravel()
+    is_transparent_entry = frame.palette[:, 3] == 0
+    if np.count_nonzero(is_transparent_entry) > 1:  # a frame has only one transparent index
+        indices = np.where(is_transparent_entry[indices], np.uint8(transparent_index), indices)
+    pixels = LzwInput(indices)
+    if frame.breaks is not None:
+        pixels = pixels._replace(breaks=frame.breaks.ravel())
+    if frame.kept is None or not frame.kept.any():
+        return image_data(pixels, n_entries)
 
-
-def _table(palette: Uint8s) -> bytes:
-    return palette[:, :3].tobytes().ljust(3 << _depth(len(palette)), b"\0")
+    kept = frame.kept.ravel()
+    pixel_by_pixel = image_data(pixels._replace(kept=kept.view(np.uint8), keep=transparent_index), n_entries)
+    # That choice is greedy, so it may lose to keeping none of a few such pixels, or all of many.
+    if np.count_nonzero(kept) > kept.size / 2:
+        pixels = pixels._replace(indices=np.where(kept, np.uint8(transparent_index), indices))
+    all_alike = image_data(pixels, n_entries)
+    return min(all_alike, pixel_by_pixel, key=len)
 
 
 def _transparent_index(frame: IndexedFrame) -> int | None:
-    return frame.keep if frame.keep is not None or frame.palette[:, 3].all() else int(frame.palette[:, 3].argmin())
+    """Return the index that means "keep", or else the palette's first transparent entry, if there is either."""
+    if frame.keep is not None:
+        return frame.keep
+    alphas = frame.palette[:, 3]
+    return None if alphas.all() else int(alphas.argmin())
 
 
-def _compress(indices: Uint8s, breaks: Uint8s, kept: Uint8s, keep: int, depth: int) -> bytes:
-    """A frame's image data: its code size, then LZW in sub-blocks. The arguments are the kernel's."""
-    depth = max(depth, MIN_CODE_DEPTH)
-    out, children = np.empty(indices.size * 3 + 16, np.uint8), np.zeros(MAX_CODES << depth, np.uint16)
-    length = lzw.compress(indices, breaks, kept, keep, depth, children, out)
-    whole, rest = divmod(length, SUB_BLOCK)
-    blocks = np.full((whole, 1 + SUB_BLOCK), SUB_BLOCK, np.uint8)
-    blocks[:, 1:] = out[: whole * SUB_BLOCK].reshape(whole, SUB_BLOCK)
-    tail = bytes([rest]) + out[length - rest : length].tobytes() if rest else b""
-    return bytes([depth]) + blocks.tobytes() + tail + b"\0"
+def _n_slots(n_entries: int) -> int:
+    return 1 << index_depth(n_entries)
+
+
+def _palette_flags(palette: Uint8s) -> int:
+    """Return the flags by which a header or a descriptor announces this palette."""
+    return gif_blocks.HAS_PALETTE | (index_depth(len(palette)) - 1)
+
+
+def _color_table(palette: Uint8s) -> bytes:
+    """Return an (entries, 4) palette as RGB, with black in the slots that are left over."""
+    return palette[:, :3].tobytes().ljust(3 * _n_slots(len(palette)), b"\0")
 
 
 CODEC = Codec(
-    "a GIF",
+    name="a GIF",
+    encode=encode,
+    costs=partial(deflate_costs, pixels_per_byte=1),
+    slots=_n_slots,
     partial_alpha=False,
     animation=True,
     color_spaces=False,
-    costs=lambda n_entries: deflate_costs(n_entries, 1),
-    slots=lambda n_entries: 1 << _depth(n_entries),
-    encode=encode,
     lzw=True,
     frame_palettes=True,
     disposes=True,

@@ -1,114 +1,140 @@
-"""Indexed PNG and APNG, which have one palette for all frames."""
+"""Writing indexed PNG and APNG, which have one palette for all frames."""
 
 import io
-import math
-import struct
-from collections.abc import Iterable, Iterator
-from itertools import chain
+from collections.abc import Iterable
+from functools import partial
 lazy from fractions import Fraction  # slow to import, and stills have no use for it
 
 import deflate
-import numpy as np
 
-from quantize import parallel
 from quantize.arrays import Uint8s
-from quantize.image.codecs import BitCosts, Codec, Encoded, Hints, smaller_with_keep, with_head
+from quantize.image import png_chunks
+from quantize.image.codecs.animated import compress_each, peek, smaller_with_keep, with_head
+from quantize.image.codecs.base import Codec, Encoded, Hints
+from quantize.image.codecs.bit_packing import bit_depth, n_slots, packed_rows, pixels_per_byte
+from quantize.image.codecs.costs import BitCosts, deflate_costs
 from quantize.image.frames import IndexedFrame, Metadata
-from quantize.image.png_chunks import END, FRAME_CONTROL, Chunk, chunk_parts, metadata_chunks, write_chunks
+from quantize.image.png_chunks import Chunk
 
-INDEXED = 3  # the color type
-MAX_DELAY_PART = 65535  # of the fraction that is a frame's delay in seconds
+MAX_DELAY_TERM = 65535  # a frame's delay is a fraction of a second, whose terms have 16 bits each
 
-# What deflate spends, as measured on photographs. A literal byte saves about half a bit by its Huffman code.
-HUFFMAN_SAVING, MATCH_BITS, DISTANCE_BITS, WINDOW_BYTES = 0.5, 6, 0.85, 32_000
-LONGEST_MATCH, ENTRY_BITS = 258, 28
+# libdeflate's levels.
+FAST_LEVEL = 3
+PHOTO_LEVEL = 6
+GRAPHIC_LEVEL = 7
+OPTIMAL_LEVEL = 10  # from here it parses optimally: 5% fewer bytes in five times the time
+THOROUGH_LEVEL = 11  # 2% fewer again, in twice the time
+BEST_LEVEL = 12
 
-# From level 10, libdeflate parses optimally: 5% fewer bytes in five times the time. By default only small pictures
-# get that, and graphics, which have fewer tokens, up to a larger size. Level 11 saves 2% more in twice the time.
-LEVELS = {"fast": 3, "best": 12, "thorough": 11, "small": 10, "graphic": 7, "photo": 6}
-SMALL_PHOTO_PIXELS, SMALL_GRAPHIC_PIXELS = 1 << 16, 1 << 20
-THOROUGH_PIXELS = 1 << 24
-
-
-def bit_depth(n_entries: int) -> int:
-    return next(depth for depth in (1, 2, 4, 8) if n_entries <= 1 << depth)
-
-
-def deflate_costs(n_entries: int, pixels_per_byte: int) -> BitCosts:
-    literal_bits = min((8 - HUFFMAN_SAVING) / pixels_per_byte, max(1, math.log2(n_entries) - HUFFMAN_SAVING))
-    window = WINDOW_BYTES * pixels_per_byte
-    return BitCosts(literal_bits, MATCH_BITS, DISTANCE_BITS, window, pixels_per_byte, LONGEST_MATCH, ENTRY_BITS)
+# By default only small pictures are parsed optimally. Graphics have fewer tokens, so they may be larger.
+MAX_OPTIMAL_PHOTO_PIXELS = 1 << 16
+MAX_OPTIMAL_GRAPHIC_PIXELS = 1 << 20
+MAX_THOROUGH_PIXELS = 1 << 24
 
 
 def encode(frames: Iterable[IndexedFrame], metadata: Metadata, hints: Hints) -> Encoded:
-    frame = next(rest := iter(frames))
-    first, palette = frame.indices, frame.palette
-    depth, level = bit_depth(len(palette)), deflate_level(hints)
-    chunks = [(b"IHDR", struct.pack(">IIBB3x", *first.shape[::-1], depth, INDEXED)), *metadata_chunks(metadata)]
-    chunks.append((b"PLTE", palette[:, :3].tobytes()))
-    if alphas := palette[:, 3].tobytes().rstrip(b"\xff"):
-        chunks.append((b"tRNS", alphas))
+    """Return a still as a PNG file, or an animation as an APNG file."""
+    first, frames = peek(frames)
+    depth = bit_depth(len(first.palette))
+    compress = partial(_compress, depth=depth, level=deflate_level(hints))
+    chunks = _leading_chunks(first, depth, metadata)
     if metadata.plays is None:
-        return Encoded(write_chunks([*chunks, (b"IDAT", _compress(first, depth, level))]))
-    body, n_chunks = io.BytesIO(), 0
-    for chunk in _animation(chain([frame], rest), depth, level):
-        body.writelines(chunk_parts(*chunk))
-        n_chunks += 1
-    body.write(END)
-    head = write_chunks([*chunks, (b"acTL", struct.pack(">II", n_chunks // 2, metadata.plays))])
-    return Encoded(with_head(head.removesuffix(END), body))
+        chunks.append((b"IDAT", compress(first.indices)))
+        return Encoded(b"".join([*png_chunks.file_parts(chunks), png_chunks.END_CHUNK]))
+
+    body = io.BytesIO()
+    n_frames = 0
+    for frame, stream in compress_each(frames, partial(smaller_with_keep, compress=compress)):
+        for kind, data in _frame_chunks(frame, stream, index=n_frames):
+            body.writelines(png_chunks.chunk_parts(kind, data))
+        n_frames += 1
+    body.write(png_chunks.END_CHUNK)
+    chunks.append((b"acTL", png_chunks.ANIMATION_CONTROL.pack(n_frames, metadata.plays)))
+    head = b"".join(png_chunks.file_parts(chunks))
+    return Encoded(with_head(head, body))
 
 
 def deflate_level(hints: Hints) -> int:
-    n_pixels = hints.n_pixels
-    if hints.effort != "default":
-        return LEVELS[hints.effort]
+    """Return the level of libdeflate that a picture is worth."""
+    if hints.effort == "fast":
+        return FAST_LEVEL
+    if hints.effort == "best":
+        return BEST_LEVEL
     if hints.thorough:
-        return LEVELS["thorough" if n_pixels <= THOROUGH_PIXELS else "graphic"]
-    if n_pixels <= (SMALL_GRAPHIC_PIXELS if hints.graphic else SMALL_PHOTO_PIXELS):
-        return LEVELS["small"]
-    return LEVELS["graphic" if hints.graphic else "photo"]
+        return THOROUGH_LEVEL if hints.n_pixels <= MAX_THOROUGH_PIXELS else GRAPHIC_LEVEL
+    if hints.graphic:
+        return OPTIMAL_LEVEL if hints.n_pixels <= MAX_OPTIMAL_GRAPHIC_PIXELS else GRAPHIC_LEVEL
+    return OPTIMAL_LEVEL if hints.n_pixels <= MAX_OPTIMAL_PHOTO_PIXELS else PHOTO_LEVEL
 
 
-def _animation(frames: Iterable[IndexedFrame], depth: int, level: int) -> Iterator[Chunk]:
-    """Two chunks for each frame."""
-
-    def compress(frame: IndexedFrame) -> tuple[IndexedFrame, bytes]:
-        return frame, smaller_with_keep(frame, lambda indices: _compress(indices, depth, level))
-
-    for index, (frame, data) in enumerate(parallel.stream(compress, frames)):
-        seconds = min(frame.duration / 1000, MAX_DELAY_PART)
-        delay = Fraction(seconds).limit_denominator(int(MAX_DELAY_PART / max(seconds, 1)))
-        box, blends = (*frame.indices.shape[::-1], *frame.corner[::-1]), frame.keep is not None
-        yield b"fcTL", FRAME_CONTROL.pack(max(2 * index - 1, 0), *box, delay.numerator, delay.denominator, 0, blends)
-        yield (b"fdAT", struct.pack(">I", 2 * index) + data) if index else (b"IDAT", data)
-
-
-def _compress(indices: Uint8s, depth: int, level: int) -> bytes:
-    """(height, width) indices as unfiltered scanlines, deflated. Filters hide the repeats that the remap arranged."""
-    return bytes(deflate.zlib_compress(packed_rows(indices, depth, margin=1).data, level))
+def _leading_chunks(first: IndexedFrame, depth: int, metadata: Metadata) -> list[Chunk]:
+    """Return the chunks of the header, the metadata and the palette."""
+    height, width = first.indices.shape
+    header = png_chunks.Header(width, height, depth, png_chunks.INDEXED)
+    chunks = [
+        (b"IHDR", header.pack()),
+        *png_chunks.metadata_chunks(metadata),
+        (b"PLTE", first.palette[:, :3].tobytes()),
+    ]
+    alphas = first.palette[:, 3].tobytes().rstrip(b"\xff")  # the entries that tRNS leaves out are opaque
+    if alphas:
+        chunks.append((b"tRNS", alphas))
+    return chunks
 
 
-def packed_rows(indices: Uint8s, depth: int, margin: int = 0) -> Uint8s:
-    """(height, width) indices as rows of whole bytes, the first pixel in the high bits, after a `margin` of zeros."""
-    height, width = indices.shape
-    per_byte = 8 // depth
-    lines = np.zeros((height, margin + -(-width // per_byte)), np.uint8)
-    if depth == 8:
-        lines[:, margin:] = indices
+def _frame_chunks(frame: IndexedFrame, stream: bytes, *, index: int) -> list[Chunk]:
+    """Return a frame's control chunk, and the chunk that holds its deflated `stream`."""
+    # The first frame's pixels are the default image, which has no sequence number. Each later frame takes two.
+    if index == 0:
+        control_number = 0
+        pixel_chunk = (b"IDAT", stream)
     else:
-        for place in range(per_byte):
-            some = indices[:, place::per_byte]
-            lines[:, margin : margin + some.shape[1]] |= some * np.uint8(1 << (8 - depth * (place + 1)))
-    return lines
+        control_number = 2 * index - 1
+        pixel_chunk = (b"fdAT", png_chunks.SEQUENCE_NUMBER.pack(control_number + 1) + stream)
+
+    height, width = frame.indices.shape
+    top, left = frame.corner
+    delay = _delay(frame.duration)
+    control = png_chunks.FrameControl(
+        sequence_number=control_number,
+        width=width,
+        height=height,
+        left=left,
+        top=top,
+        delay_numerator=delay.numerator,
+        delay_denominator=delay.denominator,
+        disposal=png_chunks.DISPOSE_KEEP,
+        blends=frame.keep is not None,
+    )
+    return [(b"fcTL", control.pack()), pixel_chunk]
+
+
+def _delay(milliseconds: float) -> Fraction:
+    """Return a duration in seconds, as the nearest fraction whose terms both fit."""
+    seconds = min(milliseconds / 1000, MAX_DELAY_TERM)
+    max_denominator = int(MAX_DELAY_TERM / max(seconds, 1))
+    return Fraction(seconds).limit_denominator(max_denominator)
+
+
+def _compress(indices: Uint8s, *, depth: int, level: int) -> bytes:
+    """Return (height, width) indices as deflated scanlines.
+
+    Each begins with the filter 0, which is none. A filter would hide the repeats that the remap has arranged.
+    """
+    scanlines = packed_rows(indices, depth, margin=1)
+    return bytes(deflate.zlib_compress(scanlines.data, level))
+
+
+def _costs(n_entries: int) -> BitCosts:
+    return deflate_costs(n_entries, pixels_per_byte=pixels_per_byte(n_entries))
 
 
 CODEC = Codec(
-    "a PNG",
+    name="a PNG",
+    encode=encode,
+    costs=_costs,
+    slots=n_slots,
     partial_alpha=True,
     animation=True,
     color_spaces=True,
-    costs=lambda n_entries: deflate_costs(n_entries, 8 // bit_depth(n_entries)),
-    slots=lambda n_entries: 1 << bit_depth(n_entries),
-    encode=encode,
 )

@@ -1,90 +1,158 @@
-"""Lossless WebP, through Pillow. Its encoder finds the palette in the pixels, and orders it in its own way."""
+"""Writing lossless WebP, through Pillow. Its encoder finds the palette in the pixels, and orders it in its own way.
+
+For an animation, Pillow would take whole frames, and all at once. So each frame's rectangle is encoded as a still, and
+the stills are put together here.
+"""
 
 import io
 import struct
 from collections.abc import Iterable
-from itertools import chain
+from functools import partial
+from typing import NamedTuple
 
 from PIL import Image, features
 
-from quantize import parallel
 from quantize.arrays import Uint8s
+from quantize.cluster.params import Effort
 from quantize.errors import QuantizeError
-from quantize.image.codecs import BitCosts, Codec, Encoded, Hints, smaller_with_keep, with_head
-from quantize.image.codecs.png import bit_depth, deflate_costs
+from quantize.image.codecs.animated import compress_each, peek, smaller_with_keep, with_head
+from quantize.image.codecs.base import Codec, Encoded, Hints
+from quantize.image.codecs.bit_packing import n_slots, pixels_per_byte
+from quantize.image.codecs.costs import BitCosts, deflate_costs
 from quantize.image.frames import IndexedFrame, Metadata
 
-MAX_SIDE, MAX_PLAYS, MAX_DURATION_MS = 16383, 65535, (1 << 24) - 1
-HAS_ALPHA, HAS_ANIMATION, NO_BLENDING = 0x10, 0x02, 0x02  # flags of the file, and of a frame
-FILE_HEADER = 12  # bytes before the first chunk
+# The most that the format's fields hold.
+MAX_SIDE = 16383
+MAX_PLAYS = 65535
+MAX_DURATION_MS = (1 << 24) - 1
 
-# libwebp's method, and its quality, which for a lossless picture is effort too.
-EFFORTS = {"fast": (1, 25), "default": (4, 75), "best": (6, 100)}
-BEST_PIXELS = 1 << 20  # the best effort takes 5 s a megapixel, so a larger picture gets the default
-# Copies reach a million pixels back. Beyond this many they cost too many bits to be worth the search.
-WINDOW_BYTES, LONGEST_MATCH = 250_000, 4096
+CHUNK_HEADER = struct.Struct("<4sI")  # the type, and the data's length. A whole file is a chunk of the type RIFF
+FORM_TYPE = b"WEBP"  # with which that chunk's data begins
+FILE_HEADER_BYTES = CHUNK_HEADER.size + len(FORM_TYPE)
+FILE_FLAGS = struct.Struct("<I")  # begin the VP8X chunk
+LOOP_FIELDS = struct.Struct("<4xH")  # the ANIM chunk: a transparent background, and the number of plays
+CORNER_UNIT = 2  # a frame's left and top are stored in units of so many pixels
+
+HAS_ALPHA = 0x10  # a flag of the file
+HAS_ANIMATION = 0x02  # a flag of the file
+NO_BLENDING = 0x02  # a flag of a frame
+
+WINDOW_PIXELS = 250_000  # copies reach a million pixels back, but beyond this they cost too much to be worth the search
+LONGEST_MATCH = 4096
+
+
+class _EncoderEffort(NamedTuple):
+    """libwebp's two settings. For a lossless picture, the quality is a measure of effort too."""
+
+    method: int
+    quality: int
+
+
+EFFORTS = {
+    "fast": _EncoderEffort(method=1, quality=25),
+    "default": _EncoderEffort(method=4, quality=75),
+    "best": _EncoderEffort(method=6, quality=100),
+}
+MAX_BEST_PIXELS = 1 << 20  # the best effort takes 5 s a megapixel, so a larger picture gets the default
 
 
 def encode(frames: Iterable[IndexedFrame], metadata: Metadata, hints: Hints) -> Encoded:
-    first = next(rest := iter(frames))
+    """Return a still or an animation as a WebP file."""
+    first, frames = peek(frames)
     height, width = first.indices.shape
     if not features.check_module("webp"):
         raise QuantizeError("cannot be written as a WebP, since this Pillow was built without libwebp")
     if max(height, width) > MAX_SIDE:
         raise QuantizeError(f"is {width} x {height}, and a WebP's sides end at {MAX_SIDE:,}")
-    effort = "default" if hints.effort == "best" and hints.n_pixels > BEST_PIXELS else hints.effort
+    effort = hints.effort
+    if effort == "best" and hints.n_pixels > MAX_BEST_PIXELS:
+        effort = "default"
+
     if metadata.plays is None:
-        return Encoded(_still(first.indices, first.palette, effort))
-
-    def compress(frame: IndexedFrame) -> tuple[IndexedFrame, bytes]:
-        return frame, smaller_with_keep(frame, lambda indices: _still(indices, frame.palette, effort))[FILE_HEADER:]
-
-    # Pillow would take whole frames, all at once. So each rectangle is made a still, and those are put together here.
-    body, elapsed, flags = io.BytesIO(), 0.0, HAS_ANIMATION
-    for frame, data in parallel.stream(compress, chain([first], rest)):
-        # Rounding the running time, and not each duration, keeps the animation from drifting.
-        duration, elapsed = round(elapsed + frame.duration) - round(elapsed), elapsed + frame.duration
-        (top, left), (rows, columns) = frame.corner, frame.indices.shape
-        box = _three_bytes_each(left // 2, top // 2, columns - 1, rows - 1, min(duration, MAX_DURATION_MS))
-        body.write(_chunk(b"ANMF", box + bytes([NO_BLENDING * (frame.keep is None)]) + data))
-        flags |= HAS_ALPHA if (frame.palette[:, 3] < 255).any() else 0
-    canvas = _chunk(b"VP8X", struct.pack("<I", flags) + _three_bytes_each(width - 1, height - 1))
-    loop = _chunk(b"ANIM", struct.pack("<4xH", min(metadata.plays, MAX_PLAYS)))
-    head = b"WEBP" + canvas + loop
-    return Encoded(with_head(struct.pack("<4sI", b"RIFF", len(head) + body.tell()) + head, body))
+        return Encoded(_still_file(first.indices, first.palette, effort))
+    return Encoded(_animation_file(frames, (width, height), metadata.plays, effort))
 
 
-def _still(indices: Uint8s, palette: Uint8s, effort: str) -> bytes:
-    """A whole file, whose one chunk holds (height, width) indices."""
-    image, file = Image.fromarray(indices), io.BytesIO()
-    mode = "RGB" if (palette[:, 3] == 255).all() else "RGBA"
-    image.putpalette(palette[:, : len(mode)].tobytes(), mode)
-    image.save(file, "WEBP", lossless=True, method=EFFORTS[effort][0], quality=EFFORTS[effort][1])
+def _still_file(indices: Uint8s, palette: Uint8s, effort: Effort) -> bytes:
+    """Return a whole file, whose one chunk holds (height, width) indices into an (entries, 4) palette."""
+    image = Image.fromarray(indices)
+    if _has_alpha(palette):
+        image.putpalette(palette.tobytes(), "RGBA")
+    else:
+        image.putpalette(palette[:, :3].tobytes(), "RGB")
+    file = io.BytesIO()
+    image.save(file, "WEBP", lossless=True, method=EFFORTS[effort].method, quality=EFFORTS[effort].quality)
     return file.getvalue()
 
 
+def _animation_file(frames: Iterable[IndexedFrame], size: tuple[int, int], plays: int, effort: Effort) -> bytes:
+    def picture_chunk(frame: IndexedFrame) -> bytes:
+        file = smaller_with_keep(frame, partial(_still_file, palette=frame.palette, effort=effort))
+        return file[FILE_HEADER_BYTES:]
+
+    body = io.BytesIO()
+    flags = HAS_ANIMATION
+    start_ms = 0.0
+    for frame, picture in compress_each(frames, picture_chunk):
+        # Rounding the running time, and not each duration, keeps the animation from drifting.
+        end_ms = start_ms + frame.duration
+        body.write(_frame_chunk(frame, picture, duration=round(end_ms) - round(start_ms)))
+        start_ms = end_ms
+        if _has_alpha(frame.palette):
+            flags |= HAS_ALPHA
+
+    canvas_chunk = _chunk(b"VP8X", FILE_FLAGS.pack(flags) + _size_fields(*size))
+    loop_chunk = _chunk(b"ANIM", LOOP_FIELDS.pack(min(plays, MAX_PLAYS)))
+    before_frames = FORM_TYPE + canvas_chunk + loop_chunk
+    riff_header = CHUNK_HEADER.pack(b"RIFF", len(before_frames) + body.tell())
+    return with_head(riff_header + before_frames, body)
+
+
+def _frame_chunk(frame: IndexedFrame, picture: bytes, *, duration: int) -> bytes:
+    """Return the chunk that shows a still's chunk, `picture`, as a frame for so many milliseconds."""
+    top, left = frame.corner
+    height, width = frame.indices.shape
+    flags = NO_BLENDING if frame.keep is None else 0
+    fields = [
+        _uint24(left // CORNER_UNIT),
+        _uint24(top // CORNER_UNIT),
+        _size_fields(width, height),
+        _uint24(min(duration, MAX_DURATION_MS)),
+        bytes([flags]),
+    ]
+    return _chunk(b"ANMF", b"".join([*fields, picture]))
+
+
 def _chunk(kind: bytes, data: bytes) -> bytes:
-    """`data` is of an even length."""
-    return struct.pack("<4sI", kind, len(data)) + data
+    """Return a chunk of this type. The data must be of an even length, since no padding is added."""
+    return CHUNK_HEADER.pack(kind, len(data)) + data
 
 
-def _three_bytes_each(*numbers: int) -> bytes:
-    return b"".join(number.to_bytes(3, "little") for number in numbers)
+def _size_fields(width: int, height: int) -> bytes:
+    return _uint24(width - 1) + _uint24(height - 1)
+
+
+def _uint24(number: int) -> bytes:
+    return number.to_bytes(3, "little")
+
+
+def _has_alpha(palette: Uint8s) -> bool:
+    return bool((palette[:, 3] < 255).any())
 
 
 def _costs(n_entries: int) -> BitCosts:
     """WebP packs few colors into bytes as PNG does, and its literals and copies cost about what deflate's do."""
-    per_byte = 8 // bit_depth(n_entries)
-    return deflate_costs(n_entries, per_byte)._replace(window=WINDOW_BYTES, longest_match=LONGEST_MATCH)
+    costs = deflate_costs(n_entries, pixels_per_byte=pixels_per_byte(n_entries))
+    return costs._replace(window=WINDOW_PIXELS, longest_match=LONGEST_MATCH)
 
 
 CODEC = Codec(
-    "a WebP",
+    name="a WebP",
+    encode=encode,
+    costs=_costs,
+    slots=n_slots,
     partial_alpha=True,
     animation=True,
     color_spaces=False,
-    costs=_costs,
-    slots=lambda n_entries: 1 << bit_depth(n_entries),
-    encode=encode,
-    alignment=2,
+    alignment=CORNER_UNIT,
 )

@@ -1,61 +1,77 @@
-"""A GIF as its frames and the extensions between them."""
+"""Taking a GIF apart into its frames and the extensions between them, and putting it together again."""
 
 import io
 from collections import defaultdict
 
 from quantize.arrays import Uint8s
+from quantize.image import gif_blocks
+from quantize.image.gif_blocks import Header
 from quantize.image.read.gif import Reader
-
-PIXEL_ASPECT_AT = 12  # the offset of a byte in the header
 
 
 class GifFile:
-    """A `Container`."""
+    """A GIF as a `container.Container`, which describes the methods.
+
+    Its metadata is the header's pixel aspect, and its comments and application extensions, each in its place among the
+    frames.
+    """
 
     background: Uint8s | None = None
 
     def __init__(self, data: bytes, reader: Reader, *, strip: bool, max_pixels: int) -> None:
-        self._original, self._bare = data, reader.bare()
+        """`reader` has read `data`. With `strip`, the extensions that do not affect playing are dropped."""
+        self._original = data
+        self._without_metadata = reader.file_without_metadata()
         self._strip = strip
         self._max_pixels = max_pixels
         self._n_frames = reader.n_frames
         self._draws_text = any(block.kind == "text" for block in reader.blocks)
-        self._extensions: dict[int, list[bytes]] = defaultdict(list)  # by the number of frames before them
-        n_before = 0
-        for block in reader.blocks:
-            n_before += block.kind == "frame"
-            if block.kind in ("loop", "metadata"):
-                self._extensions[n_before].append(data[block.span])
-        self.n_metadata_bytes = 0 if strip else max(len(data) - len(self._bare), 0)
+        self._extensions = _extensions_by_place(data, reader)
+        self.n_metadata_bytes = 0 if strip else max(len(data) - len(self._without_metadata), 0)
 
     def picture(self) -> bytes:
-        return self._bare
+        return self._without_metadata
 
     def with_metadata(self, picture: bytes) -> bytes | None:
         reader = Reader(io.BytesIO(picture), self._max_pixels)
-        if reader.n_frames != self._n_frames:
+        if reader.n_frames != self._n_frames:  # so the extensions have lost their places
             return None
-        head = bytearray(picture[reader.blocks[0].span])
-        head[PIXEL_ASPECT_AT] = self._original[PIXEL_ASPECT_AT]
+        pixel_aspect = Header.unpack(self._original).pixel_aspect
+        header = Header.unpack(picture)._replace(pixel_aspect=pixel_aspect).pack()
         if self._strip:
-            return bytes(head) + picture[len(head) :]
-        parts = [bytes(head), *self._extensions[0]]
-        n_before = 0
-        for block in reader.blocks:
+            return header + picture[len(header) :]
+
+        head_block, *blocks = reader.blocks
+        global_palette = picture[len(header) : head_block.span.stop]
+        parts = [header, global_palette, *self._extensions[0]]
+        n_frames_written = 0
+        for block in blocks:
             if block.kind in ("control", "frame"):
                 parts.append(picture[block.span])
             if block.kind == "frame":
-                n_before += 1
-                parts += self._extensions[n_before]
-        return b"".join([*parts, b";"])
+                n_frames_written += 1
+                parts += self._extensions[n_frames_written]
+        return b"".join([*parts, gif_blocks.TRAILER])
 
     def recompressed(self) -> bytes:
-        return self._bare if self._strip else self._original
+        return self._without_metadata if self._strip else self._original
 
-    def obstacle(self, scaled: bool) -> str | None:
+    def obstacle(self, *, scaled: bool) -> str | None:
         if self._draws_text and not self._strip:
             return "it has text to be drawn among its frames, which only --strip drops"
         return None
 
     def reason_for_stored_form(self) -> str | None:
         return None
+
+
+def _extensions_by_place(data: bytes, reader: Reader) -> defaultdict[int, list[bytes]]:
+    """Return the extensions that are to be put back, by the number of frames that come before them."""
+    extensions = defaultdict(list)
+    n_frames_before = 0
+    for block in reader.blocks:
+        if block.kind == "frame":
+            n_frames_before += 1
+        elif block.kind in ("loop", "metadata"):
+            extensions[n_frames_before].append(data[block.span])
+    return extensions

@@ -1,4 +1,7 @@
-"""A PNG as its picture's chunks and the others, which are carried over byte for byte wherever they can be."""
+"""Taking a PNG apart into its picture's chunks and the others, and putting it together again.
+
+The other chunks are carried over byte for byte wherever they can be.
+"""
 
 import io
 import struct
@@ -11,38 +14,45 @@ from PIL import Image
 
 from quantize.arrays import Uint8s
 from quantize.cluster.params import Effort
-from quantize.image.codecs import Hints
+from quantize.image import png_chunks
+from quantize.image.codecs.base import Hints
 from quantize.image.codecs.png import deflate_level
-from quantize.image.png_chunks import END, SIGNATURE, chunk_parts
-from quantize.image.read import pixels
+from quantize.image.read import tiff_tags
+from quantize.image.read.orientation import UPRIGHT, exif_orientation
 from quantize.image.read.png import Reader
 
+# The types of chunk, by what may be done with them.
 PICTURE = {b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"acTL", b"fcTL", b"fdAT"}
 # Apple's index into the compressed pixels, which only speeds decoding, and is wrong once they are compressed again.
-STALE = {b"iDOT"}
-# How the samples are shown, so even `strip` keeps these.
+ALWAYS_DROPPED = {b"iDOT"}
+# These say how the samples are shown, so even `strip` keeps them.
 APPEARANCE = {b"cICP", b"iCCP", b"sRGB", b"gAMA", b"cHRM", b"mDCV", b"cLLI", b"pHYs"}
 # These stay true of a picture with other colors and another size, once bKGD and sBIT are rewritten for its palette.
-ANY_SIZE = APPEARANCE | {b"tEXt", b"zTXt", b"iTXt", b"tIME", b"eXIf", b"sPLT", b"bKGD", b"sBIT"}
-SAME_SIZE = {b"sCAL", b"sTER"}
-SAME_SAMPLES = {b"hIST", b"pCAL"}
+ALWAYS_TRUE = APPEARANCE | {b"tEXt", b"zTXt", b"iTXt", b"tIME", b"eXIf", b"sPLT", b"bKGD", b"sBIT"}
+NEED_SAME_SIZE = {b"sCAL", b"sTER"}
+NEED_SAME_SAMPLES = {b"hIST", b"pCAL"}
 AFTER_PALETTE = {b"bKGD", b"hIST"}  # the format puts these after PLTE
 
-MAX_PIXEL_BYTES = 8  # in a scanline: four samples of 16 bits
+RGB_BACKGROUND = struct.Struct(">HHH")  # the bKGD of a picture without a palette
+
+# These bound the size of the inflated scanlines.
+MAX_PIXEL_BYTES = 8  # four samples of 16 bits
 MAX_ROW_OVERHEAD = 16  # bytes of filter types and padding, over all the passes of an interlaced picture
 
 
-class Chunk(NamedTuple):
+class StoredChunk(NamedTuple):
+    """A chunk as it stands in a file."""
+
     kind: bytes
-    stored: bytes  # with its length, type and checksum
+    stored: bytes  # with its header and its checksum
 
     @staticmethod
-    def of(kind: bytes, data: bytes) -> Chunk:
-        return Chunk(kind, b"".join(chunk_parts(kind, data)))
+    def of(kind: bytes, data: bytes) -> StoredChunk:
+        return StoredChunk(kind, b"".join(png_chunks.chunk_parts(kind, data)))
 
     @property
     def data(self) -> bytes:
-        return self.stored[8:-4]
+        return self.stored[png_chunks.CHUNK_HEADER.size : -png_chunks.CHECKSUM.size]
 
     @property
     def is_critical(self) -> bool:
@@ -52,52 +62,61 @@ class Chunk(NamedTuple):
     @property
     def is_safe_to_copy(self) -> bool:
         """Whether it stays true when the pixels are rewritten, as the case of its last letter says."""
-        return self.kind[3:].islower()
+        return self.kind[-1:].islower()
 
 
 class PngFile:
-    """A `Container`."""
+    """A PNG as a `container.Container`, which describes the methods."""
 
     def __init__(self, data: bytes, reader: Reader, *, strip: bool, max_pixels: int, effort: Effort) -> None:
+        """`reader` has read `data`. With `strip`, the chunks that do not affect what is shown are dropped."""
         self._reader = reader
         self._strip = strip
         self._max_pixels = max_pixels
         self._effort = effort
-        self._chunks = [chunk for chunk in _split(data, reader) if chunk.kind not in STALE]
-        last = reader.locations[-1]
-        self._is_cut_short = last.start + last.length + 4 > len(data)
-        exif = _first(self._chunks[: _place(self._chunks, b"IDAT")], b"eXIf")  # browsers ignore a later one
-        self._orientation = 1 if exif is None else pixels.exif_orientation({"exif": exif})
+        self._is_cut_short = reader.locations[-1].end > len(data)
+
+        chunks = [chunk for chunk in _split(data, reader) if chunk.kind not in ALWAYS_DROPPED]
+        self._orientation = _orientation(chunks)
         if strip:
-            self._chunks = self._stripped()
-        self.background = self._background()
-        carried = [chunk for chunk in self._chunks if chunk.kind not in PICTURE and not strip]
-        self.n_metadata_bytes = sum(len(chunk.stored) for chunk in carried)
+            self._chunks = _stripped(chunks, self._orientation)
+            self.n_metadata_bytes = 0
+        else:
+            self._chunks = chunks
+            self.n_metadata_bytes = sum(len(chunk.stored) for chunk in chunks if chunk.kind not in PICTURE)
+        self.background = _background(self._chunks, reader.palette)
 
     def picture(self) -> bytes:
+        if self._strip:
+            return _joined(self._chunks)
         # With no color tags and no orientation, the pipeline neither converts nor turns the samples.
-        chunks = [chunk for chunk in self._chunks if chunk.kind in PICTURE or self._strip]
-        return _joined(chunks)
+        return _joined([chunk for chunk in self._chunks if chunk.kind in PICTURE])
 
     def with_metadata(self, picture: bytes) -> bytes | None:
         if self._strip:
             return picture
         reader = Reader(io.BytesIO(picture), self._max_pixels)
         assert reader.palette is not None
-        pixels_at = _place(self._chunks, b"IDAT")
-        palette_at = min(_place(self._chunks, b"PLTE"), pixels_at)
-        before_palette, before_pixels, after_pixels = [], [], []
-        for place, chunk in enumerate(self._chunks):
+
+        # Each chunk goes back on the side of the palette and of the pixels where it was.
+        pixels_position = _position(self._chunks, b"IDAT")
+        palette_position = min(_position(self._chunks, b"PLTE"), pixels_position)
+        before_palette = []
+        before_pixels = []
+        after_pixels = []
+        for position, chunk in enumerate(self._chunks):
             if chunk.kind in PICTURE:
                 continue
-            if (rewritten := self._for_palette(chunk, reader.palette)) is None:
+            rewritten = self._for_palette(chunk, reader.palette)
+            if rewritten is None:
                 return None
-            if place > pixels_at:
+            if position > pixels_position:
                 after_pixels.append(rewritten)
-            elif place > palette_at or chunk.kind in AFTER_PALETTE:
+            elif position > palette_position or chunk.kind in AFTER_PALETTE:
                 before_pixels.append(rewritten)
             else:
                 before_palette.append(rewritten)
+
         header, *rest = _split(picture, reader)
         palette = [chunk for chunk in rest if chunk.kind in (b"PLTE", b"tRNS")]
         frames = rest[len(palette) :]
@@ -106,100 +125,128 @@ class PngFile:
     def recompressed(self) -> bytes:
         stream = b"".join(chunk.data for chunk in self._chunks if chunk.kind == b"IDAT")
         chunks = [chunk for chunk in self._chunks if chunk.kind != b"IDAT"]
-        chunks.insert(_place(self._chunks, b"IDAT"), Chunk.of(b"IDAT", self._deflated_again(stream)))
+        chunks.insert(_position(self._chunks, b"IDAT"), StoredChunk.of(b"IDAT", self._deflated_again(stream)))
         return _joined(chunks)
 
-    def obstacle(self, scaled: bool) -> str | None:
+    def obstacle(self, *, scaled: bool) -> str | None:
         if self._is_cut_short:
             return "its last chunk is cut short"
-        if scaled and self._orientation != 1 and not self._strip:
+        if scaled and self._orientation != UPRIGHT and not self._strip:
             return "it would have to be turned upright to be scaled, which only --strip allows"
         for chunk in self._chunks:
-            if chunk.kind in PICTURE | ANY_SIZE:
+            if chunk.kind in PICTURE or chunk.kind in ALWAYS_TRUE:
                 continue
             name = chunk.kind.decode()
             if chunk.is_critical:
                 return f"it depends on a chunk that quantize does not know, {name}"
-            if scaled or not (chunk.is_safe_to_copy or chunk.kind in SAME_SIZE | SAME_SAMPLES):
+            # The chunks that need the same samples get them, by `reason_for_stored_form`.
+            holds_at_same_size = chunk.is_safe_to_copy or chunk.kind in NEED_SAME_SIZE | NEED_SAME_SAMPLES
+            if scaled or not holds_at_same_size:
                 return f"its {name} chunk may not hold for a changed picture, and only --strip drops it"
         return None
 
     def reason_for_stored_form(self) -> str | None:
-        reader, kinds = self._reader, {chunk.kind for chunk in self._chunks}
-        if reader.depth == 16:
+        reader = self._reader
+        kinds = {chunk.kind for chunk in self._chunks}
+        if reader.header.depth == 16:
             return "it has 16 bits a sample"
         if reader.mode in ("L", "LA"):
             return "it is gray"
         if reader.has_poster or (b"acTL" in kinds and reader.plays is None):
             return "it has a default image for viewers without APNG"
-        suggests_palette = b"PLTE" in kinds and reader.palette is None and not self._strip
-        has_fewer_bits = any(bits < 8 for bits in _first(self._chunks, b"sBIT") or b"") and reader.palette is None
-        if kinds & SAME_SAMPLES or suggests_palette or has_fewer_bits:
+
+        is_truecolor = reader.palette is None
+        suggests_palette = is_truecolor and b"PLTE" in kinds and not self._strip
+        significant_bits = _first_data(self._chunks, b"sBIT")
+        has_fewer_bits = is_truecolor and any(bits < 8 for bits in significant_bits)
+        if kinds & NEED_SAME_SAMPLES or suggests_palette or has_fewer_bits:
             return "its metadata describes them"
         return None
 
-    def _stripped(self) -> list[Chunk]:
-        """The chunks that decide what is shown. Of EXIF, that is only the orientation."""
-        chunks = [chunk for chunk in self._chunks if chunk.kind in PICTURE | APPEARANCE or chunk.is_critical]
-        if self._orientation != 1:
-            exif = Image.Exif()
-            exif[pixels.ORIENTATION] = self._orientation
-            chunks.insert(1, Chunk.of(b"eXIf", exif.tobytes().removeprefix(b"Exif\0\0")))
-        return chunks
-
-    def _background(self) -> Uint8s | None:
-        """The color that bKGD gives an 8-bit picture, as (1, 4) RGBA. Viewers ignore a malformed one."""
-        data, palette = _first(self._chunks, b"bKGD") or b"", self._reader.palette
-        if palette is None and len(data) == 6:
-            color = [value & 255 for value in struct.unpack(">3H", data)]
-        elif palette is not None and len(data) == 1 and data[0] < len(palette):
-            color = palette[data[0], :3].tolist()
-        else:
-            return None
-        return np.array([[*color, 255]], np.uint8)
-
-    def _for_palette(self, chunk: Chunk, palette: Uint8s) -> Chunk | None:
-        """A chunk as it must be in a file with this (entries, 4) palette; or None if it cannot be."""
+    def _for_palette(self, chunk: StoredChunk, palette: Uint8s) -> StoredChunk | None:
+        """Return a chunk as it must be in a file with this (entries, 4) palette, or None if it cannot be."""
         if self._reader.palette is not None and np.array_equal(self._reader.palette, palette):
             return chunk
-        if chunk.kind == b"sBIT":  # a palette's alpha has no entry in it
-            return Chunk.of(chunk.kind, chunk.data[:3])
-        if chunk.kind != b"bKGD":
-            return chunk
+        if chunk.kind == b"sBIT":  # which for a palette has red, green and blue, but no alpha
+            return StoredChunk.of(chunk.kind, chunk.data[:3])
+        if chunk.kind == b"bKGD":
+            return self._background_chunk(palette)
+        return chunk
+
+    def _background_chunk(self, palette: Uint8s) -> StoredChunk | None:
+        """Return a bKGD that gives the background's index in a palette, or None if that lacks the color."""
         if self.background is None:
             return None
-        entries = np.flatnonzero((palette[:, :3] == self.background[:, :3]).all(axis=1))
-        return Chunk.of(chunk.kind, bytes([entries[-1]])) if len(entries) else None
+        is_background = (palette[:, :3] == self.background[:, :3]).all(axis=1)
+        indices = np.flatnonzero(is_background)
+        if not len(indices):
+            return None
+        return StoredChunk.of(b"bKGD", bytes([indices[-1]]))
 
     def _deflated_again(self, stream: bytes) -> bytes:
-        """The same filtered scanlines, compressed harder. A stream that is in any way odd stays as it is."""
+        """Return the same filtered scanlines, compressed harder. A stream that is in any way odd stays as it is."""
         width, height = self._reader.size
+        max_length = height * (width * MAX_PIXEL_BYTES + MAX_ROW_OVERHEAD)
         inflater = zlib.decompressobj()
         try:
-            scanlines = inflater.decompress(stream, height * (width * MAX_PIXEL_BYTES + MAX_ROW_OVERHEAD))
+            scanlines = inflater.decompress(stream, max_length)
         except zlib.error:
             return stream
         if not inflater.eof or inflater.unused_data:
             return stream
-        n_pixels = max(len(scanlines), width * height * self._reader.n_frames)  # a palette's index is one byte
-        level = deflate_level(Hints(self._effort, thorough=True, n_pixels=n_pixels))
+
+        # The levels are chosen for indexed pictures, in which a pixel is one byte.
+        n_pixels = max(len(scanlines), width * height * self._reader.n_frames)
+        level = deflate_level(Hints(effort=self._effort, thorough=True, n_pixels=n_pixels))
         return min(stream, bytes(deflate.zlib_compress(scanlines, level)), key=len)
 
 
-def _split(data: bytes, reader: Reader) -> list[Chunk]:
-    """The chunks of the file that a reader has walked, but for IEND."""
-    return [Chunk(kind, data[start - 8 : start + length + 4]) for kind, start, length in reader.locations]
+def _orientation(chunks: list[StoredChunk]) -> int:
+    """Return the EXIF orientation that browsers apply. They ignore an eXIf chunk that comes after the pixels."""
+    before_pixels = chunks[: _position(chunks, b"IDAT")]
+    exif = _first_data(before_pixels, b"eXIf")
+    return exif_orientation({"exif": exif}) if exif else UPRIGHT
 
 
-def _joined(chunks: list[Chunk]) -> bytes:
-    return b"".join([SIGNATURE, *(chunk.stored for chunk in chunks), END])
+def _stripped(chunks: list[StoredChunk], orientation: int) -> list[StoredChunk]:
+    """Return the chunks that decide what is shown. Of EXIF, that is only the orientation."""
+    needed = [chunk for chunk in chunks if chunk.kind in PICTURE | APPEARANCE or chunk.is_critical]
+    if orientation == UPRIGHT:
+        return needed
+    exif = Image.Exif()
+    exif[tiff_tags.ORIENTATION] = orientation
+    exif_chunk = StoredChunk.of(b"eXIf", exif.tobytes().removeprefix(b"Exif\0\0"))
+    header, *rest = needed
+    return [header, exif_chunk, *rest]
 
 
-def _place(chunks: list[Chunk], kind: bytes) -> int:
-    """Where the first chunk of a type is; or the end, if there is none."""
-    return next((place for place, chunk in enumerate(chunks) if chunk.kind == kind), len(chunks))
+def _background(chunks: list[StoredChunk], palette: Uint8s | None) -> Uint8s | None:
+    """Return the color that bKGD gives an 8-bit picture, as (1, 4) RGBA. Viewers ignore a malformed one."""
+    data = _first_data(chunks, b"bKGD")
+    if palette is None and len(data) == RGB_BACKGROUND.size:
+        color = [sample & 255 for sample in RGB_BACKGROUND.unpack(data)]
+    elif palette is not None and len(data) == 1 and data[0] < len(palette):
+        color = palette[data[0], :3].tolist()
+    else:
+        return None
+    return np.array([[*color, 255]], np.uint8)
 
 
-def _first(chunks: list[Chunk], kind: bytes) -> bytes | None:
-    """The data of the first chunk of a type."""
-    return next((chunk.data for chunk in chunks if chunk.kind == kind), None)
+def _split(data: bytes, reader: Reader) -> list[StoredChunk]:
+    """Return the chunks of a file that `reader` has read, but for IEND."""
+    return [StoredChunk(location.kind, data[location.start : location.end]) for location in reader.locations]
+
+
+def _joined(chunks: list[StoredChunk]) -> bytes:
+    """Return the file that has these chunks, and then IEND."""
+    return b"".join([png_chunks.SIGNATURE, *(chunk.stored for chunk in chunks), png_chunks.END_CHUNK])
+
+
+def _position(chunks: list[StoredChunk], kind: bytes) -> int:
+    """Return the index of the first chunk of a type, or the number of chunks if there is none."""
+    return next((position for position, chunk in enumerate(chunks) if chunk.kind == kind), len(chunks))
+
+
+def _first_data(chunks: list[StoredChunk], kind: bytes) -> bytes:
+    """Return the data of the first chunk of a type, which is empty if there is none."""
+    return next((chunk.data for chunk in chunks if chunk.kind == kind), b"")

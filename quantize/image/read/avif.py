@@ -1,5 +1,6 @@
-"""AVIF. Pillow passes on neither the color box, the crop nor the number of plays, so we read those boxes."""
+"""Reading AVIF. Pillow passes on neither the color codes, the crop nor the number of plays, so we read those boxes."""
 
+import io
 import struct
 from collections.abc import Iterator
 from typing import IO
@@ -8,104 +9,140 @@ import numpy as np
 from PIL.AvifImagePlugin import AvifImageFile
 
 from quantize.image.frames import Area, Frame
-from quantize.image.read.base import CUT_TO_8_BITS, DamagedError, PillowReader, ToRgba, open_with
+from quantize.image.read.avif_boxes import Box, FullBox, boxes_in, find_box
+from quantize.image.read.base import CUT_TO_8_BITS, DamagedError, ToRgba
+from quantize.image.read.color_spaces import SRGB_PRIMARIES, SRGB_TRANSFER, UNSPECIFIED, Cicp
+from quantize.image.read.pillow_reader import PillowReader, open_with
 
-Box = tuple[bytes, memoryview]  # type, content
+CODED_COLOR = b"nclx"  # begins a colr box that holds codes, and not a profile
+COLOR_CODES = struct.Struct(">4xHH")  # of such a box: the primaries and the transfer curve
+CODEC_FLAGS = struct.Struct(">2xB")  # of an av1C box
+HIGH_BIT_DEPTH = 0x40  # one of those flags
+CLEAN_APERTURE = struct.Struct(">IIIIiIiI")  # four fractions: width, height, and the offsets across and down
 
-# Bytes before the first child, in the boxes that have fields of their own.
-_PREAMBLES = {b"meta": 4, b"stsd": 8, b"av01": 78}
-UNSPECIFIED, SRGB_PRIMARIES, SRGB_TRANSFER = 2, 1, 13  # in ITU-T H.273
-HIGH_BIT_DEPTH = 0x40  # a flag in the third byte of the codec's configuration
+ENTRY_COUNT_BYTES = 4  # before the entries of an ipma box
+HAS_WIDE_INDICES = 1  # a flag of that box
+
+# By the version of the box:
+SEGMENT_DURATION = (struct.Struct(">4xI"), struct.Struct(">4xQ"))  # of an elst box's first entry
+TRACK_DURATION = (struct.Struct(">16xI"), struct.Struct(">24xQ"))  # of a tkhd box
+INDEFINITE_DURATION = (0xFFFF_FFFF, 0xFFFF_FFFF_FFFF_FFFF)
+REPEATS = 1  # a flag of an elst box
+MAX_PLAYS = (1 << 31) - 1  # more count as endless
 
 
 class Reader(PillowReader):
+    """The reader of an AVIF file, still or animated."""
+
     def __init__(self, file: IO[bytes], max_pixels: int) -> None:
         data = memoryview(file.read())
         super().__init__(open_with(AvifImageFile, file), max_pixels, animated=True)
-        self._crop: Area | None = None
-        self.end = next((start for start, (kind, _) in _located(data) if start and kind == b"ftyp"), None)
+        self.end = _second_file_offset(data)
         if self.n_frames > 1:
-            track = _find(data, b"moov", b"trak")
-            properties = _boxes(_find(track, b"mdia", b"minf", b"stbl", b"stsd", b"av01"))
+            track = find_box(data, b"moov", b"trak")
+            properties = list(boxes_in(find_box(track, b"mdia", b"minf", b"stbl", b"stsd", b"av01")))
             self.plays = _plays(track)
         else:
-            properties = _item_properties(_find(data, b"meta"))
-        for kind, content in reversed(properties):  # so that the first one wins
-            if kind == b"colr" and bytes(content[:4]) == b"nclx" and not self.color.icc_profile:
-                primaries, transfer = struct.unpack_from(">HH", content, 4)
-                primaries = SRGB_PRIMARIES if primaries == UNSPECIFIED else primaries
-                transfer = SRGB_TRANSFER if transfer == UNSPECIFIED else transfer
-                self.color = self.color._replace(cicp=bytes([primaries, transfer, 0, 1]))  # decoded to full-range RGB
-            elif kind == b"av1C" and content[2] & HIGH_BIT_DEPTH:
-                self.losses = (CUT_TO_8_BITS,)
-            elif kind == b"clap":
-                self._crop = _clean_aperture(content, self.size)
-        if self._crop:
-            self.size = len(range(self.size[0])[self._crop[1]]), len(range(self.size[1])[self._crop[0]])
+            properties = _primary_item_properties(find_box(data, b"meta"))
+
+        self._crop: Area | None = None
+        for box in reversed(properties):  # so that the first of a kind wins
+            self._apply_property(box)
+        if self._crop is not None:
+            rows, columns = self._crop
+            self.size = (columns.stop - columns.start, rows.stop - rows.start)
 
     def frames(self, to_rgba: ToRgba) -> Iterator[Frame]:
         for frame in super().frames(to_rgba):
-            yield frame._replace(pixels=np.ascontiguousarray(frame.pixels[self._crop])) if self._crop else frame
+            if self._crop is None:
+                yield frame
+            else:
+                yield frame._replace(pixels=np.ascontiguousarray(frame.pixels[self._crop]))
+
+    def _apply_property(self, box: Box) -> None:
+        if box.kind == b"colr":
+            has_codes = box.content[: len(CODED_COLOR)] == CODED_COLOR
+            if has_codes and not self.color.icc_profile:
+                self.color = self.color._replace(cicp=bytes(_decoded_color_space(box.content)))
+        elif box.kind == b"av1C":
+            (flags,) = CODEC_FLAGS.unpack_from(box.content)
+            if flags & HIGH_BIT_DEPTH:
+                self.losses = (CUT_TO_8_BITS,)
+        elif box.kind == b"clap":
+            self._crop = _clean_aperture(box.content, self.size)
 
 
-def _located(data: memoryview) -> Iterator[tuple[int, Box]]:
-    """The boxes that lie side by side in `data`, each with its offset."""
-    start = 0
-    while start + 8 <= len(data):
-        (size, kind), header = struct.unpack_from(">I4s", data, start), 8
-        if size == 1:
-            size, header = int.from_bytes(data[start + 8 : start + 16]), 16
-        stop = start + max(size, header) if size else len(data)
-        yield start, (kind, data[start + header + _PREAMBLES.get(kind, 0) : stop])
-        start = stop
+def _second_file_offset(data: memoryview) -> int | None:
+    """Return the offset of a second ftyp box, which is the box that a file begins with."""
+    return next((box.offset for box in boxes_in(data) if box.kind == b"ftyp" and box.offset > 0), None)
 
 
-def _boxes(data: memoryview) -> list[Box]:
-    return [box for _, box in _located(data)]
+def _decoded_color_space(content: memoryview) -> Cicp:
+    """Return the codes in a colr box, as they are once Pillow has decoded the samples to full-range RGB."""
+    primaries, transfer = COLOR_CODES.unpack_from(content)
+    return Cicp(
+        primaries=SRGB_PRIMARIES if primaries == UNSPECIFIED else primaries,
+        transfer=SRGB_TRANSFER if transfer == UNSPECIFIED else transfer,
+    )
 
 
-def _find(data: memoryview, *path: bytes) -> memoryview:
-    """The content of the first box at this path of types, or nothing."""
-    for wanted in path:
-        data = next((content for kind, content in _boxes(data) if kind == wanted), data[:0])
-    return data
+def _primary_item_properties(meta: memoryview) -> list[Box]:
+    """Return the boxes that describe a still's picture.
+
+    A grid may leave its color and its depth to its tiles, so every item's boxes for those come last.
+    """
+    all_properties = list(boxes_in(find_box(meta, b"iprp", b"ipco")))
+    primary_item = int.from_bytes(FullBox.of(find_box(meta, b"pitm")).fields)
+    associations = FullBox.of(find_box(meta, b"iprp", b"ipma"))
+    own = [all_properties[index] for index in _property_indices(associations, primary_item)]
+    return own + [box for box in all_properties if box.kind in (b"colr", b"av1C")]
 
 
-def _item_properties(meta: memoryview) -> list[Box]:
-    """The primary item's properties. A grid may leave its color and depth to its tiles, so other items' come last."""
-    every, associations = _boxes(_find(meta, b"iprp", b"ipco")), _find(meta, b"iprp", b"ipma")
-    primary, own = int.from_bytes(_find(meta, b"pitm")[4:]), []
-    id_bytes, index_bytes, at = 4 if associations[0] else 2, 1 + (associations[3] & 1), 8
-    while at < len(associations):
-        item, count = int.from_bytes(associations[at : at + id_bytes]), associations[at + id_bytes]
-        start, at = at + id_bytes + 1, at + id_bytes + 1 + count * index_bytes
-        if item == primary:  # an index counts from 1, below a bit that marks the property as essential
-            fields = (associations[place : place + index_bytes] for place in range(start, at, index_bytes))
-            indices = (int.from_bytes(field) % (1 << 8 * index_bytes - 1) for field in fields)
-            own += [every[index - 1] for index in indices if index]
-    return own + [box for box in every if box[0] in (b"colr", b"av1C")]
+def _property_indices(associations: FullBox, wanted_item: int) -> Iterator[int]:
+    """Yield the indices of an item's properties, from 0.
+
+    Each entry of an ipma box is an item's ID, a count, and that many property numbers. A number counts from 1, and its
+    top bit only marks the property as essential.
+    """
+    id_bytes = 4 if associations.version else 2
+    number_bytes = 2 if associations.flags & HAS_WIDE_INDICES else 1
+    essential_bit = 1 << (8 * number_bytes - 1)
+    entries = io.BytesIO(associations.fields[ENTRY_COUNT_BYTES:])
+    while item_id := entries.read(id_bytes):
+        count = entries.read(1)[0]
+        for _ in range(count):
+            number = int.from_bytes(entries.read(number_bytes)) & ~essential_bit
+            if number and int.from_bytes(item_id) == wanted_item:
+                yield number - 1
 
 
 def _clean_aperture(content: memoryview, size: tuple[int, int]) -> Area:
-    """The crop, which is stored as fractions: its width and height, and its offset from the center."""
-    numbers = struct.unpack_from(">IIIIiIiI", content)
-    width, height, across, down = (top / bottom for top, bottom in zip(numbers[::2], numbers[1::2], strict=True))
-    left, top = round((size[0] - width) / 2 + across), round((size[1] - height) / 2 + down)
-    right, bottom = left + round(width), top + round(height)
-    if not (0 <= left < right <= size[0] and 0 <= top < bottom <= size[1]):
+    """Return the crop in a clap box, which gives its size and its offset from the center of the picture."""
+    numbers = CLEAN_APERTURE.unpack_from(content)
+    fractions = zip(numbers[::2], numbers[1::2], strict=True)
+    width, height, offset_across, offset_down = (numerator / denominator for numerator, denominator in fractions)
+    full_width, full_height = size
+    left = round((full_width - width) / 2 + offset_across)
+    top = round((full_height - height) / 2 + offset_down)
+    right = left + round(width)
+    bottom = top + round(height)
+    if not (0 <= left < right <= full_width and 0 <= top < bottom <= full_height):
         raise DamagedError("its crop lies outside the picture")
     return slice(top, bottom), slice(left, right)
 
 
 def _plays(track: memoryview) -> int:
-    """How often the edit list fits into the track's duration. Without a list, browsers play for ever."""
-    edits, header = _find(track, b"edts", b"elst"), _find(track, b"tkhd")
-    if not edits:
-        return 0
-    if not edits[3] & 1:  # it does not repeat
+    """Return how often an animation plays, or 0 for ever. That is how often its edit list fits into its duration."""
+    edits_content = find_box(track, b"edts", b"elst")
+    if not edits_content:
+        return 0  # as browsers play it
+    edits = FullBox.of(edits_content)
+    if not edits.flags & REPEATS:
         return 1
-    segment = int.from_bytes(edits[8:16] if edits[0] else edits[8:12])
-    duration = header[28:36] if header[0] else header[20:24]
-    endless = set(duration) == {0xFF} or not segment
-    plays = 0 if endless else -(-int.from_bytes(duration) // segment)
-    return plays if plays < 1 << 31 else 0
+    header = FullBox.of(find_box(track, b"tkhd"))
+    (segment_duration,) = SEGMENT_DURATION[edits.version].unpack_from(edits.fields)
+    (track_duration,) = TRACK_DURATION[header.version].unpack_from(header.fields)
+    if track_duration == INDEFINITE_DURATION[header.version] or not segment_duration:
+        return 0
+    plays: int = (track_duration + segment_duration - 1) // segment_duration
+    return plays if plays <= MAX_PLAYS else 0

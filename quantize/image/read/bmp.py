@@ -1,4 +1,4 @@
-"""BMP. Pillow ignores an embedded profile, and some alpha masks."""
+"""Reading BMP. Pillow ignores an embedded color profile, and some alpha masks, so we read those from the header."""
 
 import io
 import struct
@@ -8,39 +8,60 @@ from typing import IO
 from PIL.BmpImagePlugin import BmpImageFile
 
 from quantize.errors import QuantizeError
+from quantize.image.bmp_headers import (
+    ALPHA_INFO_BYTES,
+    BITFIELDS,
+    FILE_HEADER_BYTES,
+    UNCOMPRESSED,
+    V5_INFO_BYTES,
+    Headers,
+    V5Fields,
+)
 from quantize.image.frames import Frame
-from quantize.image.read.base import PillowReader, ToRgba, open_with
+from quantize.image.read.base import ToRgba
+from quantize.image.read.pillow_reader import PillowReader, open_with
 
-FILE_HEADER, ALPHA_HEADER, V5_HEADER = 14, 56, 124  # sizes; a header has an alpha mask from the second up
-COMPRESSION_AT, MASKS_AT, ALPHA_MASK_AT, COLOR_SPACE_AT, PROFILE_AT = 30, 54, 66, 70, 126  # offsets in the file
-UNCOMPRESSED, BITFIELDS = 0, 3
-BGRA_MASKS = (0xFF0000, 0xFF00, 0xFF, 0xFF000000)
+HEAD_BYTES = FILE_HEADER_BYTES + V5_INFO_BYTES  # the longest that the headers can be
+EMBEDDED_PROFILE = b"DEBM"  # a value of `color_space`
+BGRA_ALPHA_MASK = 0xFF000000
+BGRA_MASKS = struct.pack("<4I", 0x00FF0000, 0x0000FF00, 0x000000FF, BGRA_ALPHA_MASK)  # red, green, blue and alpha
 
 
 class Reader(PillowReader):
+    """The reader of a BMP file."""
+
     def __init__(self, file: IO[bytes], max_pixels: int) -> None:
-        head = file.read(FILE_HEADER + V5_HEADER).ljust(FILE_HEADER + V5_HEADER, b"\0")
-        self.end, header_size, bits, compression = struct.unpack_from("<2xI8xI10xHI", head)
-        self.end = self.end or None
-        alpha_mask = struct.unpack_from("<I", head, ALPHA_MASK_AT)[0] if header_size >= ALPHA_HEADER else 0
-        if alpha_mask and bits == 16 and compression == BITFIELDS:
+        head = file.read(HEAD_BYTES).ljust(HEAD_BYTES, b"\0")
+        headers = Headers.unpack(head)
+        v5_fields = V5Fields.unpack(head)
+        self.end = headers.file_bytes or None
+
+        alpha_mask = v5_fields.alpha_mask if headers.info_bytes >= ALPHA_INFO_BYTES else 0
+        if alpha_mask and headers.bits_per_pixel == 16 and headers.compression == BITFIELDS:
             raise QuantizeError(
                 "is a 16-bit BMP with an alpha mask, which is not read; save it with 32 bits, or as PNG"
             )
-        if alpha_mask == BGRA_MASKS[3] and bits == 32 and compression == UNCOMPRESSED:
-            file.seek(0)
-            data = bytearray(file.read())  # browsers take this alpha; Pillow does once the header spells it out
-            struct.pack_into("<I", data, COMPRESSION_AT, BITFIELDS)
-            struct.pack_into("<4I", data, MASKS_AT, *BGRA_MASKS)
-            file = io.BytesIO(data)
+        if alpha_mask == BGRA_ALPHA_MASK and headers.bits_per_pixel == 32 and headers.compression == UNCOMPRESSED:
+            file = _with_explicit_masks(file, headers)
         super().__init__(open_with(BmpImageFile, file), max_pixels)
-        if header_size >= V5_HEADER and head[COLOR_SPACE_AT:].startswith(b"DEBM"):
-            offset, length = struct.unpack_from("<II", head, PROFILE_AT)
-            file.seek(FILE_HEADER + offset)
-            self.color = self.color._replace(icc_profile=file.read(length))
+
+        if headers.info_bytes >= V5_INFO_BYTES and v5_fields.color_space == EMBEDDED_PROFILE:
+            file.seek(FILE_HEADER_BYTES + v5_fields.profile_offset)
+            self.color = self.color._replace(icc_profile=file.read(v5_fields.profile_bytes))
 
     def frames(self, to_rgba: ToRgba) -> Iterator[Frame]:
         for frame in super().frames(to_rgba):
-            if self.mode == "RGBA" and not frame.pixels[..., 3].any():
-                frame.pixels[..., 3] = 255  # alpha that is 0 everywhere was never set, and browsers ignore it
+            alphas = frame.pixels[..., 3]
+            if self.mode == "RGBA" and not alphas.any():
+                alphas[:] = 255  # alpha that is 0 everywhere was never set, and browsers ignore it
             yield frame
+
+
+def _with_explicit_masks(file: IO[bytes], headers: Headers) -> IO[bytes]:
+    """Return a copy of a 32-bit file whose header spells out its masks.
+
+    Browsers take the alpha of such a file as it is, but Pillow does only then.
+    """
+    new_head = headers._replace(compression=BITFIELDS).pack() + BGRA_MASKS
+    file.seek(len(new_head))
+    return io.BytesIO(new_head + file.read())

@@ -1,7 +1,6 @@
-"""Color management: which of a file's color tags counts, and how to get to sRGB when it cannot be kept."""
+"""Color management: which of a file's color tags counts, and how to get to sRGB when its space cannot be kept."""
 
 import io
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,142 +8,176 @@ from PIL import Image
 lazy from PIL import ImageCms
 
 from quantize import parallel
-from quantize.arrays import Floats, Uint8s
+from quantize.arrays import Uint8s
 from quantize.errors import QuantizeError
 from quantize.image.color import from_linear, to_linear
 from quantize.image.frames import ColorTags
+from quantize.image.read.base import ToRgba
+from quantize.image.read.color_spaces import (
+    CHROMATICITIES,
+    GAMMAS,
+    HDR_TRANSFERS,
+    RGB_MATRIX,
+    SRGB_CHROMATICITY,
+    SRGB_PRIMARIES,
+    Chromaticity,
+    Cicp,
+    to_srgb_matrix,
+)
 from quantize.image.read.pixels import rgba
 
-# White, red, green and blue, as x and y. The keys are those of ITU-T H.273.
-_PRIMARIES = {
-    1: (0.3127, 0.329, 0.64, 0.33, 0.3, 0.6, 0.15, 0.06),
-    5: (0.3127, 0.329, 0.64, 0.33, 0.29, 0.6, 0.15, 0.06),
-    6: (0.3127, 0.329, 0.63, 0.34, 0.31, 0.595, 0.155, 0.07),
-    9: (0.3127, 0.329, 0.708, 0.292, 0.17, 0.797, 0.131, 0.046),
-    12: (0.3127, 0.329, 0.68, 0.32, 0.265, 0.69, 0.15, 0.06),
-}
-_GAMMAS = {1: None, 6: None, 13: None, 14: None, 15: None, 4: 2.2, 5: 2.8, 8: 1.0}  # None is sRGB's curve
-_BRADFORD = np.array([[0.8951, 0.2664, -0.1614], [-0.7502, 1.7135, 0.0367], [0.0389, -0.0685, 1.0296]])
-_HDR_TRANSFERS = (16, 18)
-# A space that is this close to sRGB is sRGB: in gamma, in chromaticity, and in 8-bit levels through a profile.
-SRGB_GAMMA, GAMMA_SLACK, CHROMATICITY_SLACK, LEVEL_SLACK = 2.2, 0.03, 2e-3, 1
-LINEAR_STEPS = 65535  # of the table back from linear light: enough to tell the darkest levels apart
-PROFILE_SHARD_PIXELS, MATRIX_SHARD_PIXELS = 1 << 22, 1 << 15
+# A space that is this close to sRGB is taken to be sRGB.
+SRGB_GAMMA = 2.2
+GAMMA_SLACK = 0.03
+CHROMATICITY_SLACK = 2e-3
+LEVEL_SLACK = 1  # in 8-bit levels, through a profile
+PROBE_LEVELS = range(0, 256, 51)  # a profile is tried on every color whose channels have these
 
-_PROFILE_MODES = {b"RGB ": "RGB", b"GRAY": "L", b"CMYK": "CMYK"}  # by the color space in a profile's header
-_PROFILES_FOR_MODE = {"CMYK": ["CMYK"], "LAB": ["LAB"], "RGB": ["RGB"], "RGBA": ["RGB", "L"], "P": ["RGB"]}
+LINEAR_STEPS = 65535  # in the table from linear light back to levels: enough to tell the darkest levels apart
+PROFILE_SHARD_PIXELS = 1 << 22
+MATRIX_SHARD_PIXELS = 1 << 15
+
+_PROFILE_SPACE_FIELD = slice(16, 20)  # in an ICC profile's header
+_MODES_BY_PROFILE_SPACE = {b"RGB ": "RGB", b"GRAY": "L", b"CMYK": "CMYK"}
+# The modes of the profiles that suit each mode of image. Any other image is gray, and takes the last.
+_PROFILE_MODES = {"CMYK": ("CMYK",), "RGB": ("RGB",), "RGBA": ("RGB", "L"), "P": ("RGB",)}
+_PROFILE_MODES_FOR_GRAY = ("L", "RGB")
 
 
 class ColorTransform(NamedTuple):
-    """How one file's frames become RGBA, and what then describes their colors."""
+    """How one file's frames become RGBA. The default leaves their colors alone, and takes them to be sRGB."""
 
-    to_rgba: Callable[[Image.Image], Uint8s] = rgba
-    kept: ColorTags = ColorTags()
+    to_rgba: ToRgba = rgba
+    remaining_tags: ColorTags = ColorTags()  # they describe the colors that `to_rgba` returns
     notices: tuple[str, ...] = ()
 
+    @property
+    def changes_colors(self) -> bool:
+        return self.to_rgba is not rgba
+
     def apply_to_palette(self, palette: Uint8s) -> Uint8s:
-        """(entries, 4) colors, changed as pixels are."""
-        return self.to_rgba(Image.fromarray(palette[None]))[0]  # type: ignore[no-any-return]
+        """Return (entries, 4) colors, changed as pixels are."""
+        one_row = self.to_rgba(Image.fromarray(palette[None]))
+        return np.asarray(one_row[0])
 
 
-def choose_transform(tags: ColorTags, mode: str, to_srgb: bool) -> ColorTransform:
-    """Go by the first usable tag in PNG's order: cICP, the profile, sRGB, then gAMA with cHRM."""
-    if tags.cicp and not tags.cicp[2]:  # a matrix would mean that the samples are not RGB
-        return _by_cicp(tags.cicp, to_srgb)
+def choose_transform(tags: ColorTags, mode: str, *, to_srgb: bool) -> ColorTransform:
+    """Return the transform for an image with these tags and this Pillow mode.
+
+    The first usable tag counts, in PNG's order: cICP, the ICC profile, sRGB, and then gamma with chromaticity.
+    Without `to_srgb`, an RGB image keeps its samples, and the tag that counts.
+    """
+    if tags.cicp:
+        cicp = Cicp(*tags.cicp)
+        if cicp.matrix == RGB_MATRIX:
+            return _from_cicp(cicp, to_srgb=to_srgb)
     if mode != "LAB" and not tags.icc_profile:
-        return _by_gamma(tags, to_srgb)
-    return _by_profile(tags.icc_profile or b"", mode, to_srgb) or _by_gamma(tags, to_srgb)._replace(
-        notices=("its color profile is unreadable or of the wrong kind, so it was ignored",)
-    )
+        return _from_gamma(tags, to_srgb=to_srgb)
+
+    transform = _from_profile(tags.icc_profile or b"", mode, to_srgb=to_srgb)
+    if transform is not None:
+        return transform
+    notice = "its color profile is unreadable or of the wrong kind, so it was ignored"
+    return _from_gamma(tags, to_srgb=to_srgb)._replace(notices=(notice,))
 
 
-def _by_cicp(code: bytes, to_srgb: bool) -> ColorTransform:
-    primaries, transfer, _, full_range = code
-    convertible = primaries in _PRIMARIES and transfer in _GAMMAS and full_range
-    if convertible and primaries == 1 and _GAMMAS[transfer] is None:
+def _from_cicp(cicp: Cicp, *, to_srgb: bool) -> ColorTransform:
+    is_convertible = cicp.primaries in CHROMATICITIES and cicp.transfer in GAMMAS and cicp.full_range
+    if is_convertible and cicp.primaries == SRGB_PRIMARIES and GAMMAS[cicp.transfer] is None:
         return ColorTransform()
     if not to_srgb:
-        return ColorTransform(kept=ColorTags(cicp=code))
-    if not convertible:
-        kind = "is HDR" if transfer in _HDR_TRANSFERS else "has an unusual color encoding"
-        raise QuantizeError(f"{kind} (cICP {', '.join(map(str, code))}), which only a PNG with its own palette keeps")
-    return _by_matrix(_PRIMARIES[primaries], _GAMMAS[transfer])
+        return ColorTransform(remaining_tags=ColorTags(cicp=bytes(cicp)))
+    if not is_convertible:
+        problem = "is HDR" if cicp.transfer in HDR_TRANSFERS else "has an unusual color encoding"
+        codes = ", ".join(map(str, cicp))
+        raise QuantizeError(f"{problem} (cICP {codes}), which only a PNG with its own palette keeps")
+    return _from_primaries(CHROMATICITIES[cicp.primaries], GAMMAS[cicp.transfer])
 
 
-def _by_gamma(tags: ColorTags, to_srgb: bool) -> ColorTransform:
+def _from_gamma(tags: ColorTags, *, to_srgb: bool) -> ColorTransform:
+    """Return the transform for the tags `srgb`, `gamma` and `chromaticity`. A gamma or a y of 0 is ignored."""
     gamma = tags.gamma or None
-    chromaticity = tags.chromaticity if tags.chromaticity and all(tags.chromaticity[1::2]) else None
-    if tags.srgb or not (gamma or chromaticity):
+    chromaticity = tags.chromaticity or None
+    if chromaticity and not all(chromaticity[1::2]):
+        chromaticity = None
+    if tags.srgb or (gamma is None and chromaticity is None):
         return ColorTransform()
     if not to_srgb:
-        return ColorTransform(kept=ColorTags(gamma=gamma, chromaticity=chromaticity))
-    exponent = 1 / gamma if gamma and abs(1 / gamma - SRGB_GAMMA) >= GAMMA_SLACK else None
-    return _by_matrix(chromaticity or _PRIMARIES[1], exponent)
+        return ColorTransform(remaining_tags=ColorTags(gamma=gamma, chromaticity=chromaticity))
+
+    exponent = None
+    if gamma and abs(1 / gamma - SRGB_GAMMA) >= GAMMA_SLACK:
+        exponent = 1 / gamma
+    return _from_primaries(chromaticity or SRGB_CHROMATICITY, exponent)
 
 
-def _by_profile(profile: bytes, image_mode: str, to_srgb: bool) -> ColorTransform | None:
-    """The transform of an ICC profile, or None if it is unreadable or does not suit the image."""
-    mode = "LAB" if image_mode == "LAB" else _PROFILE_MODES.get(profile[16:20])
-    if mode is None or mode not in _PROFILES_FOR_MODE.get(image_mode, ["L", "RGB"]):
+def _from_profile(profile: bytes, image_mode: str, *, to_srgb: bool) -> ColorTransform | None:
+    """Return the transform for an ICC profile, or None if it is unreadable or does not suit the image."""
+    mode = _profile_mode(profile, image_mode)
+    if mode is None:
         return None
     try:
         source = ImageCms.createProfile("LAB") if mode == "LAB" else io.BytesIO(profile)
-        transform = ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), mode, "RGB")
+        conversion = ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), mode, "RGB")
     except OSError, ImageCms.PyCMSError:
         return None
     if mode == "RGB":
-        cube = np.indices((6, 6, 6), np.uint8).reshape(3, 1, -1).transpose(1, 2, 0) * np.uint8(51)
-        if np.abs(np.asarray(transform.apply(Image.fromarray(cube)), np.int16) - cube).max() <= LEVEL_SLACK:
+        if _changes_nothing(conversion):
             return ColorTransform()
         if not to_srgb:
-            return ColorTransform(kept=ColorTags(icc_profile=profile))
+            return ColorTransform(remaining_tags=ColorTags(icc_profile=profile))
 
-    def to_rgba(frame: Image.Image) -> Uint8s:
+    def to_rgba(image: Image.Image) -> Uint8s:
         if mode in ("CMYK", "LAB"):
-            return rgba(transform.apply(frame))
-        pixels = rgba(frame)
-        for span in parallel.spans(len(pixels), PROFILE_SHARD_PIXELS, pixels.shape[1]):
-            pixels[span, :, :3] = np.asarray(transform.apply(Image.fromarray(pixels[span]).convert(mode)))
+            return rgba(conversion.apply(image))
+        pixels = rgba(image)
+        height, width = pixels.shape[:2]
+        for rows in parallel.spans(height, PROFILE_SHARD_PIXELS, width):
+            pixels[rows, :, :3] = np.asarray(conversion.apply(Image.fromarray(pixels[rows]).convert(mode)))
         return pixels
 
     return ColorTransform(to_rgba)
 
 
-def _by_matrix(primaries: tuple[float, ...], gamma: float | None) -> ColorTransform:
-    """The transform from these primaries and this exponent, or sRGB's curve for None."""
-    if gamma is None and np.allclose(primaries, _PRIMARIES[1], atol=CHROMATICITY_SLACK):
-        return ColorTransform()
-    levels = np.arange(256) / 255
-    curve = (to_linear(levels) if gamma is None else levels**gamma).astype(np.float32)
-    matrix = _to_srgb_matrix(primaries).astype(np.float32)
-    encoded = np.rint(255 * from_linear(np.arange(LINEAR_STEPS + 1) / LINEAR_STEPS)).astype(np.uint8)
+def _profile_mode(profile: bytes, image_mode: str) -> str | None:
+    """Return the Pillow mode that a profile converts from, or None if that does not suit the image."""
+    if image_mode == "LAB":  # which needs no profile of its own
+        return "LAB"
+    mode = _MODES_BY_PROFILE_SPACE.get(profile[_PROFILE_SPACE_FIELD])
+    suitable_modes = _PROFILE_MODES.get(image_mode, _PROFILE_MODES_FOR_GRAY)
+    return mode if mode in suitable_modes else None
 
-    def to_rgba(frame: Image.Image) -> Uint8s:
-        pixels = rgba(frame)
-        flat = pixels.reshape(-1, 4)
+
+def _changes_nothing(conversion: ImageCms.ImageCmsTransform) -> bool:
+    """Return whether a conversion from RGB leaves a grid of colors very nearly as they are."""
+    levels = np.array(PROBE_LEVELS, np.uint8)
+    grid = np.stack(np.meshgrid(levels, levels, levels), axis=-1)
+    probes = grid.reshape(1, -1, 3)
+    converted = np.asarray(conversion.apply(Image.fromarray(probes)), np.int16)
+    return bool(np.abs(converted - probes).max() <= LEVEL_SLACK)
+
+
+def _from_primaries(chromaticity: Chromaticity, exponent: float | None) -> ColorTransform:
+    """Return the transform from a space with these primaries and this gamma, or with sRGB's curve if that is None."""
+    if exponent is None and np.allclose(chromaticity, SRGB_CHROMATICITY, atol=CHROMATICITY_SLACK):
+        return ColorTransform()
+    signals = np.arange(256) / 255
+    lights = to_linear(signals) if exponent is None else signals**exponent
+    light_by_level = lights.astype(np.float32)
+    matrix = to_srgb_matrix(chromaticity).astype(np.float32)
+    steps = np.arange(LINEAR_STEPS + 1) / LINEAR_STEPS
+    level_by_step = np.rint(255 * from_linear(steps)).astype(np.uint8)
+
+    def to_rgba(image: Image.Image) -> Uint8s:
+        pixels = rgba(image)
+        colors = pixels.reshape(-1, 4)[:, :3]
 
         def convert(span: slice) -> None:
-            linear = (curve[flat[span, :3]] @ matrix.T).clip(0, 1)
-            flat[span, :3] = encoded[(linear * LINEAR_STEPS + 0.5).astype(np.uint16)]
+            light = (light_by_level[colors[span]] @ matrix.T).clip(0, 1)
+            nearest_steps = (light * LINEAR_STEPS + 0.5).astype(np.uint16)
+            colors[span] = level_by_step[nearest_steps]
 
-        parallel.run(convert, parallel.spans(len(flat), MATRIX_SHARD_PIXELS))
+        parallel.run(convert, parallel.spans(len(colors), MATRIX_SHARD_PIXELS))
         return pixels
 
     return ColorTransform(to_rgba)
-
-
-def to_srgb_light(light: Floats, primaries: int) -> Floats:
-    """(n, 3) linear colors in the primaries of an H.273 code, or else BT.2020's, as linear sRGB."""
-    matrix = _to_srgb_matrix(_PRIMARIES.get(primaries, _PRIMARIES[9]))
-    return np.asarray(light @ matrix.T)
-
-
-def _to_srgb_matrix(primaries: tuple[float, ...]) -> Floats:
-    return np.asarray(np.linalg.solve(_to_cones(_PRIMARIES[1]), _to_cones(primaries)))
-
-
-def _to_cones(primaries: tuple[float, ...]) -> Floats:
-    """From linear RGB to Bradford cone responses, with white at (1, 1, 1)."""
-    x, y = np.reshape(primaries, (4, 2)).T
-    cones = _BRADFORD @ np.array([x / y, np.ones(4), (1 - x - y) / y])
-    return np.asarray(cones[:, 1:] * np.linalg.solve(cones[:, 1:], cones[:, 0]) / cones[:, :1])

@@ -1,6 +1,5 @@
-"""From any Pillow image to 8-bit RGBA."""
+"""Converting a Pillow image of any mode to 8-bit RGBA."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,110 +9,118 @@ from quantize import parallel
 from quantize.arrays import Mask, Uint8s
 from quantize.errors import QuantizeError
 from quantize.image.frames import OPAQUE, pack
+from quantize.image.read import tiff_tags
 from quantize.image.read.pillow_internals import copy_pixels
+from quantize.image.read.tiff_tags import tags_of
 
-ORIENTATION, BITS_PER_SAMPLE, PHOTOMETRIC, SAMPLE_FORMAT = 274, 258, 262, 339  # TIFF and EXIF tags
-WHITE_IS_ZERO, SIGNED = 0, (2,)
+COLOR_KEY_MODES = ("1", "L", "I;16", "RGB")  # in these, an image's "transparency" is a color that is not to be shown
+MAX_GRAY_BITS = 16
 RANGE_SLACK = 0.002  # floating-point samples may overshoot black and white by half an 8-bit level
 SHARD_PIXELS = 1 << 21
 
-_UPRIGHTING = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
-SIDEWAYS = (5, 6, 7, 8)  # the orientations that swap width and height
-
 
 def rgba(image: Image.Image) -> Uint8s:
-    """(height, width, 4), with deep samples scaled and a color key applied. Color spaces are left alone."""
+    """Return an image as (height, width, 4), with deep samples scaled and a color key applied.
+
+    Its color space is left alone.
+    """
     image.load()
-    key = image.info.get("transparency") if image.mode in ("1", "L", "I;16", "RGB") else None
-    keyed = None if key is None else _matches_key(image, key)
-    if image.mode in ("I", "F") or image.mode.startswith("I;16") or _tiff_tags(image).get(SAMPLE_FORMAT) == SIGNED:
-        image = _scaled_gray(image)
-    elif image.mode == "La":
+    color_key = image.info.get("transparency") if image.mode in COLOR_KEY_MODES else None
+    is_keyed = None if color_key is None else _matches_key(image, color_key)
+
+    if image.mode in ("I", "F") or image.mode.startswith("I;16") or _is_signed(image):
+        image = _as_8_bit_gray(image)
+    elif image.mode == "La":  # premultiplied
         image = image.convert("LA")
     if image.mode not in ("RGB", "RGBA"):
-        image = image.convert("RGBA" if key is None else "RGB")
-    out = copy_pixels(image)
+        image = image.convert("RGBA" if color_key is None else "RGB")
+
+    pixels = copy_pixels(image)
     if image.mode == "RGB":
-        flat = pack(out).reshape(-1)
-        parallel.run(
-            lambda span: np.bitwise_or(flat[span], OPAQUE, out=flat[span]), parallel.spans(len(flat), SHARD_PIXELS)
-        )
-    if keyed is not None:
-        out[keyed] = 0
-    return out
+        _make_opaque(pixels)
+    if is_keyed is not None:
+        pixels[is_keyed] = 0
+    return pixels
 
 
-def is_deep(image: Image.Image) -> bool:
-    """Whether an image's samples have more than 8 bits, as its mode or a TIFF's tags say."""
-    return image.mode.startswith(("I", "F")) or max(_tiff_tags(image).get(BITS_PER_SAMPLE, (8,))) > 8
-
-
-def exif_orientation(info: Mapping[Any, Any]) -> int:
-    """The orientation in the EXIF or XMP of an image's `info`. Unreadable metadata has none."""
-    if "exif" not in info and "xmp" not in info:
-        return 1
-    holder = Image.Image()
-    holder.info = {name: info[name] for name in ("exif", "xmp") if name in info}
-    try:
-        orientation = holder.getexif().get(ORIENTATION)
-    except Exception:
-        return 1
-    return orientation if orientation in _UPRIGHTING else 1
-
-
-def upright(array: Uint8s, orientation: int) -> Uint8s:
-    """(height, width, 4) pixels or (height, width) indices, turned as the orientation says."""
-    if orientation == 1:
-        return array
-    turned = Image.fromarray(array).transpose(_UPRIGHTING[orientation])
-    return copy_pixels(turned) if array.ndim == 3 else np.asarray(turned)
+def has_deep_samples(image: Image.Image) -> bool:
+    """Return whether an image's samples have more than 8 bits, as its mode or a TIFF's tags say."""
+    if image.mode.startswith(("I", "F")):
+        return True
+    bits_by_channel: tuple[int, ...] = tags_of(image).get(tiff_tags.BITS_PER_SAMPLE, (8,))
+    return max(bits_by_channel) > 8
 
 
 def palette_of(image: Image.Image) -> Uint8s | None:
-    """An indexed image's palette as (entries, 4) RGBA, with every slot; None for any other image."""
+    """Return an indexed image's palette as (entries, 4) RGBA, unused entries too. Any other image has None."""
     levels = image.getpalette("RGBA") if image.mode == "P" else None
     if not levels:
         return None
     palette = np.array(levels, np.uint8).reshape(-1, 4)
     transparency = image.info.get("transparency")
-    if isinstance(transparency, bytes):
-        palette[: len(transparency), 3] = list(transparency[: len(palette)])
-    elif transparency is not None:
+    if isinstance(transparency, bytes):  # the alphas of the first entries
+        alphas = list(transparency[: len(palette)])
+        palette[: len(alphas), 3] = alphas
+    elif transparency is not None:  # an index, which may lie beyond the palette
         palette[transparency : transparency + 1, 3] = 0
     return palette
 
 
-def _tiff_tags(image: Image.Image) -> Any:
-    return getattr(image, "tag_v2", {})
+def _make_opaque(pixels: Uint8s) -> None:
+    """Set the alpha of (height, width, 4) pixels to 255."""
+    colors = pack(pixels).reshape(-1)
+
+    def set_alpha(span: slice) -> None:
+        np.bitwise_or(colors[span], OPAQUE, out=colors[span])
+
+    parallel.run(set_alpha, parallel.spans(len(colors), SHARD_PIXELS))
 
 
-def _matches_key(image: Image.Image, key: Any) -> Mask:
-    same = np.asarray(image) == (bool(key) if image.mode == "1" else key)
-    return np.asarray(same.all(axis=2) if image.mode == "RGB" else same)
+def _matches_key(image: Image.Image, color_key: Any) -> Mask:
+    """Return a (height, width) mask of the pixels that have the key's color."""
+    if image.mode == "1":
+        color_key = bool(color_key)
+    matches: Mask = np.asarray(image) == color_key
+    if image.mode == "RGB":
+        return np.asarray(matches.all(axis=2))
+    return matches
 
 
-def _scaled_gray(image: Image.Image) -> Image.Image:
-    """Gray of 16 bits, or in floating point from 0 to 1, as 8 bits."""
-    samples, tags = np.asarray(image), _tiff_tags(image)
-    signed = tags.get(SAMPLE_FORMAT) == SIGNED
-    samples = samples.view(np.int8) if signed and samples.dtype == np.uint8 else samples
-    white = 1 if image.mode == "F" else 2 ** min(tags.get(BITS_PER_SAMPLE, (16,))[0], 16) - 1
-    low, high = samples.min(), samples.max()
-    unbounded = signed or (image.mode == "I" and image.format not in ("PNG", "PPM"))
-    if unbounded or not -RANGE_SLACK <= low <= high <= white * (1 + RANGE_SLACK):
-        finite = samples[np.isfinite(samples)]
-        span = f"from {finite.min():g} to {finite.max():g}" if finite.size else "that are not finite"
-        raise QuantizeError(
-            f"has {'floating-point' if image.mode == 'F' else 'signed or 32-bit'} samples {span}"
-            f"{', and NaN' if np.isnan(low) else ''}, with no fixed black and white; scale them to 0..1 or 8 bits"
-        )
+def _is_signed(image: Image.Image) -> bool:
+    return bool(tags_of(image).get(tiff_tags.SAMPLE_FORMAT) == tiff_tags.SIGNED_GRAY)
+
+
+def _as_8_bit_gray(image: Image.Image) -> Image.Image:
+    """Return gray of up to 16 bits, or in floating point from 0 to 1, as 8 bits. Any other range is refused."""
+    samples = np.asarray(image)
+    tags = tags_of(image)
+    is_signed = _is_signed(image)
+    if is_signed and samples.dtype == np.uint8:
+        samples = samples.view(np.int8)
+    if image.mode == "F":
+        white = 1
+    else:
+        bits = tags.get(tiff_tags.BITS_PER_SAMPLE, (MAX_GRAY_BITS,))[0]
+        white = 2 ** min(bits, MAX_GRAY_BITS) - 1
+
+    has_32_bits = image.mode == "I" and image.format not in ("PNG", "PPM")  # these two have 16 bits at most
+    is_in_range = -RANGE_SLACK <= samples.min() <= samples.max() <= white * (1 + RANGE_SLACK)
+    if is_signed or has_32_bits or not is_in_range:
+        raise _unknown_range_error(samples, image.mode)
+
     gray = np.rint(samples * np.float32(255 / white)).clip(0, 255).astype(np.uint8)
-    return Image.fromarray(255 - gray if tags.get(PHOTOMETRIC) == WHITE_IS_ZERO else gray)
+    if tags.get(tiff_tags.PHOTOMETRIC) == tiff_tags.WHITE_IS_ZERO:
+        gray = 255 - gray
+    return Image.fromarray(gray)
+
+
+def _unknown_range_error(samples: np.ndarray, mode: str) -> QuantizeError:
+    kind = "floating-point" if mode == "F" else "signed or 32-bit"
+    finite = samples[np.isfinite(samples)]
+    if finite.size:
+        values = f"from {finite.min():g} to {finite.max():g}"
+    else:
+        values = "that are not finite"
+    if np.isnan(samples.min()):
+        values += ", and NaN"
+    return QuantizeError(f"has {kind} samples {values}, with no fixed black and white; scale them to 0..1 or 8 bits")

@@ -1,4 +1,4 @@
-"""Fewer frames a second, and fewer pixels across."""
+"""Lowering an animation's frame rate, and scaling a picture down."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -13,48 +13,62 @@ from quantize.image.frames import OPAQUE, pack
 from quantize.image.read.pixels import rgba
 
 JITTER_MS = 3  # a frame that begins this little after a tick is on time, since containers round their clocks
-SHARD_PIXELS = 1 << 21  # of the source
+SHARD_PIXELS = 1 << 21  # counted before scaling
 
 
 class Sampling(NamedTuple):
+    """The frame rate and the greatest width that are wanted. None leaves either as it is."""
+
     fps: float | None = None
     width: int | None = None
 
-    def size(self, width: float, height: float) -> tuple[int, int]:
-        """The width and height of an upright picture once it is scaled, which is never up."""
-        scale = min(1, (self.width or math.inf) / width)
+    def scaled_size(self, width: float, height: float) -> tuple[int, int]:
+        """Return the width and height of an upright picture once it is scaled. It is never scaled up."""
+        scale = min(1, self.width / width) if self.width else 1
         return max(1, round(width * scale)), max(1, round(height * scale))
 
 
-def resampled[Shown](frames: Iterable[tuple[Shown, float]], fps: float) -> Iterator[tuple[Shown, float]]:
-    """Of frames with their durations in milliseconds, those that are shown at a tick, each for all of its ticks."""
-    elapsed, n_ticks = 0.0, 0
+AS_STORED = Sampling()
+
+
+def resampled[AnyFrame](frames: Iterable[tuple[AnyFrame, float]], fps: float) -> Iterator[tuple[AnyFrame, float]]:
+    """Yield the frames that are on screen when a clock ticks `fps` times a second.
+
+    Frames come and go with their durations in milliseconds. One that lasts several ticks is yielded once, for them all.
+    """
+    elapsed_ms = 0.0
+    n_ticks_given = 0
     for frame, duration in frames:
-        elapsed += duration
-        if (ticks := max(math.ceil((elapsed - JITTER_MS) * fps / 1000), 1) - n_ticks) > 0:
-            yield frame, ticks * 1000 / fps
-            n_ticks += ticks
+        elapsed_ms += duration
+        n_ticks_elapsed = max(math.ceil((elapsed_ms - JITTER_MS) * fps / 1000), 1)
+        n_ticks = n_ticks_elapsed - n_ticks_given
+        if n_ticks > 0:
+            yield frame, n_ticks * 1000 / fps
+            n_ticks_given = n_ticks_elapsed
 
 
 def scaled(pixels: Uint8s, size: tuple[int, int]) -> Uint8s:
-    """(height, width, 4) pixels at a smaller width and height, by Lanczos. Alpha weighs color, so no fringe shows."""
+    """Return (height, width, 4) pixels at a smaller width and height, by the Lanczos filter.
+
+    Colors are weighted by their alpha, so that those of transparent pixels leave no fringe.
+    """
     height, width = pixels.shape[:2]
     if size == (width, height):
         return pixels
-    opaque = pack(pixels).min() >= OPAQUE
-    image = Image.frombuffer(
-        "RGBX" if opaque else "RGBA",
-        (width, height),
-        np.ascontiguousarray(pixels),
-        "raw",
-        "RGBX" if opaque else "RGBA",
-        0,
-        1,
-    )
-    image = image if opaque else image.convert("RGBa")
+    new_width, new_height = size
 
-    def scale_rows(rows: slice) -> Uint8s:
-        box = 0, rows.start * height / size[1], width, rows.stop * height / size[1]
-        return rgba(image.resize((size[0], rows.stop - rows.start), Image.Resampling.LANCZOS, box))
+    is_opaque = pack(pixels).min() >= OPAQUE
+    mode = "RGBX" if is_opaque else "RGBA"
+    image = Image.frombuffer(mode, (width, height), np.ascontiguousarray(pixels), "raw", mode, 0, 1)
+    if not is_opaque:
+        image = image.convert("RGBa")  # premultiplied
 
-    return np.concatenate(parallel.run(scale_rows, parallel.spans(size[1], SHARD_PIXELS, width * height // size[1])))
+    def scale_strip(new_rows: slice) -> Uint8s:
+        top = new_rows.start * height / new_height
+        bottom = new_rows.stop * height / new_height
+        strip_size = (new_width, new_rows.stop - new_rows.start)
+        return rgba(image.resize(strip_size, Image.Resampling.LANCZOS, box=(0, top, width, bottom)))
+
+    pixels_per_new_row = width * height // new_height
+    strips = parallel.spans(new_height, SHARD_PIXELS, pixels_per_new_row)
+    return np.concatenate(parallel.run(scale_strip, strips))

@@ -1,12 +1,27 @@
-"""PNG's filters undone, straight into packed pixels. That is most of what decoding a photograph takes."""
+"""Undoing PNG's filters, straight into RGBA pixels. That is most of what decoding a photograph takes.
+
+A filter predicts each sample from the same channel of the pixels to its left and above. The file holds the differences
+from those predictions, modulo 256, and each row chooses its own filter.
+"""
 
 import cython
 from cython.cimports.quantize.kernels.arrays import InU8x2, Size, U8x2
+from cython.cimports.quantize.kernels.image.scanlines import (
+    FILTER_NONE,
+    FILTER_PAETH,
+    FILTER_SUB,
+    FILTER_UP,
+    RGB_CHANNELS,
+    RGBA_CHANNELS,
+)
 
-NONE = cython.declare(cython.uchar, 0)
-SUB = cython.declare(cython.uchar, 1)
-UP = cython.declare(cython.uchar, 2)
-PAETH = cython.declare(cython.uchar, 4)
+Row = cython.struct(
+    filter_type=cython.uchar,
+    width=Size,
+    differences=cython.p_const_uchar,  # RGB or RGBA
+    above=cython.p_const_uchar,  # the RGBA pixels of the row before
+    pixels=cython.p_uchar,  # gets RGBA
+)
 
 
 @cython.cfunc
@@ -14,7 +29,7 @@ PAETH = cython.declare(cython.uchar, 4)
 @cython.nogil
 @cython.exceptval(check=False)
 def _paeth(left: cython.int, above: cython.int, corner: cython.int) -> cython.int:
-    """Whichever of the three is nearest to left + above - corner, with ties in that order.
+    """Return whichever of the three is nearest to left + above - corner, with ties in that order.
 
     It is the higher or the lower of the first two unless the corner lies well between them, which takes no branch.
     That form of the rule is known from stb_image.
@@ -22,54 +37,69 @@ def _paeth(left: cython.int, above: cython.int, corner: cython.int) -> cython.in
     low: cython.int = min(left, above)
     high: cython.int = max(left, above)
     pivot: cython.int = 3 * corner - above - left
-    inner: cython.int = low if high <= pivot else corner
-    return high if pivot <= low else inner
+    low_or_corner: cython.int = low if high <= pivot else corner
+    return high if pivot <= low else low_or_corner
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _unfilter_row(
-    kind: cython.uchar,
-    line: cython.p_const_uchar,
-    above: cython.p_const_uchar,
-    width: Size,
-    channels: Size,
-    out: cython.p_uchar,
-) -> cython.void:
-    left = cython.declare(cython.int[4])
-    corner = cython.declare(cython.int[4])
-    at: Size
-    lane: Size
-    for lane in range(4):
-        left[lane], corner[lane] = 0 if lane < channels else 255, 0
-    for at in range(width):
-        for lane in range(channels):
-            up: cython.int = above[4 * at + lane]
-            guess: cython.int = 0
-            if kind == PAETH:
-                guess = _paeth(left[lane], up, corner[lane])
-            elif kind != NONE:
-                guess = left[lane] if kind == SUB else up if kind == UP else (left[lane] + up) >> 1  # 3, the average
-            left[lane], corner[lane] = (line[channels * at + lane] + guess) & 255, up
-        for lane in range(4):
-            out[4 * at + lane] = left[lane]
+def _predict(filter_type: cython.uchar, left: cython.int, above: cython.int, corner: cython.int) -> cython.int:
+    """Return what a filter predicts from a sample's neighbors. The corner is the one above and to the left."""
+    if filter_type == FILTER_PAETH:
+        return _paeth(left, above, corner)
+    if filter_type == FILTER_NONE:
+        return 0
+    if filter_type == FILTER_SUB:
+        return left
+    if filter_type == FILTER_UP:
+        return above
+    return (left + above) >> 1  # FILTER_AVERAGE
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _unfilter_row(row: Row, n_channels: Size) -> cython.void:
+    """Write a row's pixels. Whatever lies to the left of the picture counts as zero."""
+    latest = cython.declare(cython.int[RGBA_CHANNELS])  # the pixel that was decoded last
+    corner = cython.declare(cython.int[RGBA_CHANNELS])  # and the one above it
+    x: Size
+    channel: Size
+    for channel in range(RGBA_CHANNELS):
+        latest[channel] = 0 if channel < n_channels else 255  # an RGB picture's alpha stays so
+        corner[channel] = 0
+
+    for x in range(row.width):
+        for channel in range(n_channels):
+            above: cython.int = row.above[RGBA_CHANNELS * x + channel]
+            prediction: cython.int = _predict(row.filter_type, latest[channel], above, corner[channel])
+            latest[channel] = (row.differences[n_channels * x + channel] + prediction) & 255
+            corner[channel] = above
+        for channel in range(RGBA_CHANNELS):
+            row.pixels[RGBA_CHANNELS * x + channel] = latest[channel]
 
 
 def unfilter(lines: InU8x2, out: U8x2) -> None:
-    """`lines` are (height, 1 + width * 3 or 4): a filter from 0 to 4, and then 8-bit RGB or RGBA.
+    """Decode the filtered scanlines of an 8-bit RGB or RGBA picture.
 
-    `out` is (1 + height, width * 4). Its first row is zeros, and the others get RGBA.
+    `lines` is (height, 1 + width * channels), and each begins with its filter, from 0 to 4. `out` is
+    (1 + height, width * 4). Its first row must be zeros, which stand above the picture, and the others get RGBA.
     """
-    row: Size
-    width: Size = out.shape[1] // 4
+    row = cython.declare(Row)
+    row.width = out.shape[1] // RGBA_CHANNELS
+    has_alpha: cython.bint = lines.shape[1] > out.shape[1]
+    y: Size
     with cython.nogil:
-        for row in range(lines.shape[0]):
-            kind, line = lines[row, 0], cython.address(lines[row, 1])
-            above, pixels = cython.address(out[row, 0]), cython.address(out[row + 1, 0])
+        for y in range(lines.shape[0]):
+            row.filter_type = lines[y, 0]
+            row.differences = cython.address(lines[y, 1])
+            row.above = cython.address(out[y, 0])
+            row.pixels = cython.address(out[y + 1, 0])
             # A constant number of channels lets the compiler unroll.
-            if lines.shape[1] > out.shape[1]:
-                _unfilter_row(kind, line, above, width, 4, pixels)
+            if has_alpha:
+                _unfilter_row(row, RGBA_CHANNELS)
             else:
-                _unfilter_row(kind, line, above, width, 3, pixels)
+                _unfilter_row(row, RGB_CHANNELS)
