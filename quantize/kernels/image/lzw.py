@@ -121,7 +121,7 @@ def compress(pixels: Any, depth: cython.int, children: U16, out: U8) -> int:
     slots = cython.declare(cython.int[MAX_CODES])
     dictionary: Dictionary = Dictionary(
         children=cython.address(children[0]),
-        slots=slots,
+        slots=cython.address(slots[0]),  # given the array itself, Cython would copy it
         depth=depth,
         clear_code=1 << depth,
         next_code=(1 << depth) + N_COMMAND_CODES,
