@@ -87,8 +87,6 @@ class Control(NamedTuple):
     ticks: int = 0  # the delay
     transparent_index: int | None = None  # it leaves the canvas as it is
 
-    dispose = property(lambda self: self.disposal)  # BRIDGE
-
     @staticmethod
     def unpack(sub_block: bytes) -> Control:
         flags, ticks, index = _CONTROL.unpack_from(sub_block)
@@ -104,6 +102,9 @@ class Control(NamedTuple):
         if self.transparent_index is not None:
             flags |= _HAS_TRANSPARENCY
         return CONTROL_START + _CONTROL.pack(flags, self.ticks, self.transparent_index or 0) + LAST_SUB_BLOCK
+
+
+Control.dispose = property(lambda self: self.disposal)  # type: ignore[attr-defined]  # BRIDGE
 
 
 def sub_block(data: bytes) -> bytes:

@@ -33,6 +33,7 @@ class GifFile:
         return self._without_metadata
 
     def with_metadata(self, picture: bytes) -> bytes | None:
+        """Return a GIF with this file's metadata, or None if it has another number of frames."""
         reader = Reader(io.BytesIO(picture), self._max_pixels)
         if reader.n_frames != self._n_frames:  # so the extensions have lost their places
             return None

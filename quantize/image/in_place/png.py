@@ -87,12 +87,14 @@ class PngFile:
         self.background = _background(self._chunks, reader.palette)
 
     def picture(self) -> bytes:
+        """Return the file for the pipeline."""
         if self._strip:
             return _joined(self._chunks)
         # With no color tags and no orientation, the pipeline neither converts nor turns the samples.
         return _joined([chunk for chunk in self._chunks if chunk.kind in PICTURE])
 
     def with_metadata(self, picture: bytes) -> bytes | None:
+        """Return an indexed PNG with this file's other chunks, or None if its palette lacks the background color."""
         if self._strip:
             return picture
         reader = Reader(io.BytesIO(picture), self._max_pixels)
@@ -123,12 +125,14 @@ class PngFile:
         return _joined([header, *before_palette, *palette, *before_pixels, *frames, *after_pixels])
 
     def recompressed(self) -> bytes:
+        """Return the file with its IDAT chunks made one, and compressed harder."""
         stream = b"".join(chunk.data for chunk in self._chunks if chunk.kind == b"IDAT")
         chunks = [chunk for chunk in self._chunks if chunk.kind != b"IDAT"]
         chunks.insert(_position(self._chunks, b"IDAT"), StoredChunk.of(b"IDAT", self._deflated_again(stream)))
         return _joined(chunks)
 
     def obstacle(self, *, scaled: bool) -> str | None:
+        """Return why the file must be left alone, if a change could make one of its chunks untrue."""
         if self._is_cut_short:
             return "its last chunk is cut short"
         if scaled and self._orientation != UPRIGHT and not self._strip:
@@ -146,6 +150,7 @@ class PngFile:
         return None
 
     def reason_for_stored_form(self) -> str | None:
+        """Return why the samples must stay as they are stored, if a new palette would lose something."""
         reader = self._reader
         kinds = {chunk.kind for chunk in self._chunks}
         if reader.header.depth == 16:

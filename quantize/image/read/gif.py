@@ -78,6 +78,7 @@ class Reader(BaseReader):
         return b"".join([*needed_blocks, gif_blocks.TRAILER])
 
     def frames(self, to_rgba: ToRgba) -> Iterator[Frame]:
+        """Yield the canvas as each frame is drawn on it. A GIF has no color tags, so `to_rgba` is not needed."""
         canvas_width, canvas_height = self.size
         canvas = np.zeros((canvas_height, canvas_width), np.uint32)  # as it is between frames
         for stored in self.stored_frames:

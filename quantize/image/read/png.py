@@ -51,6 +51,8 @@ class Location(NamedTuple):
 
 
 class _StoredFrame(NamedTuple):
+    """One frame of an animation, as the file has it."""
+
     control: bytes  # the data of its fcTL chunk
     pixel_chunks: list[Location]
 

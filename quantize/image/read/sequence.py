@@ -22,6 +22,8 @@ DEFAULT_DURATION_MS = 100.0  # for a frame that does not say
 
 
 class _DecodedStill(NamedTuple):
+    """A still as a frame, with the size that it had and what reading it lost."""
+
     frame: Frame  # scaled, and in sRGB
     stored_size: tuple[int, int]
     losses: set[str]

@@ -28,7 +28,7 @@ WIDE_PRIMARIES = (color_spaces.BT2020_PRIMARIES, color_spaces.DISPLAY_P3_PRIMARI
 SCALING_FLAGS = "lanczos+accurate_rnd+full_chroma_int"
 
 # EXIF's orientation, by the signs in the top left 2 x 2 of a display matrix, row by row.
-ORIENTATIONS = {
+ORIENTATIONS: dict[tuple[int, ...], int] = {
     (-1, 0, 0, 1): 2,
     (-1, 0, 0, -1): 3,
     (1, 0, 0, -1): 4,
@@ -93,6 +93,7 @@ class Reader(BaseReader):
             )
 
     def frames(self, to_rgba: ToRgba) -> Iterator[Frame]:
+        """Yield the frames at the rate and the size that `set_sampling` chose."""
         with video_stream.open_stream(self._file) as stream:
             timed_frames = video_stream.with_durations(
                 video_stream.decode(stream, n_threads=parallel.thread_count()),

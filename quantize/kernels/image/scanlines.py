@@ -6,14 +6,14 @@ from those predictions, modulo 256, and each row chooses its own filter.
 
 import cython
 from cython.cimports.quantize.kernels.arrays import InU8x2, Size, U8x2
-from cython.cimports.quantize.kernels.image.scanlines import (
-    FILTER_NONE,
-    FILTER_PAETH,
-    FILTER_SUB,
-    FILTER_UP,
-    RGB_CHANNELS,
-    RGBA_CHANNELS,
-)
+from cython.cimports.quantize.kernels.image.scanlines import RGB_CHANNELS, RGBA_CHANNELS
+
+# PNG's filters, by what each predicts a sample to be. Filter 3 predicts the mean of the samples left and above.
+# They are not in the .pxd's enum, since GCC's code for Paeth's filter on RGBA measured slower with constants.
+FILTER_NONE = cython.declare(cython.uchar, 0)  # zero
+FILTER_SUB = cython.declare(cython.uchar, 1)  # the sample on its left
+FILTER_UP = cython.declare(cython.uchar, 2)  # the sample above it
+FILTER_PAETH = cython.declare(cython.uchar, 4)  # one of those two, or the sample above and to the left
 
 Row = cython.struct(
     filter_type=cython.uchar,
@@ -55,7 +55,7 @@ def _predict(filter_type: cython.uchar, left: cython.int, above: cython.int, cor
         return left
     if filter_type == FILTER_UP:
         return above
-    return (left + above) >> 1  # FILTER_AVERAGE
+    return (left + above) >> 1
 
 
 @cython.cfunc
@@ -68,8 +68,8 @@ def _unfilter_row(row: Row, n_channels: Size) -> cython.void:
     corner = cython.declare(cython.int[RGBA_CHANNELS])  # and the one above it
     x: Size
     channel: Size
-    for channel in range(RGBA_CHANNELS):
-        latest[channel] = 0 if channel < n_channels else 255  # an RGB picture's alpha stays so
+    for channel in range(n_channels):
+        latest[channel] = 0
         corner[channel] = 0
 
     for x in range(row.width):
@@ -78,8 +78,9 @@ def _unfilter_row(row: Row, n_channels: Size) -> cython.void:
             prediction: cython.int = _predict(row.filter_type, latest[channel], above, corner[channel])
             latest[channel] = (row.differences[n_channels * x + channel] + prediction) & 255
             corner[channel] = above
-        for channel in range(RGBA_CHANNELS):
             row.pixels[RGBA_CHANNELS * x + channel] = latest[channel]
+        if n_channels == RGB_CHANNELS:
+            row.pixels[RGBA_CHANNELS * x + RGB_CHANNELS] = 255  # alpha
 
 
 def unfilter(lines: InU8x2, out: U8x2) -> None:
