@@ -1,4 +1,4 @@
-"""WebP output."""
+"""Writing WebP."""
 
 from pathlib import Path
 
@@ -9,42 +9,62 @@ from PIL import Image
 
 from quantize import QuantizeError, reduce_image
 
+FIRST_CHUNK_TYPE = slice(12, 16)
+
+
+@pytest.fixture(scope="module")
+def screenshot_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("webp") / "screenshot.png"
+    screenshot().save(path)
+    return path
+
+
+@pytest.fixture(scope="module")
+def screenshot_webp(screenshot_file):
+    return reduce_image(screenshot_file, format="webp").data
+
 
 @pytest.mark.parametrize("effort", ["fast", "default", "best"])
 def test_a_still_holds_exactly_our_pixels(effort):
     picture = reduce_image(Image.open(MARBLE).resize((64, 64)), 40, "webp", effort=effort)
-    assert picture.data[12:16] == b"VP8L" and len(distinct(rgba(picture.data))) <= 40
-    assert (rgba(picture.data) == rgba(picture.image)).all()
+    assert picture.data[FIRST_CHUNK_TYPE] == b"VP8L"  # which is lossless
+    assert len(distinct(rgba(picture.data))) <= 40
+    np.testing.assert_array_equal(rgba(picture.data), rgba(picture.image))
 
 
-def test_the_extension_chooses_it_and_it_is_smaller(run):
-    screenshot().save("a.png")
-    run("a.png", "-o", "a.webp")
-    assert Path("a.webp").read_bytes() == reduce_image("a.png", format="webp").data
-    assert Path("a.webp").stat().st_size < len(reduce_image("a.png").data)
+def test_the_extension_chooses_the_format(run, screenshot_file, screenshot_webp):
+    run(screenshot_file, "-o", "out.webp")
+    assert Path("out.webp").read_bytes() == screenshot_webp
+
+
+def test_a_screenshot_is_smaller_than_as_a_png(screenshot_file, screenshot_webp):
+    assert len(screenshot_webp) < len(reduce_image(screenshot_file).data)
 
 
 @pytest.mark.parametrize("name", ["anim.webp", "anim_patches.gif"])
-def test_an_animation_keeps_its_frames_timing_and_plays(name):
-    ours, apng = reduce_image(CASES / name, format="webp"), reduce_image(CASES / name, format="png")
-    pixels, durations = frames(ours.data)
-    assert np.array_equal(pixels, next(frames(apng.data)))
-    assert list(durations) == list(list(frames(apng.data))[1])
-    assert opened(ours.data).info["loop"] == opened(apng.data).info["loop"]
+def test_an_animation_plays_as_its_apng_does(name):
+    webp = reduce_image(CASES / name, format="webp").data
+    apng = reduce_image(CASES / name, format="png").data
+    webp_pixels, webp_durations = frames(webp)
+    apng_pixels, apng_durations = frames(apng)
+    assert np.array_equal(webp_pixels, apng_pixels)
+    assert webp_durations == apng_durations
+    assert opened(webp).info["loop"] == opened(apng).info["loop"]
 
 
 def test_pixels_that_turn_transparent_leave_no_ghost():
     clip = np.zeros((3, 30, 30, 4), np.uint8)
-    for at in range(3):
-        clip[at, 5:15, 8 * at : 8 * at + 10] = (255, 0, 0, 255 - 60 * at)
-    assert np.array_equal(next(frames(reduce_image(list(clip), format="webp").data)), clip)
+    for index, frame in enumerate(clip):
+        left = 8 * index
+        frame[5:15, left : left + 10] = (255, 0, 0, 255 - 60 * index)
+    pixels, _ = frames(reduce_image(list(clip), format="webp").data)
+    assert np.array_equal(pixels, clip)
 
 
-def test_another_color_space_is_converted():
-    assert (
-        rgba(reduce_image(CASES / "display_p3.png", format="webp").data)
-        == rgba(reduce_image(CASES / "display_p3.png", format="gif").data)
-    ).all()
+def test_another_color_space_is_converted_as_for_a_gif():
+    webp = reduce_image(CASES / "display_p3.png", format="webp").data
+    gif = reduce_image(CASES / "display_p3.png", format="gif").data
+    np.testing.assert_array_equal(rgba(webp), rgba(gif))
 
 
 def test_a_side_past_the_limit_is_refused():
