@@ -13,7 +13,8 @@ from quantize.errors import QuantizeError
 from quantize.image.color import from_linear, to_linear
 from quantize.image.frames import ColorTags
 from quantize.image.read.base import ToRgba
-from quantize.image.read.color_spaces import (
+from quantize.image.read.pixels import rgba
+lazy from quantize.image.read.color_spaces import (
     CHROMATICITIES,
     GAMMAS,
     HDR_TRANSFERS,
@@ -24,7 +25,6 @@ from quantize.image.read.color_spaces import (
     Cicp,
     to_srgb_matrix,
 )
-from quantize.image.read.pixels import rgba
 
 # A space that is this close to sRGB is taken to be sRGB.
 SRGB_GAMMA = 2.2
