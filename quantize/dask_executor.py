@@ -1,5 +1,6 @@
 """The executor on a Dask cluster. Tasks are stateless, so Dask reruns those of a worker that dies."""
 
+import importlib
 import logging
 import os
 import time
@@ -9,174 +10,197 @@ from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from itertools import batched, islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import dask
 import distributed
 from PIL import Image
 
-import quantize
-from quantize import parallel
+from quantize import parallel, release
 from quantize.errors import QuantizeError
 
+Future = Any  # a distributed.Future
+
 CONNECT_SECONDS = 5
-WORKER_SECONDS = 8  # how long to wait when there is no worker
-POLL_SECONDS = 2  # between looks at whether any worker is left
-FAN_IN = 8  # results that one task combines
-TASKS_PER_SLOT = 8  # that `each` keeps under way, so that no worker waits for us
+CLOSE_SECONDS = 2
+NO_WORKER_SECONDS = 8  # how long to wait for a worker when there is none
+NO_WORKER_POLL_SECONDS = 0.1  # between looks for one
+RESULT_POLL_SECONDS = 2  # between looks at whether any worker is left, while a result is awaited
+
+FAN_IN = 8  # results that one task of `reduce` combines
+TASKS_PER_THREAD = 8  # that `each` keeps under way, so that no worker waits for this process
+
+# A table is cut into about this many pieces, within these sizes. That depends on the files alone, and not on the
+# cluster, and so does the result.
+PIECES_PER_TABLE = 8
+MIN_PIECE_BYTES = 1 << 16
+MAX_PIECE_BYTES = 1 << 25
+
+GATHERED_PIECES_PER_THREAD = 2  # that are under way at once, if their results come back to this process
+MAX_STAYING_PIECES = 100_000  # that are under way at once, if their results stay on the workers
 
 
 class DaskExecutor:
-    """An `Executor`, whose handles are futures."""
+    """The `Executor` on a cluster. Its handles are futures."""
 
-    remote = True
+    shares_memory = False
+    tables_at_once: int | None = 1  # one table keeps a cluster busy
+    remote: Any = property(lambda self: not self.shares_memory)  # BRIDGE
 
     def __init__(self, client: Any) -> None:
         self._client = client
 
-    def slots(self) -> int:
-        return max(sum(self._client.nthreads().values()), 1)
-
-    def check_files(self, paths: Sequence[Path]) -> None:
-        """Refuse a cluster whose workers run another version, or do not see the files that we see."""
+    def check_workers(self, paths: Sequence[Path]) -> None:
+        """Raise QuantizeError if a worker runs another version, or does not see these files as this process does."""
         self._wait_for_workers()
+        version = release.VERSION
         sizes = {str(path): path.stat().st_size for path in paths}
 
-        def inspect() -> str | None:  # nested, so that it travels by value to a worker that has no quantize
+        # A nested function travels by value, so this one runs on a worker with another quantize, or with none.
+        def find_problem() -> str | None:
             try:
-                import quantize as theirs
+                their_version = importlib.import_module("quantize").__version__
             except ImportError:
                 return "does not have quantize installed"
-            if theirs.__version__ != version:
-                return f"has quantize {theirs.__version__}, and this is {version}"
+            if their_version != version:
+                return f"has quantize {their_version}, and this is {version}"
             for path, size in sizes.items():
-                if not os.access(path, os.R_OK) or os.path.getsize(path) != size:  # noqa: PTH202
+                if not os.access(path, os.R_OK) or Path(path).stat().st_size != size:
                     return f"cannot see {path} as this machine does; put it on a shared file system"
             return None
 
-        version = quantize.__version__
-        for worker, fault in sorted(self._client.run(inspect, on_error="ignore").items()):
-            if fault:
-                raise QuantizeError(f"the worker at {worker} {fault}")
+        problems = self._client.run(find_problem, on_error="ignore")
+        for worker, problem in sorted(problems.items()):
+            if problem:
+                raise QuantizeError(f"the worker at {worker} {problem}")
 
-    def submit(self, task: Callable[..., Any], *columns: Sequence[Any], **common: Any) -> list[Any]:
-        key = f"{getattr(task, '__name__', 'task').strip('_')}-{time.monotonic_ns():x}{id(self):x}"
-        keys = [f"{key}-{place}" for place in range(len(columns[0]))]
-        with self._watched():
-            boxed = ([_boxed(item) for item in column] for column in columns)
-            return list(self._client.map(_Task(task, quantize.__version__, common), *boxed, key=keys)) if keys else []
+    def piece_bytes(self, paths: Sequence[Path]) -> int | None:
+        total_bytes = sum(path.stat().st_size for path in paths)
+        return min(max(total_bytes // PIECES_PER_TABLE, MIN_PIECE_BYTES), MAX_PIECE_BYTES)
 
-    def gather(self, handles: Sequence[Any]) -> list[Any]:
-        with self._watched(), self._client.as_current():
-            while handles:
+    def pieces_at_once(self, in_this_process: int, *, results_stay: bool) -> int:
+        if results_stay:
+            return MAX_STAYING_PIECES
+        return GATHERED_PIECES_PER_THREAD * self._thread_count()
+
+    def submit(self, task: Callable[..., Any], *arguments: Sequence[Any], **common: Any) -> list[Future]:
+        boxed = [[_box(item) for item in items] for items in arguments]
+        return self._map(task, boxed, common)
+
+    def gather(self, handles: Sequence[Future]) -> list[Any]:
+        if not handles:
+            return []
+        with self._naming_cluster_faults(), self._client.as_current():
+            while True:
                 try:
-                    distributed.wait(handles, timeout=POLL_SECONDS)
+                    distributed.wait(handles, timeout=RESULT_POLL_SECONDS)
                     return list(self._client.gather(list(handles)))
                 except TimeoutError:
                     self._wait_for_workers()
-        return []
 
-    @contextmanager
-    def _watched(self) -> Iterator[None]:
-        """Name the faults of the cluster itself."""
-        try:
-            yield
-        except distributed.KilledWorker:
-            raise QuantizeError("a task killed every worker that tried it; do they have enough memory?") from None
-        except Exception as error:
-            if self._client.status == "running" and not isinstance(
-                error, distributed.comm.CommClosedError | CancelledError
-            ):
-                raise
-            raise QuantizeError("lost the connection to the scheduler") from None
-
-    def reduce[Result](self, combine: Callable[..., Result], handles: Sequence[Any], **common: Any) -> Result:
+    def reduce[Result](self, combine: Callable[..., Result], handles: Sequence[Future], **common: Any) -> Result:
         futures = handles
         while len(futures) > 1:
-            futures = self.submit(combine, [_Futures(list(group)) for group in batched(futures, FAN_IN)], **common)
+            groups = [list(group) for group in batched(futures, FAN_IN)]  # not boxed, so that Dask fills them in
+            futures = self._map(combine, [groups], common)
         result: Result = self.gather(futures)[0]
         return result
 
     def each[Item, Result](
         self, task: Callable[[Item], Result], items: Sequence[Item], deliver: Callable[[int, Result], None]
     ) -> None:
-        pending: deque[Any] = deque()
-        remaining, window = iter(items), TASKS_PER_SLOT * self.slots()
-        for place in range(len(items)):
-            if len(pending) <= window // 2:
-                pending += self.submit(task, list(islice(remaining, window - len(pending))))
-            deliver(place, self.gather([pending.popleft()])[0])
+        max_pending = TASKS_PER_THREAD * self._thread_count()
+        unsubmitted = iter(items)
+        pending: deque[Future] = deque()
+        for index in range(len(items)):
+            if len(pending) <= max_pending // 2:
+                next_items = list(islice(unsubmitted, max_pending - len(pending)))
+                pending += self.submit(task, next_items)
+            (result,) = self.gather([pending.popleft()])
+            deliver(index, result)
+
+    def _map(self, task: Callable[..., Any], arguments: list[list[Any]], common: dict[str, Any]) -> list[Future]:
+        """Submit the calls of `map(task, *arguments)`, each under a key that no other call has."""
+        n_calls = len(arguments[0])
+        if not n_calls:
+            return []
+        name = getattr(task, "__name__", "task").strip("_")
+        prefix = f"{name}-{time.monotonic_ns():x}{id(self):x}"
+        keys = [f"{prefix}-{index}" for index in range(n_calls)]
+        with self._naming_cluster_faults():
+            return list(self._client.map(_WorkerTask(task, common), *arguments, key=keys))
+
+    @contextmanager
+    def _naming_cluster_faults(self) -> Iterator[None]:
+        """Turn a failure of the cluster itself into a QuantizeError. A task's own error passes through."""
+        try:
+            yield
+        except distributed.KilledWorker:
+            raise QuantizeError("a task killed every worker that tried it; do they have enough memory?") from None
+        except Exception as error:
+            was_cut_off = isinstance(error, distributed.comm.CommClosedError | CancelledError)
+            if was_cut_off or self._client.status != "running":
+                raise QuantizeError("lost the connection to the scheduler") from None
+            raise
+
+    def _thread_count(self) -> int:
+        """Return how many tasks the workers run at once, or 1 if there are no workers."""
+        return max(sum(self._client.nthreads().values()), 1)
 
     def _wait_for_workers(self) -> None:
-        deadline = time.monotonic() + WORKER_SECONDS
+        deadline = time.monotonic() + NO_WORKER_SECONDS
         while not self._client.nthreads():
             if time.monotonic() > deadline:
                 raise QuantizeError("the cluster has no workers; start one with `dask worker ADDRESS`")
-            time.sleep(0.1)
+            time.sleep(NO_WORKER_POLL_SECONDS)
 
 
-class _Futures(NamedTuple):
-    """An argument that is a list of futures, for Dask to fill in."""
-
-    futures: list[Any]
-
-
-def _boxed(item: Any) -> Any:
-    return (
-        item.futures if isinstance(item, _Futures) else item if isinstance(item, distributed.Future) else _Boxed(item)
-    )
-
-
-class _Boxed:
-    """An argument that Dask must not look into, as it does with tuples and lists."""
+class _Box:
+    """Hides an argument from Dask, which would look into a tuple or a list for futures."""
 
     def __init__(self, item: Any) -> None:
         self.item = item
 
 
-class _Task:
-    """A function as a worker runs it: on one thread, and only under the client's version."""
+def _box(item: Any) -> Any:
+    return item if isinstance(item, distributed.Future) else _Box(item)
 
-    def __init__(self, function: Callable[..., Any], version: str, common: dict[str, Any]) -> None:
-        self.function, self.version, self.common = function, version, common
+
+def _unbox(argument: Any) -> Any:
+    return argument.item if isinstance(argument, _Box) else argument
+
+
+class _WorkerTask:
+    """A function as a worker runs it: on one thread, and only under the version that submitted it."""
+
+    def __init__(self, function: Callable[..., Any], common: dict[str, Any]) -> None:
+        self._function = function
+        self._common = common
+        self._client_version = release.VERSION
 
     def __call__(self, *arguments: Any) -> Any:
-        if quantize.__version__ != self.version:
-            raise QuantizeError(f"a worker has quantize {quantize.__version__}, and this is {self.version}")
+        if self._client_version != release.VERSION:
+            raise QuantizeError(f"a worker has quantize {release.VERSION}, and this is {self._client_version}")
         with parallel.thread_limit(1):
-            return self.function(
-                *(value.item if isinstance(value, _Boxed) else value for value in arguments), **self.common
-            )
-
-
-# Dask has no option for either of these, so they override a method that it does not document.
-class _Scheduler(distributed.Scheduler):  # type: ignore[misc]
-    def start_http_server(self, *_arguments: Any, **_options: Any) -> None:
-        """Dask would open a status port even with its dashboard off."""
-
-
-class _Worker(distributed.Worker):  # type: ignore[misc]
-    def start_http_server(self, *_arguments: Any, **_options: Any) -> None:
-        logging.disable()  # its stderr is the user's
-        Image.MAX_IMAGE_PIXELS = None  # the process is ours, and `max_pixels` is its limit
+            return self._function(*map(_unbox, arguments), **self._common)
 
 
 @contextmanager
 def connect(address: str) -> Iterator[DaskExecutor]:
-    """Join the scheduler at an address, or, for "local", start a cluster on loopback."""
+    """Yield an executor on the scheduler at an address or, for "local", on a new cluster on loopback."""
     with ExitStack() as stack:
         stack.callback(_restore_environment, dict(os.environ))
         stack.enter_context(dask.config.set({"distributed.comm.timeouts.connect": f"{CONNECT_SECONDS}s"}))
         try:
-            client = distributed.Client(
-                stack.enter_context(_local()) if address == "local" else address,
-                timeout=CONNECT_SECONDS,
-                set_as_default=False,
-            )
+            if address == "local":
+                scheduler = stack.enter_context(_local_cluster())
+            else:
+                scheduler = address
+            client = distributed.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
         except Exception as error:
             cause = str(error).partition("\n")[0] or type(error).__name__
             raise QuantizeError(f"cannot reach the scheduler at {address}: {cause}") from None
-        stack.callback(client.close, timeout=2)
+        stack.callback(client.close, timeout=CLOSE_SECONDS)
         yield DaskExecutor(client)
 
 
@@ -189,18 +213,34 @@ def _restore_environment(before: dict[str, str]) -> None:
             os.environ.pop(name, None)
 
 
-def _local() -> Any:
-    count = parallel.thread_count()
-    worker = {
+def _local_cluster() -> Any:
+    """Return a cluster on loopback, with a worker process for each thread that the run may use."""
+    n_workers = parallel.thread_count()
+    scheduler_options = {"host": "127.0.0.1", "port": 0, "dashboard": False}
+    worker_options = {
         "nthreads": 1,
         "host": "127.0.0.1",
-        "worker_class": _Worker,
+        "worker_class": _LocalWorker,
         "silence_logs": logging.CRITICAL,
         "dashboard": False,
+        "memory_limit": distributed.system.MEMORY_LIMIT // n_workers,
     }
-    worker["memory_limit"] = distributed.system.MEMORY_LIMIT // count
     return distributed.SpecCluster(
-        scheduler={"cls": _Scheduler, "options": {"host": "127.0.0.1", "port": 0, "dashboard": False}},
-        workers={place: {"cls": distributed.Nanny, "options": worker} for place in range(count)},
+        scheduler={"cls": _LocalScheduler, "options": scheduler_options},
+        workers={index: {"cls": distributed.Nanny, "options": worker_options} for index in range(n_workers)},
         silence_logs=logging.CRITICAL,
     )
+
+
+# Dask opens a status port even with its dashboard off, and has no option against that. So these two classes override a
+# method that it does not document.
+class _LocalScheduler(distributed.Scheduler):  # type: ignore[misc]
+    def start_http_server(self, *_arguments: Any, **_options: Any) -> None:
+        """Open no port."""
+
+
+class _LocalWorker(distributed.Worker):  # type: ignore[misc]
+    def start_http_server(self, *_arguments: Any, **_options: Any) -> None:
+        """Open no port, and set up the worker's process instead."""
+        logging.disable()  # its stderr is the user's
+        Image.MAX_IMAGE_PIXELS = None  # the process is ours, and `max_pixels` is its limit

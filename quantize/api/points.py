@@ -1,6 +1,10 @@
-"""`kmeans`: the fit of `reduce_table`, for numbers that need no reading. It copies nothing and leaves nothing out."""
+"""`kmeans`: the fit of `reduce_table`, for numbers that need no reading.
 
-from dataclasses import dataclass, field
+It goes through the same stages for features, fit and labels, but it does not clean. So it copies nothing that it need
+not, and a missing value is an error.
+"""
+
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 lazy from numpy.typing import ArrayLike
@@ -8,23 +12,30 @@ lazy from numpy.typing import ArrayLike
 from quantize import parallel
 from quantize.arrays import Floats, Labels
 from quantize.cluster.assign.assigners import LocalAssigner
-from quantize.cluster.assign.labeling import label
-from quantize.cluster.lloyd import Stop
+from quantize.cluster.lloyd import LloydResult, Stop
 from quantize.cluster.params import Effort
 from quantize.cluster.points import EMPTY, Points, as_points, as_weights, check_finite, naming_bad_rows
 from quantize.cluster.source import LocalPoints
+from quantize.cluster.sparse import SparsePoints
 from quantize.errors import OptionError, QuantizeError
-from quantize.table import columns, fit, geo
-from quantize.table.centroids import Centroids, Distance
+from quantize.table import geo
+from quantize.table.centroids import Centroids
+from quantize.table.clean.complete_rows import CompleteRows
+from quantize.table.columns import default_names
+from quantize.table.distance import Distance
+from quantize.table.features.dense import make_points
+from quantize.table.fit import Features, FitSettings, run_engine
+from quantize.table.label.nearest import label_fitted_rows, label_rows, label_sparse_rows
 from quantize.table.metrics import Metric
 from quantize.table.options import TableOptions
 from quantize.table.read.memory import column_names
 from quantize.table.settings import resolve
 lazy from quantize.api.tables import reduce_table
+lazy from quantize.table.clean.sparse import clean_matrix
+lazy from quantize.table.features.sparse import make_sparse_points
 lazy from quantize.table.read.npz import from_scipy
-lazy from quantize.table.sparse import SparseTable
 
-_KEYWORDS = ("method", "metric", "restarts", "merge", "max_error", "lock", "threads")
+_OTHER_OPTIONS = ("method", "metric", "restarts", "merge", "max_error", "lock", "threads")
 
 
 @dataclass(frozen=True)
@@ -32,8 +43,8 @@ class Clustering:
     """What `kmeans` found. Labels, weights and errors are those of exactly these centers."""
 
     centers: Floats  # (k, d)
-    weights: Floats  # (k,): each cluster's summed weight
-    errors: Floats  # (k,): each cluster's weighted squared error
+    weights: Floats  # (k,) each cluster's summed weight
+    errors: Floats  # (k,) each cluster's weighted squared error
     labels: Labels = field(repr=False)  # (n,); -1 for a zero row under the cosine metric
     passes: int
     stop: Stop
@@ -42,22 +53,25 @@ class Clustering:
 
     @property
     def sse(self) -> float:
+        """The weighted squared error of all the points."""
         return float(self.errors.sum())
 
     @property
     def table(self) -> Centroids:
+        """The centers as a centroid table, which can be saved or applied."""
         table = Centroids.of(self.names, self.centers, Distance(self.metric))
-        return Centroids(table.names, table.centers, table.clusters, table.distance, self.weights, self.errors)
+        return replace(table, counts=self.weights, errors=self.errors)
 
     def predict(self, points: ArrayLike) -> Labels:
-        """The nearest center of each of (n, d) points. Named columns are matched by name."""
-        if hasattr(points, "tocsr") or (self.names is not None and column_names(points) is not None):
+        """Return the index of the nearest center for each of (n, d) points. Named columns are matched by name."""
+        if _is_sparse(points) or (self.names is not None and column_names(points) is not None):
             return reduce_table(points, map=self.table).labels
         rows = as_points(points)
         if rows.shape[1] != self.centers.shape[1]:
             raise QuantizeError(f"points have {rows.shape[1]} columns, but the centers have {self.centers.shape[1]}")
         with naming_bad_rows(rows):
-            return self.table.label(rows)[0]
+            labels, _ = label_rows(self.table, rows)
+        return labels
 
 
 def kmeans(
@@ -76,8 +90,9 @@ def kmeans(
     The other options are `method`, `metric`, `restarts`, `merge`, `max_error`, `lock` and `threads`. All mean what
     the command's do; `init` and `lock` are (k, d) centers. Raises `QuantizeError` on input that cannot be used.
     """
-    if unknown := [name for name in options if name not in _KEYWORDS]:
-        raise OptionError(unknown[0], "is not an option of kmeans")
+    for name in options:
+        if name not in _OTHER_OPTIONS:
+            raise OptionError(name, "is not an option of kmeans")
     if k is None and init is None and options.get("max_error") is None:
         raise OptionError("k", "is missing; give", "k", "init", "max_error")
     parsed = TableOptions.parse(
@@ -88,43 +103,75 @@ def kmeans(
         raise OptionError("k", "is one number here; reduce_table takes a range")
     if settings.scale != "none":
         raise QuantizeError("kmeans does not scale; give a scaled table to reduce_table")
-    if hasattr(points, "tocsr"):
-        with parallel.thread_limit(parsed.threads):
+
+    with parallel.thread_limit(parsed.threads):
+        if _is_sparse(points):
             parsed.check_sparse()
             return _sparse_kmeans(points, weights, settings)
-    rows, names, distance = as_points(points), column_names(points), Distance(settings.metric)
-    sample_weight = EMPTY if weights is None else as_weights(weights, len(rows))
+        return _dense_kmeans(points, weights, settings)
+
+
+def _dense_kmeans(values: ArrayLike, weights: ArrayLike | None, settings: FitSettings) -> Clustering:
+    rows = as_points(values)
+    names = column_names(values)
+    sample_weight = _checked_weights(weights, len(rows))
+    distance = Distance(settings.metric)
     if distance.metric == "geo":
-        places = list(geo.pair(names or columns.default_names(rows.shape[1])))
-        rows, names = rows[:][:, places], names and [names[at] for at in places]
-    with parallel.thread_limit(parsed.threads), naming_bad_rows(rows):
-        # A search meets a bad number in its own passes. The other ways would not.
-        if parsed.changed("method", "init") or distance.is_recorded or rows.shape[1] == 1:
+        indices = list(geo.require_columns(names or default_names(rows.shape[1])))
+        rows = rows[:][:, indices]
+        if names is not None:
+            names = [names[index] for index in indices]
+
+    with naming_bad_rows(rows):
+        # The usual search meets every number in its own passes, and stops at a bad one. The other ways would not.
+        is_usual_search = settings.params.method == "kmeans" and settings.init is None and rows.shape[1] > 1
+        if not is_usual_search or distance.is_recorded or not sample_weight.all():
             check_finite(rows)
-        working, nonzero = distance.working(rows)
-        used = Points(working, sample_weight).with_weight(nonzero)
-        result, assigner = fit.cluster(
-            LocalPoints(used), names or columns.default_names(rows.shape[1]), distance, settings
-        )
+        points, placement = make_points(CompleteRows(Points(rows, sample_weight)), distance, overwrite=False)
+        features = Features(LocalPoints(points), names or default_names(rows.shape[1]), distance)
+        result, assigner = run_engine(features, settings)
         assert isinstance(assigner, LocalAssigner)
-        labels = assigner.labels() if len(used) == len(rows) else label(working, result.centers, nonzero=nonzero)[0]
-    return Clustering(
-        distance.in_input_units(result.centers),
-        result.tally.weights.copy(),
-        distance.errors(result.tally),
-        labels,
-        result.passes,
-        result.stop,
-        settings.metric,
-        None if names is None else tuple(names),
+        labels = label_fitted_rows(points, placement, assigner.labels(), result.centers)
+    return _make_clustering(
+        result,
+        distance,
+        centers=distance.in_input_units(result.centers),
+        labels=labels,
+        names=None if names is None else tuple(names),
     )
 
 
-def _sparse_kmeans(matrix: Any, weights: ArrayLike | None, settings: fit.FitSettings) -> Clustering:
-    rows, distance = from_scipy(matrix), Distance(settings.metric)
-    table = SparseTable(rows, settings, EMPTY if weights is None else as_weights(weights, rows.shape[0]))
-    (centers, tally, passes, stop), assigner = fit.cluster(table.points, table.names, distance, table.settings)
-    labels = table.label(centers, assigner)[0]
+def _sparse_kmeans(values: Any, weights: ArrayLike | None, settings: FitSettings) -> Clustering:
+    rows = from_scipy(values)
+    sample_weight = _checked_weights(weights, rows.shape[0])
+    distance = Distance(settings.metric)
+    matrix = clean_matrix(rows, settings)
+    sparse_features = make_sparse_points(matrix.rows, settings.metric, sample_weight)
+    result, assigner = run_engine(Features(sparse_features.points, matrix.names, distance), matrix.settings)
+    assert isinstance(assigner, SparsePoints)
+    labels, _ = label_sparse_rows(sparse_features, result.centers, assigner)
+    return _make_clustering(result, distance, centers=matrix.widen(result.centers), labels=labels, names=None)
+
+
+def _make_clustering(
+    result: LloydResult, distance: Distance, *, centers: Floats, labels: Labels, names: tuple[str, ...] | None
+) -> Clustering:
     return Clustering(
-        table.widened(centers), tally.weights.copy(), distance.errors(tally), labels, passes, stop, settings.metric
+        centers=centers,
+        weights=result.tally.weights.copy(),
+        errors=distance.errors(result.tally),
+        labels=labels,
+        passes=result.passes,
+        stop=result.stop,
+        metric=distance.metric,
+        names=names,
     )
+
+
+def _checked_weights(weights: ArrayLike | None, n_rows: int) -> Floats:
+    """Return (n_rows,) weights, or an empty array if every weight is 1."""
+    return EMPTY if weights is None else as_weights(weights, n_rows)
+
+
+def _is_sparse(values: Any) -> bool:
+    return hasattr(values, "tocsr")

@@ -1,4 +1,4 @@
-"""From points in the working space to a clustering. `kmeans` and `reduce_table` both fit by this."""
+"""One fit: from points in the working space to centers. `kmeans` and `reduce_table` both fit by this."""
 
 from collections.abc import Callable, Sequence
 from functools import cmp_to_key
@@ -16,7 +16,8 @@ from quantize.cluster.source import PointSource
 from quantize.cluster.strategy.search import Fit
 from quantize.errors import QuantizeError
 from quantize.table import geo
-from quantize.table.centroids import Centroids, Distance
+from quantize.table.centroids import Centroids
+from quantize.table.distance import Distance
 from quantize.table.metrics import Metric, Scale
 
 
@@ -35,93 +36,136 @@ class FitSettings(NamedTuple):
     matches_by_order: bool = False  # the user listed columns, so supplied centers with other names go by their order
 
     @property
+    def supplied_tables(self) -> list[Centroids]:
+        """Those of `map`, `lock` and `init` that were given."""
+        return [table for table in (self.map, self.lock, self.init) if table is not None]
+
+    @property
     def supplied(self) -> Centroids | None:
         """The supplied table whose columns and distance the run takes. One that records a distance comes first."""
-        tables = [table for table in (self.map, self.lock, self.init) if table is not None]
+        tables = self.supplied_tables
         recorded = [table for table in tables if table.distance.is_recorded]
         return next(iter(recorded + tables), None)
 
+    def match_columns(self, table: Centroids, names: Sequence[str], role: str) -> list[int]:
+        """Return, for each of `names`, the index of the supplied table's column that stands for it.
+
+        `role` is what an error's message calls the table.
+        """
+        has_other_names = len(names) == len(table.names) and set(names) != set(table.names)
+        is_geo = self.metric == "geo"  # both sides then have latitude and longitude, in that order
+        if is_geo or (self.matches_by_order and has_other_names):
+            return list(range(len(names)))
+        return table.match_columns(names, role)
+
+
+class Features(NamedTuple):
+    """What a fit takes: a table's rows as points, and what those points stand for."""
+
+    points: PointSource  # in the working space of `distance`
+    names: Sequence[str]  # of the columns that the points were made from
+    distance: Distance
+
 
 class FittedTable(NamedTuple):
+    """A centroid table, and how its fit went."""
+
     table: Centroids
     passes: int
     stop: Stop
-    trace: list[Pass]  # if there is to be a plot
-    labels: Labels | None  # of the points, if they were asked for and are at hand
+    trace: list[Pass]  # every pass, if they were asked for
+    labels: Labels | None  # (points,) if they were asked for, and the fit has them at hand
 
 
-def cluster(
-    points: PointSource,
-    names: Sequence[str],
-    distance: Distance,
-    settings: FitSettings,
-    observer: Callable[[Pass], None] | None = None,
-) -> Fit:
-    """Run the engine, with any supplied centers matched to these columns and brought into the working space."""
-    if not points.n_samples:
-        raise QuantizeError("has no row with a weight above zero" + " and a direction" * (distance.metric == "cosine"))
-    init, lock = (
-        None if table is None else distance.working(_aligned(table, names, role, settings))[0][:].astype(np.float64)
-        for role, table in (("init", settings.init), ("lock", settings.lock))
-    )
+def run_engine(features: Features, settings: FitSettings, observer: Callable[[Pass], None] | None = None) -> Fit:
+    """Return the engine's fit, in the working space. `observer` is called with each pass."""
+    distance = features.distance
+    if not features.points.n_samples:
+        and_direction = " and a direction" if distance.metric == "cosine" else ""
+        raise QuantizeError(f"has no row with a weight above zero{and_direction}")
+
+    def working_centers(table: Centroids | None, role: str) -> Floats | None:
+        if table is None:
+            return None
+        centers = _matched_centers(table, features.names, role, settings)
+        return distance.working_centers(centers)
+
     params = settings.params
-    problem = engine.Problem(points, init, lock, distance.is_spherical, observer, polishes=True)
-    if distance.metric == "geo":
-        unit = params.max_error / geo.chord(params.max_error) if params.max_error else geo.EARTH_RADIUS
-        problem, params = problem._replace(unit=unit), params._replace(merge=geo.chord(params.merge))
+    unit = 1.0
+    if distance.metric == "geo":  # the user's distances are in km, and the engine's are chords
+        params = params._replace(merge=geo.kilometers_to_chord(params.merge))
+        unit = _kilometers_per_chord(params.max_error)
+    problem = engine.Problem(
+        source=features.points,
+        init=working_centers(settings.init, "init"),
+        lock=working_centers(settings.lock, "lock"),
+        spherical=distance.is_spherical,
+        observer=observer,
+        polishes=True,
+        unit=unit,
+    )
     return engine.fit(problem, params)
 
 
-def fit_table(
-    points: PointSource, names: Sequence[str], distance: Distance, settings: FitSettings, labeled: bool, traced: bool
-) -> FittedTable:
-    """The table, sorted by coordinates after any locked centers. Its counts are those of its printed centers."""
+def _kilometers_per_chord(max_error: float | None) -> float:
+    """Return the ratio of a distance along the globe to its chord. It is exact for a distance of `max_error` km."""
+    if not max_error:
+        return geo.EARTH_RADIUS
+    return max_error / geo.kilometers_to_chord(max_error)
+
+
+def _matched_centers(table: Centroids, names: Sequence[str], role: str, settings: FitSettings) -> Floats:
+    """Return a copy of a supplied table's centers, with the columns in the order of `names`."""
+    order = settings.match_columns(table, names, role)
+    return np.ascontiguousarray(table.centers[:, order])
+
+
+def fit_table(features: Features, settings: FitSettings, *, keep_labels: bool, keep_trace: bool) -> FittedTable:
+    """Fit a centroid table. Any locked centers come first, and the others are sorted by their coordinates.
+
+    Its counts and errors are those of its centers as they are printed.
+    """
     trace: list[Pass] = []
-    (centers, tally, passes, stop), assigner = cluster(
-        points, names, distance, settings, trace.append if traced else None
-    )
-    locked = np.empty((0, len(names))) if settings.lock is None else _aligned(settings.lock, names, "lock", settings)
-    free = distance.in_input_units(centers[len(locked) :])
-    order = np.concatenate([np.arange(len(locked)), len(locked) + _sorted(free)]).astype(np.int32)
-    table = Centroids.of(names, (np.concatenate([locked, free]) if len(locked) else free)[order], distance)
-    del centers, tally, free  # each may take tens of megabytes
-    # Sorting can turn a tie the other way, and printing can round, so count again.
-    if not isinstance(assigner, LocalAssigner):
-        return FittedTable(table.tallied(assigner.assign(table.working_centers)), passes, stop, trace, None)
-    table = table.tallied(assigner.reorder(order, table.working_centers))
-    labels = assigner.labels() if labeled else None
-    return FittedTable(table, passes, stop, trace, labels)
+    result, assigner = run_engine(features, settings, trace.append if keep_trace else None)
+    passes = result.passes
+    stop = result.stop
+    table, order = _sorted_table(result.centers, features, settings)
+    del result  # its centers and its tally may each take tens of megabytes
+
+    # Sorting can turn a tie the other way, and printing can round, so the points are counted again.
+    labels = None
+    if isinstance(assigner, LocalAssigner):
+        tally = assigner.reorder(order, table.working_centers)
+        if keep_labels:
+            labels = assigner.labels()
+    else:
+        tally = assigner.assign(table.working_centers)
+    return FittedTable(table=table.tallied(tally), passes=passes, stop=stop, trace=trace, labels=labels)
 
 
-def _sorted(rows: Floats) -> NDArray[np.intp]:
-    """The order of (k, d) rows by their first column, then their second, and so on."""
-    if len(np.unique(rows[:, 0])) == len(rows):
-        return np.argsort(rows[:, 0])
-
-    def compare(one: int, other: int) -> int:  # `lexsort` would sort by every one of very many columns
-        first = int((rows[one] != rows[other]).argmax())
-        return int(np.sign(rows[one, first] - rows[other, first]))
-
-    if rows.shape[1] > len(rows):
-        return np.array(sorted(range(len(rows)), key=cmp_to_key(compare)), np.intp)
-    return np.lexsort(rows.T[::-1])
+def _sorted_table(working_centers: Floats, features: Features, settings: FitSettings) -> tuple[Centroids, Labels]:
+    """Return the table of a fit's centers, and for each of its rows the index that the center had in the fit."""
+    n_locked = 0 if settings.lock is None else len(settings.lock.centers)
+    centers = features.distance.in_input_units(working_centers[n_locked:])
+    order = np.concatenate([np.arange(n_locked), n_locked + _lexicographic_order(centers)]).astype(np.int32)
+    if settings.lock is not None:  # these are printed as they were given, without a trip through the working space
+        locked = _matched_centers(settings.lock, features.names, "lock", settings)
+        centers = np.concatenate([locked, centers])
+    return Centroids.of(features.names, centers[order], features.distance), order
 
 
-def supplied_distance(names: Sequence[str], settings: FitSettings) -> Distance | None:
-    """The distance that a supplied table records, if any, with its scales in the order of `names`."""
-    table = settings.supplied
-    if table is None or not table.distance.is_recorded:
-        return None
-    scales = table.distance.scales
-    return Distance(
-        table.distance.metric, scales and tuple(scales[at] for at in _places(table, names, "the table", settings))
-    )
+def _lexicographic_order(rows: Floats) -> NDArray[np.intp]:
+    """Return the indices that sort (k, d) rows by their first column, then by their second, and so on."""
+    n_rows, n_columns = rows.shape
+    first_column = rows[:, 0]
+    if len(np.unique(first_column)) == n_rows:
+        return np.argsort(first_column)
+    if n_columns <= n_rows:
+        return np.lexsort(rows.T[::-1])
 
+    # `lexsort` would sort once by every one of very many columns.
+    def compare(one: int, other: int) -> int:
+        first_difference = int((rows[one] != rows[other]).argmax())
+        return int(np.sign(rows[one, first_difference] - rows[other, first_difference]))
 
-def _aligned(table: Centroids, names: Sequence[str], role: str, settings: FitSettings) -> Floats:
-    return np.ascontiguousarray(table.centers[:, _places(table, names, role, settings)])
-
-
-def _places(table: Centroids, names: Sequence[str], role: str, settings: FitSettings) -> list[int]:
-    picked_by_order = settings.matches_by_order and len(names) == len(table.names) and set(names) != set(table.names)
-    return list(range(len(names))) if picked_by_order or settings.metric == "geo" else table.places_in(names, role)
+    return np.array(sorted(range(n_rows), key=cmp_to_key(compare)), np.intp)

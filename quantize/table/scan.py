@@ -1,128 +1,162 @@
-"""One pass over the pieces of some sources, on any executor. Fits and labeling both read by this."""
+"""One pass over the pieces of some sources, on any executor. Loading, labeling and finding types all read by this.
+
+A source guesses its layout from its first rows, and a later row can prove the guess wrong. The source then revises its
+layout, and that piece is read again. If the rows before it were misread too, the whole pass has to be repeated.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from itertools import batched
-from operator import itemgetter
+from operator import attrgetter
 from typing import Any, NamedTuple
 
-from quantize import progress
+from quantize import parallel, progress
 from quantize.errors import QuantizeError, reading
 from quantize.executor import Executor, Handle
-from quantize.table.clean.census import Census
+from quantize.table.clean.row_stats import RowStats
 from quantize.table.read import Batch, Layout, Piece
 from quantize.table.read.group import SourceGroup
 
-# Workers get about eight pieces, each from 64 kB to 32 MB. That depends on the files alone, and so does the result.
-REMOTE_PIECES, MIN_REMOTE_BYTES, MAX_REMOTE_BYTES = 8, 1 << 16, 1 << 25
-REMOTE_PIECES_PER_SLOT = 2  # that are under way at once, where their results come back to us
-MAX_KEPT_PIECES = 100_000  # the same, where their results stay on the workers
+
+class ScanJob(NamedTuple):
+    """What a scan does with each piece."""
+
+    process: Callable[[list[Batch], Layout], Any]  # makes a piece's result from its batches, where they were read
+    row_format: str | None = None  # if this is given, the batches have their records too, for writing in that format
+    results_stay: bool = False  # the results are left with the executor, and not gathered
 
 
-class Job(NamedTuple):
-    """How to read pieces: what to make of their batches, and the format that the rows will be written in."""
+class ScannedPiece(NamedTuple):
+    """A piece that has been read."""
 
-    digest: Callable[[list[Batch], Layout], Any]
-    row_format: str | None = None
-    stays_remote: bool = False
-
-
-class Scanned(NamedTuple):
-    place: int  # of the source
+    source_index: int
     piece: Piece
-    census: Census
-    result: Handle  # of what the job's `digest` gave
+    layout: Layout  # that it was read by
+    stats: RowStats
+    result: Handle  # of what the job's `process` returned
 
 
 class Scan:
-    """Iterating gives every piece in order. Afterwards `censuses` describe each source.
+    """Reads some of a group's sources. Iterating makes one pass, and gives every piece in order.
 
-    If late rows show that a source was misread, it is revised, its place is added to `misread`, and the rest of it
-    is passed over. Unless the earlier rows stand: then the pass goes on.
+    `collect` makes as many passes as it takes for one to read every row rightly.
     """
 
-    def __init__(self, table: SourceGroup, places: Sequence[int], executor: Executor, job: Job) -> None:
-        self._table, self._sources, self._places, self._executor = table, table.sources, places, executor
-        self.job = job  # which may be changed on the way, and then holds for pieces that are not yet read
-        self.censuses = {
-            place: Census(surroundings=table.sources[place].above_rows()._replace(ends_blank=False)) for place in places
-        }
-        self.misread: dict[int, QuantizeError] = {}
+    def __init__(self, group: SourceGroup, source_indices: Sequence[int], executor: Executor, job: ScanJob) -> None:
+        self._group = group
+        self._source_indices = source_indices
+        self._executor = executor
+        self._first_job = job
+        self.job = job  # if this is replaced during a pass, the new one holds for the pieces that are yet to be read
 
-    def __iter__(self) -> Iterator[Scanned]:
-        executor, slots = self._executor, self._executor.slots()
-        at_once = self._sources[self._places[0]].pieces_at_once(slots)
-        if executor.remote:
-            at_once = MAX_KEPT_PIECES if self.job.stays_remote else REMOTE_PIECES_PER_SLOT * slots
-        for wave in batched(self._pieces(), at_once):
-            layouts = [self._sources[place].layout for place, _ in wave]
-            for (place, piece), layout, outcome in zip(wave, layouts, self._read(wave, self.job), strict=True):
-                with reading(self._sources[place].input.name):
-                    if place not in self.misread and (scanned := self._accept(place, piece, layout, *outcome)):
-                        progress.advance("rows", scanned.census.n_rows)
-                        yield scanned
-        for place, census in self.censuses.items():
-            with reading(self._sources[place].input.name):
-                census.check_footer()
-                if census.says_total is False and replace(census, says_total=True).ends_in_total():
-                    census.says_total = self._sources[place].calls_last_row_total()
+        # These describe the latest pass, by the index of the source.
+        self.stats: dict[int, RowStats] = {}
+        self.misread: dict[int, QuantizeError] = {}  # the error that showed it; the rest of the source was passed over
+
+    def collect[Result](self, collector: Callable[[Scan], Result]) -> Result:
+        """Return what `collector` makes of a pass in which no source was misread. It is called once for each pass."""
+        while True:
+            result = collector(self)
+            if not self.misread:
+                return result
+            del result  # it may hold most of a table
+
+    def __iter__(self) -> Iterator[ScannedPiece]:
+        self.job = self._first_job
+        self.stats = {index: RowStats.above_rows(self._group.sources[index]) for index in self._source_indices}
+        self.misread = {}
+        return self._pass()
+
+    def read_again(self, scanned: ScannedPiece, job: ScanJob) -> ScannedPiece:
+        """Return a piece as another job reads it, by its source's present layout."""
+        return self._read([(scanned.source_index, scanned.piece)], job)[0]
+
+    def _pass(self) -> Iterator[ScannedPiece]:
+        sources = self._group.sources
+        in_this_process = sources[self._source_indices[0]].pieces_at_once(parallel.thread_count())
+        at_once = self._executor.pieces_at_once(in_this_process, results_stay=self.job.results_stay)
+        for pieces in batched(self._pieces(), at_once):
+            for scanned in self._read(pieces, self.job):
+                if scanned.source_index in self.misread:
+                    continue
+                with reading(sources[scanned.source_index].input.name):
+                    accepted = self._accept(scanned)
+                    if accepted is not None:
+                        progress.advance("rows", accepted.stats.n_rows)
+                        yield accepted
+
+        for index, stats in self.stats.items():
+            with reading(sources[index].input.name):
+                stats.finish(sources[index])
 
     def _pieces(self) -> Iterator[tuple[int, Piece]]:
-        remote_bytes = None
-        if self._executor.remote:
-            total = sum(source.input.path.stat().st_size for source in self._sources if source.input.path)
-            remote_bytes = min(max(total // REMOTE_PIECES, MIN_REMOTE_BYTES), MAX_REMOTE_BYTES)
-        for place in self._places:
-            with reading(self._sources[place].input.name):
-                for piece in self._sources[place].pieces(remote_bytes, self.job.row_format):
-                    if place in self.misread:
+        """Yield each piece that is to be read, after the index of its source."""
+        sources = self._group.sources
+        paths = [source.input.path for source in sources if source.input.path]
+        piece_bytes = self._executor.piece_bytes(paths)
+        for index in self._source_indices:
+            with reading(sources[index].input.name):
+                for piece in sources[index].pieces(piece_bytes, self.job.row_format):
+                    if index in self.misread:
                         break
-                    yield place, piece
+                    yield index, piece
 
-    def read_again(self, scanned: Scanned, job: Job) -> Handle:
-        """The result of another job on a piece that has been read."""
-        return self._read([(scanned.place, scanned.piece)], job)[0][1]
+    def _read(self, pieces: Sequence[tuple[int, Piece]], job: ScanJob) -> list[ScannedPiece]:
+        """Read some pieces side by side. Their stats are gathered, and their results stay with the executor."""
+        executor = self._executor
+        tasks = [_PieceTask(piece, self._group.sources[index].layout, job) for index, piece in pieces]
+        outputs = executor.submit(_read_piece, tasks)
+        all_stats = executor.gather(executor.submit(attrgetter("stats"), outputs))
+        results = executor.submit(attrgetter("result"), outputs)
+        return [
+            ScannedPiece(source_index=index, piece=piece, layout=task.layout, stats=stats, result=result)
+            for (index, piece), task, stats, result in zip(pieces, tasks, all_stats, results, strict=True)
+        ]
 
-    def _read(self, wave: Sequence[tuple[int, Piece]], job: Job) -> list[tuple[Census, Handle]]:
-        tasks = [_PieceTask(piece, self._sources[place].layout, job) for place, piece in wave]
-        outcomes = self._executor.submit(_PieceTask.run, tasks)
-        censuses = self._executor.gather(self._executor.submit(itemgetter(0), outcomes))
-        return list(zip(censuses, self._executor.submit(itemgetter(1), outcomes), strict=True))
+    def _accept(self, scanned: ScannedPiece) -> ScannedPiece | None:
+        """Add a piece to its source's stats and return it, after reading it again for as long as it is out of date.
 
-    def _accept(self, place: int, piece: Piece, layout: Layout, census: Census, result: Handle) -> Scanned | None:
-        """Count a piece that was read by `layout`, reading it again for as long as that is out of date."""
-        source, total = self._sources[place], self.censuses[place]
+        Returns None if the piece shows that the earlier ones were misread. Raises an error that no revision mends.
+        """
+        source = self._group.sources[scanned.source_index]
+        source_stats = self.stats[scanned.source_index]
         while True:
-            if layout == source.layout:
-                if not census.fault or not source.revise(census.fault):
-                    total.add(census)
-                    return Scanned(place, piece, census, result)
-                self._table.select_columns()
-                if not source.rows_stand(layout, total.surroundings):
-                    self.misread[place] = census.fault
+            if scanned.layout == source.layout:
+                error = scanned.stats.error
+                if error is None or not source.revise(error):
+                    source_stats.add(scanned.stats)  # which raises any error, with its line in the whole source
+                    return scanned
+                self._group.select_columns()
+                if not source.rows_stand(scanned.layout, source_stats.surroundings):
+                    self.misread[scanned.source_index] = error
                     return None
-            layout = source.layout
-            ((census, result),) = self._read([(place, piece)], self.job)
+            scanned = self.read_again(scanned, self.job)
 
 
-class _PieceTask:
-    def __init__(self, piece: Piece, layout: Layout, job: Job) -> None:
-        self._piece, self._layout, self._job = piece, layout, job
+class _PieceTask(NamedTuple):
+    """All that it takes to read a piece on any thread or worker."""
 
-    def run(self) -> tuple[Census, Any]:
-        """The piece's census and digest. A fault is left in the census, since only the caller can number its line."""
-        census, batches = Census(), []
-        try:
-            for batch in self._batches():
-                census.add(Census(fault=batch) if isinstance(batch, QuantizeError) else Census.of(batch))
-                batches += [batch] if isinstance(batch, Batch) else []
-        except QuantizeError as fault:
-            census.fault = fault
-            return census, None
-        return census, self._job.digest(batches, self._layout)
+    piece: Piece
+    layout: Layout
+    job: ScanJob
 
-    def _batches(self) -> Iterator[Batch | QuantizeError]:
-        try:
-            yield from self._piece.batches(self._layout, self._job.row_format)
-        except QuantizeError as fault:
-            yield fault
+
+class _PieceOutput(NamedTuple):
+    stats: RowStats
+    result: Any  # None if the stats hold an error
+
+
+def _read_piece(task: _PieceTask) -> _PieceOutput:
+    """Read and process a piece. An error is returned in the stats, since only the scan can number its line."""
+    batches = []
+    batch_stats = []
+    try:
+        for batch in task.piece.batches(task.layout, task.job.row_format):
+            batches.append(batch)
+            batch_stats.append(RowStats.of(batch))
+    except QuantizeError as error:
+        batch_stats.append(RowStats(error=error))
+
+    stats = RowStats.joined(batch_stats)
+    if stats.error is not None:
+        return _PieceOutput(stats, None)
+    return _PieceOutput(stats, task.job.process(batches, task.layout))

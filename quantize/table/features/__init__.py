@@ -1,1 +1,1 @@
-"""From a table's numbers to the points that are clustered."""
+"""From a table's complete rows to the points that are clustered."""

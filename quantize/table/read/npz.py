@@ -1,9 +1,13 @@
-"""Sparse matrices: SciPy's objects, and the files that its `save_npz` writes. Neither takes SciPy to read."""
+"""Sparse matrices: SciPy's objects, and the files that its `save_npz` writes. Neither takes SciPy to read.
+
+Every form is first made a list of entries. Those are checked, since the kernels trust their indices, and then put in
+the order of compressed rows.
+"""
 
 import zipfile
 import zlib
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,88 +19,150 @@ from quantize.inputs import Input
 from quantize.parallel import physical_memory
 
 MAX_SPARSE_COLUMNS = 1 << 24
+ROW_LIMIT = 2**31  # rows are numbered in 32 bits
+BYTES_PER_ROW = 64  # of memory that a row must have, even if it is empty
 BYTES_PER_STORED_BYTE = 4  # that reading, checking and fitting take at their peak
 
+# A message quotes only this many characters of what came from the file.
+SHOWN_ERROR_LENGTH = 120
+SHOWN_FORM_LENGTH = 8
 
-def read(source: Input) -> SparseRows:
+# What NumPy, the zip module and this one raise on a damaged file.
+_DAMAGE_ERRORS = (ValueError, KeyError, TypeError, EOFError, RuntimeError, SyntaxError, zipfile.BadZipFile, zlib.error)
+
+Arrays = Mapping[str, NDArray[Any]]  # a matrix's arrays, under SciPy's names
+Shape = tuple[int, ...]
+
+
+class _Entries(NamedTuple):
+    """The stored entries of a matrix, in any order. Those in the same place add up."""
+
+    rows: NDArray[Any]
+    columns: NDArray[Any]
+    values: NDArray[Any]
+
+
+def read_matrix(source: Input) -> SparseRows:
+    """Return the sparse matrix of an input, which is a file or a SciPy object."""
     if source.format is None:
         return from_scipy(source.value)
     with source.open() as file:
         try:
-            with np.load(file) as parts:
-                if sum(part.file_size for part in parts.zip.infolist()) * BYTES_PER_STORED_BYTE > physical_memory():
-                    raise QuantizeError("has too many entries for this machine's memory")
-                if "format" not in parts:
-                    raise QuantizeError("holds arrays, and no sparse matrix; save the one that is wanted as .npy")
-                return _from_parts(parts["format"].astype(str).item(), tuple(parts["shape"].tolist()), parts)
-        except QuantizeError:
+            with np.load(file) as archive:
+                return _from_archive(archive)
+        except QuantizeError:  # which is a ValueError too
             raise
-        except (
-            ValueError,
-            KeyError,
-            TypeError,
-            EOFError,
-            RuntimeError,
-            SyntaxError,
-            zipfile.BadZipFile,
-            zlib.error,
-        ) as error:
-            raise QuantizeError(f"is a damaged .npz file ({' '.join(str(error).split())[:120]})") from None
+        except _DAMAGE_ERRORS as error:
+            cause = " ".join(str(error).split())
+            raise QuantizeError(f"is a damaged .npz file ({cause[:SHOWN_ERROR_LENGTH]})") from None
 
 
 def from_scipy(matrix: Any) -> SparseRows:
+    """Return the rows of a SciPy sparse matrix or array, in any of its forms."""
     _check_shape(matrix.shape)
-    matrix = matrix.tocsr()
-    return _from_parts("csr", matrix.shape, {name: getattr(matrix, name) for name in ("indptr", "indices", "data")})
+    csr = matrix.tocsr()
+    return _from_arrays("csr", csr.shape, {"indptr": csr.indptr, "indices": csr.indices, "data": csr.data})
 
 
-def _check_shape(shape: tuple[int, ...]) -> None:
+def _from_archive(archive: Any) -> SparseRows:
+    stored_bytes = sum(member.file_size for member in archive.zip.infolist())
+    if stored_bytes * BYTES_PER_STORED_BYTE > physical_memory():
+        raise QuantizeError("has too many entries for this machine's memory")
+    if "format" not in archive:
+        raise QuantizeError("holds arrays, and no sparse matrix; save the one that is wanted as .npy")
+    form = archive["format"].astype(str).item()
+    shape = tuple(archive["shape"].tolist())
+    _check_shape(shape)
+    return _from_arrays(form, shape, archive)
+
+
+def _check_shape(shape: Shape) -> None:
     if len(shape) != 2 or min(shape) < 1:
         raise QuantizeError(f"holds a sparse array of shape {shape}, and a table is (rows, columns)")
-    if shape[1] > MAX_SPARSE_COLUMNS:
-        raise QuantizeError(f"has {shape[1]:,} columns, over the limit of {MAX_SPARSE_COLUMNS:,} for a sparse matrix")
-    if shape[0] >= min(2**31, physical_memory() / 64):
-        raise QuantizeError(f"has {shape[0]:,} rows, too many for this machine's memory")
+    n_rows, n_columns = shape
+    if n_columns > MAX_SPARSE_COLUMNS:
+        raise QuantizeError(f"has {n_columns:,} columns, over the limit of {MAX_SPARSE_COLUMNS:,} for a sparse matrix")
+    if n_rows >= min(ROW_LIMIT, physical_memory() / BYTES_PER_ROW):
+        raise QuantizeError(f"has {n_rows:,} rows, too many for this machine's memory")
 
 
-def _from_parts(form: str, shape: tuple[int, ...], parts: Mapping[str, NDArray[Any]]) -> SparseRows:
-    _check_shape(shape)
+def _from_arrays(form: str, shape: Shape, arrays: Arrays) -> SparseRows:
+    """Return the matrix that SciPy's arrays describe, in the form "csr", "csc" or "coo"."""
+    n_rows, n_columns = shape
+    entries = _list_entries(form, arrays)
+    _check_indices(entries.rows, entries.values, limit=n_rows)
+    _check_indices(entries.columns, entries.values, limit=n_columns)
+    entries = entries._replace(values=entries.values.astype(np.float64, copy=False))
+    _check_values(entries)
+
+    rows, columns, values = _sorted_and_summed(entries, n_columns)
+    row_lengths = np.bincount(rows.astype(np.intp), minlength=n_rows)
+    return SparseRows.of(
+        starts=np.append(0, np.cumsum(row_lengths)),
+        columns=np.ascontiguousarray(columns, np.int32),
+        values=np.ascontiguousarray(values),
+        n_features=n_columns,
+    )
+
+
+def _list_entries(form: str, arrays: Arrays) -> _Entries:
     if form not in ("csr", "csc", "coo"):
-        raise QuantizeError(f"is a sparse matrix in {form[:8]!r} form; save it after .tocsr()")
-    if (values := parts["data"]).dtype.kind not in "biuf":
+        raise QuantizeError(f"is a sparse matrix in {form[:SHOWN_FORM_LENGTH]!r} form; save it after .tocsr()")
+    values = arrays["data"]
+    if values.dtype.kind not in "biuf":
         raise QuantizeError(f"holds {values.dtype}, not real numbers")
+
     if form == "coo":
-        rows, columns = parts["coords"] if "coords" in parts else (parts["row"], parts["col"])
-    else:
-        starts = parts["indptr"]
-        if starts[:1].tolist() != [0] or not 0 <= starts[-1] <= len(values) or (np.diff(starts) < 0).any():
-            raise ValueError("its rows' starts are out of order")
-        outer, inner = np.repeat(np.arange(len(starts) - 1, dtype=np.int32), np.diff(starts)), parts["indices"]
-        rows, columns = (outer, inner[: len(outer)]) if form == "csr" else (inner[: len(outer)], outer)
-        values = values[: len(outer)]
-    for places, size in zip((rows, columns), shape, strict=True):
-        if (
-            places.shape != values.shape
-            or places.dtype.kind not in "iu"
-            or places.ndim != 1
-            or (len(places) and not 0 <= places.min() <= places.max() < size)
-        ):
-            raise QuantizeError("is a damaged sparse matrix, whose entries lie outside its shape")
-    return _from_entries(rows, columns, values.astype(np.float64, copy=False), shape)
+        if "coords" in arrays:
+            rows, columns = arrays["coords"]
+            return _Entries(rows, columns, values)
+        return _Entries(arrays["row"], arrays["col"], values)
+
+    # The major axis is the one that is compressed: the rows of CSR, and the columns of CSC.
+    major = _expand_starts(arrays["indptr"], n_values=len(values))
+    minor = arrays["indices"][: len(major)]
+    values = values[: len(major)]
+    if form == "csr":
+        return _Entries(rows=major, columns=minor, values=values)
+    return _Entries(rows=minor, columns=major, values=values)
 
 
-def _from_entries(
-    rows: NDArray[Any], columns: NDArray[Any], values: NDArray[Any], shape: tuple[int, ...]
-) -> SparseRows:
-    """Entries in any order, of which those in one place add up."""
-    for at in np.flatnonzero(~(np.abs(values) <= MAX_MAGNITUDE))[:1]:
-        raise QuantizeError(
-            f"row {rows[at] + 1}, column {columns[at] + 1}: {values[at]} is no finite number, or too large"
-        )
-    places = rows.astype(np.int64) * shape[1] + columns.astype(np.int64)
-    if not (places[1:] > places[:-1]).all():
-        order = np.argsort(places, kind="stable")
-        firsts = np.flatnonzero(np.diff(places[order], prepend=-1))
-        rows, columns, values = rows[order[firsts]], columns[order[firsts]], np.add.reduceat(values[order], firsts)
-    starts = np.append(0, np.cumsum(np.bincount(rows.astype(np.intp), minlength=shape[0])))
-    return SparseRows.of(starts, np.ascontiguousarray(columns, np.int32), np.ascontiguousarray(values), shape[1])
+def _expand_starts(starts: NDArray[Any], *, n_values: int) -> NDArray[np.int32]:
+    """Return each entry's row, given the (rows + 1,) indices at which the rows start and the last one ends."""
+    begins_at_zero = starts[:1].tolist() == [0]
+    if not begins_at_zero or not 0 <= starts[-1] <= n_values or (np.diff(starts) < 0).any():
+        raise ValueError("its rows' starts are out of order")
+    return np.repeat(np.arange(len(starts) - 1, dtype=np.int32), np.diff(starts))
+
+
+def _check_indices(indices: NDArray[Any], values: NDArray[Any], *, limit: int) -> None:
+    """Raise QuantizeError unless there is one integer for each value, from 0 up to but not including `limit`."""
+    is_valid = indices.shape == values.shape and indices.ndim == 1 and indices.dtype.kind in "iu"
+    if is_valid and len(indices):
+        is_valid = indices.min() >= 0 and indices.max() < limit
+    if not is_valid:
+        raise QuantizeError("is a damaged sparse matrix, whose entries lie outside its shape")
+
+
+def _check_values(entries: _Entries) -> None:
+    is_usable = np.abs(entries.values) <= MAX_MAGNITUDE  # which NaN is not
+    if is_usable.all():
+        return
+    first = is_usable.argmin()
+    place = f"row {entries.rows[first] + 1}, column {entries.columns[first] + 1}"
+    raise QuantizeError(f"{place}: {entries.values[first]} is no finite number, or too large")
+
+
+def _sorted_and_summed(entries: _Entries, n_columns: int) -> _Entries:
+    """Return the entries by row and then by column, with those in the same place added up."""
+    flat_indices = entries.rows.astype(np.int64) * n_columns + entries.columns.astype(np.int64)
+    if (flat_indices[1:] > flat_indices[:-1]).all():
+        return entries
+    order = np.argsort(flat_indices, kind="stable")
+    run_starts = np.flatnonzero(np.diff(flat_indices[order], prepend=-1))
+    firsts = order[run_starts]
+    return _Entries(
+        rows=entries.rows[firsts],
+        columns=entries.columns[firsts],
+        values=np.add.reduceat(entries.values[order], run_starts),
+    )

@@ -1,1 +1,1 @@
-"""Writing a table's rows with their clusters."""
+"""Turning a table's rows and their clusters into the bytes of each output format."""

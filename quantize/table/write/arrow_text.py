@@ -1,4 +1,7 @@
-"""Typed rows as lines of CSV or JSON, a column at a time."""
+"""Typed rows as lines of CSV or JSON.
+
+The work goes a column at a time, in Arrow. Only the few cells that need more care than it has pass through Python.
+"""
 
 import json
 import re
@@ -8,125 +11,159 @@ from typing import Any
 
 import numpy as np
 import pyarrow
-import pyarrow.compute as compute
-from pyarrow import types
+from pyarrow import compute, types
 
-from quantize.arrays import Labels, Uint8s
 from quantize.table.columns import FORMULA, inert_cell
 from quantize.table.read import ArrowTable, Records, typed
+from quantize.table.write.arrow_strings import Strings, join, pack
 
 Array = Any  # a pyarrow.Array
 
+# Each pattern has beside it the bytes that a match must hold. Looking for those first is far quicker.
+_FORMULA_PATTERN = f"^{FORMULA}"
+_FORMULA_BYTES = b"=+-@"
+_QUOTED_PATTERN = r'[,;"\t|\r\n]|^ *#'  # a bare # may begin a comment
+_QUOTED_BYTES = b',;"\t|\r\n#'
+
+_COMMON_JSON_ESCAPES = {"\\": r"\\", '"': r"\"", "\n": r"\n"}  # the backslash goes first, as the others bring their own
+_CONTROL_PATTERN = r"[\x00-\x1f]"
+
 
 def delimited_records(table: ArrowTable, delimiter: str) -> Records:
-    """The rows as CSV. No cell can act as a formula, and one that holds a list or a record is JSON."""
-    cells = [_cells(typed.plain_array(column)) for column in table.columns]
-    cells[-1] = joined([cells[-1], "\n"])
-    return _records(joined(cells, delimiter))._replace(delimiter=delimiter)
+    """Return a table's rows as CSV. No cell can act as a formula, and one that holds a list or a record is JSON."""
+    columns = [_csv_cells(typed.plain_array(column)) for column in table.columns]
+    columns[-1] = join([columns[-1], "\n"])
+    lines = join(columns, delimiter)
+    return _as_records(lines)._replace(delimiter=delimiter)
 
 
 def json_records(table: ArrowTable) -> Records:
-    """The rows as JSON records."""
-    return _records(joined([*_members(table.column_names, table.columns), "}\n"]))
+    """Return a table's rows as JSON Lines."""
+    lines = _json_objects(table.column_names, table.columns, ending="}\n")
+    return _as_records(lines)
 
 
-def joined(parts: Sequence[Array | str], separator: str = "") -> Array:
-    """Strings that are joined row by row, where null counts as nothing."""
-    return compute.binary_join_element_wise(*parts, separator, null_handling="replace")
+def _as_records(lines: Strings) -> Records:
+    data, offsets = pack(lines)
+    return Records(text=data.tobytes(), ends=offsets[1:], is_row=None)
 
 
-def buffers(texts: Array) -> tuple[Uint8s, Labels]:
-    """The bytes of n strings, and the (n + 1,) offsets at which they start and the last one ends."""
-    _, offsets, data = texts.buffers()
-    starts = np.frombuffer(offsets, np.int32, len(texts) + 1, 4 * texts.offset)
-    return np.frombuffer(data or b"", np.uint8)[starts[0] : starts[-1]], starts - starts[0]
+def _csv_cells(array: Array) -> Strings:
+    """Return each value as a cell of CSV, with quotes where it needs them."""
+    if _needs_no_quotes(array.type):
+        return _plain_texts(array)
+    if types.is_nested(array.type):
+        cells = _json_values(array, null=None)
+    else:
+        cells = _plain_texts(array)
+
+    if _holds_any(cells, _FORMULA_BYTES):
+        cells = _rewrite_matches(cells, _FORMULA_PATTERN, inert_cell)
+    if not _holds_any(cells, _QUOTED_BYTES):
+        return cells
+    needs_quotes = compute.match_substring_regex(cells, _QUOTED_PATTERN)
+    if not needs_quotes.true_count:
+        return cells
+    quoted = join(['"', compute.replace_substring(cells, '"', '""'), '"'])
+    return compute.if_else(needs_quotes, quoted, cells)
 
 
-def _records(lines: Array) -> Records:
-    data, offsets = buffers(lines)
-    return Records(data.tobytes(), offsets[1:], None)
-
-
-def _as_strings(array: Array) -> Array:
-    """Plain values as Arrow spells them or, where it cannot, as Python does. NaN is null."""
-    if types.is_floating(array.type):
-        array = array.cast(pyarrow.float32()) if array.type == pyarrow.float16() else array
-        array = _unless(compute.is_nan(array), array, lambda: None)
-    # Arrow would spell a duration without its unit, and a UUID or a hash as raw bytes.
-    stored = getattr(array.type, "storage_type", array.type)
-    if not types.is_duration(stored) and not types.is_fixed_size_binary(stored):
-        with suppress(pyarrow.ArrowException):
-            return array.cast(pyarrow.string())
-    cells = (cell.hex() if isinstance(cell, bytes) else cell for cell in array.to_pylist())
-    return pyarrow.array([None if cell is None else str(cell) for cell in cells], pyarrow.string())
-
-
-def _unless(mask: Array, array: Array, instead: Callable[[], Array]) -> Array:
-    return compute.if_else(mask, instead(), array) if mask.true_count else array
-
-
-def _rewritten(texts: Array, pattern: str, rewrite: Callable[[str], str]) -> Array:
-    """The strings, where the few that match a pattern have been through a function."""
-    mask = compute.match_substring_regex(texts, pattern).fill_null(False)
-    if not mask.true_count:
-        return texts
-    return compute.replace_with_mask(texts, mask, pyarrow.array(map(rewrite, texts.filter(mask).to_pylist())))
-
-
-def _holds_any(texts: Array, letters: bytes) -> bool:
-    """A look at the bytes, which is far quicker than a pattern."""
-    data = buffers(texts)[0].tobytes()
-    return any(letter in data for letter in letters)
-
-
-def _escaped(found: re.Match[str]) -> str:
-    return json.dumps(found[0])[1:-1]
-
-
-def _is_number(kind: Any) -> bool:
-    return bool(types.is_integer(kind) or types.is_floating(kind) or types.is_decimal(kind) or types.is_boolean(kind))
-
-
-def _cells(array: Array) -> Array:
-    if _is_number(array.type):
-        return _as_strings(array)
-    texts = _json(array, null=None) if types.is_nested(array.type) else _as_strings(array)
-    if _holds_any(texts, b"=+-@"):
-        texts = _rewritten(texts, f"^{FORMULA}", inert_cell)
-    if not _holds_any(texts, b',;"\t|\r\n#'):
-        return texts
-    needs_quotes = compute.match_substring_regex(texts, r'[,;"\t|\r\n]|^ *#')  # a bare # may begin a comment
-    return _unless(needs_quotes, texts, lambda: joined(['"', compute.replace_substring(texts, '"', '""'), '"']))
-
-
-def _members(names: Sequence[str], arrays: Sequence[Array]) -> list[Array | str]:
-    """The parts of a record up to its closing brace."""
-    parts: list[Array | str] = []
-    for name, array in zip(names, arrays, strict=True):
-        parts += [f"{',' if parts else '{'}{json.dumps(name, ensure_ascii=False)}:", _json(typed.plain_array(array))]
-    return parts
-
-
-def _json(array: Array, null: str | None = "null") -> Array:
-    """Each value as JSON. NaN and the infinities, which it lacks, are null."""
+def _json_values(array: Array, null: str | None = "null") -> Strings:
+    """Return each value as JSON. A missing one gives `null`, and so do NaN and the infinities, which JSON lacks."""
     if types.is_floating(array.type) and array.type != pyarrow.float16():
-        array = _unless(compute.is_inf(array), array, lambda: None)
-    if _is_number(array.type):
-        texts = _as_strings(array)
+        array = _replace_where(compute.is_inf(array), array, None)
+
+    if _needs_no_quotes(array.type):
+        texts = _plain_texts(array)
     elif typed.is_list(array.type):
-        offsets = np.append(0, np.cumsum(array.value_lengths().fill_null(0).to_numpy())).astype(np.int32)
-        items = pyarrow.ListArray.from_arrays(offsets, _json(typed.plain_array(array.flatten())))
-        texts = joined(["[", compute.binary_join(items, ","), "]"])
+        texts = _json_lists(array)
     elif types.is_struct(array.type) and array.type.num_fields:
-        texts = joined([*_members([field.name for field in array.type], array.flatten()), "}"])
+        texts = _json_objects([field.name for field in array.type], array.flatten(), ending="}")
     elif types.is_nested(array.type):
         texts = pyarrow.array([json.dumps(cell, default=str) for cell in array.to_pylist()], pyarrow.string())
     else:
-        texts = _as_strings(array)
-        for letter in '\\"\n':
-            if _holds_any(texts, letter.encode()):
-                texts = compute.replace_substring(texts, letter, json.dumps(letter)[1:-1])
-        if buffers(texts)[0].min(initial=ord(" ")) < ord(" "):
-            texts = _rewritten(texts, r"[\x00-\x1f]", lambda text: re.sub(r"[\0-\x1f]", _escaped, text))
-        texts = joined(['"', texts, '"'])
-    return _unless(compute.or_(array.is_null(), texts.is_null()), texts, lambda: pyarrow.scalar(null, pyarrow.string()))
+        texts = _json_strings(_plain_texts(array))
+
+    is_missing = compute.or_(array.is_null(), texts.is_null())
+    return _replace_where(is_missing, texts, pyarrow.scalar(null, pyarrow.string()))
+
+
+def _json_objects(names: Sequence[str], arrays: Sequence[Array], *, ending: str) -> Strings:
+    """Return each row of some named arrays as a JSON object, with `ending` in place of its closing brace."""
+    parts: list[Strings | str] = []
+    for name, array in zip(names, arrays, strict=True):
+        opening = "," if parts else "{"
+        key = json.dumps(name, ensure_ascii=False)
+        parts += [f"{opening}{key}:", _json_values(typed.plain_array(array))]
+    return join([*parts, ending])
+
+
+def _json_lists(array: Array) -> Strings:
+    lengths = array.value_lengths().fill_null(0).to_numpy()
+    offsets = np.append(0, np.cumsum(lengths)).astype(np.int32)
+    items = _json_values(typed.plain_array(array.flatten()))
+    lists = pyarrow.ListArray.from_arrays(offsets, items)
+    return join(["[", compute.binary_join(lists, ","), "]"])
+
+
+def _json_strings(texts: Strings) -> Strings:
+    """Return texts in quotes, with JSON's escapes."""
+    for character, escape in _COMMON_JSON_ESCAPES.items():
+        if _holds_any(texts, character.encode()):
+            texts = compute.replace_substring(texts, character, escape)
+    least_byte = pack(texts).data.min(initial=ord(" "))
+    if least_byte < ord(" "):
+        texts = _rewrite_matches(texts, _CONTROL_PATTERN, _escape_controls)
+    return join(['"', texts, '"'])
+
+
+def _escape_controls(text: str) -> str:
+    return re.sub(_CONTROL_PATTERN, lambda control: json.dumps(control[0]).strip('"'), text)
+
+
+def _plain_texts(array: Array) -> Strings:
+    """Return values that are not nested as Arrow spells them or, where it cannot, as Python does. NaN is null."""
+    if array.type == pyarrow.float16():
+        array = array.cast(pyarrow.float32())
+    if types.is_floating(array.type):
+        array = _replace_where(compute.is_nan(array), array, None)
+
+    # Arrow would spell a duration without its unit, and a UUID or a hash as raw bytes.
+    stored_type = getattr(array.type, "storage_type", array.type)
+    if not types.is_duration(stored_type) and not types.is_fixed_size_binary(stored_type):
+        with suppress(pyarrow.ArrowException):
+            return array.cast(pyarrow.string())
+    return pyarrow.array([_python_text(cell) for cell in array.to_pylist()], pyarrow.string())
+
+
+def _python_text(cell: object) -> str | None:
+    if cell is None:
+        return None
+    return cell.hex() if isinstance(cell, bytes) else str(cell)
+
+
+def _needs_no_quotes(kind: Any) -> bool:
+    """Return whether an Arrow type is one of numbers or of truth values."""
+    return bool(types.is_integer(kind) or types.is_floating(kind) or types.is_decimal(kind) or types.is_boolean(kind))
+
+
+def _holds_any(texts: Strings, wanted: bytes) -> bool:
+    """Return whether any of the texts holds any of these bytes."""
+    data = pack(texts).data.tobytes()
+    return any(byte in data for byte in wanted)
+
+
+def _replace_where(mask: Array, array: Array, replacement: Any) -> Array:
+    """Return an array with one value in all the places that a mask marks. If it marks none, nothing is copied."""
+    if not mask.true_count:
+        return array
+    return compute.if_else(mask, replacement, array)
+
+
+def _rewrite_matches(texts: Strings, pattern: str, rewrite: Callable[[str], str]) -> Strings:
+    """Return the texts, where the few that match a pattern have been through a function."""
+    matches = compute.match_substring_regex(texts, pattern).fill_null(False)
+    if not matches.true_count:
+        return texts
+    rewritten = [rewrite(text) for text in texts.filter(matches).to_pylist()]
+    return compute.replace_with_mask(texts, matches, pyarrow.array(rewritten))

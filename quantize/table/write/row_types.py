@@ -1,58 +1,72 @@
-"""The columns and types that hold all of a source's rows, which a typed output needs before its first row."""
+"""The columns and types that hold all of a source's rows, which a typed output needs before its first row.
+
+Text states no types, and a late row can turn a column of integers into one of floats. So each piece gives its own
+schema, and those are widened to one.
+"""
 
 from collections.abc import Iterable
 from functools import reduce
 
 from quantize.executor import Executor
-from quantize.table.read import Batch, Layout, Schema, TableSource
+from quantize.table.read import Batch, Layout, Records, Schema, TableSource
 from quantize.table.read.group import SourceGroup
-from quantize.table.scan import Job, Scan
-lazy from quantize.table.read.schemas import joined
+from quantize.table.scan import Scan, ScanJob
+lazy from quantize.table.read import schemas
 
-TYPED_ROWS = "parquet"  # the row format for which every source gives typed columns
+TYPED_ROWS = "parquet"  # the row format for which every source gives its records as Arrow tables
 
 
 class RowTypes:
     """A source's types as they are seen, piece by piece, in a pass that reads it as TYPED_ROWS."""
 
     def __init__(self, source: TableSource) -> None:
-        self._source, self._layout = source, source.layout
+        self._source = source
+        self._first_layout = source.layout
         self.schema: Schema = None
 
     def add(self, schema: Schema) -> None:
+        """Widen the types to hold a piece that has this schema too."""
         self.schema = widest([self.schema, schema])
 
     @property
-    def are_widest(self) -> bool:
-        """Whether no later piece can change them."""
+    def are_final(self) -> bool:
+        """Whether no later piece can change the types."""
         return self.schema is not None and self._source.is_widest(self.schema)
 
-    def settle(self) -> None:
+    def settle_if_current(self) -> None:
         """Give the source these types, unless it has since come to be read in another way."""
-        if self._source.layout == self._layout:
+        if self._source.layout == self._first_layout:
             self._source.settle(self.schema)
 
 
-def schema_of_source(table: SourceGroup, place: int, executor: Executor) -> Schema:
-    """Unless the source's file states them, or a fit has seen them, this takes a pass."""
-    source = table.sources[place]
-    while source.layout.schema is None:
-        scan, types = Scan(table, [place], executor, Job(schema_of, TYPED_ROWS)), RowTypes(source)
+def find_schema(group: SourceGroup, source_index: int, executor: Executor) -> Schema:
+    """Return the schema that holds a source's rows. That takes a pass, unless the file states it or a fit saw it."""
+    source = group.sources[source_index]
+
+    def collect_schema(scan: Scan) -> Schema:
+        types = RowTypes(source)
         for scanned in scan:
-            types.add(*executor.gather([scanned.result]))
-            if types.are_widest:
+            (schema,) = executor.gather([scanned.result])
+            types.add(schema)
+            if types.are_final:
                 break
-        if not scan.misread:
-            source.settle(types.schema)
+        return types.schema
+
+    if source.layout.schema is None:
+        scan = Scan(group, [source_index], executor, ScanJob(piece_schema, row_format=TYPED_ROWS))
+        source.settle(scan.collect(collect_schema))
     return source.layout.schema
 
 
-def schema_of(batches: list[Batch], layout: Layout) -> Schema:
-    return widest(batch.records.schema for batch in batches if batch.records is not None)  # type: ignore[union-attr]
+def piece_schema(batches: list[Batch], layout: Layout) -> Schema:
+    """Return the schema that holds the rows of a piece that was read as TYPED_ROWS."""
+    tables = [batch.records for batch in batches if not isinstance(batch.records, Records | None)]
+    return widest(table.schema for table in tables)
 
 
-def widest(schemas: Iterable[Schema]) -> Schema:
-    """The types that hold the rows of all, or None if there are none."""
-    if not (found := [schema for schema in schemas if schema is not None]):
+def widest(candidates: Iterable[Schema]) -> Schema:
+    """Return the schema that holds the rows of all these. None is passed over, and is returned if there is no other."""
+    known = [schema for schema in candidates if schema is not None]
+    if not known:
         return None
-    return reduce(joined, found)
+    return reduce(schemas.joined, known)

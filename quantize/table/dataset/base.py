@@ -1,0 +1,63 @@
+"""What the pipeline asks of a table's rows, however they are held."""
+
+from abc import ABC, abstractmethod
+
+from quantize.arrays import Labels
+from quantize.table.centroids import Centroids
+from quantize.table.fit import Features
+from quantize.table.label.batches import Labeler
+from quantize.table.settings import TableSettings
+from quantize.table.write.output import RowOutput
+from quantize.table.write.row_file import RowFile
+
+
+class Dataset(ABC):
+    """The rows of one table, from one or more sources.
+
+    `load`, `clean` and `make_features` are called in that order, or not at all. Each uses up what the one before it
+    made, so that a large table is not held twice.
+    """
+
+    can_stream: bool  # a supplied table can label the rows without their being loaded
+    n_sources: int
+    features: Features  # once `make_features` has been called
+
+    def __init__(self, settings: TableSettings, output: RowOutput) -> None:
+        self.settings = settings  # cleaning may drop columns from the supplied tables in these
+        self.output = output
+
+    @abstractmethod
+    def load(self) -> None:
+        """Read every row."""
+
+    @abstractmethod
+    def clean(self) -> None:
+        """Drop the rows and the columns that are not data. Raises QuantizeError if what is left cannot be used."""
+
+    @abstractmethod
+    def make_features(self) -> None:
+        """Choose the distance, and turn the rows into points in its working space."""
+
+    def reuses_fit_labels(self) -> bool:
+        """Return whether `labeler` has a use for the labels that a fit gave the points."""
+        return False
+
+    @abstractmethod
+    def labeler(self, table: Centroids, point_labels: Labels | None) -> Labeler:
+        """Return what labels the rows by a centroid table. `point_labels` are the fit's own, if it kept them."""
+
+    @abstractmethod
+    def row_file(self, source_indices: range, clusters: tuple[str, ...]) -> RowFile:
+        """Return how to write the rows of the sources at these indices to one output."""
+
+    @abstractmethod
+    def count_rows(self) -> int:
+        """Return how many rows were clustered or labeled."""
+
+    @abstractmethod
+    def notices(self) -> list[str]:
+        """Return what the user should know about how the rows were read and compared."""
+
+    def with_input_columns(self, table: Centroids) -> Centroids:
+        """Return a centroid table as it is given to the user, with any columns that were set aside for the fit."""
+        return table

@@ -1,0 +1,1 @@
+"""Giving each of a table's rows its cluster. `nearest` finds the labels, and the labelers give them out in batches."""

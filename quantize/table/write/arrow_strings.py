@@ -1,0 +1,39 @@
+"""Arrow's arrays of strings as a way to cut, join and pick many pieces of text without a loop in Python."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+lazy import pyarrow
+lazy import pyarrow.compute
+
+from quantize.arrays import Labels, Uint8s
+
+Strings = Any  # a pyarrow.StringArray
+
+
+class PackedStrings(NamedTuple):
+    """The bytes of n strings, one after another."""
+
+    data: Uint8s
+    offsets: Labels  # (n + 1,) where each string starts, and where the last one ends
+
+
+def pack(strings: Strings) -> PackedStrings:
+    """Return the bytes of an array's strings, without a copy."""
+    _validity, offset_buffer, data_buffer = strings.buffers()
+    first_offset_byte = np.dtype(np.int32).itemsize * strings.offset  # the array may be a slice of a longer one
+    offsets = np.frombuffer(offset_buffer, np.int32, count=len(strings) + 1, offset=first_offset_byte)
+    data = np.frombuffer(data_buffer or b"", np.uint8)
+    return PackedStrings(data[offsets[0] : offsets[-1]], offsets - offsets[0])
+
+
+def unpack(data: bytes | Uint8s, offsets: Labels) -> Strings:
+    """Return bytes that are cut at (n + 1,) offsets as n strings. They need not be UTF-8, as nothing decodes them."""
+    buffers = [None, pyarrow.py_buffer(offsets), pyarrow.py_buffer(data)]
+    return pyarrow.Array.from_buffers(pyarrow.string(), len(offsets) - 1, buffers)
+
+
+def join(parts: Sequence[Strings | str], separator: str = "") -> Strings:
+    """Join arrays of strings row by row. A plain string stands in every row, and null counts as an empty string."""
+    return pyarrow.compute.binary_join_element_wise(*parts, separator, null_handling="replace")

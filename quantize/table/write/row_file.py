@@ -1,0 +1,81 @@
+"""Planning the file that some sources' rows are written to: its columns, their types, and the text above the rows.
+
+A source that is text of the output's format already has its lines copied. Any other gives typed rows.
+"""
+
+from typing import NamedTuple
+
+from quantize.errors import QuantizeError
+from quantize.executor import Executor
+from quantize.table.columns import distinct_names
+from quantize.table.read import Schema, TableSource
+from quantize.table.read.group import SourceGroup
+from quantize.table.write.output import RowOutput
+from quantize.table.write.row_types import find_schema, widest
+from quantize.table.write.rows import DELIMITERS, RowWriter
+lazy from quantize.table.read.schemas import for_parquet
+
+
+class RowFile(NamedTuple):
+    """How one output of rows is written."""
+
+    writer: RowWriter
+    head: bytes  # what stands above the rows
+
+
+def check_joinable(group: SourceGroup, output: RowOutput) -> None:
+    """Raise QuantizeError if lines that differ in their columns would be copied to one output."""
+    if not (output.is_joined and output.writes_rows and output.format in DELIMITERS):
+        return
+    copies_lines = any(output.format in source.text_formats for source in group.sources)
+    if copies_lines and len({source.record_shape() for source in group.sources}) > 1:
+        raise QuantizeError("their columns or delimiters differ, so their rows cannot form one table; use -o DIR/")
+
+
+def needs_schema(group: SourceGroup, source: TableSource, output: RowOutput) -> bool:
+    """Return whether the columns and types of all a source's rows must be known before any row is written."""
+    if not output.writes_rows or output.format in source.text_formats:
+        return False
+    # Each line of JSON stands alone, so a pipe that may never end can be written as it comes.
+    may_be_endless = source.input.path is None and group.settings.only_labels
+    return not (may_be_endless and output.format == "jsonl" and output.emit != "members")
+
+
+def plan_row_file(
+    group: SourceGroup, source_indices: range, output: RowOutput, clusters: tuple[str, ...], executor: Executor
+) -> RowFile:
+    """Return how to write the rows of the sources at these indices to one output. It may take a pass over them."""
+    sources = [group.sources[index] for index in source_indices]
+    schema = _settle_common_schema(group, source_indices, output, executor)
+    writer = RowWriter(
+        format=output.format,
+        clusters=clusters,
+        added=_added_names(sources, schema, output.added_columns),
+        schema=schema,
+    )
+    if output.format in sources[0].text_formats:
+        return RowFile(writer, sources[0].head(writer.added, output.format))
+    return RowFile(writer, writer.header())
+
+
+def _settle_common_schema(group: SourceGroup, source_indices: range, output: RowOutput, executor: Executor) -> Schema:
+    """Return the schema that holds the rows of all the sources that need one, or None if none does."""
+    typed_indices = [index for index in source_indices if needs_schema(group, group.sources[index], output)]
+    schema = widest(find_schema(group, index, executor) for index in typed_indices)
+    if output.format == "parquet":
+        schema = for_parquet(schema)
+    for index in typed_indices:
+        source = group.sources[index]
+        if source.text_formats:  # a source of text then parses its cells by the types of all
+            source.settle(schema)
+    return schema
+
+
+def _added_names(sources: list[TableSource], schema: Schema, wanted: tuple[str, ...]) -> tuple[str, ...]:
+    """Return the names of the added columns, with a number after any that the rows have already."""
+    taken = set(schema.names) if schema else set()
+    for source in sources:
+        _delimiter, *names = source.record_shape()
+        taken.update(names)
+    all_names = distinct_names([*taken, *wanted])
+    return tuple(all_names[len(taken) :])
