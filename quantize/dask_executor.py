@@ -232,15 +232,20 @@ def _local_cluster() -> Any:
     )
 
 
-# Dask opens a status port even with its dashboard off, and has no option against that. So these two classes override a
-# method that it does not document.
 class _LocalScheduler(distributed.Scheduler):  # type: ignore[misc]
+    """A scheduler without the status port, which Dask opens even with its dashboard off.
+
+    Dask has no option against that, so this overrides a method that it does not document.
+    """
+
     def start_http_server(self, *_arguments: Any, **_options: Any) -> None:
         """Open no port."""
 
 
 class _LocalWorker(distributed.Worker):  # type: ignore[misc]
+    """A worker without the status port, in a process that is quantize's own."""
+
     def start_http_server(self, *_arguments: Any, **_options: Any) -> None:
         """Open no port, and set up the worker's process instead."""
         logging.disable()  # its stderr is the user's
-        Image.MAX_IMAGE_PIXELS = None  # the process is ours, and `max_pixels` is its limit
+        Image.MAX_IMAGE_PIXELS = None  # `max_pixels` is the limit

@@ -141,6 +141,8 @@ class _PieceTask(NamedTuple):
 
 
 class _PieceOutput(NamedTuple):
+    """What reading a piece gives."""
+
     stats: RowStats
     result: Any  # None if the stats hold an error
 

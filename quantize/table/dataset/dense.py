@@ -98,6 +98,7 @@ class DenseDataset(Dataset):
         ]
 
     def clean(self) -> None:
+        """Drop the columns that are mostly empty, and then the rows that lack a value or are a total."""
         group = self._group
         parsed_names = self._dropped[0].parsed_names
         stats = RowStats()
@@ -133,6 +134,7 @@ class DenseDataset(Dataset):
         return self._executor.submit(operator.call, tasks, [block.values for block in self._loaded])
 
     def make_features(self) -> None:
+        """Choose the distance, and make points of each block's complete rows."""
         executor = self._executor
         names = self._group.names
         distance = choose_distance(names, self.settings.fit, self._measure_variances)

@@ -158,6 +158,8 @@ class _RowStack:
 
 
 class _LoadedPiece(NamedTuple):
+    """A piece's numbers, and the types of all its columns if those were sought."""
+
     values: Rows
     schema: Schema = None
 

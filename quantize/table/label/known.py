@@ -35,6 +35,8 @@ class KnownLabeler:
 
 
 class _PreparedBatch(NamedTuple):
+    """A batch that waits for its labels."""
+
     records: Records | ArrowTable  # as `RowWriter.prepared` gives them
     n_rows: int
 

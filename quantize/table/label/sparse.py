@@ -28,6 +28,7 @@ class SparseLabeler:
         self._emit = emit
 
     def batches(self, source_indices: range, writer: RowWriter | None) -> Iterator[LabeledBatch]:
+        """Yield all the rows at once, with their tally."""
         centers = self._table.working_centers
         tally = Tally.without_offsets(len(centers))
         if self._matrix.settings.map is None:  # the fit has counted the rows

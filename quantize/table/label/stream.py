@@ -93,6 +93,8 @@ class StreamLabeler:
 
 
 class _LabeledPiece(NamedTuple):
+    """What labeling a piece gives."""
+
     batches: list[LabeledBatch]
     n_complete: int  # rows that have every value in use, without any total
 
@@ -110,6 +112,7 @@ class _PieceLabeler(NamedTuple):
         return ScanJob(self.label_piece, row_format=row_format)
 
     def label_piece(self, batches: list[Batch], layout: Layout) -> _LabeledPiece:
+        """Return the batches with their labels. A row that lacks a value gets -1."""
         total_index = _last_batch_with_a_value(batches) if self.ends_in_total else None
         labeled = []
         tallies = []
@@ -137,6 +140,7 @@ class _PieceLabeler(NamedTuple):
         return _LabeledPiece(labeled, n_complete)
 
     def _for_output(self, batch: Batch, layout: Layout, labels: Labels, distances: Floats | None) -> LabeledBatch:
+        """Return a batch with what the output needs besides its labels."""
         if self.emit == "members":
             assert distances is not None
             return LabeledBatch(labels, members=self._members(batch, layout, labels, distances))
