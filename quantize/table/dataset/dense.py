@@ -26,14 +26,14 @@ from quantize.table.features.dense import make_points
 from quantize.table.features.variance import ColumnVariances
 from quantize.table.fit import Features
 from quantize.table.label.batches import Labeler
-from quantize.table.label.known import KnownLabeler
-from quantize.table.label.nearest import label_fitted_rows
-from quantize.table.label.stream import StreamLabeler
 from quantize.table.read import Batch, Layout
 from quantize.table.read.group import SourceGroup
 from quantize.table.settings import TableSettings
 from quantize.table.write.output import RowOutput
 from quantize.table.write.row_file import RowFile, check_joinable, plan_row_file
+lazy from quantize.table.label.known import KnownLabeler
+lazy from quantize.table.label.nearest import label_fitted_rows
+lazy from quantize.table.label.stream import StreamLabeler
 
 
 class Block(NamedTuple):

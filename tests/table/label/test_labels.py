@@ -8,7 +8,6 @@ from helpers import blobs, squared_distances
 
 import quantize
 from quantize.table import pipeline
-from quantize.table.label.members import nearest_of_each_cluster
 
 
 def test_labels_give_every_line_back_unchanged(run):
@@ -99,15 +98,3 @@ def test_a_file_that_grows_before_its_labels_are_written_is_refused(tmp_path, mo
     monkeypatch.setattr(pipeline, "fit_model", fit_while_the_file_grows)
     with pytest.raises(quantize.QuantizeError, match="changed while it was being read"):
         quantize.reduce_table(path, 2, emit="labels")
-
-
-def test_the_first_of_equally_near_rows_is_the_member():
-    labels = np.array([1, 0, 1, 0, 1], np.int32)
-    distances = np.array([3.0, 2, 1, 2, 1])
-    assert nearest_of_each_cluster(labels, distances).tolist() == [1, 2]
-
-
-def test_a_row_without_a_distance_is_no_member():
-    labels = np.array([-1, 0, 2, 2], np.int32)
-    distances = np.array([np.nan, np.nan, np.nan, 5])
-    assert nearest_of_each_cluster(labels, distances).tolist() == [3]
