@@ -104,3 +104,10 @@ def test_columns_named_like_the_tables_own_read_back(run):
     run("-k", 2, "--scale", "standard", "-o", "model.csv", stdin=data)
     done = run("--map", "model.csv", "--emit", "labels", stdin=data)
     assert done.stdout == b"count,distance,cluster\n1,2,0\n50,60,1\n"
+
+
+def test_a_late_row_that_shows_the_labeled_ones_were_misread_is_an_error():
+    early_rows = f"1.500;2;{'n' * 100}\n" * 30_000  # the dot seems to be the decimal mark
+    data = f"x;y;note\n{early_rows}1.234,5;2;late\n".encode()
+    with pytest.raises(quantize.QuantizeError, match="mixes ways of writing numbers"):
+        quantize.reduce_table(data, map=quantize.reduce_table(FOUR.encode(), 2))
