@@ -1,4 +1,7 @@
-"""Points that stay on an executor's workers, behind the same seam as points in memory."""
+"""Points that stay on an executor's workers, in blocks.
+
+Each request goes to every block, and the answers are joined into one. The module's functions run on the workers.
+"""
 
 import math
 from collections.abc import Sequence
@@ -13,44 +16,59 @@ from quantize.cluster.source import LocalPoints
 from quantize.cluster.tally import FarthestPoints, Tally
 from quantize.executor import Executor, Handle
 
-# Each block draws more than its share of a sample, so that its own tails are kept. The surplus is drawn down again.
-OVERSAMPLING, MIN_BLOCK_SAMPLE = 2, 1024
+# A sample is drawn this many times too large, so that each block's own tails are kept.
+OVERSAMPLING = 2
+MIN_BLOCK_SAMPLE = 1024  # points that a block gives, however small its share; the pooled sample is drawn down again
 
 
 class RemotePoints:
-    """A point source, and its own assigner: a pass sends the centers out and adds the tallies up."""
+    """A `PointSource`, and its own `Assigner`: a pass sends the centers out and adds the tallies up."""
 
     local: Points | None = None
 
     def __init__(self, executor: Executor, blocks: Sequence[Handle], n_features: int) -> None:
-        """`blocks` are handles of `Points`."""
-        sizes = executor.gather(executor.submit(_size, blocks))
+        """`blocks` are handles of `Points`, some of which may be empty."""
         self._executor = executor
-        self._blocks = [block for block, (count, _) in zip(blocks, sizes, strict=True) if count]
-        self._weights = [weight for count, weight in sizes if count]
-        self.n_samples, self.n_features = sum(count for count, _ in sizes), n_features
+        self._blocks: list[Handle] = []
+        self._block_weights: list[float] = []
+        self.n_samples = 0
+        self.n_features = n_features
+        sizes = executor.gather(executor.submit(_count_and_weight, blocks))
+        for block, (count, weight) in zip(blocks, sizes, strict=True):
+            if count:
+                self._blocks.append(block)
+                self._block_weights.append(weight)
+                self.n_samples += count
 
     def assigner(self, k: int, passes: int) -> RemotePoints:
         return self
 
     def assign(self, centers: Floats) -> Tally:
-        return self._executor.reduce(Tally.total, self._executor.submit(_assign, self._blocks, centers=centers))
+        tallies = self._executor.submit(_assign, self._blocks, centers=centers)
+        return self._executor.reduce(Tally.total, tallies)
 
     def farthest(self, centers: Floats, count: int) -> FarthestPoints:
         parts = self._executor.submit(_farthest, self._blocks, centers=centers, count=count)
         return self._executor.reduce(_farthest_of_all, parts, count=count)
 
     def sample(self, size: int, random_state: RandomState, rough_centers: Floats | None = None) -> Points:
-        size, total = OVERSAMPLING * size, sum(self._weights)
-        shares = [max(math.ceil(size * weight / total), MIN_BLOCK_SAMPLE) for weight in self._weights]
-        seeds = [random_state.next_seed() for _ in shares]
-        drawn = self._executor.submit(_sample, self._blocks, shares, seeds, rough_centers=rough_centers)
+        """Return a sample to which each block has given by its weight. See OVERSAMPLING for its size."""
+        pooled_size = OVERSAMPLING * size
+        total_weight = sum(self._block_weights)
+        shares = [math.ceil(pooled_size * weight / total_weight) for weight in self._block_weights]
+        block_sizes = [max(share, MIN_BLOCK_SAMPLE) for share in shares]
+        block_seeds = [random_state.next_seed() for _ in self._blocks]
+        samples = self._executor.submit(_sample, self._blocks, block_sizes, block_seeds, rough_centers=rough_centers)
         return self._executor.reduce(
-            _pooled_sample, drawn, size=size, seed=random_state.next_seed(), rough_centers=rough_centers
+            _pooled_sample,
+            samples,
+            size=pooled_size,
+            seed=random_state.next_seed(),
+            rough_centers=rough_centers,
         )
 
 
-def _size(block: Points) -> tuple[int, float]:
+def _count_and_weight(block: Points) -> tuple[int, float]:
     return len(block), float(block.sample_weight.sum())
 
 
@@ -65,10 +83,13 @@ def _farthest(block: Points, centers: Floats, count: int) -> FarthestPoints:
 
 
 def _farthest_of_all(parts: list[FarthestPoints], count: int) -> FarthestPoints:
-    rows, weights, labels, errors = (
-        np.concatenate([getattr(part, name) for part in parts]) for name in ("rows", "weights", "labels", "errors")
+    return FarthestPoints(
+        rows=np.concatenate([part.rows for part in parts]),
+        weights=np.concatenate([part.weights for part in parts]),
+        labels=np.concatenate([part.labels for part in parts]),
+        errors=np.concatenate([part.errors for part in parts]),
+        count=count,
     )
-    return FarthestPoints(rows, weights, labels, errors, count)
 
 
 def _sample(block: Points, size: int, seed: int, rough_centers: Floats | None) -> Points:

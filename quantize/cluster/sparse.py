@@ -1,4 +1,4 @@
-"""Sparse points behind the same seams as dense ones. Only the centers are dense."""
+"""Sparse points, which the engine samples and assigns as it does dense ones. Only the centers are dense."""
 
 from copy import copy
 from typing import NamedTuple
@@ -10,143 +10,206 @@ from quantize import parallel
 from quantize.arrays import Floats, Labels, Mask
 from quantize.cluster.points import EMPTY, Points
 from quantize.cluster.random_state import RandomState
-from quantize.cluster.tally import FarthestPoints, Tally
-from quantize.kernels.cluster import sparse as kernel
+from quantize.cluster.tally import FarthestPoints, Tally, largest_distinct
+lazy from quantize.kernels.cluster import sparse as kernel
 
 SKETCH_FEATURES = 256  # which keep distances to within about a tenth
-NUDGE = 1e-6
-ROUNDING = 1e-14  # of a squared length: an error under this is all that is left of a cancellation
+ROUNDING = 1e-14  # a share of a row's squared length: an error under this is all that is left of a cancellation
+TIE_NUDGE = 1e-6  # the most by which an error is changed, as a share of it, to tell equally far rows apart
+TRANSPOSE_CELLS = parallel.SHARD_CELLS // 8  # of the centers, that are transposed at a time
 
 
 class SparseRows(NamedTuple):
-    """Rows in compressed form, with no column twice in one."""
+    """A matrix in compressed sparse row form (CSR). No row has two entries in one column."""
 
-    starts: NDArray[np.int64]  # (n + 1,) among the entries
-    columns: Labels
-    values: Floats
-    squares: Floats  # (n,) the rows' squared lengths
+    starts: NDArray[np.int64]  # (n_samples + 1,): row i has the entries from starts[i] up to starts[i + 1]
+    columns: Labels  # of each entry
+    values: Floats  # of each entry
+    squares: Floats  # (n_samples,): each row's squared length
     n_features: int
 
     @staticmethod
     def of(starts: NDArray[np.int64], columns: Labels, values: Floats, n_features: int) -> SparseRows:
-        squares, filled = np.zeros(len(starts) - 1), np.flatnonzero(np.diff(starts))
-        squares[filled] = np.add.reduceat(values * values, starts[filled])
-        return SparseRows(starts, columns, values, squares, n_features)
+        """Return the rows that have these entries."""
+        filled_rows = np.flatnonzero(np.diff(starts))
+        squares = np.zeros(len(starts) - 1)
+        squares[filled_rows] = np.add.reduceat(values * values, starts[filled_rows])
+        return SparseRows(starts=starts, columns=columns, values=values, squares=squares, n_features=n_features)
 
     @property
     def shape(self) -> tuple[int, int]:
         return len(self.squares), self.n_features
 
+    def for_each_entry[Number: np.generic](self, row_values: NDArray[Number]) -> NDArray[Number]:
+        """Return each row's value once for each of its entries."""
+        return np.repeat(row_values, np.diff(self.starts))
+
     def take(self, rows: NDArray[np.integer]) -> SparseRows:
-        lengths = np.diff(self.starts)[rows]
-        starts = np.append(0, np.cumsum(lengths))
-        entries = np.repeat(self.starts[rows] - starts[:-1], lengths) + np.arange(starts[-1])
-        return SparseRows(starts, self.columns[entries], self.values[entries], self.squares[rows], self.n_features)
+        """Return the rows with these numbers."""
+        entry_counts = np.diff(self.starts)[rows]
+        starts = np.append(0, np.cumsum(entry_counts))
+        shifts = self.starts[rows] - starts[:-1]  # from where a row's entries will be to where they are
+        entries = np.repeat(shifts, entry_counts) + np.arange(starts[-1])
+        return self._replace(
+            starts=starts,
+            columns=self.columns[entries],
+            values=self.values[entries],
+            squares=self.squares[rows],
+        )
 
     def at_unit_length(self) -> tuple[SparseRows, Mask]:
-        """The rows scaled to length 1, and which of them are not zero."""
+        """Return the rows scaled to length 1, and which of them are not zero. Zero rows stay zero."""
         nonzero = self.squares > 0
-        values = self.values / np.repeat(np.sqrt(np.where(nonzero, self.squares, 1)), np.diff(self.starts))
+        divisors = np.sqrt(np.where(nonzero, self.squares, 1))
+        values = self.values / self.for_each_entry(divisors)
         return self._replace(values=values, squares=nonzero.astype(np.float64)), nonzero
 
     def centered(self) -> tuple[SparseRows, Floats]:
-        """The rows less an origin, and that (n_features,) origin: the mean of each column that every row fills.
+        """Return the rows less an origin, and that (n_features,) origin.
 
-        Such a column may be a date or the like, beside whose size a dot product would lose the others.
+        It is the mean in each column that every row fills, and zero in the rest, so the rows stay as sparse. A full
+        column may be a date or the like, beside whose size a dot product would lose the others.
         """
-        is_full = np.bincount(self.columns, minlength=self.n_features) == len(self.squares)
-        origin = np.bincount(self.columns, self.values, self.n_features) * is_full / max(len(self.squares), 1)
-        values = self.values - origin[self.columns] if is_full.any() else None
-        return self if values is None else SparseRows.of(self.starts, self.columns, values, self.n_features), origin
+        n_samples = self.shape[0]
+        is_full = np.bincount(self.columns, minlength=self.n_features) == n_samples
+        origin = np.bincount(self.columns, self.values, minlength=self.n_features) * is_full / max(n_samples, 1)
+        if not is_full.any():
+            return self, origin
+        values = self.values - origin[self.columns]
+        return SparseRows.of(self.starts, self.columns, values, self.n_features), origin
 
-    def summed(self, labels: Labels, weights: Floats, out: Floats) -> Floats:
-        """`out`, after each row with a label other than -1 has been added to its own, times its weight."""
-        kernel.add_rows(self, labels, weights, out)
-        return out
+    def add_to(self, sums: Floats, labels: Labels, weights: Floats) -> None:
+        """Add each row, times its weight, to the row of `sums` that its label gives, unless that is -1."""
+        kernel.add_rows(self, labels, weights, sums)
 
     def dense(self) -> Floats:
-        """Only for a few rows."""
-        count = self.shape[0]
-        return self.summed(np.arange(count, dtype=np.int32), np.ones(count), np.zeros(self.shape))
+        """Return the rows as a dense array, which only a few rows can afford."""
+        n_samples = self.shape[0]
+        dense = np.zeros(self.shape)
+        self.add_to(dense, labels=np.arange(n_samples, dtype=np.int32), weights=np.ones(n_samples))
+        return dense
 
     def times(self, dense: Floats, rows: slice = slice(None)) -> Floats:
-        """The product of some rows and a C-contiguous (n_features, k) array."""
-        places = np.arange(*rows.indices(self.shape[0]), dtype=np.int32)
-        kernel.products(self, places, dense, out := np.empty((len(places), dense.shape[1])))
-        return out
+        """Return the matrix product of these rows, or a span of them, and a C-contiguous (n_features, k) array."""
+        row_numbers = np.arange(*rows.indices(self.shape[0]), dtype=np.int32)
+        products = np.empty((len(row_numbers), dense.shape[1]))
+        kernel.multiply(self, row_numbers, dense, products)
+        return products
 
     def sketch(self, random_state: RandomState) -> Floats:
-        """Dense rows that lie about as far apart: each column is added to one of a few, with a random sign."""
+        """Return dense rows of up to SKETCH_FEATURES columns that lie about as far apart as these do.
+
+        This is a count sketch: each column is added to a random one of the new columns, with a random sign.
+        """
         if self.n_features <= SKETCH_FEATURES:
             return self.dense()
-        draws = (random_state.uniform(self.n_features) * 2 * SKETCH_FEATURES).astype(np.int32)[self.columns]
-        return self._replace(
-            columns=draws >> 1, values=self.values * (draws % 2 * 2 - 1), n_features=SKETCH_FEATURES
-        ).dense()
+        draws = (random_state.uniform(self.n_features) * 2 * SKETCH_FEATURES).astype(np.int32)
+        new_columns, is_positive = np.divmod(draws, 2)
+        signs = np.where(is_positive, np.int8(1), np.int8(-1))
+        folded = self._replace(
+            columns=new_columns[self.columns],
+            values=self.values * signs[self.columns],
+            n_features=SKETCH_FEATURES,
+        )
+        return folded.dense()
 
 
 class SparsePoints:
-    """A point source, and its own assigner. Distances come from dot products in float64."""
+    """A `PointSource`, and its own `Assigner`. Distances come from dot products in float64."""
 
     local: Points | None = None
 
     def __init__(self, rows: SparseRows, weights: Floats = EMPTY) -> None:
-        self.rows, (self.n_samples, self.n_features) = rows, rows.shape
+        self.rows = rows
+        self.n_samples, self.n_features = rows.shape
         self.centered, self.origin = rows.centered()
         self.weights = weights if weights.size else np.ones(self.n_samples)
-        self._centers, self._tally = np.empty((0, 0)), Tally(np.empty((0, 2)))
-        self.last_labels, self.last_errors = np.empty(0, np.int32), np.empty(0)
+
+        # These are from the last pass.
+        self._centers = np.empty((0, 0))
+        self._tally = Tally.without_offsets(0)
+        self.last_labels: Labels = np.empty(0, np.int32)
+        self.last_errors: Floats = np.empty(0)
 
     def assigner(self, k: int, passes: int) -> SparsePoints:
+        """Return an assigner that shares these points, and remembers its own last pass."""
         return copy(self)
 
-    def some(self, size: int, random_state: RandomState) -> SparsePoints:
-        """About `size` of the points, evenly spread."""
+    def subsample(self, size: int, random_state: RandomState) -> SparsePoints:
+        """Return up to `size` of the points: one at random from each of that many equal runs of rows."""
         if self.n_samples <= size:
             return self
-        rows = ((np.arange(size) + random_state.uniform(size)) * (self.n_samples / size)).astype(np.intp)
+        positions = np.arange(size) + random_state.uniform(size)
+        rows = (positions * (self.n_samples / size)).astype(np.intp)
         rows = np.minimum(rows, self.n_samples - 1)
         return SparsePoints(self.rows.take(rows), self.weights[rows])
 
+    some = subsample  # BRIDGE
+
     def sample(self, size: int, random_state: RandomState, rough_centers: Floats | None = None) -> Points:
-        """A sample's sketch, which has the points' shape but not their columns."""
-        some = self.some(size, random_state)
-        return Points(some.centered.sketch(random_state), some.weights)
+        """Return the sketch of a uniform sample. It keeps the distances between the points, but not their columns."""
+        subsample = self.subsample(size, random_state)
+        return Points(subsample.centered.sketch(random_state), subsample.weights)
 
     def nearest(self, centers: Floats) -> tuple[Labels, Floats]:
-        """Each point's nearest center, and the squared distance to it."""
-        by_column, rows = np.empty(centers.shape[::-1]), self.centered
-        strips = parallel.spans(self.n_features, parallel.SHARD_CELLS // 8, len(centers))
-
-        def transpose(strip: slice) -> None:
-            np.subtract(centers[:, strip].T, self.origin[strip, None], out=by_column[strip])
-
-        parallel.run(transpose, strips)
-        squares = np.einsum("ij,ij->j", by_column, by_column)
-        labels, errors = np.empty(self.n_samples, np.int32), np.empty(self.n_samples)
+        """Return each point's nearest center, and the squared distance to it."""
+        rows = self.centered
+        transposed = self._centered_transpose(centers)
+        center_squares = np.einsum("ij,ij->j", transposed, transposed)
+        labels = np.empty(self.n_samples, np.int32)
+        errors = np.empty(self.n_samples)
 
         def label(span: slice) -> None:
-            scores = squares - 2 * rows.times(by_column, span)
+            scores = center_squares - 2 * rows.times(transposed, span)
             labels[span] = scores.argmin(axis=1)
             errors[span] = rows.squares[span] + scores.min(axis=1)
 
         parallel.run(label, parallel.spans(self.n_samples, width=len(centers)))
-        return labels, np.where(errors <= ROUNDING * rows.squares, 0, errors)
+        errors[errors <= ROUNDING * rows.squares] = 0
+        return labels, errors
+
+    def _centered_transpose(self, centers: Floats) -> Floats:
+        """Return the (k, n_features) centers less the origin, laid out (n_features, k) for the kernel."""
+        k = len(centers)
+        transposed = np.empty((self.n_features, k))
+
+        def transpose(strip: slice) -> None:
+            np.subtract(centers[:, strip].T, self.origin[strip, None], out=transposed[strip])
+
+        parallel.run(transpose, parallel.spans(self.n_features, TRANSPOSE_CELLS, width=k))
+        return transposed
 
     def assign(self, centers: Floats) -> Tally:
-        if centers is not self._centers:
-            labels, errors = self.last_labels, self.last_errors = self.nearest(centers)
-            tally = Tally.empty(centers)
-            tally.weights[:] = np.bincount(labels, self.weights, len(centers))
-            tally.errors[:] = np.bincount(labels, self.weights * errors, len(centers))
-            np.subtract(self.origin, centers, out=tally.offsets)
-            tally.offsets *= tally.weights[:, None]
-            self._centers, self._tally = centers, Tally(self.centered.summed(labels, self.weights, tally.table))
-        return self._tally
+        """Make a pass and return its tally, unless the last pass was on this very array of centers."""
+        if centers is self._centers:
+            return self._tally
+        labels, errors = self.nearest(centers)
+        self.last_labels = labels
+        self.last_errors = errors
+
+        tally = Tally.empty(centers)
+        tally.weights[:] = np.bincount(labels, self.weights, minlength=len(centers))
+        tally.errors[:] = np.bincount(labels, self.weights * errors, minlength=len(centers))
+        # A point's offset from its center is the origin's offset from that center, plus the centered row.
+        np.subtract(self.origin, centers, out=tally.offsets)
+        tally.offsets *= tally.weights[:, None]
+        self.centered.add_to(tally.table, labels, self.weights)
+
+        self._centers = centers
+        self._tally = tally
+        return tally
 
     def farthest(self, centers: Floats, count: int) -> FarthestPoints:
-        # Different rows are often equally far, so each one's error is nudged by a hash of it.
-        hashes = np.sin(self.rows.times(RandomState(0).uniform(self.n_features)[:, None]))[:, 0]
-        errors = self.last_errors * (1 + NUDGE * hashes)
-        far = np.unique(-errors, return_index=True)[1][:count]
-        return FarthestPoints(self.rows.take(far).dense(), self.weights[far], self.last_labels[far], errors[far], count)
+        """Return up to `count` of the points that were farthest from their centers in the last pass."""
+        # Different rows are often equally far, so each one's error is nudged by a hash of the row.
+        direction = RandomState(0).uniform(self.n_features)
+        hashes = np.sin(self.rows.times(direction[:, None]))[:, 0]
+        errors = self.last_errors * (1 + TIE_NUDGE * hashes)
+        far = largest_distinct(errors)[:count]
+        return FarthestPoints(
+            rows=self.rows.take(far).dense(),
+            weights=self.weights[far],
+            labels=self.last_labels[far],
+            errors=errors[far],
+            count=count,
+        )

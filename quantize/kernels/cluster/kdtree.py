@@ -1,29 +1,69 @@
-"""kd-tree filtering (Pelleg and Moore; Kanungo et al.): a node that one center owns is tallied whole.
+"""kd-tree filtering (Pelleg and Moore; Kanungo et al.), for points with up to 8 features.
 
-A node is a row of `links` (start, stop, first child or 0) and of `nodes` (the box's low corner, its high corner,
-then the tally of its points about the low corner). The second child follows the first.
+A pass goes down the tree with a shortlist of centers. At each node it drops those that are farther than some other
+from every corner of the node's box. Once one is left, it owns the node, whose points are then tallied all at once.
 """
 
+from typing import NamedTuple
+
 import cython
+import numpy as np
 from cython.cimports.libc.math import INFINITY
 from cython.cimports.quantize.kernels.arrays import I32, F64x2, I32x2, InF64, InF64x2, InI32x2, Size
-from cython.cimports.quantize.kernels.cluster.exact import count_group, count_point, distance
-
-MAX_DEPTH = 48
-
-Link = cython.struct(start=cython.int, stop=cython.int, child=cython.int)  # a row of `links`
-
-Tree = cython.struct(
-    points=cython.p_const_double,
-    weights=cython.p_const_double,  # null when every weight is 1
-    links=cython.pointer[Link],
-    nodes=cython.p_const_double,
-    centers=cython.p_const_double,
-    labels=cython.p_int,
-    owners=cython.p_int,  # null unless the owned nodes are wanted
-    tally=cython.p_double,
-    evaluations=cython.longlong,
+from cython.cimports.quantize.kernels.cluster.exact import count_group, count_point, distance, tally_width
+from cython.cimports.quantize.kernels.cluster.kdtree import (
+    CUT_SAMPLE_POINTS,
+    MAX_DEPTH,
+    MAX_FEATURES,
+    Cut,
+    Link,
+    Shortlist,
+    Walk,
 )
+
+from quantize.arrays import Floats, Labels
+
+# A center is dropped only if it loses by this share of the squared distances at hand. Near ties go down to the points.
+TIE_MARGIN = cython.declare(cython.double, 1e-12)
+
+
+class Tree(NamedTuple):
+    """A kd-tree. The root is node 0, and each node's points are consecutive."""
+
+    points: Floats  # (n_samples, n_features), in the order that `grow` left them in
+    weights: Floats  # (n_samples,) in that order, or empty when every weight is 1
+    links: Labels  # (n_nodes, 3): where a node's points start and stop, and its first child
+    nodes: Floats  # for each node, its box's low corner, its high corner, and its points' tally about the low corner
+
+
+def grow(points: F64x2, order: I32, *, leaf_size: Size, max_nodes: Size) -> Labels:
+    """Split the points into a tree, breadth first, and return its links. `points` and `order` are reordered alike."""
+    link_array = np.empty((max_nodes, 3), np.int32)
+    link_rows: I32x2 = link_array
+    links = cython.cast(cython.pointer[Link], cython.address(link_rows[0, 0]))
+    n_nodes: Size = 1
+    node: Size = 0
+    depth: Size = 0
+    level_end: Size = 1  # the first node that lies deeper
+    with cython.nogil:
+        links[0] = Link(start=0, stop=points.shape[0], child=0)
+        while node < n_nodes and n_nodes + 2 <= max_nodes and depth < MAX_DEPTH:
+            start: Size = links[node].start
+            size: Size = links[node].stop - start
+            if size > leaf_size:
+                n_low: Size = _split(
+                    cython.address(points[start, 0]), cython.address(order[start]), points.shape[1], size
+                )
+                if 0 < n_low < size:
+                    links[node].child = n_nodes
+                    links[n_nodes] = Link(start=start, stop=start + n_low, child=0)
+                    links[n_nodes + 1] = Link(start=start + n_low, stop=start + size, child=0)
+                    n_nodes += 2
+            node += 1
+            if node == level_end:
+                level_end = n_nodes
+                depth += 1
+    return link_array[:n_nodes]
 
 
 @cython.cfunc
@@ -31,238 +71,273 @@ Tree = cython.struct(
 @cython.nogil
 @cython.exceptval(check=False)
 def _split(points: cython.p_double, order: cython.p_int, n_features: Size, size: Size) -> Size:
-    """Partition about the mean of the widest axis, judged on a sample. Returns the size of the low side."""
-    axis: Size
+    """Put the points on the low side of a cut first, and return how many they are, or 0 if all are the same."""
+    # A constant number of features lets the compiler unroll the loops over axes.
+    if n_features == 2:
+        return _partition(points, order, 2, size)
+    if n_features == 3:
+        return _partition(points, order, 3, size)
+    if n_features == 4:
+        return _partition(points, order, 4, size)
+    return _partition(points, order, n_features, size)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _partition(points: cython.p_double, order: cython.p_int, n_features: Size, size: Size) -> Size:
+    stride: Size = max(size // CUT_SAMPLE_POINTS, 1)
+    cut: Cut = _choose_cut(points, n_features, size, stride)
+    if cut.extent == 0 and stride > 1:
+        cut = _choose_cut(points, n_features, size, 1)
+    if cut.extent == 0:
+        return 0
+
+    n_low: Size = 0
     row: Size
-    stride: Size = max(size >> 4, 1)
-    widest: Size = 0
-    extent: cython.double = 0
-    cut: cython.double = 0
-    while True:
+    axis: Size
+    for row in range(size):  # It swaps every row, since a branch here would mispredict half the time.
+        goes_low: cython.bint = points[row * n_features + cut.axis] < cut.position
         for axis in range(n_features):
-            low: cython.double = INFINITY
-            high: cython.double = -INFINITY
-            total: cython.double = 0
-            for row in range((size + stride - 1) // stride):
-                value: cython.double = points[row * stride * n_features + axis]
-                low, high, total = min(low, value), max(high, value), total + value
-            if high - low > extent:
-                widest, extent = axis, high - low
-                mean: cython.double = total / ((size + stride - 1) // stride)
-                cut = mean if low < mean <= high else high
-        if extent > 0:
-            break
-        if stride == 1:
-            return 0
-        stride = 1
-    below: Size = 0
-    for row in range(size):  # swaps every row, since a branch here would mispredict half the time
-        goes_low: cython.bint = points[row * n_features + widest] < cut
-        for axis in range(n_features):
-            value = points[row * n_features + axis]
-            points[row * n_features + axis] = points[below * n_features + axis]
-            points[below * n_features + axis] = value
-        order[row], order[below] = order[below], order[row]
-        below += goes_low
-    return below
+            value: cython.double = points[row * n_features + axis]
+            points[row * n_features + axis] = points[n_low * n_features + axis]
+            points[n_low * n_features + axis] = value
+        order[row], order[n_low] = order[n_low], order[row]
+        n_low += goes_low
+    return n_low
 
 
-def grow(points: F64x2, order: I32, leaf: Size, link_rows: I32x2) -> int:
-    """Reorder `points` and `order` into a tree, breadth first, until `link_rows` is full. Returns its node count."""
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _choose_cut(points: cython.p_const_double, n_features: Size, size: Size, stride: Size) -> Cut:
+    """Return a cut at the mean of the widest axis, as judged by every `stride`th point."""
+    cut: Cut = Cut(axis=0, position=0, extent=0)
+    n_sampled: Size = (size + stride - 1) // stride
+    axis: Size
+    index: Size
+    for axis in range(n_features):
+        low: cython.double = INFINITY
+        high: cython.double = -INFINITY
+        total: cython.double = 0
+        for index in range(n_sampled):
+            value: cython.double = points[index * stride * n_features + axis]
+            low = min(low, value)
+            high = max(high, value)
+            total += value
+        if high - low > cut.extent:
+            mean: cython.double = total / n_sampled
+            # Rounding may put the mean where no point is below it, or none above.
+            cut = Cut(axis=axis, position=mean if low < mean <= high else high, extent=high - low)
+    return cut
+
+
+def measure(points: InF64x2, weights: InF64, link_rows: InI32x2) -> Floats:
+    """Return the `nodes` of a tree: each one's tight box and tally. Children are measured before their parents."""
     n_features: Size = points.shape[1]
-    node: Size = 0
-    count: Size = 1
-    level_end: Size = 1
-    levels_left: Size = MAX_DEPTH
-    below: Size
+    node_array = np.zeros((link_rows.shape[0], _node_width(n_features)))
+    nodes: F64x2 = node_array
     links = cython.cast(cython.pointer[Link], cython.address(link_rows[0, 0]))
-    with cython.nogil:
-        links[0] = Link(0, points.shape[0], 0)
-        while node < count and count + 2 <= link_rows.shape[0] and levels_left:
-            start: Size = links[node].start
-            size: Size = links[node].stop - start
-            if size > leaf:
-                rows: cython.p_double = cython.address(points[start, 0])
-                ranks: cython.p_int = cython.address(order[start])
-                # A constant number of features lets the compiler unroll the loops over axes.
-                if n_features == 2:
-                    below = _split(rows, ranks, 2, size)
-                elif n_features == 3:
-                    below = _split(rows, ranks, 3, size)
-                elif n_features == 4:
-                    below = _split(rows, ranks, 4, size)
-                else:
-                    below = _split(rows, ranks, n_features, size)
-                if 0 < below < size:
-                    links[node].child = count
-                    links[count], links[count + 1] = Link(start, start + below, 0), Link(start + below, start + size, 0)
-                    count += 2
-            node += 1
-            if node == level_end:
-                level_end, levels_left = count, levels_left - 1
-    return count
-
-
-def measure(points: InF64x2, weights: InF64, link_rows: InI32x2, nodes: F64x2) -> None:
-    """Fill the zeroed `nodes` with each node's tight box and tally, leaves first."""
-    n_features: Size = points.shape[1]
     node: Size
     row: Size
     axis: Size
-    links = cython.cast(cython.pointer[Link], cython.address(link_rows[0, 0]))
     with cython.nogil:
         for node in range(link_rows.shape[0] - 1, -1, -1):
-            box: cython.p_double = cython.address(nodes[node, 0])
-            if links[node].child:
-                one: cython.p_double = cython.address(nodes[links[node].child, 0])
-                other: cython.p_double = one + nodes.shape[1]
-                for axis in range(n_features):
-                    box[axis] = min(one[axis], other[axis])
-                    box[n_features + axis] = max(one[n_features + axis], other[n_features + axis])
-                count_group(box + 2 * n_features, one + 2 * n_features, one, box, n_features)
-                count_group(box + 2 * n_features, other + 2 * n_features, other, box, n_features)
+            link: Link = links[node]
+            low: cython.p_double = cython.address(nodes[node, 0])
+            if link.child:
+                first_child: cython.p_double = cython.address(nodes[link.child, 0])
+                _join_nodes(first_child, first_child + nodes.shape[1], n_features, low)
                 continue
             for axis in range(n_features):
-                low: cython.double = INFINITY
-                high: cython.double = -INFINITY
-                for row in range(links[node].start, links[node].stop):
-                    low, high = min(low, points[row, axis]), max(high, points[row, axis])
-                box[axis], box[n_features + axis] = low, high
-            for row in range(links[node].start, links[node].stop):
+                least: cython.double = INFINITY
+                most: cython.double = -INFINITY
+                for row in range(link.start, link.stop):
+                    least = min(least, points[row, axis])
+                    most = max(most, points[row, axis])
+                low[axis] = least
+                low[n_features + axis] = most
+            tally: cython.p_double = low + 2 * n_features
+            for row in range(link.start, link.stop):
                 point: cython.p_const_double = cython.address(points[row, 0])
                 weight: cython.double = weights[row] if weights.shape[0] else 1
-                count_point(box + 2 * n_features, point, box, n_features, weight, distance(point, box, n_features))
+                count_point(tally, point, low, n_features, weight, distance(point, low, n_features))
+    return node_array
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _nearest(
-    tree: cython.pointer[Tree], point: cython.p_const_double, n_features: Size, candidates: cython.p_int, count: Size
-) -> Size:
-    slot: Size
-    winner: Size = candidates[0]
-    best: cython.double = distance(point, tree.centers + winner * n_features, n_features)
-    for slot in range(1, count):
-        error: cython.double = distance(point, tree.centers + candidates[slot] * n_features, n_features)
-        winner += (candidates[slot] - winner) & -cython.cast(Size, error < best)
-        best = min(best, error)
-    return winner
+def _node_width(n_features: Size) -> Size:
+    return 2 * n_features + tally_width(n_features)
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _visit(tree: cython.pointer[Tree], node: Size, n_features: Size, candidates: cython.p_int, count: Size) -> Size:
-    """Keep the candidates that could own part of a node, after the present ones, and tally the node if that
-    settles it. Returns how many its children must still try, or 0."""
-    middle = cython.declare(cython.double[8])
+def _join_nodes(one: cython.p_double, other: cython.p_double, n_features: Size, parent: cython.p_double) -> cython.void:
+    """Fill a zeroed row of `nodes` from its two children's."""
+    high: Size = n_features  # where these parts of a row begin
+    tally: Size = 2 * n_features
+    axis: Size
+    for axis in range(n_features):
+        parent[axis] = min(one[axis], other[axis])
+        parent[high + axis] = max(one[high + axis], other[high + axis])
+    count_group(parent + tally, one + tally, one, parent, n_features)
+    count_group(parent + tally, other + tally, other, parent, n_features)
+
+
+def assign(tree: Tree, centers: InF64x2, labels: I32, owners: I32, tally: F64x2) -> int:
+    """Label a tree's points, add them to `tally`, and return the number of distances that this took.
+
+    `owners` is empty or (n_nodes,). It gets the center of each node that was tallied whole.
+    """
+    points: InF64x2 = tree.points
+    weights: InF64 = tree.weights
+    links: InI32x2 = tree.links
+    nodes: InF64x2 = tree.nodes
+    weights_start: cython.p_const_double = cython.address(weights[0]) if weights.shape[0] else cython.NULL
+    owners_start: cython.p_int = cython.address(owners[0]) if owners.shape[0] else cython.NULL
+    walk: Walk = Walk(
+        points=cython.address(points[0, 0]),
+        weights=weights_start,
+        links=cython.cast(cython.pointer[Link], cython.address(links[0, 0])),
+        nodes=cython.address(nodes[0, 0]),
+        centers=cython.address(centers[0, 0]),
+        labels=cython.address(labels[0]),
+        owners=owners_start,
+        tally=cython.address(tally[0, 0]),
+        evaluations=0,
+    )
+    k: Size = centers.shape[0]
+    stack: I32 = np.empty((MAX_DEPTH + 2) * k, np.int32)  # all the centers, and then a shortlist for each level
+    label: Size
+    with cython.nogil:
+        for label in range(k):
+            stack[label] = label
+        _descend(cython.address(walk), 0, points.shape[1], Shortlist(labels=cython.address(stack[0]), length=k))
+    return walk.evaluations
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _descend(walk: cython.pointer[Walk], node: Size, n_features: Size, shortlist: Shortlist) -> cython.void:
+    """Assign all the points of a node."""
+    kept: Shortlist
+    if n_features == 2:
+        kept = _visit(walk, node, 2, shortlist)
+    elif n_features == 3:
+        kept = _visit(walk, node, 3, shortlist)
+    elif n_features == 4:
+        kept = _visit(walk, node, 4, shortlist)
+    else:
+        kept = _visit(walk, node, n_features, shortlist)
+    if kept.length:
+        _descend(walk, walk.links[node].child, n_features, kept)
+        _descend(walk, walk.links[node].child + 1, n_features, kept)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _visit(walk: cython.pointer[Walk], node: Size, n_features: Size, shortlist: Shortlist) -> Shortlist:
+    """Return the centers that a node's children must still try, or none if its points could be assigned here."""
+    middle = cython.declare(cython.double[MAX_FEATURES])
+    link: Link = walk.links[node]
+    low: cython.p_const_double = walk.nodes + node * _node_width(n_features)
+    high: cython.p_const_double = low + n_features
     axis: Size
     slot: Size
     row: Size
-    box: cython.p_const_double = tree.nodes + node * (3 * n_features + 2)
-    link: Link = tree.links[node]
     for axis in range(n_features):
-        middle[axis] = (box[axis] + box[n_features + axis]) / 2
-    label: Size = _nearest(tree, cython.cast(cython.p_const_double, middle), n_features, candidates, count)
-    center: cython.p_const_double = tree.centers + label * n_features
-    diagonal: cython.double = distance(box, box + n_features, n_features)
-    kept: cython.p_int = candidates + count
-    left: Size = 0
-    for slot in range(count):
-        rival: cython.p_const_double = tree.centers + candidates[slot] * n_features
-        lead: cython.double = 0  # the least by which the rival is farther, at any corner
-        span: cython.double = diagonal
-        for axis in range(n_features):
-            step: cython.double = rival[axis] - center[axis]
-            at_low: cython.double = step * ((rival[axis] - box[axis]) + (center[axis] - box[axis]))
-            at_high: cython.double = step * (
-                (rival[axis] - box[n_features + axis]) + (center[axis] - box[n_features + axis])
-            )
-            lead += min(at_low, at_high)
-            span += (center[axis] - box[axis]) * (center[axis] - box[axis])
-        kept[left] = candidates[slot]
-        left += not lead > 1e-12 * span  # near ties go down to the points
-    tree.evaluations += 2 * count
-    if left == 1 or diagonal == 0:
-        count_group(tree.tally + label * (n_features + 2), box + 2 * n_features, box, center, n_features)
+        middle[axis] = (low[axis] + high[axis]) / 2
+    leader: Size = _nearest(walk, cython.cast(cython.p_const_double, middle), n_features, shortlist)
+    center: cython.p_const_double = walk.centers + leader * n_features
+
+    diagonal: cython.double = distance(low, high, n_features)
+    kept: Shortlist = Shortlist(labels=shortlist.labels + shortlist.length, length=0)
+    for slot in range(shortlist.length):
+        # Every label is written and only some are kept, which takes no branch.
+        rival: Size = shortlist.labels[slot]
+        kept.labels[kept.length] = rival
+        kept.length += _may_win(walk.centers + rival * n_features, center, low, diagonal, n_features)
+    walk.evaluations += 2 * shortlist.length
+
+    if kept.length == 1 or diagonal == 0:
+        count_group(walk.tally + leader * tally_width(n_features), high + n_features, low, center, n_features)
         for row in range(link.start, link.stop):
-            tree.labels[row] = label
-        if tree.owners:
-            tree.owners[node] = label
-        return 0
-    if link.child:
-        return left
-    tree.evaluations += left * (link.stop - link.start)
-    for row in range(link.start, link.stop):
-        tree.labels[row] = _nearest(tree, tree.points + row * n_features, n_features, kept, left)
-    for row in range(link.start, link.stop):
-        point: cython.p_const_double = tree.points + row * n_features
-        label = tree.labels[row]
-        center = tree.centers + label * n_features
-        weight: cython.double = tree.weights[row] if tree.weights else 1
-        count_point(
-            tree.tally + label * (n_features + 2),
-            point,
-            center,
-            n_features,
-            weight,
-            distance(point, center, n_features),
-        )
-    return 0
+            walk.labels[row] = leader
+        if walk.owners:
+            walk.owners[node] = leader
+        kept.length = 0
+    elif not link.child:
+        _assign_leaf(walk, link, n_features, kept)
+        kept.length = 0
+    return kept
 
 
 @cython.cfunc
+@cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _descend(
-    tree: cython.pointer[Tree], node: Size, n_features: Size, candidates: cython.p_int, count: Size
-) -> cython.void:
-    left: Size
-    if n_features == 2:
-        left = _visit(tree, node, 2, candidates, count)
-    elif n_features == 3:
-        left = _visit(tree, node, 3, candidates, count)
-    elif n_features == 4:
-        left = _visit(tree, node, 4, candidates, count)
-    else:
-        left = _visit(tree, node, n_features, candidates, count)
-    if left:
-        _descend(tree, tree.links[node].child, n_features, candidates + count, left)
-        _descend(tree, tree.links[node].child + 1, n_features, candidates + count, left)
+def _may_win(
+    rival: cython.p_const_double,
+    center: cython.p_const_double,
+    low: cython.p_const_double,
+    diagonal: cython.double,
+    n_features: Size,
+) -> cython.bint:
+    """Return whether `rival` may be as near as `center` to some point in the box whose corners begin at `low`."""
+    high: cython.p_const_double = low + n_features
+    least_excess: cython.double = 0  # of the rival's squared distance over the center's, at any corner
+    magnitude: cython.double = diagonal  # of those squared distances
+    axis: Size
+    for axis in range(n_features):
+        step: cython.double = rival[axis] - center[axis]
+        at_low: cython.double = step * ((rival[axis] - low[axis]) + (center[axis] - low[axis]))
+        at_high: cython.double = step * ((rival[axis] - high[axis]) + (center[axis] - high[axis]))
+        least_excess += min(at_low, at_high)
+        magnitude += (center[axis] - low[axis]) * (center[axis] - low[axis])
+    return not least_excess > TIE_MARGIN * magnitude
 
 
-def assign(
-    points: InF64x2,
-    weights: InF64,
-    links: InI32x2,
-    nodes: InF64x2,
-    centers: InF64x2,
-    stack: I32,
-    labels: I32,
-    owners: I32,
-    tally: F64x2,
-) -> int:
-    """Label the points, of up to 8 axes, and add them to `tally`. Returns the number of distances evaluated.
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _assign_leaf(walk: cython.pointer[Walk], leaf: Link, n_features: Size, shortlist: Shortlist) -> cython.void:
+    """Label and tally a leaf's points one by one."""
+    row: Size
+    walk.evaluations += shortlist.length * (leaf.stop - leaf.start)
+    for row in range(leaf.start, leaf.stop):
+        walk.labels[row] = _nearest(walk, walk.points + row * n_features, n_features, shortlist)
+    for row in range(leaf.start, leaf.stop):
+        label: Size = walk.labels[row]
+        point: cython.p_const_double = walk.points + row * n_features
+        center: cython.p_const_double = walk.centers + label * n_features
+        weight: cython.double = walk.weights[row] if walk.weights else 1
+        error: cython.double = distance(point, center, n_features)
+        count_point(walk.tally + label * tally_width(n_features), point, center, n_features, weight, error)
 
-    `stack` is scratch for (MAX_DEPTH + 2) * k indices. `owners`, unless empty, gets the center of each node
-    that was tallied whole.
-    """
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _nearest(walk: cython.pointer[Walk], point: cython.p_const_double, n_features: Size, shortlist: Shortlist) -> Size:
+    """Return the label of the listed center that is nearest to a point. The first wins a tie."""
+    winner: Size = shortlist.labels[0]
+    best: cython.double = distance(point, walk.centers + winner * n_features, n_features)
     slot: Size
-    tree = cython.declare(Tree)
-    tree.points = cython.address(points[0, 0])
-    tree.weights = cython.address(weights[0]) if weights.shape[0] else cython.NULL
-    tree.links = cython.cast(cython.pointer[Link], cython.address(links[0, 0]))
-    tree.nodes = cython.address(nodes[0, 0])
-    tree.centers = cython.address(centers[0, 0])
-    tree.labels = cython.address(labels[0])
-    tree.owners = cython.address(owners[0]) if owners.shape[0] else cython.NULL
-    tree.tally = cython.address(tally[0, 0])
-    tree.evaluations = 0
-    with cython.nogil:
-        for slot in range(centers.shape[0]):
-            stack[slot] = slot
-        _descend(cython.address(tree), 0, points.shape[1], cython.address(stack[0]), centers.shape[0])
-    return tree.evaluations
+    for slot in range(1, shortlist.length):
+        label: Size = shortlist.labels[slot]
+        error: cython.double = distance(point, walk.centers + label * n_features, n_features)
+        winner += (label - winner) & -cython.cast(Size, error < best)  # takes the nearer one, with no branch
+        best = min(best, error)
+    return winner

@@ -1,44 +1,256 @@
 """Exact nearest centers at float32 speed.
 
-Centers are ranked by a float32 score, |c|² - 2x·c, on shifted and scaled coordinates. Where the two best scores
+The squared distance from a point x to a center c is |x|² + |c|² - 2x·c, and the first term is the same for every c. So
+centers are ranked by the score |c|² - 2x·c, in float32, on shifted and scaled coordinates. Where the two best scores
 are closer than their rounding error, float64 distances decide, so the labels never depend on that rounding.
+
+`assign` computes the products -2x·c itself, and `assign_from_products` takes them from BLAS.
 """
 
+from typing import NamedTuple
+
 import cython
-from cython.cimports.libc.math import INFINITY, fabs, sqrt
+import numpy as np
+from cython.cimports.libc.math import INFINITY, sqrt
 from cython.cimports.quantize.kernels.arrays import (
     F32,
     F64,
     I32,
-    U32,
-    F32x2,
     F64x2,
     InF32,
     InF32x2,
     InF64,
     InF64x2,
     InI32,
-    InU16,
     Row,
     Rows,
     Size,
 )
-from cython.cimports.quantize.kernels.cluster.exact import count_point, distance
-
-Scan = cython.struct(
-    weights=cython.p_const_double,  # null when every weight is 1
-    centers=cython.p_const_double,
-    candidates=cython.p_const_int,  # the centers that were scored, ascending
-    norms=cython.p_const_float,  # their squared lengths, as scored
-    count=Size,
-    partial=cython.bint,  # each point's own center is not among the candidates
-    unit=cython.double,  # a score of 1, as a squared distance
-    slack=cython.double,  # the relative rounding error of a score
-    labels=cython.p_int,
-    upper=cython.p_double,
-    lower=cython.p_double,  # null when no bounds are kept
-    tally=cython.p_double,  # null when the caller counts the moves
+from cython.cimports.quantize.kernels.cluster.exact import count_point, distance, tally_width
+from cython.cimports.quantize.kernels.cluster.nearest import (
+    MAX_BLOCK_POINTS,
+    MAX_TILE_CELLS,
+    Block,
+    Match,
+    Ranking,
+    Scan,
 )
+from cython.cimports.quantize.kernels.cluster.tiles import TILE_AXES, TILE_POINTS, select
+
+from quantize.arrays import Float32s, Floats, Labels
+from quantize.kernels.cluster.labeled_points import measure_errors as errors  # noqa: F401  # BRIDGE
+
+FLOAT32_ROUNDING = cython.declare(cython.double, 2.0**-24)
+NORM_FLOOR = cython.declare(cython.double, 1e-30)  # added to |c|², so that a center at the origin has a margin too
+
+
+class Candidates(NamedTuple):
+    """The centers that points may take. They are scored after a shift by `origin` and a multiplication by `scale`."""
+
+    centers: Floats  # (k, n_features): all of them, as they are
+    labels: Labels  # (n_candidates,): which of them are candidates, ascending
+    factors: Float32s  # (n_candidates, n_features padded to a multiple of four): -2c
+    norms: Float32s  # (n_candidates,): |c|²
+    origin: Floats
+    scale: float
+
+
+class Assignment(NamedTuple):
+    """What is known of each point, in (n_samples,) arrays. Either `errors` is empty, or both bounds are.
+
+    With errors, every point that is assigned is added to the tally. With bounds, a point is moved in the tally from its
+    present label, where -1 is none.
+    """
+
+    weights: Floats  # empty when every weight is 1
+    labels: Labels
+    errors: Floats  # the squared distance to its center
+    upper: Floats  # an upper bound on the distance to its center
+    lower: Floats  # a lower bound on the distance to any other
+
+
+def assign(points: Rows, rows: InI32, candidates: Candidates, assignment: Assignment, tally: F64x2) -> None:
+    """Give the points at `rows` their nearest candidates, and add the change to `tally`, unless that is empty.
+
+    The points have up to 32 features.
+    """
+    scan: Scan = _new_scan(candidates, assignment, tally)
+    scratch: F32 = np.empty(scan.n_candidates * TILE_POINTS, np.float32)
+    products = cython.address(scratch[0])
+    coordinates = cython.address(points[0, 0])
+    first_row = cython.address(rows[0])
+    n_rows: Size = rows.shape[0]
+    n_features: Size = points.shape[1]
+    with cython.nogil:
+        # A constant number of features lets the compiler unroll the loops over axes.
+        if n_features == 2:
+            _assign_by_tiles(cython.address(scan), coordinates, 2, first_row, n_rows, products)
+        elif n_features == 3:
+            _assign_by_tiles(cython.address(scan), coordinates, 3, first_row, n_rows, products)
+        elif n_features == 4:
+            _assign_by_tiles(cython.address(scan), coordinates, 4, first_row, n_rows, products)
+        else:
+            _assign_by_tiles(cython.address(scan), coordinates, n_features, first_row, n_rows, products)
+
+
+def assign_from_products(
+    points: Rows,
+    places: InI32,
+    rows: InI32,
+    products: InF32x2,
+    *,
+    candidates: Candidates,
+    assignment: Assignment,
+    tally: F64x2,
+) -> None:
+    """Do as `assign` does, given the (n_candidates, n_rows) products of the candidates' factors with the points.
+
+    The points lie at `places` in `points`, and at `rows` in the assignment.
+    """
+    scan: Scan = _new_scan(candidates, assignment, tally)
+    n_rows: Size = rows.shape[0]
+    start: Size = 0
+    with cython.nogil:
+        while start < n_rows:
+            block: Block = Block(
+                size=min(n_rows - start, MAX_BLOCK_POINTS),
+                rows=cython.address(rows[start]),
+                places=cython.address(places[start]),
+                products=cython.address(products[0, start]),
+                stride=n_rows,
+            )
+            _assign_block(cython.address(scan), cython.address(points[0, 0]), points.shape[1], block)
+            start += MAX_BLOCK_POINTS
+
+
+@cython.cfunc
+def _new_scan(candidates: Candidates, assignment: Assignment, tally: F64x2) -> Scan:
+    """Return pointers into the arrays, which the caller keeps alive."""
+    centers: InF64x2 = candidates.centers
+    candidate_labels: InI32 = candidates.labels
+    factors: InF32x2 = candidates.factors
+    norms: InF32 = candidates.norms
+    origin: InF64 = candidates.origin
+    scale: cython.double = candidates.scale
+    weights: InF64 = assignment.weights
+    labels: I32 = assignment.labels
+    weights_start: cython.p_const_double = cython.address(weights[0]) if weights.shape[0] else cython.NULL
+    tally_start: cython.p_double = cython.address(tally[0, 0]) if tally.shape[0] else cython.NULL
+    return Scan(
+        centers=cython.address(centers[0, 0]),
+        candidates=cython.address(candidate_labels[0]),
+        n_candidates=candidate_labels.shape[0],
+        factors=cython.address(factors[0, 0]),
+        norms=cython.address(norms[0]),
+        origin=cython.address(origin[0]),
+        scale=scale,
+        is_partial=candidate_labels.shape[0] < centers.shape[0],
+        score_unit=1 / (scale * scale),
+        score_rounding=12 * (sqrt(centers.shape[1]) + 8) * FLOAT32_ROUNDING,
+        weights=weights_start,
+        labels=cython.address(labels[0]),
+        errors=_start_or_null(assignment.errors),
+        upper=_start_or_null(assignment.upper),
+        lower=_start_or_null(assignment.lower),
+        tally=tally_start,
+    )
+
+
+@cython.cfunc
+def _start_or_null(array: F64) -> cython.p_double:
+    return cython.address(array[0]) if array.shape[0] else cython.NULL
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _assign_by_tiles(
+    scan: cython.pointer[Scan],
+    points: Row,
+    n_features: Size,
+    rows: cython.p_const_int,
+    n_rows: Size,
+    products: cython.p_float,
+) -> cython.void:
+    """Copy each few points into a tile, multiply it by the candidates into `products`, and assign them."""
+    tile = cython.declare(cython.float[MAX_TILE_CELLS])
+    n_padded: Size = (n_features + TILE_AXES - 1) & ~(TILE_AXES - 1)
+    origin: cython.p_const_double = scan.origin
+    scale: cython.double = scan.scale
+    start: Size = 0
+    lane: Size
+    axis: Size
+    slot: Size
+    for lane in range(n_padded * TILE_POINTS):
+        tile[lane] = 0
+    while start < n_rows:
+        size: Size = min(n_rows - start, TILE_POINTS)
+        for lane in range(size):
+            point: Row = points + rows[start + lane] * n_features
+            for axis in range(n_features):
+                tile[axis * TILE_POINTS + lane] = (point[axis] - origin[axis]) * scale
+        for slot in range(scan.n_candidates):
+            _multiply(tile, scan.factors + slot * n_padded, n_features, products + slot * TILE_POINTS)
+        block: Block = Block(size=size, rows=rows + start, places=rows + start, products=products, stride=TILE_POINTS)
+        _assign_block(scan, points, n_features, block)
+        start += TILE_POINTS
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _multiply(
+    tile: cython.p_const_float, factors: cython.p_const_float, n_features: Size, out: cython.p_float
+) -> cython.void:
+    """Write the dot product of each point of a tile with one candidate's factors, four axes at a step."""
+    axis: Size
+    lane: Size
+    for axis in range(0, n_features, 4):
+        x: cython.p_const_float = tile + axis * TILE_POINTS
+        a: cython.float = factors[axis]
+        b: cython.float = factors[axis + 1]
+        c: cython.float = factors[axis + 2]
+        d: cython.float = factors[axis + 3]
+        for lane in range(TILE_POINTS):
+            term: cython.float = x[lane] * a + x[TILE_POINTS + lane] * b
+            if n_features > 2:
+                term += x[2 * TILE_POINTS + lane] * c + x[3 * TILE_POINTS + lane] * d
+            out[lane] = out[lane] + term if axis else term
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _assign_block(scan: cython.pointer[Scan], points: Row, n_features: Size, block: Block) -> cython.void:
+    """Give each point of a block its nearest candidate: the one with the best score, unless that is a near tie."""
+    ranking = cython.declare(Ranking)
+    lane: Size
+    _rank(scan, block.products, block.stride, block.size, cython.address(ranking))
+    for lane in range(block.size):
+        point: Row = points + block.places[lane] * n_features
+        winner: Size = ranking.winner[lane]
+        label: Size = scan.candidates[winner]
+        error: cython.double = distance(point, scan.centers + label * n_features, n_features)
+
+        # The second best is farther by the gap between the scores, less all that rounding may have put there.
+        gap: cython.double = (cython.cast(cython.double, ranking.second[lane]) - ranking.best[lane]) * scan.score_unit
+        margin: cython.double = scan.score_rounding * ((scan.norms[winner] + NORM_FLOOR) * scan.score_unit + 4 * error)
+        rival_error: cython.double = error + gap * (1 - 4 * scan.score_rounding) - margin
+        match: Match = Match(label=label, error=error, rival_error=rival_error)
+        if not rival_error > error:  # also if a score overflowed, and left NaN
+            max_score: cython.double = ranking.best[lane] + 2 * margin / scan.score_unit
+            match = _settle_tie(scan, point, n_features, block.products + lane, block.stride, max_score, match)
+
+        row: Size = block.rows[lane]
+        if scan.lower:
+            _record_with_bounds(scan, point, n_features, row, match)
+        else:
+            _count(scan, point, n_features, match.label, _weight(scan, row), match.error)
+            scan.labels[row] = match.label
+            scan.errors[row] = match.error
 
 
 @cython.cfunc
@@ -49,329 +261,115 @@ def _rank(
     products: cython.p_const_float,
     stride: Size,
     size: Size,
-    best: cython.p_float,
-    second: cython.p_float,
-    winner: cython.p_int,
+    ranking: cython.pointer[Ranking],
 ) -> cython.void:
-    """The two lowest scores of each of `size` points, and the candidate that has the lowest."""
+    """Find the two lowest scores of each of `size` points. It takes two candidates at a step, and has no branches."""
     lane: Size
     slot: cython.int
     for lane in range(size):
-        best[lane] = second[lane] = INFINITY
-        winner[lane] = 0
-    for slot in range(0, scan.count - 1, 2):
-        row: cython.p_const_float = products + slot * stride
+        ranking.best[lane] = INFINITY
+        ranking.second[lane] = INFINITY
+        ranking.winner[lane] = 0
+    for slot in range(0, scan.n_candidates - 1, 2):
+        pair: cython.p_const_float = products + slot * stride
         norm: cython.float = scan.norms[slot]
         next_norm: cython.float = scan.norms[slot + 1]
         for lane in range(size):
-            one: cython.float = row[lane] + norm
-            other: cython.float = row[stride + lane] + next_norm
-            low: cython.float = min(one, other)
-            pick: cython.int = slot + (other < one)
-            held: cython.float = best[lane]
-            winner[lane] += (pick - winner[lane]) & -cython.cast(cython.int, low < held)
-            second[lane] = min(min(second[lane], max(one, other)), max(held, low))
-            best[lane] = min(held, low)
-    if scan.count & 1:
-        slot = scan.count - 1
+            score: cython.float = pair[lane] + norm
+            next_score: cython.float = pair[stride + lane] + next_norm
+            low: cython.float = min(score, next_score)
+            low_slot: cython.int = slot + (next_score < score)
+            best: cython.float = ranking.best[lane]
+            ranking.winner[lane] = select(low < best, low_slot, ranking.winner[lane])
+            ranking.second[lane] = min(min(ranking.second[lane], max(score, next_score)), max(best, low))
+            ranking.best[lane] = min(best, low)
+    if scan.n_candidates & 1:
+        slot = scan.n_candidates - 1
         norm = scan.norms[slot]
         for lane in range(size):
-            low = products[slot * stride + lane] + norm
-            held = best[lane]
-            winner[lane] += (slot - winner[lane]) & -cython.cast(cython.int, low < held)
-            second[lane] = min(second[lane], max(held, low))
-            best[lane] = min(held, low)
+            score = products[slot * stride + lane] + norm
+            best = ranking.best[lane]
+            ranking.winner[lane] = select(score < best, slot, ranking.winner[lane])
+            ranking.second[lane] = min(ranking.second[lane], max(best, score))
+            ranking.best[lane] = min(best, score)
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _label_exactly(
+def _settle_tie(
     scan: cython.pointer[Scan],
-    points: Row,
+    point: Row,
     n_features: Size,
-    rows: cython.p_const_int,
-    places: cython.p_const_int,
-    size: Size,
     products: cython.p_const_float,
     stride: Size,
-) -> cython.void:
-    """Label up to 256 scored points exactly, and bring their bounds and the tally up to date."""
-    best = cython.declare(cython.float[256])
-    second = cython.declare(cython.float[256])
-    winner = cython.declare(cython.int[256])
-    lane: Size
+    max_score: cython.double,
+    match: Match,
+) -> Match:
+    """Return the nearest, in float64, of the candidates that score up to `max_score`. `products` are the point's."""
     slot: Size
-    _rank(scan, products, stride, size, best, second, winner)
-    for lane in range(size):
-        row: Size = rows[lane]
-        point: Row = points + places[lane] * n_features
-        label: Size = scan.candidates[winner[lane]]
-        error: cython.double = distance(point, scan.centers + label * n_features, n_features)
-        gap: cython.double = (cython.cast(cython.double, second[lane]) - best[lane]) * scan.unit
-        margin: cython.double = scan.slack * ((scan.norms[winner[lane]] + 1e-30) * scan.unit + 4 * error)
-        rival: cython.double = error + gap * (1 - 4 * scan.slack) - margin
-        if not rival > error:
-            reach: cython.double = best[lane] + 2 * margin / scan.unit
-            for slot in range(scan.count):
-                if not products[slot * stride + lane] + scan.norms[slot] > reach:
-                    other: Size = scan.candidates[slot]
-                    other_error: cython.double = distance(point, scan.centers + other * n_features, n_features)
-                    if other_error < error or (other_error == error and other < label):
-                        label, error = other, other_error
-            rival = error
-        weight: cython.double = scan.weights[row] if scan.weights else 1
-        own: Size = scan.labels[row] if scan.lower else -1
-        if own >= 0 and own != label:
-            own_error: cython.double = distance(point, scan.centers + own * n_features, n_features)
-            if scan.partial:
-                rival = min(rival, max(error, own_error), scan.lower[row] * scan.lower[row])
-                if own_error < error or (own_error == error and own < label):
-                    label, error = own, own_error
-            if own != label and scan.tally:
-                count_point(
-                    scan.tally + own * (n_features + 2),
-                    point,
-                    scan.centers + own * n_features,
-                    n_features,
-                    -weight,
-                    own_error,
-                )
-        if own != label and scan.tally:
-            count_point(
-                scan.tally + label * (n_features + 2),
-                point,
-                scan.centers + label * n_features,
-                n_features,
-                weight,
-                error,
-            )
-        scan.labels[row] = label
-        scan.upper[row] = sqrt(error) if scan.lower else error
-        if scan.lower:
-            scan.lower[row] = sqrt(rival)
+    for slot in range(scan.n_candidates):
+        if not products[slot * stride] + scan.norms[slot] > max_score:
+            label: Size = scan.candidates[slot]
+            match = _nearer(match, label, distance(point, scan.centers + label * n_features, n_features))
+    match.rival_error = match.error
+    return match
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _score_and_label(
-    scan: cython.pointer[Scan],
-    points: Row,
-    n_features: Size,
-    rows: cython.p_const_int,
-    total: Size,
-    origin: cython.p_const_double,
-    scale: cython.double,
-    factors: cython.p_const_float,
-    products: cython.p_float,
+def _nearer(match: Match, label: Size, error: cython.double) -> Match:
+    """Return the match with another center in its place, if that is nearer. The lower label wins a tie."""
+    if error < match.error or (error == match.error and label < match.label):
+        match.label = label
+        match.error = error
+    return match
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _record_with_bounds(
+    scan: cython.pointer[Scan], point: Row, n_features: Size, row: Size, match: Match
 ) -> cython.void:
-    """Score and label points of up to 32 axes, a tile at a time, with no call to BLAS."""
-    tile = cython.declare(cython.float[2048])
-    lane: Size
-    axis: Size
-    slot: Size
-    start: Size
-    padded: Size = (n_features + 3) & ~3
-    for lane in range(padded * 64):
-        tile[lane] = 0
-    for start in range(0, total, 64):
-        size: Size = min(total - start, 64)
-        for lane in range(size):
-            for axis in range(n_features):
-                tile[axis * 64 + lane] = (points[rows[start + lane] * n_features + axis] - origin[axis]) * scale
-        for slot in range(scan.count):
-            out: cython.p_float = products + slot * 64
-            for axis in range(0, padded, 4):
-                x: cython.p_float = tile + axis * 64
-                a: cython.float = factors[slot * padded + axis]
-                b: cython.float = factors[slot * padded + axis + 1]
-                c: cython.float = factors[slot * padded + axis + 2]
-                d: cython.float = factors[slot * padded + axis + 3]
-                for lane in range(64):
-                    term: cython.float = x[lane] * a + x[64 + lane] * b
-                    if n_features > 2:
-                        term += x[128 + lane] * c + x[192 + lane] * d
-                    out[lane] = out[lane] + term if axis else term
-        _label_exactly(scan, points, n_features, rows + start, rows + start, size, products, 64)
+    """Move a point from its present cluster to the one that it matched, and set its bounds."""
+    own: Size = scan.labels[row]
+    if own >= 0 and own != match.label:
+        own_error: cython.double = distance(point, scan.centers + own * n_features, n_features)
+        if scan.is_partial:
+            # Its own center was not scored, and may still win. The old bound holds for the other unscored ones.
+            old_bound: cython.double = scan.lower[row] * scan.lower[row]
+            match.rival_error = min(match.rival_error, max(match.error, own_error), old_bound)
+            match = _nearer(match, own, own_error)
+        if own != match.label:
+            _count(scan, point, n_features, own, -_weight(scan, row), own_error)
+    if own != match.label:
+        _count(scan, point, n_features, match.label, _weight(scan, row), match.error)
+    scan.labels[row] = match.label
+    scan.upper[row] = sqrt(match.error)
+    scan.lower[row] = sqrt(match.rival_error)
 
 
-def assign(
-    points: Rows,
-    weights: InF64,
-    rows: InI32,
-    places: InI32,
-    centers: InF64x2,
-    candidates: InI32,
-    factors: InF32x2,
-    norms: InF32,
-    origin: InF64,
-    scale: cython.double,
-    products: F32x2,
-    scored: cython.bint,
-    labels: I32,
-    upper: F64,
-    lower: F64,
-    tally: F64x2,
-) -> None:
-    """Give each of `rows` its nearest center, and add the change to `tally`, unless that is empty.
-
-    `places` are where the rows lie in `points`, and may differ from `rows` only if `scored`.
-    `factors` is -2c for each candidate, padded to a multiple of four axes. If `scored`, `products` holds
-    factors · point as (candidates, rows); otherwise it is scratch of (candidates, 64). `weights` may be empty.
-    With `lower` empty, every row is added, and `upper` gets its squared error. Otherwise rows are moved from their
-    present `labels` (-1 for none), and get bounds on the distance to their own center and to any other.
-    """
-    n_features: Size = points.shape[1]
-    total: Size = rows.shape[0]
-    start: Size
-    scan = cython.declare(Scan)
-    scan.weights = cython.address(weights[0]) if weights.shape[0] else cython.NULL
-    scan.centers = cython.address(centers[0, 0])
-    scan.candidates = cython.address(candidates[0])
-    scan.norms = cython.address(norms[0])
-    scan.count = candidates.shape[0]
-    scan.partial = candidates.shape[0] < centers.shape[0]
-    scan.unit = 1 / (scale * scale)
-    scan.slack = 12 * (sqrt(n_features) + 8) / (1 << 24)
-    scan.labels = cython.address(labels[0])
-    scan.upper = cython.address(upper[0])
-    scan.lower = cython.address(lower[0]) if lower.shape[0] else cython.NULL
-    scan.tally = cython.address(tally[0, 0]) if tally.shape[0] else cython.NULL
-    job = cython.address(scan)
-    data = cython.address(points[0, 0])
-    chosen = cython.address(rows[0])
-    where = cython.address(places[0])
-    shift = cython.address(origin[0])
-    terms = cython.address(factors[0, 0])
-    scores = cython.address(products[0, 0])
-    with cython.nogil:
-        if scored:
-            for start in range(0, total, 256):
-                size: Size = min(total - start, 256)
-                _label_exactly(job, data, n_features, chosen + start, where + start, size, scores + start, total)
-        # A constant number of features lets the compiler unroll the loops over axes.
-        elif n_features == 2:
-            _score_and_label(job, data, 2, chosen, total, shift, scale, terms, scores)
-        elif n_features == 3:
-            _score_and_label(job, data, 3, chosen, total, shift, scale, terms, scores)
-        elif n_features == 4:
-            _score_and_label(job, data, 4, chosen, total, shift, scale, terms, scores)
-        else:
-            _score_and_label(job, data, n_features, chosen, total, shift, scale, terms, scores)
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _count(
+    scan: cython.pointer[Scan], point: Row, n_features: Size, label: Size, weight: cython.double, error: cython.double
+) -> cython.void:
+    """Add a point to a cluster in the tally, if there is a tally."""
+    if scan.tally:
+        center: cython.p_const_double = scan.centers + label * n_features
+        count_point(scan.tally + label * tally_width(n_features), point, center, n_features, weight, error)
 
 
-def gather(points: Rows, rows: InI32, origin: InF64, scale: cython.double, out: F32x2) -> None:
-    """out = (points[rows] - origin) * scale, for scoring by BLAS."""
-    index: Size
-    axis: Size
-    n_features: Size = points.shape[1]
-    plain: cython.bint = scale == 1
-    with cython.nogil:
-        for axis in range(n_features):
-            plain &= origin[axis] == 0
-        for index in range(rows.shape[0]):
-            row: Size = rows[index]
-            for axis in range(n_features if plain else 0):
-                out[index, axis] = points[row, axis]
-            for axis in range(0 if plain else n_features):
-                out[index, axis] = (points[row, axis] - origin[axis]) * scale
-
-
-def extent(centers: InF64x2, origin: InF64) -> tuple[float, bool]:
-    """How far the centers reach from the origin along any axis, and whether zero is about as near as the first is."""
-    row: Size
-    axis: Size
-    reach: cython.double = 0
-    excess: cython.double = 0
-    with cython.nogil:
-        for row in range(centers.shape[0]):
-            for axis in range(centers.shape[1]):
-                reach = max(reach, fabs(centers[row, axis] - origin[axis]))
-        for axis in range(centers.shape[1]):
-            excess += fabs(origin[axis]) - 2 * fabs(centers[0, axis] - origin[axis])
-    return reach, excess < 0
-
-
-def factorize(centers: InF64x2, which: InI32, origin: InF64, scale: cython.double, factors: F32x2, norms: F32) -> None:
-    """For each chosen center c, shifted and scaled, write -2c to `factors` and |c|² to `norms`."""
-    slot: Size
-    axis: Size
-    with cython.nogil:
-        for slot in range(which.shape[0]):
-            center: cython.p_const_double = cython.address(centers[which[slot], 0])
-            for axis in range(centers.shape[1]):
-                factors[slot, axis] = (center[axis] - origin[axis]) * (-2 * scale)
-            norms[slot] = distance(center, cython.address(origin[0]), centers.shape[1]) * scale * scale
-
-
-def select(
-    start: Size,
-    stop: Size,
-    labels: InI32,
-    drift: InF64,
-    others: InF64,
-    split: cython.bint,
-    upper: F64,
-    lower: F64,
-    rows: I32,
-) -> tuple[int, int]:
-    """Loosen the bounds by how far each center drifted, and list the rows that they leave in doubt.
-
-    `others` is, for each center, the largest drift of any other. Rows that must meet every center fill `rows`
-    from the front. If `split`, those whose own center stood still fill it from the back. Returns both counts.
-    """
-    row: Size
-    front: Size = 0
-    back: Size = 0
-    with cython.nogil:
-        for row in range(start, stop):
-            own: Size = labels[row]
-            upper[row] += drift[own]
-            floor: cython.double = lower[row] - others[own]
-            doubt: cython.bint = not upper[row] * (1 + 1e-9) < floor
-            if split and doubt and drift[own] == 0:
-                back += 1
-                rows[stop - start - back] = row
-            else:
-                lower[row] = floor
-                rows[front] = row
-                front += doubt
-    return front, back
-
-
-def count(points: Rows, places: InI32, labels: InI32, weights: InF64, centers: InF64x2, tally: F64x2) -> None:
-    """Add the points at `places` to the clusters that `labels` give them. A negative weight takes one out."""
-    at: Size
-    n_features: Size = points.shape[1]
-    with cython.nogil:
-        for at in range(places.shape[0]):
-            point = cython.address(points[places[at], 0])
-            center = cython.address(centers[labels[at], 0])
-            error: cython.double = distance(point, center, n_features)
-            count_point(cython.address(tally[labels[at], 0]), point, center, n_features, weights[at], error)
-
-
-def widen_halves(halves: InU16, bits: U32, out: F32) -> None:
-    """float16 to float32, many times faster than NumPy does it. `bits` and `out` are views of the same memory."""
-    at: Size
-    rebias: cython.float = 5192296858534827628530496329220096.0  # 2 ** 112, from one exponent's bias to the other's
-    with cython.nogil:
-        for at in range(halves.shape[0]):
-            half: cython.uint = halves[at]
-            is_finite: cython.uint = (half & 0x7C00) != 0x7C00
-            bits[at] = (half & 0x8000) << 16 | (half & 0x7FFF) << 13 | (0x7F800000 & (is_finite - 1))
-        for at in range(halves.shape[0]):
-            out[at] *= rebias
-
-
-def errors(points: Rows, centers: InF64x2, labels: InI32, out: F64) -> None:
-    """Each point's squared distance to its center."""
-    row: Size
-    with cython.nogil:
-        for row in range(points.shape[0]):
-            out[row] = distance(
-                cython.address(points[row, 0]), cython.address(centers[labels[row], 0]), points.shape[1]
-            )
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _weight(scan: cython.pointer[Scan], row: Size) -> cython.double:
+    return scan.weights[row] if scan.weights else 1
