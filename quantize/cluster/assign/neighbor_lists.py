@@ -62,6 +62,7 @@ class NeighborLists:
         usual_scores = _usual_scores(centers, squares)
 
         def rank(span: slice) -> None:
+            """Fill in the lists and the spacing of a span of the centers."""
             # From a center a in the span to any b, |a - b|² is |a|² + |b|² - 2a·b. This is the last term.
             scores = (-2 * centers[span]) @ centers.T
             rows = np.arange(len(scores))

@@ -23,9 +23,6 @@ from cython.cimports.quantize.kernels.cluster.kdtree import (
 
 from quantize.arrays import Floats, Labels
 
-# A center is dropped only if it loses by this share of the squared distances at hand. Near ties go down to the points.
-TIE_MARGIN = cython.declare(cython.double, 1e-12)
-
 
 class Tree(NamedTuple):
     """A kd-tree. The root is node 0, and each node's points are consecutive."""
@@ -73,6 +70,8 @@ def grow(points: F64x2, order: I32, *, leaf_size: Size, max_nodes: Size) -> Labe
 def _split(points: cython.p_double, order: cython.p_int, n_features: Size, size: Size) -> Size:
     """Put the points on the low side of a cut first, and return how many they are, or 0 if all are the same."""
     # A constant number of features lets the compiler unroll the loops over axes.
+    if n_features == 1:
+        return _partition(points, order, 1, size)
     if n_features == 2:
         return _partition(points, order, 2, size)
     if n_features == 3:
@@ -87,6 +86,7 @@ def _split(points: cython.p_double, order: cython.p_int, n_features: Size, size:
 @cython.nogil
 @cython.exceptval(check=False)
 def _partition(points: cython.p_double, order: cython.p_int, n_features: Size, size: Size) -> Size:
+    """Do as `_split` says. The cut is judged by a sample, or by all the points if the sampled ones are the same."""
     stride: Size = max(size // CUT_SAMPLE_POINTS, 1)
     cut: Cut = _choose_cut(points, n_features, size, stride)
     if cut.extent == 0 and stride > 1:
@@ -229,12 +229,19 @@ def assign(tree: Tree, centers: InF64x2, labels: I32, owners: I32, tally: F64x2)
 def _descend(walk: cython.pointer[Walk], node: Size, n_features: Size, shortlist: Shortlist) -> cython.void:
     """Assign all the points of a node."""
     kept: Shortlist
-    if n_features == 2:
+    # A constant number of features lets the compiler unroll the loops over axes.
+    if n_features == 1:
+        kept = _visit(walk, node, 1, shortlist)
+    elif n_features == 2:
         kept = _visit(walk, node, 2, shortlist)
     elif n_features == 3:
         kept = _visit(walk, node, 3, shortlist)
     elif n_features == 4:
         kept = _visit(walk, node, 4, shortlist)
+    elif n_features == 5:
+        kept = _visit(walk, node, 5, shortlist)
+    elif n_features == 6:
+        kept = _visit(walk, node, 6, shortlist)
     else:
         kept = _visit(walk, node, n_features, shortlist)
     if kept.length:
@@ -294,6 +301,7 @@ def _may_win(
     n_features: Size,
 ) -> cython.bint:
     """Return whether `rival` may be as near as `center` to some point in the box whose corners begin at `low`."""
+    tie_margin: cython.double = 1e-12  # a rival must lose by this share, so that near ties go down to the points
     high: cython.p_const_double = low + n_features
     least_excess: cython.double = 0  # of the rival's squared distance over the center's, at any corner
     magnitude: cython.double = diagonal  # of those squared distances
@@ -304,7 +312,7 @@ def _may_win(
         at_high: cython.double = step * ((rival[axis] - high[axis]) + (center[axis] - high[axis]))
         least_excess += min(at_low, at_high)
         magnitude += (center[axis] - low[axis]) * (center[axis] - low[axis])
-    return not least_excess > TIE_MARGIN * magnitude
+    return not least_excess > tie_margin * magnitude
 
 
 @cython.cfunc
