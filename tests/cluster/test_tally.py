@@ -56,6 +56,17 @@ def test_a_shifted_tally_is_that_about_the_new_centers(clustering):
     np.testing.assert_allclose(shifted.table, reference_table(points, labels, centers + 0.5), atol=1e-8)
 
 
+@pytest.mark.parametrize("spherical", [False, True])
+def test_a_tally_is_taken_about_the_means(clustering, spherical):
+    points, labels, centers = clustering
+    members = [labels == label for label in range(K)]
+    means = np.array([np.average(points.rows[mask], axis=0, weights=points.weights[mask]) for mask in members])
+    if spherical:
+        means /= np.linalg.norm(means, axis=1, keepdims=True)
+    about_means = tally_of(points, labels, centers).about_means(centers, spherical=spherical)
+    np.testing.assert_allclose(about_means.table, reference_table(points, labels, means), atol=1e-8)
+
+
 def test_a_pickled_tally_keeps_its_parts_as_views():
     tally = pickle.loads(pickle.dumps(Tally(np.zeros((2, 3)))))
     tally.weights[0] = 7

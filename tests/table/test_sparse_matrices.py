@@ -64,9 +64,9 @@ def test_distances_are_to_the_nearest_saved_center(run, wide_matrix):
     np.testing.assert_allclose(np.load("d.npy"), distances.min(axis=1), atol=1e-7)
 
 
-def test_each_saved_center_has_a_member_of_its_own_cluster(run, wide_matrix):
-    run("a.npz", "-k4-7", "--emit=labels", "--save-table=c.npy")
-    centers = np.load("c.npy")
+def test_each_saved_center_has_a_member_of_its_own_cluster(wide_matrix):
+    centers = reduce_table("a.npz", "4-7").centers
+    np.save("c.npy", centers)
     labels = metrics.pairwise_distances(wide_matrix, centers).argmin(axis=1)
     members = reduce_table("a.npz", map="c.npy", emit="members").members
     assert len(centers) == 6

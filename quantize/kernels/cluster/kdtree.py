@@ -23,6 +23,9 @@ from cython.cimports.quantize.kernels.cluster.kdtree import (
 
 from quantize.arrays import Floats, Labels
 
+# A center is dropped only if it loses by this share of the squared distances at hand. Near ties go down to the points.
+TIE_MARGIN = cython.declare(cython.double, 1e-12)
+
 
 class Tree(NamedTuple):
     """A kd-tree. The root is node 0, and each node's points are consecutive."""
@@ -228,23 +231,24 @@ def assign(tree: Tree, centers: InF64x2, labels: I32, owners: I32, tally: F64x2)
 @cython.exceptval(check=False)
 def _descend(walk: cython.pointer[Walk], node: Size, n_features: Size, shortlist: Shortlist) -> cython.void:
     """Assign all the points of a node."""
-    kept: Shortlist
+    n_kept: Size
     # A constant number of features lets the compiler unroll the loops over axes.
     if n_features == 1:
-        kept = _visit(walk, node, 1, shortlist)
+        n_kept = _visit(walk, node, 1, shortlist)
     elif n_features == 2:
-        kept = _visit(walk, node, 2, shortlist)
+        n_kept = _visit(walk, node, 2, shortlist)
     elif n_features == 3:
-        kept = _visit(walk, node, 3, shortlist)
+        n_kept = _visit(walk, node, 3, shortlist)
     elif n_features == 4:
-        kept = _visit(walk, node, 4, shortlist)
+        n_kept = _visit(walk, node, 4, shortlist)
     elif n_features == 5:
-        kept = _visit(walk, node, 5, shortlist)
+        n_kept = _visit(walk, node, 5, shortlist)
     elif n_features == 6:
-        kept = _visit(walk, node, 6, shortlist)
+        n_kept = _visit(walk, node, 6, shortlist)
     else:
-        kept = _visit(walk, node, n_features, shortlist)
-    if kept.length:
+        n_kept = _visit(walk, node, n_features, shortlist)
+    if n_kept:
+        kept: Shortlist = Shortlist(labels=shortlist.labels + shortlist.length, length=n_kept)
         _descend(walk, walk.links[node].child, n_features, kept)
         _descend(walk, walk.links[node].child + 1, n_features, kept)
 
@@ -253,8 +257,11 @@ def _descend(walk: cython.pointer[Walk], node: Size, n_features: Size, shortlist
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _visit(walk: cython.pointer[Walk], node: Size, n_features: Size, shortlist: Shortlist) -> Shortlist:
-    """Return the centers that a node's children must still try, or none if its points could be assigned here."""
+def _visit(walk: cython.pointer[Walk], node: Size, n_features: Size, shortlist: Shortlist) -> Size:
+    """List, after the shortlist, those of its centers that may own part of a node, and return how many they are.
+
+    If one is left or the node is a leaf, assign its points instead, and return 0.
+    """
     middle = cython.declare(cython.double[MAX_FEATURES])
     link: Link = walk.links[node]
     low: cython.p_const_double = walk.nodes + node * _node_width(n_features)
@@ -268,12 +275,18 @@ def _visit(walk: cython.pointer[Walk], node: Size, n_features: Size, shortlist: 
     center: cython.p_const_double = walk.centers + leader * n_features
 
     diagonal: cython.double = distance(low, high, n_features)
+    magnitude: cython.double = diagonal  # of the squared distances that are compared here
+    for axis in range(n_features):
+        magnitude += (center[axis] - low[axis]) * (center[axis] - low[axis])
+    margin: cython.double = TIE_MARGIN * magnitude
+
     kept: Shortlist = Shortlist(labels=shortlist.labels + shortlist.length, length=0)
     for slot in range(shortlist.length):
+        rival: cython.p_const_double = walk.centers + shortlist.labels[slot] * n_features
+        may_win: cython.bint = not _least_excess(rival, center, low, n_features) > margin
         # Every label is written and only some are kept, which takes no branch.
-        rival: Size = shortlist.labels[slot]
-        kept.labels[kept.length] = rival
-        kept.length += _may_win(walk.centers + rival * n_features, center, low, diagonal, n_features)
+        kept.labels[kept.length] = shortlist.labels[slot]
+        kept.length += may_win
     walk.evaluations += 2 * shortlist.length
 
     if kept.length == 1 or diagonal == 0:
@@ -282,37 +295,33 @@ def _visit(walk: cython.pointer[Walk], node: Size, n_features: Size, shortlist: 
             walk.labels[row] = leader
         if walk.owners:
             walk.owners[node] = leader
-        kept.length = 0
-    elif not link.child:
-        _assign_leaf(walk, link, n_features, kept)
-        kept.length = 0
-    return kept
+        return 0
+    if link.child:
+        return kept.length
+    _assign_leaf(walk, link, n_features, kept)
+    return 0
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _may_win(
-    rival: cython.p_const_double,
-    center: cython.p_const_double,
-    low: cython.p_const_double,
-    diagonal: cython.double,
-    n_features: Size,
-) -> cython.bint:
-    """Return whether `rival` may be as near as `center` to some point in the box whose corners begin at `low`."""
-    tie_margin: cython.double = 1e-12  # a rival must lose by this share, so that near ties go down to the points
+def _least_excess(
+    rival: cython.p_const_double, center: cython.p_const_double, low: cython.p_const_double, n_features: Size
+) -> cython.double:
+    """Return the least by which the squared distance to `rival` exceeds that to `center`, anywhere in a node's box.
+
+    The least is at a corner, and each axis picks its own side. `low` is the node's row, which begins with the corners.
+    """
     high: cython.p_const_double = low + n_features
-    least_excess: cython.double = 0  # of the rival's squared distance over the center's, at any corner
-    magnitude: cython.double = diagonal  # of those squared distances
+    excess: cython.double = 0
     axis: Size
     for axis in range(n_features):
         step: cython.double = rival[axis] - center[axis]
         at_low: cython.double = step * ((rival[axis] - low[axis]) + (center[axis] - low[axis]))
         at_high: cython.double = step * ((rival[axis] - high[axis]) + (center[axis] - high[axis]))
-        least_excess += min(at_low, at_high)
-        magnitude += (center[axis] - low[axis]) * (center[axis] - low[axis])
-    return not least_excess > tie_margin * magnitude
+        excess += min(at_low, at_high)
+    return excess
 
 
 @cython.cfunc
@@ -344,8 +353,9 @@ def _nearest(walk: cython.pointer[Walk], point: cython.p_const_double, n_feature
     best: cython.double = distance(point, walk.centers + winner * n_features, n_features)
     slot: Size
     for slot in range(1, shortlist.length):
-        label: Size = shortlist.labels[slot]
-        error: cython.double = distance(point, walk.centers + label * n_features, n_features)
-        winner += (label - winner) & -cython.cast(Size, error < best)  # takes the nearer one, with no branch
+        error: cython.double = distance(point, walk.centers + shortlist.labels[slot] * n_features, n_features)
+        winner += (shortlist.labels[slot] - winner) & -cython.cast(
+            Size, error < best
+        )  # takes the nearer one, with no branch
         best = min(best, error)
     return winner

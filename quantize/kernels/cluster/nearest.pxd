@@ -20,7 +20,7 @@ cdef struct Scan:  # what stays the same throughout one call
 
     bint is_partial  # only some centers are candidates, and no point's own center is among them
     double score_unit  # the squared distance that a score of 1 stands for
-    double score_rounding  # a bound on the relative rounding error of a score
+    double score_rounding  # the share of a score that rounding may account for
 
     # These are the fields of `Assignment`, with a null pointer for an empty array.
     const double* weights

@@ -148,7 +148,7 @@ def _new_scan(candidates: Candidates, assignment: Assignment, tally: F64x2) -> S
         scale=scale,
         is_partial=candidate_labels.shape[0] < centers.shape[0],
         score_unit=1 / (scale * scale),
-        score_rounding=12 * (sqrt(centers.shape[1]) + 8) * FLOAT32_ROUNDING,
+        score_rounding=_score_rounding(centers.shape[1]),
         weights=weights_start,
         labels=cython.address(labels[0]),
         errors=_start_or_null(assignment.errors),
@@ -156,6 +156,12 @@ def _new_scan(candidates: Candidates, assignment: Assignment, tally: F64x2) -> S
         lower=_start_or_null(assignment.lower),
         tally=tally_start,
     )
+
+
+@cython.cfunc
+def _score_rounding(n_features: Size) -> cython.double:
+    """Return the share of a score that is allowed for its rounding, which grows as the root of the number of terms."""
+    return 12 * (sqrt(n_features) + 8) * FLOAT32_ROUNDING
 
 
 @cython.cfunc

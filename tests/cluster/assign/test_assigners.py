@@ -111,6 +111,14 @@ def test_the_tree_takes_many_points_that_are_all_the_same():
     assert tally.errors.tolist() == [0, 30_000]
 
 
+def test_a_box_that_the_tree_gives_to_a_center_has_its_corners_nearest_to_it():
+    rows, centers = blobs(2000, 2, 10)
+    corners, owners = KdTree(Points(rows)).owned_boxes(centers)
+    assert set(owners) == set(range(10))
+    nearest = squared_distances(corners.reshape(-1, 2), centers).argmin(axis=1)
+    np.testing.assert_array_equal(nearest, owners.repeat(2))
+
+
 def test_the_active_set_meets_only_the_center_that_moved():
     rows, centers = blobs(5000, 20, 50)
     assigner = ActiveSet(Points(rows))
