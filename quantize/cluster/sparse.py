@@ -47,9 +47,11 @@ class SparseRows(NamedTuple):
     def take(self, rows: NDArray[np.integer]) -> SparseRows:
         """Return the rows with these numbers."""
         entry_counts = np.diff(self.starts)[rows]
-        starts = np.append(0, np.cumsum(entry_counts))
+        ends = np.cumsum(entry_counts)
+        starts = np.append(0, ends)
         shifts = self.starts[rows] - starts[:-1]  # from where a row's entries will be to where they are
-        entries = np.repeat(shifts, entry_counts) + np.arange(starts[-1])
+        entries = np.repeat(shifts, entry_counts)
+        entries += np.arange(len(entries))
         return self._replace(
             starts=starts,
             columns=self.columns[entries],
@@ -174,7 +176,10 @@ class SparsePoints:
         transposed = np.empty((self.n_features, k))
 
         def transpose(strip: slice) -> None:
-            np.subtract(centers[:, strip].T, self.origin[strip, None], out=transposed[strip])
+            columns = centers[:, strip].T
+            origin = self.origin[strip, None]
+            out = transposed[strip]
+            np.subtract(columns, origin, out=out)
 
         parallel.run(transpose, parallel.spans(self.n_features, TRANSPOSE_CELLS, width=k))
         return transposed
@@ -188,8 +193,9 @@ class SparsePoints:
         self.last_errors = errors
 
         tally = Tally.empty(centers)
+        weighted_errors = self.weights * errors
         tally.weights[:] = np.bincount(labels, self.weights, minlength=len(centers))
-        tally.errors[:] = np.bincount(labels, self.weights * errors, minlength=len(centers))
+        tally.errors[:] = np.bincount(labels, weighted_errors, minlength=len(centers))
         # A point's offset from its center is the origin's offset from that center, plus the centered row.
         np.subtract(self.origin, centers, out=tally.offsets)
         tally.offsets *= tally.weights[:, None]

@@ -111,10 +111,10 @@ class ActiveSet(BruteForce):
 
     def _recount_shrunken(self, tally: Tally, centers: Floats) -> None:
         """Count afresh the clusters that have fallen so far below their peaks that rounding would show."""
-        is_precise = (tally.totals >= RECOUNT_FRACTION * self._peaks).all(axis=1)
+        is_precise = tally.totals >= RECOUNT_FRACTION * self._peaks
         if is_precise.all():
             return
-        is_shrunken = np.logical_not(is_precise)
+        is_shrunken = np.logical_not(is_precise.all(axis=1))
         labels = self.labels()
         rows = np.flatnonzero(is_shrunken[labels])
         tally.table[is_shrunken] = 0

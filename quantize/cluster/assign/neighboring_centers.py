@@ -16,12 +16,12 @@ from quantize.arrays import Float32s, Floats, Labels
 from quantize.cluster.assign import labeling
 from quantize.cluster.assign.active_set import ActiveSet
 from quantize.cluster.assign.base import LocalAssigner, drifts
-from quantize.cluster.assign.neighbor_lists import NeighborLists
 from quantize.cluster.assign.shortlists import Choices, Chosen, Frame, choose_cheapest
 from quantize.cluster.lloyd import LloydParams, next_centers
 from quantize.cluster.points import Points
 from quantize.cluster.random_state import RandomState
 from quantize.cluster.tally import FarthestPoints, Tally
+lazy from quantize.cluster.assign.neighbor_lists import NeighborLists
 
 DUE = -1  # a margin that has the point looked at in the next pass
 
@@ -39,7 +39,10 @@ MIN_MEAN_LENGTH = 1e-3
 
 
 class NeighborAssigner(LocalAssigner):
-    """Its tally is exactly that of its labels, but a label need not be the nearest center. Call `start` first."""
+    """Gives each point the cheapest of its own center and that center's neighbors. Call `start` before any pass.
+
+    Its tally is exactly that of its labels, but a label need not be the nearest center.
+    """
 
     def __init__(self, points: Points, frame: Frame, n_neighbors: int, spherical: bool) -> None:
         super().__init__(points)

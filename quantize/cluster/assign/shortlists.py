@@ -11,9 +11,10 @@ from quantize import parallel
 from quantize.arrays import Float32s, Floats, Labels
 from quantize.cluster.points import Points
 from quantize.cluster.tally import order_by_label
-from quantize.kernels.cluster import neighbors, to_float32
+from quantize.kernels.cluster import to_float32
+lazy from quantize.kernels.cluster import neighbors
 
-CANDIDATES_PER_TILE = neighbors.CANDIDATES_PER_TILE  # the kernel takes so many at once
+CANDIDATES_PER_TILE = 32  # the kernel takes so many at once: TILE_SLOTS in neighbors.pxd
 MAX_CANDIDATES = 2048  # on a shortlist; the bits that number them are taken from the precision of a cost
 
 SHARD_CELLS = 1 << 20  # coordinates of points

@@ -4,7 +4,7 @@ from quantize.kernels.arrays cimport Size
 
 
 cdef enum:
-    TILE_SLOTS = 32  # candidates in a tile
+    TILE_SLOTS = 32  # candidates in a tile; Python knows it as CANDIDATES_PER_TILE
     TRIO = 3  # points that meet a tile at once, so that all their sums fit in the registers
     TRIO_PRODUCTS = TRIO * TILE_SLOTS
     STRIP_AXES = 64  # a tile is filled so many axes at a time, which stay in cache

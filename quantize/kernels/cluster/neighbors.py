@@ -29,8 +29,6 @@ from cython.cimports.quantize.kernels.cluster.tiles import dot
 
 from quantize.arrays import Float32s, Labels
 
-CANDIDATES_PER_TILE = int(TILE_SLOTS)  # for Python, which cannot see the .pxd
-
 
 class Batch(NamedTuple):
     """Some points, sorted by group."""
