@@ -1,4 +1,7 @@
-"""From points and parameters to a clustering, by any method."""
+"""The entry to clustering: `fit` takes points and parameters, chooses a strategy, and returns a clustering.
+
+Whichever strategy finds the centers, Lloyd has the last word, if only to label and tally the points.
+"""
 
 import math
 from collections.abc import Callable
@@ -7,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from quantize.arrays import Floats
-from quantize.cluster.lloyd import LloydParams, LloydResult, Pass, lloyd
-from quantize.cluster.merging import merge_close, merge_within
+from quantize.cluster.lloyd import Fit, LloydParams, LloydResult, Pass, lloyd, pad_with_copies
+from quantize.cluster.merging import merge_close, merge_within_budget
 from quantize.cluster.params import MAX_K, Params
 from quantize.cluster.points import Points
 from quantize.cluster.random_state import RandomState
@@ -18,27 +21,29 @@ from quantize.cluster.source import PointSource
 from quantize.cluster.sparse import SparsePoints
 from quantize.cluster.strategy import baselines, exact_1d
 from quantize.cluster.strategy.polishing import polish
-from quantize.cluster.strategy.search import Fit, Search
+from quantize.cluster.strategy.search import Search
 from quantize.cluster.strategy.sparse_fit import find_centers
 from quantize.cluster.tally import Assigner
 from quantize.errors import QuantizeError
 
 MOMENTUM = 0.8  # about halves the passes that Lloyd takes; more overshoots too often
-# From this k up, `max_error` does not fit k after k, but prunes a fit with a few clusters to spare. That takes some
-# dozen passes, and ends once a round would remove under a thousandth of the clusters.
-PRUNED_K, PRUNING_PASSES, LEAST_PRUNED = 512, 12, 1e-3
 UNIT_TOLERANCE = 1e-12  # a center this close to unit length keeps its exact value
+
+# From this k up, `max_error` does not fit k after k, but prunes a fit that has a few clusters to spare.
+MIN_PRUNED_K = 512
+PRUNING_PASSES = 12  # about how many that takes
+MIN_PRUNED_SHARE = 1e-3  # pruning ends once a round would remove a smaller share of the clusters
 
 
 class Problem(NamedTuple):
-    """What to cluster. Centers are (k, n_features), in the points' own space."""
+    """What to cluster. Centers are (k, d), in the points' own space."""
 
     source: PointSource
-    init: Floats | None = None  # run plain Lloyd over all points from these centers
+    init: Floats | None = None  # run plain Lloyd over all the points from these centers
     lock: Floats | None = None  # centers that come first and never move
     spherical: bool = False  # the points have unit length, and so must the centers
-    observer: Callable[[Pass], None] | None = None
-    polishes: bool = False  # few points are worth a search for the very best clustering
+    observer: Callable[[Pass], None] | None = None  # is called after each pass
+    polishes: bool = False  # if the points are few, they are worth a search for the very best clustering
     unit: float = 1.0  # a distance of 1 between points, in the units of `max_error`
 
     @property
@@ -46,137 +51,230 @@ class Problem(NamedTuple):
         return 0 if self.lock is None else len(self.lock)
 
 
-def fit(problem: Problem, fit_params: Params) -> Fit:
-    """Cluster into at most k clusters, or as few as `max_error` allows."""
+def fit(problem: Problem, params: Params) -> Fit:
+    """Return a clustering with at most `params.k` clusters, or with as few as `params.max_error` allows."""
     source = problem.source
-    baselines.check_features(fit_params.method, source.n_features)
+    baselines.check_features(params.method, source.n_features)
     if problem.init is not None:
-        return _fit_k(problem, fit_params.k or problem.n_locked + len(problem.init), fit_params)
-    most = min(fit_params.k or MAX_K, source.n_samples + problem.n_locked)
-    return _fit_k(problem, most, fit_params) if fit_params.max_error is None else _fit_error(problem, most, fit_params)
+        k = params.k or problem.n_locked + len(problem.init)
+        return _fit_k(problem, k, params)
+
+    max_k = min(params.k or MAX_K, source.n_samples + problem.n_locked)
+    if params.max_error is None:
+        return _fit_k(problem, max_k, params)
+    return _fit_to_error(problem, params.max_error, max_k, params)
 
 
-def _fit_error(problem: Problem, most: int, fit_params: Params) -> Fit:
-    """The fit with the fewest clusters, up to `most`, whose RMS error is at most `fit_params.max_error`."""
-    source, goal = problem.source, fit_params.max_error or 0.0
+def _fit_k(problem: Problem, k: int, params: Params) -> Fit:
+    """Return a clustering with at most k clusters, by the strategy that suits the problem."""
+    source = problem.source
+    schedule = choose_schedule(source, k, params, may_polish=problem.polishes and problem.lock is None)
+    lloyd_params = _lloyd_params(problem, schedule)
+
+    if problem.init is not None:
+        assigner = source.assigner(k, lloyd_params.max_iter)
+        result = lloyd(assigner, _starting_centers(problem, problem.init), lloyd_params)
+    elif isinstance(source, SparsePoints):
+        result, assigner = _fit_sparse(source, problem, k, params, lloyd_params)
+    elif _needs_search(problem, params):
+        result, assigner = _fit_by_search(problem, k, params, schedule)
+    else:
+        # Lloyd only labels the points, since moving the centers would make it another method.
+        lloyd_params = lloyd_params._replace(max_iter=0)
+        centers = _solve_directly(problem, k, params)
+        assigner = source.assigner(k, 1)
+        result = lloyd(assigner, _starting_centers(problem, centers), lloyd_params)
+        result = result._replace(stop="exact")
+
+    # After a merge Lloyd may bring two more centers together, so this goes on until none are close.
+    while params.merge:
+        fewer = merge_close(result.centers, result.tally.weights, params.merge, problem.n_locked)
+        if len(fewer) == len(result.centers):
+            break
+        merged = lloyd(assigner, _normalized(problem, fewer), lloyd_params)
+        if not lloyd_params.max_iter:
+            merged = merged._replace(stop=result.stop)
+        result = merged.plus_passes(result.passes)
+    return Fit(result, assigner)
+
+
+def _needs_search(problem: Problem, params: Params) -> bool:
+    """Return whether the method is k-means, and dynamic programming on a single column cannot solve it."""
+    source = problem.source
+    is_one_column = source.local is not None and source.n_features == 1
+    is_solvable = is_one_column and problem.lock is None and not problem.spherical
+    return params.method == "kmeans" and not is_solvable
+
+
+def _solve_directly(problem: Problem, k: int, params: Params) -> Floats:
+    """Return the centers that are not locked, by one of the methods that need neither chance nor Lloyd."""
+    points = problem.source.local
+    if points is None:
+        raise QuantizeError(f"{params.method} needs all the points in one place, so it cannot run on a cluster")
+    n_free = k - problem.n_locked
+    if n_free <= 0:
+        return np.empty((0, points.n_features))
+    match params.method:
+        case "kmeans":
+            return exact_1d.solve(points, n_free)
+        case "wu":
+            return baselines.wu(points, n_free)
+        case "octree":
+            return baselines.octree(points, n_free)
+
+
+def _fit_by_search(problem: Problem, k: int, params: Params, schedule: Schedule) -> Fit:
+    """Return the best of `params.restarts` runs of k-means, polished if the schedule says so."""
+    lloyd_params = _lloyd_params(problem, schedule)
+    random_state = RandomState(params.seed)
+
+    def run_once() -> Fit:
+        search = Search(
+            problem.source,
+            k,
+            lock=problem.lock,
+            params=params,
+            schedule=schedule,
+            lloyd_params=lloyd_params,
+            random_state=random_state,
+        )
+        return search.run()
+
+    runs = (run_once() for _ in range(params.restarts))
+    best = min(runs, key=lambda run: run.result.error)
+    points = problem.source.local
+    if points is not None and schedule.will_polish(best.result):
+        return _polish_fit(problem, points, best, schedule, random_state)
+    return best
+
+
+def _polish_fit(problem: Problem, points: Points, rough: Fit, schedule: Schedule, random_state: RandomState) -> Fit:
+    """Return a fit that is no worse than the `rough` one, after a search by swaps and single-point moves."""
+    result, assigner = rough
+    centers, trial_errors = polish(points, result.centers, schedule.polishing, random_state)
+    if problem.observer:
+        for error in trial_errors.tolist():
+            problem.observer(Pass(result.centers, error, is_trial=True))
+
+    # Polishing works in float32 and knows no sphere, so Lloyd makes its centers exact.
+    lloyd_params = _lloyd_params(problem, schedule)
+    polished = lloyd(assigner, _normalized(problem, centers), lloyd_params._replace(momentum=0))
+    if polished.error > result.error:
+        polished = lloyd(assigner, result.centers, lloyd_params)
+    return Fit(polished.plus_passes(result.passes), assigner)
+
+
+def _fit_sparse(source: SparsePoints, problem: Problem, k: int, params: Params, lloyd_params: LloydParams) -> Fit:
+    """Return the best of `params.restarts` fits by Hartigan's moves.
+
+    Lloyd then only labels the points, unless it is cheap, must take in locked centers, or was asked for.
+    """
+    random_state = RandomState(params.seed)
+    assigner = source.assigner(k, 1)
+    is_cheap = k * source.n_features <= len(source.rows.values) // 2  # the centers are smaller than the points
+    is_asked_for = params.tol is not None or params.max_iter is not None
+    runs_lloyd = is_cheap or problem.n_locked > 0 or is_asked_for
+
+    def run_once() -> LloydResult:
+        if k > problem.n_locked:
+            centers, passes = find_centers(
+                source,
+                k - problem.n_locked,
+                effort=params.effort,
+                spherical=problem.spherical,
+                random_state=random_state,
+            )
+        else:
+            centers = np.empty((0, source.n_features))
+            passes = 0
+        centers = _starting_centers(problem, centers)
+        centers = pad_with_copies(centers, k)
+        if runs_lloyd:
+            return lloyd(assigner, centers, lloyd_params).plus_passes(passes)
+        labeled = lloyd(assigner, centers, lloyd_params._replace(max_iter=0))
+        return labeled._replace(stop="tol").plus_passes(passes)
+
+    runs = (run_once() for _ in range(params.restarts))
+    best = min(runs, key=lambda run: run.error)
+    assigner.assign(best.centers)
+    return Fit(best, assigner)
+
+
+def _fit_to_error(problem: Problem, max_rms_error: float, max_k: int, params: Params) -> Fit:
+    """Return the fit with the fewest clusters, up to `max_k`, whose RMS error is at most `max_rms_error`."""
+    source = problem.source
 
     def attempt(k: int) -> tuple[LloydResult, float]:
-        result, _ = _fit_k(problem, k, fit_params)
-        return result, problem.unit * math.sqrt(max(result.error, 0) / result.tally.weights.sum())
+        result = _fit_k(problem, k, params).result
+        rms_error = problem.unit * math.sqrt(max(result.error, 0) / result.tally.weights.sum())
+        return result, rms_error
 
-    prunable = fit_params.method == "kmeans" and not _is_solvable(problem) and not fit_params.merge
-    rough_from = PRUNED_K if prunable else math.inf
-    result = smallest_k(attempt, max(problem.n_locked, 1), most, goal, source.n_samples, rough_from)
-    assigner = source.assigner(len(result.centers), 1 if len(result.centers) < rough_from else PRUNING_PASSES)
-    if len(result.centers) >= rough_from:
-        params = _lloyd_params(problem, choose_schedule(source, len(result.centers), fit_params))
-        result = _pruned(result, assigner, (goal / problem.unit) ** 2 * result.tally.weights.sum(), params)
+    may_prune = _needs_search(problem, params) and not params.merge
+    min_pruned_k = MIN_PRUNED_K if may_prune else math.inf
+    result = smallest_k(
+        attempt,
+        least=max(problem.n_locked, 1),
+        most=max_k,
+        goal=max_rms_error,
+        n_samples=source.n_samples,
+        rough_from=min_pruned_k,
+    )
+
+    k = len(result.centers)
+    if k < min_pruned_k:
+        assigner = source.assigner(k, 1)
+    else:
+        assigner = source.assigner(k, PRUNING_PASSES)
+        max_sse = (max_rms_error / problem.unit) ** 2 * result.tally.weights.sum()
+        result = _prune(problem, result, assigner, max_sse, choose_schedule(source, k, params))
     assigner.assign(result.centers)
-    return result, assigner
+    return Fit(result, assigner)
 
 
-def _pruned(result: LloydResult, assigner: Assigner, max_sse: float, params: LloydParams) -> LloydResult:
-    """Merge the cheapest clusters for as long as the error stays within `max_sse`. Lloyd wins some of it back."""
+def _prune(
+    problem: Problem, result: LloydResult, assigner: Assigner, max_sse: float, schedule: Schedule
+) -> LloydResult:
+    """Merge the cheapest clusters for as long as the error stays within `max_sse`.
+
+    It goes in rounds, because after each one Lloyd wins back some error, which pays for more merges.
+    """
+    lloyd_params = _lloyd_params(problem, schedule)
     while True:
-        fewer = merge_within(result.centers, result.tally.weights, max_sse - result.error, params.locked)
-        if len(result.centers) - len(fewer) < len(fewer) * LEAST_PRUNED:
+        budget = max_sse - result.error
+        fewer = merge_within_budget(result.centers, result.tally.weights, budget, problem.n_locked)
+        n_removed = len(result.centers) - len(fewer)
+        if n_removed < len(fewer) * MIN_PRUNED_SHARE:
             return result
-        trial = lloyd(assigner, _on_sphere(fewer, params.spherical), params)
+        trial = lloyd(assigner, _normalized(problem, fewer), lloyd_params)
         if trial.error > max_sse:
             return result
-        result = trial._replace(passes=result.passes + trial.passes)
-
-
-def _is_solvable(problem: Problem) -> bool:
-    """Whether dynamic programming finds the optimum."""
-    source = problem.source
-    return source.local is not None and source.n_features == 1 and problem.lock is None and not problem.spherical
+        result = trial.plus_passes(result.passes)
 
 
 def _lloyd_params(problem: Problem, schedule: Schedule) -> LloydParams:
-    momentum = MOMENTUM if problem.init is None else 0
-    return LloydParams(schedule.tol, schedule.max_iter, momentum, problem.n_locked, problem.spherical, problem.observer)
+    return LloydParams(
+        tol=schedule.tol,
+        max_iter=schedule.max_iter,
+        momentum=MOMENTUM if problem.init is None else 0,
+        locked=problem.n_locked,
+        spherical=problem.spherical,
+        observer=problem.observer,
+    )
 
 
-def _fit_k(problem: Problem, k: int, fit_params: Params) -> Fit:
-    source = problem.source
-    schedule = choose_schedule(source, k, fit_params, problem.polishes and problem.lock is None)
-    params = _lloyd_params(problem, schedule)
-    if problem.init is not None:
-        assigner = source.assigner(k, params.max_iter)
-        result = lloyd(assigner, _after_locked(problem.init, problem), params)
-    elif isinstance(source, SparsePoints):
-        result, assigner = _fit_sparse(source, problem, k, fit_params, params)
-    elif fit_params.method == "kmeans" and not _is_solvable(problem):
-        random_state = RandomState(fit_params.seed)
-        searches = (
-            Search(source, k, fit_params, schedule, params, problem.lock, random_state)
-            for _ in range(fit_params.restarts)
-        )
-        result, assigner = min((search.run() for search in searches), key=lambda run: run[0].error)
-        if schedule.polishing and source.local is not None and result.error > 0 and len(result.centers) > 1:
-            result = _polished(source.local, (result, assigner), schedule.polishing, params, random_state)
-    else:
-        if source.local is None:
-            raise QuantizeError(f"{fit_params.method} needs all the points in one place, so it cannot run on a cluster")
-        solve = {"kmeans": exact_1d.solve, "wu": baselines.wu, "octree": baselines.octree}[fit_params.method]
-        centers = solve(source.local, k - params.locked) if k > params.locked else np.empty((0, source.n_features))
-        assigner, params = source.assigner(k, 1), params._replace(max_iter=0)
-        result = lloyd(assigner, _after_locked(centers, problem), params)._replace(stop="exact")
-
-    while fit_params.merge:
-        centers = merge_close(result.centers, result.tally.weights, fit_params.merge, params.locked)
-        if len(centers) == len(result.centers):
-            break
-        merged = lloyd(assigner, _on_sphere(centers, problem.spherical), params)
-        stop = merged.stop if params.max_iter else result.stop
-        result = merged._replace(passes=result.passes + merged.passes, stop=stop)
-    return result, assigner
+def _starting_centers(problem: Problem, free_centers: Floats) -> Floats:
+    """Return the locked centers followed by the free ones, as Lloyd takes them."""
+    free_centers = _normalized(problem, free_centers)
+    if problem.lock is None:
+        return free_centers
+    return np.concatenate([problem.lock, free_centers])
 
 
-def _fit_sparse(source: SparsePoints, problem: Problem, k: int, fit_params: Params, params: LloydParams) -> Fit:
-    """After Hartigan's moves Lloyd only labels, unless it is cheap, must mind locked centers, or was asked for."""
-    random_state, assigner = RandomState(fit_params.seed), source.assigner(k, 1)
-    is_cheap = k * source.n_features <= len(source.rows.values) // 2  # the centers are smaller than the points
-    settles = is_cheap or params.locked or fit_params.tol is not None or fit_params.max_iter is not None
-
-    def run() -> LloydResult:
-        centers, passes = np.empty((0, source.n_features)), 0
-        if k > params.locked:
-            centers, passes = find_centers(
-                source, k - params.locked, fit_params.effort, problem.spherical, random_state
-            )
-        centers = _after_locked(centers, problem)
-        # The seeding sample may have had too few distinct points. Copies are empty, so Lloyd relocates them.
-        centers = np.concatenate([centers, centers[-1:].repeat(k - len(centers), 0)]) if len(centers) < k else centers
-        result = lloyd(assigner, centers, params if settles else params._replace(max_iter=0))
-        return result._replace(passes=passes + result.passes, stop=result.stop if settles else "tol")
-
-    best = min((run() for _ in range(fit_params.restarts)), key=lambda result: result.error)
-    assigner.assign(best.centers)
-    return best, assigner
-
-
-def _polished(points: Points, rough: Fit, effort: int, params: LloydParams, random_state: RandomState) -> LloydResult:
-    """Polish a fit. Lloyd then makes the centers exact, or takes them to the sphere."""
-    result, assigner = rough
-    centers, trials = polish(points, result.centers, effort, random_state)
-    for error in trials.tolist() if params.observer else ():
-        params.observer(Pass(result.centers, error, is_trial=True))  # type: ignore[misc]
-    polished = lloyd(assigner, _on_sphere(centers, params.spherical), params._replace(momentum=0))
-    if polished.error > result.error:
-        polished = lloyd(assigner, result.centers, params)
-    return polished._replace(passes=result.passes + polished.passes)
-
-
-def _on_sphere(centers: Floats, spherical: bool) -> Floats:
-    """The centers at unit length, if `spherical`."""
-    if not spherical or not len(centers):
+def _normalized(problem: Problem, centers: Floats) -> Floats:
+    """Return the centers at unit length if the problem is spherical, and otherwise as they are."""
+    if not problem.spherical or not len(centers):
         return centers
-    lengths = np.sqrt(np.einsum("ij,ij->i", centers, centers))[:, None]
-    return np.asarray(centers / np.where((np.abs(lengths - 1) > UNIT_TOLERANCE) & (lengths > 0), lengths, 1))
-
-
-def _after_locked(centers: Floats, problem: Problem) -> Floats:
-    centers = _on_sphere(centers, problem.spherical)
-    return centers if problem.lock is None else np.concatenate([problem.lock, centers])
+    lengths = np.sqrt(np.einsum("ij,ij->i", centers, centers))
+    needs_scaling = (np.abs(lengths - 1) > UNIT_TOLERANCE) & (lengths > 0)
+    divisors = np.where(needs_scaling, lengths, 1)
+    return np.asarray(centers / divisors[:, None])

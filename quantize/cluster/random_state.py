@@ -6,16 +6,26 @@ import numpy as np
 
 from quantize.arrays import Floats
 
+WORD_BYTES = 8
+FLOAT_BITS = 53  # of a word's 64, the most that a float64 holds exactly
+SEED_BITS = 62
+
 
 class RandomState:
-    """Arrays from Python's generator, which is stable across versions and spares importing `numpy.random`."""
+    """A stream of random numbers that depends on its seed alone.
+
+    It uses Python's generator, which is stable across versions and spares importing `numpy.random`.
+    """
 
     def __init__(self, seed: int) -> None:
         self._generator = random.Random(seed)
 
     def uniform(self, count: int) -> Floats:
-        """(count,) numbers in [0, 1)."""
-        return np.asarray((np.frombuffer(self._generator.randbytes(8 * count), "<u8") >> 11) * 2.0**-53)
+        """Return (count,) numbers that are uniform in [0, 1)."""
+        words = np.frombuffer(self._generator.randbytes(WORD_BYTES * count), "<u8")
+        words = words >> (8 * WORD_BYTES - FLOAT_BITS)
+        return np.asarray(words * 2.0**-FLOAT_BITS)
 
     def next_seed(self) -> int:
-        return self._generator.getrandbits(62)
+        """Return a seed for a separate stream, such as one for a task on another thread."""
+        return self._generator.getrandbits(SEED_BITS)

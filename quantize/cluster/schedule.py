@@ -1,58 +1,149 @@
-"""How hard each effort tries."""
+"""How hard each effort tries. A larger count, or a smaller tolerance, buys a lower error with more time."""
 
+import math
 from typing import NamedTuple
 
 from quantize.cluster.assign.assigners import pass_cost
+from quantize.cluster.assign.regional import TILE
+from quantize.cluster.lloyd import LloydResult
 from quantize.cluster.params import Effort, Params
 from quantize.cluster.source import PointSource
 
 # In units of `pass_cost`: a fifth of a millisecond. Such a job can afford to run until nothing moves.
 SMALL_JOB = 15_000_000
+FEW_CLUSTERS = 12  # up to here, polishing's random swaps find all that breathing would, and sooner
+ROUGH_TOL = 0.01  # of a first fit that polishing will take over
 
 
 class Schedule(NamedTuple):
-    """A larger number, or a smaller tolerance, buys a lower error with more time."""
+    """How hard a fit tries that finds its centers on a summary of the points, as `strategy.search` does."""
 
     cells_per_cluster: int  # the size of a grid summary
     samples_per_cluster: int  # the size of a sampled summary; 0 for no summary of either kind
     seeding_samples_per_cluster: int  # how many points k-means++ looks at, in many dimensions
     breathing_passes: int  # breathing may take as long as this many passes over all the points
     patience: int  # failed breaths at the least depth before breathing stops
-    search_tol: float  # of Lloyd on the summary
+    summary_tol: float  # of Lloyd on the summary
     tol: float  # of Lloyd on all the points
-    max_iter: int
-    refines_on_all: bool = True  # if not, points beyond the largest sample are only labeled
-    polishing: int = 0  # how hard `polishing.polish` tries
+    max_iter: int  # of each run of Lloyd
+    refines_on_all: bool = True  # if not, the points beyond the largest sample are only labeled
+    polishing: int = 0  # the effort of `strategy.polishing`; 0 for none
+
+    @property
+    def summarizes(self) -> bool:
+        return self.samples_per_cluster > 0
+
+    def will_polish(self, result: LloydResult) -> bool:
+        """Return whether polishing follows this result. One without error, or with one center, has nothing to gain."""
+        return self.polishing > 0 and result.error > 0 and len(result.centers) > 1
 
 
-_SCHEDULES: dict[Effort, Schedule] = {
-    "fast": Schedule(24, 24, 6, 0, 0, search_tol=1.5e-3, tol=1.5e-3, max_iter=300, refines_on_all=False),
-    "default": Schedule(32, 48, 12, 6, 3, search_tol=6e-4, tol=3.5e-5, max_iter=300),
-    "best": Schedule(256, 1024, 32, 400, 12, search_tol=5e-5, tol=1e-6, max_iter=1000),
+class RegionSchedule(NamedTuple):
+    """How hard a fit of many clusters tries, as `strategy.regions` makes it."""
+
+    samples_per_cluster: float  # how many points it refines on
+    n_neighbors: int  # how many centers a cluster's points may choose from
+    tol: float  # of each run of Lloyd
+    max_iter: int  # likewise
+    swap_batches: int  # in a round; a batch swaps many clusters at once
+    rounds: int  # each ends with an exact pass
+
+
+SCHEDULES: dict[Effort, Schedule] = {
+    "fast": Schedule(
+        cells_per_cluster=24,
+        samples_per_cluster=24,
+        seeding_samples_per_cluster=6,
+        breathing_passes=0,
+        patience=0,
+        summary_tol=1.5e-3,
+        tol=1.5e-3,
+        max_iter=300,
+        refines_on_all=False,
+    ),
+    "default": Schedule(
+        cells_per_cluster=32,
+        samples_per_cluster=48,
+        seeding_samples_per_cluster=12,
+        breathing_passes=6,
+        patience=3,
+        summary_tol=6e-4,
+        tol=3.5e-5,
+        max_iter=300,
+    ),
+    "best": Schedule(
+        cells_per_cluster=256,
+        samples_per_cluster=1024,
+        seeding_samples_per_cluster=32,
+        breathing_passes=400,
+        patience=12,
+        summary_tol=5e-5,
+        tol=1e-6,
+        max_iter=1000,
+    ),
 }
-_SMALL_SCHEDULE = Schedule(0, 0, 12, 400, 6, search_tol=2e-4, tol=0, max_iter=300)
-_POLISHING = {"default": 1, "best": 16}
-ROUGH_TOL = 0.01  # of a first fit that polishing will take over
-FEW_CLUSTERS = 12  # up to here, polishing's random swaps find all that breathing would, and sooner
+
+# A small job takes this in place of the default one.
+SMALL_JOB_SCHEDULE = Schedule(
+    cells_per_cluster=0,
+    samples_per_cluster=0,
+    seeding_samples_per_cluster=12,
+    breathing_passes=400,
+    patience=6,
+    summary_tol=2e-4,
+    tol=0,
+    max_iter=300,
+)
+SMALL_JOB_POLISHING: dict[Effort, int] = {"fast": 0, "default": 1, "best": 16}
+
+# The regional assigner scores candidates a tile at a time, so neighbors come in whole tiles.
+REGION_SCHEDULES: dict[Effort, RegionSchedule] = {
+    "fast": RegionSchedule(
+        samples_per_cluster=200,
+        n_neighbors=TILE,
+        tol=1e-3,
+        max_iter=1,
+        swap_batches=0,
+        rounds=1,
+    ),
+    "default": RegionSchedule(
+        samples_per_cluster=math.inf,
+        n_neighbors=TILE,
+        tol=2e-4,
+        max_iter=8,
+        swap_batches=3,
+        rounds=1,
+    ),
+    "best": RegionSchedule(
+        samples_per_cluster=math.inf,
+        n_neighbors=2 * TILE,
+        tol=2e-5,
+        max_iter=20,
+        swap_batches=6,
+        rounds=3,
+    ),
+}
 
 
-def choose_schedule(source: PointSource, k: int, fit_params: Params, polishes: bool = False) -> Schedule:
-    """The effort's schedule, with the user's `tol` and `max_iter`. Either of those asks for a fit on all points."""
-    small = source.local is not None and pass_cost(source.n_samples, source.n_features, k) < SMALL_JOB
-    schedule = _SMALL_SCHEDULE if small and fit_params.effort == "default" else _SCHEDULES[fit_params.effort]
-    if (
-        small
-        and polishes
-        and fit_params.effort != "fast"
-        and fit_params.max_iter is None
-        and fit_params.tol in (None, 0)
-    ):
-        schedule = schedule._replace(polishing=_POLISHING[fit_params.effort])
-        if fit_params.effort == "default" and k <= FEW_CLUSTERS:
-            schedule = schedule._replace(breathing_passes=0, search_tol=ROUGH_TOL)
-    if fit_params.tol is not None:
-        search_tol = max(schedule.search_tol, fit_params.tol)
-        schedule = schedule._replace(search_tol=search_tol, tol=fit_params.tol, refines_on_all=True)
-    if fit_params.max_iter is not None:
-        schedule = schedule._replace(max_iter=fit_params.max_iter, refines_on_all=True)
+def choose_schedule(source: PointSource, k: int, params: Params, *, may_polish: bool = False) -> Schedule:
+    """Return the effort's schedule for a job of this size, with the user's `tol` and `max_iter` put in.
+
+    Either of those also asks for Lloyd to run on all the points.
+    """
+    schedule = SCHEDULES[params.effort]
+    is_small = source.local is not None and pass_cost(source.n_samples, source.n_features, k) < SMALL_JOB
+    if is_small and params.effort == "default":
+        schedule = SMALL_JOB_SCHEDULE
+
+    asks_to_stop_early = params.max_iter is not None or params.tol not in (None, 0)
+    if is_small and may_polish and not asks_to_stop_early:
+        schedule = schedule._replace(polishing=SMALL_JOB_POLISHING[params.effort])
+        if params.effort == "default" and k <= FEW_CLUSTERS:
+            schedule = schedule._replace(breathing_passes=0, summary_tol=ROUGH_TOL)
+
+    if params.tol is not None:
+        summary_tol = max(schedule.summary_tol, params.tol)
+        schedule = schedule._replace(summary_tol=summary_tol, tol=params.tol, refines_on_all=True)
+    if params.max_iter is not None:
+        schedule = schedule._replace(max_iter=params.max_iter, refines_on_all=True)
     return schedule

@@ -1,4 +1,12 @@
-"""One seeded run of k-means: find good centers on a summary of the points, then refine them on all."""
+"""One seeded run of k-means: find good centers on a summary of the points, then refine them on all.
+
+The summary is whichever of these suits the points:
+
+- none, if they are few;
+- a grid, in few dimensions;
+- a uniform sample, in more;
+- a stratified sample, if a uniform one would miss a tail, or if the points are on other machines.
+"""
 
 import numpy as np
 
@@ -6,7 +14,7 @@ from quantize.arrays import Floats
 from quantize.cluster import sampling, seeding
 from quantize.cluster.assign import assigners
 from quantize.cluster.assign.assigners import LocalAssigner, pass_cost
-from quantize.cluster.lloyd import LloydParams, LloydResult, lloyd
+from quantize.cluster.lloyd import Fit, LloydParams, LloydResult, lloyd, pad_with_copies
 from quantize.cluster.params import Params
 from quantize.cluster.points import Points
 from quantize.cluster.random_state import RandomState
@@ -16,168 +24,234 @@ from quantize.cluster.strategy import grid, regions, tails
 from quantize.cluster.strategy.breathing import breathe
 from quantize.cluster.tally import Assigner
 
-Fit = tuple[LloydResult, Assigner]  # the result, and the assigner over all points whose last pass was on its centers
+__all__ = ["Fit", "Search"]  # BRIDGE
 
-GRID_FEATURES = 4  # up to here a grid summarizes better than a sample
+MAX_GRID_FEATURES = 4  # up to here a grid summarizes better than a sample
 MANY_CENTERS = 16_384  # beyond it, breathing and greedy seeding, which grow as k², would take most of the time
-FEW_TRIALS = 3  # candidates for each k-means++ center when time matters most
+FEW_TRIALS = 3  # candidates for each k-means++ seed when time matters most
 
-# The smallest summaries and samples, however small k is. Smaller ones save no time that can be measured.
-MIN_SAMPLE, MIN_SEEDING_SAMPLE, MIN_LARGE_SAMPLE = 2048, 1024, 8192
+# The smallest samples, however small k is. Smaller ones save no time that can be measured.
+MIN_SAMPLE = 2048
+MIN_SEEDING_SAMPLE = 1024
+MIN_LARGE_SAMPLE = 8192  # for a stratified sample, and for the last one that a fast fit refines on
+
 WORTH_SAMPLING = 2  # a sample must be this many times smaller than what it stands for
 SAMPLE_GROWTH = 4  # from one sample to the next, on the way to all the points
+SETTLED_PASSES = 2  # a run of Lloyd that ends within so many passes began with centers that had settled
 FAST_SAMPLES_PER_CLUSTER = 512  # the most that a fast fit refines on
 FAST_GRID_LIMIT = 8 * FAST_SAMPLES_PER_CLUSTER  # points a cluster, past which gridding them all is too slow for it
 
-# About how many passes each stage takes, which is what `assigners.choose` goes by.
-SUMMARY_PASSES, SAMPLE_PASSES, FINAL_PASSES, FAST_FINAL_PASSES = 10, 6, 12, 4
+# About how many passes each stage takes. The choice of an assigner goes by that.
+SUMMARY_PASSES = 10
+SAMPLE_PASSES = 6
+FINAL_PASSES = 12
+FAST_FINAL_PASSES = 4
 
-# Breathing gets at least enough passes for a breath or two, and at most this many times the schedule's number.
-MIN_BREATHING_PASSES, MAX_BREATHING_FACTOR = 12, 60
+MIN_BREATHING_PASSES = 12  # enough for a breath or two
+MAX_BREATHING_FACTOR = 60  # breathing gets at most this many times the schedule's number of passes
 GRID_BREATHING_FACTOR = 4  # in few dimensions a kd-tree makes passes this much cheaper than `pass_cost` says
 MAX_TOL_FACTOR = 3  # how far well-separated clusters may loosen the tolerance
 
 
 class Search:
+    """One run of k-means for k clusters, of which the centers in `lock` are the first. Call `run` once."""
+
     def __init__(
         self,
         source: PointSource,
         k: int,
-        fit_params: Params,
-        schedule: Schedule,
-        params: LloydParams,
+        *,
         lock: Floats | None,
+        params: Params,
+        schedule: Schedule,
+        lloyd_params: LloydParams,
         random_state: RandomState,
     ) -> None:
-        self._source, self._k, self._fit_params, self._schedule = source, k, fit_params, schedule
-        self._params, self._lock, self._random_state = params, lock, random_state
+        self._source = source
+        self._k = k
+        self._lock = lock
+        self._params = params
+        self._schedule = schedule
+        self._lloyd_params = lloyd_params  # `_find_centers` adapts their `tol` to the points
+        self._random_state = random_state
         self._sample_size = max(schedule.samples_per_cluster * k, MIN_SAMPLE)
-        self._passes = 0
+        self._passes = 0  # of all the stages so far
 
     def run(self) -> Fit:
-        """Fit by way of the summary that suits the points: none, a grid, a uniform sample or a stratified one."""
-        source, points, schedule = self._source, self._source.local, self._schedule
+        """Return the fit, by way of the summary that suits the points."""
+        points = self._source.local
         if points is None:
-            return self._on_stratified_sample(self._sample(self._sample_size).rough_median()[None])
-        if self._lock is None and (
-            fit := regions.fit(points, self._k, self._fit_params, self._params, self._random_state)
-        ):
-            return fit
-        low_dimensional = source.n_features <= GRID_FEATURES
-        summary_size = schedule.cells_per_cluster * self._k if low_dimensional else self._sample_size
-        if not schedule.samples_per_cluster or source.n_samples <= WORTH_SAMPLING * summary_size:
-            return self._on_all_points(points)
-        if low_dimensional and (schedule.refines_on_all or source.n_samples <= FAST_GRID_LIMIT * self._k):
-            return self._on_grid(points)
-        return self._on_uniform_sample(points)
+            median = self._sample(self._sample_size).rough_median()
+            return self._fit_by_stratified_sample(rough_centers=median[None])
 
-    def _on_all_points(self, points: Points) -> Fit:
+        if self._lock is None:
+            fit = regions.fit(points, self._k, self._params, self._lloyd_params, self._random_state)
+            if fit is not None:
+                return fit
+
+        schedule = self._schedule
+        suits_grid = points.n_features <= MAX_GRID_FEATURES
+        n_cells = schedule.cells_per_cluster * self._k
+        summary_size = n_cells if suits_grid else self._sample_size
+        if not schedule.summarizes or len(points) <= WORTH_SAMPLING * summary_size:
+            return self._fit_without_summary(points)
+        if suits_grid and (schedule.refines_on_all or len(points) <= FAST_GRID_LIMIT * self._k):
+            return self._fit_by_grid(points, n_cells)
+        return self._fit_by_uniform_sample(points)
+
+    def _fit_without_summary(self, points: Points) -> Fit:
         result, assigner = self._find_centers(points.finite())
-        will_polish = self._schedule.polishing and len(result.centers) > 1 and result.error > 0
-        return self._finish(assigner, result, refine=not will_polish)
+        return self._finish(assigner, result, refine=not self._schedule.will_polish(result))
 
-    def _on_grid(self, points: Points) -> Fit:
-        cells = self._schedule.cells_per_cluster * self._k
-        result, _ = self._find_centers(grid.summarize(points, self._k, cells, self._random_state))
+    def _fit_by_grid(self, points: Points, n_cells: int) -> Fit:
+        result, _ = self._find_centers(grid.summarize(points, self._k, n_cells, self._random_state))
         passes = FINAL_PASSES if self._schedule.refines_on_all else FAST_FINAL_PASSES
         return self._finish(self._source.assigner(self._k, passes), result, refine=True)
 
-    def _on_uniform_sample(self, points: Points) -> Fit:
-        """Start again on a stratified sample if the sample, or a pass over all points, shows a tail."""
+    def _fit_by_uniform_sample(self, points: Points) -> Fit:
+        """Start again on a stratified sample if the uniform one, or a pass over all the points, shows a tail."""
         sample = self._sample(self._sample_size)
         if tails.needs_stratifying(sample):
-            return self._on_stratified_sample(sample.rough_median()[None])
-        result = self._refine_on_larger_samples(self._find_centers(sample)[0])
-        refine = self._schedule.refines_on_all or len(points) <= WORTH_SAMPLING * FAST_SAMPLES_PER_CLUSTER * self._k
+            return self._fit_by_stratified_sample(rough_centers=sample.rough_median()[None])
+        result = self._find_centers(sample).result
+        result = self._refine_on_larger_samples(result)
+
+        are_few = len(points) <= WORTH_SAMPLING * FAST_SAMPLES_PER_CLUSTER * self._k
+        refine = self._schedule.refines_on_all or are_few
         assigner = assigners.choose(points, self._k, FINAL_PASSES if refine else 1)
         if tails.has_tail(assigner, result.centers):
-            return self._on_stratified_sample(result.centers)
-        return self._finish(assigner, result, refine)
+            return self._fit_by_stratified_sample(rough_centers=result.centers)
+        return self._finish(assigner, result, refine=refine)
 
-    def _on_stratified_sample(self, rough_centers: Floats) -> Fit:
-        """Sample by distance from the rough centers to get seeds, then by distance from the seeds."""
-        size, refine = max(SAMPLE_GROWTH * self._sample_size, MIN_LARGE_SAMPLE), self._schedule.refines_on_all
+    def _fit_by_stratified_sample(self, rough_centers: Floats) -> Fit:
+        """Stratify one sample by the rough centers to get seeds, and then the summary by those seeds."""
+        size = max(SAMPLE_GROWTH * self._sample_size, MIN_LARGE_SAMPLE)
         seeds = self._seed(assigners.choose(self._sample(size, rough_centers), self._k, 1))
         result, _ = self._find_centers(self._sample(size, seeds))
-        return self._finish(self._source.assigner(self._k, FINAL_PASSES if refine else 1), result, refine)
 
-    def _sample(self, size: int, rough_centers: Floats | None = None) -> Points:
-        return self._source.sample(size, self._random_state, rough_centers).finite()
+        refine = self._schedule.refines_on_all
+        assigner = self._source.assigner(self._k, FINAL_PASSES if refine else 1)
+        return self._finish(assigner, result, refine=refine)
 
-    def _lloyd(self, assigner: Assigner, centers: Floats, params: LloydParams) -> LloydResult:
-        result = lloyd(assigner, centers, params)
+    def _find_centers(self, summary: Points) -> Fit:
+        """Return a fit to the summary: seed by k-means++, run Lloyd, and then improve on that by breathing."""
+        schedule = self._schedule
+        breathing_passes = self._breathing_passes(summary)
+        assigner = assigners.choose(summary, self._k, SUMMARY_PASSES + breathing_passes)
+        result = self._lloyd(assigner, self._seed(assigner), self._lloyd_params._replace(tol=schedule.summary_tol))
+
+        tol_factor = self._tol_factor(result)
+        self._lloyd_params = self._lloyd_params._replace(tol=schedule.tol * tol_factor)
+
+        patience = schedule.patience
+        if schedule.summarizes:
+            patience = min(patience, self._k - 1)
+        result = breathe(
+            assigner,
+            result,
+            self._lloyd_params._replace(tol=schedule.summary_tol * min(tol_factor, 1)),
+            self._random_state,
+            max_passes=breathing_passes,
+            patience=patience,
+        )
         self._passes += result.passes
-        return result
+        return Fit(result, assigner)
 
     def _seed(self, assigner: LocalAssigner) -> Floats:
-        """Up to k centers by greedy k-means++ on the assigner's points, the locked ones first."""
-        points, k = assigner.points, self._k
-        size = max(MIN_SEEDING_SAMPLE, self._schedule.seeding_samples_per_cluster * k)
+        """Return up to k seeds by greedy k-means++ on the assigner's points, the locked centers first."""
+        points = assigner.points
         if isinstance(assigner, assigners.KdTree):
             points = points[assigner.order]  # neighbors in space share a tile, so most tiles can be skipped
-        elif (
-            points.n_features > GRID_FEATURES
-            and self._schedule.samples_per_cluster
-            and len(points) > size
-            and not tails.needs_stratifying(points)
-        ):
-            points = sampling.sample(points, size, self._random_state)  # here each seed costs a whole pass
-        trials = FEW_TRIALS if self._fit_params.effort == "fast" or k > MANY_CENTERS else seeding.usual_trials(k)
-        return seeding.kmeans_plusplus(points, k, trials, self._random_state, self._lock)
+        elif points.n_features > MAX_GRID_FEATURES and self._schedule.summarizes:
+            # In many dimensions each seed costs a whole pass, so a smaller sample must do.
+            size = max(MIN_SEEDING_SAMPLE, self._schedule.seeding_samples_per_cluster * self._k)
+            if len(points) > size and not tails.needs_stratifying(points):
+                points = sampling.sample(points, size, self._random_state)
 
-    def _find_centers(self, points: Points) -> tuple[LloydResult, LocalAssigner]:
-        """Seed with k-means++, run Lloyd, then try swaps by breathing. Also sets the tolerance of later stages."""
-        schedule, budget = self._schedule, self._breathing_budget(points)
-        assigner = assigners.choose(points, self._k, SUMMARY_PASSES + budget)
-        result = self._lloyd(assigner, self._seed(assigner), self._params._replace(tol=schedule.search_tol))
-        # On noise in many dimensions, most error is beyond any center's reach, so a real gain is a smaller share of it.
-        tol_factor = 1.0
-        if result.error > 0 and self._fit_params.tol is None:
-            tol_factor = min(_between_cluster_error(result) / result.error, MAX_TOL_FACTOR)
-        self._params = self._params._replace(tol=schedule.tol * tol_factor)
-        params = self._params._replace(tol=schedule.search_tol * min(tol_factor, 1))
-        patience = min(schedule.patience, self._k - 1) if schedule.samples_per_cluster else schedule.patience
-        result, passes = breathe(assigner, result, params, self._random_state, budget, patience)
-        self._passes += passes
-        return result, assigner
+        if self._params.effort == "fast" or self._k > MANY_CENTERS:
+            trials = FEW_TRIALS
+        else:
+            trials = seeding.usual_trials(self._k)
+        return seeding.kmeans_plusplus(points, self._k, trials, self._random_state, given=self._lock)
 
-    def _breathing_budget(self, summary: Points) -> int:
-        """How many passes over the summary take as long as the schedule's passes over all the points."""
-        source, k, allowed = self._source, self._k, self._schedule.breathing_passes
-        share = pass_cost(len(summary), summary.n_features, k) / pass_cost(source.n_samples, source.n_features, k)
-        passes = round(allowed / share * (GRID_BREATHING_FACTOR if summary.n_features <= GRID_FEATURES else 1))
-        if not passes or k > MANY_CENTERS:
+    def _tol_factor(self, result: LloydResult) -> float:
+        """Return what to multiply the schedule's tolerances by, given a first result. The user's `tol` stays as it is.
+
+        On noise in many dimensions, most error is beyond any center's reach, so a real gain is a smaller share of it.
+        """
+        if result.error > 0 and self._params.tol is None:
+            return min(_between_cluster_error(result) / result.error, MAX_TOL_FACTOR)
+        return 1.0
+
+    def _breathing_passes(self, summary: Points) -> int:
+        """Return how many passes over the summary take as long as the schedule's passes over all the points."""
+        full_passes = self._schedule.breathing_passes
+        summary_cost = pass_cost(len(summary), summary.n_features, self._k)
+        full_cost = pass_cost(self._source.n_samples, self._source.n_features, self._k)
+        affordable = full_passes / (summary_cost / full_cost)
+        if summary.n_features <= MAX_GRID_FEATURES:
+            affordable *= GRID_BREATHING_FACTOR
+        passes = round(affordable)
+        if not passes or self._k > MANY_CENTERS:
             return 0
-        return max(min(passes, MAX_BREATHING_FACTOR * allowed), MIN_BREATHING_PASSES)
+        passes = min(passes, MAX_BREATHING_FACTOR * full_passes)
+        return max(passes, MIN_BREATHING_PASSES)
 
     def _refine_on_larger_samples(self, result: LloydResult) -> LloydResult:
         """Run Lloyd on growing samples, since most of the moving can be done for less than a full pass."""
-        n_samples, thorough = self._source.n_samples, self._schedule.refines_on_all
-        fast_limit = max(FAST_SAMPLES_PER_CLUSTER * self._k, MIN_LARGE_SAMPLE)
-        capped = not thorough and n_samples > WORTH_SAMPLING * fast_limit
-        sizes = [fast_limit if capped else n_samples // SAMPLE_GROWTH]
-        while sizes[0] >= SAMPLE_GROWTH * (SAMPLE_GROWTH - 1) * self._sample_size:
-            sizes.insert(0, sizes[0] // SAMPLE_GROWTH)
-        # Where all the points follow, a sample need not settle as closely as they will.
-        params = self._params._replace(tol=self._params.tol * (SAMPLE_GROWTH if thorough else 1))
-        for size in sizes:
-            if size >= WORTH_SAMPLING * self._sample_size:
-                assigner = assigners.choose(self._sample(size), self._k, SAMPLE_PASSES)
-                result = self._lloyd(assigner, result.centers, params)
-                if result.passes <= 2 and thorough:  # it had settled already, so go straight to all the points
-                    break
+        refines_on_all = self._schedule.refines_on_all
+        lloyd_params = self._lloyd_params
+        if refines_on_all:  # then a sample need not settle as closely as all the points will
+            lloyd_params = lloyd_params._replace(tol=lloyd_params.tol * SAMPLE_GROWTH)
+
+        for size in self._larger_sample_sizes():
+            assigner = assigners.choose(self._sample(size), self._k, SAMPLE_PASSES)
+            result = self._lloyd(assigner, result.centers, lloyd_params)
+            if refines_on_all and result.passes <= SETTLED_PASSES:
+                break  # and go straight to all the points
         return result
 
-    def _finish(self, assigner: Assigner, result: LloydResult, refine: bool) -> Fit:
-        """Label all the points and, if `refine`, run Lloyd on them."""
-        # A summary may have had fewer than k distinct points. Copies of a center are empty, so Lloyd relocates them.
-        copies = result.centers[-1:].repeat(self._k - len(result.centers), axis=0)
-        params = self._params if refine else self._params._replace(max_iter=0)
-        final = self._lloyd(assigner, np.concatenate([result.centers, copies]), params)
-        return final._replace(passes=self._passes, stop=final.stop if refine else result.stop), assigner
+    def _larger_sample_sizes(self) -> list[int]:
+        """Return the sizes of the samples that lie between the summary and all the points, ascending."""
+        n_samples = self._source.n_samples
+        fast_limit = max(FAST_SAMPLES_PER_CLUSTER * self._k, MIN_LARGE_SAMPLE)
+        if not self._schedule.refines_on_all and n_samples > WORTH_SAMPLING * fast_limit:
+            largest = fast_limit
+        else:
+            largest = n_samples // SAMPLE_GROWTH
+        if largest < WORTH_SAMPLING * self._sample_size:
+            return []
+
+        # The first step up from the summary may fall a little short of the usual growth.
+        least_size = (SAMPLE_GROWTH - 1) * self._sample_size
+        sizes = [largest]
+        while sizes[0] // SAMPLE_GROWTH >= least_size:
+            sizes.insert(0, sizes[0] // SAMPLE_GROWTH)
+        return sizes
+
+    def _finish(self, assigner: Assigner, result: LloydResult, *, refine: bool) -> Fit:
+        """Label all the points by the result's centers and, with `refine`, run Lloyd on them."""
+        centers = pad_with_copies(result.centers, self._k)
+        if refine:
+            final = self._lloyd(assigner, centers, self._lloyd_params)
+        else:
+            final = self._lloyd(assigner, centers, self._lloyd_params._replace(max_iter=0))
+            final = final._replace(stop=result.stop)
+        return Fit(final._replace(passes=self._passes), assigner)
+
+    def _sample(self, size: int, rough_centers: Floats | None = None) -> Points:
+        """Return about `size` of all the points, stratified by the `rough_centers` if there are any."""
+        return self._source.sample(size, self._random_state, rough_centers).finite()
+
+    def _lloyd(self, assigner: Assigner, centers: Floats, lloyd_params: LloydParams) -> LloydResult:
+        """Run Lloyd, and count its passes."""
+        result = lloyd(assigner, centers, lloyd_params)
+        self._passes += result.passes
+        return result
 
 
 def _between_cluster_error(result: LloydResult) -> float:
-    """How much less squared error these centers leave than a single one would."""
-    offsets = result.centers - np.average(result.centers, axis=0, weights=result.tally.weights)
-    return float(np.einsum("i,ij,ij", result.tally.weights, offsets, offsets))
+    """Return how much less error the result's centers leave than a single center would."""
+    weights = result.tally.weights
+    offsets = result.centers - np.average(result.centers, axis=0, weights=weights)
+    return float(np.einsum("i,ij,ij", weights, offsets, offsets))

@@ -1,4 +1,11 @@
-"""The silhouette of a block of points, from their distances to all n points, as (n, block)."""
+"""The silhouette, which says how well points fit their clusters.
+
+A point's silhouette is (between - within) / max(between, within). `within` is its mean distance to the other points of
+its cluster, and `between` its least mean distance to the points of any other cluster.
+
+That takes the distances between all n points, so they come a block at a time, as (n, block): a row for every point,
+and a column for each of the points from `start` on.
+"""
 
 import cython
 from cython.cimports.libc.math import INFINITY, sqrt
@@ -6,40 +13,47 @@ from cython.cimports.quantize.kernels.arrays import F64x2, InF64, InF64x2, InI32
 
 
 def to_distances(products: F64x2, squares: InF64, start: Size, weights: InF64) -> None:
-    """Turn dot products into distances, each times its row's weight. The block's points begin at `start`."""
+    """Turn a block of dot products, in place, into distances that are each multiplied by their row's weight.
+
+    `squares` and `weights` are (n,): the points' squared lengths and their weights.
+    """
     row: Size
-    lane: Size
+    column: Size
     with cython.nogil:
         for row in range(products.shape[0]):
-            square: cython.double = squares[row]
+            own_square: cython.double = squares[row]
             weight: cython.double = weights[row]
-            for lane in range(products.shape[1]):
-                products[row, lane] = weight * sqrt(max(square + squares[start + lane] - 2 * products[row, lane], 0.0))
-        for lane in range(products.shape[1]):
-            products[start + lane, lane] = 0
+            for column in range(products.shape[1]):
+                square: cython.double = own_square + squares[start + column] - 2 * products[row, column]
+                products[row, column] = weight * sqrt(max(square, 0.0))
+        for column in range(products.shape[1]):
+            products[start + column, column] = 0  # rounding may have put a point at some distance from itself
 
 
 def score(distances: InF64x2, labels: InI32, totals: InF64, start: Size, weights: InF64, sums: F64x2) -> float:
-    """The weighted sum of the block's silhouettes. `totals` are the clusters' weights, and `sums` zeros, (k, block).
+    """Return the weighted sum of the silhouettes of a block's points, given the result of `to_distances`.
 
-    A weight of 1 is one point. A point that is alone in its cluster scores 0.
+    `labels` and `weights` are (n,), and a weight of 1 is one point. `totals` (k,) are the clusters' weights, and `sums`
+    is (k, block) zeros to work in. A point that is alone in its cluster scores 0.
     """
     row: Size
-    lane: Size
+    column: Size
     cluster: Size
-    total: cython.double = 0
+    total_score: cython.double = 0
     with cython.nogil:
         for row in range(distances.shape[0]):
             cluster = labels[row]
-            for lane in range(distances.shape[1]):
-                sums[cluster, lane] += distances[row, lane]
-        for lane in range(distances.shape[1]):
-            own: Size = labels[start + lane]
+            for column in range(distances.shape[1]):
+                sums[cluster, column] += distances[row, column]
+
+        for column in range(distances.shape[1]):
+            point: Size = start + column
+            own_cluster: Size = labels[point]
             between: cython.double = INFINITY
             for cluster in range(totals.shape[0]):
-                if cluster != own and totals[cluster] > 0:
-                    between = min(between, sums[cluster, lane] / totals[cluster])
-            if totals[own] > 1 and 0 < between < INFINITY:
-                within: cython.double = sums[own, lane] / (totals[own] - 1)
-                total += weights[start + lane] * (between - within) / max(between, within)
-    return total
+                if cluster != own_cluster and totals[cluster] > 0:
+                    between = min(between, sums[cluster, column] / totals[cluster])
+            if totals[own_cluster] > 1 and 0 < between < INFINITY:
+                within: cython.double = sums[own_cluster, column] / (totals[own_cluster] - 1)
+                total_score += weights[point] * (between - within) / max(between, within)
+    return total_score
