@@ -52,7 +52,7 @@ def wu(points: Points, k: int) -> Floats:
 
     # The first box's mean is used only if it cannot be cut, and then all its points are the same.
     boxes = [_Box(minus_error=0.0, start=0, stop=len(rows), mean=first_point.tolist())]
-    uncut_means = []  # of the boxes whose points are all the same
+    uncut_means: list[list[float]] = []  # of the boxes whose points are all the same
     while boxes and len(boxes) + len(uncut_means) < k:
         box = heapq.heappop(boxes)
         n_below = wu_cut.cut_box(rows[box.start : box.stop], slices, means, errors)
