@@ -1,36 +1,40 @@
-"""The crossovers behind `assigners.choose`."""
+"""Which assigner is the fastest for each shape of job. The thresholds in `assigners.choose` come from this."""
 
+from functools import partial
+from itertools import product
 from pathlib import Path
 
-from benchmarks.common import mixture, row, table, timed
+from benchmarks.common.point_data import mixture
+from benchmarks.common.report import print_row, start_table
+from benchmarks.common.timing import time_call
 from quantize.cluster.assign.assigners import ActiveSet, BruteForce, KdTree, choose
 from quantize.cluster.lloyd import LloydParams, lloyd
 from quantize.cluster.points import Points
 
+COUNTS = (3000, 200_000)
+WIDTHS = (2, 3, 4, 8)
+KS = (4, 64, 512)
 PASSES = (1, 6, 26)
 
 
 def run(_folder: Path) -> None:
-    table(
-        "The fastest assigner, and the chosen one's time against it",
-        "n",
-        "d",
-        "k",
-        *(f"{passes} passes" for passes in PASSES),
-    )
-    for count in (3000, 200_000):
-        for width in (2, 3, 4, 8):
-            points = Points(mixture(count, width))
-            for k in (4, 64, 512):
-                row(f"{count:,}", width, k, *(_race(points, k, passes) for passes in PASSES))
+    pass_headings = [f"{passes} passes" for passes in PASSES]
+    start_table("The fastest assigner, and the chosen one's time against it", "n", "d", "k", *pass_headings)
+    for count, width in product(COUNTS, WIDTHS):
+        points = Points(mixture(count, width))
+        for k in KS:
+            cells = [_race(points, k, passes) for passes in PASSES]
+            print_row(f"{count:,}", width, k, *cells)
 
 
 def _race(points: Points, k: int, passes: int) -> str:
-    times = {
-        kind: timed(
-            lambda _, kind=kind: lloyd(kind(points), points.rows[:k].copy(), LloydParams(0, passes - 1)), repeats=2
-        )[0]
-        for kind in (BruteForce, ActiveSet, KdTree)
-    }
-    fastest = min(times, key=times.get)
-    return f"{fastest.__name__}, {times[type(choose(points, k, passes))] / times[fastest]:.1f}x"
+    """Return the name of the fastest assigner, and how many times as long the chosen one takes."""
+
+    def fit(kind: type) -> None:
+        # Lloyd makes one more pass than it takes steps.
+        lloyd(kind(points), points.rows[:k].copy(), LloydParams(tol=0, max_iter=passes - 1))
+
+    seconds = {kind: time_call(partial(fit, kind), repeats=2).seconds for kind in (BruteForce, ActiveSet, KdTree)}
+    fastest = min(seconds, key=seconds.get)
+    chosen = type(choose(points, k, passes))
+    return f"{fastest.__name__}, {seconds[chosen] / seconds[fastest]:.1f}x"

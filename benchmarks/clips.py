@@ -3,101 +3,187 @@
 import io
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageSequence
 from ssimulacra2 import compute_ssimulacra2
 
 import quantize
-from benchmarks.common import QUANTIZE, call, duration, geometric_mean, peak, row, seconds, table
+from benchmarks.common.picture_data import open_rgb
+from benchmarks.common.report import duration, geometric_mean, print_row, start_table
+from benchmarks.common.timing import QUANTIZE, measure_command, run_command, time_command
 from quantize.formats import VIDEO_SUFFIXES
 
-N_FRAMES, FPS, WIDTH, SCORED_EVERY = 48, 10, 480, 8
-LOSSES = (10, 20, 35, 50, 75, 100)
+N_FRAMES = 48
+FPS = 10
+MAX_WIDTH = 480  # of a clip that is not a screen recording
+SCORED_EVERY = 8  # frames
+LOSSES = (10, 20, 35, 50, 75, 100)  # that are tried in turn, to match gifsicle's score
+LOOPED_SECONDS = (7, 70)
 
 
-def _played(gif: Path | bytes) -> np.ndarray:
-    """What a GIF shows at each tick, (frames, height, width, 3)."""
-    frames = ImageSequence.Iterator(Image.open(io.BytesIO(gif) if isinstance(gif, bytes) else gif))
-    shown, durations = zip(*((np.array(frame.convert("RGB")), frame.info["duration"]) for frame in frames), strict=True)
-    return np.repeat(shown, np.rint(np.multiply(durations, FPS / 1000)).astype(int), axis=0)
+class GifScore(NamedTuple):
+    ssimulacra2: float
+    flicker: float  # the mean change of the error from one frame to the next
+    n_bytes: int
 
 
-def _score(source: np.ndarray, result: np.ndarray) -> float:
-    def as_file(pixels: np.ndarray) -> io.BytesIO:
-        Image.fromarray(pixels).save(file := io.BytesIO(), "BMP")
-        return file
+class Line(NamedTuple):
+    """A line of the table. The ratios are ours to the peer's."""
 
-    pairs = zip(source[::SCORED_EVERY], result[::SCORED_EVERY], strict=False)
-    return float(np.mean([compute_ssimulacra2(as_file(one), as_file(other)) for one, other in pairs]))
-
-
-def _judge(folder: Path, gif: Path) -> tuple[float, float, int]:
-    """SSIMULACRA2, flicker and bytes. Flicker is the mean change of the error from one frame to the next."""
-    source = np.array([Image.open(path).convert("RGB") for path in sorted(folder.iterdir())])
-    result = _played(gif)[: len(source)]
-    errors = result.astype(np.int16) - source[: len(result)]
-    return _score(source, result), float(np.abs(np.diff(errors, axis=0)).mean()), gif.stat().st_size
-
-
-def _shrink(folder: Path) -> float:
-    """Our bytes over gifsicle's, at its score, on ffmpeg's GIF of the frames."""
-    gif, theirs = folder.with_suffix(".ffmpeg.gif"), folder.with_suffix(".gifsicle.gif")
-    filters = "split[a][b];[a]palettegen[p];[b][p]paletteuse"
-    call("ffmpeg", "-framerate", FPS, "-i", folder / "%03d.png", "-filter_complex", filters, gif)
-    call("gifsicle", "-O3", "--lossy=80", gif, "-o", theirs)
-    source, goal, tries = _played(gif), _score(_played(gif), _played(theirs)), []
-    for lossy in LOSSES:
-        data = quantize.reduce_image(gif, lossy=lossy).data
-        tries.insert(0, (_score(source, _played(data)), np.log(len(data))))
-        if tries[0][0] < goal:
-            break
-    return float(np.exp(np.interp(goal, *zip(*tries, strict=True)))) / theirs.stat().st_size
+    ssimulacra2_gain: float
+    bytes_ratio: float
+    flicker_ratio: float
+    our_seconds: float
+    their_seconds: float
+    speedup: float
+    shrunk_bytes_ratio: float  # against gifsicle
 
 
 def run(folder: Path) -> None:
     clips = [path for path in sorted(folder.rglob("*")) if path.suffix.lower() in VIDEO_SUFFIXES]
-    if not clips:
-        return
-    table("Clips", "clip", "SSIMULACRA2", "bytes", "flicker", "quantize", "gifski", "speed", "`--lossy` bytes")
-    folders, times = [Path(clip.stem) for clip in clips], []
-    for clip, frames in zip(clips, folders, strict=True):
-        frames.mkdir()
-        scale = "" if "screen" in clip.stem else f",scale='min({WIDTH},iw)':-2:flags=lanczos"
-        call("ffmpeg", "-i", clip, "-vf", f"fps={FPS}{scale}", "-frames:v", N_FRAMES, frames / "%03d.png")
-        for path in frames.iterdir():  # without color chunks, which only one of the tools would heed
-            Image.fromarray(np.asarray(Image.open(path).convert("RGB"))).save(path)
-        common = ["--fps", FPS, *(stills := sorted(frames.iterdir())), "-o"]
-        theirs = seconds("gifski", "-W", Image.open(stills[0]).width, *common, f"{frames}.gifski.gif")
-        times.append((seconds(QUANTIZE, "-f", *common, f"{frames}.gif"), theirs))
-    with ProcessPoolExecutor() as pool:
-        ours, theirs = (
-            np.array(list(pool.map(_judge, folders, [one.with_suffix(suffix) for one in folders])))
-            for suffix in (".gif", ".gifski.gif")
-        )
-        shrunk = list(pool.map(_shrink, folders))
-    gains = (ours - theirs)[:, 0]
-    ratios = np.column_stack([(ours / theirs)[:, [2, 1]], [other / mine for mine, other in times], shrunk])
-    lines = [*zip(folders, gains, ratios, times, strict=True)]
-    lines.append(("mean", gains.mean(), [geometric_mean(column) for column in ratios.T], np.mean(times, axis=0)))
-    for name, gain, (size, flicker, speed, lossy), both in lines:
-        row(
-            name,
-            f"{gain:+.1f}",
-            f"{size:.2f}x",
-            f"{flicker:.2f}x",
-            *map(duration, both),
-            f"{speed:.1f}x",
-            f"{lossy:.2f}x",
-        )
+    if clips:
+        _against_peers(clips)
+        _long_clips(clips[0])
 
-    table(f"{clips[0].name}, looped, with the defaults", "length", "time", "peak memory", "the GIF")
-    for length in (7, 70):
-        call("ffmpeg", "-stream_loop", -1, "-i", clips[0], "-t", length, "-an", "-preset", "veryfast", f"{length}.mp4")
-        elapsed, memory = peak(QUANTIZE, f"{length}.mp4")
-        row(
-            f"{length} s",
-            duration(elapsed),
-            f"{memory:.0f} MB",
-            f"{Path(f'{length}-q.gif').stat().st_size / 1e6:.0f} MB",
+
+def _against_peers(clips: list[Path]) -> None:
+    start_table("Clips", "clip", "SSIMULACRA2", "bytes", "flicker", "quantize", "gifski", "speed", "`--lossy` bytes")
+    folders = [_extract_frames(clip) for clip in clips]
+    times = [_make_gifs(folder) for folder in folders]
+    with ProcessPoolExecutor() as pool:
+        our_scores = list(pool.map(_score_gif, folders, [f"{folder}.gif" for folder in folders]))
+        their_scores = list(pool.map(_score_gif, folders, [f"{folder}.gifski.gif" for folder in folders]))
+        shrunk_ratios = list(pool.map(_shrink, folders))
+
+    lines = []
+    for at, folder in enumerate(folders):
+        ours = our_scores[at]
+        theirs = their_scores[at]
+        our_seconds, their_seconds = times[at]
+        line = Line(
+            ssimulacra2_gain=ours.ssimulacra2 - theirs.ssimulacra2,
+            bytes_ratio=ours.n_bytes / theirs.n_bytes,
+            flicker_ratio=np.divide(ours.flicker, theirs.flicker),  # either may be 0
+            our_seconds=our_seconds,
+            their_seconds=their_seconds,
+            speedup=their_seconds / our_seconds,
+            shrunk_bytes_ratio=shrunk_ratios[at],
         )
+        _print_line(folder.name, line)
+        lines.append(line)
+    _print_line("mean", _mean_line(lines))
+
+
+def _mean_line(lines: list[Line]) -> Line:
+    return Line(
+        ssimulacra2_gain=fmean(line.ssimulacra2_gain for line in lines),
+        bytes_ratio=geometric_mean([line.bytes_ratio for line in lines]),
+        flicker_ratio=geometric_mean([line.flicker_ratio for line in lines]),
+        our_seconds=fmean(line.our_seconds for line in lines),
+        their_seconds=fmean(line.their_seconds for line in lines),
+        speedup=geometric_mean([line.speedup for line in lines]),
+        shrunk_bytes_ratio=geometric_mean([line.shrunk_bytes_ratio for line in lines]),
+    )
+
+
+def _print_line(name: str, line: Line) -> None:
+    print_row(
+        name,
+        f"{line.ssimulacra2_gain:+.1f}",
+        f"{line.bytes_ratio:.2f}x",
+        f"{line.flicker_ratio:.2f}x",
+        duration(line.our_seconds),
+        duration(line.their_seconds),
+        f"{line.speedup:.1f}x",
+        f"{line.shrunk_bytes_ratio:.2f}x",
+    )
+
+
+def _extract_frames(clip: Path) -> Path:
+    """Write a clip's first frames as PNGs to a folder of its name, and return that folder."""
+    folder = Path(clip.stem)
+    folder.mkdir()
+    filters = f"fps={FPS}"
+    if "screen" not in clip.stem:
+        filters += f",scale='min({MAX_WIDTH},iw)':-2:flags=lanczos"
+    run_command("ffmpeg", "-i", clip, "-vf", filters, "-frames:v", N_FRAMES, folder / "%03d.png")
+    for path in folder.iterdir():  # drop the color chunks, which only one of the tools would heed
+        Image.fromarray(np.asarray(open_rgb(path))).save(path)
+    return folder
+
+
+def _make_gifs(folder: Path) -> tuple[float, float]:
+    """Make FOLDER.gif and FOLDER.gifski.gif from a folder of frames. Return our time and gifski's."""
+    frames = sorted(folder.iterdir())
+    width = Image.open(frames[0]).width
+    their_seconds = time_command("gifski", "-W", width, "--fps", FPS, *frames, "-o", f"{folder}.gifski.gif")
+    our_seconds = time_command(QUANTIZE, "-f", "--fps", FPS, *frames, "-o", f"{folder}.gif")
+    return our_seconds, their_seconds
+
+
+def _score_gif(folder: Path, gif: str) -> GifScore:
+    """Score a GIF against the folder of frames that it was made from."""
+    data = Path(gif).read_bytes()
+    source = np.array([open_rgb(path) for path in sorted(folder.iterdir())])
+    result = _play(data)[: len(source)]
+    errors = result.astype(np.int16) - source[: len(result)]
+    flicker = float(np.abs(np.diff(errors, axis=0)).mean())
+    return GifScore(_ssimulacra2(source, result), flicker, len(data))
+
+
+def _shrink(folder: Path) -> float:
+    """Return our bytes over gifsicle's, at gifsicle's score, when both shrink ffmpeg's GIF of the frames."""
+    gif = Path(f"{folder}.ffmpeg.gif")
+    their_gif = Path(f"{folder}.gifsicle.gif")
+    filters = "split[a][b];[a]palettegen[p];[b][p]paletteuse"
+    run_command("ffmpeg", "-framerate", FPS, "-i", folder / "%03d.png", "-filter_complex", filters, gif)
+    run_command("gifsicle", "-O3", "--lossy=80", gif, "-o", their_gif)
+    source = _play(gif.read_bytes())
+    their_score = _ssimulacra2(source, _play(their_gif.read_bytes()))
+
+    scores = []
+    log_sizes = []
+    for lossy in LOSSES:
+        data = quantize.reduce_image(gif, lossy=lossy).data
+        scores.append(_ssimulacra2(source, _play(data)))
+        log_sizes.append(np.log(len(data)))
+        if scores[-1] < their_score:
+            break
+    our_bytes = np.exp(np.interp(their_score, scores[::-1], log_sizes[::-1]))  # which takes ascending scores
+    return float(our_bytes) / their_gif.stat().st_size
+
+
+def _play(gif: bytes) -> np.ndarray:
+    """Return what a GIF shows at each tick of the frame rate, as (ticks, height, width, 3)."""
+    pictures = []
+    ticks = []
+    for frame in ImageSequence.Iterator(Image.open(io.BytesIO(gif))):
+        pictures.append(np.array(frame.convert("RGB")))
+        ticks.append(round(frame.info["duration"] * (FPS / 1000)))
+    return np.repeat(pictures, ticks, axis=0)
+
+
+def _ssimulacra2(source: np.ndarray, result: np.ndarray) -> float:
+    """Return the mean score of some of the frames."""
+    pairs = zip(source[::SCORED_EVERY], result[::SCORED_EVERY], strict=False)
+    return fmean(compute_ssimulacra2(_as_file(original), _as_file(reduced)) for original, reduced in pairs)
+
+
+def _as_file(pixels: np.ndarray) -> io.BytesIO:
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, "BMP")
+    return file
+
+
+def _long_clips(clip: Path) -> None:
+    """Show how time and memory grow with the length of a clip."""
+    start_table(f"{clip.name}, looped, with the defaults", "length", "time", "peak memory", "the GIF")
+    for length in LOOPED_SECONDS:
+        looped = f"{length}.mp4"
+        run_command("ffmpeg", "-stream_loop", -1, "-i", clip, "-t", length, "-an", "-preset", "veryfast", looped)
+        usage = measure_command(QUANTIZE, looped)
+        gif_megabytes = Path(f"{length}-q.gif").stat().st_size / 1e6
+        print_row(f"{length} s", duration(usage.seconds), f"{usage.megabytes:.0f} MB", f"{gif_megabytes:.0f} MB")

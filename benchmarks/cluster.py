@@ -2,6 +2,7 @@
 
 import io
 import logging
+import math
 from pathlib import Path
 
 import dask.dataframe
@@ -10,65 +11,93 @@ import pyarrow.csv
 from dask_ml.cluster import KMeans
 from distributed import Client, LocalCluster
 
-from benchmarks.common import QUANTIZE, call, duration, mixture, peak, row, table, timed, write_csv
-from benchmarks.points import sse
+from benchmarks.common.point_data import mixture, shape_of, sse, write_csv
+from benchmarks.common.report import duration, print_row, speedup, start_table
+from benchmarks.common.timing import QUANTIZE, measure_command, run_command, time_call, time_seeded
 
-WORKER_MEGABYTES = 400
-WIDTH = 16
+K = 40
+N_WORKERS = 2
+SMALL_WORKER_MEGABYTES = 400
+LARGE_WORKER_MEGABYTES = 6000
+
+# The huge table is one block of rows, written again and again with a little noise.
+BLOCK_SHAPE = (500_000, 16)
+TIMES_THE_MEMORY = 4  # its numbers take this many times the memory of all the workers
 
 
-def workers(megabytes: int) -> LocalCluster:
+def run(_folder: Path) -> None:
+    start_table("On two Dask workers of one thread", "job", "result")
+    _larger_than_memory()
+    _against_dask_ml()
+
+
+def _larger_than_memory() -> None:
+    block = (mixture(*BLOCK_SHAPE) * 100).round()
+    n_blocks = math.ceil(TIMES_THE_MEMORY * N_WORKERS * SMALL_WORKER_MEGABYTES * 1e6 / block.nbytes)
+    _write_noisy_copies("huge.csv", block, n_blocks)
+    with _start_cluster(SMALL_WORKER_MEGABYTES) as cluster:
+        address = cluster.scheduler_address
+        usage = measure_command(QUANTIZE, "huge.csv", "-k", K, "--scheduler", address, "-o", "out.csv")
+    _, counts = _read_centroids(Path("out.csv").read_text())
+
+    block_rows, width = block.shape
+    shape = f"{n_blocks * block_rows:,} x {width}"
+    gigabytes = n_blocks * block.nbytes / 1e9
+    print_row(
+        f"{shape}, k = {K}: {gigabytes:.1f} GB of numbers on {N_WORKERS} x {SMALL_WORKER_MEGABYTES} MB",
+        f"{duration(usage.seconds)}, client {usage.megabytes:.0f} MB, {counts.sum():,.0f} rows counted",
+    )
+
+
+def _against_dask_ml() -> None:
+    points = mixture(2_000_000, 8)
+    write_csv("in.csv", points)
+    with _start_cluster(LARGE_WORKER_MEGABYTES) as cluster, Client(cluster):
+        ours = time_call(lambda: _our_centers("in.csv", cluster))
+        theirs = time_seeded(lambda seed: _dask_ml_centers("in.csv", seed))
+
+    times = f"{duration(ours.seconds)} against {duration(theirs.seconds)}"
+    sse_ratio = sse(points, ours.results[0]) / sse(points, theirs.results[0])
+    print_row(
+        f"{shape_of(points)}, k = {K}, from the CSV, against dask-ml",
+        f"{times}: {speedup(ours.seconds, theirs.seconds)}, SSE {sse_ratio:.4f}",
+    )
+
+
+def _our_centers(path: str, cluster: LocalCluster) -> np.ndarray:
+    output = run_command(QUANTIZE, path, "-k", K, "--scheduler", cluster.scheduler_address)
+    centers, _ = _read_centroids(output)
+    return centers
+
+
+def _dask_ml_centers(path: str, seed: int) -> np.ndarray:
+    points = dask.dataframe.read_csv(path, blocksize="32MB").to_dask_array(lengths=True).persist()
+    return KMeans(K, random_state=seed).fit(points).cluster_centers_
+
+
+def _start_cluster(worker_megabytes: int) -> LocalCluster:
     return LocalCluster(
-        n_workers=2,
+        n_workers=N_WORKERS,
         threads_per_worker=1,
-        memory_limit=f"{megabytes}MB",
+        memory_limit=f"{worker_megabytes}MB",
         host="127.0.0.1",
         dashboard_address="127.0.0.1:0",
         silence_logs=logging.ERROR,
     )
 
 
-def centers_of(text: str) -> np.ndarray:
-    return np.loadtxt(io.StringIO(text), delimiter=",", skiprows=1)[
-        :, 1:-2
-    ]  # less the cluster, its count and its error
+def _write_noisy_copies(path: str, block: np.ndarray, n_copies: int) -> None:
+    generator = np.random.default_rng(0)
+    no_header = pyarrow.csv.WriteOptions(include_header=False)
+    with Path(path).open("wb") as file:
+        for _ in range(n_copies):
+            rows = (block + generator.integers(-9, 10, block.shape)).astype(int)
+            columns = {str(place): column for place, column in enumerate(rows.T)}
+            pyarrow.csv.write_csv(pyarrow.table(columns), file, no_header)
 
 
-def run(_folder: Path) -> None:
-    table("On two Dask workers of one thread", "job", "result")
-    block = (mixture(500_000, WIDTH) * 100).round()
-    repeats = int(np.ceil(4 * 2 * WORKER_MEGABYTES * 1e6 / block.nbytes))
-    chance = np.random.default_rng(0)
-    with Path("huge.csv").open("wb") as file:
-        for _ in range(repeats):
-            columns = {
-                str(place): column
-                for place, column in enumerate((block + chance.integers(-9, 10, block.shape)).astype(int).T)
-            }
-            pyarrow.csv.write_csv(pyarrow.table(columns), file, pyarrow.csv.WriteOptions(include_header=False))
-    with workers(WORKER_MEGABYTES) as cluster:
-        elapsed, memory = peak(
-            QUANTIZE, "huge.csv", "-k", 40, "--scheduler", cluster.scheduler_address, "-o", "out.csv"
-        )
-    counted = np.loadtxt("out.csv", delimiter=",", skiprows=1)[:, 1 + WIDTH].sum()
-    job = f"{repeats * len(block):,} x {WIDTH}, k = 40: {repeats * block.nbytes / 1e9:.1f} GB of numbers"
-    job += f" on 2 x {WORKER_MEGABYTES} MB"
-    row(job, f"{duration(elapsed)}, client {memory:.0f} MB, {counted:,.0f} rows counted")
-
-    values = mixture(2_000_000, 8)
-    write_csv("in.csv", values)
-    with workers(6000) as cluster, Client(cluster):
-
-        def theirs(seed: int) -> np.ndarray:
-            points = dask.dataframe.read_csv("in.csv", blocksize="32MB").to_dask_array(lengths=True).persist()
-            return KMeans(40, random_state=seed).fit(points).cluster_centers_
-
-        mine, (ours, *_) = timed(
-            lambda _: centers_of(call(QUANTIZE, "in.csv", "-k", 40, "--scheduler", cluster.scheduler_address))
-        )
-        other, (peer, *_) = timed(theirs)
-    ratio = sse(values, ours) / sse(values, peer)
-    row(
-        "2,000,000 x 8, k = 40, from the CSV, against dask-ml",
-        f"{duration(mine)} against {duration(other)}: {other / mine:.1f}x, SSE {ratio:.4f}",
-    )
+def _read_centroids(text: str) -> tuple[np.ndarray, np.ndarray]:
+    """Return the centers and the counts in one of our centroid tables."""
+    columns = np.loadtxt(io.StringIO(text), delimiter=",", skiprows=1).T
+    _cluster, *coordinates, counts, _error = columns
+    return np.column_stack(coordinates), counts

@@ -1,6 +1,6 @@
 """Whole commands, and `palettize`, against their peers."""
 
-import os
+from functools import partial
 from pathlib import Path
 
 import imagequant
@@ -8,55 +8,69 @@ import numpy as np
 from PIL import Image
 
 import quantize
-from benchmarks.common import (
-    QUANTIZE,
-    duration,
-    geometric_mean,
-    images,
-    megapixels,
-    peak,
-    photographs,
-    plain_png,
-    row,
-    seconds,
-    table,
-    timed,
-)
+from benchmarks.common.picture_data import all_images, megapixels, photographs, plain_png
+from benchmarks.common.report import duration, geometric_mean, print_row, speedup, start_table
+from benchmarks.common.timing import QUANTIZE, measure_command, pngquant_batch, time_call, time_command
 
-
-def compare(name: str, ours: list[object], theirs: list[object]) -> None:
-    mine, other = seconds(QUANTIZE, *ours), seconds(*theirs)
-    row(name, duration(mine), duration(other), f"{other / mine:.1f}x", f"{peak(QUANTIZE, *ours)[1]:.0f} MB")
+LARGE_MEGAPIXELS = 2  # from here up a picture gets a line of its own
+MAX_PALETTIZE_MEGAPIXELS = 3
 
 
 def run(folder: Path) -> None:
+    large = [path for path in all_images(folder) if megapixels(path) >= LARGE_MEGAPIXELS]
+    large.sort(key=megapixels)
     photos = photographs(folder)
-    large = sorted(
-        (path for paths in images(folder).values() for path in paths if megapixels(path) >= 2), key=megapixels
-    )
-    table("Whole commands, against pngquant", "input", "quantize", "pngquant", "speed", "peak memory")
-    for path in large:
-        source, name = plain_png(path), f"{path.parent.name}/{path.stem}, {megapixels(path):.1f} MP"
-        theirs = ["pngquant", "-f", "-o", "out.png", source]
-        compare(name, [source, "-f", "-o", "out.png"], theirs)
-        if path == large[0]:
-            compare("the same, `--effort best`", [source, "--effort", "best", "-f", "-o", "out.png"], theirs)
+
+    start_table("Whole commands, against pngquant", "input", "quantize", "pngquant", "speed", "peak memory")
+    _large_pictures(large)
     if photos:
         sources = [plain_png(path) for path in photos]
-        times = np.array([(seconds(QUANTIZE, source, "-f"), seconds("pngquant", "-f", source)) for source in sources])
-        speeds = times[:, 1] / times[:, 0]
-        speed = f"{geometric_mean(speeds):.2f}x ({speeds.min():.1f} to {speeds.max():.1f})"
-        name = f"each of {len(photos)} photos of {np.mean([megapixels(path) for path in photos]):.1f} MP"
-        row(name, *map(duration, times.mean(axis=0)), speed, f"{peak(QUANTIZE, sources[0], '-f')[1]:.0f} MB")
-        Path("list").write_text("".join(f"{source}\n" for source in sources))
-        theirs = ["xargs", "-a", "list", "-n1", f"-P{os.process_cpu_count()}", "pngquant", "-f", "--ext", ".out"]
-        compare(f"a batch of {len(photos)}", [*sources, "-f", "-o", "out/"], theirs)
+        _photos_one_by_one(sources)
+        _race(f"a batch of {len(sources)}", [*sources, "-f", "-o", "out/"], pngquant_batch(sources))
 
-    table("`palettize`, against PyPI's `imagequant`", "input", "palettize", "imagequant", "speed")
-    for path in [path for path in large if megapixels(path) < 3]:
+    _palettize([path for path in large if megapixels(path) < MAX_PALETTIZE_MEGAPIXELS])
+
+
+def _race(name: str, our_arguments: list[object], their_command: list[object]) -> None:
+    """Print a line with the times of both commands, and our memory."""
+    ours = time_command(QUANTIZE, *our_arguments)
+    theirs = time_command(*their_command)
+    megabytes = measure_command(QUANTIZE, *our_arguments).megabytes
+    print_row(name, duration(ours), duration(theirs), speedup(ours, theirs), f"{megabytes:.0f} MB")
+
+
+def _large_pictures(paths: list[Path]) -> None:
+    for path in paths:
+        source = plain_png(path)
+        name = f"{path.parent.name}/{path.stem}, {megapixels(path):.1f} MP"
+        pngquant = ["pngquant", "-f", "-o", "out.png", source]
+        _race(name, [source, "-f", "-o", "out.png"], pngquant)
+        if path == paths[0]:
+            _race("the same, `--effort best`", [source, "--effort", "best", "-f", "-o", "out.png"], pngquant)
+
+
+def _photos_one_by_one(sources: list[Path]) -> None:
+    our_times = []
+    their_times = []
+    for source in sources:
+        our_times.append(time_command(QUANTIZE, source, "-f"))
+        their_times.append(time_command("pngquant", "-f", source))
+    speedups = np.divide(their_times, our_times)
+    mean_megapixels = np.mean([megapixels(source) for source in sources])
+    megabytes = measure_command(QUANTIZE, sources[0], "-f").megabytes
+    print_row(
+        f"each of {len(sources)} photos of {mean_megapixels:.1f} MP",
+        duration(np.mean(our_times)),
+        duration(np.mean(their_times)),
+        f"{geometric_mean(speedups):.2f}x ({speedups.min():.1f} to {speedups.max():.1f})",
+        f"{megabytes:.0f} MB",
+    )
+
+
+def _palettize(paths: list[Path]) -> None:
+    start_table("`palettize`, against PyPI's `imagequant`", "input", "palettize", "imagequant", "speed")
+    for path in paths:
         image = Image.open(path).convert("RGBA")
-        mine, other = (
-            timed(lambda _, tool=tool, image=image: tool(image))[0]
-            for tool in (quantize.palettize, imagequant.quantize_pil_image)
-        )
-        row(f"{path.stem}, {megapixels(path):.1f} MP", duration(mine), duration(other), f"{other / mine:.1f}x")
+        ours = time_call(partial(quantize.palettize, image)).seconds
+        theirs = time_call(partial(imagequant.quantize_pil_image, image)).seconds
+        print_row(f"{path.stem}, {megapixels(path):.1f} MP", duration(ours), duration(theirs), speedup(ours, theirs))

@@ -1,37 +1,63 @@
-"""Draw docs/images/curve.png and crops.png."""
+"""Draw the pictures in docs/images: the curves of quality against bytes, and two sheets of results side by side."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image, ImageDraw
 
-from benchmarks.common import geometric_mean, photographs, plain_png
-from benchmarks.pictures import run_tool, scores
+from benchmarks.common.picture_data import REPOSITORY, SAMPLE_PHOTO, open_rgb, photographs, plain_png
+from benchmarks.common.picture_scores import compare, mean_ssimulacra2, run_tool, score_tool
 
-ROOT = Path(__file__).parents[1]
-PANEL_PIXELS, GAP, TITLE_PIXELS = 300, 8, 40
-CURVES = {
-    "quantize --lossy": ("quantize --lossy {}", (0, 20, 40, 60)),
-    "quantize --effort best --lossy": ("quantize --effort best --lossy {}", (0, 20, 50, 65)),
-    "pngquant, by colors": ("pngquant {}", (256, 160, 96)),
-    "pngquant --nofs, by colors": ("pngquant --nofs {}", (256, 160, 96)),
-}
+IMAGES = REPOSITORY / "docs/images"
+
+# These are in pixels.
+PANEL_HEIGHT = 300  # a crop is enlarged by a whole factor, up to this
+PANEL_GAP = 8
+TITLE_HEIGHT = 40
+
+
+class Curve(NamedTuple):
+    label: str
+    command: str  # each of the settings is added to its end
+    settings: tuple[int, ...]
+
+
+CURVES = (
+    Curve("quantize --lossy", "quantize --lossy", (0, 20, 40, 60)),
+    Curve("quantize --effort best --lossy", "quantize --effort best --lossy", (0, 20, 50, 65)),
+    Curve("pngquant, by colors", "pngquant", (256, 160, 96)),
+    Curve("pngquant --nofs, by colors", "pngquant --nofs", (256, 160, 96)),
+)
+BASELINE = "pngquant 256"  # which is one of the points on those curves
 
 
 def run(folder: Path) -> None:
-    sources = [plain_png(path) for path in photographs(folder)[::2]]
-    results = {
-        name: [scores(sources, command.format(step)) for step in steps] for name, (command, steps) in CURVES.items()
-    }
-    base = results["pngquant, by colors"][0][:, 2]
+    _draw_curves([plain_png(path) for path in photographs(folder)[::2]])
+    source = plain_png(SAMPLE_PHOTO)
+    _draw_sheet(
+        "crops.png",
+        source,
+        commands=["pngquant 256", "quantize", "quantize --lossy 50 --effort best"],
+        area=np.s_[50:198, 170:318],
+    )
+    _draw_sheet("eight.png", source, commands=["pngquant 8", "quantize -k 8"], area=np.s_[20:420, 0:320])
+
+
+def _draw_curves(sources: list[Path]) -> None:
+    commands = [f"{curve.command} {setting}" for curve in CURVES for setting in curve.settings]
+    scores = {command: score_tool(sources, command) for command in commands}
+
     figure = Figure((7, 4.2), layout="constrained")
     axes = figure.subplots()
-    for name, series in results.items():
-        spots = [(geometric_mean(result[:, 2] / base), result[:, 0].mean()) for result in series]
-        axes.plot(*zip(*spots, strict=True), marker="o", label=name)
-        for step, spot in zip(CURVES[name][1], spots, strict=True):
-            axes.annotate(str(step), spot, xytext=(4, -11), textcoords="offset points", fontsize=8)
+    for curve in CURVES:
+        results = [scores[f"{curve.command} {setting}"] for setting in curve.settings]
+        sizes = [compare(result, scores[BASELINE]).bytes_ratio for result in results]
+        qualities = [mean_ssimulacra2(result) for result in results]
+        axes.plot(sizes, qualities, marker="o", label=curve.label)
+        for setting, size, quality in zip(curve.settings, sizes, qualities, strict=True):
+            axes.annotate(str(setting), (size, quality), xytext=(4, -11), textcoords="offset points", fontsize=8)
     axes.set(
         xlabel="bytes, against pngquant's defaults",
         ylabel="SSIMULACRA2 (higher is better)",
@@ -39,24 +65,25 @@ def run(folder: Path) -> None:
     )
     axes.grid(alpha=0.3)
     axes.legend(loc="lower left", fontsize=8)
-    figure.savefig(ROOT / "docs/images/curve.png", dpi=100)
-    source, commands = (
-        plain_png(ROOT / "samples/astronaut.png"),
-        ("pngquant 256", "quantize", "quantize --lossy 50 --effort best"),
-    )
-    _side_by_side(source, commands, np.s_[50:198, 170:318], "crops")
-    _side_by_side(source, ("pngquant 8", "quantize -k 8"), np.s_[20:420, 0:320], "eight")
+    figure.savefig(IMAGES / "curve.png", dpi=100)
 
 
-def _side_by_side(source: Path, commands: tuple[str, ...], area: tuple[slice, slice], name: str) -> None:
-    """The original and each command's result, with their pixels whole."""
-    paths = [source, *(run_tool(source, command) for command in commands)]
-    crops = [np.asarray(Image.open(path).convert("RGB"))[area] for path in paths]
-    zoom = max(1, PANEL_PIXELS // len(crops[0]))
-    height, width = np.multiply(crops[0].shape[:2], zoom).tolist()
-    sheet = Image.new("RGB", ((width + GAP) * len(crops) - GAP, height + TITLE_PIXELS), "white")
-    for at, (command, path, crop) in enumerate(zip(("original", *commands), paths, crops, strict=True)):
-        sheet.paste(Image.fromarray(crop.repeat(zoom, 0).repeat(zoom, 1)), (at * (width + GAP), TITLE_PIXELS))
-        title = f"{command}\n{path.stat().st_size:,} bytes"
-        ImageDraw.Draw(sheet).text((at * (width + GAP), 2), title, "black", font_size=14)
-    sheet.save(ROOT / f"docs/images/{name}.png", optimize=True)
+def _draw_sheet(name: str, source: Path, *, commands: list[str], area: tuple[slice, slice]) -> None:
+    """Draw an area of the original and of each command's result side by side, with their pixels whole."""
+    files = {"original": source} | {command: run_tool(source, command) for command in commands}
+    panels = [_enlarged_crop(path, area) for path in files.values()]
+    width, height = panels[0].size
+    pitch = width + PANEL_GAP
+
+    sheet = Image.new("RGB", (pitch * len(panels) - PANEL_GAP, height + TITLE_HEIGHT), "white")
+    for at, (label, path) in enumerate(files.items()):
+        sheet.paste(panels[at], (at * pitch, TITLE_HEIGHT))
+        title = f"{label}\n{path.stat().st_size:,} bytes"
+        ImageDraw.Draw(sheet).text((at * pitch, 2), title, "black", font_size=14)
+    sheet.save(IMAGES / name, optimize=True)
+
+
+def _enlarged_crop(path: Path, area: tuple[slice, slice]) -> Image.Image:
+    crop = np.asarray(open_rgb(path))[area]
+    zoom = max(1, PANEL_HEIGHT // len(crop))
+    return Image.fromarray(crop.repeat(zoom, axis=0).repeat(zoom, axis=1))

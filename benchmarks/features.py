@@ -1,177 +1,195 @@
 """Each further feature against its nearest peer. Our command's start-up is measured and taken off."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import ckwrap
 import numpy as np
 import pandas
-import sklearn.cluster
 from PIL import Image
+from sklearn.cluster import KMeans
+from sklearn.metrics import pairwise_distances_argmin
 
 import quantize
-from benchmarks.common import (
-    QUANTIZE,
-    call,
-    duration,
-    images,
-    megapixels,
-    mixture,
-    photographs,
-    plain_png,
-    row,
-    seconds,
-    table,
-    timed,
-    write_csv,
-)
-from benchmarks.points import embeddings, faiss_centers
+from benchmarks.common.picture_data import all_images, megapixels, open_rgb, photographs, plain_png
+from benchmarks.common.point_data import embeddings, mixture, shape_of, write_csv
+from benchmarks.common.report import duration, print_row, speedup, start_table
+from benchmarks.common.timing import QUANTIZE, run_command, time_call, time_command
+from benchmarks.points import faiss_centers
 
-
-def show(job: str, peer: str, ours: float, theirs: float) -> None:
-    row(job, peer, duration(ours), duration(theirs), f"{theirs / ours:.1f}x")
-
-
-def clock(work) -> float:
-    return timed(lambda _: work())[0]
+PREFERRED_MEGAPIXELS = 2.5  # the picture that is nearest to this size is used
+START_UP_REPEATS = 9
+MAX_KILOBYTES = 500
+MAX_ERROR = 0.55
+MAX_BISECTED_K = 128
 
 
 def run(folder: Path) -> None:
-    table("Other features, start-up aside", "job", "peer", "quantize", "peer's time", "speed")
-    candidates = [path for paths in images(folder).values() for path in paths]
+    start_table("Other features, start-up aside", "job", "peer", "quantize", "peer's time", "speed")
+    candidates = all_images(folder)
     if candidates:
-        _images(
-            plain_png(min(candidates, key=lambda path: abs(megapixels(path) - 2.5))),
-            [plain_png(path) for path in photographs(folder)],
-        )
-    _tables()
+        path = min(candidates, key=lambda path: abs(megapixels(path) - PREFERRED_MEGAPIXELS))
+        pictures = PictureJobs(plain_png(path))
+        pictures.given_palette()
+        pictures.other_methods()
+        pictures.compare_methods()
+        pictures.max_size()
+        pictures.shared_palette([plain_png(path) for path in photographs(folder)])
+        pictures.animation()
+
+    points = mixture(1_000_000, 4)
+    _labeling(points)
+    _max_error(points[:200_000])
+    _cosine(embeddings(100_000, 384))
+    _one_column(np.random.default_rng(0).lognormal(size=1_000_000))
 
 
-def _images(source: Path, batch: list[Path]) -> None:
-    Image.new("RGB", (2, 2)).save("tiny.png")
-    start_up = seconds(QUANTIZE, "tiny.png", "-f", repeats=9)
-
-    def ours(*arguments: object) -> float:
-        return seconds(QUANTIZE, *arguments, "-f") - start_up
-
-    def photo() -> Image.Image:
-        return Image.open(source).convert("RGB")
-
-    size = f"{megapixels(source):.1f} MP"
-    call(QUANTIZE, source, "-o", "palette.png")
-    given = Image.open("palette.png")
-    for dither, mode in (("diffusion", Image.Dither.FLOYDSTEINBERG), ("none", Image.Dither.NONE)):
-        theirs = clock(lambda mode=mode: photo().quantize(palette=given, dither=mode).save("out.png"))
-        show(
-            f"`--map`, `--dither {dither}`, {size}",
-            "Pillow",
-            ours(source, "--map", "palette.png", "--dither", dither, "-o", "out.png"),
-            theirs,
-        )
-    for method, theirs in (("wu", "MEDIANCUT"), ("octree", "FASTOCTREE")):
-        other = clock(lambda theirs=theirs: photo().quantize(256, Image.Quantize[theirs]).save("out.png"))
-        show(
-            f"`--method {method} --dither none`, {size}",
-            f"Pillow's {theirs}",
-            ours(source, "--method", method, "--dither", "none", "-o", "out.png"),
-            other,
-        )
-    names = "MEDIANCUT", "MAXCOVERAGE", "FASTOCTREE"
-    three = clock(lambda: [photo().quantize(256, Image.Quantize[name]).save("out.png") for name in names])
-    show(f"`--compare`, {size}", "three Pillow methods", ours(source, "--compare", "-o", "out.png"), three)
-
-    def bisect_colors(limit: int = 500_000) -> None:
-        low, high = 2, 256
-        while low < high:
-            middle = (low + high + 1) // 2
-            photo().quantize(middle, Image.Quantize.FASTOCTREE).save("out.png")
-            low, high = (middle, high) if Path("out.png").stat().st_size <= limit else (low, middle - 1)
-
-    show(
-        f"`--max-size 500k`, {size}",
-        "bisecting Pillow's colors",
-        ours(source, "--max-size", "500k", "-o", "out.png"),
-        clock(bisect_colors),
-    )
-
-    def share_with_pillow() -> None:
-        pictures = [Image.open(path).convert("RGB") for path in batch]
-        pixels = np.concatenate([np.asarray(picture)[::2, ::2].reshape(-1, 1, 3) for picture in pictures])
-        palette = Image.fromarray(pixels).quantize(256, Image.Quantize.MEDIANCUT)
-        for picture in pictures:
-            picture.quantize(palette=palette).save("out.png")
-
-    show(f"`--shared`, {len(batch)} photos", "Pillow", ours(*batch, "--shared", "-o", "out/"), clock(share_with_pillow))
-    whole = photo()
-    frames = [whole.crop((4 * step, 200, 4 * step + 480, 470)) for step in range(60)]
-    frames[0].save("in.gif", save_all=True, append_images=frames[1:], duration=40)
-    show(
-        "a GIF of 60 frames to 64 colors",
-        "gifsicle `--dither -O2`",
-        ours("in.gif", "-k", 64, "-o", "out.gif"),
-        seconds("gifsicle", "--colors", 64, "--dither", "-O2", "in.gif", "-o", "out.gif"),
-    )
+def _print_job(job: str, peer: str, our_seconds: float, their_seconds: float) -> None:
+    print_row(job, peer, duration(our_seconds), duration(their_seconds), speedup(our_seconds, their_seconds))
 
 
-def _tables() -> None:
-    values = mixture(1_000_000, 4)
-    write_csv("in.csv", values)
-    write_csv("tiny.csv", values[:20])
-    call(QUANTIZE, "in.csv", "-k", 50, "-o", "model.json")
-    start_up = seconds(QUANTIZE, "tiny.csv", "--map", "model.json", repeats=9)
+def _seconds(work: Callable[..., object], *arguments: object, **keywords: object) -> float:
+    """Return the time of a call."""
+    return time_call(lambda: work(*arguments, **keywords)).seconds
+
+
+class PictureJobs:
+    """The jobs on pictures, most of them on one `source`. Each public method prints its lines of the table."""
+
+    def __init__(self, source: Path) -> None:
+        self._source = source
+        self._size = f"{megapixels(source):.1f} MP"
+        Image.new("RGB", (2, 2)).save("tiny.png")
+        self._start_up = time_command(QUANTIZE, "tiny.png", "-f", repeats=START_UP_REPEATS)
+
+    def given_palette(self) -> None:
+        run_command(QUANTIZE, self._source, "-o", "palette.png")
+        palette = Image.open("palette.png")
+        for dither, their_dither in (("diffusion", Image.Dither.FLOYDSTEINBERG), ("none", Image.Dither.NONE)):
+            theirs = _seconds(self._run_pillow, palette=palette, dither=their_dither)
+            ours = self._our_seconds(self._source, "--map", "palette.png", "--dither", dither, "-o", "out.png")
+            _print_job(f"`--map`, `--dither {dither}`, {self._size}", "Pillow", ours, theirs)
+
+    def other_methods(self) -> None:
+        for method, their_method in (("wu", Image.Quantize.MEDIANCUT), ("octree", Image.Quantize.FASTOCTREE)):
+            theirs = _seconds(self._run_pillow, method=their_method)
+            ours = self._our_seconds(self._source, "--method", method, "--dither", "none", "-o", "out.png")
+            job = f"`--method {method} --dither none`, {self._size}"
+            _print_job(job, f"Pillow's {their_method.name}", ours, theirs)
+
+    def compare_methods(self) -> None:
+        def run_three_methods() -> None:
+            for method in (Image.Quantize.MEDIANCUT, Image.Quantize.MAXCOVERAGE, Image.Quantize.FASTOCTREE):
+                self._run_pillow(method=method)
+
+        theirs = _seconds(run_three_methods)
+        ours = self._our_seconds(self._source, "--compare", "-o", "out.png")
+        _print_job(f"`--compare`, {self._size}", "three Pillow methods", ours, theirs)
+
+    def max_size(self) -> None:
+        def bisect_colors() -> None:
+            low = 2
+            high = 256
+            while low < high:
+                middle = (low + high + 1) // 2
+                self._run_pillow(colors=middle, method=Image.Quantize.FASTOCTREE)
+                if Path("out.png").stat().st_size <= MAX_KILOBYTES * 1000:
+                    low = middle
+                else:
+                    high = middle - 1
+
+        limit = f"{MAX_KILOBYTES}k"
+        ours = self._our_seconds(self._source, "--max-size", limit, "-o", "out.png")
+        _print_job(f"`--max-size {limit}`, {self._size}", "bisecting Pillow's colors", ours, _seconds(bisect_colors))
+
+    def shared_palette(self, batch: list[Path]) -> None:
+        def share_with_pillow() -> None:
+            pictures = [open_rgb(path) for path in batch]
+            samples = [np.asarray(picture)[::2, ::2].reshape(-1, 1, 3) for picture in pictures]
+            palette = Image.fromarray(np.concatenate(samples)).quantize(method=Image.Quantize.MEDIANCUT)
+            for picture in pictures:
+                picture.quantize(palette=palette).save("out.png")
+
+        ours = self._our_seconds(*batch, "--shared", "-o", "out/")
+        _print_job(f"`--shared`, {len(batch)} photos", "Pillow", ours, _seconds(share_with_pillow))
+
+    def animation(self) -> None:
+        """Reduce a GIF that pans across the source."""
+        n_frames = 60
+        step = 4  # pixels a frame
+        width = 480
+        top = 200
+        bottom = 470
+        whole = open_rgb(self._source)
+        frames = [whole.crop((left, top, left + width, bottom)) for left in range(0, n_frames * step, step)]
+        frames[0].save("in.gif", save_all=True, append_images=frames[1:], duration=40)
+
+        ours = self._our_seconds("in.gif", "-k", 64, "-o", "out.gif")
+        theirs = time_command("gifsicle", "--colors", 64, "--dither", "-O2", "in.gif", "-o", "out.gif")
+        _print_job(f"a GIF of {n_frames} frames to 64 colors", "gifsicle `--dither -O2`", ours, theirs)
+
+    def _our_seconds(self, *arguments: object) -> float:
+        return time_command(QUANTIZE, *arguments, "-f") - self._start_up
+
+    def _run_pillow(self, **options: object) -> None:
+        """Read the source, quantize it with Pillow, by default to 256 colors, and write out.png."""
+        open_rgb(self._source).quantize(**options).save("out.png")
+
+
+def _labeling(points: np.ndarray) -> None:
+    write_csv("in.csv", points)
+    write_csv("tiny.csv", points[:20])
+    run_command(QUANTIZE, "in.csv", "-k", 50, "-o", "model.json")
+    start_up = time_command(QUANTIZE, "tiny.csv", "--map", "model.json", repeats=START_UP_REPEATS)
     centers = quantize.load_table("model.json").centers
 
     def label_with_pandas() -> None:
         frame = pandas.read_csv("in.csv")
-        frame.assign(cluster=sklearn.metrics.pairwise_distances_argmin(frame, centers)).to_csv("out.csv", index=False)
+        labels = pairwise_distances_argmin(frame, centers)
+        frame.assign(cluster=labels).to_csv("out.csv", index=False)
 
-    ours = seconds(QUANTIZE, "in.csv", "--map", "model.json", "--emit", "labels", "-f", "-o", "out.csv") - start_up
-    show("`--map --emit labels`, 1,000,000 rows", "pandas and scikit-learn", ours, clock(label_with_pandas))
+    ours = time_command(QUANTIZE, "in.csv", "--map", "model.json", "--emit", "labels", "-f", "-o", "out.csv") - start_up
+    theirs = _seconds(label_with_pandas)
+    _print_job(f"`--map --emit labels`, {len(points):,} rows", "pandas and scikit-learn", ours, theirs)
 
-    some = values[:200_000]
 
-    def bisect_k(goal: float = 0.55) -> None:
-        low, high = 1, 128
+def _max_error(points: np.ndarray) -> None:
+    def bisect_k() -> None:
+        low = 1
+        high = MAX_BISECTED_K
         while low < high:
             middle = (low + high) // 2
-            low, high = (
-                (low, middle)
-                if sklearn.cluster.KMeans(middle).fit(some).inertia_ <= goal**2 * len(some)
-                else (middle + 1, high)
-            )
+            if KMeans(middle).fit(points).inertia_ <= MAX_ERROR**2 * len(points):
+                high = middle
+            else:
+                low = middle + 1
 
-    show(
-        "`max_error`, 200,000 x 4",
-        "bisecting scikit-learn's k",
-        clock(lambda: quantize.kmeans(some, max_error=0.55)),
-        clock(bisect_k),
-    )
-    vectors = embeddings(100_000, 384)
+    ours = _seconds(quantize.kmeans, points, max_error=MAX_ERROR)
+    _print_job(f"`max_error`, {shape_of(points)}", "bisecting scikit-learn's k", ours, _seconds(bisect_k))
 
-    def units() -> np.ndarray:
+
+def _cosine(vectors: np.ndarray) -> None:
+    k = 64
+    job = f"cosine, {shape_of(vectors)}, k = {k}"
+
+    def unit_rows() -> np.ndarray:
+        """The peers need these, so making them counts in their time."""
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
-    job = "cosine, 100,000 x 384, k = 64"
-    show(
-        job,
-        "scikit-learn on unit rows",
-        clock(lambda: quantize.kmeans(vectors, 64, metric="cosine")),
-        clock(lambda: sklearn.cluster.KMeans(64).fit(units())),
-    )
-    show(
-        f"{job}, `fast`",
-        "faiss, spherical",
-        clock(lambda: quantize.kmeans(vectors, 64, metric="cosine", effort="fast")),
-        clock(lambda: faiss_centers(units(), 64, 0, spherical=True)),
-    )
+    ours = _seconds(quantize.kmeans, vectors, k, metric="cosine")
+    theirs = _seconds(lambda: KMeans(k).fit(unit_rows()))
+    _print_job(job, "scikit-learn on unit rows", ours, theirs)
 
-    line = np.random.default_rng(0).lognormal(size=1_000_000)
-    (mine, (result, *_)), (other, (optimum, *_)) = (
-        timed(lambda _: quantize.kmeans(line, 16)),
-        timed(lambda _: ckwrap.ckmeans(line, 16)),
-    )
-    show(
-        f"1,000,000 values, k = 16 (SSE off by {abs(result.sse / optimum.withinss.sum() - 1):.0e})",
-        "ckwrap",
-        mine,
-        other,
-    )
+    ours = _seconds(quantize.kmeans, vectors, k, metric="cosine", effort="fast")
+    theirs = _seconds(lambda: faiss_centers(unit_rows(), k, seed=0, spherical=True))
+    _print_job(f"{job}, `fast`", "faiss, spherical", ours, theirs)
+
+
+def _one_column(values: np.ndarray) -> None:
+    k = 16
+    ours = time_call(lambda: quantize.kmeans(values, k))
+    theirs = time_call(lambda: ckwrap.ckmeans(values, k))
+    optimum = theirs.results[0].withinss.sum()
+    difference = abs(ours.results[0].sse / optimum - 1)
+    job = f"{len(values):,} values, k = {k} (SSE off by {difference:.0e})"
+    _print_job(job, "ckwrap", ours.seconds, theirs.seconds)

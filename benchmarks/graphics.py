@@ -1,61 +1,94 @@
-"""Screenshots, charts and logos, against pngquant followed by oxipng."""
+"""Screenshots, charts and logos, against pngquant followed by oxipng.
 
-from concurrent.futures import ProcessPoolExecutor
+First both run with their defaults. Then pngquant chooses its colors by quality, and we are asked for the score that it
+reached on each picture.
+"""
+
+from concurrent.futures import Executor, ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
-import numpy as np
 import oxipng
 
 import quantize
-from benchmarks.common import QUANTIZE, call, duration, images, plain_png, row, seconds, table, timed
-from benchmarks.pictures import against, score
+from benchmarks.common.picture_data import images_by_group, plain_png
+from benchmarks.common.picture_scores import Score, compare, score
+from benchmarks.common.report import duration, print_row, start_table
+from benchmarks.common.timing import QUANTIZE, run_command, time_call, time_command
 
-# The folder is timed at one score, which is about the peer's usual one.
-TIMED_QUALITY = 85
+TIMED_QUALITY = 85  # the folder is timed at one score, which is about the peer's usual one
 
 
-def _chain(source: Path, options: list[str]) -> Path:
+class PeerRun(NamedTuple):
+    """The peer's work on the whole folder."""
+
+    command: str
+    scores: list[Score]
+    seconds: float
+
+
+class OurResult(NamedTuple):
+    score: Score
+    disagreement: float  # between our own SSIMULACRA2 and the package's
+
+
+def run(folder: Path) -> None:
+    sources = [plain_png(path) for path in images_by_group(folder).get("graphics", [])]
+    if not sources:
+        return
+    headings = ["quantize", "against", "SSIMULACRA2", "Butteraugli", "bytes", "the folder", "the peer"]
+    start_table(f"{len(sources)} graphics", *headings)
+
+    with ProcessPoolExecutor() as pool:
+        peer = _run_peer(pool, sources, options=[])
+        results = list(pool.map(partial(_reduce, format="png"), sources))
+        _print_line("defaults", results, peer, our_arguments=[*sources, "--format", "png"])
+        disagreements = [result.disagreement for result in results]
+
+        peer = _run_peer(pool, sources, options=["--quality", "0-80"])
+        targets = [their_score.lower_ssimulacra2 for their_score in peer.scores]
+        shortfalls = [0.0]
+        for format in ("png", "webp"):
+            results = list(pool.map(partial(_reduce, format=format), sources, targets))
+            arguments = [*sources, "--format", format, "--quality", TIMED_QUALITY, "--skip-if-larger"]
+            _print_line(f"`--quality`, {format}", results, peer, our_arguments=arguments)
+            for result, target in zip(results, targets, strict=True):
+                shortfalls.append(target - result.score.lower_ssimulacra2)
+                disagreements.append(result.disagreement)
+
+    print(
+        f"\nThe most under Q: {max(shortfalls):.3f}. "
+        f"The most that our score is off the package's: {max(disagreements):.3f}."
+    )
+
+
+def _print_line(name: str, results: list[OurResult], peer: PeerRun, *, our_arguments: list[object]) -> None:
+    """Time our command on the folder, and print that with the results beside the peer's."""
+    comparison = compare([result.score for result in results], peer.scores)
+    our_seconds = time_command(QUANTIZE, *our_arguments, "-f", "-o", "out/")
+    print_row(name, f"`{peer.command}`", *comparison.cells(), duration(our_seconds), duration(peer.seconds))
+
+
+def _run_peer(pool: Executor, sources: list[Path], *, options: list[str]) -> PeerRun:
+    reduce_one = partial(_pngquant_then_oxipng, options=options)
+    timing = time_call(lambda: list(pool.map(reduce_one, sources)))
+    scores = list(pool.map(score, sources, timing.results[0]))
+    return PeerRun(command=" ".join(["pngquant", *options]), scores=scores, seconds=timing.seconds)
+
+
+def _pngquant_then_oxipng(source: Path, options: list[str]) -> Path:
     result = source.with_suffix(".peer")
-    call("pngquant", "-f", "-o", result, *options, source)
+    run_command("pngquant", "-f", "-o", result, *options, source)
     oxipng.optimize(result, level=2)
     return result
 
 
-def _ours(source: Path, format: str, quality: float | None) -> tuple[float, ...]:
-    picture, result = (
-        quantize.reduce_image(source, None, format, quality=quality, skip_if_larger=True),
-        source.with_suffix(".ours"),
-    )
+def _reduce(source: Path, quality: float | None = None, *, format: str) -> OurResult:
+    picture = quantize.reduce_image(source, None, format, quality=quality, skip_if_larger=True)
+    result = source.with_suffix(".ours")
     result.write_bytes(picture.data)
-    scores = score(source, result)
-    return *scores, 0 if picture.passed_through else abs(picture.report[0].get("ssimulacra2", scores[3]) - scores[3])
-
-
-def run(folder: Path) -> None:
-    sources = [plain_png(path) for path in images(folder).get("graphics", [])]
-    count = len(sources)
-    if not count:
-        return
-    table(f"{count} graphics", "quantize", "against", "SSIMULACRA2", "Butteraugli", "bytes", "the folder", "the peer")
-    shortfall = disagreement = 0.0
-    with ProcessPoolExecutor() as pool:
-        for options, formats in (([], ["png"]), (["--quality", "0-80"], ["png", "webp"])):
-            peer_time, results = timed(lambda _, given=options: list(pool.map(_chain, sources, [given] * count)))
-            theirs = np.array(list(pool.map(score, sources, results[0])))
-            for format in formats:
-                targets = theirs[:, 3].tolist() if options else [None] * count
-                ours = np.array(list(pool.map(_ours, sources, [format] * count, targets)))
-                flags = ["--format", format, *(["--quality", TIMED_QUALITY, "--skip-if-larger"] if options else [])]
-                gain, norm, size = against(ours[:, :3], theirs[:, :3])
-                row(
-                    f"`--quality`, {format}" if options else "defaults",
-                    f"`{' '.join(['pngquant', *options])}`",
-                    f"{gain:+.1f}",
-                    f"{norm:.2f}x",
-                    f"{size:.2f}x",
-                    duration(seconds(QUANTIZE, *sources, *flags, "-f", "-o", "out/")),
-                    duration(peer_time),
-                )
-                shortfall = max(shortfall, (theirs[:, 3] - ours[:, 3]).max() if options else 0)
-                disagreement = max(disagreement, ours[:, 4].max())
-    print(f"\nThe most under Q: {shortfall:.3f}. The most that our score is off the package's: {disagreement:.3f}.")
+    measured = score(source, result)
+    if picture.passed_through or "ssimulacra2" not in picture.report[0]:
+        return OurResult(measured, disagreement=0)
+    return OurResult(measured, disagreement=abs(picture.report[0]["ssimulacra2"] - measured.lower_ssimulacra2))

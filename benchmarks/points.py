@@ -1,143 +1,155 @@
 """`kmeans` against scikit-learn, scikit-learn-intelex and faiss."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
+from statistics import fmean
+from typing import NamedTuple
 
 import faiss
 import numpy as np
-import sklearn.cluster
+from sklearn.cluster import KMeans
 
 import quantize
-from benchmarks.common import duration, mixture, row, table, timed
+from benchmarks.common.point_data import embeddings, mixture, read_tables, shape_of, sse
+from benchmarks.common.report import duration, print_row, speedup, start_table
+from benchmarks.common.timing import time_seeded
 
-# Fränti and Sieranoja's sets: k, and the lowest SSE reached from their published labels.
+MIN_TIMED_ROWS = 100_000  # of a table in the folder
+USUAL_K = 50  # for such a table, unless it is a reference set
+N_REFERENCE_SEEDS = 10
+
+
+class Reference(NamedTuple):
+    k: int
+    sse: float  # the lowest that is reached from the published labels
+
+
+# Fränti and Sieranoja's sets.
 REFERENCES = {
-    "s1": (15, 8.917616e12), "s2": (15, 1.327919e13), "s3": (15, 1.688957e13), "s4": (15, 1.570314e13),
-    "a1": (20, 1.214626e10), "a2": (35, 2.028674e10), "a3": (50, 2.893742e10), "birch1": (100, 9.277286e13),
-    "unbalance": (8, 2.144921e11),
-}  # fmt: skip
+    "s1": Reference(k=15, sse=8.917616e12),
+    "s2": Reference(k=15, sse=1.327919e13),
+    "s3": Reference(k=15, sse=1.688957e13),
+    "s4": Reference(k=15, sse=1.570314e13),
+    "a1": Reference(k=20, sse=1.214626e10),
+    "a2": Reference(k=35, sse=2.028674e10),
+    "a3": Reference(k=50, sse=2.893742e10),
+    "birch1": Reference(k=100, sse=9.277286e13),
+    "unbalance": Reference(k=8, sse=2.144921e11),
+}
+
+# Generated points: the values of k for each (n, d).
+CLUSTERED_KS = {
+    (1_000_000, 1): [16],
+    (100_000, 2): [2, 16, 4096],
+    (1_000_000, 3): [2, 16],
+    (200_000, 4): [256],
+    (200_000, 16): [2, 16, 256],
+    (100_000, 128): [64],
+}
+UNIFORM_K = {(300_000, 2): 16, (100_000, 3): 256, (100_000, 32): 16, (100_000, 8): 4096}
 
 
-def sse(points: np.ndarray, centers: np.ndarray) -> float:
-    """In float64, by scikit-learn's nearest centers, so that it owes nothing to our kernels."""
-    points, centers = points.astype(float), centers.astype(float)
-    middle = np.median(points[:1000], axis=0)
-    labels = sklearn.metrics.pairwise_distances_argmin(points - middle, centers - middle)
-    return float(((points - centers[labels]) ** 2).sum())
+class Job(NamedTuple):
+    name: str
+    points: np.ndarray
+    k: int
 
 
-def faiss_centers(points: np.ndarray, k: int, seed: int, spherical: bool = False) -> np.ndarray:
-    rows = np.ascontiguousarray(points, np.float32)
-    model = faiss.Kmeans(rows.shape[1], k, seed=seed, min_points_per_centroid=1, spherical=spherical)
-    model.train(rows)
-    model.index.search(rows, 1)
-    return model.centroids
+class Outcome(NamedTuple):
+    seconds: float
+    sse: float  # the mean over the seeds
 
-
-def tables(folder: Path) -> Iterator[tuple[str, np.ndarray]]:
-    for path in sorted(folder.rglob("*")):
-        if {".csv", ".tsv", ".txt", ".npy"} & set(path.suffixes) and path.parent.name != "vectors":
-            commas = ".csv" in path.suffixes
-            rows = np.load(path) if path.suffix == ".npy" else np.loadtxt(path, delimiter="," if commas else None)
-            yield path.name.partition(".")[0], rows
-
-
-def embeddings(count: int, width: int) -> np.ndarray:
-    chance = np.random.default_rng(7)
-    return (mixture(count, 32) @ chance.normal(size=(32, width)) + chance.normal(0, 2, (count, width))).astype(
-        np.float32
-    )
-
-
-def jobs(found: dict[str, np.ndarray]) -> Iterator[tuple[str, np.ndarray, int]]:
-    chance = np.random.default_rng(2027)
-    for name, points in found.items():
-        if len(points) >= 100_000:
-            yield name, points, REFERENCES.get(name, (50,))[0]
-    for count, width, ks in (
-        (1_000_000, 1, [16]),
-        (100_000, 2, [2, 16, 4096]),
-        (1_000_000, 3, [2, 16]),
-        (200_000, 4, [256]),
-        (200_000, 16, [2, 16, 256]),
-        (100_000, 128, [64]),
-    ):
-        yield from (("clustered", mixture(count, width), k) for k in ks)
-    for count, width, k in ((300_000, 2, 16), (100_000, 3, 256), (100_000, 32, 16), (100_000, 8, 4096)):
-        yield "uniform noise", chance.random((count, width)), k
-    yield "duplicates", chance.normal(size=(4000, 3))[chance.zipf(1.2, 300_000) % 4000], 64
-    yield "heavy tails", chance.standard_t(1.5, (200_000, 12)), 64
-    yield "embeddings, float32", embeddings(100_000, 768), 16
-    yield "embeddings, float32", embeddings(100_000, 384), 256
+    def against(self, peer: Outcome) -> str:
+        """Return our speed and our SSE, as multiples of the peer's."""
+        return f"{speedup(self.seconds, peer.seconds)}, {self.sse / peer.sse:.4f}"
 
 
 def run(folder: Path) -> None:
-    found = dict(tables(folder))
-    _references(found)
-    peers = {"scikit-learn": sklearn.cluster.KMeans}
+    tables = read_tables(folder)
+    _reference_sets(tables)
+
+    peers = {"scikit-learn": KMeans}
     if find_spec("sklearnex"):
         import sklearnex.cluster
 
         peers["intelex"] = sklearnex.cluster.KMeans
-    table(
-        "`kmeans`: speed and SSE, against each peer",
-        "data",
-        "n x d",
-        "k",
-        "time",
-        *peers,
-        "`fast`",
-        "`fast` against faiss",
-    )
-    for name, points, k in jobs(found):
+    headings = ["data", "n x d", "k", "time", *peers, "`fast`", "`fast` against faiss"]
+    start_table("`kmeans`: speed and SSE, against each peer", *headings)
 
-        def measure(fit, points=points):
-            time, results = timed(fit)
-            return time, np.mean([sse(points, centers) for centers in results])
-
-        ours, fast = (
-            measure(
-                lambda seed, effort=effort, points=points, k=k: (
-                    quantize.kmeans(points, k, seed=seed, effort=effort).centers
-                )
-            )
-            for effort in ("default", "fast")
-        )
-        theirs = [
-            measure(lambda seed, peer=peer, points=points, k=k: peer(k, random_state=seed).fit(points).cluster_centers_)
-            for peer in peers.values()
-        ]
-        other = measure(lambda seed, points=points, k=k: faiss_centers(points, k, seed))
-        ratios = [
-            f"{peer[0] / mine[0]:.1f}x, {mine[1] / peer[1]:.4f}"
-            for mine, peer in [*((ours, peer) for peer in theirs), (fast, other)]
-        ]
-        row(
-            name,
-            f"{len(points):,} x {points.shape[1]}",
-            k,
-            duration(ours[0]),
-            *ratios[:-1],
-            duration(fast[0]),
-            ratios[-1],
+    for job in _jobs(tables):
+        default = _measure(job, partial(_our_centers, effort="default"))
+        fast = _measure(job, partial(_our_centers, effort="fast"))
+        by_peers = [_measure(job, partial(_estimator_centers, estimator)) for estimator in peers.values()]
+        by_faiss = _measure(job, faiss_centers)
+        print_row(
+            job.name,
+            shape_of(job.points),
+            job.k,
+            duration(default.seconds),
+            *(default.against(outcome) for outcome in by_peers),
+            duration(fast.seconds),
+            fast.against(by_faiss),
         )
 
 
-def _references(found: dict[str, np.ndarray]) -> None:
-    table(
+def faiss_centers(points: np.ndarray, k: int, seed: int, *, spherical: bool = False) -> np.ndarray:
+    rows = np.ascontiguousarray(points, np.float32)
+    model = faiss.Kmeans(rows.shape[1], k, seed=seed, min_points_per_centroid=1, spherical=spherical)
+    model.train(rows)
+    model.index.search(rows, 1)  # the others label every point too
+    return model.centroids
+
+
+def _our_centers(points: np.ndarray, k: int, seed: int, *, effort: str) -> np.ndarray:
+    return quantize.kmeans(points, k, seed=seed, effort=effort).centers
+
+
+def _estimator_centers(estimator: type[KMeans], points: np.ndarray, k: int, seed: int) -> np.ndarray:
+    return estimator(k, random_state=seed).fit(points).cluster_centers_
+
+
+def _measure(job: Job, find_centers: Callable[[np.ndarray, int, int], np.ndarray]) -> Outcome:
+    """Time and score `find_centers(points, k, seed)`."""
+    timing = time_seeded(partial(find_centers, job.points, job.k))
+    return Outcome(timing.seconds, fmean(sse(job.points, centers) for centers in timing.results))
+
+
+def _jobs(tables: dict[str, np.ndarray]) -> Iterator[Job]:
+    """Yield the large tables, and then generated points, which are made one set at a time."""
+    for name, points in tables.items():
+        if len(points) >= MIN_TIMED_ROWS:
+            yield Job(name, points, k=REFERENCES[name].k if name in REFERENCES else USUAL_K)
+    for shape, ks in CLUSTERED_KS.items():
+        points = mixture(*shape)
+        for k in ks:
+            yield Job("clustered", points, k)
+
+    generator = np.random.default_rng(2027)
+    for shape, k in UNIFORM_K.items():
+        yield Job("uniform noise", generator.random(shape), k)
+    distinct = generator.normal(size=(4000, 3))
+    picks = generator.zipf(1.2, 300_000) % len(distinct)
+    yield Job("duplicates", distinct[picks], k=64)
+    yield Job("heavy tails", generator.standard_t(1.5, (200_000, 12)), k=64)
+    yield Job("embeddings, float32", embeddings(100_000, 768), k=16)
+    yield Job("embeddings, float32", embeddings(100_000, 384), k=256)
+
+
+def _reference_sets(tables: dict[str, np.ndarray]) -> None:
+    start_table(
         "The 2-D reference sets",
         "set",
-        "worst of 10 seeds, above the reference SSE",
+        f"worst of {N_REFERENCE_SEEDS} seeds, above the reference SSE",
         "SSE from the same `init`, off scikit-learn's by",
     )
-    for name in sorted(found.keys() & REFERENCES.keys()):
-        points, (k, reference) = found[name], REFERENCES[name]
-        worst = max(quantize.kmeans(points, k, seed=seed).sse for seed in range(10))
-        start = points[np.random.default_rng(0).choice(len(points), k, replace=False)]
-        theirs = sklearn.cluster.KMeans(k, init=start, tol=0, max_iter=1000).fit(points).inertia_
-        row(
-            name,
-            f"{worst / reference - 1:.4%}",
-            f"{abs(quantize.kmeans(points, init=start, tol=0, max_iter=1000).sse / theirs - 1):.0e}",
-        )
+    for name in sorted(tables.keys() & REFERENCES.keys()):
+        points = tables[name]
+        k, best_sse = REFERENCES[name]
+        worst_sse = max(quantize.kmeans(points, k, seed=seed).sse for seed in range(N_REFERENCE_SEEDS))
+
+        init = points[np.random.default_rng(0).choice(len(points), k, replace=False)]
+        their_sse = KMeans(k, init=init, tol=0, max_iter=1000).fit(points).inertia_
+        our_sse = quantize.kmeans(points, init=init, tol=0, max_iter=1000).sse
+        print_row(name, f"{worst_sse / best_sse - 1:.4%}", f"{abs(our_sse / their_sse - 1):.0e}")

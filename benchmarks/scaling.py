@@ -1,44 +1,95 @@
-"""Ten times the input, awkward shapes, and refusals past the limits."""
+"""Time and memory on ten times the input, on awkward shapes, and on refusals past the limits."""
 
+import math
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
-from benchmarks.common import QUANTIZE, duration, mixture, peak, row, table, write_csv
+from benchmarks.common.picture_data import SAMPLE_PHOTO
+from benchmarks.common.point_data import mixture, write_csv
+from benchmarks.common.report import duration, print_row, start_table
+from benchmarks.common.timing import QUANTIZE, measure_command
 
-PHOTO = Path(__file__).parents[1] / "samples/astronaut.png"
+# The memory that a run is allowed.
+PICTURE_BASE_MEGABYTES = 150
+BYTES_PER_PIXEL = 16
+TABLE_BASE_MEGABYTES = 200
+BYTES_PER_NUMBER = 20
+REFUSAL_MEGABYTES = 300
+
+# This runs the command that follows it, and takes the exit status of a refusal for a success too.
+MAY_BE_REFUSED = ("sh", "-c", '"$@" || [ $? = 1 ]', "sh")
+
+
+class TableJob(NamedTuple):
+    count: int
+    width: int
+    k: int
+
+
+PICTURE_SIZES = ((2000, 2000), (8000, 5000), (200_000, 20), (4, 1_000_000))
+TABLE_JOBS = (
+    TableJob(count=1_000_000, width=4, k=16),
+    TableJob(count=10_000_000, width=4, k=16),
+    TableJob(count=1_000_000, width=4, k=4096),
+    TableJob(count=200_000, width=4, k=65_536),
+    TableJob(count=300, width=20_000, k=16),
+)
 
 
 def run(_folder: Path) -> None:
-    table("Time and memory by size and shape", "input", "time", "peak memory", "budget")
+    start_table("Time and memory by size and shape", "input", "time", "peak memory", "budget")
+    _pictures()
+    _tables()
+    _refusals()
 
-    def measure(name: str, budget: float, *arguments: object) -> None:
-        elapsed, memory = peak("sh", "-c", '"$@" || [ $? = 1 ]', "sh", QUANTIZE, *arguments, "-f", "-o", "out")
-        row(name, duration(elapsed), f"{memory:.0f} MB", f"{budget:.0f} MB")
 
-    photo = np.asarray(Image.open(PHOTO))
-    for width, height in ((2000, 2000), (8000, 5000), (200_000, 20), (4, 1_000_000)):
-        Image.fromarray(
-            np.tile(photo[:height, :width], (height // 512 + 1, width // 512 + 1, 1))[:height, :width]
-        ).save("in.png", compress_level=1)
-        measure(f"a photo tiled to {width:,} x {height:,}", 150 + 16e-6 * width * height, "in.png")
-    Image.fromarray(np.random.default_rng(0).integers(0, 256, (2000, 2000, 4), np.uint8)).save(
-        "in.png", compress_level=0
-    )
-    measure("RGBA noise, 2,000 x 2,000", 214, "in.png")
-    for count, width, k in (
-        (1_000_000, 4, 16),
-        (10_000_000, 4, 16),
-        (1_000_000, 4, 4096),
-        (200_000, 4, 65_536),
-        (300, 20_000, 16),
-    ):
+def _pictures() -> None:
+    photo = np.asarray(Image.open(SAMPLE_PHOTO))
+    for width, height in PICTURE_SIZES:
+        Image.fromarray(_tiled(photo, width, height)).save("in.png", compress_level=1)
+        _measure(f"a photo tiled to {width:,} x {height:,}", ["in.png"], budget=_picture_budget(width, height))
+
+    side = 2000
+    noise = np.random.default_rng(0).integers(0, 256, (side, side, 4), np.uint8)
+    Image.fromarray(noise).save("in.png", compress_level=0)
+    _measure(f"RGBA noise, {side:,} x {side:,}", ["in.png"], budget=_picture_budget(side, side))
+
+
+def _tables() -> None:
+    for count, width, k in TABLE_JOBS:
         write_csv("in.csv", mixture(count, width))
-        measure(f"CSV, {count:,} x {width:,}, k = {k:,}", 200 + 20e-6 * count * width, "in.csv", "-k", k)
+        budget = TABLE_BASE_MEGABYTES + BYTES_PER_NUMBER * count * width / 1e6
+        _measure(f"CSV, {count:,} x {width:,}, k = {k:,}", ["in.csv", "-k", k], budget=budget)
 
+
+def _refusals() -> None:
     Image.new("1", (20_000, 20_000)).save("in.png")
-    measure("refusing 400 MP", 300, "in.png")
-    for name, text in (("100,000 columns", ("1," * 99_999 + "1\n") * 100), ("a 200 MB line", "1," * 100_000_000)):
-        Path("in.csv").write_text(text)
-        measure(f"refusing {name}", 300, "in.csv", "-k", 2)
+    _measure("refusing 400 MP", ["in.png"], budget=REFUSAL_MEGABYTES)
+
+    wide_line = ",".join(["1"] * 100_000) + "\n"
+    Path("in.csv").write_text(wide_line * 100)
+    _measure("refusing 100,000 columns", ["in.csv", "-k", 2], budget=REFUSAL_MEGABYTES)
+
+    Path("in.csv").write_text("1," * 100_000_000)
+    _measure("refusing a 200 MB line", ["in.csv", "-k", 2], budget=REFUSAL_MEGABYTES)
+
+
+def _measure(name: str, arguments: list[object], *, budget: float) -> None:
+    """Run our command, and print its time and memory beside the budget, which is in megabytes."""
+    usage = measure_command(*MAY_BE_REFUSED, QUANTIZE, *arguments, "-f", "-o", "out")
+    print_row(name, duration(usage.seconds), f"{usage.megabytes:.0f} MB", f"{budget:.0f} MB")
+
+
+def _picture_budget(width: int, height: int) -> float:
+    return PICTURE_BASE_MEGABYTES + BYTES_PER_PIXEL * width * height / 1e6
+
+
+def _tiled(photo: np.ndarray, width: int, height: int) -> np.ndarray:
+    """Return a picture of this size that is filled with copies of the photo."""
+    tile = photo[:height, :width]
+    tile_height, tile_width, _ = tile.shape
+    copies = (math.ceil(height / tile_height), math.ceil(width / tile_width), 1)
+    return np.tile(tile, copies)[:height, :width]

@@ -1,97 +1,120 @@
 """Whole jobs on files of each format against Polars with scikit-learn, a range of k, and small tables."""
 
-import itertools
-import sys
+from functools import partial
+from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars
-import sklearn.cluster
 import sklearn.datasets
-import sklearn.metrics
-import sklearn.preprocessing
+from sklearn.cluster import KMeans
+from sklearn.metrics import silhouette_score
+from sklearn.preprocessing import scale
 
 import quantize
-from benchmarks.common import QUANTIZE, duration, geometric_mean, mixture, row, seconds, table, timed
-from benchmarks.points import tables
+from benchmarks.common.point_data import mixture, read_tables
+from benchmarks.common.report import duration, geometric_mean, print_row, speedup, start_table
+from benchmarks.common.timing import QUANTIZE, peer_script, time_call, time_command
 
-SCRIPT = """
-import sys, numpy, polars
-from sklearn.cluster import KMeans
-source, emit, target = sys.argv[1:]
-read = {"csv": polars.read_csv, "jsonl": polars.read_ndjson, "parquet": polars.read_parquet, "arrow": polars.read_ipc,
-        "xlsx": polars.read_excel}[source.split(".")[1]]
-frame = read(source)
-points = frame.drop("id", "name").to_numpy()
-model = KMeans(10, random_state=0).fit(points)
-rows = frame.with_columns(cluster=model.labels_)
-if emit == "table":
-    rows = polars.DataFrame(model.cluster_centers_)
-elif emit != "labels":
-    rows = rows.with_columns(distance=numpy.linalg.norm(points - model.cluster_centers_[model.labels_], axis=1))
-if emit == "members":
-    rows = rows.filter(polars.col("distance") == polars.col("distance").min().over("cluster"))
-{"csv": rows.write_csv, "tsv": lambda path: rows.write_csv(path, separator="\\t"), "jsonl": rows.write_ndjson,
- "parquet": rows.write_parquet, "npy": lambda path: numpy.save(path, model.labels_)}[target.split(".")[1]](target)
-"""
+
+class Job(NamedTuple):
+    reads: str
+    emits: str
+    writes: str
+
+
 JOBS = (
-    *((source, "table", "csv") for source in ("csv", "parquet", "arrow", "jsonl", "xlsx")),
-    *(("parquet", "labels", target) for target in ("parquet", "npy", "tsv", "jsonl")),
-    ("csv", "labels", "parquet"),
-    ("jsonl", "labels", "jsonl"),
-    ("parquet", "members", "csv"),
-    ("parquet", "distances", "parquet"),
+    Job(reads="csv", emits="table", writes="csv"),
+    Job(reads="parquet", emits="table", writes="csv"),
+    Job(reads="arrow", emits="table", writes="csv"),
+    Job(reads="jsonl", emits="table", writes="csv"),
+    Job(reads="xlsx", emits="table", writes="csv"),
+    Job(reads="parquet", emits="labels", writes="parquet"),
+    Job(reads="parquet", emits="labels", writes="npy"),
+    Job(reads="parquet", emits="labels", writes="tsv"),
+    Job(reads="parquet", emits="labels", writes="jsonl"),
+    Job(reads="csv", emits="labels", writes="parquet"),
+    Job(reads="jsonl", emits="labels", writes="jsonl"),
+    Job(reads="parquet", emits="members", writes="csv"),
+    Job(reads="parquet", emits="distances", writes="parquet"),
 )
-SIZES, SHEET_ROWS = (10_000, 10_000_000), 500_000
+ROW_COUNTS = (10_000, 10_000_000)
+MAX_SHEET_ROWS = 500_000
+
+RANGE_OF_K_SETS = {"s1", "s4", "a1"}
+SMALL_TABLES = ("iris", "wine", "breast_cancer", "digits", "diabetes")  # which come with scikit-learn
+WORSE_SSE_RATIO = 1.001
 
 
 def run(folder: Path) -> None:
     _formats()
-    _range_of_k(dict(tables(folder)))
+    _range_of_k(read_tables(folder))
     _small_tables()
 
 
 def _formats() -> None:
-    for count in SIZES:
-        ids = np.arange(count)
-        frame = polars.DataFrame(mixture(count, 4).round(6), schema=list("abcd"))
-        frame = frame.with_columns(id=ids, name="shop " + polars.Series(ids % 1000).cast(str))
-        frame.write_csv(f"{count}.csv")
-        frame.write_ndjson(f"{count}.jsonl")
-        frame.write_parquet(f"{count}.parquet")
-        frame.write_ipc(f"{count}.arrow")
-        frame.head(SHEET_ROWS).write_excel(f"{count}.xlsx")
-    table("Whole jobs, k = 10", "reads", "writes", *(f"{count:,} rows" for count in SIZES))
-    for source, emit, target in JOBS:
+    for count in ROW_COUNTS:
+        _write_in_every_format(count)
+    start_table("Whole jobs, k = 10", "reads", "writes", *(f"{count:,} rows" for count in ROW_COUNTS))
+    for job in JOBS:
         cells = []
-        for name in (f"{count}.{source}" for count in SIZES):
-            ours = seconds(QUANTIZE, name, "-k10", "--emit", emit, "-fo", f"out.{target}")
-            theirs = seconds(sys.executable, "-c", SCRIPT, name, emit, f"out.{target}")
-            cells.append(f"{duration(ours)}, {theirs / ours:.1f}x")
-        row(source, f"{emit} as {target}", *cells)
+        for count in ROW_COUNTS:
+            source = f"{count}.{job.reads}"
+            target = f"out.{job.writes}"
+            ours = time_command(QUANTIZE, source, "-k10", "--emit", job.emits, "-fo", target)
+            theirs = time_command(*peer_script("polars_kmeans"), source, job.emits, target)
+            cells.append(f"{duration(ours)}, {speedup(ours, theirs)}")
+        print_row(job.reads, f"{job.emits} as {job.writes}", *cells)
 
 
-def _range_of_k(found: dict[str, np.ndarray]) -> None:
-    def loop(points: np.ndarray) -> int:
-        fits = (sklearn.cluster.KMeans(k, random_state=0).fit(points) for k in range(2, 21))
-        return max(fits, key=lambda fit: sklearn.metrics.silhouette_score(points, fit.labels_)).n_clusters
+def _write_in_every_format(count: int) -> None:
+    """Write COUNT.csv and the like, with four columns of numbers, an id and a name."""
+    ids = np.arange(count)
+    names = "shop " + polars.Series(ids % 1000).cast(str)
+    frame = polars.DataFrame(mixture(count, 4).round(6), schema=["a", "b", "c", "d"])
+    frame = frame.with_columns(id=ids, name=names)
+    frame.write_csv(f"{count}.csv")
+    frame.write_ndjson(f"{count}.jsonl")
+    frame.write_parquet(f"{count}.parquet")
+    frame.write_ipc(f"{count}.arrow")
+    frame.head(MAX_SHEET_ROWS).write_excel(f"{count}.xlsx")
 
-    table("`-k 2-20`, against a scikit-learn loop", "set", "our k", "its k", "time", "speed")
-    for name in sorted(found.keys() & {"s1", "s4", "a1"}):
-        ours, models = timed(lambda _, points=found[name]: quantize.reduce_table(points, "2-20"))
-        theirs, chosen = timed(lambda _, points=found[name]: loop(points))
-        row(name, len(models[0].centers), chosen[0], duration(ours), f"{theirs / ours:.1f}x")
+
+def _range_of_k(tables: dict[str, np.ndarray]) -> None:
+    start_table("`-k 2-20`, against a scikit-learn loop", "set", "our k", "its k", "time", "speed")
+    for name in sorted(tables.keys() & RANGE_OF_K_SETS):
+        ours = time_call(partial(quantize.reduce_table, tables[name], "2-20"))
+        theirs = time_call(partial(_best_k_by_scikit_learn, tables[name]))
+        our_k = len(ours.results[0].centers)
+        their_k = theirs.results[0]
+        print_row(name, our_k, their_k, duration(ours.seconds), speedup(ours.seconds, theirs.seconds))
+
+
+def _best_k_by_scikit_learn(points: np.ndarray) -> int:
+    fits = (KMeans(k, random_state=0).fit(points) for k in range(2, 21))
+    best = max(fits, key=lambda fit: silhouette_score(points, fit.labels_))
+    return best.n_clusters
 
 
 def _small_tables() -> None:
-    table("k from 2 to 10, against `KMeans(n_init=10)`", "table", "fits over 0.1% above", "worst", "mean", "speed")
-    for name in ("iris", "wine", "breast_cancer", "digits", "diabetes"):
-        raw, errors, speeds = getattr(sklearn.datasets, f"load_{name}")().data, [], []
-        for points, k in itertools.product((raw, sklearn.preprocessing.scale(raw)), range(2, 11)):
-            peer = sklearn.cluster.KMeans(k, n_init=10, random_state=9)
-            theirs, (fit,) = timed(lambda _, points=points, peer=peer: peer.fit(points), 1)
-            ours, (result,) = timed(lambda _, points=points, k=k: quantize.kmeans(points, k), 1)
-            errors.append(result.sse / fit.inertia_)
-            speeds.append(theirs / ours)
-        above = f"{sum(error > 1.001 for error in errors)} of {len(errors)}"
-        row(name, above, f"{max(errors):.4f}", f"{geometric_mean(errors):.4f}", f"{geometric_mean(speeds):.1f}x")
+    headings = ["table", "fits over 0.1% above", "worst", "mean", "speed"]
+    start_table("k from 2 to 10, against `KMeans(n_init=10)`", *headings)
+    for name in SMALL_TABLES:
+        raw = getattr(sklearn.datasets, f"load_{name}")().data
+        sse_ratios = []
+        speedups = []
+        for points, k in product((raw, scale(raw)), range(2, 11)):
+            peer = KMeans(k, n_init=10, random_state=9)
+            theirs = time_call(partial(peer.fit, points), repeats=1)
+            ours = time_call(partial(quantize.kmeans, points, k), repeats=1)
+            sse_ratios.append(ours.results[0].sse / peer.inertia_)
+            speedups.append(theirs.seconds / ours.seconds)
+        n_worse = len([ratio for ratio in sse_ratios if ratio > WORSE_SSE_RATIO])
+        print_row(
+            name,
+            f"{n_worse} of {len(sse_ratios)}",
+            f"{max(sse_ratios):.4f}",
+            f"{geometric_mean(sse_ratios):.4f}",
+            f"{geometric_mean(speedups):.1f}x",
+        )

@@ -4,74 +4,90 @@ They are the `.npy` and `.npz` files in the folder's `vectors`. The digits that 
 """
 
 import os
-import sys
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse
-import sklearn.cluster
+from sklearn.cluster import KMeans
+from sklearn.metrics import pairwise_distances
 
 import quantize
-from benchmarks.common import QUANTIZE, call, duration, geometric_mean, peak, row, table, timed
-from benchmarks.points import sse
+from benchmarks.common.point_data import shape_of, sse
+from benchmarks.common.report import duration, geometric_mean, print_row, speedup, start_table
+from benchmarks.common.timing import QUANTIZE, measure_command, peer_script, run_command, time_seeded
 
-# Each peer has a process of its own, since faiss's OpenBLAS must be told the CPU, and SuperKMeans' must not.
-PEER = """
-import sys, time, numpy, {module}
-points, k = numpy.load(sys.argv[1]).astype("float32"), int(sys.argv[2])
-started = time.perf_counter()
-{fit}
-print(time.perf_counter() - started)
-numpy.save("centers.npy", centers)
-"""
-FAISS = """model = faiss.Kmeans(points.shape[1], k, min_points_per_centroid=1)
-model.train(points), model.index.search(points, 1)
-centers = model.centroids"""
-SUPERKMEANS = """model = superkmeans.SuperKMeans(k, points.shape[1])
-centers = model.train(points)
-model.assign(points, centers)"""
+PEER_BY_EFFORT = {"default": "faiss", "fast": "superkmeans"}
+
+
+class Race(NamedTuple):
+    """One of our fits beside a peer's."""
+
+    our_seconds: float
+    speedup: float
+    sse_ratio: float
 
 
 def run(folder: Path) -> None:
     _dense(sorted(folder.glob("vectors/*.npy")))
-    _sparse(sorted(folder.glob("vectors/*.npz")))
+    start_table("Sparse documents: speed and SSE", "data", "n x d", "k", "time", "against scikit-learn")
+    for path in sorted(folder.glob("vectors/*.npz")):
+        _sparse(path)
 
 
-def _peer(module: str, fit: str, path: Path, k: int, points: np.ndarray) -> tuple[float, float]:
-    setting = ["OPENBLAS_CORETYPE=Haswell"] * (module == "faiss" and os.uname().machine == "x86_64")
-    output = call("env", *setting, sys.executable, "-c", PEER.format(module=module, fit=fit), path, k)
-    return float(output.split()[-1]), sse(points, np.load("centers.npy"))
+def _name_and_k(path: Path) -> tuple[str, int]:
+    name, _, digits = path.stem.rpartition("-")
+    return name, int(digits)
 
 
 def _dense(paths: list[Path]) -> None:
-    headings = "default", "against faiss", "`fast`", "against SuperKMeans", "memory beyond the file"
-    table("Real vectors: speed and SSE", "data", "n x d", "k", *headings)
-    ratios = []
+    headings = ["default", "against faiss", "`fast`", "against SuperKMeans", "memory beyond the file"]
+    start_table("Real vectors: speed and SSE", "data", "n x d", "k", *headings)
+    races_by_effort: dict[str, list[Race]] = {}
     for path in paths:
-        name, _, digits = path.stem.rpartition("-")
-        points, k, cells = np.load(path).astype(np.float32), int(digits), []
-        for effort, module, fit in (("default", "faiss", FAISS), ("fast", "superkmeans", SUPERKMEANS)):
-            theirs, error = _peer(module, fit, path, k, points)
-            ours, results = timed(
-                lambda seed, points=points, k=k, effort=effort: quantize.kmeans(points, k, seed=seed, effort=effort)
-            )
-            ratios.append((theirs / ours, sse(points, results[0].centers) / error))
-            cells += [duration(ours), "{:.1f}x, {:.3f}".format(*ratios[-1])]
-        megabytes = peak(QUANTIZE, path, f"-k{k}", "--emit=labels", "-fo", "labels.npy")[1] - path.stat().st_size / 1e6
-        row(name, f"{len(points):,} x {points.shape[1]}", f"{k:,}", *cells, f"{megabytes:.0f} MB")
-    means = [
-        "{:.1f}x, {:.3f}".format(*map(geometric_mean, zip(*ratios[at::2], strict=True))) for at in (0, 1) if ratios
-    ]
-    row("**mean**", "", "", *(cell for mean in means for cell in ("", mean)), "")
+        name, k = _name_and_k(path)
+        points = np.load(path).astype(np.float32)
+        cells = []
+        for effort in PEER_BY_EFFORT:
+            race = _race(path, points, k, effort)
+            races_by_effort.setdefault(effort, []).append(race)
+            cells += [duration(race.our_seconds), f"{race.speedup:.1f}x, {race.sse_ratio:.3f}"]
+        usage = measure_command(QUANTIZE, path, f"-k{k}", "--emit=labels", "-fo", "labels.npy")
+        extra_megabytes = usage.megabytes - path.stat().st_size / 1e6
+        print_row(name, shape_of(points), f"{k:,}", *cells, f"{extra_megabytes:.0f} MB")
+
+    cells = []
+    for races in races_by_effort.values():
+        mean_speedup = geometric_mean([race.speedup for race in races])
+        mean_sse_ratio = geometric_mean([race.sse_ratio for race in races])
+        cells += ["", f"{mean_speedup:.1f}x, {mean_sse_ratio:.3f}"]
+    print_row("**mean**", "", "", *cells, "")
 
 
-def _sparse(paths: list[Path]) -> None:
-    table("Sparse documents: speed and SSE", "data", "n x d", "k", "time", "against scikit-learn")
-    for path in paths:
-        name, _, digits = path.stem.rpartition("-")
-        matrix, k = scipy.sparse.load_npz(path), int(digits)
-        theirs, fits = timed(lambda seed, matrix=matrix, k=k: sklearn.cluster.KMeans(k, random_state=seed).fit(matrix))
-        ours, results = timed(lambda seed, matrix=matrix, k=k: quantize.kmeans(matrix, k, seed=seed))
-        error = sklearn.metrics.pairwise_distances(matrix, results[0].centers).min(axis=1) ** 2
-        ratio = f"{theirs / ours:.1f}x, {error.sum() / fits[0].inertia_:.3f}"
-        row(name, "{:,} x {:,}".format(*matrix.shape), k, duration(ours), ratio)
+def _race(path: Path, points: np.ndarray, k: int, effort: str) -> Race:
+    """Fit the points, which are those in the file, with this effort and with its peer."""
+    # Each peer has a process of its own, since faiss's OpenBLAS must be told the CPU, and SuperKMeans' must not.
+    peer = PEER_BY_EFFORT[effort]
+    environment = ["env"]
+    if peer == "faiss" and os.uname().machine == "x86_64":
+        environment.append("OPENBLAS_CORETYPE=Haswell")
+    output = run_command(*environment, *peer_script("vector_kmeans"), peer, path, k)
+    their_seconds = float(output.split()[-1])
+    their_sse = sse(points, np.load("centers.npy"))
+
+    ours = time_seeded(lambda seed: quantize.kmeans(points, k, seed=seed, effort=effort))
+    our_sse = sse(points, ours.results[0].centers)
+    return Race(our_seconds=ours.seconds, speedup=their_seconds / ours.seconds, sse_ratio=our_sse / their_sse)
+
+
+def _sparse(path: Path) -> None:
+    name, k = _name_and_k(path)
+    matrix = scipy.sparse.load_npz(path)
+    theirs = time_seeded(lambda seed: KMeans(k, random_state=seed).fit(matrix))
+    ours = time_seeded(lambda seed: quantize.kmeans(matrix, k, seed=seed))
+
+    distances = pairwise_distances(matrix, ours.results[0].centers).min(axis=1)
+    sse_ratio = (distances**2).sum() / theirs.results[0].inertia_
+    count, width = matrix.shape
+    against_peer = f"{speedup(ours.seconds, theirs.seconds)}, {sse_ratio:.3f}"
+    print_row(name, f"{count:,} x {width:,}", k, duration(ours.seconds), against_peer)

@@ -1,0 +1,1 @@
+"""What the sections share: timing, test data, scores and printing."""
