@@ -25,6 +25,8 @@ LOOPED_SECONDS = (7, 70)
 
 
 class GifScore(NamedTuple):
+    """How good a GIF is, against the frames that it was made from."""
+
     ssimulacra2: float
     flicker: float  # the mean change of the error from one frame to the next
     n_bytes: int

@@ -19,6 +19,8 @@ TITLE_HEIGHT = 40
 
 
 class Curve(NamedTuple):
+    """One line of the chart: a tool at several settings."""
+
     label: str
     command: str  # each of the settings is added to its end
     settings: tuple[int, ...]

@@ -25,6 +25,7 @@ MAX_BISECTED_K = 128
 
 
 def run(folder: Path) -> None:
+    """Print one table, with the jobs on pictures first and those on points after them."""
     start_table("Other features, start-up aside", "job", "peer", "quantize", "peer's time", "speed")
     candidates = all_images(folder)
     if candidates:
@@ -87,6 +88,8 @@ class PictureJobs:
         _print_job(f"`--compare`, {self._size}", "three Pillow methods", ours, theirs)
 
     def max_size(self) -> None:
+        """Race `--max-size` against a search for the most colors that fit."""
+
         def bisect_colors() -> None:
             low = 2
             high = 256

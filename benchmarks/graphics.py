@@ -29,11 +29,14 @@ class PeerRun(NamedTuple):
 
 
 class OurResult(NamedTuple):
+    """Our work on one picture."""
+
     score: Score
     disagreement: float  # between our own SSIMULACRA2 and the package's
 
 
 def run(folder: Path) -> None:
+    """Print the table, and then how closely `--quality` kept its promise."""
     sources = [plain_png(path) for path in images_by_group(folder).get("graphics", [])]
     if not sources:
         return

@@ -22,6 +22,8 @@ N_REFERENCE_SEEDS = 10
 
 
 class Reference(NamedTuple):
+    """What is known of a published set of points."""
+
     k: int
     sse: float  # the lowest that is reached from the published labels
 
@@ -52,12 +54,16 @@ UNIFORM_K = {(300_000, 2): 16, (100_000, 3): 256, (100_000, 32): 16, (100_000, 8
 
 
 class Job(NamedTuple):
+    """One line of the table."""
+
     name: str
     points: np.ndarray
     k: int
 
 
 class Outcome(NamedTuple):
+    """How one tool did on one job."""
+
     seconds: float
     sse: float  # the mean over the seeds
 
@@ -67,6 +73,7 @@ class Outcome(NamedTuple):
 
 
 def run(folder: Path) -> None:
+    """Print the errors on the reference sets, and then the speed and the error on each job."""
     tables = read_tables(folder)
     _reference_sets(tables)
 

@@ -24,6 +24,8 @@ MAY_BE_REFUSED = ("sh", "-c", '"$@" || [ $? = 1 ]', "sh")
 
 
 class TableJob(NamedTuple):
+    """The rows and columns of a generated table, and the clusters to fit."""
+
     count: int
     width: int
     k: int

@@ -19,6 +19,8 @@ from benchmarks.common.timing import QUANTIZE, peer_script, time_call, time_comm
 
 
 class Job(NamedTuple):
+    """A file's format, the value of `--emit`, and the result's format."""
+
     reads: str
     emits: str
     writes: str

@@ -52,6 +52,7 @@ def run_tool(source: Path, command: str) -> Path:
 
 
 def score(source: Path, result: Path) -> Score:
+    """Return the score of a result against its source."""
     original = Image.open(source).convert("RGBA")
     reduced = Image.open(result).convert("RGBA")
     least_alpha, _ = original.getchannel("A").getextrema()

@@ -19,11 +19,15 @@ MEGABYTES_PER_KIBIBYTE = 1.024e-3
 
 
 class Timing[Result](NamedTuple):
+    """The outcome of timing some work a few times."""
+
     seconds: float  # the median
     results: list[Result]  # of each run
 
 
 class Usage(NamedTuple):
+    """What one run of a command took."""
+
     seconds: float
     megabytes: float  # at the peak
 

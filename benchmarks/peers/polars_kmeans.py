@@ -20,6 +20,7 @@ READERS = {
 
 
 def main(source: str, emit: str, target: str) -> None:
+    """Read the source, fit ten clusters, and write what `emit` names to the target."""
     frame = READERS[Path(source).suffix](source)
     points = frame.drop("id", "name").to_numpy()
     model = KMeans(10, random_state=0).fit(points)

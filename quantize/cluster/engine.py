@@ -176,6 +176,7 @@ def _fit_sparse(source: SparsePoints, problem: Problem, k: int, params: Params, 
     runs_lloyd = is_cheap or problem.n_locked > 0 or is_asked_for
 
     def run_once() -> LloydResult:
+        """Find the free centers from new seeds, and hand all the centers to Lloyd."""
         if k > problem.n_locked:
             centers, passes = find_centers(
                 source,

@@ -50,6 +50,8 @@ EXTRA_SWAP_TOLS = 5  # an extra batch must promise so many times the schedule's 
 
 
 class _Refined(NamedTuple):
+    """What the rounds leave for the last run of Lloyd."""
+
     exact: assigners.BruteForce  # is over all the points, and its last pass was on the best centers
     passes: int
 
