@@ -7,7 +7,10 @@ from pathlib import Path
 from benchmarks.common.point_data import mixture
 from benchmarks.common.report import print_row, start_table
 from benchmarks.common.timing import time_call
-from quantize.cluster.assign.assigners import ActiveSet, BruteForce, KdTree, choose
+from quantize.cluster.assign.active_set import ActiveSet
+from quantize.cluster.assign.assigners import choose
+from quantize.cluster.assign.brute_force import BruteForce
+from quantize.cluster.assign.kd_tree import KdTree
 from quantize.cluster.lloyd import LloydParams, lloyd
 from quantize.cluster.points import Points
 

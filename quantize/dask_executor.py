@@ -45,7 +45,6 @@ class DaskExecutor:
 
     shares_memory = False
     tables_at_once: int | None = 1  # one table keeps a cluster busy
-    remote: Any = property(lambda self: not self.shares_memory)  # BRIDGE
 
     def __init__(self, client: Any) -> None:
         self._client = client

@@ -18,7 +18,6 @@ class Executor(Protocol):
 
     shares_memory: bool  # tasks run in this process; if not, they read the input files themselves
     tables_at_once: int | None  # how many tables to reduce side by side; None means one for each thread
-    remote: Any  # BRIDGE
 
     def piece_bytes(self, paths: Sequence[Path]) -> int | None:
         """Return about how many bytes of these files one task should read, or None to leave that to their readers."""
@@ -62,7 +61,6 @@ class ThreadExecutor:
 
     shares_memory = True
     tables_at_once: int | None = None
-    remote: Any = property(lambda self: not self.shares_memory)  # BRIDGE
 
     def piece_bytes(self, paths: Sequence[Path]) -> int | None:
         return None

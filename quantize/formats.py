@@ -6,8 +6,6 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from quantize import signatures
-from quantize.signatures import JSON_COMMENTS as JSON_COMMENTS  # BRIDGE
-from quantize.signatures import JSON_PREAMBLE as JSON_PREAMBLE  # BRIDGE
 
 Kind = Literal["image", "table"]
 Emit = Literal["image", "table", "labels", "members", "distances"]
@@ -30,7 +28,8 @@ class InputFormat(NamedTuple):
 
     def load(self) -> Any:
         """Import and return the format's module."""
-        return import_module(f"quantize.{self.kind}.read.{self.name}")
+        module = "text.source" if self == TEXT else self.name  # text takes a whole folder
+        return import_module(f"quantize.{self.kind}.read.{module}")
 
 
 class OutputFormat(NamedTuple):

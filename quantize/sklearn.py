@@ -22,9 +22,10 @@ from quantize.api.points import kmeans
 from quantize.arrays import Floats, Labels
 from quantize.cluster.assign.labeling import label
 from quantize.cluster.params import Effort
-from quantize.cluster.points import EMPTY, as_rows, as_weights
+from quantize.cluster.points import EMPTY
 from quantize.cluster.sparse import SparsePoints
 from quantize.cluster.tally import Tally
+from quantize.cluster.validation import as_rows, as_weights
 from quantize.table.read.npz import from_scipy
 
 INITS_PER_FIT = 10  # one of our fits is at least as good as the best of this many of scikit-learn's

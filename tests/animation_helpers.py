@@ -10,7 +10,7 @@ from quantize.cluster.params import Params
 from quantize.image.animation.changes import find_changes, join_equal_frames
 from quantize.image.animation.chooser import OnePalette
 from quantize.image.animation.settings import AnimationSettings
-from quantize.image.codecs import codec_for
+from quantize.image.codecs.base import codec_for
 from quantize.image.color import PERCEPTUAL
 from quantize.image.edit import EditSettings, PreparedFrame
 from quantize.image.frames import Frame, unpack
@@ -44,7 +44,7 @@ def without_hidden_color(colors):
 
 def gif_patches(data):
     """Return a GIF's frames as the rectangles that they are stored as."""
-    return gif.Reader(io.BytesIO(data), 10**8)._patches
+    return gif.Reader(io.BytesIO(data), 10**8).stored_frames
 
 
 def footage(n_frames=8, *, pan=0, noise=0.0, size=(96, 128)):

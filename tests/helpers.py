@@ -23,13 +23,13 @@ from PIL import Image, ImageDraw, ImageFilter, ImageSequence
 lazy import av
 
 from quantize.executor import ThreadExecutor
-from quantize.image.read import SourceImage
+from quantize.image.read.source_image import SourceImage
 from quantize.inputs import Input
-from quantize.table.centroids import Distance
-from quantize.table.features.dataset import Dataset
+from quantize.table.dataset.local import LocalDataset
 from quantize.table.options import TableOptions
 from quantize.table.read.group import SourceGroup
 from quantize.table.settings import resolve
+from quantize.table.write.output import RowOutput
 
 TESTS = Path(__file__).parent
 CASES = TESTS / "cases"
@@ -174,10 +174,14 @@ def read_rows(data, **options):
     """Return the column names and the rows that a fit would take from a table's text or bytes."""
     if isinstance(data, str):
         data = data.encode()
-    settings = resolve(TableOptions.parse({"k": 1, **options}))
+    settings = resolve(TableOptions.parse({"k": 1, "scale": "none", **options}))
     table = SourceGroup([Input.of(data)], settings.read)
-    points = Dataset(table, ThreadExecutor()).points(Distance()).local
-    return table.names, points.rows.tolist()
+    output = RowOutput(emit="table", format="csv", is_joined=True, keep_labels=False)
+    dataset = LocalDataset(table, settings, output, ThreadExecutor())
+    dataset.load()
+    dataset.clean()
+    dataset.make_features()
+    return table.names, dataset.features.points.local.rows.tolist()
 
 
 def save_csv(path, values, header=""):

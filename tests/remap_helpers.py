@@ -7,10 +7,10 @@ import numpy as np
 from helpers import rgba
 from PIL import Image
 
-from quantize.image.codecs import codec_for
+from quantize.image.codecs.base import codec_for
 from quantize.image.color import OKLAB
 from quantize.image.frames import pack
-from quantize.image.palette.fit import Palette
+from quantize.image.palette.palette import Palette
 from quantize.image.remap.choice import remapper_for
 from quantize.image.remap.settings import Device, RemapSettings
 from quantize.image.texture import Texture

@@ -15,12 +15,12 @@ from quantize.errors import OptionError, QuantizeError
 from quantize.executor import ThreadExecutor
 from quantize.image import batch, pipeline
 from quantize.image.options import ImageOptions
-from quantize.image.palette import files
+from quantize.image.palette import read as palette_reader
 from quantize.image.palette.usage import PaletteUsage
 from quantize.image.picture import Picture
 from quantize.image.pillow_image import PalettedImage
 from quantize.image.prepared import PreparedImage
-from quantize.image.read.sequence import stills_in
+from quantize.image.read.splitting import stills_in
 from quantize.image.settings import resolve
 from quantize.inputs import Input
 from quantize.output_settings import choose_format
@@ -88,12 +88,12 @@ def fit_palette(images: Any, k: int | None = None, **options: Any) -> Uint8s:
 
 def as_palette(colors: Any) -> Uint8s:
     """Return (entries, 4) RGBA for a palette's path, `"#rrggbb,..."`, a picture of few colors, or rows of RGB(A)."""
-    return files.as_palette(colors)
+    return palette_reader.as_palette(colors)
 
 
 def save_palette(colors: Any, path: str | os.PathLike[str]) -> None:
     """Write a palette in the format of the path's extension, replacing any file there atomically."""
-    loaded = files.load_palette(colors)
+    loaded = palette_reader.load_palette(colors)
     target = outputs.checked_path(path)
     unused = PaletteUsage(
         colors=loaded[:, :4],

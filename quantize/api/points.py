@@ -11,12 +11,13 @@ lazy from numpy.typing import ArrayLike
 
 from quantize import parallel
 from quantize.arrays import Floats, Labels
-from quantize.cluster.assign.assigners import LocalAssigner
+from quantize.cluster.assign.base import LocalAssigner
 from quantize.cluster.lloyd import LloydResult, Stop
 from quantize.cluster.params import Effort
-from quantize.cluster.points import EMPTY, Points, as_points, as_weights, check_finite, naming_bad_rows
+from quantize.cluster.points import EMPTY, Points
 from quantize.cluster.source import LocalPoints
 from quantize.cluster.sparse import SparsePoints
+from quantize.cluster.validation import as_points, as_weights, check_finite, naming_bad_rows
 from quantize.errors import OptionError, QuantizeError
 from quantize.table import geo
 from quantize.table.centroids import Centroids

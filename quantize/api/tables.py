@@ -10,7 +10,8 @@ from quantize.api.model import CentroidTable, Model, as_inputs, make_model
 from quantize.errors import QuantizeError
 from quantize.output_settings import choose_format
 from quantize.table.centroids import fields_of
-from quantize.table.columns import distinct_names, plain_name
+from quantize.table.columns import distinct_names
+from quantize.table.escaping import unescape_name
 from quantize.table.saved.loading import as_centroids
 from quantize.table.saved.writers import TABLE_WRITERS
 
@@ -39,7 +40,7 @@ def save_table(result: Any, path: str | os.PathLike[str], columns: Sequence[str]
     if columns is not None:
         if not hasattr(columns, "__len__") or len(columns) != len(table.names):
             raise QuantizeError(f"columns must be {len(table.names)} names, one for each column of the centers")
-        names = distinct_names(plain_name(str(name).strip()) for name in columns)
+        names = distinct_names(unescape_name(str(name).strip()) for name in columns)
         table = replace(table, names=tuple(names))
     chosen = choose_format("table", emit="table", path=target)
     outputs.save(target, TABLE_WRITERS[chosen.name](table))

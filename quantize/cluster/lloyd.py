@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from quantize import parallel, progress
 from quantize.arrays import Floats
-from quantize.cluster.points import NotFiniteError
 from quantize.cluster.tally import Assigner, Tally
+from quantize.cluster.validation import NotFiniteError
 from quantize.kernels.cluster import steps
 
 Stop = Literal["nothing moved", "tol", "max-iter", "exact"]  # why a fit ended

@@ -10,13 +10,6 @@ from quantize import parallel
 from quantize.arrays import Floats, Labels, Mask, Rows
 from quantize.cluster import stored, validation
 from quantize.cluster.stored import StoredRows
-from quantize.cluster.validation import MAX_MAGNITUDE as MAX_MAGNITUDE  # BRIDGE
-from quantize.cluster.validation import NotFiniteError as NotFiniteError  # BRIDGE
-from quantize.cluster.validation import as_points as as_points  # BRIDGE
-from quantize.cluster.validation import as_rows as as_rows  # BRIDGE
-from quantize.cluster.validation import as_weights as as_weights  # BRIDGE
-from quantize.cluster.validation import check_finite as check_finite  # BRIDGE
-from quantize.cluster.validation import naming_bad_rows as naming_bad_rows  # BRIDGE
 
 EMPTY = np.empty(0)  # what the kernels take for an array that is absent, such as weights that are all 1
 MEDIAN_ROWS = 63  # enough for a median that outliers cannot move

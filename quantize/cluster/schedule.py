@@ -3,8 +3,8 @@
 import math
 from typing import NamedTuple
 
-from quantize.cluster.assign.assigners import pass_cost
-from quantize.cluster.assign.regional import TILE
+from quantize.cluster.assign.brute_force import pass_cost
+from quantize.cluster.assign.shortlists import CANDIDATES_PER_TILE
 from quantize.cluster.lloyd import LloydResult
 from quantize.cluster.params import Effort, Params
 from quantize.cluster.source import PointSource
@@ -96,11 +96,11 @@ SMALL_JOB_SCHEDULE = Schedule(
 )
 SMALL_JOB_POLISHING: dict[Effort, int] = {"fast": 0, "default": 1, "best": 16}
 
-# The regional assigner scores candidates a tile at a time, so neighbors come in whole tiles.
+# The neighbor assigner scores candidates a tile at a time, so neighbors come in whole tiles.
 REGION_SCHEDULES: dict[Effort, RegionSchedule] = {
     "fast": RegionSchedule(
         samples_per_cluster=200,
-        n_neighbors=TILE,
+        n_neighbors=CANDIDATES_PER_TILE,
         tol=1e-3,
         max_iter=1,
         swap_batches=0,
@@ -108,7 +108,7 @@ REGION_SCHEDULES: dict[Effort, RegionSchedule] = {
     ),
     "default": RegionSchedule(
         samples_per_cluster=math.inf,
-        n_neighbors=TILE,
+        n_neighbors=CANDIDATES_PER_TILE,
         tol=2e-4,
         max_iter=8,
         swap_batches=3,
@@ -116,7 +116,7 @@ REGION_SCHEDULES: dict[Effort, RegionSchedule] = {
     ),
     "best": RegionSchedule(
         samples_per_cluster=math.inf,
-        n_neighbors=2 * TILE,
+        n_neighbors=2 * CANDIDATES_PER_TILE,
         tol=2e-5,
         max_iter=20,
         swap_batches=6,

@@ -112,6 +112,3 @@ def tile_points(points: Points, centers: Floats) -> TiledPoints:
     highs = tiles[:, :BOX_AXES].max(axis=2)
     boxes = np.ascontiguousarray(np.hstack([lows, highs]).T)
     return TiledPoints(tiles=tiles, weights=weights.reshape(-1, TILE), boxes=boxes, origin=origin, scale=scale)
-
-
-tile = tile_points  # BRIDGE

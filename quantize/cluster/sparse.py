@@ -146,8 +146,6 @@ class SparsePoints:
         rows = np.minimum(rows, self.n_samples - 1)
         return SparsePoints(self.rows.take(rows), self.weights[rows])
 
-    some = subsample  # BRIDGE
-
     def sample(self, size: int, random_state: RandomState, rough_centers: Floats | None = None) -> Points:
         """Return the sketch of a uniform sample. It keeps the distances between the points, but not their columns."""
         subsample = self.subsample(size, random_state)

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from quantize.executor import Executor
 from quantize.image import pipeline
 from quantize.image.palette import histogram
-from quantize.image.palette.fit import Palette, PaletteFitter, supplied_palette
+from quantize.image.palette.fit import PaletteFitter, supplied_palette
 from quantize.image.palette.histogram import Histogram
+from quantize.image.palette.palette import Palette
 from quantize.image.palette.settings import PaletteSettings
 from quantize.image.palette.usage import PaletteUsage
 from quantize.image.picture import Picture
@@ -68,7 +69,7 @@ def reduce_all(
     If the pictures share a palette, this returns it as it is saved, with its usage over all of them.
     """
     waiting = [NumberedInput(place, source) for place, source in enumerate(inputs)]
-    cache = ImageCache(0 if executor.remote else MAX_CACHED_IMAGES)
+    cache = ImageCache(MAX_CACHED_IMAGES if executor.shares_memory else 0)
     shared = None
     if settings.palette.shared:
         count = count_colors(inputs, settings, executor, cache)

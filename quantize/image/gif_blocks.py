@@ -104,9 +104,6 @@ class Control(NamedTuple):
         return CONTROL_START + _CONTROL.pack(flags, self.ticks, self.transparent_index or 0) + LAST_SUB_BLOCK
 
 
-Control.dispose = property(lambda self: self.disposal)  # type: ignore[attr-defined]  # BRIDGE
-
-
 def sub_block(data: bytes) -> bytes:
     """Return up to 255 bytes with their length before them."""
     return bytes([len(data)]) + data

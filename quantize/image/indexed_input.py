@@ -4,7 +4,7 @@ import numpy as np
 
 from quantize.arrays import Uint8s
 from quantize.image.frames import IndexedFrame, distinct, pack, unpack
-from quantize.image.palette.fit import Palette
+from quantize.image.palette.palette import Palette
 from quantize.image.palette.points import new_colors
 from quantize.image.prepared import PreparedImage
 from quantize.image.quantized import Quantized, QuantizedStill
@@ -36,7 +36,7 @@ def with_own_palette(image: PreparedImage, settings: ImageSettings) -> Quantized
     if not image.needs_one_palette:
         quantized = Quantizer(image, settings).quantize()
         # A frame's changes may have too many colors. Then only the file's own frames can keep the pixels.
-        if quantized.is_exact or image.source.bare() is not None:
+        if quantized.is_exact or image.source.file_without_metadata() is not None:
             return quantized
         return None
 

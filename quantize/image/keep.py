@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from quantize.image.codecs import Encoded
+from quantize.image.codecs.base import Encoded
 from quantize.image.indexed_input import must_keep_pixels, with_own_palette
 from quantize.image.picture import Picture
 from quantize.image.prepared import PreparedImage
@@ -77,4 +77,4 @@ def _own_frames(image: PreparedImage, settings: ImageSettings) -> bytes | None:
     k = settings.palette.params.k
     if k is not None and (source.palette is None or len(source.palette) > k or not source.one_palette):
         return None
-    return source.bare()
+    return source.file_without_metadata()

@@ -12,7 +12,7 @@ from quantize.errors import QuantizeError
 from quantize.image import keep
 from quantize.image.indexed_input import must_keep_pixels, with_own_palette
 from quantize.image.keep import Candidate
-from quantize.image.palette.fit import Palette
+from quantize.image.palette.palette import Palette
 from quantize.image.picture import Picture
 from quantize.image.prepared import PreparedImage
 from quantize.image.quantized import PERFECT_SCORE

@@ -9,13 +9,13 @@ import numpy as np
 from quantize import parallel
 from quantize.errors import QuantizeError
 from quantize.formats import UNCOMPRESSED_FORMATS
-from quantize.image.codecs import Codec, Encoded, Hints, codec_for
+from quantize.image.codecs.base import Codec, Encoded, Hints, codec_for
 from quantize.image.edit import EditSettings, PreparedFrame
 from quantize.image.frames import VISIBLE, IndexedFrame, pack
 from quantize.image.palette import histogram
 from quantize.image.palette.histogram import Histogram
-from quantize.image.read import SourceImage
 from quantize.image.read.base import HIDDEN_COLORS
+from quantize.image.read.source_image import SourceImage
 from quantize.image.settings import ImageSettings
 from quantize.inputs import Input
 lazy from quantize.image.measure import ssimulacra2

@@ -7,15 +7,15 @@ from typing import Self
 
 import numpy as np
 
-from quantize.image.codecs import Encoded
+from quantize.image.codecs.base import Encoded
 from quantize.image.color import ColorSpace
 from quantize.image.frames import IndexedFrame, pack
 from quantize.image.measure import fidelity
-from quantize.image.palette.fit import Palette
+from quantize.image.palette.palette import Palette
 from quantize.image.palette.usage import PaletteUsage
 from quantize.image.prepared import PreparedImage
 from quantize.image.remap.lookup import renumber
-lazy from quantize.image.animation import Animation
+lazy from quantize.image.animation.pipeline import Animation
 
 PERFECT_SCORE = 100.0  # SSIMULACRA2 of a picture that did not change
 PEAK_SQUARED_ERROR = 3 * 255**2  # between black and white, summed over red, green and blue
@@ -130,7 +130,7 @@ class QuantizedAnimation(Quantized):
         self.usage = animation.usage
         self.palette = animation.palette
         self.n_frames = animation.n_frames
-        self.most_frame_colors = animation.k
+        self.most_frame_colors = animation.most_frame_colors
 
     def encode(self) -> Encoded:
         return self._animation.encoded

@@ -2,12 +2,13 @@
 
 from functools import cached_property
 
-from quantize.image.palette.fit import Palette, PaletteFitter, supplied_palette
+from quantize.image.palette.fit import PaletteFitter, supplied_palette
+from quantize.image.palette.palette import Palette
 from quantize.image.prepared import PreparedImage
 from quantize.image.quantized import Quantized, QuantizedAnimation, QuantizedStill
 from quantize.image.remap.choice import StillRemapper
 from quantize.image.settings import ImageSettings
-lazy from quantize.image.animation import animate
+lazy from quantize.image.animation.pipeline import animate
 lazy from quantize.image.animation.settings import AnimationSettings
 
 MIN_SEARCHED_K = 2

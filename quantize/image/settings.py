@@ -17,7 +17,7 @@ from quantize.image.read.sampling import Sampling
 from quantize.image.remap.settings import Device, RemapSettings
 from quantize.output_settings import OutputSettings
 from quantize.settings import load_tables, resolve_methods, resolve_output, resolve_params
-lazy from quantize.image.palette.files import load_palette
+lazy from quantize.image.palette.read import load_palette
 
 IN_PLACE_QUALITY = 85.0  # between "very good" and "hard to tell from the original"
 SPRITE_PIXELS = 96 * 96  # up to here every pixel counts, and there are few bytes to save

@@ -11,7 +11,7 @@ from quantize.formats import FRAMES
 from quantize.image.options import ImageOptions
 from quantize.inputs import Input
 from quantize.run.find import Found
-lazy from quantize.image.read.sequence import stills_in
+lazy from quantize.image.read.splitting import stills_in
 
 
 class _StillFile(NamedTuple):

@@ -19,7 +19,7 @@ def run_tables(job: Job, context: Context) -> None:
         with context.failures.of(name):
             _reduce_and_write(name, tasks, job, context)
 
-    with parallel.thread_limit(1 if context.executor.remote else None):  # one table keeps a cluster busy
+    with parallel.thread_limit(context.executor.tables_at_once):
         parallel.run(run_table, tables)
 
 

@@ -46,6 +46,11 @@ class Centroids:
             errors=np.zeros(k),
         )
 
+    @staticmethod
+    def plain(names: Sequence[str] | None, centers: Floats) -> Centroids:
+        """Return a table of bare (k, d) numbers, which state no distance of their own."""
+        return replace(Centroids.of(names, centers, Distance()), is_plain=True)
+
     @property
     def sse(self) -> float:
         """The summed squared error of all the rows that were counted."""
@@ -91,15 +96,10 @@ class Centroids:
         if self.names == tuple(names) or (lacks_names and set(self.names) != set(names)):
             return list(range(len(names)))
         their_columns = [columns.Column(name) for name in names]
-        ours_among_theirs = columns.match(their_columns, self.names, columns.Choice(), named=True).used
+        ours_among_theirs = columns.match(their_columns, self.names, columns.ColumnChoice(), named=True).used
         return np.argsort(ours_among_theirs).tolist()
 
 
 def fields_of(table: Centroids) -> dict[str, Any]:
     """Return a table's fields by name, to make a table of another class from."""
     return {entry.name: getattr(table, entry.name) for entry in fields(Centroids)}
-
-
-from quantize.table.distance import Distance as Distance  # noqa: E402, F811  # BRIDGE
-
-__all__ = ["Centroids", "Distance", "fields_of"]  # BRIDGE

@@ -10,7 +10,6 @@ from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from quantize.errors import QuantizeError
-from quantize.table import escaping  # BRIDGE
 from quantize.text import listed, plain
 
 MAX_COLUMNS = 20_000
@@ -260,15 +259,3 @@ def _find_weight(columns: Sequence[Column], word: str | None) -> int | None:
 def _no_such_column(columns: Sequence[Column], word: str) -> QuantizeError:
     names = display_names(columns)
     return QuantizeError(f"has no column {word!r}; its {len(names):,} are {listed(names)}")
-
-
-Choice = ColumnChoice  # BRIDGE
-titles = display_names  # BRIDGE
-folded = normalized_name  # BRIDGE
-positions = find_columns  # BRIDGE
-fit_error_place = fit_error_index  # BRIDGE
-FORMULA = escaping.FORMULA  # BRIDGE
-inert = escaping.escape_formula  # BRIDGE
-inert_cell = escaping.escape_data_cell  # BRIDGE
-plain_name = escaping.unescape_name  # BRIDGE
-quoted = escaping.quoted  # BRIDGE

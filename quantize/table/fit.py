@@ -9,11 +9,10 @@ from numpy.typing import NDArray
 
 from quantize.arrays import Floats, Labels
 from quantize.cluster import engine
-from quantize.cluster.assign.assigners import LocalAssigner
-from quantize.cluster.lloyd import Pass, Stop
+from quantize.cluster.assign.base import LocalAssigner
+from quantize.cluster.lloyd import Fit, Pass, Stop
 from quantize.cluster.params import Params
 from quantize.cluster.source import PointSource
-from quantize.cluster.strategy.search import Fit
 from quantize.errors import QuantizeError
 from quantize.table import geo
 from quantize.table.centroids import Centroids

@@ -15,7 +15,7 @@ from quantize import parallel
 from quantize.arrays import Floats, Rows
 from quantize.errors import QuantizeError
 from quantize.table import columns
-from quantize.table.columns import Choice, Column, Selection
+from quantize.table.columns import Column, ColumnChoice, Selection
 from quantize.text import listed
 
 EARTH_RADIUS = 6371.0088  # km; the mean radius, by the IUGG
@@ -64,7 +64,7 @@ def require_columns(names: Sequence[str]) -> GeoColumns:
     return GeoColumns(latitude=0, longitude=1)
 
 
-def select_columns(every: Sequence[Column], names: Sequence[str] | None, choice: Choice) -> Selection:
+def select_columns(every: Sequence[Column], names: Sequence[str] | None, choice: ColumnChoice) -> Selection:
     """Return the selection of latitude and then longitude, from `every` column of a source.
 
     They are those with a saved table's `names`, if the source has them and the user listed none.
@@ -140,7 +140,3 @@ def kilometers_to_chord(kilometers: float) -> float:
     """Return a distance along the globe as the straight distance between unit vectors."""
     angle = min(kilometers / EARTH_RADIUS, math.pi)
     return 2 * math.sin(angle / 2)
-
-
-find = find_columns  # BRIDGE
-select = select_columns  # BRIDGE

@@ -48,21 +48,15 @@ def fit_model(name: str, features: Features, settings: TableSettings, *, keep_la
 
         return run_methods(name, settings.methods, fit_one, _fit_figures)
 
-    def fit_k(k: int) -> tuple[FittedTable, list[Record]]:
-        comparison = fit_each_method(k)
-        return comparison.chosen, comparison.records
-
     if settings.fit.k_range:
-        fitted, records, notices = best_of_range(features.points, settings.fit, fit_k)
+        comparison = best_of_range(features.points, settings.fit.k_range, settings.fit.params, fit_each_method)
     else:
         comparison = fit_each_method(settings.fit.params.k)
-        fitted = comparison.chosen
-        records = comparison.records
-        notices = comparison.notices
+    fitted = comparison.chosen
     return ChosenModel(
         table=fitted.table,
-        records=records,
-        notices=notices + _too_few_points_notices(fitted.table, settings.fit.params),
+        records=comparison.records,
+        notices=comparison.notices + _too_few_points_notices(fitted.table, settings.fit.params),
         deviations=_deviations(fitted.table, features, settings.fit.params),
         trace=fitted.trace,
         point_labels=fitted.labels,

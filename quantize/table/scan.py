@@ -13,8 +13,10 @@ from quantize import parallel, progress
 from quantize.errors import QuantizeError, reading
 from quantize.executor import Executor, Handle
 from quantize.table.clean.row_stats import RowStats
-from quantize.table.read import Batch, Layout, Piece
+from quantize.table.read.batch import Batch
 from quantize.table.read.group import SourceGroup
+from quantize.table.read.layout import Layout
+from quantize.table.read.source import Piece
 
 
 class ScanJob(NamedTuple):
@@ -122,11 +124,11 @@ class Scan:
         while True:
             if scanned.layout == source.layout:
                 error = scanned.stats.error
-                if error is None or not source.revise(error):
+                if error is None or not source.redetect_layout(error):
                     source_stats.add(scanned.stats)  # which raises any error, with its line in the whole source
                     return scanned
                 self._group.select_columns()
-                if not source.rows_stand(scanned.layout, source_stats.surroundings):
+                if not source.earlier_rows_are_valid(scanned.layout, source_stats.line_summary):
                     self.misread[scanned.source_index] = error
                     return None
             scanned = self.read_again(scanned, self.job)

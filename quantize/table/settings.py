@@ -9,7 +9,7 @@ from quantize.errors import OptionError
 from quantize.output_settings import OutputSettings
 from quantize.settings import load_tables, resolve_methods, resolve_output, resolve_params
 from quantize.table.centroids import Centroids
-from quantize.table.columns import Choice
+from quantize.table.columns import ColumnChoice
 from quantize.table.fit import FitSettings
 from quantize.table.metrics import NPY_HOLDS_NO_DISTANCE, Metric, Scale
 from quantize.table.options import TableOptions
@@ -36,7 +36,7 @@ def resolve(options: TableOptions, destination: str | None = None) -> TableSetti
     if fit.scale != "none" or fit.metric != "euclidean":
         _refuse_npy_table(options, output)
     read = ReadSettings(
-        choice=Choice(options.columns, options.exclude, options.weight),
+        choice=ColumnChoice(options.columns, options.exclude, options.weight),
         saved_columns=fit.supplied.names if fit.supplied else None,
         only_labels=fit.map is not None,
         wants_places=fit.metric == "geo",
@@ -73,7 +73,6 @@ def _resolve_fit(options: TableOptions, params: Params) -> FitSettings:
         scale=options.scale or "none",
         advises_metric=options.metric is None,
         advises_scale=options.scale is None,
-        matches_by_order=options.columns is not None,
     )
     # Plain centers to lock or to start from suit any distance. Any other table brings its own.
     if fit.supplied and (applied or fit.supplied.distance.is_recorded):

@@ -5,7 +5,7 @@ import pytest
 from helpers import blobs, naive_lloyd, sse
 
 from quantize import kmeans
-from quantize.cluster.assign.assigners import BruteForce
+from quantize.cluster.assign.brute_force import BruteForce
 from quantize.cluster.lloyd import LloydParams, lloyd
 from quantize.cluster.points import Points
 

@@ -92,7 +92,7 @@ def test_millions_of_columns_are_fitted(widest_matrix):
 
 
 def test_centers_that_would_not_fit_in_memory_are_refused(widest_matrix, monkeypatch):
-    monkeypatch.setattr("quantize.table.sparse.physical_memory", lambda: 10**8)
+    monkeypatch.setattr("quantize.table.clean.sparse.physical_memory", lambda: 10**8)
     with pytest.raises(QuantizeError, match=r"20 centers would take 0\.3 GB"):
         kmeans(widest_matrix, 20)
 

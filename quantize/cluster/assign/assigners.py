@@ -6,12 +6,6 @@ The crossovers come from benchmarks/assigners.py.
 import math
 
 from quantize.cluster.assign import active_set, base, brute_force, kd_tree
-from quantize.cluster.assign.active_set import ActiveSet as ActiveSet  # BRIDGE
-from quantize.cluster.assign.base import LocalAssigner as LocalAssigner  # BRIDGE
-from quantize.cluster.assign.brute_force import BruteForce as BruteForce  # BRIDGE
-from quantize.cluster.assign.brute_force import pass_cost as pass_cost  # BRIDGE
-from quantize.cluster.assign.kd_tree import KdTree as KdTree  # BRIDGE
-from quantize.cluster.blas import ONE_BLAS_THREAD as ONE_BLAS_THREAD  # BRIDGE
 from quantize.cluster.points import Points
 
 TREE_MIN_POINTS = 256  # on fewer, a kd-tree never repays its building

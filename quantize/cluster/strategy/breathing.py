@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from quantize.arrays import Floats
-from quantize.cluster.assign.assigners import LocalAssigner
+from quantize.cluster.assign.base import LocalAssigner
 from quantize.cluster.lloyd import LloydParams, LloydResult, lloyd
 from quantize.cluster.merging import least_merge_cost, merge_cheapest
 from quantize.cluster.random_state import RandomState

@@ -39,7 +39,7 @@ def polish(points: Points, centers: Floats, effort: int, random_state: RandomSta
     `effort` multiplies the number of chains.
     """
     k, n_features = centers.shape
-    tiled = seeding.tile(points, centers)
+    tiled = seeding.tile_points(points, centers)
     n_padded = tiled.tiles.shape[1]
     max_work = BASE_WORK + WORK_PASSES * len(points) * k * n_padded
 

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from quantize import parallel
 from quantize.arrays import Float32s, Floats, Labels
 from quantize.cluster import sampling, seeding
-from quantize.cluster.assign import assigners
-from quantize.cluster.assign.regional import MAX_CANDIDATES, TILE, Choices, Frame, choose
+from quantize.cluster.assign.brute_force import BruteForce
+from quantize.cluster.assign.shortlists import CANDIDATES_PER_TILE, MAX_CANDIDATES, Choices, Frame, choose_cheapest
 from quantize.cluster.lloyd import LloydParams, lloyd
 from quantize.cluster.points import Points
 from quantize.cluster.random_state import RandomState
@@ -72,7 +72,7 @@ def seed_by_region(points: Points, k: int, n_regions: int, random_state: RandomS
         return None
 
     choices = _choices_by_group(frame.of(seeds), framed_middles, seed_counts, frame)
-    rows, nearest_seeds, _ = choose(points, np.arange(len(points), dtype=np.int32), regions, choices)
+    rows, nearest_seeds, _ = choose_cheapest(points, np.arange(len(points), dtype=np.int32), regions, choices)
     labels = np.empty_like(regions)
     labels[rows] = nearest_seeds
     return Seeds(seeds, labels, frame)
@@ -83,7 +83,7 @@ def _find_regions(points: Points, n_regions: int, random_state: RandomState) -> 
     sample = sampling.sample(points, SAMPLES_PER_REGION * n_regions, random_state).finite()
     mean = sample.rows[:].mean(axis=0, dtype=np.float64)
     seeds = _seed_region(sample, np.arange(len(sample)), mean, n_regions, random_state)
-    result = lloyd(assigners.BruteForce(sample), seeds, REGION_FIT)
+    result = lloyd(BruteForce(sample), seeds, REGION_FIT)
     if not result.error > 0:
         return None
     rms_error = math.sqrt(result.error / result.tally.weights.sum())
@@ -97,14 +97,14 @@ def _nearest_middles(points: Points, framed_middles: Float32s, frame: Frame) -> 
     groups = np.zeros_like(rows)
     anchors = np.zeros_like(framed_middles[:1])
     choices = _choices_by_group(framed_middles, anchors, np.array([len(framed_middles)]), frame)
-    _, regions, lowest_costs = choose(points, rows, groups, choices)
+    _, regions, lowest_costs = choose_cheapest(points, rows, groups, choices)
     distances = lowest_costs[:, 0].astype(np.float64)
     return regions, distances**2
 
 
 def _choices_by_group(centers: Float32s, anchors: Float32s, counts: Counts, frame: Frame) -> Choices:
     """Return choices by plain distance, in which each group in turn has the next `counts` of the centers."""
-    n_slots = math.ceil(counts.max() / TILE) * TILE
+    n_slots = math.ceil(counts.max() / CANDIDATES_PER_TILE) * CANDIDATES_PER_TILE
     slots = np.arange(n_slots)
     firsts = np.cumsum(counts) - counts
     candidates = np.where(slots < counts[:, None], firsts[:, None] + slots, -1)

@@ -2,7 +2,7 @@
 
 `region_seeding` splits the points into about √k regions and seeds each alone. The fit then goes in rounds:
 
-1. Lloyd runs on the regional assigner, in which a point meets only the neighbors of its center.
+1. Lloyd runs on the neighbor assigner, in which a point meets only the neighbors of its center.
 2. `swaps` moves centers to where they are needed more, and Lloyd runs again after each batch.
 3. One exact pass gives every point its nearest center.
 """
@@ -12,9 +12,11 @@ from itertools import count
 from typing import NamedTuple
 
 from quantize.cluster import sampling
-from quantize.cluster.assign import assigners
+from quantize.cluster.assign.active_set import ActiveSet
+from quantize.cluster.assign.brute_force import BruteForce
 from quantize.cluster.assign.labeling import nearest
-from quantize.cluster.assign.regional import Regional
+from quantize.cluster.assign.neighboring_centers import NeighborAssigner
+from quantize.cluster.blas import ONE_BLAS_THREAD
 from quantize.cluster.lloyd import Fit, LloydParams, lloyd
 from quantize.cluster.params import Params
 from quantize.cluster.points import Points
@@ -52,7 +54,7 @@ EXTRA_SWAP_TOLS = 5  # an extra batch must promise so many times the schedule's 
 class _Refined(NamedTuple):
     """What the rounds leave for the last run of Lloyd."""
 
-    exact: assigners.BruteForce  # is over all the points, and its last pass was on the best centers
+    exact: BruteForce  # is over all the points, and its last pass was on the best centers
     passes: int
 
 
@@ -93,18 +95,22 @@ def _refine_on_all(
     points: Points, k: int, schedule: RegionSchedule, lloyd_params: LloydParams, random_state: RandomState
 ) -> _Refined | None:
     """Make the schedule's rounds on all the points, and more while tight clusters gain much from the exact pass."""
-    regional = _start(points, k, schedule, lloyd_params, random_state)
-    if regional is None:
+    assigner = _start(points, k, schedule, lloyd_params, random_state)
+    if assigner is None:
         return None
     passes = 0
     n_rounds = 0
+    last_round_error = math.inf
     while True:
-        passes += _settle(regional, schedule, lloyd_params)
-        error_before = regional.error
-        is_tight = _is_tight(regional)
-        exact = regional.exact_pass(regional.means(lloyd_params))
+        passes += _settle(assigner, schedule, lloyd_params)
+        error_before = assigner.error
+        is_tight = _is_tight(assigner)
+        exact = assigner.exact_pass(assigner.means(lloyd_params))
         n_rounds += 1
-        is_worth_more = is_tight and _is_large_gain(error_before, regional.error)
+        # A round may only win back what its own swaps lost, and such rounds could go on for ever.
+        made_progress = assigner.error < last_round_error
+        last_round_error = assigner.error
+        is_worth_more = is_tight and made_progress and _is_large_gain(error_before, assigner.error)
         if n_rounds >= schedule.rounds and not is_worth_more:
             return _Refined(exact, passes)
         del exact  # which holds a copy of the centers
@@ -124,40 +130,40 @@ def _refine_on_sample(
     With `keep_bounds`, the exact assigner is one that makes further passes cheap.
     """
     sample = sampling.sample(points, int(schedule.samples_per_cluster * k), random_state)
-    regional = _start(sample, k, schedule, lloyd_params, random_state)
-    if regional is None:
+    assigner = _start(sample, k, schedule, lloyd_params, random_state)
+    if assigner is None:
         return None
-    passes = _settle(regional, schedule, lloyd_params)
-    exact = assigners.ActiveSet(points) if keep_bounds else assigners.BruteForce(points)
-    if tails.has_tail(exact, regional.means(lloyd_params)):
+    passes = _settle(assigner, schedule, lloyd_params)
+    exact = ActiveSet(points) if keep_bounds else BruteForce(points)
+    if tails.has_tail(exact, assigner.means(lloyd_params)):
         return None
     return _Refined(exact, passes)
 
 
 def _start(
     points: Points, k: int, schedule: RegionSchedule, lloyd_params: LloydParams, random_state: RandomState
-) -> Regional | None:
-    """Return the regional assigner with each point at its seed, or None if regions do not suit the points."""
+) -> NeighborAssigner | None:
+    """Return the neighbor assigner with each point at its seed, or None if regions do not suit the points."""
     regions_per_root_k = 1 if _is_narrow(points) else WIDE_REGIONS_PER_ROOT_K
     n_regions = round(math.sqrt(k) * regions_per_root_k)
-    with assigners.ONE_BLAS_THREAD:
+    with ONE_BLAS_THREAD:
         seeds = seed_by_region(points, k, n_regions, random_state)
     if seeds is None:
         return None
 
-    regional = Regional(points, seeds.frame, n_neighbors=schedule.n_neighbors, spherical=lloyd_params.spherical)
-    tally = regional.start(seeds.labels, seeds.centers)
+    assigner = NeighborAssigner(points, seeds.frame, n_neighbors=schedule.n_neighbors, spherical=lloyd_params.spherical)
+    tally = assigner.start(seeds.labels, seeds.centers)
     _, squares_from_origin = nearest(seeds.centers, seeds.frame.origin[None])
     max_square = MAX_REACH**2 * tally.errors.sum() / tally.weights.sum()
-    return regional if squares_from_origin.max() <= max_square else None
+    return assigner if squares_from_origin.max() <= max_square else None
 
 
-def _settle(regional: Regional, schedule: RegionSchedule, lloyd_params: LloydParams) -> int:
+def _settle(assigner: NeighborAssigner, schedule: RegionSchedule, lloyd_params: LloydParams) -> int:
     """Run Lloyd among neighbors, and again after each batch of swaps. Return how many passes that took."""
     max_iter = schedule.max_iter
     momentum = 0.0
     planned_batches = schedule.swap_batches
-    if _is_narrow(regional.points):
+    if _is_narrow(assigner.points):
         max_iter += NARROW_EXTRA_PASSES
         momentum = NARROW_MOMENTUM
         planned_batches = max(planned_batches, NARROW_MIN_SWAP_BATCHES)
@@ -168,19 +174,19 @@ def _settle(regional: Regional, schedule: RegionSchedule, lloyd_params: LloydPar
     passes = 0
     last_error = math.inf
     for n_batches in count():
-        result = lloyd(regional, regional.means(lloyd_params), run_params)
+        result = lloyd(assigner, assigner.means(lloyd_params), run_params)
         passes += result.passes
         was_cut_short = result.stop == "max-iter"
         del result  # which holds a copy of the centers
-        gained_much = _is_large_gain(last_error, regional.error)
-        last_error = regional.error
+        gained_much = _is_large_gain(last_error, assigner.error)
+        last_error = assigner.error
 
         if n_batches < planned_batches:
-            swapped = swap(regional)
+            swapped = swap(assigner)
             if not swapped and not was_cut_short:
                 break
-        elif gained_much and _is_tight(regional):
-            swapped = swap(regional, least_gain=EXTRA_SWAP_TOLS * schedule.tol)
+        elif gained_much and _is_tight(assigner):
+            swapped = swap(assigner, least_gain=EXTRA_SWAP_TOLS * schedule.tol)
             if not swapped:
                 break
         else:
@@ -192,11 +198,11 @@ def _is_narrow(points: Points) -> bool:
     return points.n_features < NARROW_FEATURES
 
 
-def _is_tight(regional: Regional) -> bool:
+def _is_tight(assigner: NeighborAssigner) -> bool:
     """Return whether the clusters leave much less error than the regions did."""
     # In the frame's scale, the regions left an error of 1 for each unit of weight.
-    scaled_error = regional.error * regional.frame.scale**2
-    return bool(0 < scaled_error < TIGHT_ERROR_SHARE * regional.tally.weights.sum())
+    scaled_error = assigner.error * assigner.frame.scale**2
+    return bool(0 < scaled_error < TIGHT_ERROR_SHARE * assigner.tally.weights.sum())
 
 
 def _is_large_gain(error_before: float, error_after: float) -> bool:

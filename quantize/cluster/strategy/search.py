@@ -13,7 +13,9 @@ import numpy as np
 from quantize.arrays import Floats
 from quantize.cluster import sampling, seeding
 from quantize.cluster.assign import assigners
-from quantize.cluster.assign.assigners import LocalAssigner, pass_cost
+from quantize.cluster.assign.base import LocalAssigner
+from quantize.cluster.assign.brute_force import pass_cost
+from quantize.cluster.assign.kd_tree import KdTree
 from quantize.cluster.lloyd import Fit, LloydParams, LloydResult, lloyd, pad_with_copies
 from quantize.cluster.params import Params
 from quantize.cluster.points import Points
@@ -23,8 +25,6 @@ from quantize.cluster.source import PointSource
 from quantize.cluster.strategy import grid, regions, tails
 from quantize.cluster.strategy.breathing import breathe
 from quantize.cluster.tally import Assigner
-
-__all__ = ["Fit", "Search"]  # BRIDGE
 
 MAX_GRID_FEATURES = 4  # up to here a grid summarizes better than a sample
 MANY_CENTERS = 16_384  # beyond it, breathing and greedy seeding, which grow as k², would take most of the time
@@ -160,7 +160,7 @@ class Search:
     def _seed(self, assigner: LocalAssigner) -> Floats:
         """Return up to k seeds by greedy k-means++ on the assigner's points, the locked centers first."""
         points = assigner.points
-        if isinstance(assigner, assigners.KdTree):
+        if isinstance(assigner, KdTree):
             points = points[assigner.order]  # neighbors in space share a tile, so most tiles can be skipped
         elif points.n_features > MAX_GRID_FEATURES and self._schedule.summarizes:
             # In many dimensions each seed costs a whole pass, so a smaller sample must do.

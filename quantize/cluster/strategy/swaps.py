@@ -11,8 +11,8 @@ import numpy as np
 
 from quantize import parallel
 from quantize.arrays import Float32s, Floats, Labels
-from quantize.cluster.assign.assigners import ONE_BLAS_THREAD
-from quantize.cluster.assign.regional import Regional
+from quantize.cluster.assign.neighboring_centers import NeighborAssigner
+from quantize.cluster.blas import ONE_BLAS_THREAD
 from quantize.cluster.lloyd import LloydParams
 from quantize.cluster.merging import Partners
 from quantize.cluster.points import Points
@@ -56,7 +56,7 @@ class BisectionBuffers(NamedTuple):
     normal: Float32s  # (d,): where the kernel leaves the normal of its cut
 
 
-def swap(assigner: Regional, least_gain: float = -math.inf) -> bool:
+def swap(assigner: NeighborAssigner, least_gain: float = -math.inf) -> bool:
     """Make one batch of swaps in the assigner's labels, and return whether there were any.
 
     None are made if their estimated gain, before any point settles again, is under the share `least_gain` of the error.
@@ -144,7 +144,7 @@ def _match(splits: list[Split], partners: Partners) -> list[Swap]:
     return swaps
 
 
-def _relabel(assigner: Regional, swaps: list[Swap], members: list[Labels], means: Floats) -> bool:
+def _relabel(assigner: NeighborAssigner, swaps: list[Swap], members: list[Labels], means: Floats) -> bool:
     """Make those of the swaps whose split leaves points on both sides, and return whether there were any."""
 
     def find_half(one: Swap) -> Labels:

@@ -5,8 +5,10 @@ import math
 import numpy as np
 
 from quantize.arrays import Floats, Rows
-from quantize.cluster.assign.assigners import BruteForce, LocalAssigner
-from quantize.cluster.points import NotFiniteError, Points
+from quantize.cluster.assign.base import LocalAssigner
+from quantize.cluster.assign.brute_force import BruteForce
+from quantize.cluster.points import Points
+from quantize.cluster.validation import NotFiniteError
 
 OUTLIER_ERROR = 25  # times the mean squared error: a point is in the tail beyond five RMS distances
 TAIL_SHARE = 0.02  # a tail matters once it holds this share of all the error

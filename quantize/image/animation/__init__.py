@@ -9,6 +9,3 @@
 The codec then encodes what was painted. The *screen* is the whole picture that a viewer sees, of which a written frame
 changes a rectangle. To *keep* a pixel is to give it the transparent index, so that the screen stays as it is there.
 """
-
-from quantize.image.animation.pipeline import Animation as Animation  # BRIDGE
-from quantize.image.animation.pipeline import animate as animate  # BRIDGE

@@ -6,7 +6,7 @@ from quantize.arrays import Mask, Uint8s
 from quantize.image.animation.changes import DeltaFrame
 from quantize.image.animation.rate import USUAL_ERROR, error_per_bit
 from quantize.image.animation.settings import AnimationSettings
-from quantize.image.codecs import Codec
+from quantize.image.codecs.base import Codec
 from quantize.image.color import normalized_error
 from quantize.image.frames import Area, Packed
 from quantize.image.palette.palette import Palette

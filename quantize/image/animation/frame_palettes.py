@@ -14,7 +14,7 @@ from quantize.image.animation.changes import DeltaFrame
 from quantize.image.animation.chooser import PaletteChooser, with_keep_entry
 from quantize.image.animation.needed_pixels import NeededPixels
 from quantize.image.animation.settings import AnimationSettings
-from quantize.image.codecs import Codec
+from quantize.image.codecs.base import Codec
 from quantize.image.color import ColorSpace, nearest_gaps, normalized_error
 from quantize.image.constants import MAX_COLORS
 from quantize.image.frames import NO_COLORS, TRANSPARENT, Area, Packed, distinct, pack, unpack
@@ -22,7 +22,7 @@ from quantize.image.palette.fit import PaletteFitter
 from quantize.image.palette.flat_colors import MAX_FLAT_AREAS
 from quantize.image.palette.palette import Palette
 from quantize.image.palette.points import new_colors
-from quantize.image.read import SourceImage
+from quantize.image.read.source_image import SourceImage
 from quantize.image.remap.choice import remapper_for
 from quantize.image.remap.remapper import Remapper
 

@@ -7,7 +7,7 @@ import numpy as np
 from quantize.arrays import Mask
 from quantize.image.animation.changes import DeltaFrame, after_disposal
 from quantize.image.animation.plan import REMAP_GRID, PaintPlan, aligned
-from quantize.image.codecs import Codec
+from quantize.image.codecs.base import Codec
 from quantize.image.frames import OPAQUE, Area, IndexedFrame, Packed, pack, select, unused_index, without_hidden_color
 from quantize.image.remap.remapper import Backdrop
 from quantize.image.texture import any_by_block, by_pixel

@@ -15,7 +15,7 @@ from quantize.image.animation.painter import PaintedFrame, Painter
 from quantize.image.animation.plan import NeedsOnePaletteError, plan_painting
 from quantize.image.animation.settings import AnimationSettings
 from quantize.image.animation.targets import choose_targets
-from quantize.image.codecs import Encoded
+from quantize.image.codecs.base import Encoded
 from quantize.image.frames import IndexedFrame
 from quantize.image.palette.fit import PaletteFitter
 from quantize.image.palette.palette import Palette
@@ -38,8 +38,6 @@ class Animation(NamedTuple):
     most_frame_colors: int  # the size of the largest palette that a frame has to itself, or 0
     squared_error: float  # in the working space, summed; 0 unless the settings ask for it
     score: float | None  # SSIMULACRA2 over time; None unless the settings ask for it
-
-    k = property(lambda self: self.most_frame_colors)  # BRIDGE
 
 
 def animate(image: PreparedImage, palette: Palette | None, settings: AnimationSettings) -> Animation:

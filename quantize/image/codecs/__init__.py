@@ -6,12 +6,3 @@ To add a format:
    hold and has the function that encodes it. `bin.py` is the shortest, and `webp.py` shows an animation.
 2. Add a line to `quantize.formats.OUTPUT_FORMATS`, with that name and the format's extensions.
 """
-
-from quantize.image.codecs.base import Codec as Codec  # BRIDGE
-from quantize.image.codecs.base import Encoded as Encoded  # BRIDGE
-from quantize.image.codecs.base import Hints as Hints  # BRIDGE
-from quantize.image.codecs.base import codec_for as codec_for  # BRIDGE
-from quantize.image.codecs.costs import NO_COSTS  # BRIDGE
-from quantize.image.codecs.costs import BitCosts as BitCosts  # BRIDGE
-
-FREE = NO_COSTS  # BRIDGE

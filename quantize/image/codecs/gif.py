@@ -18,7 +18,6 @@ from quantize.image.codecs.animated import compress_each, peek, with_head
 from quantize.image.codecs.base import Codec, Encoded, Hints
 from quantize.image.codecs.costs import deflate_costs
 from quantize.image.codecs.gif_lzw import LzwInput, image_data, index_depth
-from quantize.image.codecs.gif_lzw import dictionary_size as dictionary_size  # BRIDGE
 from quantize.image.frames import Disposal, IndexedFrame, Metadata, played, unused_index
 from quantize.image.gif_blocks import TICK_MS, Control
 

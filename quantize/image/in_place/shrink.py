@@ -17,8 +17,9 @@ from quantize.image.palette.usage import PaletteUsage
 from quantize.image.picture import Picture
 from quantize.image.prepared import PreparedImage
 from quantize.image.quantized import PERFECT_SCORE
-from quantize.image.read import file_reader, gif, png
-from quantize.image.read.sequence import PADDING
+from quantize.image.read import gif, png
+from quantize.image.read.opening import file_reader
+from quantize.image.read.splitting import PADDING
 from quantize.image.settings import ImageSettings, SearchSettings
 from quantize.inputs import Input
 

@@ -7,7 +7,7 @@ from quantize.arrays import Floats, Uint8s
 from quantize.image.color import ColorSpace
 from quantize.image.constants import MAX_COLORS
 from quantize.image.frames import NO_COLORS, Packed
-from quantize.kernels.image import pixel_stats
+from quantize.kernels.image.entry_errors import add_errors
 
 POINT_SHARD_PIXELS = 1 << 15  # few enough that their points stay in cache
 
@@ -25,7 +25,7 @@ def errors_by_entry(
 
     def measure(span: slice) -> Floats:
         totals = np.zeros((MAX_COLORS, 2))
-        pixel_stats.add_errors(pixels[span], indices[span], palette, written[span], totals)
+        add_errors(pixels[span], indices[span], palette, written[span], totals)
         return totals
 
     parts = parallel.run(measure, parallel.spans(len(pixels)))

@@ -22,7 +22,7 @@ from quantize.image.constants import MAX_COLORS
 from quantize.image.frames import NO_COLORS, OPAQUE, TRANSPARENT, VISIBLE, Packed, among, level_distances, pack, unpack
 from quantize.image.palette import mixes, refine
 from quantize.image.palette.histogram import Histogram
-from quantize.image.palette.palette import Palette as Palette  # BRIDGE
+from quantize.image.palette.palette import Palette
 from quantize.image.palette.points import ColorPoints, new_colors, on_grid
 from quantize.image.palette.settings import PaletteSettings
 from quantize.image.texture import RINGING_LEVELS

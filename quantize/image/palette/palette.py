@@ -21,8 +21,6 @@ class Palette(NamedTuple):
     notices: tuple[str, ...] = ()  # for the user
     mixing: float = 0.0  # from 0 to 1: how far it was fitted for its mixes, which stronger dithering then brings out
 
-    solids = property(lambda self: self.undithered_colors)  # BRIDGE
-
     @property
     def has_transparent_entry(self) -> bool:
         return not self.colors[:, 3].all()

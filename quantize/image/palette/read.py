@@ -18,7 +18,7 @@ from quantize.image.constants import DEFAULT_MAX_PIXELS, MAX_COLORS
 from quantize.image.frames import pack, unpack, without_hidden_color
 from quantize.image.palette import act
 from quantize.image.palette.parse import Entry, parse_file, parse_list
-from quantize.image.read import SourceImage
+from quantize.image.read.source_image import SourceImage
 from quantize.inputs import Input, read_file
 from quantize.text import decoded
 

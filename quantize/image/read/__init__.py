@@ -9,13 +9,3 @@ To add a format:
    extend `pillow_reader.PillowReader`, as `webp.py` does. Otherwise extend `base.BaseReader`, as `gif.py` does.
 2. Add a line to `quantize.formats.INPUT_FORMATS`, with the module's name and the bytes that such a file begins with.
 """
-
-import sys  # BRIDGE
-from types import ModuleType  # BRIDGE
-
-from quantize.image.read import single_image as _single  # BRIDGE
-from quantize.image.read.opening import file_reader as file_reader  # BRIDGE
-from quantize.image.read.source_image import SourceImage as SourceImage  # BRIDGE
-
-_forward = property(lambda _: _single.CACHED_PIXELS, lambda _, n: setattr(_single, "CACHED_PIXELS", n))  # BRIDGE
-sys.modules[__name__].__class__ = type("Bridge", (ModuleType,), {"CACHED_PIXELS": _forward})  # BRIDGE

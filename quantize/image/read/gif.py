@@ -45,7 +45,6 @@ class Reader(BaseReader):
     """The reader of a GIF file. Beside what every reader has, it lists the file's `blocks` and `stored_frames`."""
 
     mode = "P"
-    _patches = property(lambda self: self.stored_frames)  # BRIDGE
 
     def __init__(self, file: IO[bytes], max_pixels: int) -> None:
         self._file = file

@@ -13,9 +13,7 @@ from quantize.image.read import memory
 from quantize.image.read.base import BaseReader, ToRgba
 from quantize.image.read.sampling import AS_STORED, Sampling
 from quantize.image.read.single_image import SingleImage
-from quantize.image.read.splitting import PADDING as PADDING  # BRIDGE
 from quantize.image.read.splitting import Part
-from quantize.image.read.splitting import stills_in as stills_in  # BRIDGE
 from quantize.inputs import Input
 
 DEFAULT_DURATION_MS = 100.0  # for a frame that does not say

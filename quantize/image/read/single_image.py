@@ -93,8 +93,6 @@ class SingleImage:
         with self._open_reader() as reader:
             return reader.file_without_metadata()
 
-    bare = file_without_metadata  # BRIDGE
-
     @contextmanager
     def _open_reader(self) -> Iterator[BaseReader]:
         if self.input.format in (None, formats.FRAMES):

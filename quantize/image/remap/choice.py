@@ -12,12 +12,13 @@ parse: the cutting of data into literals and matches. It has nothing to do with 
 The last three may follow filters, which change the colors that they aim at: gamut mapping, and ordered dithering.
 """
 
-from quantize.image.codecs import FREE, Codec
+from quantize.image.codecs.base import Codec
+from quantize.image.codecs.costs import NO_COSTS
 from quantize.image.color import normalized_error
 from quantize.image.constants import Dither
 from quantize.image.edit import PreparedFrame
 from quantize.image.frames import IndexedFrame, unpack
-from quantize.image.palette.fit import Palette
+from quantize.image.palette.palette import Palette
 from quantize.image.remap.lookup import PaletteLookup
 from quantize.image.remap.remapper import Filter, Method, Nearest, Remapper
 from quantize.image.remap.settings import RemapSettings
@@ -98,7 +99,7 @@ def remapper_for(palette: Palette, settings: RemapSettings, codec: Codec, lossy:
         dither = "none"
 
     lookup = PaletteLookup(palette, settings, dithered=dither != "none", has_loss=lossy > 0)
-    costs = FREE if codec.costs is None else codec.costs(len(palette.colors))
+    costs = NO_COSTS if codec.costs is None else codec.costs(len(palette.colors))
     method: Method
     if searches_strings:
         # Dithering that gives way to a high loss saves deflate bytes, but LZW none.

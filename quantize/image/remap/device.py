@@ -9,7 +9,7 @@ import numpy as np
 
 from quantize.arrays import Mask, Uint8s
 from quantize.image.frames import OPAQUE, IndexedFrame, Packed, pack, unpack
-from quantize.image.palette.fit import Palette
+from quantize.image.palette.palette import Palette
 from quantize.image.remap.gamut import is_gray
 from quantize.image.remap.lookup import PaletteLookup, renumber
 from quantize.image.remap.settings import Device, RemapSettings

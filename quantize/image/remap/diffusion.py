@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from quantize import parallel
 from quantize.arrays import Float32s, Uint8s
 from quantize.cluster.params import Effort
-from quantize.image.codecs import BitCosts
+from quantize.image.codecs.costs import BitCosts
 from quantize.image.constants import MAX_COLORS
 from quantize.image.frames import Packed
 from quantize.image.remap.lookup import PaletteLookup

@@ -16,7 +16,7 @@ from quantize.arrays import Float32s, Uint8s
 from quantize.image.color import DULL_INKS, LUMA, ColorSpace
 from quantize.image.constants import MAX_COLORS
 from quantize.image.frames import OPAQUE, Packed, pack, without_hidden_color
-from quantize.image.palette.fit import Palette
+from quantize.image.palette.palette import Palette
 from quantize.image.remap.settings import RemapSettings
 from quantize.kernels.image.palette import nearest
 
@@ -91,7 +91,7 @@ class PaletteLookup:
         self.solid_entries = np.flatnonzero(self.entries == 0).astype(np.uint8)
         self.solid_colors = self.entries[self.solid_entries]
         if not self.is_supplied:
-            self._add_solids(palette.solids, self.nearest(palette.solids))
+            self._add_solids(palette.undithered_colors, self.nearest(palette.undithered_colors))
         keeps_own_colors = not has_loss and (self.is_supplied or not dithered)
         if keeps_own_colors or settings.device is not None:
             self._add_solids(self.entries, np.arange(len(self.entries), dtype=np.uint8))

@@ -11,8 +11,8 @@ import numpy as np
 from quantize import parallel
 from quantize.arrays import Float32s, Uint8s
 from quantize.cluster.params import Effort
-from quantize.image.codecs import BitCosts
-from quantize.image.codecs.gif import dictionary_size
+from quantize.image.codecs.costs import BitCosts
+from quantize.image.codecs.gif_lzw import dictionary_size
 from quantize.image.frames import Packed
 from quantize.image.remap.lookup import PaletteLookup
 from quantize.image.remap.remapper import Backdrop

@@ -12,11 +12,12 @@ import numpy as np
 
 from quantize import parallel
 from quantize.arrays import Float32s, Floats, Uint8s
-from quantize.image.codecs import BitCosts, Codec
+from quantize.image.codecs.base import Codec
+from quantize.image.codecs.costs import BitCosts
 from quantize.image.color import XYB
 from quantize.image.constants import DEFAULT_LOSSY, MAX_COLORS
 from quantize.image.frames import Packed, pack, unpack
-from quantize.image.palette.fit import Palette
+from quantize.image.palette.palette import Palette
 from quantize.image.remap.lookup import PaletteLookup, renumber
 from quantize.image.remap.refit import N_USAGE_COLUMNS, Usage, WorkingPalette
 from quantize.image.remap.settings import RemapSettings

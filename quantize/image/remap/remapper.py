@@ -6,7 +6,7 @@ import numpy as np
 
 from quantize.arrays import Mask, Uint8s
 from quantize.image.frames import Area, IndexedFrame, Packed
-from quantize.image.palette.fit import Palette
+from quantize.image.palette.palette import Palette
 from quantize.image.remap.lookup import PaletteLookup, renumber
 from quantize.image.texture import Texture
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from quantize.arrays import Float32s
-from quantize.image.codecs import BitCosts
+from quantize.image.codecs.costs import BitCosts
 from quantize.image.color import WHITE, ColorSpace, normalized_error
-from quantize.image.palette.fit import Palette
+from quantize.image.palette.palette import Palette
 from quantize.image.remap.lookup import PaletteLookup
 from quantize.image.remap.remapper import Backdrop
 from quantize.image.remap.settings import RemapSettings

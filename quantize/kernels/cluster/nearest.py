@@ -38,9 +38,6 @@ from cython.cimports.quantize.kernels.cluster.nearest import (
 from cython.cimports.quantize.kernels.cluster.tiles import TILE_AXES, TILE_POINTS, select
 
 from quantize.arrays import Float32s, Floats, Labels
-from quantize.kernels.cluster.labeled_points import measure_errors as errors  # BRIDGE
-
-__all__ = ["Assignment", "Candidates", "assign", "assign_from_products", "errors"]  # BRIDGE
 
 FLOAT32_ROUNDING = cython.declare(cython.double, 2.0**-24)
 NORM_FLOOR = cython.declare(cython.double, 1e-30)  # added to |c|², so that a center at the origin has a margin too

@@ -8,8 +8,6 @@ import cython
 from cython.cimports.libc.string import memchr, memcpy
 from cython.cimports.quantize.kernels.arrays import I32, U8, InI32, InU8, Size
 
-from quantize.kernels.text.column_sums import summarize_columns as summarize_columns  # BRIDGE
-
 # The bits of a byte's class, and the kinds of record. quantize/table/read/text/records.py has the same.
 OPENS_CELL = cython.declare(cython.uchar, 1)
 PADDING = cython.declare(cython.uchar, 2)

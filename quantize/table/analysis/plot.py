@@ -15,7 +15,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from quantize.arrays import Floats
-from quantize.cluster.assign.assigners import KdTree
+from quantize.cluster.assign.kd_tree import KdTree
 from quantize.cluster.assign.labeling import label
 from quantize.cluster.lloyd import Pass
 from quantize.cluster.points import Points

@@ -5,7 +5,7 @@ import numpy as np
 from quantize.arrays import Floats
 from quantize.cluster.points import Points
 from quantize.table.centroids import Centroids
-from quantize.table.features.spread import Spread
+from quantize.table.features.variance import ColumnVariances
 
 MAX_CLUSTERS = 20  # more cannot be taken in at a glance, nor told apart by color
 # A sample of this many cells, and of at least so many rows, gives a standard deviation to a few percent.
@@ -28,7 +28,7 @@ def profile(table: Centroids, sample: Points) -> Floats:
     """
     mean = np.average(table.working_centers, axis=0, weights=table.counts)
     offsets = table.working_centers - mean
-    spread = Spread.of(sample)
+    spread = ColumnVariances.of(sample)
     # A sample may miss a tail, but the variance is never under that between the centers.
     between_centers = np.average(offsets**2, axis=0, weights=table.counts)
     variances = np.maximum(spread.squares / spread.weight, between_centers)

@@ -54,7 +54,7 @@ def projection(sample: Points, table: Centroids) -> Projection:
 def _own_axes(table: Centroids) -> Projection:
     """Return the projection that shows the columns in their own units. A lone column runs across."""
     # Columns that look like places are drawn with longitude across, even where they are clustered as plain numbers.
-    up, across = geo.find(table.names) or (1, 0)
+    up, across = geo.find_columns(table.names) or (1, 0)
     scales = table.distance.scales or 1
     n_blank_axes = 2 - len(table.names)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from quantize.arrays import Floats, Rows
-from quantize.kernels.text import records as kernel
+from quantize.kernels.text.column_sums import summarize_columns
 from quantize.table.clean import missing_codes
 
 
@@ -31,7 +31,7 @@ class ColumnStats(NamedTuple):
             low_code=np.full(n_columns, np.inf),
             high_code=np.full(n_columns, -np.inf),
         )
-        kernel.summarize_columns(values, stats.sums, stats.n_missing, stats.low, stats.high)
+        summarize_columns(values, stats.sums, stats.n_missing, stats.low, stats.high)
 
         # A code matters only outside the other values, so only a column that ends in one is searched for them.
         ends = np.stack([stats.low, stats.high])

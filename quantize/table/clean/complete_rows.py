@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from quantize import parallel
 from quantize.arrays import Mask, Rows
 from quantize.cluster.points import Points
-from quantize.table.read import last_row_with_a_value
+from quantize.table.read.totals import last_row_with_a_value
 
 
 class CompleteRows(NamedTuple):

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from quantize.table.clean.row_stats import RowStats
-from quantize.table.columns import positions, titles
-from quantize.table.read import TableSource
+from quantize.table.columns import display_names, find_columns
 from quantize.table.read.group import SourceGroup
+from quantize.table.read.source import TableSource
 from quantize.text import listed, plural
 
 
@@ -34,12 +34,12 @@ class DroppedRows:
 
     def notices(self, names_in_use: Sequence[str]) -> list[str]:
         """Return a notice for each reason that rows were left out for."""
-        surroundings = self.stats.surroundings
+        line_summary = self.stats.line_summary
         notices = []
-        if surroundings.commented_rows:
-            notices.append(f"left out {plural(surroundings.commented_rows, 'row')} that # makes a comment")
-        if surroundings.footer_lines:
-            notices.append(f"skipped {plural(surroundings.footer_lines, 'line')} of text after the table")
+        if line_summary.commented_rows:
+            notices.append(f"left out {plural(line_summary.commented_rows, 'row')} that # makes a comment")
+        if line_summary.footer_lines:
+            notices.append(f"skipped {plural(line_summary.footer_lines, 'line')} of text after the table")
         if self.n_incomplete:
             gaps = list_columns_with_gaps(self.stats, self.parsed_names, among=names_in_use)
             notices.append(f"left out {plural(self.n_incomplete, 'row')} with a missing value in {gaps}")
@@ -84,16 +84,16 @@ def _column_notices(group: SourceGroup, source: TableSource) -> list[str]:
     layout = source.layout
     choice = group.settings.choice
     notices = []
-    if not group.chosen_by_user:
+    if not group.settings.columns_are_chosen:
         explained = {*layout.parsed_names, *group.sparse_columns}
-        excluded = set(positions(layout.columns, choice.excluded))
+        excluded = set(find_columns(layout.columns, choice.excluded))
         unused = [
             column
             for index, column in enumerate(layout.columns)
             if column.name not in explained and index not in excluded
         ]
         if unused:
-            notices.append(f"left out {_list_columns(titles(unused))}")
+            notices.append(f"left out {_list_columns(display_names(unused))}")
     if layout.selection.weight is not None and choice.weight is None:
         notices.append("is a centroid table, so count is the weight")
     return notices

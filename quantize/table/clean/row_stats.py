@@ -7,7 +7,10 @@ import numpy as np
 from quantize.arrays import Floats
 from quantize.errors import QuantizeError
 from quantize.table.clean.column_stats import ColumnStats
-from quantize.table.read import Batch, LineError, Surroundings, TableSource, last_row_with_a_value
+from quantize.table.read.batch import Batch, LineSummary
+from quantize.table.read.errors import LineError
+from quantize.table.read.source import TableSource
+from quantize.table.read.totals import last_row_with_a_value
 
 TOTAL_TOLERANCE = 0.01  # as a share of a total, which may have been rounded
 MIN_TOTALED_ROWS = 2
@@ -24,14 +27,14 @@ class RowStats:
         self.columns: ColumnStats | None = None  # None until there is a batch
         self.last_values: Floats | None = None  # (parsed columns,) the last row that has a value
         self.says_total: bool | None = None  # whether that row's text calls it a total; None if no row can be one
-        self.surroundings = Surroundings()  # the lines that are not rows
+        self.line_summary = LineSummary()  # the lines that are not rows
         self.error = error  # that ended the reading
 
     @staticmethod
     def above_rows(source: TableSource) -> RowStats:
         """Return the stats of what stands before a source's first piece."""
         stats = RowStats()
-        stats.surroundings = source.above_rows()._replace(ends_blank=False)
+        stats.line_summary = source.lines_above_rows()._replace(ends_blank=False)
         return stats
 
     @staticmethod
@@ -42,7 +45,7 @@ class RowStats:
         stats.n_rows = len(values)
         stats.columns = ColumnStats.of(values)
         stats.says_total = batch.says_total
-        stats.surroundings = batch.surroundings
+        stats.line_summary = batch.line_summary
         if stats.columns.n_missing.any():
             stats.n_empty = int(np.isnan(values).all(axis=1).sum())
         last_row = last_row_with_a_value(values)
@@ -67,15 +70,15 @@ class RowStats:
 
     def add(self, later: RowStats) -> None:
         """Add the batches that come next. Raises their error, or that of text which turns out not to be a footer."""
-        surroundings = _joined_surroundings(self.surroundings, later.surroundings)
-        if surroundings.footer and self._rules_out_footer(later):
-            raise surroundings.footer
+        line_summary = _joined_surroundings(self.line_summary, later.line_summary)
+        if line_summary.footer and self._rules_out_footer(later):
+            raise line_summary.footer
         if isinstance(later.error, LineError):
-            raise later.error.moved(self.surroundings.lines)
+            raise later.error.moved(self.line_summary.lines)
         if later.error is not None:
             raise later.error
 
-        self.surroundings = surroundings
+        self.line_summary = line_summary
         self.add_rows(later)
 
     def add_rows(self, later: RowStats) -> None:
@@ -92,18 +95,18 @@ class RowStats:
 
     def _rules_out_footer(self, later: RowStats) -> bool:
         """Return whether text that was taken for a footer, here or in the `later` batches, is inside the table."""
-        if self.surroundings.footer:
+        if self.line_summary.footer:
             return later.has_values or later.error is not None
-        return later.surroundings.footer_needs_blank and self.surroundings.ends_blank is False
+        return later.line_summary.footer_needs_blank and self.line_summary.ends_blank is False
 
     def finish(self, source: TableSource) -> None:
         """Settle what had to wait until the whole source was added. Raises the error of a footer that is too long."""
-        footer = self.surroundings.footer
-        if footer and self.surroundings.footer_lines > max(MAX_FOOTER_LINES, self.n_rows):
+        footer = self.line_summary.footer
+        if footer and self.line_summary.footer_lines > max(MAX_FOOTER_LINES, self.n_rows):
             raise footer
         # Some sources do not read a row's text with its numbers, so they are asked, but only if the answer matters.
         if self.says_total is False and self._last_row_totals_the_rest():
-            self.says_total = source.calls_last_row_total()
+            self.says_total = source.last_row_says_total()
 
     def ends_in_total(self) -> bool:
         """Return whether the last row that has a value says that it is a total, and its numbers bear that out."""
@@ -127,13 +130,13 @@ class RowStats:
         return bool(is_sum.any() or is_mean[is_filled].all() or is_maximum[is_filled].all())
 
 
-def _joined_surroundings(earlier: Surroundings, later: Surroundings) -> Surroundings:
+def _joined_surroundings(earlier: LineSummary, later: LineSummary) -> LineSummary:
     """Return what two consecutive stretches of text hold besides rows."""
     footer = earlier.footer
     if footer is None and later.footer is not None:
         footer = later.footer.moved(earlier.lines)
     has_only_comments = earlier.ends_blank is None
-    return Surroundings(
+    return LineSummary(
         lines=earlier.lines + later.lines,
         commented_rows=earlier.commented_rows + later.commented_rows,
         ends_blank=earlier.ends_blank if later.ends_blank is None else later.ends_blank,

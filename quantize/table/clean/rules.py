@@ -16,7 +16,7 @@ def mostly_empty_columns(group: SourceGroup, stats: RowStats) -> set[int]:
 
     There are none if the user chose the columns, or if that would drop them all. The weight is never one.
     """
-    if stats.columns is None or group.chosen_by_user:
+    if stats.columns is None or group.settings.columns_are_chosen:
         return set()
     n_gaps = stats.columns.n_missing[: len(group.names)] - stats.n_empty
     is_mostly_empty = 2 * n_gaps > stats.n_rows - stats.n_empty
@@ -49,7 +49,7 @@ def check_enough_rows(group: SourceGroup, stats: RowStats, dropped_by_source: Se
     """Raise QuantizeError if missing values cost all the rows or, unless the user chose the columns, half of them."""
     n_complete = sum(dropped.n_complete for dropped in dropped_by_source)
     n_lost = sum(dropped.n_incomplete for dropped in dropped_by_source) - stats.n_empty
-    if n_complete > n_lost or (n_complete and group.chosen_by_user):
+    if n_complete > n_lost or (n_complete and group.settings.columns_are_chosen):
         return
 
     names_in_use = group.sources[0].layout.parsed_names

@@ -26,8 +26,9 @@ from quantize.table.features.dense import make_points
 from quantize.table.features.variance import ColumnVariances
 from quantize.table.fit import Features
 from quantize.table.label.batches import Labeler
-from quantize.table.read import Batch, Layout
+from quantize.table.read.batch import Batch
 from quantize.table.read.group import SourceGroup
+from quantize.table.read.layout import Layout
 from quantize.table.settings import TableSettings
 from quantize.table.write.output import RowOutput
 from quantize.table.write.row_file import RowFile, check_joinable, plan_row_file
@@ -58,7 +59,9 @@ class DenseDataset(Dataset):
     _may_overwrite: bool  # a task may use the memory of a block for its result
 
     def __init__(self, group: SourceGroup, settings: TableSettings, output: RowOutput, executor: Executor) -> None:
-        super().__init__(settings, output)
+        # Only the sources can tell whether "auto" was a column's name or stood for the default.
+        fit = settings.fit._replace(matches_by_order=group.settings.choice.wanted is not None)
+        super().__init__(settings._replace(fit=fit), output)
         check_joinable(group, output)
         self.n_sources = len(group.sources)
         self._group = group

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from quantize.cluster.remote import RemotePoints
 from quantize.cluster.source import PointSource
 from quantize.table.dataset.dense import Block, DenseDataset, LoadedRows, piece_values
-from quantize.table.read import Batch, Layout
+from quantize.table.read.batch import Batch
+from quantize.table.read.layout import Layout
 from quantize.table.scan import Scan, ScanJob
 
 

@@ -20,7 +20,8 @@ from quantize.executor import Handle
 from quantize.parallel import physical_memory
 from quantize.table.clean.complete_rows import CompleteRows
 from quantize.table.dataset.dense import Block, DenseDataset, LoadedRows, piece_values
-from quantize.table.read import Batch, Layout, Schema
+from quantize.table.read.batch import Batch
+from quantize.table.read.layout import Layout, Schema
 from quantize.table.scan import Scan, ScanJob
 from quantize.table.write.row_file import needs_schema
 from quantize.table.write.row_types import TYPED_ROWS, RowTypes, piece_schema
@@ -119,7 +120,7 @@ class LocalDataset(DenseDataset):
     def _can_copy_rows(self) -> bool:
         for source, dropped in zip(self._group.sources, self._dropped, strict=True):
             is_converted_text = bool(source.text_formats) and self.output.format not in source.text_formats
-            if is_converted_text or dropped.stats.surroundings.is_irregular:
+            if is_converted_text or dropped.stats.line_summary.is_irregular:
                 return False
         return True
 
@@ -128,7 +129,7 @@ class LocalDataset(DenseDataset):
             return
         for source in self._group.sources:
             if not needs_schema(self._group, source, self.output):
-                source.read_once()
+                source.input.read_once()
 
 
 class _RowStack:

@@ -13,7 +13,8 @@ from quantize.arrays import Labels
 from quantize.errors import QuantizeError, reading
 from quantize.table.columns import Selection
 from quantize.table.label.batches import LabeledBatch
-from quantize.table.read import ArrowTable, Piece, Records, TableSource
+from quantize.table.read.batch import ArrowTable, TextRecords
+from quantize.table.read.source import Piece, TableSource
 from quantize.table.write.rows import RowWriter
 
 
@@ -37,7 +38,7 @@ class KnownLabeler:
 class _PreparedBatch(NamedTuple):
     """A batch that waits for its labels."""
 
-    records: Records | ArrowTable  # as `RowWriter.prepared` gives them
+    records: TextRecords | ArrowTable  # as `RowWriter.prepared` gives them
     n_rows: int
 
 

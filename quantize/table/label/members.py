@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 lazy import pyarrow
 
 from quantize.arrays import Floats, Labels
-from quantize.table.read import ArrowTable, Records
+from quantize.table.read.batch import ArrowTable, TextRecords
 from quantize.table.write import arrow_strings
 
 Indices = NDArray[np.intp]
@@ -55,12 +55,12 @@ def _take_rows(parts: Sequence[RowData], indices: Indices) -> RowData:
     if isinstance(first, np.ndarray):
         numbers = first if len(parts) == 1 else np.concatenate(parts)
         return numbers[indices]
-    if isinstance(first, Records):
+    if isinstance(first, TextRecords):
         return _take_lines(parts, indices)
     return _take_from_tables(parts, indices)
 
 
-def _take_lines(parts: Sequence[Records], indices: Indices) -> Records:
+def _take_lines(parts: Sequence[TextRecords], indices: Indices) -> TextRecords:
     rows_by_part = []
     for part in parts:
         lines = arrow_strings.unpack(part.text, np.insert(part.ends, 0, 0))

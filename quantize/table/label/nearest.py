@@ -12,7 +12,7 @@ from quantize.cluster.points import EMPTY, Points
 from quantize.cluster.sparse import SparsePoints
 from quantize.cluster.stored import StoredRows
 from quantize.cluster.tally import Tally
-from quantize.kernels.cluster import nearest as kernel
+from quantize.kernels.cluster.labeled_points import measure_errors
 from quantize.table.centroids import Centroids
 from quantize.table.clean.complete_rows import expand
 from quantize.table.features.dense import RowPlacement
@@ -29,7 +29,7 @@ def measure_distances(table: Centroids, rows: Rows, labels: Labels) -> Floats:
     """Return how far each row is from the center that `label_rows` gave it, or NaN for a row that was left out."""
     working = table.distance.to_working_space(rows)
     squares = np.empty(len(rows))
-    kernel.errors(working.rows[:], table.working_centers, labels.clip(0), squares)
+    measure_errors(working.rows[:], table.working_centers, labels.clip(0), squares)
     distances = table.distance.reported(np.sqrt(squares))
     return np.where(labels < 0, np.nan, distances)
 

@@ -14,7 +14,7 @@ from quantize.table.features.sparse import SparseFeatures
 from quantize.table.label.batches import LabeledBatch
 from quantize.table.label.members import Indices, Members, RowData, nearest_of_each_cluster
 from quantize.table.label.nearest import label_sparse_rows
-from quantize.table.read import ArrowTable
+from quantize.table.read.batch import ArrowTable
 from quantize.table.write.rows import RowWriter
 
 

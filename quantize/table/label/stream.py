@@ -20,8 +20,10 @@ from quantize.table.clean.dropped import DroppedRows
 from quantize.table.label.batches import LabeledBatch
 from quantize.table.label.members import Members
 from quantize.table.label.nearest import label_rows, measure_distances
-from quantize.table.read import Batch, Layout, last_row_with_a_value
+from quantize.table.read.batch import Batch
 from quantize.table.read.group import SourceGroup
+from quantize.table.read.layout import Layout
+from quantize.table.read.totals import last_row_with_a_value
 from quantize.table.scan import Scan, ScanJob, ScannedPiece
 from quantize.table.write.rows import RowWriter
 

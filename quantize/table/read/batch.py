@@ -52,7 +52,3 @@ class Batch(NamedTuple):
     # has not read the text of the row says False, and is asked later, by `TableSource.last_row_says_total`.
     says_total: bool | None = None
     line_summary: LineSummary = LineSummary()
-
-    @property  # BRIDGE
-    def surroundings(self) -> LineSummary:  # BRIDGE
-        return self.line_summary  # BRIDGE

@@ -78,8 +78,6 @@ class SourceGroup:
         if names != self.names:
             source.select_columns(self.names)
 
-    chosen_by_user = property(lambda self: self.settings.columns_are_chosen)  # BRIDGE
-
 
 def _open_resolving_auto_columns(source: Input, settings: ReadSettings) -> TableSource:
     """Open an input. `--columns auto` is first tried as a name, and means the default if no column is called so.

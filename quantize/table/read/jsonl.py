@@ -5,8 +5,8 @@ import re
 from typing import Any
 
 from quantize.errors import QuantizeError
-from quantize.formats import JSON_PREAMBLE
 from quantize.inputs import Input
+from quantize.signatures import JSON_PREAMBLE
 from quantize.table import columns
 from quantize.table.escaping import unescape_name
 from quantize.table.read.batch import LineSummary

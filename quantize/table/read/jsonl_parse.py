@@ -15,7 +15,7 @@ import pyarrow
 import pyarrow.json
 
 from quantize.errors import QuantizeError
-from quantize.formats import JSON_COMMENTS
+from quantize.signatures import JSON_COMMENTS
 from quantize.table import columns
 from quantize.table.read import inference
 from quantize.table.read.batch import ArrowTable, Batch, LineSummary, TextRecords

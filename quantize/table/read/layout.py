@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from quantize.arrays import Rows
-from quantize.cluster.points import MAX_MAGNITUDE
+from quantize.cluster.validation import MAX_MAGNITUDE
 from quantize.table.columns import Column, Selection
 from quantize.table.read.errors import RowError
 

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from quantize.cluster.points import MAX_MAGNITUDE
 from quantize.cluster.sparse import SparseRows
+from quantize.cluster.validation import MAX_MAGNITUDE
 from quantize.errors import QuantizeError
 from quantize.inputs import Input
 from quantize.parallel import physical_memory

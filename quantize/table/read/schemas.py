@@ -70,6 +70,3 @@ def _cast(column: ArrowArray, field: Any) -> ArrowArray:
             f"column {field.name} is {column.type} in some rows and {field.type} in others, which would alter values; "
             "write it as csv or jsonl"
         ) from None
-
-
-joined = unified  # BRIDGE

@@ -51,7 +51,7 @@ class TableSource(ABC):
         """Choose the columns to read: those that stand for a saved table's `names`, or else by the user's choice."""
         choice = self.settings.choice
         if self.settings.wants_places:
-            selection = geo.select(self.layout.columns, names, choice)
+            selection = geo.select_columns(self.layout.columns, names, choice)
         elif names is None:
             selection = columns.select(self.layout.columns, choice)
         else:
@@ -127,14 +127,3 @@ class TableSource(ABC):
         The lines that `earlier` sums up were read by the layout `before`.
         """
         return False
-
-    select = select_columns  # BRIDGE
-    use = use_columns  # BRIDGE
-    settle = set_schema  # BRIDGE
-    above_rows = property(lambda self: self.lines_above_rows)  # BRIDGE
-    calls_last_row_total = property(lambda self: self.last_row_says_total)  # BRIDGE
-    head = property(lambda self: self.text_above_rows)  # BRIDGE
-    is_widest = property(lambda self: self.schema_is_final)  # BRIDGE
-    revise = property(lambda self: self.redetect_layout)  # BRIDGE
-    rows_stand = property(lambda self: self.earlier_rows_are_valid)  # BRIDGE
-    read_once = property(lambda self: self.input.read_once)  # BRIDGE

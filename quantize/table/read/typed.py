@@ -22,14 +22,11 @@ from quantize.table.read.batch import ArrowArray, ArrowTable
 from quantize.table.read.errors import RowError
 from quantize.table.read.layout import Layout
 from quantize.table.read.nested import FieldPath, is_list, is_text
-from quantize.table.read.nested import plain_array as plain_array  # BRIDGE
 from quantize.table.read.settings import ReadSettings
 from quantize.table.read.text import cells
 from quantize.table.read.text.notation import judge_column
 from quantize.text import plural
 lazy from quantize.table.read.inference import null_if_missing
-
-__all__ = ["UNNAMED", "TypedLayout", "detect_typed_layout", "is_list", "plain_array"]  # BRIDGE
 
 SAMPLE_CELLS = 100  # that a column is judged by
 UNNAMED = "Unnamed: 0"  # what pandas calls a column that has no name, and so an identifier's name

@@ -11,8 +11,8 @@ from collections.abc import Sequence
 lazy import shlex
 
 from quantize.errors import QuantizeError
-from quantize.table.centroids import Distance
-from quantize.table.columns import folded
+from quantize.table.columns import normalized_name
+from quantize.table.distance import Distance
 from quantize.table.metrics import Metric
 from quantize.text import listed
 
@@ -69,7 +69,7 @@ def _transforms_by_column(words: list[str], names: Sequence[str]) -> list[str]:
     """
     stated = [word.rpartition("=") for word in words]
     are_spelled_alike = set(names) <= {name for name, _, _ in stated}
-    key_of = str if are_spelled_alike else folded
+    key_of = str if are_spelled_alike else normalized_name
     waiting: defaultdict[str, list[str]] = defaultdict(list)  # a list, since columns with no name all share one
     for name, _, transform in stated:
         waiting[key_of(name)].append(transform)

@@ -13,8 +13,9 @@ import numpy as np
 import pyarrow
 from pyarrow import compute, types
 
-from quantize.table.columns import FORMULA, inert_cell
-from quantize.table.read import ArrowTable, Records, typed
+from quantize.table.escaping import FORMULA, escape_data_cell
+from quantize.table.read.batch import ArrowTable, TextRecords
+from quantize.table.read.nested import is_list, plain_array
 from quantize.table.write.arrow_strings import Strings, join, pack
 
 Array = Any  # a pyarrow.Array
@@ -29,23 +30,23 @@ _COMMON_JSON_ESCAPES = {"\\": r"\\", '"': r"\"", "\n": r"\n"}  # the backslash g
 _CONTROL_PATTERN = r"[\x00-\x1f]"
 
 
-def delimited_records(table: ArrowTable, delimiter: str) -> Records:
+def delimited_records(table: ArrowTable, delimiter: str) -> TextRecords:
     """Return a table's rows as CSV. No cell can act as a formula, and one that holds a list or a record is JSON."""
-    columns = [_csv_cells(typed.plain_array(column)) for column in table.columns]
+    columns = [_csv_cells(plain_array(column)) for column in table.columns]
     columns[-1] = join([columns[-1], "\n"])
     lines = join(columns, delimiter)
     return _as_records(lines)._replace(delimiter=delimiter)
 
 
-def json_records(table: ArrowTable) -> Records:
+def json_records(table: ArrowTable) -> TextRecords:
     """Return a table's rows as JSON Lines."""
     lines = _json_objects(table.column_names, table.columns, ending="}\n")
     return _as_records(lines)
 
 
-def _as_records(lines: Strings) -> Records:
+def _as_records(lines: Strings) -> TextRecords:
     data, offsets = pack(lines)
-    return Records(text=data.tobytes(), ends=offsets[1:], is_row=None)
+    return TextRecords(text=data.tobytes(), ends=offsets[1:], is_row=None)
 
 
 def _csv_cells(array: Array) -> Strings:
@@ -58,7 +59,7 @@ def _csv_cells(array: Array) -> Strings:
         cells = _plain_texts(array)
 
     if _holds_any(cells, _FORMULA_BYTES):
-        cells = _rewrite_matches(cells, _FORMULA_PATTERN, inert_cell)
+        cells = _rewrite_matches(cells, _FORMULA_PATTERN, escape_data_cell)
     if not _holds_any(cells, _QUOTED_BYTES):
         return cells
     needs_quotes = compute.match_substring_regex(cells, _QUOTED_PATTERN)
@@ -75,7 +76,7 @@ def _json_values(array: Array, null: str | None = "null") -> Strings:
 
     if _needs_no_quotes(array.type):
         texts = _plain_texts(array)
-    elif typed.is_list(array.type):
+    elif is_list(array.type):
         texts = _json_lists(array)
     elif types.is_struct(array.type) and array.type.num_fields:
         texts = _json_objects([field.name for field in array.type], array.flatten(), ending="}")
@@ -94,14 +95,14 @@ def _json_objects(names: Sequence[str], arrays: Sequence[Array], *, ending: str)
     for name, array in zip(names, arrays, strict=True):
         opening = "," if parts else "{"
         key = json.dumps(name, ensure_ascii=False)
-        parts += [f"{opening}{key}:", _json_values(typed.plain_array(array))]
+        parts += [f"{opening}{key}:", _json_values(plain_array(array))]
     return join([*parts, ending])
 
 
 def _json_lists(array: Array) -> Strings:
     lengths = array.value_lengths().fill_null(0).to_numpy()
     offsets = np.append(0, np.cumsum(lengths)).astype(np.int32)
-    items = _json_values(typed.plain_array(array.flatten()))
+    items = _json_values(plain_array(array.flatten()))
     lists = pyarrow.ListArray.from_arrays(offsets, items)
     return join(["[", compute.binary_join(lists, ","), "]"])
 

@@ -8,7 +8,8 @@ lazy import pyarrow
 lazy import pyarrow.parquet
 
 from quantize.errors import QuantizeError
-from quantize.table.read import ArrowTable, Schema
+from quantize.table.read.batch import ArrowTable
+from quantize.table.read.layout import Schema
 
 # A row group ends when it reaches either of these.
 ROW_GROUP_ROWS = 1 << 19

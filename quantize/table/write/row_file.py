@@ -8,11 +8,13 @@ from typing import NamedTuple
 from quantize.errors import QuantizeError
 from quantize.executor import Executor
 from quantize.table.columns import distinct_names
-from quantize.table.read import Schema, TableSource
+from quantize.table.escaping import DELIMITERS
 from quantize.table.read.group import SourceGroup
+from quantize.table.read.layout import Schema
+from quantize.table.read.source import TableSource
 from quantize.table.write.output import RowOutput
 from quantize.table.write.row_types import find_schema, widest
-from quantize.table.write.rows import DELIMITERS, RowWriter
+from quantize.table.write.rows import RowWriter
 lazy from quantize.table.read.schemas import for_parquet
 
 
@@ -54,7 +56,7 @@ def plan_row_file(
         schema=schema,
     )
     if output.format in sources[0].text_formats:
-        return RowFile(writer, sources[0].head(writer.added, output.format))
+        return RowFile(writer, sources[0].text_above_rows(writer.added, output.format))
     return RowFile(writer, writer.header())
 
 
@@ -67,7 +69,7 @@ def _settle_common_schema(group: SourceGroup, source_indices: range, output: Row
     for index in typed_indices:
         source = group.sources[index]
         if source.text_formats:  # a source of text then parses its cells by the types of all
-            source.settle(schema)
+            source.set_schema(schema)
     return schema
 
 

@@ -8,8 +8,10 @@ from collections.abc import Iterable
 from functools import reduce
 
 from quantize.executor import Executor
-from quantize.table.read import Batch, Layout, Records, Schema, TableSource
+from quantize.table.read.batch import Batch, TextRecords
 from quantize.table.read.group import SourceGroup
+from quantize.table.read.layout import Layout, Schema
+from quantize.table.read.source import TableSource
 from quantize.table.scan import Scan, ScanJob
 lazy from quantize.table.read import schemas
 
@@ -31,12 +33,12 @@ class RowTypes:
     @property
     def are_final(self) -> bool:
         """Whether no later piece can change the types."""
-        return self.schema is not None and self._source.is_widest(self.schema)
+        return self.schema is not None and self._source.schema_is_final(self.schema)
 
     def settle_if_current(self) -> None:
         """Give the source these types, unless it has since come to be read in another way."""
         if self._source.layout == self._first_layout:
-            self._source.settle(self.schema)
+            self._source.set_schema(self.schema)
 
 
 def find_schema(group: SourceGroup, source_index: int, executor: Executor) -> Schema:
@@ -54,13 +56,13 @@ def find_schema(group: SourceGroup, source_index: int, executor: Executor) -> Sc
 
     if source.layout.schema is None:
         scan = Scan(group, [source_index], executor, ScanJob(piece_schema, row_format=TYPED_ROWS))
-        source.settle(scan.collect(collect_schema))
+        source.set_schema(scan.collect(collect_schema))
     return source.layout.schema
 
 
 def piece_schema(batches: list[Batch], layout: Layout) -> Schema:
     """Return the schema that holds the rows of a piece that was read as TYPED_ROWS."""
-    tables = [batch.records for batch in batches if not isinstance(batch.records, Records | None)]
+    tables = [batch.records for batch in batches if not isinstance(batch.records, TextRecords | None)]
     return widest(table.schema for table in tables)
 
 
@@ -69,4 +71,4 @@ def widest(candidates: Iterable[Schema]) -> Schema:
     known = [schema for schema in candidates if schema is not None]
     if not known:
         return None
-    return reduce(schemas.joined, known)
+    return reduce(schemas.unified, known)

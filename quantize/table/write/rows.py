@@ -17,18 +17,13 @@ lazy import pyarrow.compute
 from quantize import parallel
 from quantize.arrays import Labels
 from quantize.kernels.text import records as kernel
-from quantize.table.columns import inert, plain_name, quoted
-from quantize.table.read import ArrowTable, Records, Schema
+from quantize.table.escaping import DELIMITERS, escape_formula, quoted, unescape_name
+from quantize.table.read.batch import ArrowTable, TextRecords
+from quantize.table.read.layout import Schema
 from quantize.table.write import arrow_strings, parquet, values
 from quantize.table.write.arrow_strings import PackedStrings
-from quantize.table.write.parquet import parquet_file as parquet_file  # BRIDGE
-from quantize.table.write.values import cluster_value as cluster_value  # BRIDGE
-from quantize.table.write.values import cluster_values as cluster_values  # BRIDGE
-from quantize.table.write.values import whole_if_possible as whole_if_possible  # BRIDGE
 lazy from quantize.table.read import schemas
 lazy from quantize.table.write import arrow_text
-
-DELIMITERS = {"csv": ",", "tsv": "\t"}
 
 Numbers = NDArray[Any]  # (rows,) what is written after each row's cluster: its distance, or its cluster's count
 WrittenRows = bytes | ArrowTable  # a batch with its added columns: the output's own bytes or, for Parquet, a table
@@ -49,13 +44,13 @@ class RowWriter(NamedTuple):
         """Return the line of names above rows that came as tables, or nothing if the format has no such line."""
         if self.format not in DELIMITERS:
             return b""
-        cells = [quoted(inert(plain_name(name))) for name in (*self.schema.names, *self.added)]
+        cells = [quoted(escape_formula(unescape_name(name))) for name in (*self.schema.names, *self.added)]
         line = DELIMITERS[self.format].join(cells) + "\n"
         return line.encode(errors="replace")
 
-    def prepared(self, records: Records | ArrowTable) -> Records | ArrowTable:
+    def prepared(self, records: TextRecords | ArrowTable) -> TextRecords | ArrowTable:
         """Return a batch's records as lines of this format or, for Parquet, as a table."""
-        if isinstance(records, Records):
+        if isinstance(records, TextRecords):
             return records
         table = records
         is_parquet = self.format == "parquet"
@@ -64,14 +59,14 @@ class RowWriter(NamedTuple):
         if is_parquet:
             return table
         if not len(table):
-            return Records(text=b"", ends=np.empty(0, np.int32), is_row=None)
+            return TextRecords(text=b"", ends=np.empty(0, np.int32), is_row=None)
         if self.format == "jsonl":
             return arrow_text.json_records(table)
         return arrow_text.delimited_records(table, DELIMITERS[self.format])
 
-    def labeled(self, records: Records | ArrowTable, labels: Labels, numbers: Numbers | None = None) -> WrittenRows:
+    def labeled(self, records: TextRecords | ArrowTable, labels: Labels, numbers: Numbers | None = None) -> WrittenRows:
         """Return `prepared` records with each row's cluster and its number added. A label of -1 gives empty cells."""
-        if isinstance(records, Records):
+        if isinstance(records, TextRecords):
             return self._labeled_lines(records, labels, numbers)
         return self._labeled_table(records, labels, numbers)
 
@@ -90,7 +85,7 @@ class RowWriter(NamedTuple):
             return table
         return table.append_column(self.added[1], pyarrow.array(numbers, mask=is_left_out))
 
-    def _labeled_lines(self, records: Records, labels: Labels, numbers: Numbers | None) -> bytes:
+    def _labeled_lines(self, records: TextRecords, labels: Labels, numbers: Numbers | None) -> bytes:
         # Each row chooses one of a list of suffixes. Without numbers, all the rows of a cluster share theirs.
         is_json = self.format == "jsonl"
         suffixes = _cluster_suffixes(
@@ -107,7 +102,7 @@ class RowWriter(NamedTuple):
             choices = np.arange(len(labels), dtype=np.int32)
         return _append_suffixes(records, suffixes, choices, is_json=is_json)
 
-    def _number_cells(self, records: Records, numbers: Numbers) -> list[arrow_strings.Strings | str]:
+    def _number_cells(self, records: TextRecords, numbers: Numbers) -> list[arrow_strings.Strings | str]:
         """Return the parts that, when they are joined row by row, add each row's number in the records' dialect."""
         texts = pyarrow.array(numbers, mask=np.isnan(numbers)).cast(pyarrow.string())
         if self.format == "jsonl":
@@ -119,7 +114,7 @@ class RowWriter(NamedTuple):
         return [records.delimiter, quote, texts, quote]
 
 
-def _append_suffixes(records: Records, suffixes: PackedStrings, choices: Labels, *, is_json: bool) -> bytes:
+def _append_suffixes(records: TextRecords, suffixes: PackedStrings, choices: Labels, *, is_json: bool) -> bytes:
     """Return the records' text, with a suffix at the end of each row. `choices` is (rows,), and says which."""
     offsets = suffixes.offsets
     if records.is_row is not None:  # the other lines choose an empty suffix, which is added to the list
@@ -154,7 +149,7 @@ def _cluster_suffixes(
         key = json.dumps(json_key)
         texts = [f",{key}:{json.dumps(value)}" for value in (*values.cluster_values(clusters), None)]
     else:
-        texts = [delimiter + quoted(inert(name), delimiter) for name in (*clusters, "")]
+        texts = [delimiter + quoted(escape_formula(name), delimiter) for name in (*clusters, "")]
     encoded = [text.encode(encoding, "replace") for text in texts]
     data = np.frombuffer(b"".join(encoded), np.uint8)
     offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)

@@ -19,7 +19,7 @@ from animation_helpers import (
 from quantize.image.animation.frame_palettes import FramePalettes
 from quantize.image.animation.plan import plan_painting
 from quantize.image.animation.targets import choose_targets
-from quantize.image.codecs import codec_for
+from quantize.image.codecs.base import codec_for
 from quantize.image.frames import pack
 
 SIZE = 48, 48

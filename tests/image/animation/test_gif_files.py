@@ -70,7 +70,7 @@ def test_rectangles_are_the_smallest_that_hold_the_changes(blinking):
 
 def test_a_blinking_mark_is_taken_away_by_its_disposal(blinking):
     clip, data = blinking
-    assert gif_patches(data)[1].control.dispose == RESTORE
+    assert gif_patches(data)[1].control.disposal == RESTORE
     np.testing.assert_array_equal(played(data)[..., :3], clip)
 
 

@@ -6,7 +6,7 @@ from animation_helpers import BLACK, BLUE, CLEAR, RED, WHITE, canvas, delta_fram
 
 from quantize.image.animation.painter import Painter
 from quantize.image.animation.plan import plan_painting
-from quantize.image.codecs import codec_for
+from quantize.image.codecs.base import codec_for
 from quantize.image.frames import Disposal, pack
 
 COLORS = [BLACK, WHITE, RED, BLUE, CLEAR]

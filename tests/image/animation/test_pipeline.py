@@ -41,7 +41,7 @@ def test_threads_change_no_byte():
     "options", [{"format": "gif"}, {"format": "gif", "k": 64}, {"format": "webp", "effort": "fast"}], ids=str
 )
 def test_memory_does_not_grow_with_the_frames(monkeypatch, options):
-    monkeypatch.setattr("quantize.image.read.CACHED_PIXELS", 0)
+    monkeypatch.setattr("quantize.image.read.single_image.CACHED_PIXELS", 0)
     pair = [encoded(Image.new("RGB", (200, 150), (red, 9, 9)), "PNG") for red in (0, 99)]
     peak_memory(pair * 2, **options)  # which does the imports
     short_peak = peak_memory(pair * 20, **options)

@@ -21,7 +21,7 @@ from animation_helpers import (
 from quantize.image.animation.frame_palettes import FramePalettes
 from quantize.image.animation.plan import NeedsOnePaletteError, plan_painting
 from quantize.image.animation.targets import choose_targets
-from quantize.image.codecs import codec_for
+from quantize.image.codecs.base import codec_for
 
 SIZE = 400, 400  # smaller frames get a lower rate
 GRAIN = grain(SIZE)

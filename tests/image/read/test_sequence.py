@@ -7,7 +7,7 @@ from helpers import CASES, encoded, opened
 from image_read_helpers import durations, gray, levels
 
 from quantize import QuantizeError, progress, reduce_image
-from quantize.cli import console
+from quantize.cli.progress_bar import ProgressBar
 
 LEVELS = list(range(20, 241, 20))
 
@@ -110,8 +110,8 @@ def test_progress_is_told_frame_by_frame(progress_calls):
 
 
 def test_a_bar_counts_the_frames(progress_calls, monkeypatch):
-    with console.Progress(1, shown=True) as bar:
-        monkeypatch.setattr(bar, "_shown", True)
+    with ProgressBar(1, shown=True) as bar:
+        monkeypatch.setattr(bar, "_is_shown", True)
         for call in progress_calls:
             bar.count(*call)
-        assert bar._doing == "frames: 12 of 12"
+        assert bar._description == "frames: 12 of 12"

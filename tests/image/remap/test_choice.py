@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from remap_helpers import BLACK, E_INK, WHITE, as_frame, colors_of, filled, settings_with, supplied
 
-from quantize.image.codecs import codec_for
-from quantize.image.palette.fit import Palette
+from quantize.image.codecs.base import codec_for
+from quantize.image.palette.palette import Palette
 from quantize.image.remap.choice import StillRemapper, remapper_for
 from quantize.image.remap.device import NearestInk
 from quantize.image.remap.diffusion import Diffusion

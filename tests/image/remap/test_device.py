@@ -3,8 +3,8 @@
 import numpy as np
 from remap_helpers import E_INK, as_frame, filled, settings_with
 
-from quantize.image.codecs import codec_for
-from quantize.image.palette.fit import Palette
+from quantize.image.codecs.base import codec_for
+from quantize.image.palette.palette import Palette
 from quantize.image.remap.choice import StillRemapper
 
 BLACK_INK = 0

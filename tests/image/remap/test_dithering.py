@@ -39,7 +39,7 @@ def test_a_flat_area_of_a_solid_color_stays_exact(photo, photo_palette, how):
     flat_color = (180, 150, 130, 255)
     pixels = photo.copy()
     pixels[30:61, 41:90] = flat_color
-    palette = with_color(photo_palette, flat_color)._replace(solids=pack(colors_of(flat_color)))
+    palette = with_color(photo_palette, flat_color)._replace(undithered_colors=pack(colors_of(flat_color)))
     assert (shown(remap(pixels, palette, **how))[30:61, 41:90] == flat_color).all()
 
 

@@ -5,7 +5,7 @@ import pytest
 from helpers import oklab, squared_distances
 from remap_helpers import BLACK, CLEAR, RED, WHITE, colors_of, remap, supplied
 
-from quantize.image.palette.fit import Palette
+from quantize.image.palette.palette import Palette
 from quantize.image.remap.lookup import renumber
 
 

@@ -7,9 +7,9 @@ import pytest
 from helpers import rgba, screenshot
 from remap_helpers import BLACK, CLEAR, RED, WHITE, colors_of, deflated_size, filled, median_cut, settings_with
 
-from quantize.image.codecs import codec_for
+from quantize.image.codecs.base import codec_for
 from quantize.image.frames import pack
-from quantize.image.palette.fit import Palette
+from quantize.image.palette.palette import Palette
 from quantize.image.remap.parse import Parser
 
 PANEL = (221, 223, 226, 255)  # the color of the screenshot's window
@@ -23,7 +23,7 @@ def graphic():
 @pytest.fixture(scope="module")
 def graphic_palette(graphic):
     colors = np.concatenate([median_cut(graphic, 127).colors, colors_of(PANEL)])
-    return Palette(colors, solids=pack(colors_of(PANEL)))
+    return Palette(colors, undithered_colors=pack(colors_of(PANEL)))
 
 
 def parse(pixels, palette, lossy, *, refits=True, **fields):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from quantize.table.clean.row_stats import RowStats
-from quantize.table.read import Batch
+from quantize.table.read.batch import Batch
 
 GAP = np.nan
 

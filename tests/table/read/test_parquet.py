@@ -61,7 +61,7 @@ def test_every_column_is_read_for_rows_that_are_written(run, damaged_text_column
 
 
 def test_more_rows_than_memory_holds_are_refused_from_the_header(monkeypatch):
-    monkeypatch.setattr("quantize.table.features.dataset.physical_memory", lambda: 1000)
+    monkeypatch.setattr("quantize.table.dataset.local.physical_memory", lambda: 1000)
     with pytest.raises(QuantizeError, match="200 rows of 4 columns, too many"):
         reduce_table(parquet(customers()), 2)
 

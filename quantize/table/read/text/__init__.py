@@ -5,5 +5,3 @@ rest into blocks of whole records, and `parse` turns each block into a batch. JS
 
 A record is a line or, where a quoted cell holds line breaks, several. A row is a record that holds data.
 """
-
-from quantize.table.read.text.source import Source as Source  # BRIDGE

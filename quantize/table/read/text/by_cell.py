@@ -13,7 +13,7 @@ import numpy as np
 lazy import pyarrow
 
 from quantize.arrays import Rows, Uint8s
-from quantize.cluster.points import MAX_MAGNITUDE
+from quantize.cluster.validation import MAX_MAGNITUDE
 from quantize.table.columns import distinct_names
 from quantize.table.read.batch import ArrowArray, ArrowTable, LineSummary
 from quantize.table.read.errors import LineError

@@ -67,10 +67,6 @@ class Dialect(NamedTuple):
             delimiters = self.delimiter
         return Syntax(delimiters, hash_is_data=self.hash_is_data)
 
-    @property  # BRIDGE
-    def header_cells(self) -> tuple[str, ...]:  # BRIDGE
-        return self.preamble.header_cells  # BRIDGE
-
 
 def detect_dialect(
     lines: Lines,

@@ -24,7 +24,6 @@ from helpers import (
 from PIL import Image
 
 from quantize import QuantizeError, reduce_image
-from quantize.image import read
 
 BRICK = [200, 80, 60]
 P3_PROFILE = opened(CASES / "display_p3.png").info["icc_profile"]
@@ -87,7 +86,7 @@ def test_pictures_in_a_row_are_refused(form):
 def test_an_animation_too_large_to_keep_is_decoded_again_to_the_same_result(monkeypatch):
     data = animated(turned_photos(0, 5, 10), "PNG", duration=40)
     kept = reduce_image(data, 32)
-    monkeypatch.setattr(read, "CACHED_PIXELS", 0)
+    monkeypatch.setattr("quantize.image.read.single_image.CACHED_PIXELS", 0)
     streamed = reduce_image(data, 32)
     assert streamed.data == kept.data
     assert streamed.report[0]["rms"] == kept.report[0]["rms"]

@@ -1,0 +1,150 @@
+"""Reading a centroid table through the sources that read any table, so that it may have been edited and saved again.
+
+A table with a `cluster` column is one of ours, whatever its other columns are called. Any other is just centers.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from quantize.arrays import Floats
+from quantize.errors import QuantizeError
+from quantize.inputs import Input
+from quantize.table import columns
+from quantize.table.centroids import Centroids
+from quantize.table.escaping import unescape_name
+from quantize.table.read.errors import LineError
+from quantize.table.read.opening import open_source
+from quantize.table.read.settings import ReadSettings
+from quantize.table.read.source import TableSource
+from quantize.table.read.text import cells
+from quantize.table.read.text.source import Source as TextSource
+from quantize.table.saved import own_columns
+lazy from quantize.table.write.row_types import TYPED_ROWS, widest
+lazy from quantize.table.write.rows import RowWriter
+
+_PALETTE_COLUMNS = {"hex", "r", "g", "b"}
+
+
+class _Rows(NamedTuple):
+    """Every row of a source."""
+
+    values: Floats  # (rows, selected columns)
+    texts: list[str]  # each row as a record, if those were asked for
+
+
+def read_rows_as_table(data: bytes) -> Centroids:
+    """Return the centroid table in a file of any format that a source reads."""
+    source = _open(data)
+    if not isinstance(source, TextSource):
+        if any(column.name.lower() == "cluster" for column in source.layout.columns):
+            return read_rows_as_table(_as_csv(source))
+        return _plain_table(source)
+
+    headings = [unescape_name(cell) for cell in source.layout.dialect.preamble.header_cells]
+    lowered = [heading.lower() for heading in headings]
+    if _PALETTE_COLUMNS.issubset(lowered) and source.layout.columns[lowered.index("hex")].kind == "text":
+        raise QuantizeError("is a palette, and the input is a table")
+    if "cluster" in lowered:
+        return _our_table(source, headings)
+    return _plain_table(source)
+
+
+def _open(data: bytes) -> TableSource:
+    as_we_wrote_it = re.match(rb"cluster([,\t])", data)
+    if as_we_wrote_it is None:
+        return open_source(Input.of(data), ReadSettings())
+    # Nothing is left to detect, and a cluster may have been given a name that begins with #.
+    settings = ReadSettings(delimiter=as_we_wrote_it[1].decode(), header=True)
+    return TextSource(Input.of(data), settings, hash_is_data=True)
+
+
+def _plain_table(source: TableSource) -> Centroids:
+    source.select_columns()
+    layout = source.layout
+    source.use_columns(index for index in layout.selection.used if layout.columns[index].kind != "blank")
+    names = source.layout.names
+    return Centroids.plain(names, _read_every_row(source, row_format=None).values)
+
+
+def _our_table(source: TextSource, headings: list[str]) -> Centroids:
+    kinds = [column.kind for column in source.layout.columns]
+    own = _find_own_columns([heading.lower() for heading in headings], kinds)
+    used = [index for index, kind in enumerate(kinds) if kind in ("number", "date") and index not in own.values()]
+    if not used:
+        raise QuantizeError("has no columns of coordinates")
+    source.use_columns(used)
+    centers, records = _read_every_row(source, row_format="csv")
+
+    dialect = source.layout.dialect
+    rows = [cells.split(record, dialect.delimiter) for record in records]
+
+    def own_cells(name: str) -> list[str]:
+        return [row[own[name]] for row in rows] if name in own else []
+
+    def own_numbers(name: str) -> list[float | None]:
+        parsed = (cells.parse(cell, dialect.decimal) for cell in own_cells(name))
+        return [None if number is None else number[0] for number in parsed]
+
+    # We always write `count`, so a coordinate of that name has its mark even if the column has been removed since.
+    names = columns.distinct_names(own_columns.name_under(headings[index], {*own, "count"}) for index in used)
+    distance = own_columns.read_distance(own_cells("distance"), names)
+    table = Centroids.of(names, centers, distance, clusters=list(map(unescape_name, own_cells("cluster"))))
+    if "error" not in own:
+        return table
+    return own_columns.with_counts_and_errors(table, counts=own_numbers("count"), errors=own_numbers("error"))
+
+
+def _find_own_columns(lowered: list[str], kinds: Sequence[str]) -> dict[str, int]:
+    """Return the index of each of our own columns that a table has, given its headings in lower case."""
+    # Where a heading comes twice, ours are the first `cluster` and the last of the others.
+    own = {"cluster": lowered.index("cluster")}
+    last = {heading: index for index, heading in enumerate(lowered)}
+    if "count" in last:
+        own["count"] = last["count"]
+    if "distance" in last and kinds[last["distance"]] != "number":  # a column of numbers is a coordinate
+        own["distance"] = last["distance"]
+    error_index = columns.fit_error_index(lowered)
+    if error_index is not None:
+        own["error"] = error_index
+    return own
+
+
+def _as_csv(source: TableSource) -> bytes:
+    """Return a table of typed columns as CSV, so that one set of rules reads all our tables."""
+    source.select_columns()
+    pieces = source.pieces(remote_bytes=None, row_format=TYPED_ROWS)
+    tables: list[Any] = [batch.records for piece in pieces for batch in piece.batches(source.layout, TYPED_ROWS)]
+    writer = RowWriter("csv", (), (), widest(table.schema for table in tables))
+    return writer.header() + b"".join(writer.prepared(table).text for table in tables)
+
+
+def _read_every_row(source: TableSource, *, row_format: str | None) -> _Rows:
+    """Return a source's rows. Unlike a scan, this applies no rule that would leave a row out."""
+    values = []
+    texts: list[str] = []
+    n_lines = source.lines_above_rows().lines
+    for piece in source.pieces(remote_bytes=None, row_format=row_format):
+        try:
+            batches = list(piece.batches(source.layout, row_format))
+        except QuantizeError as fault:
+            selection = source.layout.selection
+            if source.redetect_layout(fault):
+                source.layout = replace(source.layout, selection=selection)
+                return _read_every_row(source, row_format=row_format)
+            if isinstance(fault, LineError):
+                raise fault.moved(n_lines) from None
+            raise
+        for batch in batches:
+            values.append(batch.values)
+            if batch.records:
+                texts += batch.records.rows()
+            n_lines += batch.line_summary.lines
+
+    centers = np.concatenate(values).astype(np.float64)
+    if np.isnan(centers).any():
+        raise QuantizeError("has a center with a missing value")
+    return _Rows(centers, texts)
