@@ -76,14 +76,14 @@ OUTPUT_FORMATS = (
     OutputFormat("bmp", "image", "image", (".bmp",), binary=True),
     OutputFormat("bin", "image", "image", (".bin",), binary=True),
     OutputFormat("raw", "image", "labels", (".raw", ".bin"), binary=True),
-    # Palettes are written in image/palette/.
+    # Palettes are written by image/palette/write.py.
     OutputFormat("csv", "image", "table", (".csv", ".txt")),
     OutputFormat("json", "image", "table", (".json", ".txt")),
     OutputFormat("gpl", "image", "table", (".gpl", ".txt")),
     OutputFormat("hex", "image", "table", (".hex", ".txt")),
     OutputFormat("pal", "image", "table", (".pal", ".txt")),
     OutputFormat("act", "image", "table", (".act",), binary=True),
-    # Centroid tables are written in table/saved/, and rows in table/write/.
+    # Centroid tables are written by table/saved/writers.py, and rows by table/write/rows.py.
     *(OutputFormat("csv", "table", emit, (".csv", ".txt")) for emit in _TABLE_EMITS),
     *(OutputFormat("tsv", "table", emit, (".tsv", ".tab", ".txt")) for emit in _TABLE_EMITS),
     OutputFormat("json", "table", "table", (".json", ".txt")),

@@ -32,17 +32,17 @@ class Input(NamedTuple):
     def of(source: Any, name: str | None = None) -> Input:
         """Wrap a path, bytes, a binary file or any other object. A file's format is told from its first bytes."""
         if isinstance(source, str | os.PathLike):
-            file = _from_path(os.fsdecode(source), name)
+            wrapped = _from_path(os.fsdecode(source), name)
         elif isinstance(source, bytes | bytearray | memoryview):
-            file = Input(name or "bytes", stream=io.BytesIO(source))
+            wrapped = Input(name or "bytes", stream=io.BytesIO(source))
         elif isinstance(source, io.IOBase):
-            file = Input(name or "file", stream=rewindable(source))
+            wrapped = Input(name or "file", stream=rewindable(source))
             with suppress(OSError):  # one in memory has no descriptor
-                file = file._replace(descriptor=source.fileno())
+                wrapped = wrapped._replace(descriptor=source.fileno())
         else:
             return Input(name or type(source).__name__, value=source)
-        with file.open() as opened:
-            return file._replace(format=_identify(opened, file.name))
+        with wrapped.open() as file:
+            return wrapped._replace(format=_identify(file, wrapped.name))
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:

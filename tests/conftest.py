@@ -40,12 +40,16 @@ def is_stale(kernel):
     return edited_at > built_at + MTIME_SLACK_SECONDS
 
 
-def sources_of(kernel):
-    """Return a kernel's file, and the declaration files that it is compiled with."""
-    declarations = [kernel.with_suffix(".pxd")]
-    for module in re.findall(r"cython\.cimports\.(quantize[\w.]+)", kernel.read_text()):
-        declarations.append(CHECKOUT.joinpath(*module.split(".")).with_suffix(".pxd"))
-    return [kernel, *(path for path in declarations if path.exists())]
+def sources_of(path):
+    """Return a kernel's file, and the declaration files that it is compiled with, directly or through one another."""
+    declarations = {path.with_suffix(".pxd")}
+    for module in re.findall(r"(?:cython\.cimports\.|from )(quantize\.kernels[\w.]+)", path.read_text()):
+        declarations.add(CHECKOUT.joinpath(*module.split(".")).with_suffix(".pxd"))
+    sources = {path}
+    for declaration in declarations - {path}:
+        if declaration.exists():
+            sources |= sources_of(declaration)
+    return sources
 
 
 @pytest.fixture

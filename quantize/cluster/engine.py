@@ -257,7 +257,7 @@ def _lloyd_params(problem: Problem, schedule: Schedule) -> LloydParams:
         tol=schedule.tol,
         max_iter=schedule.max_iter,
         momentum=MOMENTUM if problem.init is None else 0,
-        locked=problem.n_locked,
+        n_locked=problem.n_locked,
         spherical=problem.spherical,
         observer=problem.observer,
     )

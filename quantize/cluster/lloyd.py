@@ -39,7 +39,7 @@ class LloydParams(NamedTuple):
     tol: float  # stop when a pass lowers the error by less than this fraction
     max_iter: int  # the most steps; 0 only labels the points
     momentum: float = 0.0  # the least share of its last step that a center takes again; 0 is plain Lloyd
-    locked: int = 0  # how many of the first centers never move
+    n_locked: int = 0  # how many of the first centers never move
     spherical: bool = False  # the centers are kept at unit length
     observer: Callable[[Pass], None] | None = None
     is_trial: bool = False  # is handed on to the observer
@@ -89,8 +89,8 @@ def lloyd(assigner: Assigner, centers: Floats, params: LloydParams) -> LloydResu
         passes += 1
         error = _report_pass(centers, tally, params)
 
-        if not tally.weights[params.locked :].all():
-            empty = params.locked + np.flatnonzero(tally.weights[params.locked :] == 0)
+        if not tally.weights[params.n_locked :].all():
+            empty = params.n_locked + np.flatnonzero(tally.weights[params.n_locked :] == 0)
             if error > 0 and passes <= params.max_iter + REPAIR_PASSES:
                 centers = _relocate_empty(assigner, centers, tally, empty, params)
                 last_error = math.inf
@@ -157,7 +157,7 @@ def _step(centers: Floats, tally: Tally, params: LloydParams) -> _Step:
     means = np.empty(centers.shape)
 
     def move(span: slice) -> tuple[float, bool]:
-        n_locked = params.locked - span.start
+        n_locked = params.n_locked - span.start
         return steps.to_means(centers[span], tally.table[span], means[span], n_locked, spherical=params.spherical)
 
     spans = parallel.spans(len(centers), width=centers.shape[1])
@@ -169,7 +169,7 @@ def _overshoot(means: Floats, last_means: Floats, good_steps: int, params: Lloyd
     """Return the means, each carried on by a share of its last step that grows with the good steps in a row."""
     momentum = max(params.momentum, good_steps / (good_steps + NESTEROV_LAG))
     centers = np.empty_like(means)
-    steps.overshoot(means, last_means, centers, momentum, params.locked, spherical=params.spherical)
+    steps.overshoot(means, last_means, centers, momentum, params.n_locked, spherical=params.spherical)
     return centers
 
 

@@ -29,17 +29,19 @@ class Partners(NamedTuple):
     costs: Floats
 
 
-def merge_cheapest(centers: Floats, weights: Floats, count: int, locked: int, at_once: int | None = None) -> Floats:
+def merge_cheapest(
+    centers: Floats, weights: Floats, count: int, *, n_locked: int, at_once: int | None = None
+) -> Floats:
     """Return the (k, d) centers less `count` of them, after merging the pairs that add the least error.
 
-    The first `locked` centers are locked. The costs are worked out again after at most `at_once` merges.
+    The first `n_locked` centers are locked. The costs are worked out again after at most `at_once` merges.
     """
     wanted_k = len(centers) - count
-    while len(centers) > max(wanted_k, locked, 1):
-        partners = _ward_partners(centers, weights, locked)
+    while len(centers) > max(wanted_k, n_locked, 1):
+        partners = _ward_partners(centers, weights, n_locked)
         max_pairs = min(len(centers) - wanted_k, at_once or count)
-        pairs = _cheapest_disjoint_pairs(partners, locked, max_pairs)
-        centers, weights = _merge_pairs(centers, weights, pairs, locked)
+        pairs = _cheapest_disjoint_pairs(partners, n_locked, max_pairs)
+        centers, weights = _merge_pairs(centers, weights, pairs, n_locked)
     return centers
 
 

@@ -99,7 +99,7 @@ class Points:
         return np.array(ranked[len(ranked) // 2], np.float64)
 
 
-def unit_rows(rows: Rows, overwrite: bool = False) -> tuple[Rows, Mask]:
+def unit_rows(rows: Rows, *, overwrite: bool = False) -> tuple[Rows, Mask]:
     """Return the (n, d) rows scaled to length 1, and which of them are not zero. Zero rows stay zero."""
     units = rows if overwrite else np.empty(rows.shape, rows.dtype)
 

@@ -69,7 +69,7 @@ class Tally:
         parallel.run(shift, parallel.spans(len(table), width=table.shape[1]))
         return Tally(table)
 
-    def about_means(self, centers: Floats, spherical: bool) -> Tally:
+    def about_means(self, centers: Floats, *, spherical: bool) -> Tally:
         """Return the tally of the same clusters about their means, in place of these centers. None may be empty.
 
         If `spherical`, the means are taken at length 1.

@@ -30,7 +30,9 @@ GROUPS_AT_ONCE = 32  # their histograms are held together and added in order, si
 
 
 class NumberedInput(NamedTuple):
-    place: int  # among all the inputs
+    """An input, with its place among all of them."""
+
+    place: int
     input: Input
 
 

@@ -69,11 +69,11 @@ def test_a_value_of_the_wrong_type_is_refused_in_our_words(refused, option, type
 
 WITH_TYPERS_CONVERSION = """
 import typer.core
-import quantize.cli.command
+import quantize.cli.arguments
 from quantize.__main__ import main
 
-assert hasattr(quantize.cli.command, "_CommandWithoutConversion")
-quantize.cli.command._CommandWithoutConversion = typer.core.TyperCommand
+assert hasattr(quantize.cli.arguments, "_CommandWithoutConversion")
+quantize.cli.arguments._CommandWithoutConversion = typer.core.TyperCommand
 main()
 """
 

@@ -119,3 +119,21 @@ def test_a_large_tally_is_counted_after_the_pass_to_the_same_end(monkeypatch):
     result = kmeans(points, init=points[:50], tol=0)
     np.testing.assert_allclose(result.centers, expected.centers, atol=1e-9)
     assert_exact(points, result)
+
+
+@pytest.mark.parametrize("seed", [0, 3, 4])
+def test_rounds_end_when_they_only_win_back_what_their_swaps_lost(monkeypatch, went_by_regions, seed):
+    """With one pass to a run of Lloyd, each round's exact pass gains much, and yet the error does not fall."""
+    chance = np.random.default_rng(seed)
+    sites = chance.uniform(-10, 10, (300, 260))
+    rows = sites[chance.integers(300, size=700)] + chance.normal(0, 0.2, (700, 260))
+    allowed_rounds = iter(range(20))
+    settle = regions._settle
+
+    def counted_settle(*arguments):
+        assert next(allowed_rounds, None) is not None, "the rounds do not end"
+        return settle(*arguments)
+
+    monkeypatch.setattr(regions, "_settle", counted_settle)
+    kmeans(rows, 128, weights=chance.uniform(0, 3, 700), metric="cosine", max_iter=1)
+    assert went_by_regions == [True]

@@ -57,11 +57,11 @@ def test_the_closest_pair_merges_first(seed):
 
 
 def test_the_cheapest_merge_goes_by_weight_as_well_as_distance():
-    assert merge_cheapest(CENTERS, WEIGHTS, 1, 0).tolist() == [[0], [1], [22]]
+    assert merge_cheapest(CENTERS, WEIGHTS, count=1, n_locked=0).tolist() == [[0], [1], [22]]
 
 
 def test_a_locked_center_takes_another_in_without_moving():
-    assert merge_cheapest(CENTERS, WEIGHTS, 1, 3).tolist() == [[0], [1], [20]]
+    assert merge_cheapest(CENTERS, WEIGHTS, count=1, n_locked=3).tolist() == [[0], [1], [20]]
 
 
 @pytest.mark.parametrize(("budget", "n_left"), [(7.9, 4), (8, 3), (57.9, 3), (58, 2)])

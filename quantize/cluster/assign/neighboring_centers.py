@@ -44,7 +44,7 @@ class NeighborAssigner(LocalAssigner):
     Its tally is exactly that of its labels, but a label need not be the nearest center.
     """
 
-    def __init__(self, points: Points, frame: Frame, n_neighbors: int, spherical: bool) -> None:
+    def __init__(self, points: Points, frame: Frame, *, n_neighbors: int, spherical: bool) -> None:
         super().__init__(points)
         self.frame = frame
         self._spherical = spherical

@@ -51,7 +51,7 @@ def breathe(
     once it has made `max_passes` passes. The result's `passes` are those of all the breaths.
     """
     k = len(start.centers)
-    n_locked = lloyd_params.locked
+    n_locked = lloyd_params.n_locked
     trial_params = lloyd_params._replace(is_trial=True)
     grown_params = trial_params._replace(max_iter=min(lloyd_params.max_iter, GROWN_PASSES), momentum=0)
     most_error_left = 1 - MIN_GAIN_TOLS * lloyd_params.tol - ROUNDING_GAIN  # as a share, by a breath that succeeds
@@ -68,7 +68,7 @@ def breathe(
 
         added = _new_centers(best, worst_points, depth, n_locked, random_state)
         grown = lloyd(assigner, np.concatenate([best.centers, added]), grown_params)
-        fewer = merge_cheapest(grown.centers, grown.tally.weights, len(grown.centers) - k, n_locked)
+        fewer = merge_cheapest(grown.centers, grown.tally.weights, len(grown.centers) - k, n_locked=n_locked)
         trial = lloyd(assigner, fewer, trial_params)
         passes += grown.passes + trial.passes
 

@@ -125,7 +125,7 @@ class Partition:
 
 
 def find_centers(
-    points: SparsePoints, k: int, effort: Effort, spherical: bool, random_state: RandomState
+    points: SparsePoints, k: int, *, effort: Effort, spherical: bool, random_state: RandomState
 ) -> tuple[Floats, int]:
     """Return the means of up to k clusters, and the number of passes that they took."""
     schedule = SCHEDULES[effort]
@@ -170,7 +170,7 @@ def _joined_labels(clusters: ClusterSums, k: int) -> Labels:
     means = np.ascontiguousarray(eigenvectors * np.sqrt(eigenvalues.clip(0)))
 
     at_once = math.ceil(JOINED_SHARE * len(means))
-    joined_means = merge_cheapest(means, clusters.totals, count=len(means) - k, locked=0, at_once=at_once)
+    joined_means = merge_cheapest(means, clusters.totals, count=len(means) - k, n_locked=0, at_once=at_once)
     labels, _ = nearest(means, joined_means)
     _, gapless_labels = np.unique(labels, return_inverse=True)
     return gapless_labels.astype(np.int32)

@@ -125,7 +125,15 @@ def _moved(colors: ColorPoints, is_dithered: Mask, entries: Packed, is_free: Mas
         centers = colors.space.points(entries)
         overlaps = np.zeros((k, k), np.float32)
         sums = np.zeros((k, N_AXES + 1), np.float32)
-        kernel.tally_mixes(points, weights, centers, strengths, schedule.n_steps, overlaps, sums)
+        kernel.tally_mixes(
+            points,
+            weights,
+            entries=centers,
+            strengths=strengths,
+            n_steps=schedule.n_steps,
+            overlaps=overlaps,
+            sums=sums,
+        )
         moves = _solve_moves(centers, is_free, overlaps, sums, schedule.noise_weights)
         moved = colors.to_colors(centers[:, :N_AXES] + OVERSHOOT * moves)
         entries = np.where(is_free, moved, entries)

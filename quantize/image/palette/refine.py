@@ -49,7 +49,7 @@ def add_accents(colors: ColorPoints, clustering: LloydResult, n_locked: int) -> 
     accents = _find_accents(colors, centers, max_accents)
     if not accents:
         return centers[n_locked:]
-    merged = merge_cheapest(centers, clustering.tally.weights, count=len(accents), locked=n_locked)
+    merged = merge_cheapest(centers, clustering.tally.weights, count=len(accents), n_locked=n_locked)
     locked = np.concatenate([merged[:n_locked], accents])
     settled = _settle(colors.weighted(), locked=locked, free=merged[n_locked:])
     return np.concatenate([accents, settled])
@@ -176,7 +176,7 @@ def settle_on_grid(colors: ColorPoints, points: Points, entries: Packed, fixed: 
 def _settle(points: Points, *, locked: Floats, free: Floats) -> Floats:
     """Return the `free` centers after a few passes of Lloyd beside the `locked` ones."""
     centers = np.concatenate([locked, free])
-    params = SETTLING._replace(locked=len(locked))
+    params = SETTLING._replace(n_locked=len(locked))
     assigner = assigners.choose(points, len(centers), params.max_iter)
     return lloyd(assigner, centers, params).centers[len(locked) :]
 

@@ -51,7 +51,7 @@ def file_bytes(image: Any) -> bytes | None:
     return data
 
 
-def decode_gif_frame(size: tuple[int, int], data: bytes, code_size: int, interlaced: bool) -> Uint8s:
+def decode_gif_frame(size: tuple[int, int], data: bytes, *, code_size: int, interlaced: bool) -> Uint8s:
     """Return a GIF frame's (height, width) indices. `data` is its sub-blocks of LZW codes."""
     return np.asarray(Image.frombytes("P", size, data, "gif", code_size, interlaced, NO_TRANSPARENT_INDEX))
 

@@ -36,9 +36,9 @@ class SingleImage:
     def __init__(
         self,
         source: Input,
+        *,
         to_srgb: bool,
         max_pixels: int,
-        *,
         still: bool = False,
         sampling: Sampling = AS_STORED,
         lazy: bool = False,

@@ -42,7 +42,7 @@ def _parquet_type(kind: Any) -> Any:
     return kind
 
 
-def conformed(table: ArrowTable, schema: Schema, with_types: bool) -> ArrowTable:
+def conformed(table: ArrowTable, schema: Schema, *, with_types: bool) -> ArrowTable:
     """Return the table with all the columns of a schema that `unified` gave. Those that it lacks are null.
 
     `with_types` also casts its columns to the schema's types, and raises QuantizeError if that would alter a value.

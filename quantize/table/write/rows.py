@@ -55,7 +55,7 @@ class RowWriter(NamedTuple):
         table = records
         is_parquet = self.format == "parquet"
         if self.schema is not None:
-            table = schemas.conformed(table, self.schema, is_parquet)
+            table = schemas.conformed(table, self.schema, with_types=is_parquet)
         if is_parquet:
             return table
         if not len(table):

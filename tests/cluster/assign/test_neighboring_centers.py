@@ -16,7 +16,9 @@ def started(rows, centers, labels=None):
     """Return an assigner that has these labels, or else each row at its nearest center."""
     if labels is None:
         labels = squared_distances(rows, centers).argmin(axis=1)
-    assigner = NeighborAssigner(Points(rows), Frame(np.zeros(rows.shape[1]), 1.0), N_NEIGHBORS, spherical=False)
+    assigner = NeighborAssigner(
+        Points(rows), Frame(np.zeros(rows.shape[1]), 1.0), n_neighbors=N_NEIGHBORS, spherical=False
+    )
     assigner.start(labels.astype(np.int32), centers)
     return assigner
 
