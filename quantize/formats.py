@@ -92,7 +92,8 @@ OUTPUT_FORMATS = (
     *(OutputFormat("npy", "table", emit, (".npy",), binary=True) for emit in _TABLE_EMITS),
 )
 
-UNCOMPRESSED_FORMATS = ("bmp", "bin")  # these are for devices, and a loss would save them no bytes
+# Firmware reads these. So they never give way to the input's own file, and a user's palette gets no added entry.
+DEVICE_FORMATS = ("bmp", "bin")
 IN_PLACE_FORMATS = ("png", "gif")  # these can be replaced by an indexed file of their own format
 GZIPPED_FORMATS = ("npy", "jsonl")  # these can be read through gzip, as delimited text can
 

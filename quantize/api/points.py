@@ -126,7 +126,7 @@ def _dense_kmeans(values: ArrayLike, weights: ArrayLike | None, settings: FitSet
     with naming_bad_rows(rows):
         # The usual search meets every number in its own passes, and stops at a bad one. The other ways would not.
         is_usual_search = settings.params.method == "kmeans" and settings.init is None and rows.shape[1] > 1
-        if not is_usual_search or distance.is_recorded or not sample_weight.all():
+        if not is_usual_search or distance.must_be_saved or not sample_weight.all():
             check_finite(rows)
         points, placement = make_points(CompleteRows(Points(rows, sample_weight)), distance, overwrite=False)
         features = Features(LocalPoints(points), names or default_names(rows.shape[1]), distance)

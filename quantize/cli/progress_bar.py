@@ -26,7 +26,7 @@ class ProgressBar:
     def __init__(self, n_files: int, *, shown: bool) -> None:
         self._n_files = n_files
         self._is_batch = n_files > 1
-        self._is_shown = shown and console.on_terminal()
+        self._is_enabled = shown and console.on_terminal()
         self._n_files_done = 0
         self._counts: dict[str, _Count] = {}  # by unit, such as "frames"
         self._shown_count = _Count()
@@ -39,9 +39,9 @@ class ProgressBar:
         self._timer.daemon = True
 
     def __enter__(self) -> Self:
-        if self._is_shown and self._is_batch:
+        if self._is_enabled and self._is_batch:
             self._start()
-        elif self._is_shown:
+        elif self._is_enabled:
             self._timer.start()
         return self
 
@@ -61,7 +61,7 @@ class ProgressBar:
 
     def count(self, unit: str, amount: int, total: int | None) -> None:
         """Take a report from `quantize.progress`. One with a `total` begins a new count."""
-        if not self._is_shown:
+        if not self._is_enabled:
             return
         earlier = self._counts.get(unit, _Count()) if total is None else _Count(total=total)
         count = earlier._replace(done=earlier.done + amount)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple, override
 
-from quantize.cli import console, details, lines, process
+from quantize.cli import console, lines, process
 from quantize.cli.flags import Request
 from quantize.cli.progress_bar import ProgressBar
 from quantize.compare import Record
@@ -14,6 +14,7 @@ from quantize.errors import QuantizeError, unreadable
 from quantize.run.listener import Listener
 from quantize.run.plan import Job, Task, makes_one_table
 from quantize.text import plural, shrinkage
+lazy from quantize.cli import details
 lazy from quantize.image.palette.usage import PaletteUsage
 lazy from quantize.image.picture import Picture
 lazy from quantize.table.result import TableResult

@@ -11,20 +11,20 @@ import numpy as np
 
 from quantize.arrays import Floats
 from quantize.cluster.lloyd import Fit, LloydParams, LloydResult, Pass, lloyd, pad_with_copies
-from quantize.cluster.merging import merge_close, merge_within_budget
 from quantize.cluster.params import MAX_K, Params
 from quantize.cluster.points import Points
 from quantize.cluster.random_state import RandomState
 from quantize.cluster.schedule import Schedule, choose_schedule
-from quantize.cluster.smallest_k import smallest_k
 from quantize.cluster.source import PointSource
 from quantize.cluster.sparse import SparsePoints
-from quantize.cluster.strategy import baselines, exact_1d
-from quantize.cluster.strategy.polishing import polish
 from quantize.cluster.strategy.search import Search
-from quantize.cluster.strategy.sparse_fit import find_centers
 from quantize.cluster.tally import Assigner
 from quantize.errors import QuantizeError
+lazy from quantize.cluster.merging import merge_close, merge_within_budget
+lazy from quantize.cluster.smallest_k import smallest_k
+lazy from quantize.cluster.strategy import baselines, exact_1d
+lazy from quantize.cluster.strategy.polishing import polish
+lazy from quantize.cluster.strategy.sparse_fit import find_centers
 
 MOMENTUM = 0.8  # about halves the passes that Lloyd takes; more overshoots too often
 UNIT_TOLERANCE = 1e-12  # a center this close to unit length keeps its exact value

@@ -4,7 +4,6 @@ import math
 from typing import NamedTuple
 
 from quantize.cluster.assign.brute_force import pass_cost
-from quantize.cluster.assign.shortlists import CANDIDATES_PER_TILE
 from quantize.cluster.lloyd import LloydResult
 from quantize.cluster.params import Effort, Params
 from quantize.cluster.source import PointSource
@@ -96,11 +95,11 @@ SMALL_JOB_SCHEDULE = Schedule(
 )
 SMALL_JOB_POLISHING: dict[Effort, int] = {"fast": 0, "default": 1, "best": 16}
 
-# The neighbor assigner scores candidates a tile at a time, so neighbors come in whole tiles.
+# The neighbor assigner scores 32 candidates at a time, so `n_neighbors` is a multiple of that.
 REGION_SCHEDULES: dict[Effort, RegionSchedule] = {
     "fast": RegionSchedule(
         samples_per_cluster=200,
-        n_neighbors=CANDIDATES_PER_TILE,
+        n_neighbors=32,
         tol=1e-3,
         max_iter=1,
         swap_batches=0,
@@ -108,7 +107,7 @@ REGION_SCHEDULES: dict[Effort, RegionSchedule] = {
     ),
     "default": RegionSchedule(
         samples_per_cluster=math.inf,
-        n_neighbors=CANDIDATES_PER_TILE,
+        n_neighbors=32,
         tol=2e-4,
         max_iter=8,
         swap_batches=3,
@@ -116,7 +115,7 @@ REGION_SCHEDULES: dict[Effort, RegionSchedule] = {
     ),
     "best": RegionSchedule(
         samples_per_cluster=math.inf,
-        n_neighbors=2 * CANDIDATES_PER_TILE,
+        n_neighbors=64,
         tol=2e-5,
         max_iter=20,
         swap_batches=6,

@@ -3,12 +3,12 @@
 from typing import Protocol
 
 from quantize.arrays import Floats
-from quantize.cluster import sampling
 from quantize.cluster.assign import assigners
 from quantize.cluster.assign.base import LocalAssigner
 from quantize.cluster.points import Points
 from quantize.cluster.random_state import RandomState
 from quantize.cluster.tally import Assigner
+lazy from quantize.cluster import sampling
 
 
 class PointSource(Protocol):

@@ -127,7 +127,7 @@ class ColorSpace:
         return points
 
     def colors(self, points: Floats) -> Uint8s:
-        """Return the (n, 4) RGBA colors at (n, 4) points, or at (n, 3) opaque ones. None is wholly transparent."""
+        """Return the (n, 4) RGBA colors at (n, 4) points, or at (n, 3) opaque ones. Alpha is at least 1."""
         if points.shape[1] == 4:
             opacity = (points[:, 3:] / self.alpha_scale).clip(1 / 255, 1)
         else:
@@ -154,18 +154,19 @@ def _weighted(axes: Floats, weights: tuple[float, float, float]) -> Floats:
 
 OKLAB = ColorSpace(WHITE * _OKLAB_AXES, cones=_OKLAB_CONES)
 
-# Oklab's cube root is infinitely steep at black, where eyes and screens are not, so it spends entries there. This
-# space has a toe, and slightly less chroma, which SSIMULACRA2 and Butteraugli both favor.
+# Oklab's cube root is infinitely steep at black, where eyes and screens are not, so it wastes palette entries on
+# dark colors. The bias here flattens that curve. This space also has slightly less chroma, which SSIMULACRA2 and
+# Butteraugli both favor.
 PERCEPTUAL = ColorSpace(_weighted(WHITE * _OKLAB_AXES, (1, 0.85, 0.9)), cones=_OKLAB_CONES, bias=0.006)
 
-# The axes are in the order Y, X, B. B weighs more than in the metric, since the remap that uses this space errs over
-# whole areas, where a tint shows.
+# The axes are in the order Y, X, B. B weighs more than in the metric, since remap/parse.py, which uses this space,
+# may give a whole area one wrong color, and a tint shows there.
 XYB = ColorSpace(_weighted(100 * XYB_AXES[[1, 0, 2]], (1, 1, 1.4)), cones=_XYB_CONES, bias=_XYB_BIAS)
 
 # Plain sRGB distance in 8-bit levels, turned so that the first axis is gray.
 SRGB = ColorSpace(255 * _GRAY_FIRST_AXES / np.sqrt([[3], [2], [6]]))
 
-# Mixes of entries average here as they do in sRGB.
+# Luma and chroma, linear in sRGB's levels, so that a dithered mix of entries has the same mean in both spaces.
 LUMA = ColorSpace(WHITE * _LUMA_AXES)
 
 # A device's colored inks are dull. More chroma keeps them out of grays, which black and white should make.

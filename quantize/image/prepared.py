@@ -8,7 +8,7 @@ import numpy as np
 
 from quantize import parallel
 from quantize.errors import QuantizeError
-from quantize.formats import UNCOMPRESSED_FORMATS
+from quantize.formats import DEVICE_FORMATS
 from quantize.image.codecs.base import Codec, Encoded, Hints, codec_for
 from quantize.image.edit import EditSettings, PreparedFrame
 from quantize.image.frames import VISIBLE, IndexedFrame, pack
@@ -146,7 +146,7 @@ class PreparedImage:
         if any((colors[:, 3] == 0).any() for colors in supplied):
             return True
         # Whatever reads bare indices knows only the user's palette, so no transparent entry can be added to it.
-        writes_bare_indices = self.output.emit == "labels" or self.output.name in UNCOMPRESSED_FORMATS
+        writes_bare_indices = self.output.emit == "labels" or self.output.name in DEVICE_FORMATS
         return self.codec.transparency and not (writes_bare_indices and palette.map is not None)
 
     def _edited_frames(self) -> Iterator[PreparedFrame]:

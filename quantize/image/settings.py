@@ -8,8 +8,9 @@ from quantize.arrays import Uint8s
 from quantize.cluster.params import Method
 from quantize.compare import Methods
 from quantize.errors import OptionError
-from quantize.formats import UNCOMPRESSED_FORMATS
+from quantize.formats import DEVICE_FORMATS
 from quantize.image import color
+from quantize.image.codecs.base import codec_for
 from quantize.image.constants import DEFAULT_LOSSY, MAX_COLORS, Dither, SpaceName
 from quantize.image.options import ImageOptions
 from quantize.image.palette.settings import PaletteSettings
@@ -159,7 +160,7 @@ def _check_output(options: ImageOptions, output: OutputSettings) -> None:
     if about_bytes and output.emit != "image":
         problem = f"is about the image's bytes, so it does not go with {output.emit} for"
         raise OptionError(about_bytes[0], problem, "emit")
-    if options.skip_if_larger and output.format in UNCOMPRESSED_FORMATS:
+    if options.skip_if_larger and output.format in DEVICE_FORMATS:
         problem = f"would give a device another format, so it does not go with {output.format} for"
         raise OptionError("skip_if_larger", problem, "format")
 
@@ -174,7 +175,8 @@ def _resolve_dither(options: ImageOptions, output: OutputSettings) -> Dither:
 
 
 def _resolve_lossy(options: ImageOptions, output: OutputSettings, dither: Dither) -> float:
-    if output.format in UNCOMPRESSED_FORMATS:
+    is_uncompressed = output.emit == "image" and output.format and codec_for(output.format).costs is None
+    if is_uncompressed:  # a loss would save no bytes
         return 0.0
     if options.lossy is not None:
         return options.lossy

@@ -39,7 +39,7 @@ class Distance:
     scales: tuple[float, ...] = ()
 
     @property
-    def is_recorded(self) -> bool:
+    def must_be_saved(self) -> bool:
         """Whether a saved table must state this distance, as it is not plain Euclidean distance."""
         return self != Distance()
 
@@ -58,7 +58,7 @@ class Distance:
             return WorkingRows(geo.to_vectors(rows[:]))
         if isinstance(rows, StoredRows):
             return self._converted_on_access(rows)
-        if self.is_recorded and not overwrite and stored.is_large(rows.shape, rows.dtype):
+        if self.must_be_saved and not overwrite and stored.is_large(rows.shape, rows.dtype):
             return self._converted_on_access(StoredRows.of(rows))
 
         if self.scales:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from quantize.table.centroids import Centroids
 from quantize.table.dataset.base import Dataset
 from quantize.table.label.batches import LabeledBatch, Labeler, LabelTotals
-from quantize.table.write.npy import npy_file
-from quantize.table.write.rows import RowWriter, WrittenRows
 from quantize.table.write.values import whole_if_possible
+lazy from quantize.table.write.npy import npy_file
+lazy from quantize.table.write.rows import RowWriter, WrittenRows
 
 
 class RowSink(NamedTuple):

@@ -43,7 +43,7 @@ class FitSettings(NamedTuple):
     def supplied(self) -> Centroids | None:
         """The supplied table whose columns and distance the run takes. One that records a distance comes first."""
         tables = self.supplied_tables
-        recorded = [table for table in tables if table.distance.is_recorded]
+        recorded = [table for table in tables if table.distance.must_be_saved]
         return next(iter(recorded + tables), None)
 
     def match_columns(self, table: Centroids, names: Sequence[str], role: str) -> list[int]:
@@ -157,7 +157,7 @@ def _lexicographic_order(rows: Floats) -> NDArray[np.intp]:
     """Return the indices that sort (k, d) rows by their first column, then by their second, and so on."""
     n_rows, n_columns = rows.shape
     first_column = rows[:, 0]
-    if len(np.unique(first_column)) == n_rows:
+    if len(set(first_column.tolist())) == n_rows:
         return np.argsort(first_column)
     if n_columns <= n_rows:
         return np.lexsort(rows.T[::-1])

@@ -13,7 +13,6 @@ from quantize.inputs import Input
 from quantize.table.analysis import profile
 from quantize.table.dataset.base import Dataset
 from quantize.table.dataset.local import LocalDataset
-from quantize.table.emit import RowSink, emit_rows
 from quantize.table.label.batches import LabelTotals
 from quantize.table.model import ChosenModel, fit_model, recount_model
 from quantize.table.read.group import SourceGroup
@@ -23,6 +22,7 @@ from quantize.table.write.output import RowOutput
 lazy from quantize.table.analysis.plot import Run, draw
 lazy from quantize.table.dataset.distributed import DistributedDataset
 lazy from quantize.table.dataset.sparse import SparseDataset
+lazy from quantize.table.emit import RowSink, emit_rows
 
 __all__ = ["RowSink", "group_name", "reduce"]
 

@@ -75,7 +75,7 @@ def _resolve_fit(options: TableOptions, params: Params) -> FitSettings:
         advises_scale=options.scale is None,
     )
     # Plain centers to lock or to start from suit any distance. Any other table brings its own.
-    if fit.supplied and (applied or fit.supplied.distance.is_recorded):
+    if fit.supplied and (applied or fit.supplied.distance.must_be_saved):
         metric, scale = _distance_of(fit.supplied, options)
         fit = fit._replace(metric=metric, scale=scale)
     return fit

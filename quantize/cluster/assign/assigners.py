@@ -5,8 +5,9 @@ The crossovers come from benchmarks/assigners.py.
 
 import math
 
-from quantize.cluster.assign import active_set, base, brute_force, kd_tree
+from quantize.cluster.assign import base, brute_force
 from quantize.cluster.points import Points
+lazy from quantize.cluster.assign import active_set, kd_tree
 
 TREE_MIN_POINTS = 256  # on fewer, a kd-tree never repays its building
 # Over several passes it does so on few points, or else from some product of the passes and k.

@@ -11,8 +11,8 @@ import numpy as np
 from quantize.arrays import Floats
 from quantize.cluster.assign.base import LocalAssigner
 from quantize.cluster.lloyd import LloydParams, LloydResult, lloyd
-from quantize.cluster.merging import least_merge_cost, merge_cheapest
 from quantize.cluster.random_state import RandomState
+lazy from quantize.cluster.merging import least_merge_cost, merge_cheapest
 
 CENTERS_PER_ADDED = 8  # the first breath adds an eighth of k
 MIN_FIRST_DEPTH = 5  # or Fritzke's five, if that is more

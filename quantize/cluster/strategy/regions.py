@@ -11,18 +11,18 @@ import math
 from itertools import count
 from typing import NamedTuple
 
-from quantize.cluster import sampling
-from quantize.cluster.assign.active_set import ActiveSet
 from quantize.cluster.assign.brute_force import BruteForce
-from quantize.cluster.assign.labeling import nearest
-from quantize.cluster.assign.neighboring_centers import NeighborAssigner
 from quantize.cluster.blas import ONE_BLAS_THREAD
 from quantize.cluster.lloyd import Fit, LloydParams, lloyd
 from quantize.cluster.params import Params
 from quantize.cluster.points import Points
 from quantize.cluster.random_state import RandomState
 from quantize.cluster.schedule import REGION_SCHEDULES, RegionSchedule
-from quantize.cluster.strategy import tails
+lazy from quantize.cluster import sampling
+lazy from quantize.cluster.assign.active_set import ActiveSet
+lazy from quantize.cluster.assign.labeling import nearest
+lazy from quantize.cluster.assign.neighboring_centers import NeighborAssigner
+lazy from quantize.cluster.strategy import tails
 lazy from quantize.cluster.strategy.region_seeding import seed_by_region
 lazy from quantize.cluster.strategy.swaps import swap
 

@@ -11,7 +11,7 @@ The summary is whichever of these suits the points:
 import numpy as np
 
 from quantize.arrays import Floats
-from quantize.cluster import sampling, seeding
+from quantize.cluster import seeding
 from quantize.cluster.assign import assigners
 from quantize.cluster.assign.base import LocalAssigner
 from quantize.cluster.assign.brute_force import pass_cost
@@ -22,9 +22,10 @@ from quantize.cluster.points import Points
 from quantize.cluster.random_state import RandomState
 from quantize.cluster.schedule import Schedule
 from quantize.cluster.source import PointSource
-from quantize.cluster.strategy import grid, regions, tails
-from quantize.cluster.strategy.breathing import breathe
 from quantize.cluster.tally import Assigner
+lazy from quantize.cluster import sampling
+lazy from quantize.cluster.strategy import grid, regions, tails
+lazy from quantize.cluster.strategy.breathing import breathe
 
 MAX_GRID_FEATURES = 4  # up to here a grid summarizes better than a sample
 MANY_CENTERS = 16_384  # beyond it, breathing and greedy seeding, which grow as k², would take most of the time

@@ -19,6 +19,7 @@ from quantize.image.prepared import PreparedImage
 from quantize.image.quantized import PERFECT_SCORE
 from quantize.image.read import gif, png
 from quantize.image.read.opening import file_reader
+from quantize.image.read.sampling import AS_STORED
 from quantize.image.read.splitting import PADDING
 from quantize.image.settings import ImageSettings, SearchSettings
 from quantize.inputs import Input
@@ -185,7 +186,7 @@ def _reduce(source: Input, settings: ImageSettings) -> Picture:
 def _without_loss(settings: ImageSettings) -> ImageSettings:
     """Return the settings with all that would give up colors or detail set back to its default."""
     return settings._replace(
-        read=settings.read._replace(sampling=settings.read.sampling._replace(width=None)),
+        read=settings.read._replace(sampling=AS_STORED),
         palette=settings.palette.with_params(k=None, merge=0.0, max_error=None),
         remap=settings.remap._replace(lossy=DEFAULT_LOSSY, lossy_is_auto=True),
         search=SearchSettings(),

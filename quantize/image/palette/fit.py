@@ -15,7 +15,6 @@ from quantize.cluster import engine
 from quantize.cluster.lloyd import LloydResult
 from quantize.cluster.params import Effort, Params
 from quantize.cluster.points import Points
-from quantize.cluster.smallest_k import smallest_k
 from quantize.cluster.source import LocalPoints
 from quantize.errors import QuantizeError
 from quantize.image.constants import MAX_COLORS
@@ -26,6 +25,7 @@ from quantize.image.palette.palette import Palette
 from quantize.image.palette.points import ColorPoints, new_colors, on_grid
 from quantize.image.palette.settings import PaletteSettings
 from quantize.image.texture import RINGING_LEVELS
+lazy from quantize.cluster.smallest_k import smallest_k
 
 # Dithering hides the last few percent of a palette's error. So a large palette is fitted with one step less effort,
 # and any dithered one stops sooner than a table's fit would.

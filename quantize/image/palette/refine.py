@@ -12,10 +12,10 @@ from quantize.arrays import Floats
 from quantize.cluster.assign import assigners
 from quantize.cluster.assign.labeling import nearest
 from quantize.cluster.lloyd import LloydParams, LloydResult, lloyd
-from quantize.cluster.merging import merge_cheapest
 from quantize.cluster.points import Points
 from quantize.image.frames import OPAQUE, Packed, among
 from quantize.image.palette.points import ColorPoints, new_colors, on_grid
+lazy from quantize.cluster.merging import merge_cheapest
 
 # An accent is a small group of pixels whose color is far from every center, by both of these measures.
 ACCENT_DISTANCE = 0.16  # as a share of the distance from black to white

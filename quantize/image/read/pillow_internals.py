@@ -1,4 +1,8 @@
-"""Every use of something that Pillow does not document. tests/test_dependencies.py checks each."""
+"""Every use of something that Pillow does not document.
+
+tests/test_dependencies.py checks most of them directly. The 16-bit PNGs and the TIFFs in tests/cases and tests/faults
+check the two decoders.
+"""
 
 import ctypes
 from collections.abc import Callable
@@ -67,6 +71,7 @@ def decode_png_low_bytes(size: tuple[int, int], data: bytes, *, interlaced: bool
 def decode_with_libtiff(image: Any) -> None:
     """Make Pillow hand an uncompressed TIFF to libtiff, as it does all others.
 
+    Pillow's own decoder misreads files whose channels are in separate planes, or are YCbCr.
     Only Pillow's copy of the tags is changed to claim compression. libtiff reads the real ones from the file.
     """
     image.tag_v2[tiff_tags.COMPRESSION] = tiff_tags.PACKBITS

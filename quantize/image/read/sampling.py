@@ -10,7 +10,7 @@ from PIL import Image
 from quantize import parallel
 from quantize.arrays import Uint8s
 from quantize.image.frames import OPAQUE, pack
-from quantize.image.read.pixels import rgba
+lazy from quantize.image.read.pixels import rgba
 
 JITTER_MS = 3  # a frame that begins this little after a tick is on time, since containers round their clocks
 SHARD_PIXELS = 1 << 21  # counted before scaling

@@ -82,7 +82,7 @@ class Reader(BaseReader):
                 to_srgb=True,
                 max_pixels=self._max_pixels,
                 still=isinstance(still, Image.Image),  # a Pillow image stands for its current frame
-                sampling=Sampling(width=self._sampling.width),
+                sampling=self._sampling._replace(fps=None),
             )
             if image.n_frames > 1:
                 raise QuantizeError("is itself an animation")

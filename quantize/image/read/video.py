@@ -76,7 +76,7 @@ class Reader(BaseReader):
         """Choose the size and the frame rate, with the defaults for what was not asked for."""
         stored_width, stored_height = self._stored_size
         displayed_size = upright_size((stored_width * self._pixel_aspect, stored_height), self.orientation)
-        width, height = Sampling(width=sampling.width or DEFAULT_WIDTH).scaled_size(*displayed_size)
+        width, height = sampling._replace(width=sampling.width or DEFAULT_WIDTH).scaled_size(*displayed_size)
         self.size = upright_size((width, height), self.orientation)  # which swaps them back, as frames are not turned
 
         timing = self._timing

@@ -22,12 +22,12 @@ from quantize.image.texture import BLOCK, Texture
 from quantize.kernels.image import diffusion as kernel
 
 # Both depths are powers of two.
-GRAPHIC_SEARCH_DEPTH = 8  # graphics repeat themselves and take few tokens, so the search is cheap there
+GRAPHIC_SEARCH_DEPTH = 8  # graphics repeat themselves and so take few, long copies, and the search is cheap there
 BEST_SEARCH_DEPTH = 32
 
 # A strip dithers so many rows above its own and throws them away, so that no seam shows. Both are whole blocks.
 WARM_UP_ROWS = 4
-INK_WARM_UP_ROWS = 16
+INK_WARM_UP_ROWS = 16  # for a few supplied colors, as `PaletteLookup.mixes_inks` tells
 
 ROW_PADDING = 32  # the kernel writes whole blocks, and a little past the end of a row
 NO_ENTRY = -1
@@ -41,7 +41,9 @@ class Strip(NamedTuple):
 
     pixels: Packed
     held_entries: NDArray[np.int16]  # the entry that each pixel must take, or NO_ENTRY; or empty, if none must
-    shown: Packed  # the screen, or empty. Entry 0 then means "keep", and must be the only one that is not opaque.
+    # What earlier frames left on the screen, or empty. If it is given, entry 0 leaves a pixel as it is shown, and must
+    # be the only entry that is not opaque.
+    shown: Packed
     weights: Float32s  # how much error shows, by block
 
 
@@ -66,7 +68,7 @@ class RowBuffers:
 
 
 class Diffusion:
-    """The `Method` that diffuses error, and takes runs and copies in place of the nearest entry where they pay."""
+    """A `remapper.Method` that diffuses error, and takes runs and copies over the nearest entry where they pay."""
 
     needs_texture = True
 
@@ -81,7 +83,10 @@ class Diffusion:
         self._has_loss = has_loss
 
     def assign(self, targets: Packed, texture: Texture | None, backdrop: Backdrop | None) -> tuple[Uint8s, None]:
-        """Return the entries for (height, width) targets, or for a backdrop's area of them. It chooses no breaks."""
+        """Return the entries for (height, width) targets, or for a backdrop's area of them.
+
+        The second result would say where LZW's strings begin, which this method leaves to the codec.
+        """
         assert texture is not None
         tradeoff = self._tradeoff.for_frame(texture, self._costs, backdrop)
         params = DiffusionParams(tradeoff, self._costs, self._search_depth(tradeoff, texture))

@@ -40,11 +40,13 @@ Candidate = cython.struct(
     box_distances=cython.p_float,  # squared, to each tile's box
     gain=cython.double,  # the weighted error that it would remove
 )
-Candidates = cython.typedef(Candidate[32])  # more than any k asks for
+Candidates = cython.typedef(Candidate[32])  # so there may be at most 32 trials; the usual number is 2 + ln k
 
 
 def pick(points: Any, given: InF32x2, draws: InF64x2, buffers: Any, chosen: I32) -> int:
-    """Add seeds to the `given` ones until `chosen` is full of their rows or no error is left. Return how many.
+    """Choose more seeds beside the `given` ones, write their row numbers to `chosen`, and return how many there are.
+
+    It stops when `chosen` is full or no error is left. At least one seed must be given.
 
     `points` is a `TiledPoints` and `buffers` a `SeedingBuffers`. `given` is (seeds, padded features), scaled as the
     points are. `draws` is (len(chosen), trials), with a number in [0, 1) for each candidate.

@@ -1,7 +1,9 @@
 """Merges palette entries whose difference is not worth its bits.
 
-A free entry may merge into a heavier one, or into a fixed one. That adds weighted squared error. It saves the entry's
-own bits in the file, and the entropy of the choice between the two. It is done where the saving is the larger.
+A free entry is one that the user did not supply, so it may move or go. It may merge into an entry that is not free, or
+into one whose pixels weigh at least as much as its own. That adds weighted squared error, and it saves bits: the
+entry's own in the file, and those that tell the two apart wherever a pixel is coded as a literal, that is, not copied
+from earlier pixels. Two prices turn those bits into squared error, and a merge must save more than it adds.
 """
 
 from typing import Any
@@ -12,11 +14,10 @@ from cython.cimports.quantize.kernels.arrays import U8, F64x2, InU8, Size
 from cython.cimports.quantize.kernels.image.entries import NO_ENTRY
 from cython.cimports.quantize.kernels.image.usage import EntryUsage
 
-N_SWEEPS = cython.declare(
-    cython.int, 4
-)  # each allows twice the ratio of error to saving, so that the best merges go first
+# The sweeps accept an error of up to 1/8, 1/4, 1/2 and then all of the saving, so that the best merges go first.
+N_SWEEPS = cython.declare(cython.int, 4)
 
-# The fields of `Merging` in quantize.image.remap.refit. The arrays are by entry.
+# Pointers into a `Merging` of quantize.image.remap.refit, whose `totals` are `usage` here. The arrays are by entry.
 Entries = cython.struct(
     count=Size,
     points=cython.p_double,
@@ -52,7 +53,7 @@ def _best_partner(entries: cython.pointer[Entries], entry: Size, max_ratio: cyth
     """Return the entry to merge into with the least ratio of error to saving, or NO_ENTRY if none is low enough."""
     partner: Size = NO_ENTRY
     least_ratio: cython.double = max_ratio
-    own_literals: cython.double = entries.usage[entry].n_literals + 1
+    own_literals: cython.double = entries.usage[entry].n_literals + 1  # 1 more, since 0 has no logarithm
     other: Size
     for other in range(entries.count):
         if not _may_merge_into(entries, entry, other):

@@ -25,7 +25,8 @@ def _likely_codes() -> Floats:
     huge = [1e20, 1e30, 1e38, 9.9e37, 3.4028235e38, 3.4028234663852886e38]  # the last two are float32's limit
     negative_huge = [-code for code in huge]
     codes = [*negative_nines, *positive_nines, *customary, *integer_limits, *huge, *negative_huge]
-    return np.unique([codes, np.array(codes, np.float32)])
+    in_single_precision = np.array(codes, np.float32).tolist()
+    return np.array(sorted({*codes, *in_single_precision}), np.float64)  # np.unique would import NumPy's masked arrays
 
 
 CODES = _likely_codes()

@@ -24,8 +24,8 @@ from quantize.table.read.batch import Batch
 from quantize.table.read.layout import Layout, Schema
 from quantize.table.scan import Scan, ScanJob
 from quantize.table.write.row_file import needs_schema
-from quantize.table.write.row_types import TYPED_ROWS, RowTypes, piece_schema
 from quantize.text import plural
+lazy from quantize.table.write.row_types import TYPED_ROWS, RowTypes, piece_schema
 
 MAX_ROWS = 2**31 - 1  # the kernels number them in 32 bits
 BYTES_PER_VALUE = 4  # at least

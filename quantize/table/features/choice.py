@@ -21,7 +21,7 @@ def choose_distance(names: Sequence[str], settings: FitSettings, measure_varianc
         return settings.map.distance
 
     supplied = settings.supplied
-    if supplied is not None and supplied.distance.is_recorded:
+    if supplied is not None and supplied.distance.must_be_saved:
         scales = supplied.distance.scales
         if scales:
             order = settings.match_columns(supplied, names, "the table")
@@ -37,7 +37,7 @@ def advise_on_distance(
     distance: Distance, names: Sequence[str], settings: FitSettings, measure_variances: MeasureVariances
 ) -> list[str]:
     """Return a notice if a fit by plain Euclidean distance seems to need another metric, or scaling."""
-    if settings.map is not None or distance.is_recorded or len(names) < 2:
+    if settings.map is not None or distance.must_be_saved or len(names) < 2:
         return []
     if settings.advises_metric:
         found = geo.find_columns(names)

@@ -1,15 +1,17 @@
 """What every labeler gives, and what its batches add up to."""
 
 from collections.abc import Iterator
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from quantize.arrays import Floats, Labels
 from quantize.cluster.tally import Tally
-from quantize.table.label.members import Members
-from quantize.table.write.rows import RowWriter, WrittenRows
+
+if TYPE_CHECKING:  # a NamedTuple would load a lazy import at once, to read its fields' types
+    from quantize.table.label.members import Members
+    from quantize.table.write.rows import RowWriter, WrittenRows
 
 
 class LabeledBatch(NamedTuple):

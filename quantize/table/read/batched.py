@@ -57,7 +57,7 @@ class BatchedSource(TableSource):
 
     @contextmanager
     def open_for_arrow(self) -> Iterator[Any]:
-        """Open the input as a file for Arrow, which would take a path for an address."""
+        """Open the input as a file for Arrow. Given a path, Arrow might take it for a URI."""
         with self.input.open() as file, self._reporting_damage():
             if self.input.path is None:
                 yield pyarrow.PythonFile(file, "r")

@@ -49,13 +49,14 @@ class Source(LinesSource):
             if self.has_names:
                 self._skip_header(head)
         else:
-            self.text_formats = ("jsonl",)
+            self.text_formats = ("jsonl",)  # records can be copied to the output as text, and arrays cannot
         self._detect_layout()
 
     def lines_above_rows(self) -> LineSummary:
         return LineSummary(lines=self._n_lines_above)
 
     def redetect_layout(self, fault: QuantizeError) -> bool:
+        """Add a line with a new key to the sample. The parser looks for one only in the last line of each block."""
         if not isinstance(fault, NewKeyError):
             return False
         self._sample += fault.line

@@ -34,8 +34,8 @@ class TableSource(ABC):
     A format must set `layout` in its `__init__`, from as little of the file as will do, and implement `pieces`. The
     methods after that one are optional, and are grouped by what they are for.
 
-    Where one pass is all that a run needs, a pipe stops keeping its bytes once the source is open. So a format that
-    seeks backwards must have reached the file's end by then.
+    A format that seeks backwards must read to the file's end in its `__init__`, as `Input.size` does. After that, a run
+    that needs only one pass lets a pipe discard the bytes that come through.
     """
 
     layout: Layout

@@ -12,8 +12,8 @@ import numpy as np
 from quantize.errors import QuantizeError
 from quantize.table.centroids import Centroids
 from quantize.table.distance import Distance
-from quantize.table.saved import distance_text
 from quantize.table.write.values import cluster_values, whole_if_possible
+lazy from quantize.table.saved import distance_text
 
 INPUT_MARK = " (input)"
 ERROR_DIGITS = 6  # plenty to tell drift by, and few enough to keep a table easy to read
@@ -25,7 +25,7 @@ def values_by_name(table: Centroids) -> dict[str, list[Any]]:
         "cluster": cluster_values(table.clusters),
         "count": whole_if_possible(table.counts).tolist(),
     }
-    if table.distance.is_recorded:
+    if table.distance.must_be_saved:
         own["distance"] = [distance_text.spelled(table.distance, table.names)] * len(table.centers)
     own["error"] = [float(f"{error:.{ERROR_DIGITS}g}") for error in table.errors.tolist()]
     return own

@@ -1,9 +1,12 @@
-"""Writing a centroid table. docs/formats.md describes the formats."""
+"""Writing a centroid table. docs/formats.md describes the formats.
+
+A table's "own" columns are those that it has beside its coordinates: see `own_columns`.
+"""
 
 import io
-import json
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+lazy import json
 
 import numpy as np
 lazy import pyarrow
@@ -14,11 +17,12 @@ from quantize.table.centroids import Centroids
 from quantize.table.columns import MAX_COLUMNS, N_OWN_COLUMNS
 from quantize.table.escaping import escape_formula, quoted
 from quantize.table.metrics import NPY_HOLDS_NO_DISTANCE
-from quantize.table.saved import distance_text, own_columns
+from quantize.table.saved import own_columns
 from quantize.table.write.values import cluster_value
-from quantize.versions import TABLE_VERSION
+lazy from quantize.table.saved import distance_text
 lazy from quantize.table.write.npy import npy_file
 lazy from quantize.table.write.parquet import parquet_file
+lazy from quantize.versions import TABLE_VERSION
 
 
 def check_width(format: str, n_columns: int) -> None:
@@ -28,14 +32,15 @@ def check_width(format: str, n_columns: int) -> None:
 
 
 def _delimited(table: Centroids, delimiter: str) -> bytes:
+    """Return CSV or TSV, in which no name can be taken for a formula."""
     own = own_columns.values_by_name(table)
     headings = [_text_cell(own_columns.heading_of(name, own)) for name in table.names]
     del own["cluster"]  # the rest come after the coordinates
 
     def lines() -> Iterator[str]:
         yield delimiter.join(["cluster", *headings, *own]) + "\n"
-        for cluster, center, *figures in zip(table.clusters, table.centers, *own.values(), strict=True):
-            last_cells = [quoted(figure) if isinstance(figure, str) else _number_cell(figure) for figure in figures]
+        for cluster, center, *own_values in zip(table.clusters, table.centers, *own.values(), strict=True):
+            last_cells = [quoted(value) if isinstance(value, str) else _number_cell(value) for value in own_values]
             yield delimiter.join([_text_cell(cluster), *_center_cells(center), *last_cells]) + "\n"
 
     return _encoded(lines())
@@ -47,7 +52,7 @@ def _text_cell(text: str) -> str:
 
 def _number_cell(value: float) -> str:
     """Return the shortest text that reads back as exactly this number."""
-    return repr(value + 0.0).removesuffix(".0")  # adding zero turns -0.0 into 0.0, here and below
+    return repr(value + 0.0).removesuffix(".0")  # adding zero turns -0.0 into 0.0, as for JSON Lines and Parquet
 
 
 def _center_cells(center: Floats) -> list[str]:
@@ -92,8 +97,8 @@ def _json_lines(table: Centroids) -> bytes:
     keys = ["cluster", *headings, *own]
 
     def lines() -> Iterator[str]:
-        for cluster, center, *figures in zip(clusters, table.centers, *own.values(), strict=True):
-            values = [cluster, *(center + 0.0).tolist(), *figures]
+        for cluster, center, *own_values in zip(clusters, table.centers, *own.values(), strict=True):
+            values = [cluster, *(center + 0.0).tolist(), *own_values]
             yield json.dumps(dict(zip(keys, values, strict=True))) + "\n"
 
     return _encoded(lines())
@@ -110,7 +115,7 @@ def _parquet(table: Centroids) -> bytes:
 
 
 def _npy(table: Centroids) -> bytes:
-    if table.distance.is_recorded:
+    if table.distance.must_be_saved:
         raise QuantizeError(f"the table cannot be saved as npy, {NPY_HOLDS_NO_DISTANCE}")
     return b"".join(npy_file([table.centers]))
 

@@ -20,10 +20,10 @@ from quantize.kernels.text import records as kernel
 from quantize.table.escaping import DELIMITERS, escape_formula, quoted, unescape_name
 from quantize.table.read.batch import ArrowTable, TextRecords
 from quantize.table.read.layout import Schema
-from quantize.table.write import arrow_strings, parquet, values
+from quantize.table.write import arrow_strings, values
 from quantize.table.write.arrow_strings import PackedStrings
 lazy from quantize.table.read import schemas
-lazy from quantize.table.write import arrow_text
+lazy from quantize.table.write import arrow_text, parquet
 
 Numbers = NDArray[Any]  # (rows,) what is written after each row's cluster: its distance, or its cluster's count
 WrittenRows = bytes | ArrowTable  # a batch with its added columns: the output's own bytes or, for Parquet, a table

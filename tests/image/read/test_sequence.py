@@ -111,7 +111,7 @@ def test_progress_is_told_frame_by_frame(progress_calls):
 
 def test_a_bar_counts_the_frames(progress_calls, monkeypatch):
     with ProgressBar(1, shown=True) as bar:
-        monkeypatch.setattr(bar, "_is_shown", True)
+        monkeypatch.setattr(bar, "_is_enabled", True)
         for call in progress_calls:
             bar.count(*call)
         assert bar._description == "frames: 12 of 12"

@@ -15,13 +15,13 @@ from quantize.table.read.errors import LineError
 from quantize.table.read.settings import ReadSettings
 from quantize.table.read.text import notation
 from quantize.table.read.text.cells import ONE_COLUMN, SPACES, WIDE_SPACES, is_number, missing_spellings, split
-from quantize.table.read.text.consecutive import is_long_run
 from quantize.table.read.text.delimiters import Lines, count_cells, detect_delimiter, usual_width
 from quantize.table.read.text.hash_lines import HashLineJudge, are_the_rows, hash_begins_word
 from quantize.table.read.text.header import HeaderFinder, Row, TableStart, commented_header, filled_width, split_header
 from quantize.table.read.text.notation import DecimalMark, Notation, Sample
 from quantize.table.read.text.records import Syntax
 from quantize.text import listed, plural
+lazy from quantize.table.read.text.consecutive import is_long_run
 
 SKIP_HINT = "; if the table begins further down, say how far with --skip"
 

@@ -31,9 +31,9 @@ from quantize.table.read.text.records import (
     find_records,
     only_rows,
 )
-from quantize.table.read.text.rewrite import text_records
 from quantize.table.read.totals import TOTAL_WORDS
 lazy from quantize.table.read.inference import decode_and_trim, from_texts
+lazy from quantize.table.read.text.rewrite import text_records
 
 MAX_LATE_ROWS = 200  # that are sent back as evidence when the first rows have misled
 BLOCK_BYTES_PER_COLUMN = 200  # at least, since Arrow's cost goes by the column

@@ -13,8 +13,8 @@ from quantize.table.read.text.dialect import detect_dialect
 from quantize.table.read.text.parse import BlockParser, TextLayout, WrongDialectError
 from quantize.table.read.text.pieces import LinesSource
 from quantize.table.read.text.records import UnclosedQuoteError, count_lines
-from quantize.table.read.text.rewrite import extended_header
 from quantize.table.read.text.sample import TextSample
+lazy from quantize.table.read.text.rewrite import extended_header
 
 # Arrow takes 10 kB a column for each block that it is parsing, so wider tables are parsed one block at a time.
 MAX_PARALLEL_COLUMNS = 5000
