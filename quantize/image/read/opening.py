@@ -20,7 +20,8 @@ def file_reader(source: Input, max_pixels: int) -> Iterator[BaseReader]:
         if reader.end is not None:
             file.seek(reader.end)
             following_bytes = file.read(formats.HEAD_BYTES).lstrip()
-            if formats.input_format(following_bytes):
+            # Nearly always there are none, and then no signature has to be compiled.
+            if following_bytes and formats.input_format(following_bytes):
                 raise QuantizeError("holds several pictures in a row; give them as files, or play them with --fps")
         yield reader
 
