@@ -22,8 +22,8 @@ class Check(NamedTuple):
     typed_as: type = str  # what the command line turns its text into: str, int, float or, for a flag, bool
     choices: tuple[str, ...] = ()  # for the help, if there are only a few values
 
-    def from_command_line(self, typed: str | bool) -> Any:
-        """Return the value that was typed. Text of the wrong type stays text, for `convert` to refuse."""
+    def from_command_line(self, typed: Any) -> Any:
+        """Return the value of typed text or of a flag. Text of the wrong type stays text, and is refused later."""
         try:
             return self.typed_as(typed)
         except ValueError:

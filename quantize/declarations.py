@@ -5,7 +5,6 @@ command builds its flag and its help from the same field.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, is_dataclass
 from functools import cache
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -39,31 +38,32 @@ class Declaration(NamedTuple):
 
 
 def option(check: Check, section: str, help: str, **details: Any) -> Any:
-    """Return a dataclass field for an option. The `details` are any other fields of `Declaration`."""
-    declaration = Declaration(check, section, help, **details)
-    return field(default=declaration.default, metadata={"declaration": declaration})
+    """Declare a field of an options class. The `details` are any other fields of `Declaration`.
+
+    On the class the field is this declaration, and on an instance it is the option's value. So its type is left open.
+    """
+    return Declaration(check, section, help, **details)
 
 
-@dataclass(frozen=True, init=False, repr=False, eq=False)
 class DeclaredOptions:
     """The base of the options classes. It checks keywords against the fields that a subclass declares."""
 
     subject: ClassVar[str] = "any input"  # what the options are for, as a message says it
 
     def __init__(self, **values: Any) -> None:
-        # A generated __init__ would add 2 ms to start-up for each options class.
-        self.__dict__.update(values)
+        """Take values as they are, and give the other options their defaults. `parse` checks them first."""
+        defaults = {name: declaration.default for name, declaration in self.declarations().items()}
+        vars(self).update(defaults | values)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError("options cannot be changed")
 
     @classmethod
     @cache
     def declarations(cls) -> dict[str, Declaration]:
-        """Return every option by name. A subclass may narrow a field's type without declaring it again."""
-        found = {}
-        for owner in filter(is_dataclass, reversed(cls.__mro__)):
-            for entry in fields(owner):
-                if entry.metadata:
-                    found[entry.name] = entry.metadata["declaration"]
-        return found
+        """Return every option by name, those of the base classes first."""
+        fields = (field for owner in reversed(cls.__mro__) for field in vars(owner).items())
+        return {name: value for name, value in fields if isinstance(value, Declaration)}
 
     @classmethod
     def parse(cls, keywords: Mapping[str, Any]) -> Self:

@@ -4,7 +4,6 @@ Options hold what the user asked for, with None for `auto`. They are resolved on
 run see only those: see quantize.settings.
 """
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, get_args
 
@@ -20,7 +19,6 @@ PLOT_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".webp")
 TABLE_OPTIONS = ("map", "lock", "init")  # each takes a palette or a centroid table
 
 
-@dataclass(frozen=True, init=False, repr=False, eq=False)
 class Options(DeclaredOptions):
     """The options of any run. Distances are in the units of the points that are clustered."""
 

@@ -1,6 +1,6 @@
 """Replacing a user's file so that nothing but its content changes, and no one else's save is lost.
 
-Where that cannot be done, the file is left. Each reason for that is a phrase that completes "kept, as".
+Where that cannot be done, the file is left. The reason is then returned as a clause, such as "it is read-only".
 """
 
 import os
@@ -43,7 +43,7 @@ def replace(path: Path, original: bytes, data: bytes) -> str | None:
             if attributes.EXTENDED_ARE_VISIBLE:
                 draft.replace(path)
             else:
-                _write_over(path, data)
+                _write_over(path, data, draft)
     except FileNotFoundError:
         return CHANGED
     except OSError as error:
@@ -59,13 +59,20 @@ def _holds(path: Path, original: bytes) -> bool:
     return is_same and (after.st_ino, after.st_ctime_ns) == (before.st_ino, before.st_ctime_ns)
 
 
-def _write_over(path: Path, data: bytes) -> None:
+def _write_over(path: Path, data: bytes, draft: Path) -> None:
     """Write into the file itself, which keeps the attributes that Python cannot see on this system.
 
-    If the power fails meanwhile, the complete draft is still there to recover the data from.
+    That is not atomic. So if it fails, or the power does, the complete draft is left to recover the picture from.
     """
-    with path.open("r+b") as file:
-        with outputs.uninterrupted:
-            file.write(data)
-            file.truncate()
-        os.fsync(file.fileno())
+    file = path.open("r+b")
+    try:
+        with file:
+            with outputs.uninterrupted:
+                file.write(data)
+                file.truncate()
+            os.fsync(file.fileno())
+    except OSError as error:
+        rescued = draft.rename(draft.with_suffix(path.suffix))  # under its own name it would be removed
+        raise QuantizeError(
+            f"may be damaged, since writing it failed ({error.strerror or error}); a whole copy is in {rescued}"
+        ) from None

@@ -314,7 +314,7 @@ def _small_photo():
     return Image.open(PHOTO).resize((160, 160))
 
 
-def screenshot(shadow=False):
+def screenshot(*, shadow=False):
     """Return a window of 320 x 240: a title bar's gradient, colored text on flat panels and a thumbnail.
 
     With `shadow`, it casts a soft shadow on a transparent ground.

@@ -1,7 +1,6 @@
 """The options of an image run."""
 
 import re
-from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, get_args
 
@@ -37,7 +36,6 @@ def _bits(value: Any) -> str | None:
     return None
 
 
-@dataclass(frozen=True, init=False, repr=False, eq=False)
 class ImageOptions(Options):
     """What the user asked of an image run. image/settings.py resolves it."""
 

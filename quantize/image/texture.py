@@ -27,7 +27,7 @@ class Texture(NamedTuple):
     """A frame, measured in blocks of 4 x 4 pixels. Both arrays are (rows, columns) of blocks."""
 
     weights: Float32s  # how much error shows, from 0.05 in a busy block to 1.05 in a smooth one
-    flat_colors: Packed  # the block's color if it has only one, or else 0
+    block_colors: Packed  # the block's color if it has only one, or else 0
     graphic: bool  # the frame is like an icon or a screenshot, and not like a photograph
 
     @staticmethod
@@ -35,23 +35,23 @@ class Texture(NamedTuple):
         """Return the texture of (height, width) pixels."""
         n_rows, n_columns = map(_n_blocks, pixels.shape)
         smoothness = np.empty((n_rows, n_columns), np.float32)
-        flat_colors = np.empty((n_rows, n_columns), np.uint32)
+        block_colors = np.empty((n_rows, n_columns), np.uint32)
 
         def measure(block_rows: slice) -> None:
             scratch = np.empty(2 * BLOCK * n_columns, np.int32)
-            kernel.measure_blocks(pixels, block_rows, scratch=scratch, smoothness=smoothness, flat_colors=flat_colors)
+            kernel.measure_blocks(pixels, block_rows, scratch=scratch, smoothness=smoothness, block_colors=block_colors)
 
         parallel.run(measure, parallel.spans(n_rows, SHARD_BLOCKS, n_columns))
         n_flat = np.count_nonzero(smoothness == 1)
         n_busy = smoothness.size - n_flat
         is_graphic = n_flat > GRAPHIC_FLAT_SHARE * smoothness.size and n_busy < GRAPHIC_MAX_BUSY_BLOCKS
         weights = np.add(smoothness, np.float32(MIN_WEIGHT), out=smoothness)
-        return Texture(weights, flat_colors, graphic=bool(is_graphic))
+        return Texture(weights, block_colors, graphic=bool(is_graphic))
 
     def part(self, area: Area) -> Texture:
         """Return the texture of an area of the pixels. Its top left corner must be a block's."""
         blocks = tuple(slice(span.start // BLOCK, _n_blocks(span.stop)) for span in area)
-        return Texture(np.ascontiguousarray(self.weights[blocks]), self.flat_colors[blocks], graphic=self.graphic)
+        return Texture(np.ascontiguousarray(self.weights[blocks]), self.block_colors[blocks], graphic=self.graphic)
 
 
 def _n_blocks(n_pixels: int) -> int:

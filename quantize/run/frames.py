@@ -57,7 +57,9 @@ def _animation(files: list[_StillFile], folder: Path | None) -> Found:
     """Return one input for the files' stills. A file with a fault fails it, since a gap would go unnoticed."""
     for file in files:
         if file.found.fault:
-            return file.found
+            # The other files go with it, so that the run still knows them as inputs that it must not write over.
+            every_file = [other.found.input for other in files]
+            return file.found._replace(input=Input(file.found.input.name, value=every_file, format=FRAMES))
 
     first = files[0].found
     stills = [still for file in files for still in file.stills]

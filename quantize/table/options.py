@@ -1,7 +1,6 @@
 """The options of a table run."""
 
 import codecs
-from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, get_args
 
@@ -72,7 +71,6 @@ def _encoding(value: Any) -> str | None:
     return codecs.lookup(value).name
 
 
-@dataclass(frozen=True, init=False, repr=False, eq=False)
 class TableOptions(Options):
     """What the user asked of a table run. table/settings.py resolves it."""
 

@@ -46,14 +46,14 @@ def reduce(
         keep_labels=keep_labels,
     )
 
-    # Read, clean and make features. Rows that are only labeled skip this, and stream by later in bounded memory.
+    # Read, clean and make features. With `--map` and no plot, a dense table is instead read as it is labeled.
     dataset = _open_dataset(inputs, settings, output, executor)
     if not applies_table or plot_format or not dataset.can_stream:
         dataset.load()
         dataset.clean()
         dataset.make_features()
 
-    # Fit.
+    # Fit. The dataset's own settings are used, since it may have dropped empty columns from the supplied centers.
     supplied = dataset.settings.fit.map
     if supplied is None:
         model = fit_model(name, dataset.features, dataset.settings, keep_labels=dataset.reuses_fit_labels())

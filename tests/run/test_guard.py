@@ -90,3 +90,15 @@ def test_the_output_may_name_the_input_itself(run):
     Path("t.csv").write_text(FOUR)
     run("t.csv", "-k", 2, "--emit", "labels", "-o", "./t.csv", "-f")
     assert Path("t.csv").read_text().startswith("x,y,cluster\n0,0,0\n")
+
+
+def test_the_frames_beside_a_damaged_one_are_still_guarded(run):
+    frame = MARBLE.read_bytes()
+    Path("frames").mkdir()
+    Path("frames/1.png").write_bytes(frame)
+    Path("frames/2.png").write_bytes(b"damaged")
+    done = run(
+        "frames", CASES / "anim_patches.gif", "--fps", 5, "-o", "out/", "-f", "--report", "frames/1.png", status=2
+    )
+    assert "would be written over" in done.err
+    assert Path("frames/1.png").read_bytes() == frame

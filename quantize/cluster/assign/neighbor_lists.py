@@ -1,7 +1,7 @@
 """For each center, the other centers that are likeliest to take its points.
 
-In many dimensions the centers near the middle are nearest to all others, yet take few of their points. So centers are
-ranked by how much nearer they are than they usually get, as in CSLS (Conneau et al., 2018).
+In many dimensions a center near the middle is close to most others, yet takes few of their points. So a rival is ranked
+by its squared distance less its usual squared distance to its own neighbors, as in CSLS (Conneau et al., 2018).
 """
 
 import math
@@ -15,7 +15,7 @@ from quantize.cluster.blas import ONE_BLAS_THREAD
 # The lists are stale once most centers have moved by this share of the way to their nearest other.
 STALE_DRIFT = 0.25
 
-# A center's usual distance is that to the third nearest of a sample of the others.
+# A center's usual distance is that to the third nearest other in a sample, or the fourth if it is not in the sample.
 PROBE_CENTERS = 256
 USUAL_RANK = 3
 
@@ -34,7 +34,7 @@ class NeighborLists:
         self._spacing: Float32s = np.empty(0, np.float32)  # (k,): from each center to its nearest other
         # These have accrued since the lists were found.
         self._drift: Floats = np.empty(0)  # (k,), or empty if the lists are out of date
-        self.evaluations = 0  # the distances between points and centers, which the lists' user counts here
+        self.evaluations = 0  # how many distances from points to centers were computed; the caller adds to it
 
     def invalidate(self) -> None:
         """Make the next `update` find the lists again."""
@@ -45,8 +45,9 @@ class NeighborLists:
         k = len(centers)
         if len(self._drift) == k:
             self._drift = self._drift + drift
-            is_repaid = 2 * self.evaluations >= k * k  # so that finding them takes at most about a third of the time
-            if not is_repaid or np.mean(self._drift > STALE_DRIFT * self._spacing) < 1 / 2:
+            # This keeps finding the lists to at most about a third of the time.
+            is_affordable = 2 * self.evaluations >= k * k
+            if not is_affordable or np.mean(self._drift > STALE_DRIFT * self._spacing) < 1 / 2:
                 return
         self._drift = np.zeros(k)
         self.evaluations = 0

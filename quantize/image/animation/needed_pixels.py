@@ -34,13 +34,13 @@ class NeededPixels:
 
         texture = frame.texture.part(area)
         if texture.graphic:  # a flat color also shows between letters, far from any whole block of it
-            blocks = frame.texture.flat_colors
+            blocks = frame.texture.block_colors
             is_wanted = among(blocks, distinct(self._targets[self._needed]))
         else:
-            blocks = texture.flat_colors
+            blocks = texture.block_colors
             is_wanted = any_by_block(self._needed) & keeps_flat_areas
-        self._texture = texture._replace(flat_colors=_or_transparent(blocks, is_wanted))
-        self.flat_colors = flat_area_colors(self._texture.flat_colors)
+        self._texture = texture._replace(block_colors=_or_transparent(blocks, is_wanted))
+        self.flat_colors = flat_area_colors(self._texture.block_colors)
 
         rows, columns = self._sample_places()
         self._sample = self._targets[rows, columns]

@@ -21,7 +21,7 @@ LEAST_FACING = 0.35  # the least median of z
 
 def reason_for_every_sample(image: PreparedImage) -> str | None:
     """Return why no sample may change, whatever the options say, or None. It completes "every sample is kept, as"."""
-    if min(image.source.stored_size) < TRUSTED_SIDE:
+    if min(image.source.unscaled_size) < TRUSTED_SIDE:
         return "it is too small for its quality to be judged"
     if image.input.name.lower().endswith(NINE_PATCH_SUFFIX):
         return "it is a nine-patch"
@@ -53,7 +53,7 @@ def is_normal_map(colors: Uint8s) -> bool:
 
 def has_few_colors(image: PreparedImage, settings: PaletteSettings) -> bool:
     """Return whether the picture has no more colors than were asked for, and is not to be scaled."""
-    if image.source.size != image.source.stored_size:
+    if image.source.size != image.source.unscaled_size:
         return False
     if image.source.palette is not None and settings.params.k is None:
         return True

@@ -41,7 +41,7 @@ _NEIGHBORS = _ABOVE_AND_BELOW, _LEFT_AND_RIGHT
 
 def without_soft_edges(pixels: Packed, texture: Texture) -> Packed:
     """Return a copy of (height, width) pixels, in which each one on a soft edge has the color of a side."""
-    flat_colors = flat_area_colors(texture.flat_colors)
+    flat_colors = flat_area_colors(texture.block_colors)
     is_soft = _near_edges(pixels)
     is_soft &= pixels >= VISIBLE
     is_soft[is_soft] = ~among(pixels[is_soft], flat_colors)

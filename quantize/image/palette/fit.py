@@ -160,7 +160,7 @@ class PaletteFitter:
         """Return the colors of the thin lines that could be given an entry, longest first."""
         if not self._keeps_details or self._settings.for_table:
             return NO_COLORS
-        lines = self._histogram.flat_colors.lines()
+        lines = self._histogram.flat_counts.lines()
         is_on_grid = on_grid(lines, self._settings.bits) == lines
         return np.asarray(lines[is_on_grid & ~among(lines, self._fixed)])
 

@@ -31,7 +31,7 @@ class FlatColors(NamedTuple):
 
     @staticmethod
     def of(blocks: Packed, lines: tuple[Packed, Floats] = NO_LINES) -> FlatColors:
-        """Count a texture's `flat_colors`, and the colors and lengths that `texture.find_lines` gives."""
+        """Count a texture's `block_colors`, and the colors and lengths that `texture.find_lines` gives."""
         line_colors, line_lengths = lines
         is_flat = blocks != 0
         starts_patch = is_flat[:-1, :-1] & starts_square(blocks)
@@ -82,7 +82,7 @@ class FlatColors(NamedTuple):
 
 
 def flat_area_colors(blocks: Packed) -> Packed:
-    """Return the colors of flat areas, largest first, from a texture's `flat_colors`."""
+    """Return the colors of flat areas, largest first, from a texture's `block_colors`."""
     colors, _ = FlatColors.of(blocks).areas()
     return colors
 

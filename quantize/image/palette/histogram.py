@@ -45,7 +45,7 @@ class Histogram(NamedTuple):
     sums: Floats  # (bins, 6): a BIN in each row
     level: int  # how many low bits of color a bin ignores; 0 when every bin is one color
     n_transparent: int  # pixels, which no bin holds
-    flat_colors: FlatColors
+    flat_counts: FlatColors
     animated: bool = False  # some of the pixels are an animation's
 
     @property
@@ -122,7 +122,7 @@ def add(parts: Sequence[Histogram], settings: PaletteSettings) -> Histogram:
         sums=table.sums[: table.n_bins],
         level=table.level,
         n_transparent=sum(part.n_transparent for part in parts),
-        flat_colors=FlatColors.total([part.flat_colors for part in parts]),
+        flat_counts=FlatColors.total([part.flat_counts for part in parts]),
         animated=any(part.animated for part in parts),
     )
 
@@ -141,7 +141,7 @@ def _count_shard(shard: Shard, subsampling: int, settings: PaletteSettings) -> H
         sums=table.sums[: table.n_bins],
         level=table.level,
         n_transparent=n_transparent,
-        flat_colors=FlatColors.of(texture.flat_colors[block_rows], find_lines(pixels, rows)),
+        flat_counts=FlatColors.of(texture.block_colors[block_rows], find_lines(pixels, rows)),
     )
 
 

@@ -30,12 +30,13 @@ class ColorPoints:
         self.rows = self.to_points(self.colors)  # (bins, axes)
 
         # The colors that an entry should match exactly if it can, largest first, and their numbers of pixels.
-        if settings.for_table and histogram.is_exact:  # a color need not be flat for one to point to it
+        # A table alone should list colors that are really in the picture, so there the commonest count as flat.
+        if settings.for_table and histogram.is_exact:
             commonest = np.argsort(-histogram.counts, kind="stable")[:MAX_FLAT_AREAS]
             self.flat_colors = self.colors[commonest]
             self.flat_sizes = histogram.counts[commonest]
         else:
-            self.flat_colors, self.flat_sizes = histogram.flat_colors.areas()
+            self.flat_colors, self.flat_sizes = histogram.flat_counts.areas()
 
     def to_points(self, colors: Packed) -> Floats:
         """Return (n,) colors as (n, 3) points, or as (n, 4) if `has_alpha`."""

@@ -1,7 +1,8 @@
 """The steps from cluster centers to good palette entries.
 
 Centers are (n, axes) points, and entries are (n,) colors. Throughout, `fixed` are the entries that are already
-decided: the locked ones, the transparent one, and those of thin lines.
+decided: the locked ones, the transparent one, and those of thin lines. A `locked` center, as in the engine, is
+any that a run of Lloyd must not move.
 """
 
 import math
@@ -23,7 +24,8 @@ ACCENT_RMS_ERRORS = 7  # as a multiple of the picture's RMS error
 ACCENT_MIN_PIXELS = 4  # fewer are noise
 ENTRIES_PER_ACCENT = 8  # more accents would take too much from the rest of the picture
 
-OPAQUE_SHARE = 0.15  # a center becomes opaque if this much of its weight is of opaque pixels, which can take no other
+# Opaque pixels may use only opaque entries. So a center becomes opaque if this much of its weight is of such pixels.
+OPAQUE_SHARE = 0.15
 FLAT_SHARE = 1 / 4  # an entry becomes a flat color if that color's areas are this much of its pixels
 GRID_ROUNDS = 2  # of settling and rounding, under `bits`; a third seldom gains
 SETTLING = LloydParams(tol=1e-3, max_iter=4)  # enough for centers to make way for one that was moved
@@ -82,7 +84,7 @@ def _find_accents(colors: ColorPoints, centers: Floats, max_accents: int) -> lis
 def make_opaque(colors: ColorPoints, points: Points, free: Floats, fixed: Packed, *, settles: bool) -> Floats:
     """Return the (n, 4) `free` centers, with those that serve opaque pixels made opaque.
 
-    With `settles`, those then settle on the opaque ones among the weighted `points`.
+    With `settles`, a few passes of Lloyd then fit the opaque centers to the opaque ones among the weighted `points`.
     """
     full_alpha = colors.to_points(np.array([OPAQUE]))[0, ALPHA_AXIS]
     is_opaque = points.rows[:, ALPHA_AXIS] == full_alpha

@@ -23,8 +23,8 @@ CSV_COLUMNS = ["cluster", "hex", "r", "g", "b", "a", "count", "share"]
 def palette_file(format: str, *, colors: Uint8s, counts: Floats, errors: Floats, device: Uint8s | None) -> bytes:
     """Return a file of (entries, 4) RGBA colors.
 
-    CSV and JSON also have each entry's pixel count, and JSON its summed squared error. Those two have the `device`
-    colors beside the inks, and the other formats have them in the inks' place.
+    CSV and JSON also have each entry's pixel count, and JSON its summed squared error. Given the `device` colors that
+    a display's files use for these, those two formats have both, and the others have only the device's.
     """
     if format == "json":
         return _json(_records(colors, counts, device), errors)

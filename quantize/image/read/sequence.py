@@ -23,7 +23,7 @@ class _DecodedStill(NamedTuple):
     """A still as a frame, with the size that it had and what reading it lost."""
 
     frame: Frame  # scaled, and in sRGB
-    stored_size: tuple[int, int]
+    unscaled_size: tuple[int, int]
     losses: set[str]
 
 
@@ -61,9 +61,11 @@ class Reader(BaseReader):
         # Only the decoding runs on several threads. The parts of a stream share one file, so they are fetched in turn.
         later_stills = map(self._fetch, range(1, self.n_frames))
         for index, decoded in enumerate(parallel.stream(self._decode, later_stills), start=1):
-            if decoded.stored_size != first.stored_size:
-                size = _size_text(decoded.stored_size)
-                raise QuantizeError(f"{self._name(index)} is {size}, but the first is {_size_text(first.stored_size)}")
+            if decoded.unscaled_size != first.unscaled_size:
+                size = _size_text(decoded.unscaled_size)
+                raise QuantizeError(
+                    f"{self._name(index)} is {size}, but the first is {_size_text(first.unscaled_size)}"
+                )
             self.losses += tuple(decoded.losses.difference(self.losses))
             yield decoded.frame
 
@@ -89,7 +91,7 @@ class Reader(BaseReader):
         except QuantizeError as error:
             raise QuantizeError(f"{self._name(index)} {error}") from None
         frame = Frame(next(image.frames()).pixels, self._duration(still))
-        return _DecodedStill(frame, image.stored_size, image.losses)
+        return _DecodedStill(frame, image.unscaled_size, image.losses)
 
     def _duration(self, still: Any) -> float:
         """Return how many milliseconds a still is shown for."""

@@ -24,7 +24,7 @@ class SingleImage:
 
     input: Input
     n_frames: int
-    stored_size: tuple[int, int]  # width and height, upright but not scaled
+    unscaled_size: tuple[int, int]  # width and height, upright but not scaled
     size: tuple[int, int]  # width and height of the frames
     n_pixels: int  # in all frames
     palette: Uint8s | None  # (entries, 4): the file's own, if it has one and is not scaled
@@ -88,7 +88,7 @@ class SingleImage:
     def file_without_metadata(self) -> bytes | None:
         """Return the input file without its metadata, if that shows these very frames and takes no encoding."""
         is_resampled = self._is_animation and self._sampling.fps
-        if self._still or self.size != self.stored_size or is_resampled:
+        if self._still or self.size != self.unscaled_size or is_resampled:
             return None
         with self._open_reader() as reader:
             return reader.file_without_metadata()
@@ -112,13 +112,13 @@ class SingleImage:
     def _describe(self, reader: BaseReader) -> None:
         """Set the public attributes, from the headers that a reader has read."""
         self.n_frames = 1 if self._still else reader.n_frames
-        self.stored_size = orientation.upright_size(reader.size, reader.orientation)
-        self.size = self._sampling.scaled_size(*self.stored_size)
+        self.unscaled_size = orientation.upright_size(reader.size, reader.orientation)
+        self.size = self._sampling.scaled_size(*self.unscaled_size)
         width, height = self.size
         self.n_pixels = width * height * self.n_frames
 
         self.palette = None
-        if reader.palette is not None and self.size == self.stored_size:
+        if reader.palette is not None and self.size == self.unscaled_size:
             self.palette = self._transform.apply_to_palette(reader.palette)
         self.one_palette = reader.one_palette
 
@@ -136,7 +136,7 @@ class SingleImage:
         losses = set()
         if self._transform.changes_colors or reader.mode in OTHER_COLOR_MODES:
             losses.add("the conversion to sRGB")
-        if self.size != self.stored_size:
+        if self.size != self.unscaled_size:
             losses.add("the scaling")
         if self._sampling.fps and reader.plays is not None and self.input.format != formats.FRAMES:
             losses.add("the change of frame rate")

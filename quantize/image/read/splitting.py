@@ -53,13 +53,15 @@ def stills_in(source: Input, max_pixels: int) -> list[Input] | list[Part]:
             if parts:
                 raise QuantizeError(f"is cut short or damaged at frame {len(parts) + 1:,}") from None
             raise
-        if reader.plays is not None and not parts:
+        is_animation = reader.plays is not None
+        if is_animation and not parts:
             return []
 
-        # In a file on disk, a second picture that may be a preview is taken for one. In a stream it is a frame.
-        is_stream = bool(parts) or source.path is None
+        # A JPEG may end in a preview of another size. That is passed over in a file on disk that seems to hold one
+        # picture. In a pipe, or after other frames, it is the next frame.
+        next_is_frame = bool(parts) or source.path is None
         length = reader.end
-        if not length and is_stream:
+        if not length and next_is_frame:
             length = reader.possible_end
         shows_what_follows = length and length + formats.HEAD_BYTES <= len(data)
         if not shows_what_follows and not reaches_file_end:

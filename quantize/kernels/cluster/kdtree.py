@@ -1,7 +1,8 @@
 """kd-tree filtering (Pelleg and Moore; Kanungo et al.), for points with up to 8 features.
 
-A pass goes down the tree with a shortlist of centers. At each node it drops those that are farther than some other
-from every corner of the node's box. Once one is left, it owns the node, whose points are then tallied all at once.
+A pass goes down the tree with a shortlist of centers. At each node it finds the center nearest the middle of the
+node's box, and drops those that are farther than that one from all of the box. Once one center is left, it owns the
+node, whose points are then tallied all at once.
 """
 
 from typing import NamedTuple
@@ -33,7 +34,9 @@ class Tree(NamedTuple):
     points: Floats  # (n_samples, n_features), in the order that `grow` left them in
     weights: Floats  # (n_samples,) in that order, or empty when every weight is 1
     links: Labels  # (n_nodes, 3): where a node's points start and stop, and its first child
-    nodes: Floats  # for each node, its box's low corner, its high corner, and its points' tally about the low corner
+    # For each node: its box's low corner and high corner, and then its points' weighted sums as in a `Tally`, with the
+    # offsets and the squared distances measured from the low corner.
+    nodes: Floats
 
 
 def grow(points: F64x2, order: I32, *, leaf_size: Size, max_nodes: Size) -> Labels:
@@ -354,8 +357,7 @@ def _nearest(walk: cython.pointer[Walk], point: cython.p_const_double, n_feature
     slot: Size
     for slot in range(1, shortlist.length):
         error: cython.double = distance(point, walk.centers + shortlist.labels[slot] * n_features, n_features)
-        winner += (shortlist.labels[slot] - winner) & -cython.cast(
-            Size, error < best
-        )  # takes the nearer one, with no branch
+        # This takes the nearer one, with no branch.
+        winner += (shortlist.labels[slot] - winner) & -cython.cast(Size, error < best)
         best = min(best, error)
     return winner

@@ -9,9 +9,8 @@ from cython.cimports.libc.math import INFINITY
 from cython.cimports.quantize.kernels.arrays import F32, F32x2, InF32x2, Size
 
 MAX_STEPS = cython.declare(cython.int, 200)
-TOLERANCE = cython.declare(
-    cython.float, 0.5
-)  # a smaller gain in squared distance ends the search; black to white is 100
+# A smaller gain in squared distance ends the search; black to white is 100.
+TOLERANCE = cython.declare(cython.float, 0.5)
 
 Point = cython.struct(x=cython.float, y=cython.float, z=cython.float)
 

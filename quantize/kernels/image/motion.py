@@ -1,6 +1,6 @@
 """How frames differ from one another, in blocks of 4 x 4 pixels.
 
-A `texture` here is a quantize.image.texture.Texture, of which the kernels read `weights` and `flat_colors`.
+A `texture` here is a quantize.image.texture.Texture, of which the kernels read `weights` and `block_colors`.
 """
 
 from typing import Any
@@ -60,7 +60,7 @@ def look_ahead(frames: list[Any], spans: InF32, wanted: InU8x2, texture: Any, li
     colors, except in flat blocks and in pixels that are not opaque.
     """
     weights: InF32x2 = texture.weights
-    flat_colors: InU32x2 = texture.flat_colors
+    block_colors: InU32x2 = texture.block_colors
     clip: Clip = _clip_of(frames, spans)
     mean_pixels: cython.p_uint = cython.address(means[0, 0])
     track = cython.declare(Track)
@@ -76,7 +76,7 @@ def look_ahead(frames: list[Any], spans: InF32, wanted: InU8x2, texture: Any, li
                 track.left = BLOCK * column
                 _follow(cython.address(clip), cython.address(track), weights[row, column])
                 lifetimes[row, column] = track.lifetime
-                if track.has_drifted and not flat_colors[row, column]:
+                if track.has_drifted and not block_colors[row, column]:
                     _write_mean(cython.address(clip), cython.address(track), mean_pixels)
 
 
@@ -178,7 +178,7 @@ def unmark_faint_changes(pixels: InU32x2, shown: InU32x2, texture: Any, toleranc
     in a flat block, and in alpha. A chunk's pixels first get their blocks' limits, so that the comparison vectorizes.
     """
     weights: InF32x2 = texture.weights
-    flat_colors: InU32x2 = texture.flat_colors
+    block_colors: InU32x2 = texture.block_colors
     limits = cython.declare(cython.float[CHUNK])  # in tenths
     width: Size = pixels.shape[1]
     y: Size
@@ -193,7 +193,7 @@ def unmark_faint_changes(pixels: InU32x2, shown: InU32x2, texture: Any, toleranc
                 size: Size = min(width - start, CHUNK)
                 for block in range((size + BLOCK - 1) >> BLOCK_SHIFT):
                     column: Size = (start >> BLOCK_SHIFT) + block
-                    limit: cython.float = 0 if flat_colors[row, column] else 10 * tolerance / weights[row, column]
+                    limit: cython.float = 0 if block_colors[row, column] else 10 * tolerance / weights[row, column]
                     for x in range(BLOCK):
                         limits[BLOCK * block + x] = limit
 

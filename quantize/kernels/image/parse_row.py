@@ -1,11 +1,13 @@
-"""The parse of one row: the cheapest path through it by literals, runs and approximate copies.
+"""Choosing one row's palette indices, so as to trade color error against their size after LZ77 compression.
 
-It is a shortest-path search from left to right, in which a few matches are followed side by side. At each pixel:
+In compression's terms this is an optimal parse: the cheapest path through the row by literals, runs and approximate
+copies. It is a search from left to right, in which a few matches are followed side by side. At each pixel:
 1. New matches may begin: runs, copies of the row above, and copies from earlier places with about the same edge.
 2. Each match is extended, and carries its own Floyd-Steinberg error along.
 3. The cheapest of the matches and a literal ends the best path so far. Matches that have fallen behind are dropped.
 
-parse_state.pxd has the structs and the terms.
+An entry is a color of the palette. A held pixel must keep one entry, as in a flat area, and a free one may take any.
+parse_state.pxd has the structs and the other terms.
 """
 
 import cython
@@ -39,9 +41,8 @@ from cython.cimports.quantize.kernels.image.parse_state import (
     run_of,
 )
 
-STALE_COPY_MATCHES = cython.declare(
-    cython.float, 2
-)  # a copied entry is replaced if that gains the price of so many matches
+# A copied entry that has gone stale is replaced if that saves more error than so many matches cost.
+STALE_COPY_MATCHES = cython.declare(cython.float, 2)
 
 
 def parse_row(row: cython.pointer[Row]) -> cython.void:
@@ -81,7 +82,7 @@ def parse_row(row: cython.pointer[Row]) -> cython.void:
 @cython.nogil
 @cython.exceptval(check=False)
 def _leader_goes_on_well(row: cython.pointer[Row], x: Size) -> cython.bint:
-    """Return whether the best path to a pixel ends in a match that can cover it too, for a bit's worth of error."""
+    """Return whether the best path to a pixel ends in a match that can cover it too, within the price of one bit."""
     leader: Token = row.last_tokens[x]
     if x == 0 or x - leader.start <= 1 or not row.is_followed[leader.source]:
         return False

@@ -38,11 +38,11 @@ View = cython.struct(
 )
 
 
-def measure_blocks(pixels: InU32x2, block_rows: slice, scratch: I32, smoothness: F32x2, flat_colors: U32x2) -> None:
+def measure_blocks(pixels: InU32x2, block_rows: slice, scratch: I32, smoothness: F32x2, block_colors: U32x2) -> None:
     """Measure some rows of the 4 x 4 blocks of (height, width) pixels.
 
     Each pixel's contrast with its right and lower neighbors is summed, first by column and then by block. `smoothness`
-    gets 1 for a block with no contrast, and falls towards 0. `flat_colors` gets the block's color if it is all one
+    gets 1 for a block with no contrast, and falls towards 0. `block_colors` gets the block's color if it is all one
     visible color, or else 0. `scratch` is as long as two rows of pixels, each rounded up to whole blocks.
     """
     frame: Frame = Frame(pixels=cython.address(pixels[0, 0]), height=pixels.shape[0], width=pixels.shape[1])
@@ -63,7 +63,7 @@ def measure_blocks(pixels: InU32x2, block_rows: slice, scratch: I32, smoothness:
             for block in range(n_blocks):
                 smoothness[block_row, block] = _smoothness(columns, BLOCK * block)
             for block in range(n_blocks):
-                flat_colors[block_row, block] = _flat_color(frame, columns, top, BLOCK * block)
+                block_colors[block_row, block] = _flat_color(frame, columns, top, BLOCK * block)
 
 
 @cython.cfunc

@@ -12,7 +12,7 @@ from quantize.table.read.batch import ArrowTable, TextRecords
 lazy from quantize.table.write import arrow_strings
 
 Indices = NDArray[np.intp]
-RowData = Any  # rows as they will be written: an array of their numbers, lines as `Records`, or an Arrow table
+RowData = Any  # rows as they will be written: an array of their numbers, lines as `TextRecords`, or an Arrow table
 
 
 class Members(NamedTuple):

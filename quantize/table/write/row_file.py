@@ -13,9 +13,9 @@ from quantize.table.read.group import SourceGroup
 from quantize.table.read.layout import Schema
 from quantize.table.read.source import TableSource
 from quantize.table.write.output import RowOutput
+from quantize.table.write.rows import RowWriter
 lazy from quantize.table.read.schemas import for_parquet
 lazy from quantize.table.write.row_types import find_schema, widest
-lazy from quantize.table.write.rows import RowWriter
 
 
 class RowFile(NamedTuple):

@@ -15,7 +15,8 @@ from quantize.table.read.source import TableSource
 from quantize.table.scan import Scan, ScanJob
 lazy from quantize.table.read import schemas
 
-TYPED_ROWS = "parquet"  # the row format for which every source gives its records as Arrow tables
+# Asked for this row format, every source gives its records as Arrow tables. No Parquet has to be written from them.
+TYPED_ROWS = "parquet"
 
 
 class RowTypes:

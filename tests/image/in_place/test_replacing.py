@@ -1,5 +1,6 @@
 """What a run in place keeps of a file beside its content, and how it meets other programs' saves."""
 
+import errno
 import os
 import struct
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import pytest
 from helpers import encoded, files_in, screenshot
 
-from quantize import attributes, reduce_image
+from quantize import QuantizeError, attributes, reduce_image
 from quantize.image import pipeline
 
 ORIGINAL = encoded(screenshot(), "PNG")
@@ -85,6 +86,24 @@ def test_where_attributes_are_not_visible_the_file_itself_is_written(path, monke
     assert len(picture.data) < len(ORIGINAL)
     assert path.read_bytes() == picture.data
     assert path.stat().st_ino == inode
+
+
+def test_a_failed_write_over_the_file_leaves_a_whole_copy(path, monkeypatch):
+    expected = reduce_image(path, in_place=True).data
+    path.write_bytes(ORIGINAL)
+    real_fsync = os.fsync
+
+    def fail_on_the_file_itself(descriptor):
+        if os.fstat(descriptor).st_ino == path.stat().st_ino:
+            raise OSError(errno.EIO, os.strerror(errno.EIO))
+        real_fsync(descriptor)
+
+    monkeypatch.setattr(attributes, "EXTENDED_ARE_VISIBLE", False)
+    monkeypatch.setattr(os, "fsync", fail_on_the_file_itself)
+    with pytest.raises(QuantizeError, match="may be damaged") as refusal:
+        reduce_image(path, in_place=True)
+    copy = Path(str(refusal.value).rpartition("a whole copy is in ")[2])
+    assert copy.read_bytes() == expected
 
 
 def save_without_changing_size_or_time(path):

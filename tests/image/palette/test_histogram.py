@@ -63,14 +63,14 @@ def test_a_flat_area_needs_a_patch_of_eight_pixels_on_a_side():
     page = white_page()
     page[8:16, 8:16] = RED
     page[32:36, 8:56] = BLUE
-    colors, sizes = count(page).flat_colors.areas()
+    colors, sizes = count(page).flat_counts.areas()
     assert colors.tolist() == [WHITE, RED]
     assert sizes[1] == 8 * 8
 
 
 def test_the_inner_bands_of_a_gradient_are_no_flat_areas():
     reds = np.arange(64, dtype=np.uint32) // 8 * 2  # eight bands, two levels apart
-    colors, _ = count(np.tile(BLACK + reds, (64, 1))).flat_colors.areas()
+    colors, _ = count(np.tile(BLACK + reds, (64, 1))).flat_counts.areas()
     assert colors.tolist() == [BLACK, BLACK + 14]
 
 
@@ -78,7 +78,7 @@ def test_thin_lines_are_found_longest_first():
     page = white_page()
     page[12, :] = BLUE
     page[24:56, 30:32] = RED
-    assert count(page).flat_colors.lines().tolist() == [BLUE, RED]
+    assert count(page).flat_counts.lines().tolist() == [BLUE, RED]
 
 
 @pytest.mark.parametrize(
@@ -89,4 +89,4 @@ def test_thin_lines_are_found_longest_first():
 def test_a_stroke_may_be_no_line(area, color):
     page = white_page()
     page[area] = color
-    assert color not in count(page).flat_colors.lines()
+    assert color not in count(page).flat_counts.lines()
