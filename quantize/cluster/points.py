@@ -74,17 +74,6 @@ class Points:
             return self.rows, rows
         return self.rows[rows], np.arange(len(rows), dtype=np.int32)
 
-    def with_weight(self, nonzero: Mask | None = None) -> Points:
-        """Return the points whose weight is above zero, and which `nonzero` marks if it is given."""
-        keep = nonzero
-        if self.weights.size:
-            keep = self.weights > 0
-            if nonzero is not None:
-                keep &= nonzero
-        if keep is None or keep.all():
-            return self
-        return self[keep]
-
     def finite(self) -> Points:
         """Return these same points, or raise NotFiniteError if they hold NaN or a number too large to square."""
         for span in parallel.spans(len(self), width=self.n_features):
