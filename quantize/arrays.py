@@ -11,3 +11,5 @@ Rows = NDArray[np.floating[Any]]  # (n_samples, n_features), float32 or float64
 Labels = NDArray[np.int32]
 Mask = NDArray[np.bool_]
 Uint8s = NDArray[np.uint8]
+
+EXACT_INTEGER_LIMIT = 2**53  # from here up, a float64 skips integers

@@ -79,7 +79,7 @@ class Input(NamedTuple):
     def is_sparse(self) -> bool:
         """Whether this is a sparse matrix: SciPy's object, or its file."""
         if self.format is None:
-            return hasattr(self.value, "tocsr")
+            return is_sparse_matrix(self.value)
         return self.format.name == "npz"
 
     @property
@@ -98,6 +98,11 @@ class Input(NamedTuple):
         raw = getattr(self.stream, "raw", None)
         if raw is not None and isinstance(raw, RewindablePipe):
             raw.stop_copying()
+
+
+def is_sparse_matrix(value: Any) -> bool:
+    """Return whether an object is one of SciPy's sparse matrices, without importing SciPy."""
+    return hasattr(value, "tocsr")
 
 
 def read_file(path: str | os.PathLike[str]) -> bytes:

@@ -26,6 +26,7 @@ from quantize.cluster.points import EMPTY
 from quantize.cluster.sparse import SparsePoints
 from quantize.cluster.tally import Tally
 from quantize.cluster.validation import as_rows, as_weights
+from quantize.inputs import is_sparse_matrix
 from quantize.table.read.npz import from_scipy
 
 INITS_PER_FIT = 10  # one of our fits is at least as good as the best of this many of scikit-learn's
@@ -143,7 +144,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             centers = exact
         centers = np.ascontiguousarray(centers, np.float64)
         weights = _weights(sample_weight, X)
-        if not hasattr(X, "tocsr"):
+        if not is_sparse_matrix(X):
             return label(as_rows(X), centers, weights)
         points = SparsePoints(from_scipy(X), weights)
         tally = points.assign(centers)

@@ -32,12 +32,6 @@ def levels(data):
     return [int(frame[0, 0, 1]) for frame in pixels]
 
 
-def durations(data):
-    """Return the milliseconds of each frame of an animation."""
-    _, milliseconds = frames(data)
-    return list(milliseconds)
-
-
 def chart(height=64, width=96):
     """Return the CHART_COLORS as two rows of three patches, in (height, width, 3) pixels."""
     patches = CHART_COLORS.reshape(2, 3, 3).astype(np.uint8)

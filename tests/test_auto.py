@@ -1,11 +1,10 @@
 """Typing the default that the help shows changes nothing."""
 
-import io
 import re
 
-import openpyxl
 import pytest
 from helpers import CASES, FOUR, encoded, small_photo
+from table_read_helpers import FOUR_ROWS, workbook
 
 from quantize import reduce_image, reduce_table
 from quantize.image.options import ImageOptions
@@ -24,15 +23,6 @@ def shown_defaults(option_type):
 
 def as_flags(keywords):
     return [f"--{'colors' if name == 'k' else name.replace('_', '-')}={value}" for name, value in keywords.items()]
-
-
-def workbook():
-    book = openpyxl.Workbook()
-    for row in [("x", "y"), (0, 0), (0, 2), (10, 10), (10, 12)]:
-        book.active.append(row)
-    file = io.BytesIO()
-    book.save(file)
-    return file.getvalue()
 
 
 @pytest.mark.parametrize("option_type", [ImageOptions, TableOptions])
@@ -57,7 +47,7 @@ def test_the_shown_defaults_give_the_same_picture(source, options):
     assert reduce_image(source, **typed).data == reduce_image(source, **options).data
 
 
-@pytest.mark.parametrize("source", [FOUR.encode(), workbook()], ids=["text", "workbook"])
+@pytest.mark.parametrize("source", [FOUR.encode(), workbook(Sheet=[["x", "y"], *FOUR_ROWS])], ids=["text", "workbook"])
 def test_the_shown_defaults_give_the_same_table(source):
     typed = shown_defaults(TableOptions) | {"k": 2}
     assert reduce_table(source, **typed).data == reduce_table(source, 2).data

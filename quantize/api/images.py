@@ -33,7 +33,7 @@ from quantize.run.writer import SIDE_OUTPUTS
 
 # The options that are about files, and so are not taken by the functions that return no file.
 _FILE_OPTIONS = (
-    *("emit", "format", "save_table", "report", "plot", "compare"),
+    *("emit", "format", *SIDE_OUTPUTS, "compare"),
     *("skip_if_larger", "in_place", "strip", "scheduler"),
 )
 _FRAME_ARRAY_AXES = 4  # frames, rows, columns and channels

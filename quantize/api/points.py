@@ -19,6 +19,7 @@ from quantize.cluster.source import LocalPoints
 from quantize.cluster.sparse import SparsePoints
 from quantize.cluster.validation import as_points, as_weights, check_finite, naming_bad_rows
 from quantize.errors import OptionError, QuantizeError
+from quantize.inputs import is_sparse_matrix
 from quantize.table import geo
 from quantize.table.centroids import Centroids
 from quantize.table.clean.complete_rows import CompleteRows
@@ -65,7 +66,7 @@ class Clustering:
 
     def predict(self, points: ArrayLike) -> Labels:
         """Return the index of the nearest center for each of (n, d) points. Named columns are matched by name."""
-        if _is_sparse(points) or (self.names is not None and column_names(points) is not None):
+        if is_sparse_matrix(points) or (self.names is not None and column_names(points) is not None):
             return reduce_table(points, map=self.table).labels
         rows = as_points(points)
         if rows.shape[1] != self.centers.shape[1]:
@@ -106,7 +107,7 @@ def kmeans(
         raise QuantizeError("kmeans does not scale; give a scaled table to reduce_table")
 
     with parallel.thread_limit(parsed.threads):
-        if _is_sparse(points):
+        if is_sparse_matrix(points):
             parsed.check_sparse()
             return _sparse_kmeans(points, weights, settings)
         return _dense_kmeans(points, weights, settings)
@@ -172,7 +173,3 @@ def _make_clustering(
 def _checked_weights(weights: ArrayLike | None, n_rows: int) -> Floats:
     """Return (n_rows,) weights, or an empty array if every weight is 1."""
     return EMPTY if weights is None else as_weights(weights, n_rows)
-
-
-def _is_sparse(values: Any) -> bool:
-    return hasattr(values, "tocsr")

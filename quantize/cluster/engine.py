@@ -54,7 +54,8 @@ class Problem(NamedTuple):
 def fit(problem: Problem, params: Params) -> Fit:
     """Return a clustering with at most `params.k` clusters, or with as few as `params.max_error` allows."""
     source = problem.source
-    baselines.check_features(params.method, source.n_features)
+    if params.method != "kmeans":
+        baselines.check_features(params.method, source.n_features)
     if problem.init is not None:
         k = params.k or problem.n_locked + len(problem.init)
         return _fit_k(problem, k, params)
@@ -77,7 +78,7 @@ def _fit_k(problem: Problem, k: int, params: Params) -> Fit:
     elif isinstance(source, SparsePoints):
         result, assigner = _fit_sparse(source, problem, k, params, lloyd_params)
     elif _needs_search(problem, params):
-        result, assigner = _fit_by_search(problem, k, params, schedule)
+        result, assigner = _fit_by_search(problem, k, params, schedule, lloyd_params)
     else:
         # Lloyd only labels the points, since moving the centers would make it another method.
         lloyd_params = lloyd_params._replace(max_iter=0)
@@ -123,9 +124,8 @@ def _solve_directly(problem: Problem, k: int, params: Params) -> Floats:
             return baselines.octree(points, n_free)
 
 
-def _fit_by_search(problem: Problem, k: int, params: Params, schedule: Schedule) -> Fit:
+def _fit_by_search(problem: Problem, k: int, params: Params, schedule: Schedule, lloyd_params: LloydParams) -> Fit:
     """Return the best of `params.restarts` runs of k-means, polished if the schedule says so."""
-    lloyd_params = _lloyd_params(problem, schedule)
     random_state = RandomState(params.seed)
 
     def run_once() -> Fit:

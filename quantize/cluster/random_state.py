@@ -3,6 +3,7 @@
 import random
 
 import numpy as np
+from numpy.typing import NDArray
 
 from quantize.arrays import Floats
 
@@ -25,6 +26,12 @@ class RandomState:
         words = np.frombuffer(self._generator.randbytes(WORD_BYTES * count), "<u8")
         words = words >> (8 * WORD_BYTES - FLOAT_BITS)
         return np.asarray(words * 2.0**-FLOAT_BITS)
+
+    def stratified_rows(self, size: int, n_rows: int) -> NDArray[np.intp]:
+        """Return one random row number from each of `size` equal stretches of `n_rows` rows."""
+        places = np.arange(size) + self.uniform(size)
+        rows = (places * (n_rows / size)).astype(np.intp)
+        return np.minimum(rows, n_rows - 1)
 
     def next_seed(self) -> int:
         """Return a seed for a separate stream, such as one for a task on another thread."""

@@ -46,8 +46,7 @@ def sample(points: Points, size: int, random_state: RandomState, rough: tuple[La
 def _sample_unweighted(points: Points, size: int, random_state: RandomState) -> Points:
     """Return one random point from each of `size` equal stretches of the points."""
     stretch = len(points) / size
-    places = np.arange(size) + random_state.uniform(size)
-    rows = np.minimum((places * stretch).astype(np.intp), len(points) - 1)
+    rows = random_state.stratified_rows(size, len(points))
     return Points(points[rows].rows, np.full(size, stretch))
 
 

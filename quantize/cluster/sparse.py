@@ -141,9 +141,7 @@ class SparsePoints:
         """Return up to `size` of the points: one at random from each of that many equal runs of rows."""
         if self.n_samples <= size:
             return self
-        positions = np.arange(size) + random_state.uniform(size)
-        rows = (positions * (self.n_samples / size)).astype(np.intp)
-        rows = np.minimum(rows, self.n_samples - 1)
+        rows = random_state.stratified_rows(size, self.n_samples)
         return SparsePoints(self.rows.take(rows), self.weights[rows])
 
     def sample(self, size: int, random_state: RandomState, rough_centers: Floats | None = None) -> Points:

@@ -98,6 +98,11 @@ def without_hidden_color(colors: Packed) -> Packed:
     return np.where(colors >= VISIBLE, colors, np.uint32(0))
 
 
+def has_partial_alpha(colors: Uint8s) -> bool:
+    """Return whether any of (n, 4) RGBA colors is neither opaque nor fully transparent."""
+    return not np.isin(colors[:, 3], (0, 255)).all()
+
+
 def select(mask: Mask, chosen: Packed, other: Packed) -> Packed:
     """Return `np.where(mask, chosen, other)`. This way has no branches, so a speckled mask is several times faster."""
     out = chosen ^ other
@@ -115,10 +120,10 @@ def among(colors: Packed, others: Packed) -> Mask:
 def distinct(pixels: Packed) -> Packed:
     """Return the distinct colors of (n,) pixels, in ascending order."""
     # Pictures have many runs of one color, and dropping those first is much cheaper than sorting them.
-    return _without_repeats(np.sort(_without_repeats(pixels)))
+    return without_repeats(np.sort(without_repeats(pixels)))
 
 
-def _without_repeats(colors: Packed) -> Packed:
+def without_repeats(colors: Packed) -> Packed:
     """Return (n,) colors with only one of each run of equal neighbors."""
     ends_run = np.ones(len(colors), bool)
     np.not_equal(colors[1:], colors[:-1], out=ends_run[:-1])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from quantize.arrays import Uint8s
-from quantize.image.frames import IndexedFrame, distinct, pack, unpack
+from quantize.image.frames import IndexedFrame, distinct, has_partial_alpha, pack, unpack
 from quantize.image.palette.palette import Palette
 from quantize.image.palette.points import new_colors
 from quantize.image.prepared import PreparedImage
@@ -41,7 +41,7 @@ def with_own_palette(image: PreparedImage, settings: ImageSettings) -> Quantized
         return None
 
     colors = np.ascontiguousarray(colors[: settings.palette.k])  # entries beyond k may go, if no pixel uses them
-    if not image.codec.partial_alpha and not np.isin(colors[:, 3], (0, 255)).all():
+    if not image.codec.partial_alpha and has_partial_alpha(colors):
         return None
     palette = Palette(colors, n_supplied=len(colors), exact=True)
     indices = image.first.source.indices
@@ -57,7 +57,7 @@ def with_own_palette(image: PreparedImage, settings: ImageSettings) -> Quantized
 
 def _holds_every_color(colors: Uint8s, image: PreparedImage) -> bool:
     histogram = image.histogram()
-    if histogram.level:  # it has had to merge colors, so there are far too many
+    if not histogram.is_exact:  # it has had to merge colors, so there are far too many
         return False
     if histogram.n_transparent and colors[:, 3].all():
         return False

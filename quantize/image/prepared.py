@@ -11,7 +11,7 @@ from quantize.errors import QuantizeError
 from quantize.formats import DEVICE_FORMATS
 from quantize.image.codecs.base import Codec, Encoded, Hints, codec_for
 from quantize.image.edit import EditSettings, PreparedFrame
-from quantize.image.frames import VISIBLE, IndexedFrame, pack
+from quantize.image.frames import VISIBLE, IndexedFrame, has_partial_alpha, pack
 from quantize.image.palette import histogram
 from quantize.image.palette.histogram import Histogram
 from quantize.image.read.base import HIDDEN_COLORS
@@ -126,7 +126,7 @@ class PreparedImage:
 
     def _choose_edits(self) -> EditSettings:
         palette = self._settings.palette
-        map_is_binary = palette.map is not None and bool(np.isin(palette.map[:, 3], (0, 255)).all())
+        map_is_binary = palette.map is not None and not has_partial_alpha(palette.map)
         # A table should name only colors that one can point to, and not the blends along their edges.
         is_free_fit = palette.map is None and not palette.is_plain_fit and palette.params.max_error is None
         hardens_edges = palette.for_table and is_free_fit and not self._settings.methods.are_compared

@@ -33,7 +33,7 @@ class ReadSettings(NamedTuple):
 
 
 class SearchSettings(NamedTuple):
-    """What a search must reach. At most one of these is set, or else the `max_error` of the palette's parameters."""
+    """What a search must reach: at most one of `quality`, `max_size` and the palette's `max_error`."""
 
     quality: float | None = None  # the least SSIMULACRA2 score
     max_size: int | None = None  # in bytes

@@ -79,7 +79,7 @@ def plan_files(found: list[Found], keywords: dict[str, Any], *, output: str | No
         entries = [entry for entry in found if entry.kind == kind]
         inputs = [entry.input for entry in entries]
         settings = _resolve(options, inputs, None if folder else output, reports=options.report is not None)
-        tasks = [_task(entry, options, settings, output) for entry in entries]
+        tasks = [_task(entry, options, settings, output, folder) for entry in entries]
         jobs.append(Job(options, settings, tasks))
 
     tasks = [task for job in jobs for task in job.tasks]
@@ -159,7 +159,7 @@ def _refuse_other_kind(keywords: dict[str, Any], kind: Kind, input_name: str) ->
             raise OptionError(name, f"is for {other_kind}, and {input_name} is {option_type.subject}")
 
 
-def _task(entry: Found, options: Options, settings: Settings, output: str | None) -> Task:
+def _task(entry: Found, options: Options, settings: Settings, output: str | None, folder: Path | None) -> Task:
     source = entry.input
     if _is_in_place(options):
         return Task(source, in_place=True)
@@ -167,7 +167,6 @@ def _task(entry: Found, options: Options, settings: Settings, output: str | None
     assert source.format is not None
     written = settings.output.format_for(source.format.name)
     suffix = written.suffixes[0]
-    folder = output_folder(output)
     if folder:
         if entry.relative is None:
             raise UsageError("stdin has no name to keep, so -o must name a file")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import FOUR, FOUR_TABLE, POINTS, blobs, numbers, rows, save_csv, squared_distances, sse
+from helpers import FOUR, FOUR_TABLE, POINTS, blobs, numbers, read_report, rows, save_csv, squared_distances, sse
 
 import quantize
 
@@ -128,20 +128,16 @@ def too_wide_for_the_octree(run):
     return points
 
 
-def read_report():
-    return [json.loads(line) for line in Path("report.jsonl").read_text().splitlines()]
-
-
 def test_compare_passes_over_a_baseline_that_cannot_run(run, too_wide_for_the_octree):
     done = run("wide.csv", "-k", 6, "--compare", "--report", "report.jsonl")
-    assert [record["method"] for record in read_report()] == ["kmeans", "wu"]
+    assert [record["method"] for record in read_report("report.jsonl")] == ["kmeans", "wu"]
     assert "octree takes at most 8 columns" in done.err
 
 
 def test_compare_reports_the_error_of_the_table_that_is_printed(run, too_wide_for_the_octree):
     done = run("wide.csv", "-k", 6, "--compare", "--report", "report.jsonl")
     centers, _ = numbers(done.stdout)
-    assert read_report()[0]["mse"] == pytest.approx(sse(too_wide_for_the_octree, centers) / 200)
+    assert read_report("report.jsonl")[0]["mse"] == pytest.approx(sse(too_wide_for_the_octree, centers) / 200)
 
 
 def test_a_method_that_cannot_run_is_refused(refused, too_wide_for_the_octree):

@@ -110,7 +110,7 @@ def _cheapest_neighbors(means: Floats, weights: Floats, neighbors: Labels) -> Pa
 def _find_split(points: Points, rows: Labels, mean: Floats, cluster: int) -> Split:
     """Return a cut across the longest axis of a cluster, from a sample of its members, which are at `rows`."""
     sample = rows[:: math.ceil(len(rows) / SPLIT_POINTS)].copy()
-    weights = points.weights[sample] if points.weights.size else np.ones(len(sample))
+    weights = points.weights_at(sample)
     block, places = points.block(sample)
     buffers = BisectionBuffers(
         offsets=np.empty((len(sample), points.n_features), np.float32),

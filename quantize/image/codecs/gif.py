@@ -18,7 +18,7 @@ from quantize.image.codecs.animated import compress_each, peek, with_head
 from quantize.image.codecs.base import Codec, Encoded, Hints
 from quantize.image.codecs.costs import deflate_costs
 from quantize.image.codecs.gif_lzw import LzwInput, image_data, index_depth
-from quantize.image.frames import Disposal, IndexedFrame, Metadata, played, unused_index
+from quantize.image.frames import Disposal, IndexedFrame, Metadata, has_partial_alpha, played, unused_index
 from quantize.image.gif_blocks import TICK_MS, Control
 
 MAX_FIELD = 65535  # sides, delays and the count of repeats have 16 bits
@@ -92,7 +92,7 @@ def _check_fits(first: IndexedFrame) -> None:
     height, width = first.indices.shape
     if max(height, width) > MAX_FIELD:
         raise QuantizeError(f"is {width} x {height}, and a GIF's sides end at {MAX_FIELD:,}")
-    if not np.isin(first.palette[:, 3], (0, 255)).all():
+    if has_partial_alpha(first.palette):
         raise QuantizeError("a GIF cannot hold the palette's translucent entries; write a PNG")
 
 

@@ -53,7 +53,7 @@ def is_normal_map(colors: Uint8s) -> bool:
 
 def has_few_colors(image: PreparedImage, settings: PaletteSettings) -> bool:
     """Return whether the picture has no more colors than were asked for, and is not to be scaled."""
-    if image.source.size != image.source.unscaled_size:
+    if image.source.is_scaled:
         return False
     if image.source.palette is not None and settings.params.k is None:
         return True

@@ -35,8 +35,7 @@ def shrink(source: Input, settings: ImageSettings) -> Picture:
     image = PreparedImage(Input.of(container.picture(), source.name), settings)
     shrinker = _Shrinker(image, container, settings)
 
-    is_scaled = image.source.size != image.source.unscaled_size
-    obstacle = replacing.obstacle(source.path) or container.obstacle(scaled=is_scaled)
+    obstacle = replacing.obstacle(source.path) or container.obstacle(scaled=image.source.is_scaled)
     if obstacle is None and has_trailing_data and not settings.keep.strip:
         obstacle = "it has more data after its end, which only --strip drops"
     max_size = settings.search.max_size

@@ -247,7 +247,7 @@ class PaletteFitter:
             mean = np.average(points.rows, axis=0, weights=points.weights)
             centers = np.array([mean], np.float64)
         if self._keeps_details:
-            centers = refine.add_accents(colors, clustering, len(locked))
+            centers = refine.add_accents(colors, points, clustering, len(locked))
         if colors.has_alpha:
             centers = refine.make_opaque(colors, points, centers, fixed, settles=self._refines)
         return centers, clustering

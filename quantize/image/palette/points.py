@@ -5,7 +5,7 @@ import numpy as np
 from quantize.arrays import Floats, Mask
 from quantize.cluster.assign.labeling import nearest
 from quantize.cluster.points import Points
-from quantize.image.frames import OPAQUE, VISIBLE, Packed, among, distinct, pack, unpack
+from quantize.image.frames import OPAQUE, VISIBLE, Packed, among, distinct, has_partial_alpha, pack, unpack
 from quantize.image.palette.flat_colors import MAX_FLAT_AREAS
 from quantize.image.palette.histogram import Histogram
 from quantize.image.palette.settings import PaletteSettings
@@ -87,7 +87,7 @@ class ColorPoints:
 def _supplies_translucency(settings: PaletteSettings) -> bool:
     """Return whether the user gave any color that is neither opaque nor fully transparent."""
     supplied = [colors for colors in (settings.map, settings.lock, settings.init) if colors is not None]
-    return not all(np.isin(colors[:, 3], (0, 255)).all() for colors in supplied)
+    return any(map(has_partial_alpha, supplied))
 
 
 def _regions(colors: Packed) -> np.ndarray:

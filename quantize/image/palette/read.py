@@ -15,7 +15,7 @@ from quantize import formats
 from quantize.arrays import Uint8s
 from quantize.errors import QuantizeError, reading
 from quantize.image.constants import DEFAULT_MAX_PIXELS, MAX_COLORS
-from quantize.image.frames import pack, unpack, without_hidden_color
+from quantize.image.frames import pack, unpack, without_hidden_color, without_repeats
 from quantize.image.palette import act
 from quantize.image.palette.parse import Entry, parse_file, parse_list
 from quantize.image.read.source_image import SourceImage
@@ -113,8 +113,7 @@ def _from_picture(source: Any) -> Uint8s:
         return image.palette
     frame = next(image.frames())
     pixels = without_hidden_color(pack(frame.pixels)).ravel()
-    starts_run = np.append(True, pixels[1:] != pixels[:-1])  # only these need sorting
-    colors, first_places = np.unique(pixels[starts_run], return_index=True)
+    colors, first_places = np.unique(without_repeats(pixels), return_index=True)
     if len(colors) > MAX_COLORS:
         raise QuantizeError(f"has {len(colors):,} colors, and a palette holds 256; make one with --emit table")
     return unpack(colors[np.argsort(first_places)])

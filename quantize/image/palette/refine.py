@@ -41,10 +41,11 @@ def accent_threshold(colors: ColorPoints, errors: Floats) -> float:
     return max(ACCENT_DISTANCE * colors.space.span, ACCENT_RMS_ERRORS * rms_error) ** 2
 
 
-def add_accents(colors: ColorPoints, clustering: LloydResult, n_locked: int) -> Floats:
+def add_accents(colors: ColorPoints, points: Points, clustering: LloydResult, n_locked: int) -> Floats:
     """Return the centers that are not locked, with some of them given to accents.
 
-    Room is made by merging the centers that cost least to merge, and the rest then settle around the accents.
+    Room is made by merging the centers that cost least to merge, and the rest then settle around the accents,
+    on the weighted `points`.
     """
     centers = clustering.centers
     max_accents = (len(centers) - n_locked + 1) // ENTRIES_PER_ACCENT
@@ -53,7 +54,7 @@ def add_accents(colors: ColorPoints, clustering: LloydResult, n_locked: int) -> 
         return centers[n_locked:]
     merged = merge_cheapest(centers, clustering.tally.weights, count=len(accents), n_locked=n_locked)
     locked = np.concatenate([merged[:n_locked], accents])
-    settled = _settle(colors.weighted(), locked=locked, free=merged[n_locked:])
+    settled = _settle(points, locked=locked, free=merged[n_locked:])
     return np.concatenate([accents, settled])
 
 

@@ -69,6 +69,11 @@ class SingleImage:
         return self._cached_frames is not None
 
     @property
+    def is_scaled(self) -> bool:
+        """Whether the frames are given at another size than they have in the input."""
+        return self.size != self.unscaled_size
+
+    @property
     def is_footage(self) -> bool:
         """Whether this is a video or a list of stills, as opposed to a file in an image format."""
         return self.metadata.source_format in formats.FOOTAGE
@@ -88,7 +93,7 @@ class SingleImage:
     def file_without_metadata(self) -> bytes | None:
         """Return the input file without its metadata, if that shows these very frames and takes no encoding."""
         is_resampled = self._is_animation and self._sampling.fps
-        if self._still or self.size != self.unscaled_size or is_resampled:
+        if self._still or self.is_scaled or is_resampled:
             return None
         with self._open_reader() as reader:
             return reader.file_without_metadata()
@@ -118,7 +123,7 @@ class SingleImage:
         self.n_pixels = width * height * self.n_frames
 
         self.palette = None
-        if reader.palette is not None and self.size == self.unscaled_size:
+        if reader.palette is not None and not self.is_scaled:
             self.palette = self._transform.apply_to_palette(reader.palette)
         self.one_palette = reader.one_palette
 
@@ -136,7 +141,7 @@ class SingleImage:
         losses = set()
         if self._transform.changes_colors or reader.mode in OTHER_COLOR_MODES:
             losses.add("the conversion to sRGB")
-        if self.size != self.unscaled_size:
+        if self.is_scaled:
             losses.add("the scaling")
         if self._sampling.fps and reader.plays is not None and self.input.format != formats.FRAMES:
             losses.add("the change of frame rate")

@@ -14,9 +14,8 @@ from typing import Any
 
 import cython
 from cython.cimports.quantize.kernels.arrays import F32, F64, I32, F32x2, F32x3, InF32x2, InF64x2, Size
-from cython.cimports.quantize.kernels.cluster.tiles import tile_distances
+from cython.cimports.quantize.kernels.cluster.tiles import TILE_POINTS, tile_distances
 
-TILE = cython.declare(cython.const[Size], 64)  # points
 BOX_AXES = cython.declare(cython.const[Size], 4)  # a tile's bounding box has only the first axes
 
 Lanes = cython.typedef(cython.float[64])  # one number for each point of a tile
@@ -93,7 +92,12 @@ def pick(points: Any, given: InF32x2, draws: InF64x2, buffers: Any, chosen: I32)
             for trial in range(n_trials):
                 row: Size = _row_at(tiles, draws[n_found, trial] * total_error)
                 candidates[trial].row = row
-                _place(tiles, candidates[trial], cython.address(coordinates[row // TILE, 0, row % TILE]), stride=TILE)
+                _place(
+                    tiles,
+                    candidates[trial],
+                    cython.address(coordinates[row // TILE_POINTS, 0, row % TILE_POINTS]),
+                    stride=TILE_POINTS,
+                )
             best: Size = _best_candidate(tiles, candidates, n_trials)
             _add_seed(tiles, candidates[best])
             chosen[n_found] = candidates[best].row
@@ -134,8 +138,8 @@ def _row_at(tiles: Tiles, target: cython.double) -> Size:
 
     # Rounding may leave some of the target at the tile's end. Then its last point with any error is taken.
     row: Size
-    found: Size = tile * TILE
-    for row in range(tile * TILE, (tile + 1) * TILE):
+    found: Size = tile * TILE_POINTS
+    for row in range(tile * TILE_POINTS, (tile + 1) * TILE_POINTS):
         weighted_error: cython.float = tiles.weights[row] * tiles.errors[row]
         if target >= 0 and weighted_error > 0:
             found = row
@@ -197,13 +201,13 @@ def _best_candidate(tiles: Tiles, candidates: cython.pointer[Candidate], n_trial
 @cython.exceptval(check=False)
 def _gain_in_tile(tiles: Tiles, tile: Size, center: cython.p_const_float) -> cython.float:
     """Return the weighted error that a seed at `center` would remove from one tile."""
-    weights: cython.p_const_float = tiles.weights + tile * TILE
-    errors: cython.p_const_float = tiles.errors + tile * TILE
+    weights: cython.p_const_float = tiles.weights + tile * TILE_POINTS
+    errors: cython.p_const_float = tiles.errors + tile * TILE_POINTS
     lanes = cython.declare(Lanes)
     lane: Size
     zero: cython.float = 0
-    tile_distances(tiles.coordinates + tile * TILE * tiles.n_features, center, tiles.n_features, lanes)
-    for lane in range(TILE):
+    tile_distances(tiles.coordinates + tile * TILE_POINTS * tiles.n_features, center, tiles.n_features, lanes)
+    for lane in range(TILE_POINTS):
         lanes[lane] = weights[lane] * max(errors[lane] - lanes[lane], zero)
     return _sum_of_lanes(lanes)
 
@@ -220,14 +224,16 @@ def _add_seed(tiles: Tiles, seed: Candidate) -> cython.void:
     for tile in range(tiles.count):
         if not seed.box_distances[tile] < tiles.largest_errors[tile]:
             continue
-        weights: cython.p_const_float = tiles.weights + tile * TILE
-        errors: cython.p_float = tiles.errors + tile * TILE
-        tile_distances(tiles.coordinates + tile * TILE * tiles.n_features, seed.coordinates, tiles.n_features, lanes)
-        for lane in range(TILE):
+        weights: cython.p_const_float = tiles.weights + tile * TILE_POINTS
+        errors: cython.p_float = tiles.errors + tile * TILE_POINTS
+        tile_distances(
+            tiles.coordinates + tile * TILE_POINTS * tiles.n_features, seed.coordinates, tiles.n_features, lanes
+        )
+        for lane in range(TILE_POINTS):
             lanes[lane] = min(errors[lane], lanes[lane])
             errors[lane] = lanes[lane]
         tiles.largest_errors[tile] = _largest_of_lanes(lanes)
-        for lane in range(TILE):
+        for lane in range(TILE_POINTS):
             lanes[lane] = weights[lane] * errors[lane]
         tiles.total_errors[tile] = _sum_of_lanes(lanes)
 

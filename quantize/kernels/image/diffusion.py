@@ -8,9 +8,8 @@ from typing import Any
 
 import cython
 from cython.cimports.libc.math import INFINITY, log2f
-from cython.cimports.quantize.kernels.arrays import F32, I32, F32x2, I32x3, InF32, InF32x2, InI16x2, InU32x2, Size, U8x2
+from cython.cimports.quantize.kernels.arrays import I32, I32x3, InF32, InF32x2, InI16x2, InU32x2, Size, U8x2
 from cython.cimports.quantize.kernels.image.diffusion_row import (
-    BLOCK,
     LONGEST_MATCH,
     Position,
     Row,
@@ -21,15 +20,17 @@ from cython.cimports.quantize.kernels.image.entries import (
     NO_ENTRY,
     Color,
     Palette,
+    colors_of,
+    floats_of,
     free_constraint,
     held_to,
-    is_opaque,
     minus,
     plus,
     scaled,
     solid_entry,
 )
 from cython.cimports.quantize.kernels.image.palette import convert_pixels, load_palette
+from cython.cimports.quantize.kernels.image.pixel_blocks import BLOCK, is_opaque
 
 # A pixel's usual cost is a moving average: 3/5 of itself, and about 2/5 of the mean of the five pixels above. This
 # share of that mean is a little under 2/5, so that a match must do better than usual.
@@ -230,25 +231,15 @@ def _load_buffers(row: cython.pointer[Row], buffers: Any) -> cython.void:
     row.constraints = cython.address(constraints[0])
     row.run_counts = cython.address(run_counts[0])
     row.run_starts = cython.cast(cython.pointer[Position], cython.address(run_starts[0, 0, 0]))
-    row.targets = _colors(buffers.targets)
-    row.right_shares = _colors(buffers.right_shares)
-    row.shown_colors = _colors(buffers.shown_colors)
-    row.weights = _floats(buffers.weights)
-    row.usual_costs = _floats(buffers.usual_costs)
-    row.match_error_factors = _floats(buffers.match_error_factors)
+    row.targets = colors_of(buffers.targets)
+    row.right_shares = colors_of(buffers.right_shares)
+    row.shown_colors = colors_of(buffers.shown_colors)
+    row.weights = floats_of(buffers.weights)
+    row.usual_costs = floats_of(buffers.usual_costs)
+    row.match_error_factors = floats_of(buffers.match_error_factors)
     # These two are read to the left of the first pixel too.
-    row.errors = _colors(buffers.errors) + 1
-    row.costs = _floats(buffers.costs) + COST_MARGIN
-
-
-@cython.cfunc
-def _floats(array: F32) -> cython.p_float:
-    return cython.address(array[0])
-
-
-@cython.cfunc
-def _colors(array: F32x2) -> cython.pointer[Color]:
-    return cython.cast(cython.pointer[Color], cython.address(array[0, 0]))
+    row.errors = colors_of(buffers.errors) + 1
+    row.costs = floats_of(buffers.costs) + COST_MARGIN
 
 
 @cython.cfunc

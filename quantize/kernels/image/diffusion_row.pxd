@@ -6,7 +6,6 @@ from quantize.kernels.image.entries cimport Color, Palette
 
 
 cdef enum:
-    BLOCK = 4  # pixels on a side of the blocks that have one weight each
     LONGEST_MATCH = 64  # in pixels; longer ones gain few bits for the time that they take
     COSTS_AT_ONCE = 16  # a match writes at least so many `costs`, whatever its length
 

@@ -1,7 +1,8 @@
 # Colors, color spaces and palettes as the kernels hold them, with the small functions that must inline everywhere.
 # An entry is one color of a palette. Entries are numbered with the opaque ones last.
 
-from quantize.kernels.arrays cimport Pixel, Size
+from quantize.kernels.arrays cimport F32, F32x2, Pixel, Size
+from quantize.kernels.image.pixel_blocks cimport is_opaque
 
 
 cdef enum:
@@ -121,10 +122,6 @@ cdef inline Size hashed(Pixel pixel, int bits) noexcept nogil:
     return <Pixel>(pixel * <Pixel>0x7FEB352D) >> (32 - bits)
 
 
-cdef inline bint is_opaque(Pixel pixel) noexcept nogil:
-    return pixel >> 24 == 255
-
-
 cdef inline bint is_transparent(Pixel pixel) noexcept nogil:
     return pixel >> 24 == 0
 
@@ -233,3 +230,13 @@ cdef inline int held_entry(int constraint) noexcept nogil:
 cdef inline bint is_free_to_take(int constraint, int entry) noexcept nogil:
     """Return whether a pixel is free and may take an entry. As unsigned, a held constraint is above every entry."""
     return <unsigned int>entry >= <unsigned int>constraint
+
+
+# The start of an array, for a struct to point to.
+
+cdef inline float* floats_of(F32 array):
+    return &array[0]
+
+
+cdef inline Color* colors_of(F32x2 array):
+    return <Color*>&array[0, 0]

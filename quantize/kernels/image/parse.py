@@ -9,11 +9,9 @@ from typing import Any
 import cython
 from cython.cimports.libc.string import memset
 from cython.cimports.quantize.kernels.arrays import (
-    F32,
     I32,
     U8,
     U32,
-    F32x2,
     F64x2,
     I32x2,
     InU8x2,
@@ -28,10 +26,11 @@ from cython.cimports.quantize.kernels.image.entries import (
     Color,
     Palette,
     SortedEntries,
+    colors_of,
+    floats_of,
     free_constraint,
     held_to,
     is_held,
-    is_opaque,
     minus,
     no_error,
     plus,
@@ -41,6 +40,7 @@ from cython.cimports.quantize.kernels.image.entries import (
 from cython.cimports.quantize.kernels.image.palette import convert_pixels, load_palette
 from cython.cimports.quantize.kernels.image.parse_row import parse_row
 from cython.cimports.quantize.kernels.image.parse_state import Row, Token, is_run
+from cython.cimports.quantize.kernels.image.pixel_blocks import is_opaque
 from cython.cimports.quantize.kernels.image.usage import EntryUsage
 
 # A list of the pixels of a row that are not held to one entry. In a graphic they are few, so only they are converted.
@@ -248,12 +248,12 @@ def _tally_tokens(row: cython.pointer[Row], usage: cython.pointer[EntryUsage]) -
 @cython.cfunc
 def _load_buffers(row: cython.pointer[Row], free: cython.pointer[FreePixels], buffers: Any) -> cython.void:
     """Point the structs at the arrays of a `ParseBuffers`, which must outlive them."""
-    row.targets = _colors(buffers.targets)
-    row.weights = _floats(buffers.weights)
-    row.right_shares = _floats(buffers.right_shares)
+    row.targets = colors_of(buffers.targets)
+    row.weights = floats_of(buffers.weights)
+    row.right_shares = floats_of(buffers.right_shares)
     row.constraints = _ints(buffers.constraints)
     row.held_stops = _ints(buffers.held_stops)
-    row.path_costs = _floats(buffers.path_costs)
+    row.path_costs = floats_of(buffers.path_costs)
     row.last_tokens = _tokens(buffers.last_tokens)
     row.written_tokens = _tokens(buffers.written_tokens)
     row.traced_tokens = _tokens(buffers.traced_tokens)
@@ -270,7 +270,7 @@ def _load_buffers(row: cython.pointer[Row], free: cython.pointer[FreePixels], bu
     free_pixels: U32 = buffers.free_pixels
     free.pixels = cython.address(free_pixels[0])
     free.xs = _ints(buffers.free_xs)
-    free.colors = _colors(buffers.free_colors)
+    free.colors = colors_of(buffers.free_colors)
 
 
 @cython.cfunc
@@ -282,8 +282,8 @@ def _load_prices(row: cython.pointer[Row], params: Any) -> cython.void:
     row.rate = params.rate
     row.match_price = row.rate * params.costs.match_bits
     row.distance_price = row.rate * params.costs.distance_bits
-    row.length_prices = _floats(params.length_prices)
-    row.literal_prices = _floats(params.literal_prices)
+    row.length_prices = floats_of(params.length_prices)
+    row.literal_prices = floats_of(params.literal_prices)
     row.least_literal_price = params.literal_prices.min()
 
     order: Size
@@ -300,28 +300,18 @@ def _load_prices(row: cython.pointer[Row], params: Any) -> cython.void:
 def _load_dithering(params: Any, buffers: Any) -> Dithering:
     """Return a struct of pointers into a `ParseParams` and `ParseBuffers`, which must outlive it."""
     return Dithering(
-        weights=_floats(params.by_masking.weights),
-        right_shares=_floats(params.by_masking.right_shares),
-        down_shares=_floats(params.by_masking.down_shares),
+        weights=floats_of(params.by_masking.weights),
+        right_shares=floats_of(params.by_masking.right_shares),
+        down_shares=floats_of(params.by_masking.down_shares),
         translucent_weight=params.translucent_weight,
         max_inherited_error=params.max_inherited_error,
-        errors=_colors(buffers.errors) + 1,
+        errors=colors_of(buffers.errors) + 1,
     )
-
-
-@cython.cfunc
-def _floats(array: F32) -> cython.p_float:
-    return cython.address(array[0])
 
 
 @cython.cfunc
 def _ints(array: I32) -> cython.p_int:
     return cython.address(array[0])
-
-
-@cython.cfunc
-def _colors(array: F32x2) -> cython.pointer[Color]:
-    return cython.cast(cython.pointer[Color], cython.address(array[0, 0]))
 
 
 @cython.cfunc

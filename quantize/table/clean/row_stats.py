@@ -70,7 +70,7 @@ class RowStats:
 
     def add(self, later: RowStats) -> None:
         """Add the batches that come next. Raises their error, or that of text which turns out not to be a footer."""
-        line_summary = _joined_surroundings(self.line_summary, later.line_summary)
+        line_summary = _joined_line_summaries(self.line_summary, later.line_summary)
         if line_summary.footer and self._rules_out_footer(later):
             raise line_summary.footer
         if isinstance(later.error, LineError):
@@ -130,7 +130,7 @@ class RowStats:
         return bool(is_sum.any() or is_mean[is_filled].all() or is_maximum[is_filled].all())
 
 
-def _joined_surroundings(earlier: LineSummary, later: LineSummary) -> LineSummary:
+def _joined_line_summaries(earlier: LineSummary, later: LineSummary) -> LineSummary:
     """Return what two consecutive stretches of text hold besides rows."""
     footer = earlier.footer
     if footer is None and later.footer is not None:

@@ -8,10 +8,8 @@ import numpy as np
 import pyarrow
 import pyarrow.compute as compute
 
-from quantize.arrays import Rows
+from quantize.arrays import EXACT_INTEGER_LIMIT, Rows
 from quantize.table.read.batch import ArrowArray
-
-MAX_EXACT_INTEGER = 2**53  # of a float64
 
 # Text is typed only if nothing is lost, so 00123 and an identifier of 20 digits stay text.
 _INTEGER = r"^-?(0|[1-9]\d{0,17})$"
@@ -22,7 +20,7 @@ def from_floats(values: Rows) -> ArrowArray:
     """Return (n,) floats with null for NaN, and as integers if they all are whole."""
     is_missing = np.isnan(values)
     numbers = np.where(is_missing, 0, values)
-    are_whole = (numbers == np.rint(numbers)).all() and np.abs(numbers).max(initial=0) < MAX_EXACT_INTEGER
+    are_whole = (numbers == np.rint(numbers)).all() and np.abs(numbers).max(initial=0) < EXACT_INTEGER_LIMIT
     if are_whole:
         numbers = numbers.astype(np.int64)
     return pyarrow.array(numbers, mask=is_missing if is_missing.any() else None)

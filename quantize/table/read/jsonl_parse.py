@@ -14,6 +14,7 @@ import numpy as np
 import pyarrow
 import pyarrow.json
 
+from quantize.arrays import EXACT_INTEGER_LIMIT
 from quantize.errors import QuantizeError
 from quantize.signatures import JSON_COMMENTS
 from quantize.table import columns
@@ -109,7 +110,7 @@ class JsonLayout(TypedLayout):
             return None
 
         values = lists.values.to_numpy(zero_copy_only=False).reshape(-1, width)
-        if keeps_integers and np.fmax.reduce(np.abs(values), axis=None) >= inference.MAX_EXACT_INTEGER:
+        if keeps_integers and np.fmax.reduce(np.abs(values), axis=None) >= EXACT_INTEGER_LIMIT:
             return None  # as floats they may have lost digits
         to_array = inference.from_floats if keeps_integers else pyarrow.array
         arrays = [to_array(column) for column in np.ascontiguousarray(values.T)]

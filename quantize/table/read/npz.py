@@ -17,6 +17,7 @@ from quantize.cluster.validation import MAX_MAGNITUDE
 from quantize.errors import QuantizeError
 from quantize.inputs import Input
 from quantize.parallel import physical_memory
+from quantize.table.read.errors import short_cause
 
 MAX_SPARSE_COLUMNS = 1 << 24
 ROW_LIMIT = 2**31  # rows are numbered in 32 bits
@@ -24,7 +25,6 @@ BYTES_PER_ROW = 64  # of memory that a row must have, even if it is empty
 BYTES_PER_STORED_BYTE = 4  # that reading, checking and fitting take at their peak
 
 # A message quotes only this many characters of what came from the file.
-SHOWN_ERROR_LENGTH = 120
 SHOWN_FORM_LENGTH = 8
 
 # What NumPy, the zip module and this one raise on a damaged file.
@@ -53,8 +53,7 @@ def read_matrix(source: Input) -> SparseRows:
         except QuantizeError:  # which is a ValueError too
             raise
         except _DAMAGE_ERRORS as error:
-            cause = " ".join(str(error).split())
-            raise QuantizeError(f"is a damaged .npz file ({cause[:SHOWN_ERROR_LENGTH]})") from None
+            raise QuantizeError(f"is a damaged .npz file ({short_cause(error)})") from None
 
 
 def from_scipy(matrix: Any) -> SparseRows:

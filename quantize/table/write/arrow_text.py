@@ -14,11 +14,9 @@ import pyarrow
 from pyarrow import compute, types
 
 from quantize.table.escaping import FORMULA, escape_data_cell
-from quantize.table.read.batch import ArrowTable, TextRecords
-from quantize.table.read.nested import is_list, plain_array
+from quantize.table.read.batch import ArrowArray, ArrowTable, TextRecords
+from quantize.table.read.nested import is_list, list_lengths, plain_array
 from quantize.table.write.arrow_strings import Strings, join, pack
-
-Array = Any  # a pyarrow.Array
 
 # Each pattern has beside it the bytes that a match must hold. Looking for those first is far quicker.
 _FORMULA_PATTERN = f"^{FORMULA}"
@@ -49,7 +47,7 @@ def _as_records(lines: Strings) -> TextRecords:
     return TextRecords(text=data.tobytes(), ends=offsets[1:], is_row=None)
 
 
-def _csv_cells(array: Array) -> Strings:
+def _csv_cells(array: ArrowArray) -> Strings:
     """Return each value as a cell of CSV, with quotes where it needs them."""
     if _needs_no_quotes(array.type):
         return _plain_texts(array)
@@ -69,7 +67,7 @@ def _csv_cells(array: Array) -> Strings:
     return compute.if_else(needs_quotes, quoted, cells)
 
 
-def _json_values(array: Array, null: str | None = "null") -> Strings:
+def _json_values(array: ArrowArray, null: str | None = "null") -> Strings:
     """Return each value as JSON. A missing one gives `null`, and so do NaN and the infinities, which JSON lacks."""
     if types.is_floating(array.type) and array.type != pyarrow.float16():
         array = _replace_where(compute.is_inf(array), array, None)
@@ -89,7 +87,7 @@ def _json_values(array: Array, null: str | None = "null") -> Strings:
     return _replace_where(is_missing, texts, pyarrow.scalar(null, pyarrow.string()))
 
 
-def _json_objects(names: Sequence[str], arrays: Sequence[Array], *, ending: str) -> Strings:
+def _json_objects(names: Sequence[str], arrays: Sequence[ArrowArray], *, ending: str) -> Strings:
     """Return each row of some named arrays as a JSON object, with `ending` in place of its closing brace."""
     parts: list[Strings | str] = []
     for name, array in zip(names, arrays, strict=True):
@@ -99,8 +97,8 @@ def _json_objects(names: Sequence[str], arrays: Sequence[Array], *, ending: str)
     return join([*parts, ending])
 
 
-def _json_lists(array: Array) -> Strings:
-    lengths = array.value_lengths().fill_null(0).to_numpy()
+def _json_lists(array: ArrowArray) -> Strings:
+    lengths = list_lengths(array)
     offsets = np.append(0, np.cumsum(lengths)).astype(np.int32)
     items = _json_values(plain_array(array.flatten()))
     lists = pyarrow.ListArray.from_arrays(offsets, items)
@@ -122,7 +120,7 @@ def _escape_controls(text: str) -> str:
     return re.sub(_CONTROL_PATTERN, lambda control: json.dumps(control[0]).strip('"'), text)
 
 
-def _plain_texts(array: Array) -> Strings:
+def _plain_texts(array: ArrowArray) -> Strings:
     """Return values that are not nested as Arrow spells them or, where it cannot, as Python does. NaN is null."""
     if array.type == pyarrow.float16():
         array = array.cast(pyarrow.float32())
@@ -154,7 +152,7 @@ def _holds_any(texts: Strings, wanted: bytes) -> bool:
     return any(byte in data for byte in wanted)
 
 
-def _replace_where(mask: Array, array: Array, replacement: Any) -> Array:
+def _replace_where(mask: ArrowArray, array: ArrowArray, replacement: Any) -> ArrowArray:
     """Return an array with one value in all the places that a mask marks. If it marks none, nothing is copied."""
     if not mask.true_count:
         return array

@@ -9,13 +9,12 @@ lazy import pyarrow.parquet
 
 from quantize.errors import QuantizeError
 from quantize.table.read.batch import ArrowTable
+from quantize.table.read.errors import short_cause
 from quantize.table.read.layout import Schema
 
 # A row group ends when it reaches either of these.
 ROW_GROUP_ROWS = 1 << 19
 ROW_GROUP_BYTES = 1 << 25
-
-SHOWN_ERROR_LENGTH = 120  # characters of Arrow's own message
 
 
 def join_into_row_groups(tables: Iterable[ArrowTable]) -> Iterator[ArrowTable]:
@@ -46,8 +45,7 @@ def parquet_file(row_groups: Iterable[ArrowTable]) -> Iterator[bytes]:
                 writer = _open_writer(file, table.schema)
             writer.write_table(table)
         except pyarrow.ArrowException as error:
-            cause = " ".join(str(error).split())
-            raise QuantizeError(f"cannot be written as Parquet ({cause[:SHOWN_ERROR_LENGTH]})") from None
+            raise QuantizeError(f"cannot be written as Parquet ({short_cause(error)})") from None
         yield from file.drain()
     assert writer is not None
     writer.close()

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from quantize.arrays import Floats
+from quantize.arrays import EXACT_INTEGER_LIMIT, Floats
 
 MAX_CLUSTER_DIGITS = 9  # a longer name stays text
-EXACT_INTEGER_LIMIT = 2**53  # from here up, a float64 skips integers
 
 
 def whole_if_possible(counts: Floats) -> NDArray[Any]:

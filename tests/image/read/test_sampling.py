@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from helpers import CASES, encoded, opened, rgba
-from image_read_helpers import durations, gray, levels
+from helpers import CASES, encoded, frame_durations, opened, rgba
+from image_read_helpers import gray, levels
 
 from quantize import reduce_image
 from quantize.image.read.sampling import resampled
@@ -29,7 +29,7 @@ def test_fps_resamples_an_animation_over_the_same_length(fps, expected_levels, e
     source = encoded(first, "GIF", save_all=True, append_images=rest, duration=100)
     data = reduce_image(source, fps=fps).data
     assert levels(data) == expected_levels
-    assert durations(data) == expected_durations
+    assert frame_durations(data) == expected_durations
 
 
 def test_a_frame_that_begins_just_after_a_tick_is_on_time():

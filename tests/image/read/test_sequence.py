@@ -3,8 +3,8 @@
 from pathlib import Path
 
 import pytest
-from helpers import CASES, encoded, opened
-from image_read_helpers import durations, gray, levels
+from helpers import CASES, encoded, frame_durations, opened
+from image_read_helpers import gray, levels
 
 from quantize import QuantizeError, progress, reduce_image
 from quantize.cli.progress_bar import ProgressBar
@@ -45,7 +45,7 @@ def progress_calls(stills):
 
 def test_stills_become_an_endless_animation_in_natural_order(animation):
     assert levels(animation) == LEVELS
-    assert durations(animation) == [40] * 12
+    assert frame_durations(animation) == [40] * 12
     assert opened(animation).info["loop"] == 0
 
 
@@ -75,7 +75,7 @@ def test_each_folder_or_animated_file_is_its_own_animation(run, stills):
     Path("take/own.webp").write_bytes((CASES / "anim.webp").read_bytes())
     run("take", "--fps", 30, "-o", "out/")
     assert sorted(path.name for path in Path("out").iterdir()) == ["more.d.gif", "own.png", "take.gif"]
-    assert sum(durations(Path("out/take.gif").read_bytes())) == 400
+    assert sum(frame_durations(Path("out/take.gif").read_bytes())) == 400
 
 
 def test_a_frame_of_another_size_is_named(refused, stills):

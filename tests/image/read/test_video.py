@@ -8,14 +8,13 @@ from pathlib import Path
 import av
 import numpy as np
 import pytest
-from helpers import opened, rgba, video
+from helpers import frame_durations, opened, rgba, video
 from image_read_helpers import (
     BT601,
     BT709,
     BT2020,
     CHART_COLORS,
     chart,
-    durations,
     gray,
     levels,
     patch_colors,
@@ -49,7 +48,7 @@ def clip(run, wide_video):
 
 def test_a_video_is_brought_within_the_defaults(default_gif):
     assert opened(default_gif).size == (800, 40)
-    assert durations(default_gif) == [50] * 20
+    assert frame_durations(default_gif) == [50] * 20
     frames_shown = np.arange(20) * 3 // 2
     assert np.abs(levels(default_gif) - frames_shown * 8).max() <= 2
 
@@ -76,7 +75,7 @@ def test_options_lift_the_defaults(run, clip):
 
 def test_a_burst_of_fast_frames_is_resampled_though_the_mean_rate_is_low():
     data = video([gray(index * 20) for index in range(12)], rate=120, times=[*range(11), 240], bf="0")
-    assert sum(durations(reduce_image(data).data)) == pytest.approx(2000, abs=60)
+    assert sum(frame_durations(reduce_image(data).data)) == pytest.approx(2000, abs=60)
 
 
 @pytest.mark.parametrize("color_range", [LIMITED_RANGE, FULL_RANGE])

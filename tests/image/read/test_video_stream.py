@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import small_photo, video
-from image_read_helpers import durations, gray, levels
+from helpers import frame_durations, small_photo, video
+from image_read_helpers import gray, levels
 
 from quantize import QuantizeError, reduce_image
 
@@ -33,12 +33,12 @@ def test_containers_give_every_frame_at_its_time(form, codec):
     data = video([gray(level, (64, 48)) for level in stored_levels], rate=10, form=form, codec=codec)
     result = reduce_image(data).data
     assert np.abs(levels(result) - stored_levels).max() <= 3
-    assert durations(result) == [100] * 8
+    assert frame_durations(result) == [100] * 8
 
 
 def test_a_variable_rate_keeps_its_times():
     data = video([gray(index * 60) for index in range(4)], rate=10, times=[0, 1, 9, 11], bf="0")
-    assert durations(reduce_image(data).data)[:3] == [100, 800, 200]
+    assert frame_durations(reduce_image(data).data)[:3] == [100, 800, 200]
 
 
 @pytest.mark.filterwarnings("error")

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import SAVED, rows
+from table_read_helpers import csv_file
 
 from quantize import QuantizeError, load_table, reduce_table
 
@@ -40,10 +41,6 @@ def model():
 def sheet(model):
     """Return the model's saved table with every cell as text, ready to be edited."""
     return pd.read_csv(io.BytesIO(model.data), dtype=str, keep_default_na=False)
-
-
-def as_csv(frame):
-    return frame.to_csv(index=False).encode()
 
 
 def saved(sheet, delimiter=","):
@@ -92,7 +89,7 @@ def test_new_rows_like_the_fitted_ones_get_no_notice(saved_fit):
 
 def test_new_rows_far_from_the_fitted_ones_get_a_notice(run, saved_fit):
     _, path = saved_fit
-    assert "times as far" in run("--map", path, stdin=as_csv(PEOPLE * 10)).err
+    assert "times as far" in run("--map", path, stdin=csv_file(PEOPLE * 10)).err
 
 
 # Editing
@@ -108,7 +105,7 @@ def test_new_rows_far_from_the_fitted_ones_get_a_notice(run, saved_fit):
     ids=["two swapped", "reversed", "mixed"],
 )
 def test_columns_may_be_moved_in_csv(run, model, sheet, order):
-    done = run("--map", saved(sheet[order]), "--emit", "labels", stdin=as_csv(PEOPLE))
+    done = run("--map", saved(sheet[order]), "--emit", "labels", stdin=csv_file(PEOPLE))
     _, *labeled_rows = rows(done.stdout)
     assert [int(row[-1]) for row in labeled_rows] == model.labels.tolist()
 
