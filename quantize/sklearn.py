@@ -40,6 +40,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     """k-means with scikit-learn's parameters, methods and attributes. docs/library.md has the few differences."""
 
     cluster_centers_: Any
+    labels_: Labels
 
     def __init__(
         self,
@@ -100,6 +101,14 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         self._exact_centers = result.centers
         return self
 
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Labels:
+        """Cluster the points, and return each one's cluster."""
+        return self.fit(X, sample_weight=sample_weight).labels_
+
+    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
+        """Cluster the points, and return their (n_samples, n_clusters) distances to the centers."""
+        return self.fit(X, sample_weight=sample_weight).transform(X)
+
     def _restarts(self) -> int:
         """Return how many of our fits stand for `n_init` of scikit-learn's."""
         if self.n_init == "auto":
@@ -114,7 +123,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             if self.init not in ("k-means++", "random"):
                 raise ValueError(f"init must be 'k-means++', 'random', centers or a function, not {self.init!r}")
             return None
-        centers = check_array(self.init(X, self.n_clusters, random_state) if callable(self.init) else self.init)
+        centers = self.init(X, self.n_clusters, random_state=random_state) if callable(self.init) else self.init
+        centers = check_array(centers)
         if centers.shape != (self.n_clusters, X.shape[1]):
             raise ValueError(f"init has the shape {centers.shape}, not {(self.n_clusters, X.shape[1])}")
         return np.asarray(centers, np.float64)

@@ -78,3 +78,17 @@ def test_too_few_distinct_points_give_k_centers_with_a_warning():
 def test_a_wrong_parameter_raises_a_value_error(parameters, words):
     with pytest.raises(ValueError, match=words):
         KMeans(**parameters).fit(IRIS)
+
+
+@pytest.mark.parametrize("method", ["fit", "fit_predict", "fit_transform"])
+def test_sample_weight_may_be_positional(method):
+    model = KMeans(1)
+    getattr(model, method)([[0.0], [4.0]], None, [3, 1])
+    assert model.cluster_centers_.tolist() == [[1]]
+
+
+def test_init_gets_its_random_state_by_keyword():
+    def init(points, k, *, random_state):
+        return points[random_state.permutation(len(points))[:k]]
+
+    assert KMeans(2, init=init).fit([[0.0], [4.0]]).inertia_ == 0
