@@ -15,8 +15,11 @@ from quantize.errors import QuantizeError
 MAX_MAGNITUDE = 1e140  # squares, and sums of them, must stay finite
 
 
-class NotFiniteError(ArithmeticError):
-    """A pass met NaN or an infinity. `naming_bad_rows` then finds the point, which spares good input a check."""
+class NotFiniteError(QuantizeError):
+    """A pass met NaN or an infinity. `naming_bad_rows` then finds any bad point, which spares good input a check."""
+
+    def __str__(self) -> str:
+        return "the weighted squared error is too large for a float; scale the points or their weights down"
 
 
 def as_points(values: ArrayLike) -> Rows | StoredRows:
@@ -87,4 +90,4 @@ def naming_bad_rows(rows: Rows | StoredRows) -> Iterator[None]:
             yield
     except NotFiniteError:
         check_finite(rows)
-        raise QuantizeError("the weighted squared error is too large for a float; scale the points down") from None
+        raise

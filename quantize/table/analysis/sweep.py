@@ -92,6 +92,7 @@ def _noise_like(points: Points, random_state: RandomState) -> Points:
     stride = math.ceil(len(points) / NOISE_POINTS)
     rows = points[::stride].rows[:]
     offsets = rows - rows.mean(axis=0, dtype=np.float64)
+    offsets /= np.abs(offsets).max() or 1  # a silhouette has no unit, and the sums below must stay finite
     # Both products have the same eigenvalues, apart from zeros, so the smaller one will do.
     if len(rows) > points.n_features:
         scatter = offsets.T @ offsets

@@ -9,6 +9,7 @@ import numpy as np
 from quantize import parallel
 from quantize.arrays import Floats
 from quantize.cluster.points import Points
+from quantize.cluster.validation import NotFiniteError
 
 SHARD_CELLS = 1 << 17  # their float64 copy stays in cache
 
@@ -37,6 +38,8 @@ class ColumnVariances(NamedTuple):
 
     def scales(self) -> tuple[float, ...]:
         """Return each column's standard deviation, or 1 where it is constant."""
+        if not np.isfinite(self.squares).all():
+            raise NotFiniteError
         deviations = np.sqrt(self.squares / (self.weight or 1))
         return tuple(np.where(self.squares > 0, deviations, 1).tolist())
 
