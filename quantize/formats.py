@@ -1,6 +1,7 @@
 """Every format that is read or written, one line each. A format's module is imported only when it is used."""
 
 import os
+import re
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -60,10 +61,12 @@ INPUT_FORMATS = (
     InputFormat("arrow", "table", signatures.ARROW),
     InputFormat("npz", "table", signatures.NPZ),
     InputFormat("workbook", "table", signatures.WORKBOOK),
+    InputFormat("json", "table", signatures.JSON_ROWS),
     JSON_LINES,
 )
 TEXT = InputFormat("text", "table")  # a file that has no signature is taken for delimited text
 FRAMES = InputFormat("frames", "image")  # stills that `fps` has made one animation; this is no file, and has no module
+PARTS = InputFormat("parts", "table")  # the files of a folder, which are one table; nor has this a module
 FOOTAGE = (VIDEO.name, FRAMES.name)
 
 # The first format for a kind and an `emit` is their default.
@@ -89,13 +92,14 @@ OUTPUT_FORMATS = (
     OutputFormat("json", "table", "table", (".json", ".txt")),
     *(OutputFormat("jsonl", "table", emit, (".jsonl", ".ndjson", ".txt")) for emit in _TABLE_EMITS),
     *(OutputFormat("parquet", "table", emit, (".parquet", ".pq"), binary=True) for emit in _TABLE_EMITS),
+    *(OutputFormat("xlsx", "table", emit, (".xlsx",), binary=True) for emit in _TABLE_EMITS),
     *(OutputFormat("npy", "table", emit, (".npy",), binary=True) for emit in _TABLE_EMITS),
 )
 
 # Firmware reads these. So they never give way to the input's own file, and a user's palette gets no added entry.
 DEVICE_FORMATS = ("bmp", "bin")
 IN_PLACE_FORMATS = ("png", "gif")  # these can be replaced by an indexed file of their own format
-GZIPPED_FORMATS = ("npy", "jsonl")  # these can be read through gzip, as delimited text can
+COMPRESSED_FORMATS = ("npy", "jsonl", "json")  # these can be read from a compressed file, as delimited text can
 
 IMAGE_SUFFIXES = frozenset(suffix for entry in INPUT_FORMATS for suffix in entry.suffixes)
 IN_PLACE_SUFFIXES = frozenset(
@@ -104,13 +108,16 @@ IN_PLACE_SUFFIXES = frozenset(
 # These are not among VIDEO's own suffixes, since a folder gives no videos.
 VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".flv", ".ogv", ".wmv", ".y4m")
 OUTPUT_SUFFIXES = frozenset(suffix for entry in OUTPUT_FORMATS for suffix in entry.suffixes)
-# An output with one of these would be taken for a format that we do not write.
+# An output with one of these would be taken for a format that we do not write, whichever format was asked for.
 _OTHER_SUFFIXES = (
     *(".dds", ".eps", ".exr", ".heic", ".heif", ".ico", ".jp2", ".jxl", ".pcx", ".pdf", ".psd", ".qoi"),
     *(".rgb", ".rgba", ".svg", ".tga", ".7z", ".bz2", ".gz", ".xz", ".zip", ".zst", ".arrow", ".feather"),
-    *(".h5", ".htm", ".html", ".npz", ".ods", ".pkl", ".ply", ".xls", ".xlsx", ".xml", ".yaml", ".yml"),
+    *(".h5", ".htm", ".html", ".npz", ".ods", ".pkl", ".ply", ".xls", ".xml", ".yaml", ".yml"),
 )
 _KNOWN_SUFFIXES = OUTPUT_SUFFIXES.union(IMAGE_SUFFIXES, VIDEO_SUFFIXES, _OTHER_SUFFIXES)
+# What an extension looks like. The end of `run.2024` is none, nor are the ten random letters that mktemp puts there.
+_EXTENSION = r"\.(?=.*[a-z])[a-z0-9]{1,9}"
+_ANY_FORMAT_SUFFIX = ".dat"
 
 
 def input_format(head: bytes) -> InputFormat | None:
@@ -128,12 +135,19 @@ def output_names(kind: Kind, emit: Emit | None = None) -> list[str]:
     return list(dict.fromkeys(entry.name for entry in output_formats(kind, emit)))
 
 
-def claimed_suffix(path: str | os.PathLike[str] | None) -> str | None:
-    """Return a path's extension, if that names a format. One such as `.tmp` or `.out` says nothing of the content."""
+def claimed_suffix(path: str | os.PathLike[str] | None, *, format_is_named: bool = False) -> str | None:
+    """Return a path's extension, if that says what the file holds.
+
+    Where the user has named the format, an extension that we do not know is taken to suit it.
+    """
     suffix = Path(path or "").suffix.lower()
-    return suffix if suffix in _KNOWN_SUFFIXES else None
+    if suffix in _KNOWN_SUFFIXES:
+        return suffix
+    if format_is_named or suffix == _ANY_FORMAT_SUFFIX or not re.fullmatch(_EXTENSION, suffix):
+        return None
+    return suffix
 
 
-def suits_suffixes(path: str, suffixes: tuple[str, ...]) -> bool:
-    """Return whether a path has one of these extensions, or else one that names no format."""
-    return claimed_suffix(path) in (None, *suffixes)
+def suits_suffixes(path: str, suffixes: tuple[str, ...], *, format_is_named: bool = False) -> bool:
+    """Return whether a path has one of these extensions, or else one that says nothing of what it holds."""
+    return claimed_suffix(path, format_is_named=format_is_named) in (None, *suffixes)

@@ -7,15 +7,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, NamedTuple
-lazy import gzip
-lazy import zlib
 
 from quantize import formats, signatures
+from quantize.compressed import compression_of, unzipped
 from quantize.errors import QuantizeError, reading
 from quantize.formats import InputFormat, Kind
 lazy from quantize.pipes import RewindablePipe, rewindable
-
-GZIP_MAGIC = b"\x1f\x8b"
 
 
 class Input(NamedTuple):
@@ -25,8 +22,9 @@ class Input(NamedTuple):
     path: Path | None = None  # of a regular file, absolute
     stream: IO[bytes] | None = None  # seekable
     value: Any = None  # an image, an array, a DataFrame or the like
-    format: InputFormat | None = None  # of a path or a stream; or FRAMES, where `value` is a list of stills
+    format: InputFormat | None = None  # of a path or a stream; or FRAMES or PARTS, where `value` is a list
     descriptor: int | None = None  # behind a stream; it shows which file was redirected to it
+    partition: tuple[tuple[str, str], ...] = ()  # the columns and values that a part's folders are named for
 
     @staticmethod
     def of(source: Any, name: str | None = None) -> Input:
@@ -68,12 +66,17 @@ class Input(NamedTuple):
 
     @property
     def files(self) -> list[Input]:
-        """The inputs that are read for this one: itself, or the files of its frames."""
-        if self.format != formats.FRAMES:
+        """The inputs that are read for this one: itself, or the files of its frames or parts."""
+        if self.format not in (formats.FRAMES, formats.PARTS):
             return [self]
         # A still may be an input, a part of one (which has it as its `file`), or an object in memory.
         owners = [getattr(still, "file", still) for still in self.value]
         return [owner for owner in owners if isinstance(owner, Input)]
+
+    @property
+    def parts(self) -> list[Input]:
+        """The parts of a folder that is one table. Any other input is its own only part."""
+        return self.files if self.format == formats.PARTS else [self]
 
     @property
     def is_sparse(self) -> bool:
@@ -111,24 +114,6 @@ def read_file(path: str | os.PathLike[str]) -> bytes:
         return Path(path).read_bytes()
 
 
-def unzipped(file: IO[bytes]) -> IO[bytes]:
-    """Return a seekable file at its start, which is read through gzip if it is gzipped."""
-    file.seek(0)
-    is_gzipped = file.read(len(GZIP_MAGIC)) == GZIP_MAGIC
-    file.seek(0)
-    if not is_gzipped:
-        return file
-    return gzip.GzipFile(fileobj=file, mode="rb")  # type: ignore[return-value]
-
-
-def read_some(file: IO[bytes], size: int) -> bytes:
-    """Return up to `size` bytes of a file from `unzipped`. Damage to its gzip data raises QuantizeError."""
-    try:
-        return file.read(size)
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise QuantizeError(f"is a damaged gzip file ({error})") from None
-
-
 def _from_path(text: str, name: str | None) -> Input:
     """Return the input for a regular file, or for a named pipe or a device, which is opened now."""
     if "\0" in text:
@@ -144,17 +129,17 @@ def _from_path(text: str, name: str | None) -> Input:
 def _identify(file: IO[bytes], name: str) -> InputFormat:
     """Return a file's format, or raise QuantizeError with the best guess at why it cannot be read."""
     head = file.read(formats.HEAD_BYTES)
-    is_gzipped = head.startswith(GZIP_MAGIC)
-    if is_gzipped:
-        head = read_some(unzipped(file), formats.HEAD_BYTES)
+    compression = compression_of(head)
+    if compression:
+        head = unzipped(file).read(formats.HEAD_BYTES)
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # the signatures of text are in ASCII
         head = head.decode("utf-16", "ignore").encode()
 
     found = formats.input_format(head)
     if found is not None:
-        if is_gzipped and found.name not in formats.GZIPPED_FORMATS:
+        if compression and found.name not in formats.COMPRESSED_FORMATS:
             what = "image" if found.kind == "image" else found.name
-            raise QuantizeError(f"is a gzipped {what}; unzip it first")
+            raise QuantizeError(f"is a {compression.name}-compressed {what}; unzip it first")
         return found
 
     if not head.strip() and len(head) < formats.HEAD_BYTES:

@@ -50,7 +50,7 @@ def choose_format(
     if not candidates:
         raise OptionError("format", f"is wrong: {result} cannot be written as {name}, only as {possible}")
 
-    suffix = formats.claimed_suffix(path)
+    suffix = formats.claimed_suffix(path, format_is_named=name is not None)
     if suffix is None:
         return candidates[0]
     chosen = next((entry for entry in candidates if suffix in entry.suffixes), None)

@@ -19,7 +19,7 @@ from quantize.output_settings import OutputSettings, choose_format
 
 def resolve_output(options: Options, destination: str | None) -> OutputSettings:
     """Return what is to be written. `destination` is the result's file, whose extension can choose the format."""
-    name, save_format = _split_format(options)
+    name, save_format = _split_format(options, destination)
     chosen = choose_format(options.kind, emit=options.emit, name=name, path=destination, path_option="output")
     is_left_to_input = chosen.emit == "image" and not name and not formats.claimed_suffix(destination)
 
@@ -35,20 +35,21 @@ def resolve_output(options: Options, destination: str | None) -> OutputSettings:
     )
 
 
-def _split_format(options: Options) -> tuple[str | None, str | None]:
+def _split_format(options: Options, destination: str | None) -> tuple[str | None, str | None]:
     """Return the format that was named for the result, if any, and the format of the saved table, if there is one."""
     if not options.save_table:
         return options.format, None
 
-    result_name = options.format
-    table_name = None
-    # Beside an image or labels, a format that only a table can have is meant for the saved table.
     suits_table = options.format in formats.output_names(options.kind, "table")
     suits_result = options.format in formats.output_names(options.kind, options.emit)
-    if suits_table and not suits_result:
-        result_name = None
-        if not formats.claimed_suffix(options.save_table):
-            table_name = options.format
+    table_suffix = formats.claimed_suffix(options.save_table)
+    table_needs_name = table_suffix is not None and table_suffix not in formats.OUTPUT_SUFFIXES
+    # The format is meant for the saved table where the result cannot have it, or has an extension that tells.
+    result_is_told = formats.claimed_suffix(destination) in formats.OUTPUT_SUFFIXES
+    is_only_for_table = suits_table and (not suits_result or (table_needs_name and result_is_told))
+    result_name = None if is_only_for_table else options.format
+    is_for_table = suits_table and (table_needs_name or (is_only_for_table and table_suffix is None))
+    table_name = options.format if is_for_table else None
     saved = choose_format(
         options.kind, emit="table", name=table_name, path=options.save_table, path_option="save_table"
     )

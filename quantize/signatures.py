@@ -35,18 +35,16 @@ NPY = rb"\x93NUMPY"
 PARQUET = rb"PAR[1E][\x00-\x08\x15\x19]"
 ARROW = rb"ARROW1\x00|\xff{4}...\x00"  # a file, or a stream
 
-_ZIP_BEFORE_NAME = rb"PK\x03\x04.{26}"  # up to the name of its first entry
-_XLS = rb"\xd0\xcf\x11\xe0"
-_XLSX_OR_ODS_PART = rb"\[Content_Types]|xl/|_rels/|docProps/|customXml/|mimetype|META-INF/|(?:content|meta|styles)\.xml"
-NPZ = _ZIP_BEFORE_NAME + rb"\w+\.npy"
-WORKBOOK = _XLS + b"|" + _ZIP_BEFORE_NAME + b"(?:" + _XLSX_OR_ODS_PART + b")"
+NPZ = rb"PK\x03\x04.{26}\w+\.npy"  # a zip file, and the name of its first entry
+WORKBOOK = rb"\xd0\xcf\x11\xe0|PK\x03\x04"  # xls or any zip file; the library that reads workbooks tells if it is one
 
 JSON_COMMENTS = (b"#", b"//", b"`")  # how a line that is passed over begins; the last is Markdown's fence
 JSON_PREAMBLE = rb"(?:\s|(?:%s)[^\n]*\n)*+" % b"|".join(JSON_COMMENTS)  # blanks and comments above the first line
 _JSON_RECORD = rb'\{[ \t]*"'
 _JSON_PLAIN_VALUE = rb"(?:-?[\d.]+(?:[eE][-+]?\d+)?|null|NaN|true|false)"
-# An array needs a value in it, since `[m],[s]` may be a header, and `[[` or a bracket alone begins a whole document.
+# An array needs a value in it, since `[m],[s]` may be a header.
 _JSON_ARRAY = rb'\[[ \t]*(?:"|' + _JSON_PLAIN_VALUE + rb"[ \t]*(?:,|\]\s*$|\]\s*\[))"
+JSON_ROWS = BYTE_ORDER_MARK + rb"\s*\[\s*[\[{]"  # an array of records or of arrays
 JSON_LINES = BYTE_ORDER_MARK + JSON_PREAMBLE + b"(?:" + _JSON_RECORD + b"|" + _JSON_ARRAY + b")"
 
 # Formats that we know and do not read, by what a message calls them. Those that are text would be taken for a table.
@@ -60,13 +58,11 @@ FOREIGN = {
     "PAM": rb"P7\s+(?:#|WIDTH|HEIGHT)",
     "XPM or XBM": rb"/\* XPM|#define \w*width ",
     "HTML, SVG or XML": BYTE_ORDER_MARK + rb"\s*<(?:\?xml|!DOCTYPE|!doctype|!--|(?:html|svg|table|gpx|kml)\b)",
-    "a zip file": rb"PK\x03\x04",
-    "bzip2, xz or Zstandard": rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd",
     "Feather version 1": rb"FEA1\x00",
     "HDF5": rb"\x89HDF",
     "SQLite": rb"SQLite format 3",
     "LAS": rb"LASF.{20}\x01",
-    "JSON, and not JSON Lines": BYTE_ORDER_MARK + rb"""\s*(?:\{\s*["'}]|\[\s*[\[{"'\r\n])""",
+    "JSON, but neither an array of rows nor JSON Lines": BYTE_ORDER_MARK + rb"""\s*(?:\{\s*["'}]|\[\s*[\[{"'\r\n])""",
     "PLY": rb"ply\s+format ",
     "PCD": rb"(?:#[^\n]*\n)*(?:VERSION [\d.]+\s+)?FIELDS [^\n]*\nSIZE ",
     "OFF": rb"[CN]?OFF\s+(?:#[^\n]*\s+)*\d+ \d+ \d+\s",

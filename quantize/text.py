@@ -9,6 +9,7 @@ lazy import chardet
 MAX_LISTED_NAMES = 12  # a message lists up to this many names
 LISTED_FIRST_NAMES = 6  # of more, it lists this many and the last
 LISTED_NAME_LENGTH = 40  # in characters
+MAX_NAMED_INPUTS = 3
 
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 _DOS_END_OF_FILE = b"\x1a"
@@ -23,9 +24,9 @@ def encoding_of(data: bytes) -> str:
     return chardet.detect(text, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
 
 
-def decoded(data: bytes) -> str:
-    """Return a file's text, in whatever encoding it was saved."""
-    return data.decode(encoding_of(data), "replace").removeprefix(_BYTE_ORDER_MARK)
+def decoded(data: bytes, encoding: str | None = None) -> str:
+    """Return a file's text, in this encoding or else in whichever it was saved."""
+    return data.decode(encoding or encoding_of(data), "replace").removeprefix(_BYTE_ORDER_MARK)
 
 
 def split_cells(record: str, delimiter: str) -> list[str]:
@@ -52,6 +53,13 @@ def listed(names: Sequence[str]) -> str:
     if len(shown) <= MAX_LISTED_NAMES:
         return ", ".join(shown)
     return f"{', '.join(shown[:LISTED_FIRST_NAMES])}, ... {shown[-1]} ({len(shown):,} in all)"
+
+
+def some_names(names: Sequence[str]) -> str:
+    """Return what a message calls some inputs together. Many are called by the first."""
+    if len(names) <= MAX_NAMED_INPUTS:
+        return ", ".join(names)
+    return f"{names[0]} and {len(names) - 1:,} more"
 
 
 def plural(count: int, noun: str) -> str:

@@ -1,17 +1,19 @@
 """The centroid tables that the library returns."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from quantize import formats, outputs
+from quantize import folders, formats, outputs, parts
 from quantize.arrays import Floats, Labels
 from quantize.compare import Record
+from quantize.errors import reading
 from quantize.formats import OutputFormat
 from quantize.inputs import Input
 from quantize.output_settings import choose_format
@@ -33,9 +35,21 @@ class CentroidTable(Centroids):
     def predict(self, rows: Any) -> Labels:
         """Return the nearest center for each row of anything that `reduce_table` reads, or -1 for one that is left out.
 
-        Columns are matched as `map` matches them: by name or, where one side has no names, by order.
+        Columns are matched as `map` matches them: by name or, where one side has no names, by order. A single record,
+        or a single row of numbers, is a table of one row.
         """
-        return make_model(as_inputs(rows), {"map": self}).labels
+        if getattr(rows, "ndim", None) == 1 and hasattr(rows, "to_dict") and set(self.names) <= set(rows.index):
+            rows = rows.to_dict()  # a row of a DataFrame
+        if self._is_one_row(rows):
+            inputs = [Input("row", value=[rows])]
+        else:
+            inputs = as_inputs(rows)
+        return make_model(inputs, {"map": self}).labels
+
+    def _is_one_row(self, value: Any) -> bool:
+        if isinstance(value, Mapping):
+            return _is_record(value) or any(f"{key}_1" in self.names and _are_numbers(value[key]) for key in value)
+        return _are_numbers(value) and len(value) == len(self.names) > 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +80,7 @@ class Model(CentroidTable):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write what the command would write to this path, replacing any file there atomically."""
         target = outputs.checked_path(path)
-        if formats.suits_suffixes(target, self.output.suffixes):
+        if formats.suits_suffixes(target, self.output.suffixes, format_is_named=self.named_format is not None):
             data = self.data
         elif self.reduce_for is not None:
             data = self.reduce_for(target).data
@@ -79,8 +93,17 @@ class Model(CentroidTable):
 def as_inputs(source: Any) -> list[Input]:
     """Return the inputs of one table. A list of paths or tables gives several, and a list of rows is one."""
     if isinstance(source, list | tuple) and source and all(map(_is_table, source)):
-        return [Input.of(part) for part in source]
-    return [Input.of(source)]
+        return list(map(_as_input, source))
+    return [_as_input(source)]
+
+
+def _as_input(source: Any) -> Input:
+    if _is_lazy_frame(source):
+        source = source.collect()
+    if isinstance(source, str | os.PathLike) and folders.is_folder(source):
+        with reading(os.fsdecode(source)):
+            return parts.table_in(os.fsdecode(source)) or Input.of(source)
+    return Input.of(source)
 
 
 def make_model(inputs: list[Input], keywords: dict[str, Any], destination: str | None = None) -> Model:
@@ -124,4 +147,24 @@ class _TableCollector(Listener):
 
 
 def _is_table(value: Any) -> bool:
-    return isinstance(value, str | bytes | os.PathLike) or has_columns(value) or getattr(value, "ndim", 0) == 2
+    if isinstance(value, str | bytes | os.PathLike) or _is_lazy_frame(value):
+        return True
+    if isinstance(value, Mapping):
+        return not _is_record(value)
+    return has_columns(value) or getattr(value, "ndim", 0) == 2
+
+
+def _is_lazy_frame(value: Any) -> bool:
+    return hasattr(value, "collect_schema") and hasattr(value, "collect")
+
+
+def _is_record(mapping: Mapping[Any, Any]) -> bool:
+    """Return whether a dict is one row, and not columns: some value in it is no sequence."""
+    values = mapping.values()
+    return any(isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable) for value in values)
+
+
+def _are_numbers(value: Any) -> bool:
+    """Return whether an object is a flat sequence that begins with a number."""
+    is_flat = isinstance(value, list | tuple) or getattr(value, "ndim", None) == 1
+    return is_flat and isinstance(next(iter(value), None), Real)

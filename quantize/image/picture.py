@@ -82,7 +82,7 @@ class Picture:
 
     def bytes_for(self, path: str) -> bytes:
         """Return `data` for writing to a path. Raises QuantizeError if its extension names another format."""
-        if not formats.suits_suffixes(path, self.suffixes):
+        if not formats.suits_suffixes(path, self.suffixes, format_is_named=True):
             raise QuantizeError(
                 f"is to be kept, since {self.passed_because}, but as a {self.format.upper()} it cannot be passed "
                 f"through to {path}; name a folder with -o, or drop --skip-if-larger"

@@ -51,6 +51,7 @@ def _with_writable_tasks(job: Job, writer: Writer, failures: Failures) -> Job:
     writable: list[Task] = []
     for task in job.tasks:
         with failures.of(task.input.name):
-            writer.check(task)
+            for output in task.outputs:
+                writer.check(output)
             writable.append(task)
     return job._replace(tasks=writable)

@@ -11,6 +11,7 @@ from quantize import folders
 from quantize.errors import QuantizeError, reading
 from quantize.formats import IN_PLACE_SUFFIXES, Kind
 from quantize.inputs import Input
+lazy from quantize import parts
 
 STDIN = "-"
 
@@ -81,10 +82,22 @@ def find_in_place(arguments: Sequence[str]) -> tuple[list[Found], Counter[str]]:
 
 
 def _images_below(name: str, output_folder: Path | None) -> list[Found]:
-    """Return the images in a folder's tree. A tree with none gives the folder itself, as an input with a fault."""
+    """Return the images in a folder's tree. A tree with none is one table, if it holds any."""
     folder = Path(name)
     found = [entry for files in folders.walk(folder, output_folder) for entry in images_in(files, folder)]
-    return found or [Found(Input(name), folder, fault="holds no images")]
+    return found or [_table_below(name, output_folder)]
+
+
+def _table_below(name: str, output_folder: Path | None) -> Found:
+    """Return a folder as the one table that its files make up, or else as an input with a fault."""
+    relative = Path(Path(name).resolve().name or "table")
+    try:
+        table = parts.table_in(name, output_folder)
+    except QuantizeError as error:
+        return Found(Input(error.input_name or name), relative, fault=str(error))
+    if table is None:
+        return Found(Input(name), relative, fault="holds no images or tables")
+    return Found(table, relative)
 
 
 def _is_other_file(path: Path) -> bool:

@@ -5,9 +5,9 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from quantize import checks, folders
+from quantize import checks, compressed, folders
 from quantize.errors import OptionError, UsageError
-from quantize.formats import Kind
+from quantize.formats import PARTS, Kind
 from quantize.image.options import ImageOptions
 from quantize.inputs import Input
 from quantize.options import Options
@@ -15,6 +15,7 @@ from quantize.outputs import STDOUT
 from quantize.run.find import Found
 from quantize.table.options import TableOptions
 lazy from quantize.image import settings as image_settings
+lazy from quantize.run import mirror
 lazy from quantize.table import settings as table_settings
 
 type Settings = image_settings.ImageSettings | table_settings.TableSettings
@@ -30,6 +31,13 @@ class Task(NamedTuple):
     binary: bool = False  # the result must not reach a terminal
     named_by_us: bool = False  # the user did not type the target, so its folders may be made and its extension changed
     in_place: bool = False
+    format: str | None = None  # of a table's rows, where the input chooses it
+    parts: tuple[Task, ...] = ()  # where each part of a folder has an output of its own
+
+    @property
+    def outputs(self) -> tuple[Task, ...]:
+        """The tasks whose targets are written: those of the parts, or else this one."""
+        return self.parts or (self,)
 
 
 class Job(NamedTuple):
@@ -79,7 +87,10 @@ def plan_files(found: list[Found], keywords: dict[str, Any], *, output: str | No
         entries = [entry for entry in found if entry.kind == kind]
         inputs = [entry.input for entry in entries]
         settings = _resolve(options, inputs, None if folder else output, reports=options.report is not None)
-        tasks = [_task(entry, options, settings, output, folder) for entry in entries]
+        if folder and kind == "table" and settings.output.emit in ("labels", "distances"):
+            tasks = _mirroring_tasks(entries, options, settings, folder)
+        else:
+            tasks = [_task(entry, options, settings, output, folder) for entry in entries]
         jobs.append(Job(options, settings, tasks))
 
     tasks = [task for job in jobs for task in job.tasks]
@@ -170,7 +181,7 @@ def _task(entry: Found, options: Options, settings: Settings, output: str | None
     if folder:
         if entry.relative is None:
             raise UsageError("stdin has no name to keep, so -o must name a file")
-        unzipped = entry.relative.with_suffix("") if entry.relative.suffix.lower() == ".gz" else entry.relative
+        unzipped = compressed.without_suffix(entry.relative)
         return Task(source, str(folder / unzipped.with_suffix(suffix)), binary=written.binary, named_by_us=True)
 
     has_name = source.path is not None or entry.beside is not None
@@ -179,6 +190,23 @@ def _task(entry: Found, options: Options, settings: Settings, output: str | None
     beside = entry.beside or Path(source.name)
     target = beside.with_name(beside.stem + folders.OUTPUT_MARK + suffix)
     return Task(source, str(target), binary=written.binary, named_by_us=True)
+
+
+def _mirroring_tasks(entries: list[Found], options: Options, settings: Settings, folder: Path) -> list[Task]:
+    """Return the tasks for tables whose rows go to a folder. Unless a format was named, each keeps its own."""
+    shared_format = mirror.own_format(entry.input for entry in entries) if options.shared else None
+    tasks = []
+    for entry in entries:
+        source = entry.input
+        output = settings.output
+        if options.format is None:
+            output = output._replace(format=shared_format or mirror.own_format([source]))
+        task = _task(entry, options, settings._replace(output=output), None, folder)._replace(format=output.format)
+        if source.format == PARTS:
+            targets = [(part, folder / mirror.part_path(part, source, output.format_for())) for part in source.parts]
+            task = task._replace(parts=tuple(task._replace(input=part, target=str(path)) for part, path in targets))
+        tasks.append(task)
+    return tasks
 
 
 def _check_output_for_several(job: Job, folder: Path | None) -> None:
@@ -194,8 +222,9 @@ def _collisions(tasks: list[Task]) -> dict[str, str]:
     """Return a fault, by the input's name, for each task whose target we would give to another task as well."""
     by_target: defaultdict[str, list[Task]] = defaultdict(list)
     for task in tasks:
-        if task.named_by_us and task.target:
-            by_target[os.path.realpath(task.target)].append(task)
+        for output in task.outputs:
+            if output.named_by_us and output.target:
+                by_target[os.path.realpath(output.target)].append(task._replace(target=output.target))
 
     faults = {}
     for rivals in by_target.values():

@@ -3,11 +3,13 @@
 from collections.abc import Iterable
 
 from quantize import parallel
+from quantize.inputs import Input
 from quantize.run.context import Context
 from quantize.run.plan import Job, Task
 from quantize.table import pipeline
 from quantize.table.saved.writers import TABLE_WRITERS
 from quantize.table.settings import TableSettings
+from quantize.text import some_names
 
 
 def run_tables(job: Job, context: Context) -> None:
@@ -15,7 +17,7 @@ def run_tables(job: Job, context: Context) -> None:
     tables = [job.tasks] if job.options.shared else [[task] for task in job.tasks]
 
     def run_table(tasks: list[Task]) -> None:
-        name = pipeline.group_name([task.input for task in tasks])
+        name = some_names([task.input.name for task in tasks])
         with context.failures.of(name):
             _reduce_and_write(name, tasks, job, context)
 
@@ -26,18 +28,22 @@ def run_tables(job: Job, context: Context) -> None:
 def _reduce_and_write(name: str, tasks: list[Task], job: Job, context: Context) -> None:
     settings = job.settings
     assert isinstance(settings, TableSettings)
+    if tasks[0].format is not None:
+        settings = settings._replace(output=settings.output._replace(format=tasks[0].format))
     writer = context.writer
+    outputs = {output.input.name: output for task in tasks for output in task.outputs}
+    is_joined = not tasks[0].named_by_us or settings.output.emit == "members"
     stays_in_memory = tasks[0].target is None
     kept_rows: list[bytes] = []
 
-    def write_rows(place: int, pieces: Iterable[bytes]) -> None:
+    def write_rows(source: Input, pieces: Iterable[bytes]) -> None:
         if stays_in_memory:
             kept_rows.extend(pieces)
         else:
-            writer.write_result(tasks[place], pieces)
+            writer.write_result(tasks[0] if is_joined else outputs[source.name], pieces)
 
     # Labeled rows stream to the sink while the table is read, since they may not fit in memory.
-    sink = pipeline.RowSink(write_rows, joined=not tasks[0].named_by_us)
+    sink = pipeline.RowSink(write_rows, joined=is_joined)
     inputs = [task.input for task in tasks]
     result = pipeline.reduce(inputs, settings, context.executor, sink, keep_labels=stays_in_memory)
 

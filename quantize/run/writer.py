@@ -31,7 +31,7 @@ class Writer:
 
     def check_side_outputs(self) -> None:
         """Raise QuantizeError, before any work, if a side output could not be written or would lose a file."""
-        results = (task.target for job in self._plan.jobs for task in job.tasks if task.target)
+        results = (each.target for job in self._plan.jobs for task in job.tasks for each in task.outputs if each.target)
         self._guard.check_side_outputs(self._side_outputs, results)
         if self._plan.makes_any_folder:
             return

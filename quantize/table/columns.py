@@ -10,16 +10,13 @@ from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from quantize.errors import QuantizeError
+from quantize.table.identifiers import is_sure_name
 from quantize.text import listed, plain
 
 MAX_COLUMNS = 20_000
 N_OWN_COLUMNS = 4  # that a centroid table has beside its coordinates: cluster, count, distance and error
 EMBEDDING_LENGTH = 32  # a vector this long is an embedding, beside which a year or a count has no place
 
-# No name, a row number's usual ones, our own `cluster`, or `id` as a last word, after a separator or in camel case.
-_IDENTIFIER_NAME = re.compile(
-    r"(?i:|#|index|__index_level_\d+__|row[._ ]?names?|cluster(_\d+)?|unnamed: \d+|(.*[\W\d_])?id)|.*([a-z]ID|Id)"
-)
 # `date` as a last word, but not as in `sales to date`; or just `day`.
 _DATE_NAME = re.compile(r"(?i:day|(.*[\W_])?(?<!to[\W_])(?<!per[\W_])dat(e|um))|.*[a-z](?<!To)(?<!Per)Date")
 # 20240131, a spreadsheet's count of days, or the milliseconds since 1970 that pandas writes in JSON.
@@ -32,6 +29,7 @@ class Column(NamedTuple):
     name: str  # distinct from the others'
     kind: Literal["number", "text", "date", "blank"] = "number"  # as far as the first rows show
     vector: str | None = None  # the name of the vector that it is an item of
+    is_identifier: bool = False  # by its values, under a name that leaves that open
 
 
 class ColumnChoice(NamedTuple):
@@ -40,6 +38,17 @@ class ColumnChoice(NamedTuple):
     wanted: Sequence[str] | None = None  # None leaves the choice to `select`
     excluded: Sequence[str] = ()
     weight: str | None = None
+
+    def without(self, partition_names: Sequence[str]) -> ColumnChoice:
+        """Return the choice among the files' own columns, where folders are named for others. Raises QuantizeError."""
+        if not partition_names:
+            return self
+        used = {word.strip() for text in (*(self.wanted or ()), self.weight or "") for word in text.split(",")}
+        clashes = [name for name in partition_names if name in used]
+        if clashes:
+            raise QuantizeError(f"has {listed(clashes)} only in its folders' names, which cannot be clustered")
+        excluded = (word for text in self.excluded for word in text.split(","))
+        return self._replace(excluded=[word for word in excluded if word.strip() not in partition_names])
 
 
 class Selection(NamedTuple):
@@ -80,6 +89,17 @@ def default_names(count: int) -> list[str]:
     return [f"x{index + 1}" for index in range(count)]
 
 
+def vector_items(name: str, length: int) -> list[Column]:
+    """Return the columns that a vector's items are."""
+    return [Column(f"{name}_{item + 1}", vector=name) for item in range(length)]
+
+
+def with_distinct_names(columns: Sequence[Column]) -> tuple[Column, ...]:
+    """Return the columns, renamed as `distinct_names` does it."""
+    names = distinct_names(column.name for column in columns)
+    return tuple(column._replace(name=name) for column, name in zip(columns, names, strict=True))
+
+
 def are_unnamed(names: Sequence[str]) -> bool:
     """Return whether all the names are like the `default_names`."""
     return all(re.fullmatch(r"x\d+", name) for name in names)
@@ -93,11 +113,6 @@ def display_names(columns: Iterable[Column]) -> list[str]:
 def normalized_name(name: str) -> str:
     """Return a name as it is compared where no name matches exactly: in one case, and without a comment's #."""
     return unicodedata.normalize("NFKC", name).casefold().removeprefix("#")
-
-
-def is_identifier(name: str) -> bool:
-    """Return whether a column's name says that its numbers only label the rows."""
-    return _IDENTIFIER_NAME.fullmatch(name) is not None
 
 
 def holds_dates(name: str, cells: Iterable[str]) -> bool:
@@ -146,7 +161,8 @@ def _default_columns(columns: Sequence[Column], excluded: set[int]) -> tuple[int
         for index, column in enumerate(columns)
         if index not in excluded
         and column.kind in ("number", "blank")
-        and not is_identifier(column.vector or column.name)
+        and not column.is_identifier
+        and not is_sure_name(column.vector or column.name)
     ]
     if not any(columns[index].kind == "number" for index in candidates):
         names = listed(display_names(columns))
@@ -227,15 +243,14 @@ def find_columns(columns: Sequence[Column], texts: Sequence[str]) -> list[int]:
 def _expand(columns: Sequence[Column], word: str) -> Sequence[int]:
     """Return the indices that one word means: a column, the items of a vector, or a range such as 2-5, a:c or 3.."""
     single = find_column(columns, word)
-    if single is not None:
-        return [single]
-
-    vector = normalized_name(word)
+    vector = normalized_name(word if single is None else columns[single].name)  # text has a cell for a whole vector
     items = [
         index for index, column in enumerate(columns) if column.vector and normalized_name(column.vector) == vector
     ]
     if items:
         return items
+    if single is not None:
+        return [single]
 
     for separator in re.finditer(r"-|:|\.\.", word):  # each is tried, since the names may hold some too
         before = word[: separator.start()].strip()

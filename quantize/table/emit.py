@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
+from quantize.inputs import Input
 from quantize.table.centroids import Centroids
 from quantize.table.dataset.base import Dataset
 from quantize.table.label.batches import LabeledBatch, Labeler, LabelTotals
@@ -14,7 +15,7 @@ lazy from quantize.table.write.rows import RowWriter, WrittenRows
 class RowSink(NamedTuple):
     """Where rows go as they stream by."""
 
-    write: Callable[[int, Iterator[bytes]], None]  # takes the index of an input, and must use up its output's bytes
+    write: Callable[[Input, Iterator[bytes]], None]  # takes an input or a part, and must use up its output's bytes
     joined: bool  # all the inputs go to the first one's output, under one header
 
 
@@ -22,23 +23,24 @@ def emit_rows(dataset: Dataset, labeler: Labeler, table: Centroids, sink: RowSin
     """Take every batch from a labeler, write what the dataset's output asks for, and return the batches' totals."""
     output = dataset.output
     totals = LabelTotals(len(table.centers), holds_labels=output.holds_labels)
-    for source_indices in output.sources_by_output(dataset.n_sources):
+    for source_indices in output.sources_by_output(len(dataset.inputs)):
+        first_input = dataset.inputs[source_indices[0]]
         if output.writes_rows:
             writer, head = dataset.row_file(source_indices, table.clusters)
             rows = _written_rows(labeler.batches(source_indices, writer), writer, totals)
-            sink.write(source_indices[0], _after_head(head, writer.file(rows)))
+            sink.write(first_input, _after_head(head, writer.file(rows)))
             continue
 
         n_earlier = len(totals.labels)  # batches, which went to other outputs
         for batch in labeler.batches(source_indices, None):
             totals.add(batch)
         if output.emit == "labels":
-            sink.write(source_indices[0], npy_file(totals.labels[n_earlier:]))
+            sink.write(first_input, npy_file(totals.labels[n_earlier:]))
         elif output.emit == "distances":
-            sink.write(source_indices[0], npy_file(totals.distances[n_earlier:]))
+            sink.write(first_input, npy_file(totals.distances[n_earlier:]))
         elif output.emit == "members":
             assert totals.members is not None
-            sink.write(source_indices[0], npy_file([totals.members.rows]))
+            sink.write(first_input, npy_file([totals.members.rows]))
     return totals
 
 

@@ -19,14 +19,14 @@ from quantize.table.read.group import SourceGroup
 from quantize.table.result import TableResult
 from quantize.table.settings import TableSettings
 from quantize.table.write.output import RowOutput
+from quantize.text import some_names
 lazy from quantize.table.analysis.plot import Run, draw
 lazy from quantize.table.dataset.distributed import DistributedDataset
 lazy from quantize.table.dataset.sparse import SparseDataset
 lazy from quantize.table.emit import RowSink, emit_rows
+lazy from quantize.table.write import xlsx
 
-__all__ = ["RowSink", "group_name", "reduce"]
-
-MAX_NAMED_INPUTS = 3  # a group of more is called by its first
+__all__ = ["RowSink", "reduce"]
 
 
 def reduce(
@@ -36,7 +36,7 @@ def reduce(
 
     Unless `keep_labels`, the result has no labels or distances.
     """
-    name = group_name(inputs)
+    name = some_names([source.name for source in inputs])
     applies_table = settings.fit.map is not None
     plot_format = settings.output.plot_format
     output = RowOutput(
@@ -48,6 +48,8 @@ def reduce(
 
     # Read, clean and make features. With `--map` and no plot, a dense table is instead read as it is labeled.
     dataset = _open_dataset(inputs, settings, output, executor)
+    if output.format == "xlsx" and output.emit in ("labels", "distances"):
+        xlsx.check_rows(dataset.count_output_rows(up_to=xlsx.MAX_ROWS))
     if not applies_table or plot_format or not dataset.can_stream:
         dataset.load()
         dataset.clean()
@@ -81,14 +83,6 @@ def reduce(
             )
 
     return _make_result(dataset, model, totals, plot)
-
-
-def group_name(inputs: Sequence[Input]) -> str:
-    """Return what messages and reports call the table that these inputs make up."""
-    names = [source.name for source in inputs]
-    if len(names) <= MAX_NAMED_INPUTS:
-        return ", ".join(names)
-    return f"{names[0]} and {len(names) - 1:,} more"
 
 
 def _open_dataset(inputs: Sequence[Input], settings: TableSettings, output: RowOutput, executor: Executor) -> Dataset:

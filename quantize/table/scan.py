@@ -35,6 +35,7 @@ class ScannedPiece(NamedTuple):
     layout: Layout  # that it was read by
     stats: RowStats
     result: Handle  # of what the job's `process` returned
+    first_row: int = 0  # its index among the source's rows, which is known once the pieces before are accepted
 
 
 class Scan:
@@ -88,7 +89,7 @@ class Scan:
 
         for index, stats in self.stats.items():
             with reading(sources[index].input.name):
-                stats.finish(sources[index])
+                stats.finish()
 
     def _pieces(self) -> Iterator[tuple[int, Piece]]:
         """Yield each piece that is to be read, after the index of its source."""
@@ -125,6 +126,7 @@ class Scan:
             if scanned.layout == source.layout:
                 error = scanned.stats.error
                 if error is None or not source.redetect_layout(error):
+                    scanned = scanned._replace(first_row=source_stats.n_rows)
                     source_stats.add(scanned.stats)  # which raises any error, with its line in the whole source
                     return scanned
                 self._group.select_columns()

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from quantize.cluster.params import Params
 from quantize.compare import Methods
 from quantize.errors import OptionError
+from quantize.extras import missing_extra
 from quantize.output_settings import OutputSettings
 from quantize.settings import load_tables, resolve_methods, resolve_output, resolve_params
 from quantize.table.centroids import Centroids
@@ -32,6 +33,10 @@ def resolve(options: TableOptions, destination: str | None = None) -> TableSetti
     `destination` is the file that the result will be written to, whose extension can choose the format.
     """
     output = resolve_output(options, destination)
+    if "xlsx" in (output.format, output.save_format):
+        lack = missing_extra("xlsxwriter", "excel")
+        if lack:
+            raise OptionError("format", f"xlsx {lack}")
     fit = _resolve_fit(options, resolve_params(options))
     if fit.scale != "none" or fit.metric != "euclidean":
         _refuse_npy_table(options, output)

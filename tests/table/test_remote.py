@@ -289,3 +289,23 @@ def test_the_embedded_cluster_listens_on_loopback_alone(embedded_run):
 
 def test_the_embedded_cluster_opens_no_status_port(embedded_run):
     assert len(embedded_run.listening) <= 5  # the scheduler, two nannies and two workers
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "csv"])
+def test_a_folder_of_parts_is_mirrored_as_it_is_locally(run, remote, suffix):
+    frame = pd.DataFrame(blobs(900, 2, 3, spread=0.05)[0], columns=["x", "y"])
+    for part in range(3):
+        Path(f"parts/day={part}").mkdir(parents=True)
+        getattr(frame[part::3], f"to_{suffix}")(f"parts/day={part}/part-0.{suffix}", index=False)
+    run("parts", "-k3", "--emit=labels", "-o", "there/", *remote)
+    run("parts", "-k3", "--emit=labels", "-o", "here/")
+    for part in range(3):
+        name = f"day={part}/part-0.{suffix}"
+        assert Path("there", name).read_bytes() == Path("here", name).read_bytes()
+    assert run("parts", "-k3", "--emit=labels", *remote).stdout == run("parts", "-k3", "--emit=labels").stdout
+
+
+def test_workers_read_subtotals_among_stray_quotes(run, remote):
+    group = 'a\t1\t10\n"b\t2\t20\nc" d\t3\t30\nTotal\t6\t60\n'
+    Path("in.tsv").write_text("name\tx\ty\n" + group * 3000)
+    assert numbers(run("in.tsv", "-k3", *remote).stdout)[1].tolist() == [3000] * 3

@@ -190,13 +190,13 @@ def keep_rows(text: InU8, ends: InI32, kinds: InU8, out: U8) -> int:
 
 
 def append_cells(
-    text: InU8, ends: InI32, choices: InI32, cells: InU8, cell_starts: InI32, is_json: cython.bint, out: U8
+    text: InU8, ends: I32, choices: InI32, cells: InU8, cell_starts: InI32, is_json: cython.bint, out: U8
 ) -> int:
     """Copy each record to `out`, with a cell added before its line break or, in JSON, before its closing brace.
 
     `cells` holds the texts that can be added, each with the delimiter or comma before it. Text i lies from
     `cell_starts[i]` up to `cell_starts[i + 1]`, and `choices` is (records,), and says which each record gets.
-    Return the length of what was written.
+    Return the length of what was written. `ends` become those of the records in `out`.
     """
     record: Size
     offset: Size
@@ -226,6 +226,7 @@ def append_cells(
                 out[length] = text[offset]
                 length += 1
             start = end
+            ends[record] = length
     return length
 
 

@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quantize import parallel
-from quantize.arrays import Mask, Rows
+from quantize.arrays import Labels, Mask, Rows
 from quantize.cluster.points import Points
-from quantize.table.read.totals import last_row_with_a_value
 
 
 class CompleteRows(NamedTuple):
@@ -20,24 +19,23 @@ class CompleteRows(NamedTuple):
 
 
 def keep_complete_rows(
-    values: Rows, *, columns: Sequence[int], has_weight: bool, ends_in_total: bool, overwrite: bool
+    values: Rows, *, columns: Sequence[int], has_weight: bool, totals: Labels, overwrite: bool
 ) -> CompleteRows:
     """Return the rows of (rows, parsed columns) values that have no NaN in the `columns` at these indices.
 
-    With `has_weight`, the last of the `columns` is the weight. With `ends_in_total`, the last row that has a value is
-    left out too. With `overwrite`, the result takes over the memory of `values`, which must own it.
+    With `has_weight`, the last of the `columns` is the weight. The rows at the indices `totals` are left out too.
+    With `overwrite`, the result takes over the memory of `values`, which must own it.
     """
     n_rows, n_parsed = values.shape
     columns = list(columns)
     n_features = len(columns) - 1 if has_weight else len(columns)
     if not n_rows:
         return CompleteRows(Points(np.empty((0, n_features))))
-    if n_features == n_parsed and not ends_in_total and not np.isnan(values.sum()):
+    if n_features == n_parsed and not len(totals) and not np.isnan(values.sum()):
         return CompleteRows(Points(values))
 
     is_kept = np.ones(n_rows, bool)
-    if ends_in_total:
-        is_kept[last_row_with_a_value(values)] = False
+    is_kept[totals] = False
 
     # The kept rows are packed from the start, a span at a time. That never overtakes the reading, so it works in place.
     packed = values if overwrite else np.empty((n_rows, n_features), values.dtype)
@@ -56,6 +54,11 @@ def keep_complete_rows(
     del cells  # resizing may move the memory from under a view
     packed.resize((n_kept, n_features), refcheck=False)
     return CompleteRows(Points(packed, weights[:n_kept]), is_kept)
+
+
+def within(rows: Labels, *, start: int, n_rows: int) -> Labels:
+    """Return those of some rows' indices that lie in a block of so many rows from `start`, counted from there."""
+    return rows[(rows >= start) & (rows < start + n_rows)] - start
 
 
 def expand(values: NDArray[Any], is_kept: Mask | None, *, fill: float) -> NDArray[Any]:

@@ -1,25 +1,45 @@
 """The rows and columns that were left out of a table, and the notices that say so."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 
+from quantize.arrays import Labels
 from quantize.table.clean.row_stats import RowStats
 from quantize.table.columns import display_names, find_columns
+from quantize.table.read.batch import LineSummary
 from quantize.table.read.group import SourceGroup
 from quantize.table.read.source import TableSource
-from quantize.text import listed, plural
+from quantize.text import MAX_NAMED_INPUTS, listed, plural, some_names
 
 
 class DroppedRows:
     """Which of one source's rows were left out, and why. The stages that leave rows out add to its two counts."""
 
-    def __init__(self, stats: RowStats, parsed_names: Sequence[str], *, ends_in_total: bool) -> None:
+    def __init__(self, stats: RowStats, parsed_names: Sequence[str], *, totals: Labels) -> None:
         self.stats = stats  # of all the rows that were read
         self.parsed_names = parsed_names  # of the columns in the stats, some of which may have been dropped since
-        self.ends_in_total = ends_in_total
+        self.totals = totals  # the indices of the rows that are totals or means of others
         self.n_complete = 0  # rows that have every value in use, without any total
         self.n_zero = 0  # of those, the zero rows that the cosine metric left out
+
+    @staticmethod
+    def total(parts: Sequence[DroppedRows]) -> DroppedRows:
+        """Return what was left out of one or more sources together."""
+        if len(parts) == 1:
+            return parts[0]
+        stats = RowStats()
+        for part in parts:
+            stats.add_rows(part.stats)
+        stats.line_summary = LineSummary(
+            commented_rows=sum(part.stats.line_summary.commented_rows for part in parts),
+            footer_lines=sum(part.stats.line_summary.footer_lines for part in parts),
+        )
+        whole = DroppedRows(stats, parts[0].parsed_names, totals=np.concatenate([part.totals for part in parts]))
+        whole.n_complete = sum(part.n_complete for part in parts)
+        whole.n_zero = sum(part.n_zero for part in parts)
+        return whole
 
     @property
     def n_kept(self) -> int:
@@ -29,8 +49,7 @@ class DroppedRows:
     @property
     def n_incomplete(self) -> int:
         """How many rows were left out for a missing value."""
-        n_totals = 1 if self.ends_in_total else 0
-        return self.stats.n_rows - n_totals - self.n_complete
+        return self.stats.n_rows - len(self.totals) - self.n_complete
 
     def notices(self, names_in_use: Sequence[str]) -> list[str]:
         """Return a notice for each reason that rows were left out for."""
@@ -43,8 +62,10 @@ class DroppedRows:
         if self.n_incomplete:
             gaps = list_columns_with_gaps(self.stats, self.parsed_names, among=names_in_use)
             notices.append(f"left out {plural(self.n_incomplete, 'row')} with a missing value in {gaps}")
-        if self.ends_in_total:
+        if self.totals.tolist() == [self.stats.last_row]:
             notices.append("left out the last row, a total, such as the sum of the others")
+        elif len(self.totals):
+            notices.append(f"left out {plural(len(self.totals), 'row')} of totals or means")
         return notices + zero_row_notices(self.n_zero)
 
 
@@ -72,10 +93,21 @@ def group_notices(group: SourceGroup, dropped_by_source: Sequence[DroppedRows]) 
     notices = []
     if group.sparse_columns:
         notices.append(f"left out {_list_columns(group.sparse_columns)}, mostly empty")
+    if group.partition_names:
+        notices.append(f"left out {_list_columns(group.partition_names)}, for which the folders are named")
+
+    names_by_notice = defaultdict(list)
+    for source in group.sources:
+        for notice in source.notices() + _column_notices(group, source):
+            names_by_notice[notice].append(source.input.name)
+    for notice, names in names_by_notice.items():
+        notices.append(notice if len(names) == len(group.sources) else f"{some_names(names)}: {notice}")
+
+    names_in_use = group.sources[0].layout.parsed_names
+    if not 1 < len(group.sources) <= MAX_NAMED_INPUTS:
+        return notices + DroppedRows.total(dropped_by_source).notices(names_in_use)
     for source, dropped in zip(group.sources, dropped_by_source, strict=True):
-        prefix = f"{source.input.name}: " if len(group.sources) > 1 else ""
-        own = source.notices() + _column_notices(group, source) + dropped.notices(source.layout.parsed_names)
-        notices += [prefix + notice for notice in own]
+        notices += [f"{source.input.name}: {notice}" for notice in dropped.notices(source.layout.parsed_names)]
     return notices
 
 
@@ -85,8 +117,9 @@ def _column_notices(group: SourceGroup, source: TableSource) -> list[str]:
     choice = group.settings.choice
     notices = []
     if not group.settings.columns_are_chosen:
-        explained = {*layout.parsed_names, *group.sparse_columns}
         excluded = set(find_columns(layout.columns, choice.excluded))
+        vectors = {layout.columns[index].vector for index in (*layout.selection.parsed, *excluded)}
+        explained = {*layout.parsed_names, *group.sparse_columns, *vectors}
         unused = [
             column
             for index, column in enumerate(layout.columns)

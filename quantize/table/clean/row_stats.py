@@ -1,19 +1,17 @@
-"""What a run of rows adds up to, and the two rules that need the end of a source: footers and totals."""
+"""What a run of rows adds up to, and the rule for footers, which needs the end of a source."""
 
 from collections.abc import Iterable
 
 import numpy as np
 
-from quantize.arrays import Floats
+from quantize.arrays import Labels
 from quantize.errors import QuantizeError
 from quantize.table.clean.column_stats import ColumnStats
+from quantize.table.clean.totals import Claims, claims_of_batch, find_totals
 from quantize.table.read.batch import Batch, LineSummary
 from quantize.table.read.errors import LineError
 from quantize.table.read.source import TableSource
-from quantize.table.read.totals import last_row_with_a_value
 
-TOTAL_TOLERANCE = 0.01  # as a share of a total, which may have been rounded
-MIN_TOTALED_ROWS = 2
 MAX_FOOTER_LINES = 50  # a longer footer that also outnumbers the rows is more likely the real table
 
 
@@ -25,8 +23,8 @@ class RowStats:
         self.n_rows = 0
         self.n_empty = 0  # rows with no value at all
         self.columns: ColumnStats | None = None  # None until there is a batch
-        self.last_values: Floats | None = None  # (parsed columns,) the last row that has a value
-        self.says_total: bool | None = None  # whether that row's text calls it a total; None if no row can be one
+        self.last_row = -1  # the index of the last row that has a value
+        self.claims: list[Claims] = []  # of rows to be totals
         self.line_summary = LineSummary()  # the lines that are not rows
         self.error = error  # that ended the reading
 
@@ -44,13 +42,13 @@ class RowStats:
         stats = RowStats()
         stats.n_rows = len(values)
         stats.columns = ColumnStats.of(values)
-        stats.says_total = batch.says_total
+        stats.claims = claims_of_batch(values, batch.claims, stats.columns)
         stats.line_summary = batch.line_summary
+        stats.last_row = len(values) - 1
         if stats.columns.n_missing.any():
-            stats.n_empty = int(np.isnan(values).all(axis=1).sum())
-        last_row = last_row_with_a_value(values)
-        if last_row >= 0:
-            stats.last_values = values[last_row].astype(np.float64)
+            with_values = np.flatnonzero(~np.isnan(values).all(axis=1))
+            stats.n_empty = len(values) - len(with_values)
+            stats.last_row = int(with_values.max(initial=-1))
         return stats
 
     @staticmethod
@@ -66,7 +64,7 @@ class RowStats:
 
     @property
     def has_values(self) -> bool:
-        return self.last_values is not None
+        return self.last_row >= 0
 
     def add(self, later: RowStats) -> None:
         """Add the batches that come next. Raises their error, or that of text which turns out not to be a footer."""
@@ -79,6 +77,10 @@ class RowStats:
             raise later.error
 
         self.line_summary = line_summary
+        if later.has_values:
+            self.last_row = self.n_rows + later.last_row
+        for claims in later.claims:
+            self.claims.append(claims if self.columns is None else claims.moved(self.n_rows, self.columns))
         self.add_rows(later)
 
     def add_rows(self, later: RowStats) -> None:
@@ -89,9 +91,6 @@ class RowStats:
             self.columns = later.columns
         elif later.columns is not None:
             self.columns = self.columns.merged(later.columns)
-        if later.has_values:
-            self.last_values = later.last_values
-            self.says_total = later.says_total
 
     def _rules_out_footer(self, later: RowStats) -> bool:
         """Return whether text that was taken for a footer, here or in the `later` batches, is inside the table."""
@@ -99,35 +98,17 @@ class RowStats:
             return later.has_values or later.error is not None
         return later.line_summary.footer_needs_blank and self.line_summary.ends_blank is False
 
-    def finish(self, source: TableSource) -> None:
-        """Settle what had to wait until the whole source was added. Raises the error of a footer that is too long."""
+    def finish(self) -> None:
+        """Raise the error of a footer that is too long, once the whole source has been added."""
         footer = self.line_summary.footer
         if footer and self.line_summary.footer_lines > max(MAX_FOOTER_LINES, self.n_rows):
             raise footer
-        # Some sources do not read a row's text with its numbers, so they are asked, but only if the answer matters.
-        if self.says_total is False and self._last_row_totals_the_rest():
-            self.says_total = source.last_row_says_total()
 
-    def ends_in_total(self) -> bool:
-        """Return whether the last row that has a value says that it is a total, and its numbers bear that out."""
-        return bool(self.says_total) and self._last_row_totals_the_rest()
-
-    def _last_row_totals_the_rest(self) -> bool:
-        """Return whether the last row sums a column, or else averages or tops every column that it fills.
-
-        Its name alone is not enough, since a firm may be called Total.
-        """
-        last = self.last_values
-        n_others = self.n_rows - self.n_empty - 1
-        if last is None or self.columns is None or n_others < MIN_TOTALED_ROWS:
-            return False
-        other_sums = self.columns.sums - last
-        tolerance = TOTAL_TOLERANCE * np.abs(last)
-        is_sum = (np.abs(other_sums - last) <= tolerance) & (last != 0)
-        is_mean = np.abs(other_sums / n_others - last) <= tolerance
-        is_maximum = last >= self.columns.high
-        is_filled = ~np.isnan(last)
-        return bool(is_sum.any() or is_mean[is_filled].all() or is_maximum[is_filled].all())
+    def find_totals(self) -> Labels:
+        """Return the indices of the rows that say that they are totals or means of others, and are."""
+        if self.columns is None:
+            return np.empty(0, np.int32)
+        return find_totals(self.claims, self.n_rows, self.columns, last_row=self.last_row)
 
 
 def _joined_line_summaries(earlier: LineSummary, later: LineSummary) -> LineSummary:

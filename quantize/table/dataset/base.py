@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 
 from quantize.arrays import Labels
+from quantize.inputs import Input
 from quantize.table.centroids import Centroids
 from quantize.table.fit import Features
 from quantize.table.label.batches import Labeler
@@ -19,12 +20,16 @@ class Dataset(ABC):
     """
 
     can_stream: bool  # a supplied table can label the rows without their being loaded
-    n_sources: int
+    inputs: list[Input]  # of each source
     features: Features  # once `make_features` has been called
 
     def __init__(self, settings: TableSettings, output: RowOutput) -> None:
         self.settings = settings  # cleaning may drop columns from the supplied tables in these
         self.output = output
+
+    @abstractmethod
+    def count_output_rows(self, *, up_to: int) -> int:
+        """Return how many rows the longest output of labeled rows would have. The count may stop once it is `up_to`."""
 
     @abstractmethod
     def load(self) -> None:

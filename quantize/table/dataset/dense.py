@@ -17,7 +17,7 @@ from quantize.cluster.source import PointSource
 from quantize.executor import Executor, Handle
 from quantize.table.centroids import Centroids
 from quantize.table.clean import rules
-from quantize.table.clean.complete_rows import CompleteRows, keep_complete_rows
+from quantize.table.clean.complete_rows import CompleteRows, keep_complete_rows, within
 from quantize.table.clean.dropped import DroppedRows, group_notices
 from quantize.table.clean.row_stats import RowStats
 from quantize.table.dataset.base import Dataset
@@ -29,6 +29,7 @@ from quantize.table.label.batches import Labeler
 from quantize.table.read.batch import Batch
 from quantize.table.read.group import SourceGroup
 from quantize.table.read.layout import Layout
+from quantize.table.scan import Scan, ScanJob
 from quantize.table.settings import TableSettings
 from quantize.table.write.output import RowOutput
 from quantize.table.write.row_file import RowFile, check_joinable, plan_row_file
@@ -42,7 +43,8 @@ class Block(NamedTuple):
 
     source_index: int
     values: Handle  # of (rows, parsed columns) numbers, with NaN for no value
-    has_values: bool = True  # False if they are all NaN
+    first_row: int  # among those of the source
+    n_rows: int
 
 
 class LoadedRows(NamedTuple):
@@ -63,6 +65,7 @@ class DenseDataset(Dataset):
         fit = settings.fit._replace(matches_by_order=group.settings.choice.wanted is not None)
         super().__init__(settings._replace(fit=fit), output)
         check_joinable(group, output)
+        self.inputs = [source.input for source in group.sources]
         self.n_sources = len(group.sources)
         self._group = group
         self._executor = executor
@@ -92,11 +95,29 @@ class DenseDataset(Dataset):
     def _prepare_to_stream(self) -> None:
         """Do what has to come before the labeling of rows that were never loaded."""
 
+    def count_output_rows(self, *, up_to: int) -> int:
+        return max(self._count_rows_of(indices, up_to) for indices in self.output.sources_by_output(self.n_sources))
+
+    def _count_rows_of(self, source_indices: range, up_to: int) -> int:
+        stated = [self._group.sources[index].n_rows for index in source_indices]
+        if None not in stated:
+            return sum(filter(None, stated))
+
+        def count(scan: Scan) -> int:
+            n_rows = 0
+            for scanned in scan:
+                n_rows += scanned.stats.n_rows
+                if n_rows >= up_to:
+                    break
+            return n_rows
+
+        return Scan(self._group, source_indices, self._executor, ScanJob(discard)).collect(count)
+
     def load(self) -> None:
         self._loaded, stats = self._read_blocks()
         self._source_of_block = [block.source_index for block in self._loaded]
         self._dropped = [
-            DroppedRows(stats[index], source.layout.parsed_names, ends_in_total=stats[index].ends_in_total())
+            DroppedRows(stats[index], source.layout.parsed_names, totals=stats[index].find_totals())
             for index, source in enumerate(self._group.sources)
         ]
 
@@ -104,9 +125,7 @@ class DenseDataset(Dataset):
         """Drop the columns that are mostly empty, and then the rows that lack a value or are a total."""
         group = self._group
         parsed_names = self._dropped[0].parsed_names
-        stats = RowStats()
-        for dropped in self._dropped:
-            stats.add_rows(dropped.stats)
+        stats = DroppedRows.total(self._dropped).stats
 
         mostly_empty = rules.mostly_empty_columns(group, stats)
         group.drop_sparse_columns(mostly_empty)
@@ -122,17 +141,15 @@ class DenseDataset(Dataset):
 
     def _keep_complete_rows(self, columns: Sequence[int]) -> list[Handle]:
         """Return a handle of CompleteRows for each loaded block, in the parsed columns at these indices."""
-        last_with_values = {block.source_index: index for index, block in enumerate(self._loaded) if block.has_values}
-        with_totals = {index for source, index in last_with_values.items() if self._dropped[source].ends_in_total}
         tasks = [
             partial(
                 keep_complete_rows,
                 columns=columns,
                 has_weight=len(columns) > len(self._group.names),
-                ends_in_total=index in with_totals,
+                totals=within(self._dropped[block.source_index].totals, start=block.first_row, n_rows=block.n_rows),
                 overwrite=self._may_overwrite,
             )
-            for index in range(len(self._loaded))
+            for block in self._loaded
         ]
         return self._executor.submit(operator.call, tasks, [block.values for block in self._loaded])
 
@@ -214,6 +231,10 @@ def piece_values(batches: Sequence[Batch], layout: Layout) -> Rows:
     if len(batches) == 1:
         return batches[0].values
     return np.concatenate([batch.values for batch in batches])
+
+
+def discard(batches: Sequence[Batch], layout: Layout) -> None:
+    """Make nothing of a piece."""
 
 
 def _count_rows(block: CompleteRows) -> int:

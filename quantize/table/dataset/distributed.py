@@ -1,12 +1,8 @@
 """A dense table whose rows stay on the workers that read them. Each piece of a file is a block."""
 
-from collections.abc import Sequence
-
 from quantize.cluster.remote import RemotePoints
 from quantize.cluster.source import PointSource
-from quantize.table.dataset.dense import Block, DenseDataset, LoadedRows, piece_values
-from quantize.table.read.batch import Batch
-from quantize.table.read.layout import Layout
+from quantize.table.dataset.dense import Block, DenseDataset, LoadedRows, discard, piece_values
 from quantize.table.scan import Scan, ScanJob
 
 
@@ -18,7 +14,7 @@ class DistributedDataset(DenseDataset):
     def _read_blocks(self) -> LoadedRows:
         scan = self._scan_all(ScanJob(piece_values, results_stay=True))
         blocks = [
-            Block(scanned.source_index, scanned.result, has_values=scanned.stats.has_values)
+            Block(scanned.source_index, scanned.result, scanned.first_row, scanned.stats.n_rows)
             for scanned in scan.collect(list)
         ]
         return LoadedRows(blocks, scan.stats)
@@ -31,11 +27,7 @@ class DistributedDataset(DenseDataset):
 
     def _prepare_to_stream(self) -> None:
         # Only reading shows whether the files were cut into pieces rightly, and no row may be written before that.
-        self._scan_all(ScanJob(_discard, results_stay=True)).collect(list)
+        self._scan_all(ScanJob(discard, results_stay=True)).collect(list)
 
     def _scan_all(self, job: ScanJob) -> Scan:
         return Scan(self._group, range(self.n_sources), self._executor, job)
-
-
-def _discard(batches: Sequence[Batch], layout: Layout) -> None:
-    """Make nothing of a piece."""

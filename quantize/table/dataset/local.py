@@ -69,7 +69,8 @@ class LocalDataset(DenseDataset):
                     scan.job = ScanJob(_values_only)
             if not scan.misread:
                 stacks[scanned.source_index].append(scanned.result.values)
-        return [Block(index, stack.finish()) for index, stack in enumerate(stacks)]
+        arrays = [stack.finish() for stack in stacks]
+        return [Block(index, array, first_row=0, n_rows=len(array)) for index, array in enumerate(arrays)]
 
     def _use_array_in_place(self) -> LoadedRows | None:
         """Return the input's own array as the block, if it can be clustered as it is and most of its rows are whole."""
@@ -82,7 +83,7 @@ class LocalDataset(DenseDataset):
             return None
         self._is_complete = is_complete
         self._may_overwrite = False  # the array is the user's
-        return LoadedRows([Block(0, array)], scan.stats)
+        return LoadedRows([Block(0, array, first_row=0, n_rows=len(array))], scan.stats)
 
     def _check_memory(self) -> None:
         """Refuse at once the rows that the files' headers announce, if they cannot be held."""

@@ -30,7 +30,6 @@ class SparseDataset(Dataset):
     """The rows of a sparse matrix. From cleaning until the result, its empty columns are set aside."""
 
     can_stream = False
-    n_sources = 1
 
     # What each stage makes.
     _loaded: SparseRows
@@ -40,7 +39,12 @@ class SparseDataset(Dataset):
     def __init__(self, source: Input, settings: TableSettings, output: RowOutput) -> None:
         super().__init__(settings, output)
         self._source = source
+        self.inputs = [source]
         self._applied_table = settings.fit.map  # with all its columns
+
+    def count_output_rows(self, *, up_to: int) -> int:
+        with reading(self._source.name):
+            return read_matrix(self._source).shape[0]
 
     def load(self) -> None:
         with reading(self._source.name):

@@ -29,7 +29,8 @@ class KnownLabeler:
         if writer is None:
             return (LabeledBatch(self._labels_by_source[index]) for index in source_indices)
         by_source = (
-            _written_batches(self._sources[index], self._labels_by_source[index], writer) for index in source_indices
+            _written_batches(self._sources[index], self._labels_by_source[index], writer._replace(source_index=index))
+            for index in source_indices
         )
         depth = self._sources[source_indices[0]].pieces_at_once(parallel.thread_count())
         return parallel.ahead(chain.from_iterable(by_source), depth)

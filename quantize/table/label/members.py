@@ -9,7 +9,7 @@ lazy import pyarrow
 
 from quantize.arrays import Floats, Labels
 from quantize.table.read.batch import ArrowTable, TextRecords
-lazy from quantize.table.write import arrow_strings
+lazy from quantize.table import arrow_strings
 
 Indices = NDArray[np.intp]
 RowData = Any  # rows as they will be written: an array of their numbers, lines as `TextRecords`, or an Arrow table

@@ -1,10 +1,11 @@
 """Labeling a table's rows while they are read, in bounded memory.
 
-A total at the end of a source gets no label, but only the whole source shows whether its last row is one. So the last
-piece that has a value is held back. If it does end in a total, it is read again with that row left out.
+A total gets no label, but it may take later rows to show that a row is one. So a piece in which a row claims to be a
+total is held back. If one does prove to be, the piece is read again with that row left out.
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from quantize.errors import reading
 from quantize.executor import Executor
 from quantize.formats import Emit
 from quantize.table.centroids import Centroids
-from quantize.table.clean.complete_rows import expand, keep_complete_rows
+from quantize.table.clean.complete_rows import expand, keep_complete_rows, within
 from quantize.table.clean.dropped import DroppedRows
 from quantize.table.label.batches import LabeledBatch
 from quantize.table.label.members import Members
@@ -23,11 +24,11 @@ from quantize.table.label.nearest import label_rows, measure_distances
 from quantize.table.read.batch import Batch
 from quantize.table.read.group import SourceGroup
 from quantize.table.read.layout import Layout
-from quantize.table.read.totals import last_row_with_a_value
 from quantize.table.scan import Scan, ScanJob, ScannedPiece
 from quantize.table.write.rows import RowWriter
 
-MAX_HELD_PIECES = 64  # without a value, after a row that may yet prove to be the last, and a total
+NO_ROWS = np.empty(0, np.int32)
+MAX_HELD_PIECES = 16  # a claim that so many later pieces have not borne out is taken to be false
 
 
 class StreamLabeler:
@@ -42,7 +43,7 @@ class StreamLabeler:
         *,
         dropped_by_fit: Sequence[DroppedRows] = (),
     ) -> None:
-        """If a fit has read the rows before, `dropped_by_fit` says for each source whether it ends in a total."""
+        """If a fit has read the rows before, `dropped_by_fit` says for each source which rows are totals."""
         self._group = group
         self._table = table
         self._emit = emit
@@ -52,46 +53,51 @@ class StreamLabeler:
 
     def batches(self, source_indices: range, writer: RowWriter | None) -> Iterator[LabeledBatch]:
         for index in source_indices:
-            yield from self._source_batches(index, _PieceLabeler(self._table, self._emit, writer))
+            own_writer = writer and writer._replace(source_index=index)
+            yield from self._source_batches(index, _PieceLabeler(self._table, self._emit, own_writer))
 
     def _source_batches(self, index: int, labeler: _PieceLabeler) -> Iterator[LabeledBatch]:
         source = self._group.sources[index]
         scan = Scan(self._group, [index], self._executor, labeler.as_job())
         n_complete = 0
         n_labeled = 0
-        for scanned in self._pieces_without_total(scan, index, labeler):
+        all_totals = [NO_ROWS]
+        for scanned, totals in self._pieces_with_totals(scan, index):
+            own_totals = within(totals, start=scanned.first_row, n_rows=scanned.stats.n_rows)
+            if len(own_totals):
+                all_totals.append(own_totals + scanned.first_row)
+                scanned = scan.read_again(scanned, labeler._replace(totals=own_totals).as_job())
             (piece,) = self._executor.gather([scanned.result])
             n_complete += piece.n_complete
             for batch in piece.batches:
                 n_labeled += int(np.count_nonzero(batch.labels >= 0))
                 yield batch
 
-        stats = scan.stats[index]
-        dropped = DroppedRows(stats, source.layout.parsed_names, ends_in_total=self._ends_in_total(scan, index))
+        dropped = DroppedRows(scan.stats[index], source.layout.parsed_names, totals=np.concatenate(all_totals))
         dropped.n_complete = n_complete
         dropped.n_zero = n_complete - n_labeled
         self.dropped.append(dropped)
 
-    def _pieces_without_total(self, scan: Scan, index: int, labeler: _PieceLabeler) -> Iterator[ScannedPiece]:
-        """Yield a source's pieces, each once it is sure that no total in it has a label."""
-        held: list[ScannedPiece] = []  # the last piece that has a value, and any after it
+    def _pieces_with_totals(self, scan: Scan, index: int) -> Iterator[tuple[ScannedPiece, Labels]]:
+        """Yield a source's pieces, each with the indices of the source's totals as far as those are known by then."""
+        held: list[ScannedPiece] = []
         for scanned in scan:
-            if scanned.stats.has_values or len(held) > MAX_HELD_PIECES:
-                yield from held
+            if held and not held[0].stats.claims:
+                yield held.pop(), NO_ROWS
+            elif len(held) == MAX_HELD_PIECES:
+                yield from zip(held, repeat(self._totals(scan, index)))
                 held = []
-            held.append(scanned)
+            held.append(scanned)  # even one with no claims waits for the next, so that an early fault writes nothing
 
         if scan.misread:  # the earlier rows may have been written, so the pass cannot be repeated
             with reading(self._group.sources[index].input.name):
                 raise scan.misread[index]
-        if self._ends_in_total(scan, index) and held[0].stats.has_values:
-            held[0] = scan.read_again(held[0], labeler._replace(ends_in_total=True).as_job())
-        yield from held
+        yield from zip(held, repeat(self._totals(scan, index)))
 
-    def _ends_in_total(self, finished_scan: Scan, index: int) -> bool:
-        if self._dropped_by_fit:  # it judged by all the columns, before it dropped any
-            return self._dropped_by_fit[index].ends_in_total
-        return finished_scan.stats[index].ends_in_total()
+    def _totals(self, scan: Scan, index: int) -> Labels:
+        if self._dropped_by_fit:  # it saw every row, and judged by all the columns before it dropped any
+            return self._dropped_by_fit[index].totals
+        return scan.stats[index].find_totals()
 
 
 class _LabeledPiece(NamedTuple):
@@ -107,7 +113,7 @@ class _PieceLabeler(NamedTuple):
     table: Centroids
     emit: Emit
     writer: RowWriter | None
-    ends_in_total: bool = False  # the piece's last row that has a value is left out
+    totals: Labels = NO_ROWS  # the indices in the piece of rows that are left out
 
     def as_job(self) -> ScanJob:
         row_format = None if self.writer is None else self.writer.format
@@ -115,18 +121,19 @@ class _PieceLabeler(NamedTuple):
 
     def label_piece(self, batches: list[Batch], layout: Layout) -> _LabeledPiece:
         """Return the batches with their labels. A row that lacks a value gets -1."""
-        total_index = _last_batch_with_a_value(batches) if self.ends_in_total else None
         labeled = []
         tallies = []
         n_complete = 0
-        for index, batch in enumerate(batches):
+        first_row = 0
+        for batch in batches:
             complete = keep_complete_rows(
                 batch.values,
                 columns=range(batch.values.shape[1]),
                 has_weight=layout.selection.weight is not None,
-                ends_in_total=index == total_index,
+                totals=within(self.totals, start=first_row, n_rows=len(batch.values)),
                 overwrite=False,
             )
+            first_row += len(batch.values)
             points = complete.points
             n_complete += len(points)
             labels, tally = label_rows(self.table, points.rows, points.weights)
@@ -160,8 +167,3 @@ class _PieceLabeler(NamedTuple):
             return Members.among(labels, distances, batch.values[:, :n_features])
         members = Members.among(labels, distances, batch.records)
         return members._replace(rows=self.writer.prepared(members.rows))
-
-
-def _last_batch_with_a_value(batches: Sequence[Batch]) -> int | None:
-    with_values = [index for index, batch in enumerate(batches) if last_row_with_a_value(batch.values) >= 0]
-    return max(with_values, default=None)

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,21 +10,24 @@ from numpy.typing import NDArray
 lazy import pyarrow
 
 from quantize import parallel
+from quantize.arrays import Uint8s
 from quantize.cluster import stored
 from quantize.errors import QuantizeError
 from quantize.inputs import Input
 from quantize.table import columns
 from quantize.table.columns import Column, Selection
 from quantize.table.escaping import unescape_name
+from quantize.table.identifiers import holds_identifiers
 from quantize.table.read.batch import ArrowArray, ArrowTable, Batch, LineSummary
 from quantize.table.read.layout import Layout, Schema
 from quantize.table.read.settings import ReadSettings
 from quantize.table.read.source import Piece, TableSource
-from quantize.table.read.totals import mentions_total
+from quantize.table.read.total_words import LABEL_COLUMNS, claims_of_cells
 
 # Wide rows come in larger batches, since labeling a batch prepares every center, however few its rows are.
 WIDE_BATCH_ROWS = 2048
 MAX_BATCH_CELLS = 1 << 20
+SAMPLE_ROWS = 100  # that a named column is judged by
 
 _REAL_KINDS = "biuf"  # NumPy's letters for booleans, signed and unsigned integers, and floats
 
@@ -51,10 +55,7 @@ class ArrayTable:
         if self._fields:
             self.array = array
             names = columns.distinct_names(unescape_name(field.strip()) for field in self._fields)
-            self.columns = [
-                Column(name, "number" if array.dtype[field].kind in _REAL_KINDS else "text")
-                for name, field in zip(names, self._fields, strict=True)
-            ]
+            self.columns = [_judge(name, array[field]) for name, field in zip(names, self._fields, strict=True)]
         else:
             self.array = array.reshape(len(array), -1)
             self.columns = [Column(name) for name in columns.default_names(self.array.shape[1])]
@@ -73,6 +74,12 @@ class ArrayTable:
             return part  # which spares a copy
         return part[:, list(indices)]
 
+    def claims(self, rows: slice) -> Uint8s | None:
+        """Return what these rows' labels claim them to be, or None if there are no labels."""
+        labels = [field for field in self._fields or () if self.array.dtype[field].kind == "U"][:LABEL_COLUMNS]
+        by_column = [claims_of_cells(self.array[field][rows].tolist()) for field in labels]
+        return np.bitwise_or.reduce(by_column) if labels else None
+
     def to_arrow(self, rows: slice) -> ArrowTable:
         """Return these rows, with every column, as an Arrow table."""
         part = self.array[rows]
@@ -84,13 +91,20 @@ class ArrayTable:
         return pyarrow.table(arrays, [column.name for column in self.columns])
 
 
+def _judge(name: str, column: NDArray[Any]) -> Column:
+    if column.ndim > 1 or column.dtype.kind not in _REAL_KINDS:
+        return Column(name, "text")
+    return Column(name, is_identifier=holds_identifiers(name, column[:SAMPLE_ROWS].astype(str).tolist()))
+
+
 def _column_to_arrow(column: NDArray[Any]) -> ArrowArray:
-    """Return a column as numbers or strings. Cells of any other type, such as dates or arrays, become their text."""
+    """Return a column in its own type or, if Arrow has none for it, as text."""
     if column.ndim == 1 and column.dtype.kind == "f":
         dtype = np.float32 if column.itemsize <= np.dtype(np.float32).itemsize else np.float64
         return pyarrow.array(column.astype(dtype, copy=False))
-    if column.ndim == 1 and column.dtype.kind in "biuU":
-        return pyarrow.array(column)
+    if column.ndim == 1 and column.dtype.kind in "biuUmM":
+        with suppress(pyarrow.ArrowException):  # it has no unit of minutes or of months
+            return pyarrow.array(column)
     return pyarrow.array([str(cell) for cell in column])
 
 
@@ -135,9 +149,6 @@ class ArraySource(TableSource):
             return array
         return None
 
-    def last_row_says_total(self) -> bool:
-        return mentions_total(self.open_table().array[-1].tolist())
-
     def schema_is_final(self, schema: Schema) -> bool:
         return True
 
@@ -157,7 +168,7 @@ class RowRange(NamedTuple):
             yield Batch(
                 values=layout.checked(values),
                 records=table.to_arrow(rows) if row_format else None,
-                says_total=False if table.has_names else None,  # a bare array is a matrix, which has no row of totals
+                claims=table.claims(rows),
                 line_summary=LineSummary(lines=len(values)),
             )
 

@@ -3,7 +3,7 @@
 from itertools import compress, pairwise
 from typing import Any, NamedTuple
 
-from quantize.arrays import Labels, Mask, Rows
+from quantize.arrays import Labels, Mask, Rows, Uint8s
 from quantize.table.read.errors import LineError
 
 ArrowTable = Any  # a pyarrow.Table; Arrow is imported only by what needs it
@@ -19,6 +19,10 @@ class TextRecords(NamedTuple):
     delimiter: str = ","
     encoding: str = "utf-8"
     decimal: str = "."
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.ends) if self.is_row is None else int(self.is_row.sum())
 
     def rows(self) -> list[str]:
         """Return the text of each record that is a row."""
@@ -48,7 +52,5 @@ class Batch(NamedTuple):
 
     values: Rows  # (rows, parsed columns), C-contiguous, with NaN for no value
     records: TextRecords | ArrowTable | None = None  # the rows with all their columns, if they were asked for
-    # Whether the last row with a value calls itself a total. None means that the source cannot have one. A source that
-    # has not read the text of the row says False, and is asked later, by `TableSource.last_row_says_total`.
-    says_total: bool | None = None
+    claims: Uint8s | None = None  # (rows,) as `total_words` gives them; None if there is no text to make any
     line_summary: LineSummary = LineSummary()

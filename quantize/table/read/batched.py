@@ -10,12 +10,12 @@ import pyarrow
 
 from quantize import parallel
 from quantize.errors import QuantizeError
-from quantize.table import columns
+from quantize.table import columns, identifiers
 from quantize.table.read.batch import ArrowTable, Batch, LineSummary
-from quantize.table.read.errors import short_cause
+from quantize.table.read.errors import NoRowsError, short_cause
 from quantize.table.read.layout import Schema
+from quantize.table.read.nested import PANDAS_INTERVAL, PANDAS_PERIOD, extension_of, is_text
 from quantize.table.read.source import Piece, TableSource
-from quantize.table.read.totals import mentions_total
 from quantize.table.read.typed import UNNAMED, TypedLayout, detect_typed_layout
 
 RecordBatch = Any  # a pyarrow.RecordBatch
@@ -51,7 +51,7 @@ class BatchedSource(TableSource):
 
         sample = self._read_sample(empty)
         if sample is None or n_rows == 0:
-            raise QuantizeError("has no rows")
+            raise NoRowsError("has no rows")
         layout = detect_typed_layout(sample, self.settings, text_columns=_pandas_labels(schema))
         self.layout = replace(layout, schema=empty.schema)
 
@@ -89,22 +89,19 @@ class BatchedSource(TableSource):
         names = None if row_format else layout.needed_arrow_columns
         return self._read_tables(parts, names, batch_rows)
 
-    def last_row_says_total(self) -> bool:
-        names = [field.name for field in self.layout.schema if not pyarrow.types.is_primitive(field.type)]
-        if not names:
-            return False
-        n_parts = len(self._part_bytes)
-        last_row = {}
-        for table in self._read_tables(range(n_parts - 1, n_parts), names, SAMPLE_ROWS):
-            (last_row,) = table.select(names).slice(len(table) - 1).to_pylist()
-        return mentions_total(last_row.values())
-
     def _read_sample(self, empty: ArrowTable) -> ArrowTable | None:
         """Return the first rows, or None if none are found. Columns whose values do not matter are left null.
 
         `empty` is a table with the file's columns and no rows.
         """
         names = [field.name for field in empty.schema if self._needs_sample(field)]
+        texts = [field.name for field in empty.schema if is_text(getattr(field.type, "value_type", field.type))]
+        try:  # text may hold labels or vectors, but must not stop a run that has no other use for it
+            return self._sample_of(empty, list(dict.fromkeys(names + texts)))
+        except QuantizeError:
+            return self._sample_of(empty, names)
+
+    def _sample_of(self, empty: ArrowTable, names: list[str]) -> ArrowTable | None:
         if not names:
             return empty
         first_rows = next(self._read_tables(None, names, SAMPLE_ROWS), None)
@@ -127,7 +124,9 @@ class BatchedSource(TableSource):
         if are_found_by_name:
             return False
         is_excluded = any(field.name in text.split(",") for text in choice.excluded)
-        return not (is_excluded or columns.is_identifier(field.name) or pyarrow.types.is_floating(field.type))
+        if is_excluded or identifiers.is_sure_name(field.name):
+            return False
+        return not pyarrow.types.is_floating(field.type) or identifiers.is_likely_name(field.name)
 
     def _read_tables(self, parts: range | None, names: list[str] | None, batch_rows: int) -> Iterator[ArrowTable]:
         """Yield the rows that `read_batches` gives, cut and joined into tables of about `batch_rows` each."""
@@ -167,7 +166,7 @@ class LoadedRows(NamedTuple):
         yield Batch(
             values=layout.numbers(self.table),
             records=self.table if row_format else None,
-            says_total=False,
+            claims=layout.claims(self.table),
             line_summary=LineSummary(lines=len(self.table)),
         )
 
@@ -190,15 +189,10 @@ def _with_distinct_names(table: ArrowTable) -> ArrowTable:
 
 
 def _pandas_labels(schema: Schema) -> list[str]:
-    """Return the columns that pandas saved as an index or as periods, which are numbers only in how they are stored."""
-    periods = [field.name for field in schema if _extension_name(field) == b"pandas.period"]
+    """Return the columns that pandas saved as an index, periods or intervals. They are no measures."""
+    spans = [field.name for field in schema if extension_of(field)[0] in (PANDAS_PERIOD, PANDAS_INTERVAL)]
     try:
         index_columns = [name for name in schema.pandas_metadata["index_columns"] if isinstance(name, str)]
     except TypeError, KeyError, ValueError:  # pandas did not write the file, or its notes are damaged
         index_columns = []
-    return periods + index_columns
-
-
-def _extension_name(field: Any) -> bytes | None:
-    metadata: dict[bytes, bytes] = field.metadata or {}
-    return metadata.get(b"ARROW:extension:name")
+    return spans + index_columns

@@ -5,6 +5,10 @@ from quantize.errors import QuantizeError
 MAX_CAUSE_LENGTH = 120  # characters of another library's message that one of ours quotes
 
 
+class NoRowsError(QuantizeError):
+    """A table has nothing to cluster. One part of a larger table may be so."""
+
+
 class LineError(QuantizeError):
     """A fault on a line. The message is the line's number, and then `detail`.
 
@@ -19,6 +23,11 @@ class LineError(QuantizeError):
 
     def __str__(self) -> str:
         return f"line {self.line + 1}{self.detail}"
+
+    @staticmethod
+    def of_json(line: int, error: Exception) -> LineError:
+        """Return the fault for an error that Python's JSON parser raised."""
+        return LineError(line, f" is not valid JSON: {getattr(error, 'msg', 'it is too long or too deep')}")
 
     def moved(self, lines: int) -> LineError:
         """Return the same fault, so many lines further down."""

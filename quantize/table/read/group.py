@@ -6,7 +6,8 @@ from contextlib import suppress
 from quantize.declarations import AUTO
 from quantize.errors import QuantizeError, reading
 from quantize.inputs import Input
-from quantize.table.columns import find_columns
+from quantize.table.columns import display_names, find_columns
+from quantize.table.read.errors import NoRowsError
 from quantize.table.read.opening import open_source
 from quantize.table.read.settings import ReadSettings
 from quantize.table.read.source import TableSource
@@ -16,18 +17,36 @@ from quantize.text import listed
 class SourceGroup:
     """The sources of some inputs, with columns selected so that all give the same ones in the same order."""
 
+    settings: ReadSettings  # in which "auto" is resolved
+
     def __init__(self, inputs: Sequence[Input], settings: ReadSettings) -> None:
-        with reading(inputs[0].name):
-            first = _open_resolving_auto_columns(inputs[0], settings)
-        self.settings = first.settings  # in which "auto" is resolved
-        self.sources = [first]
-        # The first input decides for all what `--columns auto` means, but each workbook has its own sheets.
-        settings = settings._replace(choice=first.settings.choice)
-        for source in inputs[1:]:
-            with reading(source.name):
-                self.sources.append(open_source(source, settings))
+        parts = [part for source in inputs for part in source.parts]
+        # The columns that folders are named for are written with the rows, but never clustered.
+        self.partition_names = list(dict.fromkeys(name for part in parts for name, _value in part.partition))
+        self.sources: list[TableSource] = []
+        for part in parts:
+            try:
+                with reading(part.name):
+                    self._open(part, settings)
+            except NoRowsError:
+                if any(part is source for source in inputs):  # an empty part of a folder is usual, and no fault
+                    raise
+        if not self.sources:
+            raise NoRowsError("has no rows")
         self.sparse_columns: list[str] = []  # the names of those that were dropped as mostly empty
         self.select_columns()
+
+    def _open(self, part: Input, settings: ReadSettings) -> None:
+        """Add a source. The first decides for all what `--columns auto` means, but each workbook has its own sheets."""
+        if self.sources:
+            self.sources.append(open_source(part, settings._replace(choice=self.settings.choice)))
+            return
+        first = _open_resolving_auto_columns(part, settings)
+        own_names = display_names(first.layout.columns)
+        self.partition_names = [name for name in self.partition_names if name not in own_names]
+        first.settings = first.settings._replace(choice=first.settings.choice.without(self.partition_names))
+        self.settings = first.settings
+        self.sources.append(first)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -73,7 +92,9 @@ class SourceGroup:
         """Make a source give the first one's columns, in the same order. Raises QuantizeError if it cannot."""
         first = self.sources[0]
         names = source.layout.names
-        if len(source.layout.parsed_names) != len(first.layout.parsed_names):
+        # Files with the same columns may seem to differ by their first rows, as when one has only a few.
+        is_alike = source.has_names and display_names(source.layout.columns) == display_names(first.layout.columns)
+        if len(source.layout.parsed_names) != len(first.layout.parsed_names) and not is_alike:
             raise QuantizeError(f"has columns {listed(names)}, but {first.input.name} has {listed(self.names)}")
         if names != self.names:
             source.select_columns(self.names)

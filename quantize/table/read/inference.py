@@ -1,7 +1,8 @@
 """Inferring Arrow types for cells that have none, so that rows can be written as Parquet or JSON. No value changes."""
 
 import json
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ import pyarrow
 import pyarrow.compute as compute
 
 from quantize.arrays import EXACT_INTEGER_LIMIT, Rows
-from quantize.table.read.batch import ArrowArray
+from quantize.table.columns import check_width
+from quantize.table.read.batch import ArrowArray, ArrowTable
 
 # Text is typed only if nothing is lost, so 00123 and an identifier of 20 digits stay text.
 _INTEGER = r"^-?(0|[1-9]\d{0,17})$"
@@ -39,6 +41,14 @@ def from_texts(texts: ArrowArray, missing: Collection[str], known_type: Any) -> 
     if _all_match(present, _DECIMAL):
         return present.cast(pyarrow.float64())
     return texts
+
+
+def table_of_records(records: Sequence[Mapping[Any, Any]]) -> ArrowTable:
+    """Return records as a table, with a column for each key that any of them has."""
+    keys = list(dict.fromkeys(chain.from_iterable(records))) or [""]  # a table without columns has no rows either
+    check_width(len(keys))
+    arrays = [from_objects([record.get(key) for record in records]) for key in keys]
+    return pyarrow.table(arrays, [str(key).encode(errors="replace").decode() for key in keys])
 
 
 def from_objects(cells: Sequence[Any]) -> ArrowArray:

@@ -7,18 +7,16 @@ from typing import Any
 from quantize.errors import QuantizeError
 from quantize.inputs import Input
 from quantize.signatures import JSON_PREAMBLE
-from quantize.table import columns
-from quantize.table.escaping import unescape_name
 from quantize.table.read.batch import LineSummary
-from quantize.table.read.errors import LineError
-from quantize.table.read.jsonl_parse import JsonLayout, NewKeyError, is_blank, parse_lines, table_of_records
+from quantize.table.read.errors import LineError, NoRowsError
+from quantize.table.read.inference import table_of_records
+from quantize.table.read.jsonl_parse import JsonLayout, NewKeyError, is_blank, name_items, parse_lines
 from quantize.table.read.layout import Layout
 from quantize.table.read.settings import ReadSettings
 from quantize.table.read.text.block_reader import BlockReader
-from quantize.table.read.text.cells import is_meant_as_number
 from quantize.table.read.text.pieces import BLOCK_BYTES, LinesSource
 from quantize.table.read.text.records import count_lines
-from quantize.table.read.typed import UNNAMED, detect_typed_layout
+from quantize.table.read.typed import detect_typed_layout
 
 SAMPLE_BYTES = 1 << 15  # the columns are judged by this much of the file,
 MIN_SAMPLE_LINES = 20  # or by this many lines if they are long
@@ -45,7 +43,8 @@ class Source(LinesSource):
 
         first_value = self._first_value()
         if isinstance(first_value, list):
-            self._name_array_items(first_value)
+            self.has_names, names = name_items(first_value, has_header=settings.header)
+            self._array_names = tuple(names)
             if self.has_names:
                 self._skip_header(head)
         else:
@@ -84,20 +83,6 @@ class Source(LinesSource):
             raise QuantizeError("is one JSON document, and not JSON Lines, which has a row on each line")
         return value
 
-    def _name_array_items(self, first_array: list[Any]) -> None:
-        """Name the columns of lines that are arrays. A first array of only words is a header."""
-        columns.check_width(len(first_array))
-        if self.settings.header is None:
-            self.has_names = all(isinstance(item, str) and not is_meant_as_number(item) for item in first_array)
-        else:
-            self.has_names = self.settings.header
-
-        if self.has_names:
-            names = columns.distinct_names(unescape_name(str(item).strip()) or UNNAMED for item in first_array)
-        else:
-            names = columns.default_names(len(first_array))
-        self._array_names = tuple(names)
-
     def _skip_header(self, head: bytes) -> None:
         """Make the rows, and the sample, begin after the first value in the file's `head`."""
         above = re.match(_UP_TO_END_OF_FIRST_VALUE, head)
@@ -112,7 +97,7 @@ class Source(LinesSource):
         except LineError as error:
             raise error.moved(self._n_lines_above) from None
         if not records:
-            raise QuantizeError("has a header but no rows")
+            raise NoRowsError("has a header but no rows")
 
         sample = table_of_records(records)
         typed = detect_typed_layout(sample, self.settings)

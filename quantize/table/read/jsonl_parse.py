@@ -5,7 +5,6 @@ line with Python's, which either makes sense of it or names the fault.
 """
 
 import json
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -18,19 +17,18 @@ from quantize.arrays import EXACT_INTEGER_LIMIT
 from quantize.errors import QuantizeError
 from quantize.signatures import JSON_COMMENTS
 from quantize.table import columns
+from quantize.table.escaping import unescape_name
 from quantize.table.read import inference
 from quantize.table.read.batch import ArrowTable, Batch, LineSummary, TextRecords
 from quantize.table.read.errors import LineError, RowError
 from quantize.table.read.layout import Schema
+from quantize.table.read.text.cells import is_meant_as_number
 from quantize.table.read.text.pieces import BLOCK_BYTES
 from quantize.table.read.text.records import count_lines, line_ends
-from quantize.table.read.totals import mentions_total
-from quantize.table.read.typed import TypedLayout
+from quantize.table.read.typed import UNNAMED, TypedLayout
 from quantize.text import plural
 
 JsonRecord = dict[str, Any]
-
-_STRING_VALUE = r'[:\[,]\s*"([^"]*)"(?!\s*:)'  # a string that is no key
 
 
 class NewKeyError(QuantizeError):
@@ -65,22 +63,20 @@ class JsonLayout(TypedLayout):
         n_lines = count_lines(text)
         table = self._parse_by_arrow(text, all_columns=bool(row_format) and not copies_text)
         if table is None or len(table) != n_lines:  # a blank line, or two records on one
-            table = table_of_records(parse_lines(text, self.array_names))
+            table = inference.table_of_records(parse_lines(text, self.array_names))
         try:
             values = self.numbers(table)
         except RowError as error:
             line_of_row = [index for index, line in enumerate(text.splitlines()) if not is_blank(line)]
             raise LineError(line_of_row[error.line], error.detail) from None
 
-        last_line = _last_line(text)
         if self.reports_new_keys:
-            self._check_keys(last_line)
+            self._check_keys(_last_line(text))
 
         records = None
         if row_format:
             records = _text_records(text) if copies_text else table
-        last_strings = re.findall(_STRING_VALUE, last_line.decode(errors="replace"))
-        return Batch(values, records, says_total=mentions_total(last_strings), line_summary=LineSummary(lines=n_lines))
+        return Batch(values, records, claims=self.claims(table), line_summary=LineSummary(lines=n_lines))
 
     def _check_keys(self, line: bytes) -> None:
         for record in parse_lines(line, array_names=()):
@@ -124,10 +120,7 @@ def is_blank(line: bytes) -> bool:
 
 
 def parse_lines(text: bytes, array_names: Sequence[str]) -> list[JsonRecord]:
-    """Return each line that is not blank as a record. Raises LineError.
-
-    If there are `array_names`, the lines must be arrays, and their items get those names.
-    """
+    """Return each line that is not blank as a record. Raises LineError."""
     records = []
     for index, line in enumerate(text.splitlines()):
         if is_blank(line):
@@ -135,31 +128,32 @@ def parse_lines(text: bytes, array_names: Sequence[str]) -> list[JsonRecord]:
         try:
             value = json.loads(line.decode(errors="replace"))
         except (ValueError, RecursionError) as error:
-            cause = getattr(error, "msg", "it is too long or too deep")
-            raise LineError(index, f" is not valid JSON: {cause}") from None
-
-        if not array_names:
-            if not isinstance(value, dict):
-                raise LineError(index, " is not a record, as the first line is")
-            records.append(value)
-        elif not isinstance(value, list):
-            raise LineError(index, " is not an array, as the first line is")
-        elif len(value) != len(array_names):
-            raise LineError(index, f" has {plural(len(value), 'item')} where the table has {len(array_names):,}")
-        else:
-            records.append(dict(zip(array_names, value, strict=True)))
+            raise LineError.of_json(index, error) from None
+        records.append(as_record(value, array_names, index))
     return records
 
 
-def table_of_records(records: list[JsonRecord]) -> ArrowTable:
-    """Return records as a table, with a column for each key that any of them has."""
-    keys = list(dict.fromkeys(key for record in records for key in record))
-    if records and not keys:
-        keys = [""]  # a table without columns would have no rows either
-    columns.check_width(len(keys))
-    arrays = [inference.from_objects([record.get(key) for record in records]) for key in keys]
-    names = [key.encode(errors="replace").decode() for key in keys]
-    return pyarrow.table(arrays, names)
+def as_record(value: Any, array_names: Sequence[str], line: int) -> JsonRecord:
+    """Return a JSON value as a record: itself or, if there are `array_names`, its items under those."""
+    if not array_names:
+        if not isinstance(value, dict):
+            raise LineError(line, " is not a record, as the first one is")
+        return value
+    if not isinstance(value, list):
+        raise LineError(line, " is not an array, as the first one is")
+    if len(value) != len(array_names):
+        raise LineError(line, f" has {plural(len(value), 'item')} where the table has {len(array_names):,}")
+    return dict(zip(array_names, value, strict=True))
+
+
+def name_items(first_array: list[Any], *, has_header: bool | None) -> tuple[bool, list[str]]:
+    """Return whether the first of some arrays is a header, as one of only words is; and their items' names."""
+    columns.check_width(len(first_array))
+    if has_header is None:
+        has_header = all(isinstance(item, str) and not is_meant_as_number(item) for item in first_array)
+    if not has_header:
+        return False, columns.default_names(len(first_array))
+    return True, columns.distinct_names(unescape_name(str(item).strip()) or UNNAMED for item in first_array)
 
 
 def _last_line(text: bytes) -> bytes:

@@ -1,4 +1,4 @@
-"""Opening a table that is in memory already: an array, a DataFrame, an Arrow table or a dict of columns."""
+"""Opening a table that is in memory already: an array, a DataFrame, a dict of columns or a list of records."""
 
 from collections.abc import Mapping
 from numbers import Integral
@@ -14,13 +14,18 @@ from quantize.table.escaping import unescape_name
 from quantize.table.read.array import ArraySource, ArrayTable
 from quantize.table.read.settings import ReadSettings
 from quantize.table.read.source import TableSource
-lazy from quantize.table.read.frame import FrameSource
+lazy from quantize.table.read.frame import FrameSource, table_of_columns
+lazy from quantize.table.read.inference import table_of_records
 
 
 def open_value(source: Input, settings: ReadSettings) -> TableSource:
     """Return the source for an input that is an object, and not a file."""
-    if has_columns(source.value):
-        return FrameSource(source, settings, column_names(source.value))
+    value = source.value
+    if isinstance(value, list | tuple) and value and all(isinstance(row, Mapping) for row in value):
+        return FrameSource(source, settings, table_of_records(value), has_names=True)
+    if has_columns(value):
+        names = column_names(value)
+        return FrameSource(source, settings, table_of_columns(value, names), has_names=names is not None)
     return _ArrayInMemory(source, settings)
 
 

@@ -1,6 +1,5 @@
 """Looking inside Arrow's columns: the fields of records, which Arrow calls structs, and the items of lists."""
 
-from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,11 +7,19 @@ import numpy as np
 import pyarrow
 from numpy.typing import NDArray
 from pyarrow import types
+lazy from pyarrow import compute
 
 from quantize.errors import QuantizeError
+from quantize.table.columns import MAX_COLUMNS
 from quantize.table.read.batch import ArrowArray, ArrowTable
 
 FieldPath = tuple[str, ...]  # the name of a table's column, and then those of the fields that lead inside it
+
+PANDAS_PERIOD = b"pandas.period"
+PANDAS_INTERVAL = b"pandas.interval"
+_LIST_TYPES = pyarrow.ListType | pyarrow.LargeListType | pyarrow.FixedSizeListType
+_LIST_TYPES |= pyarrow.ListViewType | pyarrow.LargeListViewType
+_SPARK_VECTOR_FIELDS = ["type", "size", "indices", "values"]
 
 
 def is_text(kind: Any) -> bool:
@@ -22,15 +29,30 @@ def is_text(kind: Any) -> bool:
 
 def is_list(kind: Any) -> bool:
     """Return whether an Arrow type is one of those for lists."""
-    return bool(types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind))
+    return isinstance(kind, _LIST_TYPES) and not types.is_map(kind)
+
+
+def extension_of(field: Any) -> tuple[bytes, bytes]:
+    """Return the name and the details of a field's extension type, whether Arrow knows that type or not."""
+    kind = field.type.value_type if types.is_dictionary(field.type) else field.type
+    if isinstance(kind, pyarrow.ExtensionType):
+        return kind.extension_name.encode(), kind.__arrow_ext_serialize__()
+    metadata = field.metadata or {}
+    return metadata.get(b"ARROW:extension:name", b""), metadata.get(b"ARROW:extension:metadata", b"")
 
 
 def plain_array(column: ArrowArray) -> ArrowArray:
-    """Return a column as one array, in which a dictionary of text has become strings, and a tensor lists."""
+    """Return a column as one array, with its values in place of any codes for them, and a tensor as lists."""
+    if not len(column):
+        column = pyarrow.nulls(0, column.type)
     if isinstance(column, pyarrow.ChunkedArray):
         column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     if types.is_dictionary(column.type) and is_text(column.type.value_type):
         return column.dictionary.cast(pyarrow.large_string()).take(column.indices)
+    if types.is_dictionary(column.type):
+        return plain_array(column.dictionary_decode())
+    if types.is_run_end_encoded(column.type):
+        return compute.run_end_decode(column)
     is_tensor = isinstance(column, pyarrow.ExtensionArray) and types.is_nested(column.type.storage_type)
     return column.storage if is_tensor else column
 
@@ -38,7 +60,9 @@ def plain_array(column: ArrowArray) -> ArrowArray:
 def leaves(path: FieldPath, column: ArrowArray) -> Iterator[tuple[FieldPath, ArrowArray]]:
     """Yield a column that is at `path` or, if it holds records, their innermost fields. Each comes with its path."""
     array = plain_array(column)
-    if types.is_struct(array.type):
+    if types.is_struct(array.type) and array.type.names == _SPARK_VECTOR_FIELDS and is_list(array.type[-1].type):
+        yield path, _spark_vectors(array, path[0])
+    elif types.is_struct(array.type):
         for field, child in zip(array.type, array.flatten(), strict=True):
             yield from leaves((*path, field.name), child)
     else:
@@ -65,20 +89,23 @@ def list_lengths(lists: ArrowArray) -> NDArray[np.integer]:
     return np.asarray(lists.value_lengths().fill_null(0).to_numpy())
 
 
-def vector_length(array: ArrowArray) -> int:
-    """Return the length that a column's lists of numbers share, or 0 if the column is no vector."""
-    if not is_list(array.type):
-        return 0
-    item_type = array.type.value_type
-    if not (types.is_floating(item_type) or types.is_integer(item_type) or types.is_decimal(item_type)):
-        return 0
-    if types.is_fixed_size_list(array.type):
-        return int(array.type.list_size)
+def _spark_vectors(records: ArrowArray, name: str) -> ArrowArray:
+    """Return Spark ML's vectors as lists. A sparse one has a size, and the indices that its values go to."""
+    _type, sizes, indices, values = records.flatten()
+    if sizes.null_count == len(records):
+        return values
+    size = sizes.drop_null()[0].as_py()
+    counts = list_lengths(values)
+    is_sparse = np.asarray(sizes.is_valid())
+    columns = np.asarray(indices.flatten())
+    are_alike = (np.asarray(sizes.drop_null()) == size).all() and np.isin(counts[~is_sparse], [0, size]).all()
+    are_whole = (list_lengths(indices) == counts * is_sparse).all() and ((columns >= 0) & (columns < size)).all()
+    if not (are_alike and are_whole and 0 < size <= MAX_COLUMNS):
+        raise QuantizeError(f"column {name} holds Spark vectors that are not all of one size, up to {MAX_COLUMNS:,}")
 
-    counts: Counter[int] = Counter(length for length in list_lengths(array).tolist() if length)
-    if not counts:
-        return 0
-    usual_length, n_usual = counts.most_common(1)[0]
-    # Among floats, a list of another length is a slip, which gets its error when it is read.
-    others_are_slips = types.is_floating(item_type) and n_usual >= counts.total() / 2
-    return usual_length if len(counts) == 1 or others_are_slips else 0
+    matrix = np.zeros((len(records), size))
+    is_sparse_value = np.repeat(is_sparse, counts)
+    numbers = np.asarray(values.flatten(), np.float64)
+    matrix[~is_sparse & (counts > 0)] = numbers[~is_sparse_value].reshape(-1, size)
+    matrix[np.repeat(np.arange(len(records)), counts * is_sparse), columns] = numbers[is_sparse_value]
+    return pyarrow.FixedSizeListArray.from_arrays(matrix.ravel(), size, mask=records.is_null())

@@ -1,14 +1,13 @@
-"""Reading NumPy's `.npy` files. A plain file is mapped into memory. A pipe or a gzipped file is read whole, once."""
+"""Reading NumPy's `.npy` files. A plain file is mapped into memory. A pipe or a compressed file is read whole, once."""
 
 import weakref
-import zlib
 from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from quantize.compressed import unzipped
 from quantize.errors import QuantizeError
-from quantize.inputs import unzipped
 from quantize.table.read.array import ArraySource, ArrayTable, check_array
 
 
@@ -35,7 +34,7 @@ class Source(ArraySource):
                 return self._map_or_load(file)
             except QuantizeError:  # which is a ValueError too
                 raise
-            except (ValueError, EOFError, SyntaxError, TypeError, zlib.error) as error:
+            except (ValueError, EOFError, SyntaxError, TypeError) as error:
                 cause = str(error).splitlines()[0]
                 raise QuantizeError(f"is a damaged .npy file, or holds Python objects ({cause})") from None
 

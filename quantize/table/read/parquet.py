@@ -1,5 +1,6 @@
 """Reading Parquet files. Only the columns that are needed are read, a batch at a time."""
 
+import struct
 from collections.abc import Iterator
 from typing import Any
 
@@ -15,6 +16,7 @@ from quantize.table.read.settings import ReadSettings
 
 BUFFER_BYTES = 1 << 16  # for each column, so that no row group is held whole
 NS_PER_US = 1000
+NS_PER_MS = 1_000_000
 
 
 class Source(BatchedSource):
@@ -30,9 +32,12 @@ class Source(BatchedSource):
             if settings.copies_rows:  # times are never clustered, so they matter only if they are written again
                 self._choose_int96_unit(file)
             parquet = _open_parquet(file, self._int96_unit)
+            self._intervals = [column.path for column in parquet.schema if column.converted_type == "INTERVAL"]
             schema = parquet.schema_arrow
             metadata = parquet.metadata
             group_bytes = [metadata.row_group(index).total_byte_size for index in range(metadata.num_row_groups)]
+        if self._intervals:
+            schema = self._with_intervals(schema.empty_table()).schema
         self.detect_layout(schema, n_rows=metadata.num_rows, part_bytes=group_bytes)
 
     def read_batches(self, parts: range | None, names: list[str] | None, batch_rows: int) -> Iterator[RecordBatch]:
@@ -46,7 +51,16 @@ class Source(BatchedSource):
             )
             for batch in batches:
                 batch.validate(full=True)
-                yield batch
+                yield self._with_intervals(batch)
+
+    def _with_intervals(self, batch: RecordBatch) -> RecordBatch:
+        """Return rows with the intervals that DuckDB writes decoded. Arrow gives their three numbers as bytes."""
+        for name in (name for name in self._intervals if name in batch.schema.names):
+            counts = [cell and struct.unpack("<3I", cell) for cell in batch[name].to_pylist()]
+            cells = [count and (count[0], count[1], count[2] * NS_PER_MS) for count in counts]
+            intervals = pyarrow.array(cells, pyarrow.month_day_nano_interval())
+            batch = batch.set_column(batch.schema.get_field_index(name), name, intervals)
+        return batch
 
     def notices(self) -> list[str]:
         if self._loses_nanoseconds:

@@ -90,10 +90,6 @@ class TableSource(ABC):
         """Return a summary of the lines before the first piece, for formats whose faults are numbered by line."""
         return LineSummary()
 
-    def last_row_says_total(self) -> bool:
-        """Return whether the last row calls itself a total, for formats whose batches do not read their text."""
-        return False
-
     def notices(self) -> list[str]:
         """Return what the user should know of how the file was read, such as the lines that were skipped."""
         return []

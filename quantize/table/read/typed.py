@@ -12,12 +12,13 @@ import numpy as np
 import pyarrow
 from pyarrow import types
 
-from quantize.arrays import Floats, Rows
+from quantize.arrays import Floats, Rows, Uint8s
 from quantize.errors import QuantizeError
-from quantize.table import columns
+from quantize.table import arrow_strings, columns
 from quantize.table.columns import Column, Selection
 from quantize.table.escaping import unescape_name
-from quantize.table.read import nested
+from quantize.table.identifiers import holds_identifiers, is_likely_name
+from quantize.table.read import nested, vectors
 from quantize.table.read.batch import ArrowArray, ArrowTable
 from quantize.table.read.errors import RowError
 from quantize.table.read.layout import Layout
@@ -25,10 +26,11 @@ from quantize.table.read.nested import FieldPath, is_list, is_text
 from quantize.table.read.settings import ReadSettings
 from quantize.table.read.text import cells
 from quantize.table.read.text.notation import judge_column
-from quantize.text import plural
+from quantize.table.read.total_words import LABEL_COLUMNS, claims_in
 lazy from quantize.table.read.inference import null_if_missing
 
 SAMPLE_CELLS = 100  # that a column is judged by
+MAX_LABEL_BYTES = 80  # on average; a column of longer texts is prose, which would be slow to read for nothing
 UNNAMED = "Unnamed: 0"  # what pandas calls a column that has no name, and so an identifier's name
 
 
@@ -38,6 +40,7 @@ class Field(NamedTuple):
     path: FieldPath
     length: int  # of each list, if it is a vector; or 0
     fits_float32: bool  # float32 holds its values exactly
+    is_label: bool  # it holds short texts
 
 
 class Origin(NamedTuple):
@@ -67,13 +70,31 @@ class TypedLayout(Layout):
 
     @property
     def needed_arrow_columns(self) -> list[str]:
-        """The names of the Arrow columns that `numbers` looks at."""
-        return list(dict.fromkeys(field.path[0] for field in self._parsed_fields))
+        """The names of the Arrow columns that `numbers` and `claims` look at."""
+        return list(dict.fromkeys(field.path[0] for field in [*self._parsed_fields, *self._label_fields]))
+
+    @cached_property
+    def _label_fields(self) -> list[Field]:
+        """The fields in which a row may call itself a total. Nobody totals vectors, so they are spared the search."""
+        if not self._parsed_fields or any(field.length for field in self._parsed_fields):
+            return []
+        return [field for field, _item in self.origins if field.is_label][:LABEL_COLUMNS]
+
+    def claims(self, table: ArrowTable) -> Uint8s:
+        """Return what each row's labels claim it to be."""
+        claims = np.zeros(len(table), np.uint8)
+        for field in self._label_fields:
+            labels = nested.leaf_at(table, field.path)
+            if is_text(labels.type):  # in some rows of JSON it may not be
+                text, offsets = arrow_strings.pack(labels.cast(pyarrow.string()))
+                claims |= claims_in(text, offsets[1:])
+        return claims
 
     def numbers(self, table: ArrowTable) -> Rows:
         """Return a table's (rows, parsed columns) values, with NaN for no value. Raises RowError."""
         dtype = np.float32 if all(field.fits_float32 for field in self._parsed_fields) else np.float64
         values = np.empty((len(table), len(self.selection.parsed)), dtype)
+        missing = cells.missing_spellings(self.missing)
         for field, (targets, items) in self._parsed_fields.items():
             array = nested.leaf_at(table, field.path)
             name = ".".join(field.path)
@@ -82,15 +103,13 @@ class TypedLayout(Layout):
                 for target in targets:  # there are two if the column is also the weight
                     values[:, target] = self._scalars(array, name)
             elif items == list(range(field.length)) and targets == list(run):  # the whole vector, in one copy
-                values[:, run.start : run.stop] = self._vectors(array, field.length, name)
+                values[:, run.start : run.stop] = vectors.to_matrix(array, field.length, name, missing)
             else:
-                values[:, targets] = self._vectors(array, field.length, name)[:, items]
+                values[:, targets] = vectors.to_matrix(array, field.length, name, missing)[:, items]
         return self.checked(values)
 
     def _scalars(self, array: ArrowArray, name: str) -> Any:
         """Return an array as (n,) NumPy numbers, with NaN for no value. `name` is for messages."""
-        if types.is_dictionary(array.type):
-            array = array.dictionary_decode()
         if types.is_integer(array.type) or types.is_floating(array.type):
             return array.to_numpy(zero_copy_only=False)
         if types.is_decimal(array.type):  # by way of its digits, which rounds as a CSV's do
@@ -125,43 +144,9 @@ class TypedLayout(Layout):
             column_unit = unit or column_unit
         return values
 
-    def _vectors(self, array: ArrowArray, length: int, name: str) -> Any:
-        """Return an array of lists as (n, length) NumPy numbers. An empty list is no value."""
-        if not is_list(array.type):
-            if array.null_count < len(array):
-                raise RowError(_first_row_without_list(array), f", column {name}: is not a list of {length:,} numbers")
-            return np.full((len(array), length), np.nan)
-
-        lengths = nested.list_lengths(array)
-        is_filled = lengths > 0
-        is_ragged = is_filled & (lengths != length)
-        if is_ragged.any():
-            row = int(is_ragged.argmax())
-            count = plural(int(lengths[row]), "number")
-            raise RowError(row, f", column {name}: has {count} where other rows have {length:,}")
-
-        try:
-            filled_rows = self._scalars(array.flatten(), name).reshape(-1, length)
-        except RowError as error:  # which counts items
-            row = int(np.flatnonzero(is_filled)[error.line // length])
-            raise RowError(row, error.detail) from None
-        if len(filled_rows) == len(array):
-            return filled_rows
-        values = np.full((len(array), length), np.nan)
-        values[is_filled] = filled_rows
-        return values
-
 
 def _cast_to_floats(array: ArrowArray) -> Floats:
     return np.asarray(array.cast(pyarrow.float64()).to_numpy(zero_copy_only=False))
-
-
-def _first_row_without_list(array: ArrowArray) -> int:
-    """Return the first row whose value is no list. Where lists are mixed with other values, all have become text."""
-    for row, cell in enumerate(array.to_pylist()):
-        if cell is not None and not str(cell).startswith("["):
-            return row
-    return 0
 
 
 def detect_typed_layout(sample: ArrowTable, settings: ReadSettings, text_columns: Collection[str] = ()) -> TypedLayout:
@@ -176,12 +161,12 @@ def detect_typed_layout(sample: ArrowTable, settings: ReadSettings, text_columns
     for arrow_name in sample.column_names:
         for path, array in nested.leaves((arrow_name,), sample[arrow_name]):
             name = unescape_name(".".join(path).strip())
-            field = _field_of(path, array)
+            field = _field_of(path, array, missing)
             n_columns = max(field.length, 1)
             columns.check_width(len(found) + n_columns)
             origins += [Origin(field, item) for item in range(n_columns)]
             if field.length:
-                found += [Column(f"{name}_{item + 1}", vector=name) for item in range(field.length)]
+                found += columns.vector_items(name, field.length)
             elif arrow_name in text_columns:
                 found.append(Column(name, "text"))
             else:
@@ -189,9 +174,8 @@ def detect_typed_layout(sample: ArrowTable, settings: ReadSettings, text_columns
     if not found:
         raise QuantizeError("has no columns")
 
-    names = columns.distinct_names(column.name for column in found)
     return TypedLayout(
-        columns=tuple(column._replace(name=name) for column, name in zip(found, names, strict=True)),
+        columns=columns.with_distinct_names(found),
         selection=Selection(()),
         missing=settings.missing,
         origins=tuple(origins),
@@ -199,16 +183,23 @@ def detect_typed_layout(sample: ArrowTable, settings: ReadSettings, text_columns
     )
 
 
-def _field_of(path: FieldPath, array: ArrowArray) -> Field:
-    length = nested.vector_length(array)
-    item_type = array.type.value_type if length else array.type
-    return Field(path, length, fits_float32=item_type in (pyarrow.float16(), pyarrow.float32()))
+def _field_of(path: FieldPath, array: ArrowArray, missing: frozenset[str]) -> Field:
+    if is_text(array.type):
+        length = vectors.length_of_texts(_sample_cells(array, missing))
+    else:
+        length = vectors.length_of_lists(array)
+    item_type = array.type.value_type if is_list(array.type) else array.type
+    is_label = (
+        is_text(array.type) and array.null_count < len(array) and array.nbytes <= MAX_LABEL_BYTES * (len(array) + 1)
+    )
+    return Field(path, length, fits_float32=item_type in (pyarrow.float16(), pyarrow.float32()), is_label=is_label)
 
 
 def _judge_array(name: str, array: ArrowArray, missing: frozenset[str]) -> Column:
     """Return a column with its kind. Integers may be dates and strings may be numbers, so those go by their values."""
     if types.is_floating(array.type) or types.is_decimal(array.type):
-        return Column(name, "number")
+        sample = _sample_cells(array, missing) if is_likely_name(name) else []
+        return Column(name, "number", is_identifier=holds_identifiers(name, sample))
     if not types.is_integer(array.type) and not is_text(array.type):
         return Column(name, "text")
     sample = _sample_cells(array, missing)

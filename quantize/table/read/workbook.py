@@ -16,7 +16,7 @@ from quantize.table.read.batch import LineSummary
 from quantize.table.read.errors import short_cause
 from quantize.table.read.settings import ReadSettings
 from quantize.table.read.sheet.rows import SheetLayout, SheetRows
-from quantize.table.read.sheet.table import SheetTable
+from quantize.table.read.sheet.table import Area, Sheet, SheetTable
 from quantize.table.read.source import Piece, TableSource
 from quantize.text import listed
 
@@ -71,13 +71,13 @@ class Source(TableSource):
         faults: list[tuple[int, str]] = []
         fallback: tuple[str, SheetTable] | None = None
         for name in names:
-            n_empty_rows, pieces = _read_sheet(book, name)
-            if all(piece.blank_rows().all() for piece in pieces):
+            sheet = _read_sheet(book, name)
+            if all(piece.blank_rows().all() for piece in sheet.pieces):
                 continue
             try:
-                self._use_sheet(name, SheetTable(n_empty_rows, pieces, self.settings))
+                self._use_sheet(name, SheetTable(sheet, self.settings))
             except QuantizeError as fault:
-                n_numbers = sum(piece.count_numbers() for piece in pieces)
+                n_numbers = sum(piece.count_numbers() for piece in sheet.pieces)
                 faults.append((n_numbers, f"sheet {name}: {fault}"))
                 continue
             if self.has_names or len(self.layout.names) > 1:
@@ -105,7 +105,7 @@ class Source(TableSource):
 def _open_workbook(source: Input) -> Any:
     lack = missing_extra("python_calamine", "excel")
     if lack:
-        raise QuantizeError(f"is a workbook, which {lack}")
+        raise QuantizeError(f"may be a workbook, which {lack}")
     with source.open() as file, _reporting_damage():
         _check_unzipped_size(file)
         return calamine.CalamineWorkbook.from_filelike(file)
@@ -120,15 +120,23 @@ def _check_unzipped_size(file: IO[bytes]) -> None:
     file.seek(0)
 
 
-def _read_sheet(book: Any, name: str) -> tuple[int, list[SheetRows]]:
-    """Return how many empty rows a sheet begins with, and its rows from there on."""
+def _read_sheet(book: Any, name: str) -> Sheet:
     with _reporting_damage():
-        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        try:
+            sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+            merged = sheet.merged_cell_ranges
+        except calamine.MergedCellsNotSupported:  # as in ods
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+            merged = []
         if not sheet.start:
-            return 0, []
-        first_row, _ = sheet.start
-        rows = islice(sheet.iter_rows(), first_row, None)
-        return first_row, [SheetRows.of(batch) for batch in batched(rows, BATCH_ROWS)]
+            return Sheet(0, [], [])
+        top, left = sheet.start
+        pieces = [SheetRows.of(batch) for batch in batched(islice(sheet.iter_rows(), top, None), BATCH_ROWS)]
+    areas = [
+        Area(rows=range(first_row - top, last_row - top + 1), columns=range(first - left, last - left + 1))
+        for (first_row, first), (last_row, last) in merged
+    ]
+    return Sheet(top, pieces, areas)
 
 
 @contextmanager
@@ -147,4 +155,4 @@ def _reporting_damage() -> Iterator[None]:
         cause = short_cause(error)
         if "limit" in cause:
             raise QuantizeError(f"has too large a sheet; look for a stray cell far from the table ({cause})") from None
-        raise QuantizeError(f"is a damaged workbook, or another kind of document ({cause})") from None
+        raise QuantizeError(f"is a damaged workbook, or a zip file or document of another kind ({cause})") from None

@@ -17,9 +17,11 @@ from quantize.table.centroids import Centroids
 from quantize.table.columns import MAX_COLUMNS, N_OWN_COLUMNS
 from quantize.table.escaping import escape_formula, quoted
 from quantize.table.metrics import NPY_HOLDS_NO_DISTANCE
+from quantize.table.read.batch import ArrowTable
 from quantize.table.saved import own_columns
 from quantize.table.write.values import cluster_value
 lazy from quantize.table.saved import distance_text
+lazy from quantize.table.write import xlsx
 lazy from quantize.table.write.npy import npy_file
 lazy from quantize.table.write.parquet import parquet_file
 lazy from quantize.versions import TABLE_VERSION
@@ -27,7 +29,8 @@ lazy from quantize.versions import TABLE_VERSION
 
 def check_width(format: str, n_columns: int) -> None:
     """Raise QuantizeError if a table of so many coordinates could not be read back from this format."""
-    if format in ("jsonl", "parquet") and n_columns + N_OWN_COLUMNS > MAX_COLUMNS:
+    limit = xlsx.MAX_COLUMNS if format == "xlsx" else MAX_COLUMNS
+    if format in ("jsonl", "parquet", "xlsx") and n_columns + N_OWN_COLUMNS > limit:
         raise QuantizeError(f"a table of {n_columns:,} columns is too wide for {format}; use npy, json or csv")
 
 
@@ -106,12 +109,21 @@ def _json_lines(table: Centroids) -> bytes:
 
 def _parquet(table: Centroids) -> bytes:
     check_width("parquet", len(table.names))
+    return b"".join(parquet_file([_as_arrow(table)]))
+
+
+def _xlsx(table: Centroids) -> bytes:
+    check_width("xlsx", len(table.names))
+    return b"".join(xlsx.workbook_file([_as_arrow(table)]))
+
+
+def _as_arrow(table: Centroids) -> ArrowTable:
     own = own_columns.values_by_name(table)
     headings = [own_columns.heading_of(name, own) for name in table.names]
     clusters = own.pop("cluster")
     by_column = np.add(table.centers.T, 0.0, order="C")
     coordinates = dict(zip(headings, by_column, strict=True))
-    return b"".join(parquet_file([pyarrow.table({"cluster": clusters, **coordinates, **own})]))
+    return pyarrow.table({"cluster": clusters, **coordinates, **own})
 
 
 def _npy(table: Centroids) -> bytes:
@@ -134,5 +146,6 @@ TABLE_WRITERS: dict[str, Callable[[Centroids], bytes]] = {
     "json": _json,
     "jsonl": _json_lines,
     "parquet": _parquet,
+    "xlsx": _xlsx,
     "npy": _npy,
 }

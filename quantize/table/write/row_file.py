@@ -13,9 +13,9 @@ from quantize.table.read.group import SourceGroup
 from quantize.table.read.layout import Schema
 from quantize.table.read.source import TableSource
 from quantize.table.write.output import RowOutput
-from quantize.table.write.rows import RowWriter
-lazy from quantize.table.read.schemas import for_parquet
+from quantize.table.write.rows import PartitionColumn, RowWriter
 lazy from quantize.table.write.row_types import find_schema, widest
+lazy from quantize.table.write.schemas import for_parquet
 
 
 class RowFile(NamedTuple):
@@ -52,11 +52,12 @@ def plan_row_file(
     writer = RowWriter(
         format=output.format,
         clusters=clusters,
-        added=_added_names(sources, schema, output.added_columns),
+        added=_added_names(sources, schema, output.added_columns, group.partition_names),
         schema=schema,
+        partitions=_partition_columns(group) if output.is_joined else (),
     )
     if output.format in sources[0].text_formats:
-        return RowFile(writer, sources[0].text_above_rows(writer.added, output.format))
+        return RowFile(writer, sources[0].text_above_rows(writer.new_names, output.format))
     return RowFile(writer, writer.header())
 
 
@@ -73,9 +74,21 @@ def _settle_common_schema(group: SourceGroup, source_indices: range, output: Row
     return schema
 
 
-def _added_names(sources: list[TableSource], schema: Schema, wanted: tuple[str, ...]) -> tuple[str, ...]:
+def _partition_columns(group: SourceGroup) -> tuple[PartitionColumn, ...]:
+    """Return the columns that the sources' folders are named for. In one file, the rows have to carry them."""
+    columns = []
+    for name in group.partition_names:
+        by_source = [dict(source.input.partition).get(name, "") for source in group.sources]
+        indices = {value: index for index, value in enumerate(dict.fromkeys(filter(None, by_source)))}
+        columns.append(PartitionColumn(name, tuple(indices), tuple(indices.get(value, -1) for value in by_source)))
+    return tuple(columns)
+
+
+def _added_names(
+    sources: list[TableSource], schema: Schema, wanted: tuple[str, ...], partition_names: list[str]
+) -> tuple[str, ...]:
     """Return the names of the added columns, with a number after any that the rows have already."""
-    taken = set(schema.names) if schema else set()
+    taken = {*partition_names, *(schema.names if schema else ())}
     for source in sources:
         _delimiter, *names = source.record_shape()
         taken.update(names)

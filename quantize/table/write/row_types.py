@@ -13,7 +13,7 @@ from quantize.table.read.group import SourceGroup
 from quantize.table.read.layout import Layout, Schema
 from quantize.table.read.source import TableSource
 from quantize.table.scan import Scan, ScanJob
-lazy from quantize.table.read import schemas
+lazy from quantize.table.write import schemas
 
 # Asked for this row format, every source gives its records as Arrow tables. No Parquet has to be written from them.
 TYPED_ROWS = "parquet"

@@ -1,4 +1,4 @@
-"""Writing the input's rows with columns added: as CSV, TSV, JSON Lines or Parquet.
+"""Writing the input's rows with columns added: as CSV, TSV, JSON Lines, Parquet or a workbook.
 
 A batch's records come as lines of text, which are copied as they are, or as an Arrow table. For a format of text, a
 table is first made lines. A kernel then adds the new cells to the end of each line.
@@ -17,16 +17,27 @@ lazy import pyarrow.compute
 from quantize import parallel
 from quantize.arrays import Labels
 from quantize.kernels.text import records as kernel
+from quantize.table import arrow_strings
+from quantize.table.arrow_strings import PackedStrings
 from quantize.table.escaping import DELIMITERS, escape_formula, quoted, unescape_name
 from quantize.table.read.batch import ArrowTable, TextRecords
 from quantize.table.read.layout import Schema
-from quantize.table.write import arrow_strings, values
-from quantize.table.write.arrow_strings import PackedStrings
-lazy from quantize.table.read import schemas
-lazy from quantize.table.write import arrow_text, parquet
+from quantize.table.write import values
+lazy from quantize.table.write import arrow_text, pandas_types, parquet, schemas, xlsx
 
 Numbers = NDArray[Any]  # (rows,) what is written after each row's cluster: its distance, or its cluster's count
-WrittenRows = bytes | ArrowTable  # a batch with its added columns: the output's own bytes or, for Parquet, a table
+WrittenRows = bytes | ArrowTable  # a batch with its added columns: the output's own bytes or a table
+
+TYPED_FORMATS = ("parquet", "xlsx")  # the others are text
+CACHED_COLUMNS = 8  # that are added to the rows: the clusters' and any partitions'
+
+
+class PartitionColumn(NamedTuple):
+    """A column that the folders of a table's parts are named for, so that all the rows of a source have one value."""
+
+    name: str
+    values: tuple[str, ...]  # the distinct ones
+    choices: tuple[int, ...]  # for each source, the index of its value, or -1 for none
 
 
 class RowWriter(NamedTuple):
@@ -39,24 +50,40 @@ class RowWriter(NamedTuple):
     clusters: tuple[str, ...]  # what each label is called
     added: tuple[str, ...]  # the name of the clusters' column, and of the numbers' if there is one
     schema: Schema = None  # that tables are converted to, where the format needs the same columns in all
+    partitions: tuple[PartitionColumn, ...] = ()  # which are added to the rows before their clusters
+    source_index: int = 0  # of the rows that are being prepared
+
+    @property
+    def new_names(self) -> tuple[str, ...]:
+        """The names of all the columns that the rows get."""
+        return (*(column.name for column in self.partitions), *self.added)
 
     def header(self) -> bytes:
         """Return the line of names above rows that came as tables, or nothing if the format has no such line."""
         if self.format not in DELIMITERS:
             return b""
-        cells = [quoted(escape_formula(unescape_name(name))) for name in (*self.schema.names, *self.added)]
+        cells = [quoted(escape_formula(unescape_name(name))) for name in (*self.schema.names, *self.new_names)]
         line = DELIMITERS[self.format].join(cells) + "\n"
         return line.encode(errors="replace")
 
     def prepared(self, records: TextRecords | ArrowTable) -> TextRecords | ArrowTable:
-        """Return a batch's records as lines of this format or, for Parquet, as a table."""
+        """Return a batch's records as lines of this format or as a table, with the columns of any partitions."""
+        records = self._converted(records)
+        for name, texts, choices in self.partitions:
+            column_writer = RowWriter(self.format, clusters=texts, added=(name,))
+            n_rows = records.n_rows if isinstance(records, TextRecords) else len(records)
+            records = column_writer._with_columns(records, np.full(n_rows, choices[self.source_index], np.int32), None)
+        return records
+
+    def _converted(self, records: TextRecords | ArrowTable) -> TextRecords | ArrowTable:
         if isinstance(records, TextRecords):
             return records
         table = records
-        is_parquet = self.format == "parquet"
         if self.schema is not None:
-            table = schemas.conformed(table, self.schema, with_types=is_parquet)
-        if is_parquet:
+            table = schemas.conformed(table, self.schema, with_types=self.format in TYPED_FORMATS)
+        if self.format != "parquet":
+            table = pandas_types.spelled(table, self.schema or table.schema)
+        if self.format in TYPED_FORMATS:
             return table
         if not len(table):
             return TextRecords(text=b"", ends=np.empty(0, np.int32), is_row=None)
@@ -66,12 +93,18 @@ class RowWriter(NamedTuple):
 
     def labeled(self, records: TextRecords | ArrowTable, labels: Labels, numbers: Numbers | None = None) -> WrittenRows:
         """Return `prepared` records with each row's cluster and its number added. A label of -1 gives empty cells."""
+        labeled = self._with_columns(records, labels, numbers)
+        return labeled.text if isinstance(labeled, TextRecords) else labeled
+
+    def _with_columns(self, records: TextRecords | ArrowTable, labels: Labels, numbers: Numbers | None) -> Any:
         if isinstance(records, TextRecords):
             return self._labeled_lines(records, labels, numbers)
         return self._labeled_table(records, labels, numbers)
 
     def file(self, batches: Iterable[WrittenRows]) -> Iterator[bytes]:
         """Return the bytes of the file that `labeled` batches make, without any header."""
+        if self.format == "xlsx":
+            return xlsx.workbook_file(batches)
         if self.format != "parquet":
             return iter(batches)
         row_groups = parquet.join_into_row_groups(batches)
@@ -85,7 +118,7 @@ class RowWriter(NamedTuple):
             return table
         return table.append_column(self.added[1], pyarrow.array(numbers, mask=is_left_out))
 
-    def _labeled_lines(self, records: TextRecords, labels: Labels, numbers: Numbers | None) -> bytes:
+    def _labeled_lines(self, records: TextRecords, labels: Labels, numbers: Numbers | None) -> TextRecords:
         # Each row chooses one of a list of suffixes. Without numbers, all the rows of a cluster share theirs.
         is_json = self.format == "jsonl"
         suffixes = _cluster_suffixes(
@@ -114,8 +147,8 @@ class RowWriter(NamedTuple):
         return [records.delimiter, quote, texts, quote]
 
 
-def _append_suffixes(records: TextRecords, suffixes: PackedStrings, choices: Labels, *, is_json: bool) -> bytes:
-    """Return the records' text, with a suffix at the end of each row. `choices` is (rows,), and says which."""
+def _append_suffixes(records: TextRecords, suffixes: PackedStrings, choices: Labels, *, is_json: bool) -> TextRecords:
+    """Return the records, with a suffix at the end of each row. `choices` is (rows,), and says which."""
     offsets = suffixes.offsets
     if records.is_row is not None:  # the other lines choose an empty suffix, which is added to the list
         empty_choice = len(offsets) - 1
@@ -127,17 +160,18 @@ def _append_suffixes(records: TextRecords, suffixes: PackedStrings, choices: Lab
     n_added_bytes = int(np.diff(offsets)[choices].sum())
     out = np.empty(len(records.text) + n_added_bytes + 1, np.uint8)  # the kernel takes the address after its last byte
     text = np.frombuffer(records.text, np.uint8)
-    length = kernel.append_cells(text, records.ends, choices, suffixes.data, offsets, is_json, out)
-    return out[:length].tobytes()
+    ends = records.ends.copy()
+    length = kernel.append_cells(text, ends, choices, suffixes.data, offsets, is_json, out)
+    return records._replace(text=out[:length].tobytes(), ends=ends)
 
 
 # These two are the same for every batch of an output.
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=CACHED_COLUMNS)
 def _cluster_array(clusters: tuple[str, ...]) -> Any:
     return pyarrow.array(values.cluster_values(clusters))
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=CACHED_COLUMNS)
 def _cluster_suffixes(
     clusters: tuple[str, ...], *, json_key: str | None, delimiter: str, encoding: str
 ) -> PackedStrings:

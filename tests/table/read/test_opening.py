@@ -65,8 +65,7 @@ def test_any_damage_gives_a_result_or_one_line(form):
     [
         ('{"x":[1,3],"y":[2,4]}\n', "JSON"),
         ('{"rows": [\n[1,2],\n[3,4]]}\n', "JSON"),
-        ("[\n [1, 2, 3],\n [4, 5, 6]\n]\n", "JSON"),
-        ("\ufeff[[1,2,3],[4,5,6]]", "JSON"),
+        ("[\n 1,\n 2\n]\n", "JSON"),
         ("ply\nformat ascii 1.0\nelement vertex 2\nend_header\n1 2 3\n4 5 6\n", "PLY"),
         ("# .PCD v0.7\nVERSION 0.7\nFIELDS x y z\nSIZE 4 4 4\nDATA ascii\n1 2 3\n", "PCD"),
         ("OFF\n3 1 0\n0 0 0\n1 0 0\n0 1 0\n3 0 1 2\n", "OFF"),

@@ -1,6 +1,7 @@
 """A sheet's cells as they are written out again: as delimited text, or as typed columns."""
 
 from collections.abc import Collection, Iterable, Sequence
+from datetime import date, datetime, time
 from functools import lru_cache
 from typing import Any
 
@@ -88,14 +89,17 @@ def _need_no_exponent(numbers: Floats) -> bool:
 
 
 def typed_array(column: SheetColumn, missing: Collection[str]) -> ArrowArray:
-    """Return a column as numbers or as booleans, if all its cells that are not `missing` are; or else as text."""
+    """Return a column in the one type that all its cells have, but for `missing` ones; or else as text."""
     if not isinstance(column, tuple):
         return from_floats(column)
     cells = [None if cell in missing else cell for cell in column]
     types = {type(cell) for cell in cells if cell is not None}
     if types == {float}:
         return from_floats(np.array(cells, np.float64))
-    if types <= {bool}:
+    if types == {date, datetime}:  # a time at midnight is read as a date
+        cells = [datetime.combine(cell, time()) if type(cell) is date else cell for cell in cells]
+        types = {datetime}
+    if len(types) <= 1 and str not in types:
         return pyarrow.array(cells)
     return text_array(column)
 

@@ -17,7 +17,7 @@ from quantize.table.read.sheet.output import Printer, SheetColumn, text_array, t
 from quantize.table.read.text.by_cell import Cell, CellReader
 from quantize.table.read.text.dialect import Dialect
 from quantize.table.read.text.records import BLANK, ROW
-from quantize.table.read.totals import mentions_total
+from quantize.table.read.total_words import LABEL_COLUMNS, claims_of_cells
 
 
 @dataclass(frozen=True)
@@ -94,16 +94,17 @@ class _RowsParser(CellReader):
         else:
             records = self.typed_table(values)
         summary = self.line_summary(self._rows.n_rows, is_irregular=len(values) != n_apparent_rows)
-        return Batch(values, records, says_total=self.says_total(values), line_summary=summary)
+        claims = np.zeros(self._rows.n_rows, np.uint8)
+        with_text = [column for column in self._rows.columns if isinstance(column, tuple) and any(column)]
+        for labels in with_text[:LABEL_COLUMNS]:
+            claims |= claims_of_cells(labels)
+        return Batch(self.with_vectors(values), records, claims=claims[self.kinds == ROW], line_summary=summary)
 
     def cells_of(self, record: int) -> list[Cell]:
         return [cell if isinstance(cell, float) else str(cell).strip() for cell in self._rows.row(record)]
 
     def line_of(self, record: int) -> int:
         return record
-
-    def mentions_total(self, record: int) -> bool:
-        return mentions_total(self._rows.row(record))
 
     def check_dialect(self, record: int) -> None:
         """Every column was judged on the whole sheet, so no row can show more."""

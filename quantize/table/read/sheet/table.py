@@ -5,8 +5,8 @@ What that leaves open is then judged on the whole sheet, which is in memory.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
-from typing import Any
+from itertools import batched, islice
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,32 +26,48 @@ MIN_SAMPLE_ROWS = 8  # or by this many rows if they are wide
 JUDGED_TEXTS = 1000  # of a column's cells that hold text, which show how it writes numbers
 
 
+class Area(NamedTuple):
+    """Cells that are merged into one, counted from the first that the sheet uses. Only the first has the value."""
+
+    rows: range
+    columns: range
+
+
+class Sheet(NamedTuple):
+    """All that a sheet holds."""
+
+    n_empty_rows: int  # at its top
+    pieces: list[SheetRows]  # the rows below those
+    merged: list[Area]
+
+
 class SheetTable:
     """A sheet's table: its `layout`, and its rows in the pieces of `body`. Raises QuantizeError if there is none."""
 
-    def __init__(self, n_empty_rows: int, pieces: list[SheetRows], settings: ReadSettings) -> None:
-        """`pieces` are all the sheet's rows, but for the `n_empty_rows` at its top."""
+    def __init__(self, sheet: Sheet, settings: ReadSettings) -> None:
+        n_empty_rows, pieces, merged = sheet
         self._n_empty_rows = n_empty_rows
         self._missing = missing_spellings(settings.missing)
         lines = self._first_lines(pieces, settings.skip)
         dialect = detect_dialect(lines, hash_lines={}, settings=settings._replace(delimiter=",", decimal="."))
-        self._preamble_rows, self.body = _split(pieces, dialect.preamble.n_records - n_empty_rows)
+        n_above = dialect.preamble.n_records - n_empty_rows
+        self._preamble_rows, self.body = _split(_unmerged(pieces, merged, first_row=n_above), n_above)
 
         columns = self._judge_columns(dialect)
         notations = self._detect_notations(columns, settings.decimal)
-        self.layout = SheetLayout(
-            columns=columns,
-            selection=Selection(()),
-            missing=settings.missing,
-            dialect=dialect._replace(columns=columns, notations=notations, decimal=settings.decimal or "."),
-        )
+        dialect = dialect._replace(columns=columns, notations=notations, decimal=settings.decimal or ".")
+        self.layout = SheetLayout(dialect.columns_and_items(), Selection(()), settings.missing, dialect)
 
     def text_above_rows(self, added: Sequence[str], row_format: str) -> bytes:
         """Return the rows above the body as delimited text, with the `added` names at the end of the header."""
         dialect = self.layout.dialect
         printer = Printer(row_format, dialect.decimal)
         lines = [""] * self._n_empty_rows + [printer.line(row) for row in self._preamble_rows]
-        if dialect.preamble.header is not None:
+        if dialect.preamble.levels:
+            for record in dialect.preamble.levels:
+                cells = added if record == dialect.preamble.header else [""] * len(added)
+                lines[record] = printer.line([*self._preamble_rows[record - self._n_empty_rows], *cells])
+        elif dialect.preamble.header is not None:
             names = [escape_formula(column.name) for column in dialect.columns]
             padding = [""] * (dialect.n_cells - len(names))
             lines[dialect.preamble.header] = printer.header_line([*names, *padding, *added])
@@ -128,6 +144,25 @@ class SheetTable:
     def _has_typed_fractions(self, index: int) -> bool:
         cells = (cell for piece in self.body for cell in piece.columns[index])
         return any(isinstance(cell, float) and not cell.is_integer() for cell in cells)
+
+
+def _unmerged(pieces: list[SheetRows], merged: list[Area], *, first_row: int) -> list[SheetRows]:
+    """Return the rows with a merged cell's value in each of its cells, in the areas from `first_row` down.
+
+    Text goes only down its first column, since across a table it is a heading, and no value of the other columns.
+    """
+    areas = [area for area in merged if area.rows.start >= first_row and area.columns.start >= 0]
+    if not areas:
+        return pieces
+    rows = [piece.row(index) for piece in pieces for index in range(piece.n_rows)]
+    for area in areas:
+        left = area.columns.start
+        covered = rows[area.rows.start : area.rows.stop]
+        for row in covered if left < len(rows[0]) else []:
+            value = covered[0][left]
+            right = min(area.columns.stop, len(row)) if isinstance(value, float) else left + 1
+            row[left:right] = [value] * (right - left)
+    return [SheetRows.of(batch) for batch in batched(rows, pieces[0].n_rows)]
 
 
 def _split(pieces: list[SheetRows], n_rows: int) -> tuple[list[list[Any]], list[SheetRows]]:

@@ -1,4 +1,4 @@
-"""Reading delimited text, gzipped or not. docs/tables.md states the rules.
+"""Reading delimited text, compressed or not. docs/tables.md states the rules.
 
 source.py ties the steps together. `dialect` detects from the first lines how the table is written. `pieces` cuts the
 rest into blocks of whole records, and `parse` turns each block into a batch. JSON Lines and sheets share some of this.

@@ -5,9 +5,8 @@ from typing import IO
 
 import numpy as np
 
-from quantize.inputs import read_some
 from quantize.table.read.errors import LineError
-from quantize.table.read.text.records import Syntax, UnclosedQuoteError, count_lines, find_records
+from quantize.table.read.text.records import Syntax, count_lines, find_records
 from quantize.text import encoding_of
 
 MAX_LINE = 16 * 1024 * 1024  # bytes, without the line break
@@ -22,7 +21,7 @@ _ASCII_COMPATIBLE = ("ascii", "utf-8", "cp125", "iso8859", "mac-", "cp437", "cp8
 
 def detect_encoding(file: IO[bytes]) -> str:
     """Return Python's own name for the encoding that a file's first bytes show."""
-    return codecs.lookup(encoding_of(read_some(file, ENCODING_SAMPLE))).name
+    return codecs.lookup(encoding_of(file.read(ENCODING_SAMPLE))).name
 
 
 class BlockReader:
@@ -83,7 +82,8 @@ class BlockReader:
             # Not even one record is whole, so read on, unless that is of no use.
             is_too_many_lines = len(text) > MAX_LINE and b"\n" in text
             if unclosed_quote is not None and (self._at_end or is_too_many_lines):
-                raise UnclosedQuoteError.at(text, unclosed_quote)
+                syntax = None  # whoever parses these lines tells whether the quote is a stray one, or a fault
+                continue
             if len(text) > MAX_LINE_WITH_BREAK:
                 raise _line_too_long(0)
             size = min(2 * max(size, len(text)), MAX_LINE_WITH_BREAK + 1)
@@ -110,7 +110,7 @@ class BlockReader:
         return last_break + 1, None
 
     def _read_file(self, size: int) -> bytes:
-        data = read_some(self._file, size)
+        data = self._file.read(size)
         self._at_end = not data
         if self.recodes:
             return self._decoder.decode(data, final=self._at_end).encode("utf-8", "replace")

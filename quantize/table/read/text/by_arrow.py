@@ -29,8 +29,9 @@ class ArrowRows(NamedTuple):
 class ArrowParser:
     """Parses a text that holds only rows. Its methods return None for a text that Arrow cannot read."""
 
-    def __init__(self, dialect: Dialect, missing: Collection[str]) -> None:
+    def __init__(self, dialect: Dialect, missing: Collection[str], *, takes_quotes: bool = True) -> None:
         self._dialect = dialect
+        self._takes_quotes = takes_quotes  # if not, they are like any other character
         # Between spaces no cell is empty, so one that seems so shows that the text was not split rightly.
         self._null_values = [cell for cell in missing if cell or dialect.delimiter != SPACES]
 
@@ -44,10 +45,10 @@ class ArrowParser:
                 return ArrowRows(values, {})
 
         # Arrow takes no quote after padding. One byte is found far sooner than two.
-        if raw and b'"' in text and b' "' in text:
+        if raw and b'"' in text and (b' "' in text or not self._takes_quotes):
             raw = ()
         types = dict.fromkeys(parsed, pyarrow.float64()) | dict.fromkeys(raw, pyarrow.binary())
-        table = self._read_columns(text, types)
+        table = self._read_columns(text, types) if types else None
         if table is None:
             return None
         table_index = {index: position for position, index in enumerate(types)}
@@ -65,7 +66,8 @@ class ArrowParser:
         # Any cells beyond the columns must be empty, which the type null checks.
         types = types | dict.fromkeys(range(len(dialect.columns), dialect.n_cells), pyarrow.null())
         delimiter = NO_DELIMITER if dialect.delimiter == ONE_COLUMN else dialect.delimiter
-        return self._read_csv(text, dialect.n_cells, types, pyarrow.csv.ParseOptions(delimiter=delimiter))
+        options = pyarrow.csv.ParseOptions(delimiter=delimiter, quote_char='"' if self._takes_quotes else False)
+        return self._read_csv(text, dialect.n_cells, types, options)
 
     def _read_wide(self, text: bytes, parsed: Sequence[int]) -> Rows | None:
         """Return the values of wide rows, read as one cell a line, which spares Arrow its 10 kB for each column."""
@@ -114,6 +116,8 @@ class ArrowParser:
 
 def _to_matrix(table: ArrowTable) -> Rows:
     """Return a table of floats in one chunk as (rows, columns) values, with NaN for null."""
+    if not table.num_columns:
+        return np.empty((len(table), 0))
     tensor = table.to_batches()[0].to_tensor(null_to_nan=True, row_major=True, memory_pool=MEMORY)
     return np.asarray(tensor)
 

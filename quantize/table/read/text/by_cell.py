@@ -7,6 +7,7 @@ the fault.
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,15 +15,16 @@ lazy import pyarrow
 
 from quantize.arrays import Rows, Uint8s
 from quantize.cluster.validation import MAX_MAGNITUDE
-from quantize.table.columns import distinct_names
+from quantize.table.columns import Selection, distinct_names
+from quantize.table.read import vectors
 from quantize.table.read.batch import ArrowArray, ArrowTable, LineSummary
-from quantize.table.read.errors import LineError
+from quantize.table.read.errors import LineError, RowError
 from quantize.table.read.layout import Layout
 from quantize.table.read.text import cells
 from quantize.table.read.text.dialect import SKIP_HINT, Dialect
 from quantize.table.read.text.notation import Notation
 from quantize.table.read.text.records import BLANK, COMMENT, FOOTER, ROW
-from quantize.table.read.totals import TOTAL_WORDS, last_row_with_a_value
+from quantize.table.read.total_words import LABEL_COLUMNS, claims_of_cells
 from quantize.text import plural
 lazy from quantize.table.read.inference import from_floats
 
@@ -42,6 +44,12 @@ class CellReader(ABC):
 
     def __init__(self, layout: Layout, dialect: Dialect, kinds: Uint8s) -> None:
         """`kinds` is (records,). Reading changes the kind of a ROW that turns out to be BLANK, or a FOOTER."""
+        self._whole_layout = layout
+        n_cells = len(dialect.columns)
+        if dialect.vector_lengths:  # their items are no cells, and are added last
+            used, weight = layout.selection
+            used = tuple(index for index in used if index < n_cells)
+            layout = replace(layout, selection=Selection(used, weight if weight in range(n_cells) else None))
         self.layout = layout
         self.dialect = dialect
         self.kinds = kinds
@@ -57,10 +65,6 @@ class CellReader(ABC):
     @abstractmethod
     def line_of(self, record: int) -> int:
         """Return the line on which a record begins, counted from 0."""
-
-    @abstractmethod
-    def mentions_total(self, record: int) -> bool:
-        """Return whether a record has a word for a total."""
 
     @abstractmethod
     def check_dialect(self, record: int) -> None:
@@ -92,14 +96,34 @@ class CellReader(ABC):
                 try:
                     rows.append(self._row_values(row))
                 except _RecordError as error:
-                    fault = LineError(self.line_of(record), str(error))
-                    if self._is_total(row):
-                        rows.append([math.nan] * len(self._parsed))
-                    else:
-                        self._begin_footer(record, row, fault)
-                    self._footer = fault
+                    self._begin_footer(record, row, LineError(self.line_of(record), str(error)))
         values = np.array(rows, np.float64).reshape(len(rows), len(self._parsed))
         return self.layout.mark_missing(values)
+
+    def vector_columns(self) -> list[int]:
+        """Return the indices of the columns whose cells spell vectors, if any item of one is parsed."""
+        parses_items = self.layout.selection != self._whole_layout.selection
+        return [index for index, _length in self.dialect.vector_lengths if parses_items]
+
+    def with_vectors(self, values: Rows) -> Rows:
+        """Return the values of all the parsed columns, given those of the ones that are cells. Raises LineError."""
+        if not self.vector_columns():
+            return values
+        parsed = np.array(self._whole_layout.selection.parsed)
+        first_item = len(self.dialect.columns)
+        whole = np.empty((len(values), len(parsed)))
+        whole[:, parsed < first_item] = values
+        try:
+            for index, length in self.dialect.vector_lengths:
+                is_item = (parsed >= first_item) & (parsed < first_item + length)
+                if is_item.any():
+                    texts = self.unparsed_column(index, pyarrow.string())
+                    matrix = vectors.to_matrix(texts, length, self._column_name(index), self.missing)
+                    whole[:, is_item] = matrix[:, parsed[is_item] - first_item]
+                first_item += length
+            return self._whole_layout.checked(whole)
+        except RowError as error:
+            raise LineError(self.line_of(self.row_records()[error.line]), error.detail) from None
 
     def line_summary(self, n_lines: int, *, is_irregular: bool) -> LineSummary:
         """Return what stands around the rows, once they have been read."""
@@ -115,18 +139,10 @@ class CellReader(ABC):
             is_irregular=is_irregular,
         )
 
-    def says_total(self, values: Rows) -> bool:
-        """Return whether the last row that has one of these `values` calls itself a total."""
-        last_row = last_row_with_a_value(values)
-        if last_row < 0:
-            return False
-        record = int(np.flatnonzero(self.kinds == ROW)[last_row])
-        return self.mentions_total(record)
-
     def typed_table(self, values: Rows) -> ArrowTable:
         """Return the rows as typed columns: the parsed ones from their `values`, and the others from their cells."""
         schema = self.layout.schema
-        names = distinct_names(column.name or "unnamed" for column in self.layout.columns)
+        names = distinct_names(column.name or "unnamed" for column in self.dialect.columns)
         parsed_values = dict(zip(self._parsed, values.T, strict=True))
         arrays = []
         for index, name in enumerate(names):
@@ -189,6 +205,9 @@ class CellReader(ABC):
             try:
                 values.append(self.cell_value(index, row[index]))
             except CellError as error:
+                if index < LABEL_COLUMNS and not self.is_text(row) and _says_total([row[index]]):
+                    values.append(math.nan)  # its label stands in a column of numbers, such as years
+                    continue
                 fault = cells.describe_fault(self._column_name(index), str(row[index]), str(error))
                 may_be_header = len(row) > 1 and self.is_text(row)
                 raise _RecordError(fault + SKIP_HINT if may_be_header else fault) from None
@@ -201,25 +220,16 @@ class CellReader(ABC):
         except _RecordError:
             return False
 
-    def _is_total(self, row: Sequence[Cell]) -> bool:
-        """Return whether a record is a row but for a word like Total, in place of its first number.
-
-        It stays as a row without values, and only a footer may follow it.
-        """
-        first = row[0]
-        says_total = isinstance(first, str) and TOTAL_WORDS.fullmatch(first.rstrip(":")) is not None
-        return says_total and len(row) > 1 and self.has_row_shape(row) and 0 in self._parsed
-
     def _begin_footer(self, record: int, row: Sequence[Cell], fault: LineError) -> None:
         """Take the first record that is no row for the start of a footer. Raises its `fault` if it cannot be that."""
         self.check_dialect(record)
-        earlier = self.kinds[:record]
-        earlier = earlier[earlier != COMMENT]
-        follows_row = len(earlier) > 0 and earlier[-1] != BLANK
+        earlier = np.flatnonzero(self.kinds[:record] != COMMENT).tolist()
+        follows_row = earlier and self.kinds[earlier[-1]] != BLANK and not _says_total(self.cells_of(earlier[-1]))
         if follows_row or not self.is_text(row):
             raise fault from None
         self.kinds[record] = FOOTER
-        self._footer_needs_blank = len(earlier) == 0
+        self._footer = fault
+        self._footer_needs_blank = not earlier
 
     def _describe_ragged(self, n_cells: int) -> str:
         """Return what is wrong with a record that has too few cells, or too many."""
@@ -235,3 +245,7 @@ class CellReader(ABC):
     def _column_name(self, index: int) -> str:
         """Return what a message calls a column: its name, or else its position."""
         return self.dialect.columns[index].name or str(index + 1)
+
+
+def _says_total(row: Sequence[Cell]) -> bool:
+    return bool(claims_of_cells(row).any())

@@ -24,6 +24,7 @@ _FILLERS = [mark * length for mark in "*.\N{HORIZONTAL ELLIPSIS}" for length in 
 _MISSING = frozenset(["", *_MISSING_WORDS.split(), *_SPREADSHEET_ERRORS.split(), *_FILLERS])
 
 _PLAIN = re.compile(r"-?[0-9]{1,99}(?:\.[0-9]{1,99})?")  # nearly every number, so it is tried first
+_DICE = re.compile(r"\d+[dD]\d+")  # such as 2d6, which is a number only among others
 _INFINITY = re.compile(r"[-+]?(inf|infinity|∞)", re.IGNORECASE)
 _CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|kr\.?|zł|Kč)"
 _MEASURE = r"[%‰]|°[CF]?|(?<=\s)(?:[kcmµn]?(?:g|m|s|[lL]|W|V|A|J|Pa|Hz)|[kKMGT]i?B|kWh|km/h|m/s|h|min|lbs?|ft|mi|oz|t)"
@@ -95,7 +96,7 @@ def parse(cell: str, decimal: str) -> tuple[float, str] | None:
 def _digits_pattern(decimal: str) -> re.Pattern[str]:
     """Return the pattern of a number without its sign: either with an exponent allowed, or with grouped thousands."""
     point = re.escape(decimal)
-    exponent = r"(?:[eE][-+]?|[dD][-+])\d+"  # Fortran writes D for E, always with a sign
+    exponent = r"[eEdD][-+]?\d+"  # Fortran writes D for E
     ungrouped = rf"(?:\d+{point}?\d*|{point}\d+)(?:{exponent})?"
 
     group_marks = other_mark(decimal) + _GROUP_MARKS
@@ -121,6 +122,8 @@ def is_meant_as_number(cell: str) -> bool:
     """Return whether a cell is a number, or one such as <0.5 or 1_000, which must be put right and not passed over."""
     if _PLAIN.fullmatch(cell):
         return True
+    if _DICE.fullmatch(cell):
+        return False
     unqualified = cell.strip("<>=~≈≤≥±*†'\" ")
     # This drops the underscores of 1_000, and the power of 2 x 10^3.
     return is_number(re.sub(r"(?<=\d)_(?=\d{3}\b)|\s?[x\u00d7]\s?10\^\S+$", "", unqualified))

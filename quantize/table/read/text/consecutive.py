@@ -6,6 +6,9 @@ from itertools import pairwise
 
 from quantize.table.read.text.cells import parse
 
+YEARS = range(1900, 2101)
+MAX_YEAR_STEP = 10  # between years that name columns
+
 # Data can run 1, 2, 3 by chance, so a short run needs more evidence to be taken for names.
 LONG_RUN = 4  # from this many numbers on, a run is long
 MIN_ROWS_UNDER_THREE = 20  # a run of three counts as long above this many rows
@@ -19,6 +22,15 @@ LEAST_CHANCE_FROM_ZERO = 2e-3  # which is higher, since pandas heads every table
 def is_small_whole_number(cell: str) -> bool:
     """Return whether a cell is up to five digits, and nothing else."""
     return re.fullmatch("[0-9]{1,5}", cell) is not None
+
+
+def are_years(cells: Sequence[str]) -> bool:
+    """Return whether the cells are years, which rise as those that name columns do."""
+    return are_rising(cells, MAX_YEAR_STEP) and all(map(is_year, cells))
+
+
+def is_year(cell: str) -> bool:
+    return is_small_whole_number(cell) and int(cell) in YEARS
 
 
 def are_rising(cells: Sequence[str], max_step: int = 1) -> bool:

@@ -9,15 +9,33 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from quantize.errors import QuantizeError
-from quantize.table.columns import MAX_COLUMNS, N_OWN_COLUMNS, Column, check_width, default_names, distinct_names
+from quantize.table.columns import (
+    MAX_COLUMNS,
+    N_OWN_COLUMNS,
+    Column,
+    check_width,
+    default_names,
+    distinct_names,
+    vector_items,
+    with_distinct_names,
+)
 from quantize.table.escaping import unescape_name
-from quantize.table.read.errors import LineError
+from quantize.table.read import vectors
+from quantize.table.read.errors import LineError, NoRowsError
 from quantize.table.read.settings import ReadSettings
 from quantize.table.read.text import notation
 from quantize.table.read.text.cells import ONE_COLUMN, SPACES, WIDE_SPACES, is_number, missing_spellings, split
 from quantize.table.read.text.delimiters import Lines, count_cells, detect_delimiter, usual_width
 from quantize.table.read.text.hash_lines import HashLineJudge, are_the_rows, hash_begins_word
-from quantize.table.read.text.header import HeaderFinder, Row, TableStart, commented_header, filled_width, split_header
+from quantize.table.read.text.header import (
+    HeaderFinder,
+    Row,
+    TableStart,
+    commented_header,
+    filled_width,
+    names_of_levels,
+    split_header,
+)
 from quantize.table.read.text.notation import DecimalMark, Notation, Sample
 from quantize.table.read.text.records import Syntax
 from quantize.text import listed, plural
@@ -35,6 +53,7 @@ class Preamble(NamedTuple):
     header: int | None  # the index of the record that holds the names
     header_cells: tuple[str, ...]  # the names as they are written; empty without a header
     notices: tuple[str, ...]  # of what was skipped or decided there
+    levels: tuple[int, ...]  # the indices of all the header's records, if it has several
 
 
 class Dialect(NamedTuple):
@@ -51,10 +70,19 @@ class Dialect(NamedTuple):
     decimal: str
     decimal_is_sure: bool  # if not, a later row may show that it is the other mark
     first_column_has_commas: bool
+    vector_lengths: tuple[tuple[int, int], ...] = ()  # for each column whose cells spell vectors, after its index
 
     # What a line is that begins with # and a word. If neither of these is set, it is a comment.
     hash_is_data: bool = False  # it is always a row
     hash_line_judge: HashLineJudge | None = None  # it is a row if this says so
+
+    def columns_and_items(self) -> tuple[Column, ...]:
+        """Return the table's columns: one for each cell, and after those the items of any vectors."""
+        columns = list(self.columns)
+        for index, length in self.vector_lengths:
+            columns += vector_items(columns[index].name, length)
+            check_width(len(columns))
+        return with_distinct_names(columns) if self.vector_lengths else self.columns
 
     @property
     def syntax(self) -> Syntax:
@@ -131,15 +159,38 @@ def _hash_line_judge(dialect: Dialect, lines: Lines, hash_lines: Lines, settings
 
 
 def _detect(lines: Lines, comments: Lines, settings: ReadSettings, late_rows: Sequence[str]) -> Dialect:
-    """Return the dialect of some lines, once it is known which others are comments."""
+    """Return the dialect of some lines, once it is known which others are comments.
+
+    A cell that spells a vector stands for a number while the rest is detected.
+    """
+    masked = {record: re.sub(f'"{vectors.AS_TEXT}"|{vectors.AS_TEXT}', "0", line) for record, line in lines.items()}
+    dialect = _detect_numbers(masked, comments, settings, late_rows)
+    if masked == lines:
+        return dialect
+
+    rows = [split(line, dialect.delimiter) for record, line in lines.items() if record >= dialect.preamble.n_records]
+    missing = missing_spellings(settings.missing)
+    columns = list(dialect.columns)
+    lengths = []
+    for index, column in enumerate(dialect.columns):
+        sample = [row[index] for row in rows if len(row) == dialect.n_cells and row[index] not in missing]
+        columns[index] = notation.judge_column(column.name, sample)
+        length = vectors.length_of_texts(sample)
+        if length:
+            lengths.append((index, length))
+    return dialect._replace(columns=tuple(columns), vector_lengths=tuple(lengths))
+
+
+def _detect_numbers(lines: Lines, comments: Lines, settings: ReadSettings, late_rows: Sequence[str]) -> Dialect:
     lines, declared = _without_declared_delimiter(lines)
     delimiter = settings.delimiter or declared or detect_delimiter(lines, settings.decimal)
     _check_widths(lines, delimiter)
     rows = {record: split(line, delimiter) for record, line in lines.items()}
     width = usual_width(rows.values())
     if not width:
-        hint = SKIP_HINT if len(lines) + len(comments) > 1 else ""
-        raise QuantizeError(f"has no rows of numbers{hint}")
+        if len(lines) + len(comments) == 1:
+            raise NoRowsError("has no rows of numbers")
+        raise QuantizeError(f"has no rows of numbers{SKIP_HINT}")
 
     missing = missing_spellings(settings.missing)
     finder = HeaderFinder(lines, rows, delimiter=delimiter, width=width, missing=missing)
@@ -148,7 +199,7 @@ def _detect(lines: Lines, comments: Lines, settings: ReadSettings, late_rows: Se
     data += [split(line, delimiter) for line in late_rows]
     data = [row for row in data if len(row) == width]
     if not data:
-        raise QuantizeError("has a header but no rows")
+        raise NoRowsError("has a header but no rows")
 
     preamble = _read_preamble(lines, comments, start, delimiter=delimiter, data=data, has_header=settings.header)
     names = _column_names(preamble.header_cells, data)
@@ -198,6 +249,12 @@ def _read_preamble(
 ) -> Preamble:
     """Return what stands above the `data`, which are the first rows. `has_header` is what the user said."""
     header = start.header
+    if start.levels:
+        joined = names_of_levels([split(lines[record], delimiter) for record in start.levels], data)
+        notices = _skipped_line_notices([record for record in lines if record not in start.levels], start)
+        notices.append(f"took {len(start.levels)} lines for the names of the columns; --skip passes over any")
+        return Preamble(start.first_row, header, tuple(joined), tuple(notices), start.levels)
+
     names = _header_cells(lines, start, delimiter, data, is_required=bool(has_header))
     if names is None:
         header = None
@@ -206,10 +263,10 @@ def _read_preamble(
             comments_above = {record: line for record, line in comments.items() if record < start.first_row}
             header, names = commented_header(comments_above, delimiter, data) or (None, [])
 
-    notices = _skipped_line_notices(lines, header, start.first_row)
+    notices = _skipped_line_notices(lines, start._replace(header=header))
     if has_header is None:
         notices += _numeric_header_notices(names, data[0])
-    return Preamble(n_records=start.first_row, header=header, header_cells=tuple(names), notices=tuple(notices))
+    return Preamble(start.first_row, header, tuple(names), tuple(notices), levels=())
 
 
 def _header_cells(lines: Lines, start: TableStart, delimiter: str, data: list[Row], *, is_required: bool) -> Row | None:
@@ -233,9 +290,10 @@ def _header_cells(lines: Lines, start: TableStart, delimiter: str, data: list[Ro
     raise LineError(start.first_row, problem + SKIP_HINT)
 
 
-def _skipped_line_notices(lines: Lines, header: int | None, first_row: int) -> list[str]:
+def _skipped_line_notices(records: Iterable[int], start: TableStart) -> list[str]:
     """Return notices of the lines above the rows, but for the header."""
-    above = [record for record in lines if record < first_row]
+    header = start.header
+    above = [record for record in records if record < start.first_row]
     n_titles = sum(header is None or record < header for record in above)
     n_units = sum(header is not None and record > header for record in above)
     notices = []

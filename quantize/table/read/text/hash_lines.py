@@ -52,7 +52,7 @@ class HashLineJudge:
     def is_row(self, line: str) -> bool:
         """Return whether a hash line fits among the rows, and so is one."""
         row = cells.split(line, self.delimiter)
-        if not hash_begins_word(line) or len(row) != len(self.plain_rows[0]):
+        if re.match(r"#+\s", row[0]) or len(row) != len(self.plain_rows[0]):
             return False
         numbers = {column: row[column] for column in self.numeric_columns if row[column] not in self.missing}
         if not numbers or not all(map(cells.is_number, numbers.values())):

@@ -7,17 +7,16 @@ where the table has them, and works upwards from there.
 import re
 from typing import NamedTuple
 
-from quantize.table.columns import is_identifier
+from quantize.table.identifiers import is_sure_name
 from quantize.table.read.text.cells import SPACES, WIDE_SPACES, is_meant_as_number, is_number, split
-from quantize.table.read.text.consecutive import are_rising, is_small_whole_number, run_is_header
+from quantize.table.read.text.consecutive import are_rising, are_years, is_year, run_is_header
 from quantize.table.read.text.delimiters import Lines
+from quantize.table.read.text.levels import find_levels, joined_names
 
 Row = list[str]
 
 # A first cell that makes a row of numbers a header, as an identifier's name does.
 LABEL_NAMES = {"name", "label", "date", "sample", "country", "time", "class"}
-YEARS = range(1900, 2101)
-MAX_YEAR_STEP = 10  # between years that name columns
 JUDGED_ROW_NUMBERS = 20  # so many first cells show whether they number the rows
 MIN_RULE_LENGTH = 3  # a rule has a cell of at least so many dashes or the like
 
@@ -29,6 +28,7 @@ class TableStart(NamedTuple):
 
     header: int | None
     first_row: int
+    levels: tuple[int, ...] = ()  # all the lines of a header that has several
 
 
 class HeaderFinder:
@@ -53,6 +53,23 @@ class HeaderFinder:
 
     def find(self, *, has_header: bool | None) -> TableStart:
         """Return where the table begins. `has_header` is what the user said, if anything."""
+        start = self._find_one_line(has_header=has_header)
+        anchor = start.first_row if start.header is None else start.header
+        if has_header is False or anchor not in self._records:
+            return start
+
+        # Only the adjacent rows of the usual width can be further levels.
+        line = self._records.index(anchor)
+        misfits = [index for index, row in enumerate(self._rows) if len(row) != self._width]
+        first = max((index + 1 for index in misfits if index <= line), default=0)
+        stop = min((index for index in misfits if index >= line), default=len(self._rows))
+        levels = find_levels(self._rows[first:stop], line - first, self._numeric_columns) if first < stop else None
+        if levels is None:
+            return start
+        records = [self._records[first + index] for index in levels]
+        return TableStart(records[0], max(start.first_row, records[-1] + 1), levels=tuple(records))
+
+    def _find_one_line(self, *, has_header: bool | None) -> TableStart:
         first_numeric = self._first_numeric_row()
         may_have_header = has_header is not False
 
@@ -120,8 +137,9 @@ class HeaderFinder:
     def _back_over_numbers(self, start: int) -> int:
         """Move the start of the data up over lines that hold only numbers."""
         while start > 0 and all(is_number(cell) or cell in self._missing for cell in self._rows[start - 1]):
-            # A lone number on the first line, such as the number of rows, is a title.
-            if start == 1 and filled_width(self._rows[0]) == 1 and self._width > 1:
+            # A first line with only the number of rows is a title. word2vec adds the number of dimensions.
+            n_dimensions = [str(self._width - 1)] if 0 not in self._numeric_columns else []
+            if start == 1 and self._width > 1 and list(filter(None, self._rows[0][1:])) in ([], n_dimensions):
                 break
             start -= 1
         return start
@@ -171,15 +189,15 @@ class HeaderFinder:
             return True
 
         corner = row[0]
-        if corner and (is_identifier(corner) or corner.lower() in LABEL_NAMES):
+        if corner and (is_sure_name(corner) or corner.lower() in LABEL_NAMES):
             return not any(other[0] == corner for other in rows_below)
 
         numbers = [row[column] for column in columns]
         numbers_below = [[other[column] for column in columns] for other in rows_below]
         if len(numbers) < 2:
             return False
-        if are_rising(numbers, MAX_YEAR_STEP) and all(map(_is_year, numbers)):
-            return not any(map(_is_year, numbers_below[0]))
+        if are_years(numbers):
+            return not any(map(is_year, numbers_below[0]))
         if not are_rising(numbers):
             return False
         return n_words > 0 or not corner or run_is_header(numbers, numbers_below, self._missing)
@@ -215,6 +233,15 @@ def split_header(line: str, delimiter: str, data: list[Row]) -> list[str] | None
     return names[: max(width, filled_width(names))]
 
 
+def names_of_levels(levels: list[Row], data: list[Row]) -> list[str]:
+    """Return the names that a header of several lines gives to the columns of the `data`."""
+    names = joined_names(levels)
+    has_own_name = not all(levels[-1][1:]) or (levels[0][0] and not levels[-1][0])  # in an index line, or merged down
+    if not has_own_name and _counts_rows([row[0] for row in data]):
+        names[0] = ""  # what stands above pandas' row numbers names a level
+    return names[: max(filled_width(names), *map(filled_width, data))]
+
+
 def commented_header(comments: Lines, delimiter: str, data: list[Row]) -> tuple[int, list[str]] | None:
     """Return the index and the names of the last comment, if it has a word for each column, as NumPy writes it."""
     for record, line in reversed(comments.items()):
@@ -232,9 +259,8 @@ def commented_header(comments: Lines, delimiter: str, data: list[Row]) -> tuple[
 def _has_row_labels(data: list[Row]) -> bool:
     """Return whether the first column numbers the rows from 0 or 1, or holds no numbers at all."""
     labels = [row[0] for row in data]
-    counts_rows = labels[0] in ("0", "1", "01") and are_rising(labels[:JUDGED_ROW_NUMBERS])
-    return counts_rows or not any(map(is_number, labels))
+    return _counts_rows(labels) or not any(map(is_number, labels))
 
 
-def _is_year(cell: str) -> bool:
-    return is_small_whole_number(cell) and int(cell) in YEARS
+def _counts_rows(labels: list[str]) -> bool:
+    return labels[0] in ("0", "1", "01") and are_rising(labels[:JUDGED_ROW_NUMBERS])

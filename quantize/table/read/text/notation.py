@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from quantize.errors import QuantizeError
 from quantize.table.columns import Column, holds_dates
+from quantize.table.identifiers import holds_identifiers
 from quantize.table.read.text import cells
 
 FRACTION_VOTES = 100  # a mark before a fraction is far better evidence than one that groups thousands
@@ -39,7 +40,9 @@ def judge_column(name: str, sample: Sample) -> Column:
     n_numbers = sum(cells.is_meant_as_number(cell) for cell in sample)
     if n_numbers < len(sample) / 2:
         return Column(name, "text")
-    return Column(name, "date" if holds_dates(name, sample) else "number")
+    if holds_dates(name, sample):
+        return Column(name, "date")
+    return Column(name, "number", is_identifier=holds_identifiers(name, sample))
 
 
 def usual_unit(sample: Sample, decimal: str) -> str:

@@ -22,6 +22,7 @@ from quantize.table.read.text.by_arrow import ArrowParser
 from quantize.table.read.text.by_cell import CellError, CellReader
 from quantize.table.read.text.dialect import Dialect
 from quantize.table.read.text.pieces import BLOCK_BYTES
+from quantize.table.read.text.quotes import lines_if_stray
 from quantize.table.read.text.records import (
     COMMENT,
     ROW,
@@ -31,7 +32,7 @@ from quantize.table.read.text.records import (
     find_records,
     only_rows,
 )
-from quantize.table.read.totals import TOTAL_WORDS
+from quantize.table.read.total_words import claims_in
 lazy from quantize.table.read.inference import decode_and_trim, from_texts
 lazy from quantize.table.read.text.rewrite import text_records
 
@@ -78,7 +79,10 @@ class BlockParser(CellReader):
     def __init__(self, text: bytes, layout: TextLayout) -> None:
         self._text = text
         self._encoding = layout.encoding
-        self._index = find_records(text, layout.syntax)
+        records = find_records(text, layout.syntax)
+        lines = lines_if_stray(text, records, layout.dialect, layout.encoding)
+        self._index = lines or records
+        self._has_stray_quotes = lines is not None
         self._raw_columns: dict[int, ArrowArray] = {}  # the bytes of the unparsed columns, if Arrow has read them
         super().__init__(layout, layout.dialect, self._index.kinds)
 
@@ -93,6 +97,7 @@ class BlockParser(CellReader):
         is_typed = row_format is not None and row_format not in DELIMITERS
         n_apparent_rows = int(np.count_nonzero(self.kinds == ROW))
         values = self._read_by_arrow(n_apparent_rows, all_columns=is_typed)
+        is_plain = values is not None
         if values is None:
             values = self.read_by_cell()
         if self._index.unclosed_quote is not None:
@@ -109,7 +114,11 @@ class BlockParser(CellReader):
             records = self.typed_table(values)
         else:
             records = text_records(self._text, self._index, self.dialect, self._encoding, row_format)
-        return Batch(values, records, says_total=self.says_total(values), line_summary=summary)
+        claims = None
+        only_numbers = is_plain and len(self.layout.selection.parsed) == self.dialect.n_cells
+        if values.size and not only_numbers:
+            claims = claims_in(self._text, self._index.ends)[self.kinds == ROW]
+        return Batch(self.with_vectors(values), records, claims=claims, line_summary=summary)
 
     def count_commented_rows(self) -> int:
         """Return how many comments would be rows without their #."""
@@ -122,9 +131,6 @@ class BlockParser(CellReader):
 
     def line_of(self, record: int) -> int:
         return count_lines(self._text[: self._index.span(record).start])
-
-    def mentions_total(self, record: int) -> bool:
-        return TOTAL_WORDS.search(self._record_text(record)) is not None
 
     def check_dialect(self, record: int) -> None:
         row = self.cells_of(record)
@@ -158,12 +164,15 @@ class BlockParser(CellReader):
         if self._index.unclosed_quote is not None:
             return None  # an earlier line may have a fault, which is to be named first
         parsed = self.layout.selection.parsed
-        if not parsed:
+        unparsed = self.vector_columns()
+        if not parsed and not unparsed:
             return np.empty((n_rows, 0))
 
-        unparsed = sorted(set(range(len(self.layout.columns))) - set(parsed)) if all_columns else []
+        if all_columns:
+            unparsed = sorted(set(range(len(self.dialect.columns))) - set(parsed))
         text = self._text if n_rows == len(self.kinds) else only_rows(self._text, self._index)
-        rows = ArrowParser(self.dialect, self.missing).read(text, parsed, unparsed)
+        parser = ArrowParser(self.dialect, self.missing, takes_quotes=not self._has_stray_quotes)
+        rows = parser.read(text, parsed, unparsed)
         if rows is None or len(rows.values) != n_rows:
             return None
         try:

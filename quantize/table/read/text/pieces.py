@@ -12,8 +12,8 @@ from typing import IO, Any, NamedTuple, Protocol
 
 import numpy as np
 
+from quantize.compressed import unzipped
 from quantize.errors import QuantizeError
-from quantize.inputs import unzipped
 from quantize.table.read.batch import Batch
 from quantize.table.read.errors import LineError
 from quantize.table.read.source import Piece, TableSource
@@ -78,7 +78,7 @@ class LinesSource(TableSource):
         elif path.stat().st_size <= MAX_UNSPLIT_BYTES:
             yield WholeFile(path, self._file_encoding, self.rows_start)
         else:
-            raise QuantizeError("is gzipped or not UTF-8, so workers cannot share it out; convert or split it")
+            raise QuantizeError("is compressed or not UTF-8, so workers cannot share it out; convert or split it")
 
     def _blocks(self, size: int) -> Iterator[TextBlock]:
         with self.input.open() as file:

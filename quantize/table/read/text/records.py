@@ -41,6 +41,7 @@ class Syntax(NamedTuple):
 
     delimiters: str  # a quote counts after any of these
     hash_is_data: bool = False  # rows begin with #, so only `# ` begins a comment
+    spans_lines: bool = True  # a quoted cell may hold line breaks
 
 
 class RecordIndex(NamedTuple):
@@ -58,6 +59,8 @@ class RecordIndex(NamedTuple):
 
 def find_records(text: bytes, syntax: Syntax) -> RecordIndex:
     """Return the whole records of a text."""
+    if not syntax.spans_lines:
+        text = text.replace(b'"', b"'")
     ends = np.empty(len(text) + 1, np.int32)
     kinds = np.empty(len(text) + 1, np.uint8)
     count, unclosed = kernel.find_ends(np.frombuffer(text, np.uint8), _byte_classes(syntax), ends, kinds)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from quantize.table.escaping import escape_formula, quoted, quoted_for_tsv
+from quantize.table.escaping import escape_formula, quoted, quoted_for_tsv, unescape_name
 from quantize.table.read.batch import TextRecords
 from quantize.table.read.text.cells import ONE_COLUMN, SPACES, WIDE_SPACES, split
 from quantize.table.read.text.dialect import Dialect
@@ -45,8 +45,13 @@ def extended_header(line: str, added: Sequence[str], dialect: Dialect, row_forma
     text = line.rstrip("\r\n")
     line_break = line[len(text) :]
     delimiter = _output_delimiter(dialect, row_format)
-    safe_names = [escape_formula(column.name) for column in dialect.columns]
-    all_are_safe = all(map(_is_safe, dialect.preamble.header_cells, safe_names, strict=True))
+    cells = dialect.preamble.header_cells
+    names = [column.name for column in dialect.columns]
+    if dialect.preamble.levels:
+        cells = tuple(split(text, dialect.delimiter)[: len(names)])
+        names = list(map(unescape_name, cells))
+    safe_names = list(map(escape_formula, names))
+    all_are_safe = all(map(_is_safe, cells, safe_names, strict=True))
 
     if all_are_safe or re.search(_UNDECODED_BYTE, text):
         n_names = len(split(text, dialect.delimiter))

@@ -10,7 +10,7 @@ from quantize.table.read.settings import ReadSettings
 from quantize.table.read.text.block_reader import BlockReader
 from quantize.table.read.text.delimiters import CANDIDATES, Lines
 from quantize.table.read.text.dialect import SKIP_HINT
-from quantize.table.read.text.records import COMMENT, ROW, RecordIndex, Syntax, count_lines, find_records
+from quantize.table.read.text.records import COMMENT, ROW, Syntax, UnclosedQuoteError, count_lines, find_records
 from quantize.text import plural
 
 SAMPLE_BYTES = 1 << 13  # the sample is the lines in this much of the file,
@@ -28,9 +28,13 @@ BYTES_PER_NUL = 400  # text has fewer NUL bytes than one in so many
 class TextSample:
     """The first records of a file, past any lines that the user skips. Raises QuantizeError if they are no table."""
 
-    def __init__(self, reader: BlockReader, settings: ReadSettings) -> None:
-        self._encoding = reader.encoding
-        self.text, self.index = _read_head(reader, settings)
+    def __init__(self, text: bytes, encoding: str, settings: ReadSettings, *, spans_lines: bool) -> None:
+        """`text` is from `read_head`. Unless a quoted cell `spans_lines`, each line is a record."""
+        self._encoding = encoding
+        self.text = text
+        self.index = find_records(text, Syntax(settings.delimiter or CANDIDATES, spans_lines=spans_lines))
+        if self.index.unclosed_quote is not None:
+            raise UnclosedQuoteError.at(text, self.index.unclosed_quote).moved(settings.skip)
         self.lines = self._first_lines(ROW)
         self.hash_lines = self._first_lines(COMMENT)  # which begin with #, and may yet turn out to be rows
         self._check_is_table(settings.skip)
@@ -76,8 +80,8 @@ def _are_enough(n_lines: int, length: int) -> bool:
     return n_lines >= (SAMPLE_LINES if length < LONG_SAMPLE_BYTES else FEWEST_LINES)
 
 
-def _read_head(reader: BlockReader, settings: ReadSettings) -> tuple[bytes, RecordIndex]:
-    """Return enough whole records to take the sample from, and their index."""
+def read_head(reader: BlockReader, settings: ReadSettings) -> bytes:
+    """Return enough whole records to take the sample from."""
     syntax = Syntax(delimiters=settings.delimiter or CANDIDATES)
     text = b""
     while True:
@@ -86,11 +90,11 @@ def _read_head(reader: BlockReader, settings: ReadSettings) -> tuple[bytes, Reco
         row_bytes = int(row_lengths.sum())
         passed_bytes = len(text) - row_bytes
         if _are_enough(len(row_lengths), row_bytes) or passed_bytes >= MAX_PASSED_BYTES:
-            return text, index
+            return text
         try:
             more = reader.read(max(READ_BYTES, passed_bytes), syntax)
         except LineError as error:
             raise error.moved(settings.skip + count_lines(text)) from None
         if not more:
-            return text, index
+            return text
         text += more

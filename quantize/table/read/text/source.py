@@ -1,6 +1,7 @@
 """Delimited text as a source. Its dialect is detected from the first lines, and again if later rows belie that."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from quantize.errors import QuantizeError
 from quantize.inputs import Input
@@ -12,8 +13,9 @@ from quantize.table.read.settings import ReadSettings
 from quantize.table.read.text.dialect import detect_dialect
 from quantize.table.read.text.parse import BlockParser, TextLayout, WrongDialectError
 from quantize.table.read.text.pieces import LinesSource
-from quantize.table.read.text.records import UnclosedQuoteError, count_lines
-from quantize.table.read.text.sample import TextSample
+from quantize.table.read.text.quotes import lines_if_stray
+from quantize.table.read.text.records import UnclosedQuoteError, count_lines, find_records
+from quantize.table.read.text.sample import TextSample, read_head
 lazy from quantize.table.read.text.rewrite import extended_header
 
 # Arrow takes 10 kB a column for each block that it is parsing, so wider tables are parsed one block at a time.
@@ -33,22 +35,43 @@ class Source(LinesSource):
         with source.open() as file:
             reader = self.start_reading(file)
             self._skipped_bytes = reader.skip_lines(settings.skip)
-            sample = TextSample(reader, settings)
-
-        # What the dialect is detected from.
-        self._lines = sample.lines
-        self._hash_lines = sample.hash_lines
+            head = read_head(reader, settings)
         self._hash_is_data = hash_is_data
         self._late_rows: list[str] = []
-        self._detect_layout(reader.encoding)
+        sample = self._detect_from_head(head, reader.encoding)
 
         preamble = self.layout.dialect.preamble
         n_records = min(preamble.n_records, len(sample.index.ends))
         preamble_bytes = sample.index.span(n_records - 1).stop if n_records else 0
-        self._preamble_text = sample.text[:preamble_bytes]
-        self._header_span = None if preamble.header is None else sample.index.span(preamble.header)
-        self.rows_start = self._skipped_bytes + preamble_bytes
+        self._preamble_text = head[:preamble_bytes]
         self.has_names = preamble.header is not None
+        header_records = preamble.levels or ([] if preamble.header is None else [preamble.header])
+        self._header_spans = list(map(sample.index.span, header_records))
+        self.rows_start = self._skipped_bytes + preamble_bytes
+
+    def _detect_from_head(self, head: bytes, encoding: str) -> TextSample:
+        """Set the layout, and return the sample that it is detected from, in which no stray quote has hidden rows."""
+
+        def detect(*, spans_lines: bool) -> TextSample:
+            sample = TextSample(head, encoding, self.settings, spans_lines=spans_lines)
+            self._lines = sample.lines
+            self._hash_lines = sample.hash_lines
+            self._detect_layout(encoding)
+            return sample
+
+        def has_stray_quote() -> bool:
+            dialect = self.layout.dialect
+            return lines_if_stray(head, find_records(head, dialect.syntax), dialect, encoding) is not None
+
+        try:
+            sample = detect(spans_lines=True)
+        except QuantizeError:
+            with suppress(QuantizeError):
+                sample = detect(spans_lines=False)
+                if has_stray_quote():
+                    return sample
+            raise
+        return detect(spans_lines=False) if has_stray_quote() else sample
 
     def _detect_layout(self, encoding: str) -> None:
         try:
@@ -62,7 +85,7 @@ class Source(LinesSource):
         except LineError as error:
             raise error.moved(self.settings.skip) from None
         self.layout = TextLayout(
-            columns=dialect.columns,
+            columns=dialect.columns_and_items(),
             selection=Selection(()),
             missing=self.settings.missing,
             dialect=dialect,
@@ -76,7 +99,7 @@ class Source(LinesSource):
         return min(super().pieces_at_once(slots), blocks_that_fit)
 
     def lines_above_rows(self) -> LineSummary:
-        header_end = 0 if self._header_span is None else self._header_span.stop
+        header_end = max((span.stop for span in self._header_spans), default=0)
         below_header = BlockParser(self._preamble_text[header_end:], self.layout)
         return LineSummary(
             lines=self.settings.skip + count_lines(self._preamble_text),
@@ -88,14 +111,14 @@ class Source(LinesSource):
 
     def text_above_rows(self, added: Sequence[str], row_format: str) -> bytes:
         skipped = self.read_start(self._skipped_bytes)
-        preamble = self._preamble_text
-        span = self._header_span
-        if span is None:
-            return skipped + preamble
+        text = bytearray(self._preamble_text)
         encoding = self.layout.encoding
-        header = preamble[span].decode(encoding, "surrogateescape")
-        header = extended_header(header, added, self.layout.dialect, row_format)
-        return skipped + preamble[: span.start] + header.encode(encoding, "surrogateescape") + preamble[span.stop :]
+        for span in reversed(self._header_spans):  # from the last, so that the others stay where they are
+            cells = added if span == self._header_spans[0] else [""] * len(added)
+            line = text[span].decode(encoding, "surrogateescape")
+            line = extended_header(line, cells, self.layout.dialect, row_format)
+            text[span] = line.encode(encoding, "surrogateescape")
+        return skipped + text
 
     def record_shape(self) -> tuple[str, ...]:
         return (self.layout.dialect.delimiter, *display_names(self.layout.columns))

@@ -51,3 +51,12 @@ def test_what_only_resembles_a_number_is_none(cell):
 )
 def test_each_column_may_have_a_currency_or_a_unit(text):
     assert read_rows(text) == (("x", "y"), BODY_ROWS)
+
+
+@pytest.mark.parametrize("cell", ["1.5D+02", "1.5d+02", "1.5D2", "1.5d02", "15.D1", "1500d-1"])
+def test_a_column_of_fortrans_exponents_is_numbers(cell):
+    assert read_rows(f"x,y\n{cell},1\n{cell},2\n") == (("x", "y"), [[150, 1], [150, 2]])
+
+
+def test_a_column_of_dice_is_text():
+    assert read_rows("x,y\n2d6,1\n1d20,2\n")[0] == ("y",)

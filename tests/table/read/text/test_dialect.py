@@ -147,7 +147,7 @@ def test_one_column_is_not_split_at_its_marks(text, values):
         ("x;y\n1.5;2\n3,500;4\n4.5;5\n", "line 3, column x"),
         ("x;y\n1.5;2,5\n3.5;4,5\n4.5;5\n", "line 2, column y"),
         ("x,y\n1,2\n3,4%\n5,6\n", "line 3, column y"),
-        ('n,x\na,1\n"b,2\nc,3\n"d",4\n', "line 3: a quote"),
+        ('n,x\na,1\n"b,2\nsome words\nand "more\n', "line 3: a quote"),
         ("id,name\n1,a\n2,b\n", "no numeric column"),
         ("x,y\n1,\n,2\n", "no rows without"),
     ],

@@ -1,0 +1,67 @@
+"""A JSON document that is an array of rows, and compressed files."""
+
+import json
+from importlib import import_module
+
+import numpy as np
+import pytest
+from helpers import read_rows
+from table_read_helpers import BODY, BODY_ROWS, FORMS, csv_file, customers
+
+from quantize import QuantizeError, reduce_table
+
+RECORDS = [{"name": "é", "x": x, "at": {"y": y}} for x, y in BODY_ROWS]
+COMPRESSORS = ["gzip", "zstd", "bz2", "lzma"]
+
+
+def compressed(data, module):
+    return import_module(f"compression.{module}").compress(data)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("indent", [None, 2])
+def test_an_array_of_records_is_a_table(indent, encoding):
+    data = json.dumps(RECORDS, indent=indent, ensure_ascii=False).encode(encoding)
+    assert read_rows(data) == (("x", "at.y"), BODY_ROWS)
+
+
+@pytest.mark.parametrize(("header", "names"), [([], ("x1", "x2")), ([["a", "b"]], ("a", "b"))])
+def test_an_array_of_arrays_is_a_table(header, names):
+    assert read_rows(json.dumps(header + BODY_ROWS)) == (names, BODY_ROWS)
+
+
+def test_the_records_come_back():
+    labeled = reduce_table(json.dumps(RECORDS).encode(), 1, emit="labels", format="jsonl").data
+    assert list(map(json.loads, labeled.splitlines())) == [record | {"cluster": 0} for record in RECORDS]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [('[{"x": 1},\n{"x": 2},]', "line 2 is not valid JSON"), ('[{"x": 1}, 5]', "row 2 is not a record")],
+)
+def test_a_fault_is_named_by_its_place(text, message):
+    with pytest.raises(QuantizeError, match=message):
+        read_rows(text)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_damaged_json_is_read_or_refused_in_one_line(seed):
+    random = np.random.default_rng(seed)
+    data = bytearray(json.dumps([RECORDS, BODY_ROWS, [[], []], [{}, {}]][seed % 4]).encode())
+    data[random.integers(len(data))] = random.choice(list(b'[]{},:"0 '))
+    try:
+        assert reduce_table(bytes(data), 1, emit="labels", format="parquet").n_rows
+    except QuantizeError as error:
+        assert "\n" not in str(error)
+
+
+@pytest.mark.parametrize("module", COMPRESSORS)
+@pytest.mark.parametrize("write", [csv_file, FORMS["records"], lambda frame: frame.to_json(orient="records").encode()])
+def test_a_compressed_table_gives_what_the_plain_one_does(write, module):
+    data = write(customers())
+    assert read_rows(compressed(data, module)) == read_rows(data)
+
+
+@pytest.mark.parametrize("module", COMPRESSORS)
+def test_a_cut_compressed_file_is_refused(refused, module):
+    assert "is a damaged" in refused("-k1", stdin=compressed(BODY.encode() * 999, module)[:-9])
