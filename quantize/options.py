@@ -58,6 +58,18 @@ class Options(DeclaredOptions):
         metavar="FILE",
         extra=("matplotlib", "plot"),
     )
+    dry_run: bool = option(
+        checks.FLAG,
+        FILES,
+        "Do the work and say what would be written. Only --report, --plot and --review are written.",
+        default=False,
+    )
+    check: bool = option(
+        checks.FLAG,
+        FILES,
+        "A dry run that exits 1 if a file would change.",
+        default=False,
+    )
     compare: bool = option(
         checks.FLAG,
         FILES,
@@ -160,6 +172,11 @@ class Options(DeclaredOptions):
         metavar="ADDRESS",
         extra=("distributed", "distributed"),
     )
+
+    @property
+    def is_dry(self) -> bool:
+        """Whether the results are only to be made, and not written."""
+        return self.dry_run or self.check
 
     def check_together(self) -> None:
         fit_options = [name for name, declaration in self.declarations().items() if declaration.shapes_fit]

@@ -24,8 +24,10 @@ from quantize.image.read.splitting import stills_in
 from quantize.image.settings import resolve
 from quantize.inputs import Input
 from quantize.output_settings import choose_format
+from quantize.run.exclusion import Exclusion
 from quantize.run.execute import execute
 from quantize.run.find import images_in
+from quantize.run.folder_sources import with_folders_opened
 from quantize.run.frames import frame_options, gather_frames
 from quantize.run.listener import Listener
 from quantize.run.plan import Job, Task, makes_one_table, plan_in_memory
@@ -34,7 +36,7 @@ from quantize.run.writer import SIDE_OUTPUTS
 # The options that are about files, and so are not taken by the functions that return no file.
 _FILE_OPTIONS = (
     *("emit", "format", *SIDE_OUTPUTS, "compare"),
-    *("skip_if_larger", "in_place", "strip", "scheduler"),
+    *("skip_if_larger", "in_place", "strip", "scheduler", "dry_run", "check", "exclude"),
 )
 _FRAME_ARRAY_AXES = 4  # frames, rows, columns and channels
 
@@ -44,6 +46,7 @@ def reduce_image(source: Any, k: int | None = None, format: str | None = None, *
 
     The options are the command's, as keywords. Raises `QuantizeError` on input or options that cannot be used.
     """
+    Exclusion.of(options).require_folder([source])
     return _reduce_one(_as_input(source, options), {"k": k, "format": format, **options}, destination=None)
 
 
@@ -53,7 +56,8 @@ def reduce_images(
     format: str | None = None,
     **options: Any,
 ) -> list[Picture]:
-    """Do `reduce_image` for several images, side by side or, with `shared=True`, on one palette."""
+    """Do `reduce_image` for a list of images or folders, side by side or, with `shared=True`, on one palette."""
+    sources = with_folders_opened(sources, options)
     return _reduce(_as_inputs(sources, options), {"k": k, "format": format, **options})
 
 
@@ -164,7 +168,7 @@ def _as_input(source: Any, keywords: dict[str, Any]) -> Input:
         return Input.of(source)
     is_path = isinstance(source, str | os.PathLike)
     if is_path and folders.is_folder(source):
-        return _folder_as_animation(Path(source), options.max_pixels)
+        return _folder_as_animation(Path(source), options.max_pixels, Exclusion.of(keywords))
 
     whole = Input.of(source)
     stills: list[Any] = []
@@ -177,9 +181,9 @@ def _as_input(source: Any, keywords: dict[str, Any]) -> Input:
     return Input(whole.name if is_path else "frames", value=stills, format=formats.FRAMES)
 
 
-def _folder_as_animation(folder: Path, max_pixels: int) -> Input:
+def _folder_as_animation(folder: Path, max_pixels: int, exclusion: Exclusion) -> Input:
     """Return the stills in a folder, but not those below it, as one input."""
-    own_files = next(folders.walk(folder))
+    own_files = [file for file in next(folders.walk(folder)) if not exclusion.covers(file.relative_to(folder))]
     gathered = gather_frames(images_in(own_files, folder), max_pixels)
     if not gathered:
         raise QuantizeError(f"{folder} holds no images")

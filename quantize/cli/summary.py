@@ -11,6 +11,7 @@ from quantize.cli.flags import Request
 from quantize.cli.progress_bar import ProgressBar
 from quantize.compare import Record
 from quantize.errors import QuantizeError, unreadable
+from quantize.run.dry_run import Write
 from quantize.run.listener import Listener
 from quantize.run.plan import Job, Task, makes_one_table
 from quantize.text import plural, shrinkage
@@ -27,7 +28,7 @@ class _Outcome(NamedTuple):
 
     input_size: int = 0
     output_size: int = 0
-    passed_through: bool = False
+    passed_because: str = ""  # empty unless the input was passed through
 
 
 class Summary(Listener):
@@ -40,6 +41,7 @@ class Summary(Listener):
         # Several threads report at once. Appending to a list is safe from any of them, and adding to a count is not.
         self._outcomes: list[_Outcome] = []
         self._failures: list[str | None] = []
+        self.unwritten: Sequence[Write] | None = None  # what a dry run has held back
 
     @property
     def n_failures(self) -> int:
@@ -69,10 +71,12 @@ class Summary(Listener):
     def picture_done(self, job: Job, task: Task, picture: Picture) -> None:
         if job.settings.output.emit == "table" and not job.options.shared and len(job.tasks) == 1:
             self._show_swatches(picture.table)
-        self._show(job, task.input.name, lines.picture_line(job, task, picture), picture.report, picture.notices)
+        is_only_counted = task.in_place and picture.passed_through and len(job.tasks) > 1
+        line = None if is_only_counted else lines.picture_line(job, task, picture)
+        self._show(job, task.input.name, line, picture.report, picture.notices)
         outcome = _Outcome()
         if picture.input_size:
-            outcome = _Outcome(picture.input_size, len(picture.data), passed_through=picture.passed_through)
+            outcome = _Outcome(picture.input_size, len(picture.data), passed_because=picture.passed_because)
         self._outcomes.append(outcome)
 
     @override
@@ -93,6 +97,10 @@ class Summary(Listener):
             shares = (counts / (counts.sum() or 1)).tolist()
             details.show_clusters(result.table.clusters, shares, result.traits)
 
+    @override
+    def dry_run_done(self, writes: Sequence[Write], *, is_check: bool) -> None:
+        self.unwritten = writes
+
     def show_total(self, passed_over: Counter[str] | None) -> None:
         """Give the total of several inputs, or of any run in place, which has counted the files it `passed_over`."""
         n_done = len(self._outcomes)
@@ -102,8 +110,11 @@ class Summary(Listener):
 
         parts = [f"{plural(n_done, 'file')} done"]
         if is_in_place:
-            n_kept = sum(outcome.passed_through for outcome in self._outcomes)
-            parts = [f"{plural(n_done - n_kept, 'file')} replaced", f"{n_kept:,} kept"]
+            reasons = Counter(outcome.passed_because for outcome in self._outcomes if outcome.passed_because)
+            if reasons and n_done + self.n_failures > 1:
+                console.say(lines.left_alone_line(reasons))
+            replaced = "replaced" if self.unwritten is None else "would be replaced"
+            parts = [f"{plural(n_done - reasons.total(), 'file')} {replaced}", f"{reasons.total():,} kept"]
         if passed_over:
             parts.append(f"{passed_over.total():,} passed over ({_by_kind(passed_over)})")
         if self.n_failures:
@@ -115,10 +126,10 @@ class Summary(Listener):
         parts.append(f"{time.perf_counter() - self._started:.2f} s")
         console.say(f"total: {', '.join(parts)}")
 
-    def _show(self, job: Job, name: str, line: str, records: Sequence[Record], notices: Sequence[str]) -> None:
+    def _show(self, job: Job, name: str, line: str | None, records: Sequence[Record], notices: Sequence[str]) -> None:
         for notice in notices:
             console.notice(name, notice)
-        if not self._request.quiet:
+        if line and not self._request.quiet:
             console.say(line)
         if job.options.compare:
             details.show_comparison(name, records)

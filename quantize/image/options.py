@@ -36,6 +36,15 @@ def _bits(value: Any) -> str | None:
     return None
 
 
+def _patterns(value: Any) -> tuple[str, ...] | None:
+    """Return the patterns in a comma-separated string, or in a list of such strings."""
+    texts = list(value) if isinstance(value, list | tuple) else [value]
+    if not all(isinstance(text, str) for text in texts):
+        return None
+    patterns = [pattern.strip() for text in texts for pattern in text.split(",")]
+    return tuple(filter(None, patterns))
+
+
 class ImageOptions(Options):
     """What the user asked of an image run. image/settings.py resolves it."""
 
@@ -64,6 +73,13 @@ class ImageOptions(Options):
         IMAGES,
         "With --in-place, drop the metadata, as runs that write a new file do.",
         default=False,
+    )
+    exclude: tuple[str, ...] = option(
+        Check(_patterns, "glob patterns, such as 'vendor/*,*.gif'"),
+        IMAGES,
+        "In a folder of images, pass over what these patterns match, as in 'vendor/*,*.gif'.",
+        default=(),
+        metavar="LIST",
     )
     lossy: float | None = option(
         checks.number(0, 100),

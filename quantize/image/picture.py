@@ -79,6 +79,7 @@ class Picture:
         self.passed_because = because
         for record in self.report:
             record["passed_through"] = True
+            record["passed_because"] = because
 
     def bytes_for(self, path: str) -> bytes:
         """Return `data` for writing to a path. Raises QuantizeError if its extension names another format."""

@@ -11,6 +11,7 @@ from quantize import folders
 from quantize.errors import QuantizeError, reading
 from quantize.formats import IN_PLACE_SUFFIXES, Kind
 from quantize.inputs import Input
+from quantize.run.exclusion import Exclusion
 lazy from quantize import parts
 
 STDIN = "-"
@@ -33,7 +34,7 @@ class Found(NamedTuple):
         return self.input.format.kind
 
 
-def find(arguments: Sequence[str], output_folder: Path | None) -> list[Found]:
+def find(arguments: Sequence[str], output_folder: Path | None, exclusion: Exclusion) -> list[Found]:
     """Return each named file once, and the images below each named folder.
 
     Hidden files are passed over, and so is what an earlier run wrote, in the `output_folder` or beside its inputs.
@@ -46,6 +47,8 @@ def find(arguments: Sequence[str], output_folder: Path | None) -> list[Found]:
                 found[path] = _identify("stdin", None)
         elif folders.is_folder(argument):
             for entry in _images_below(argument, output_folder):
+                if entry.folder and exclusion.covers(Path(entry.input.name).relative_to(path)):
+                    continue
                 found.setdefault(Path(entry.input.name).absolute(), entry)
         elif path.absolute() not in found:
             found[path.absolute()] = _identify(argument, Path(path.name))
@@ -60,7 +63,7 @@ def images_in(files: list[Path], top_folder: Path) -> list[Found]:
     ]
 
 
-def find_in_place(arguments: Sequence[str]) -> tuple[list[Found], Counter[str]]:
+def find_in_place(arguments: Sequence[str], exclusion: Exclusion) -> tuple[list[Found], Counter[str]]:
     """Return each PNG and GIF once, under any of its names, and how many files of each other kind were passed over."""
     found: dict[str, Found] = {}  # by real path
     passed_over: dict[Path, str] = {}  # what kind each file is
@@ -68,7 +71,9 @@ def find_in_place(arguments: Sequence[str]) -> tuple[list[Found], Counter[str]]:
         is_folder = folders.is_folder(argument)
         files = chain.from_iterable(folders.walk(Path(argument))) if is_folder else [Path(argument)]
         for file in files:
-            if is_folder and file.is_symlink():  # it may lead out of the folder
+            if is_folder and exclusion.covers(file.relative_to(argument)):
+                passed_over[file] = "excluded"
+            elif is_folder and file.is_symlink():  # it may lead out of the folder
                 passed_over[file] = "linked"
             elif _is_other_file(file):
                 passed_over[file] = file.suffix.lower() or "other"

@@ -49,7 +49,7 @@ def test_a_read_only_file_is_left(run, path):
 
 def test_hard_links_stay_one_file(run, path):
     os.link(path, "b.png")
-    assert run(".", "--in-place").err.count("hard links") == 2
+    assert "(hard links), which would be split from it (2 files)" in run(".", "--in-place").err
     assert path.samefile("b.png")
     assert path.read_bytes() == ORIGINAL
 
