@@ -13,6 +13,9 @@ from quantize.declarations import Declaration
 from quantize.errors import UsageError
 from quantize.release import VERSION
 
+# By a check's `typed_as`, the type that makes Typer take a flag, or an option that may be repeated. Others are text.
+_VALUE_TYPES: dict[type, Any] = {bool: bool, tuple: list[str]}
+
 
 def parse_arguments() -> Request | int:
     """Return what the process's arguments ask for, or an exit status if they asked only for help or the version.
@@ -73,7 +76,7 @@ def _parameter(name: str, declaration: Declaration) -> inspect.Parameter:
         rich_help_panel=declaration.section,
         show_default=False,
     )
-    value_type = bool if declaration.check.typed_as is bool else str
+    value_type = _VALUE_TYPES.get(declaration.check.typed_as, str)
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=option, annotation=value_type | None)
 
 

@@ -7,7 +7,7 @@ from quantize.declarations import FILES, Declaration
 from quantize.image.options import ImageOptions
 from quantize.table.options import TableOptions
 
-FAILURE_STATUS = 1  # the exit status when an input failed
+FAILURE_STATUS = 1  # the exit status when an input failed, or a check found a file that would change
 USAGE_STATUS = 2  # and when the arguments were wrong, so that nothing was done
 
 COMMAND_OPTIONS = {
@@ -45,7 +45,15 @@ class Request(NamedTuple):
 
 def all_options() -> dict[str, Declaration]:
     """Return every option of the command by name."""
-    return COMMAND_OPTIONS | ImageOptions.declarations() | TableOptions.declarations()
+    images = ImageOptions.declarations()
+    tables = TableOptions.declarations()
+    # Each kind of input has its own `exclude`, and they share one flag. It may be given several times.
+    exclude = images["exclude"]._replace(
+        check=images["exclude"].check._replace(typed_as=tuple),
+        section=FILES,
+        help=f"{tables['exclude'].help} {images['exclude'].help}",
+    )
+    return COMMAND_OPTIONS | images | tables | {"exclude": exclude}
 
 
 def flags(name: str, declaration: Declaration) -> tuple[str, ...]:

@@ -1,12 +1,17 @@
-"""The line that sums up each result."""
+"""The line that sums up each result, and the lines that close a run."""
+
+from collections import Counter
 
 from quantize.compare import Record, chosen_record
 from quantize.options import Options
 from quantize.outputs import STDOUT
+from quantize.run.dry_run import Write
 from quantize.run.plan import Job, Task
 from quantize.text import floor_score, listed, plural, shrinkage
 lazy from quantize.image.picture import Picture
 lazy from quantize.table.result import TableResult
+
+MAX_REASONS = 4  # for which files were left alone, that the closing count names
 
 
 def picture_line(job: Job, task: Task, picture: Picture) -> str:
@@ -17,6 +22,8 @@ def picture_line(job: Job, task: Task, picture: Picture) -> str:
     if picture.passed_through:
         outcome = "kept" if task.in_place else "passed through"
         return f"{subject}: {outcome}, as {picture.passed_because}"
+    if task.in_place and job.options.is_dry:
+        subject += " would be replaced"
 
     record = chosen_record(picture.report, job.settings.methods)
     parts = []
@@ -52,6 +59,23 @@ def table_line(job: Job, name: str, result: TableResult) -> str:
     elif record["method"] == "kmeans":
         parts.append("solved exactly")
     return f"{name}: {', '.join(parts)}"
+
+
+def left_alone_line(reasons: Counter[str]) -> str:
+    """Return a line such as `left alone: it would not shrink (290 files); it is read-only (2 files)`."""
+    commonest = sorted(reasons, key=lambda reason: (-reasons[reason], reason))[:MAX_REASONS]
+    parts = [f"{reason} ({plural(reasons[reason], 'file')})" for reason in commonest]
+    n_others = reasons.total() - sum(reasons[reason] for reason in commonest)
+    if n_others:
+        parts.append(f"other reasons, which --report gives ({plural(n_others, 'file')})")
+    return f"left alone: {'; '.join(parts)}"
+
+
+def unwritten_line(write: Write) -> str:
+    """Return a line such as `would write a-q.png (3,000 bytes)`."""
+    verb = "replace" if write.in_place else "write"
+    target = "to stdout" if write.target == STDOUT else write.target
+    return f"would {verb} {target} ({plural(write.size, 'byte')})"
 
 
 def _fidelity(record: Record) -> str:

@@ -3,15 +3,20 @@
 import logging
 import warnings
 from collections import Counter
+from collections.abc import Sequence
 
 from quantize import progress
+from quantize.cli import console, lines
 from quantize.cli.flags import FAILURE_STATUS, Request
 from quantize.cli.progress_bar import ProgressBar
 from quantize.cli.summary import Summary
 from quantize.errors import UsageError
+from quantize.run.dry_run import Write, changed_files
+from quantize.run.exclusion import Exclusion
 from quantize.run.execute import execute
 from quantize.run.find import STDIN, Found, find, find_in_place
 from quantize.run.plan import output_folder, plan_files
+from quantize.text import plural
 lazy from quantize.run.frames import frame_options, gather_frames
 
 
@@ -21,23 +26,55 @@ def run(request: Request) -> int:
     warnings.simplefilter("ignore")
     logging.disable()
 
-    found, passed_over = _find_inputs(request)
+    exclusion = Exclusion.of(request.keywords)
+    found, passed_over = _find_inputs(request, exclusion)
     plan = plan_files(_with_frames(found, request), request.keywords, output=request.output, force=request.force)
+    _check_exclusion(exclusion, found, request)
     with ProgressBar(len(plan.inputs), shown=not request.quiet) as bar, progress.listening(bar.count):
         summary = Summary(request, bar)
         execute(plan, summary)
+    unwritten = summary.unwritten or ()
+    _show_unwritten(unwritten, request)
     summary.show_total(passed_over)
+
+    n_changed = len(changed_files(unwritten))
+    if n_changed and request.keywords.get("check"):
+        console.error(None, f"{plural(n_changed, 'file')} would change")
+        return FAILURE_STATUS
     return FAILURE_STATUS if summary.n_failures else 0
 
 
-def _find_inputs(request: Request) -> tuple[list[Found], Counter[str] | None]:
+def _find_inputs(request: Request, exclusion: Exclusion) -> tuple[list[Found], Counter[str] | None]:
     """Return the inputs and, for a run in place, how many other files of each kind were passed over."""
     if not request.keywords.get("in_place"):
         folder = output_folder(request.output)
-        return find(request.inputs, folder and folder.resolve()), None
+        return find(request.inputs, folder and folder.resolve(), exclusion), None
     if request.output is not None or STDIN in request.inputs:
         raise UsageError("--in-place replaces the files that it is given, so it takes neither stdin nor -o")
-    return find_in_place(request.inputs)
+    return find_in_place(request.inputs, exclusion)
+
+
+def _check_exclusion(exclusion: Exclusion, found: list[Found], request: Request) -> None:
+    """Tell of patterns that pass over nothing, since the user counts on them to protect some files."""
+    kinds = {entry.kind for entry in found if entry.kind}
+    if kinds == {"image"}:  # for a table, the option names columns
+        exclusion.require_folder(request.inputs)
+    for pattern in exclusion.unmatched:
+        console.notice("--exclude", f"{pattern} matches nothing; a pattern starts inside the folder")
+    if not found and not request.keywords.get("in_place"):  # which has a total to say so
+        console.notice("--exclude", "every image is passed over")
+
+
+def _show_unwritten(writes: Sequence[Write], request: Request) -> None:
+    """Say what a dry run would have written. A quiet check still names the files that make it fail."""
+    if not request.quiet:
+        writes = [write for write in writes if not write.in_place]  # each of those has had its line
+    elif request.keywords.get("check"):
+        writes = [write for write in writes if write.changes_file]
+    else:
+        return
+    for write in writes:
+        console.say(lines.unwritten_line(write))
 
 
 def _with_frames(found: list[Found], request: Request) -> list[Found]:

@@ -44,6 +44,8 @@ def _execute_jobs(plan: Plan, listener: Listener, failures: Failures) -> None:
             listener.job_begins(job)
             work(job, context)
     writer.save_report()
+    if options.is_dry:
+        listener.dry_run_done(writer.unwritten(), is_check=options.check)
 
 
 def _with_writable_tasks(job: Job, writer: Writer, failures: Failures) -> Job:

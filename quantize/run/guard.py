@@ -16,9 +16,8 @@ Identity = tuple[int, int]  # of a file under any of its names: its device and i
 class Guard:
     """Refuses targets before any work. Nothing that the run reads is replaced, unless the user names that very file."""
 
-    def __init__(self, inputs: Iterable[Input], other_paths: Iterable[str], *, force: bool) -> None:
-        """`other_paths` are files that options name for reading. With `force`, other files may be replaced."""
-        self._force = force
+    def __init__(self, inputs: Iterable[Input], other_paths: Iterable[str]) -> None:
+        """`other_paths` are files that options name for reading."""
         self._names = {_identity(path): path for path in other_paths}  # of the files that are read
         for source in inputs:
             for file in source.files:
@@ -26,8 +25,11 @@ class Guard:
                 self._names[_identity(pillow_file or file.path or file.descriptor)] = file.name
         self._names.pop(None, None)
 
-    def check(self, target: str, *, binary: bool, named_by_user: bool = False) -> None:
-        """Raise QuantizeError if writing to a target would fail, or would lose a file that the run reads."""
+    def check(self, target: str, *, binary: bool, force: bool, named_by_user: bool = False) -> None:
+        """Raise QuantizeError if writing to a target would fail, or would lose a file that the run reads.
+
+        With `force`, any other file may be replaced.
+        """
         input_name = self._input_at(target)
         if outputs.is_stream(target):
             if input_name is not None:
@@ -44,10 +46,10 @@ class Guard:
             is_meant = named_by_user and (not path.is_symlink() or path == Path(input_name))
             if not is_meant:
                 raise QuantizeError(f"its output, {target}, would replace {input_name}, which the run reads")
-        if not self._force and os.path.lexists(target):
+        if not force and os.path.lexists(target):
             raise outputs.exists_error(target)
 
-    def check_side_outputs(self, side_outputs: dict[str, str], results: Iterable[str]) -> None:
+    def check_distinct(self, side_outputs: dict[str, str], results: Iterable[str]) -> None:
         """Refuse a side output that is an input, one of the `results`, or another side output.
 
         `side_outputs` has each one's path by the name of its option.
@@ -62,8 +64,6 @@ class Guard:
             if other:
                 raise OptionError(option, f"{target} would be written over {other}")
             taken[real_path] = "another option's file"
-        for option, target in side_outputs.items():
-            self.check(target, binary=option == "plot")
 
     def _input_at(self, target: str) -> str | None:
         """Return the name of the file that is read and that a target leads to, if there is one."""

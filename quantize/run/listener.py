@@ -1,17 +1,19 @@
 """How a run tells its caller what is happening. The command prints it, and the library collects it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
-from quantize.errors import OptionError
+from quantize.errors import OptionError, QuantizeError
+from quantize.run.dry_run import Write, changed_files
 from quantize.run.plan import Job, Task
+from quantize.text import listed, plural
 lazy from quantize.image.palette.usage import PaletteUsage
 lazy from quantize.image.picture import Picture
 lazy from quantize.table.result import TableResult
 
 
 class Listener:
-    """Hears of a run's events, from any thread. As it stands, it ignores them all and lets a failure end the run."""
+    """Hears of a run's events, from any thread. As it stands, it lets a failure end the run, and ignores the rest."""
 
     def failed(self, name: str | None, error: Exception) -> None:
         """An input, or the run as a whole if there is no name, has failed. If this returns, the other inputs go on."""
@@ -35,6 +37,12 @@ class Listener:
 
     def table_done(self, job: Job, name: str, result: TableResult, rows: bytes) -> None:
         """A table has been reduced and written. `rows` is the output for labeled rows that had no target."""
+
+    def dry_run_done(self, writes: Sequence[Write], *, is_check: bool) -> None:
+        """A dry run has ended, and a real one would have made these writes. A check fails if they change a file."""
+        paths = changed_files(writes)
+        if is_check and paths:
+            raise QuantizeError(f"{plural(len(paths), 'file')} would change: {listed(paths)}")
 
 
 class Failures:
