@@ -19,6 +19,7 @@ from quantize.image.quantized import PERFECT_SCORE
 from quantize.image.quantizer import Quantizer
 from quantize.image.settings import ImageSettings
 from quantize.text import floor_score, shrinkage
+lazy from quantize.image.comparison import add_comparison_figures
 lazy from quantize.image.plot import draw
 lazy from quantize.image.search.error import ErrorSearch
 lazy from quantize.image.search.quality import QualitySearch
@@ -37,6 +38,8 @@ def reduce(image: PreparedImage, settings: ImageSettings, shared: Palette | None
         return _figures(result, image, settings)
 
     comparison = run_methods(image.input.name, settings.methods, attempt, measure)
+    if settings.methods.are_compared:
+        add_comparison_figures(comparison, image, settings)
     picture = _picture(comparison, image, settings)
     if settings.output.emit == "image" and keep.can_pass_through(image):
         _weigh_against_input(picture, comparison.chosen.shortfall, image, settings)

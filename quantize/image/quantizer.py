@@ -93,7 +93,7 @@ class Quantizer:
             encodes=settings.needs_image_bytes,
             keeps_labels=settings.output.emit == "labels",
             measures_error=settings.reports_rms or settings.palette.params.max_error is not None,
-            scores=settings.search.quality is not None,
+            scores=settings.search.quality is not None or settings.methods.are_compared,
         )
         return QuantizedAnimation(animate(self.image, palette, animation_settings))
 

@@ -4,6 +4,7 @@ A fit tries each method or each k that the settings ask for, and chooses one. A 
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from quantize.arrays import Floats, Labels
@@ -46,7 +47,7 @@ def fit_model(name: str, features: Features, settings: TableSettings, *, keep_la
                 keep_trace=settings.output.plot_format is not None,
             )
 
-        return run_methods(name, settings.methods, fit_one, _fit_figures)
+        return run_methods(name, settings.methods, fit_one, partial(_fit_figures, methods=settings.methods))
 
     if settings.fit.k_range:
         comparison = best_of_range(features.points, settings.fit.k_range, settings.fit.params, fit_each_method)
@@ -97,5 +98,8 @@ def _figures(table: Centroids) -> Record:
     return {"k": len(table.centers), "mse": table.mse, "sse": table.sse, "rms": table.rms}
 
 
-def _fit_figures(fitted: FittedTable) -> Record:
-    return _figures(fitted.table) | {"passes": fitted.passes, "stop": fitted.stop}
+def _fit_figures(fitted: FittedTable, methods: Methods) -> Record:
+    record = _figures(fitted.table) | {"passes": fitted.passes, "stop": fitted.stop}
+    if methods.are_compared:
+        record["fit_error"] = fitted.table.mse
+    return record
