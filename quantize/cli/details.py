@@ -1,14 +1,13 @@
 """The small tables that follow a result's line: methods side by side, scores by k, clusters and colors."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
-lazy from rich.table import Table
 lazy from rich.text import Text
 
 from quantize.cli import console
 from quantize.compare import Record
-from quantize.text import plain
+from quantize.text import floor_score
 
 # The widths of a swatch in characters, for a color with no share and for the commonest.
 MIN_SWATCH_WIDTH = 2
@@ -20,36 +19,42 @@ class _Column(NamedTuple):
 
     key: str  # in a report record
     heading: str
-    template: str
+    format: Callable[[Any], str]
 
 
-_COMPARED = (
-    _Column("k", "clusters", "{:,}"),
-    _Column("rms", "RMS error", "{:.4g}"),
-    _Column("sse", "SSE", "{:.6g}"),
-    _Column("psnr", "PSNR", "{:.2f} dB"),
-    _Column("ssimulacra2", "SSIMULACRA2", "{:.1f}"),
-    _Column("bytes", "bytes", "{:,}"),
-    _Column("seconds", "time", "{:.3f} s"),
+_METHOD = _Column("method", "method", str)
+_K = _Column("k", "k", "{:,}".format)
+_FIT_ERROR = _Column("fit_error", "fit error", "{:.5g}".format)
+_TIME = _Column("seconds", "time", "{:.3f} s".format)
+_RMS = _Column("rms", "RMS error", "{:.4g}".format)
+
+_IMAGE_COLUMNS = (
+    _METHOD,
+    _K,
+    _FIT_ERROR,
+    _Column("ssimulacra2", "SSIMULACRA2", floor_score),
+    _Column("bytes", "bytes", "{:,}".format),
+    _TIME,
+    _Column("psnr", "PSNR", lambda psnr: "exact" if psnr is None else f"{psnr:.2f} dB"),
+    _RMS,
 )
+_IMAGE_LEGEND = (
+    "Fit error is what k-means minimizes (lower is better), and the score is how the written picture looks "
+    "(higher is better); PSNR and RMS error count dithering as error."
+)
+_TABLE_COLUMNS = (_METHOD, _K, _FIT_ERROR, _Column("sse", "SSE", "{:.6g}".format), _RMS, _TIME)
+_TABLE_LEGEND = "Fit error is what k-means minimizes: the mean squared distance to a row's center. Lower is better."
 
 
 def show_comparison(name: str, records: Sequence[Record]) -> None:
-    """Show the methods side by side, from their report records."""
-    columns = [column for column in _COMPARED if column.key in records[0]]
-    table = Table("method", title=Text(plain(name)))
-    for column in columns:
-        table.add_column(column.heading, justify="right")
-    for record in records:
-        cells = [_cell(record[column.key], column) for column in columns]
-        table.add_row(record["method"], *cells)
-    console.show(table)
-
-
-def _cell(value: float | None, column: _Column) -> str:
-    if value is None:  # a picture that did not change has no PSNR
-        return "exact"
-    return column.template.format(value)
+    """Show the methods side by side, from their report records. It is plain text, so that no cell is ever cut short."""
+    is_image = "psnr" in records[0]
+    columns = _IMAGE_COLUMNS if is_image else _TABLE_COLUMNS
+    rows = [[column.heading for column in columns]]
+    rows += [[column.format(record[column.key]) for column in columns] for record in records]
+    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
+    lines = ["  ".join(map(str.rjust, row, widths)) for row in rows]
+    console.say(f"{name}:", *lines, _IMAGE_LEGEND if is_image else _TABLE_LEGEND)
 
 
 def show_scores_by_k(records: Sequence[Record]) -> None:

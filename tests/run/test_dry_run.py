@@ -13,7 +13,7 @@ from quantize import QuantizeError, reduce_image, reduce_images, reduce_table
 def inputs(folder):
     Path("site/docs").mkdir(parents=True)
     screenshot().crop((0, 0, 120, 90)).save("site/a.png", compress_level=0)
-    screenshot().crop((200, 20, 320, 110)).save("site/docs/b.png", compress_level=0)
+    screenshot().crop((0, 60, 120, 150)).save("site/docs/b.png", compress_level=0)
     Path("four.csv").write_text(FOUR)
 
 
