@@ -146,7 +146,7 @@ class Reference:
             similarity.to_linear(colors, ground, XYB.curve, linear)
             for scale in range(self._coarsest + 1):
                 if scale > 0:
-                    linear = _half_size(linear)
+                    linear = half_size(linear)
                 for axis in range(N_AXES):
                     plane = planes.get(Level(axis, scale))
                     if plane is not None:
@@ -169,7 +169,8 @@ def _halved(length: int, times: int = 1) -> int:
     return math.ceil(length / (1 << times))
 
 
-def _half_size(planes: Float32s) -> Float32s:
+def half_size(planes: Float32s) -> Float32s:
+    """Return (3, height, width) planes with each 2 x 2 pixels averaged."""
     n_planes, height, width = planes.shape
     smaller = np.empty((n_planes, _halved(height), _halved(width)), np.float32)
     similarity.halve(planes, smaller)

@@ -1,0 +1,94 @@
+"""Where a result differs most visibly from its original, and how much.
+
+SSIMULACRA2 is a mean, so a picture can score well with one part spoiled. Butteraugli judges each place alone.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from quantize import parallel
+from quantize.arrays import Float32s, Uint8s
+from quantize.image.frames import OPAQUE, Packed, pack
+from quantize.image.measure.butteraugli import Original
+from quantize.image.measure.ssimulacra2 import BLACK, WHITE
+
+# This puts Butteraugli on SSIMULACRA2's scale: a spot that is hard to see scores 91, and a plain one under 82.
+POINTS_PER_DISTANCE = 6
+REGION_SIDE = 64  # pixels, which is about as far as the metric looks
+
+# Threads take a slab of rows each. All these numbers of rows are even, so that every slab is halved alike.
+SLAB_PIXELS = 1 << 19
+MIN_SLAB_ROWS = 256
+MARGIN_ROWS = 48  # beyond a slab, which its blurs reach
+MAX_KEPT_PIXELS = 1 << 22  # the bands of an original take 70 bytes a pixel, so a larger one's are made again each time
+
+
+class WorstRegion(NamedTuple):
+    """The rectangle around a picture's most visible change, in pixels."""
+
+    score: float  # on SSIMULACRA2's scale: 100 for no change, and 90 for one that is hard to see
+    left: int
+    top: int
+    width: int
+    height: int
+
+
+def worst_region(original: Uint8s, result: Uint8s) -> WorstRegion:
+    """Return the worst region of a result. Both pictures are (height, width, 3) RGB or (height, width, 4) RGBA."""
+    distances = DistanceMeter(_packed(original)).distances(_packed(result))
+    height, width = distances.shape
+    y, x = divmod(int(distances.argmax()), width)
+    return WorstRegion(
+        score=score_of(float(distances[y, x])),
+        left=max(min(x - REGION_SIDE // 2, width - REGION_SIDE), 0),
+        top=max(min(y - REGION_SIDE // 2, height - REGION_SIDE), 0),
+        width=min(REGION_SIDE, width),
+        height=min(REGION_SIDE, height),
+    )
+
+
+def score_of(distance: float) -> float:
+    """Return a Butteraugli distance as a score on SSIMULACRA2's scale."""
+    return 100 - POINTS_PER_DISTANCE * distance
+
+
+class DistanceMeter:
+    """Measures how visibly each pixel of any number of results differs from one original."""
+
+    def __init__(self, pixels: Packed) -> None:
+        """Take the (height, width) pixels of the original."""
+        self._pixels = pixels
+        self._grounds = (BLACK, WHITE) if pixels.min() < OPAQUE else (BLACK,)
+        self._kept: dict[tuple[int, int], Original] = {}  # by a slab's top row, and the ground
+
+    def distances(self, pixels: Packed) -> Float32s:
+        """Return the distance of each of (height, width) pixels: with alpha, the larger over black and over white."""
+        height, width = pixels.shape
+        distances = np.zeros((height, width), np.float32)
+
+        def measure(pairs: slice) -> None:
+            slab = distances[2 * pairs.start : 2 * pairs.stop]
+            margin = min(2 * pairs.start, MARGIN_ROWS)
+            rows = slice(2 * pairs.start - margin, 2 * pairs.stop + MARGIN_ROWS)
+            if np.array_equal(pixels[rows], self._pixels[rows]):
+                return
+            for ground in self._grounds:
+                with_margins = self._original(rows, ground).distances(pixels[rows])
+                np.maximum(slab, with_margins[margin : margin + len(slab)], out=slab)
+
+        slab_rows = max(SLAB_PIXELS // width, MIN_SLAB_ROWS)
+        parallel.run(measure, parallel.spans((height + 1) // 2, size=slab_rows // 2))
+        return distances
+
+    def _original(self, rows: slice, ground: int) -> Original:
+        original = self._kept.get((rows.start, ground)) or Original(self._pixels[rows], ground)
+        if self._pixels.size * len(self._grounds) <= MAX_KEPT_PIXELS:
+            self._kept[rows.start, ground] = original
+        return original
+
+
+def _packed(picture: Uint8s) -> Packed:
+    rgba = np.full((*picture.shape[:2], 4), 255, np.uint8)
+    rgba[..., : picture.shape[2]] = picture
+    return pack(rgba)

@@ -1,0 +1,194 @@
+"""The loops of Butteraugli, which quantize/image/measure/butteraugli.py puts together and explains.
+
+Planes are (height, width). A function that treats each pixel alone takes them flattened.
+"""
+
+import cython
+from cython.cimports.libc.math import fabsf
+from cython.cimports.libc.string import memset
+from cython.cimports.quantize.kernels.arrays import F32, F32x2, InF32, InF32x2, InI32x2, Size
+
+TILE = cython.declare(cython.const[Size], 256)  # columns at a time
+LINE_RADIUS = cython.declare(cython.const[Size], 4)  # no line reaches further from its middle
+EROSION_STEP = cython.declare(cython.const[Size], 3)  # how far off a calm neighbor may be
+
+
+def blur(plane: InF32x2, taps: InF32, scratch: F32x2, out: F32x2) -> None:
+    """Blur a plane down and across, with zeros all around it. `taps` are by the distance from the middle.
+
+    `scratch` is (2, width + 2 * radius) zeros.
+    """
+    height: Size = plane.shape[0]
+    width: Size = plane.shape[1]
+    radius: Size = taps.shape[0] - 1
+    zeros: cython.p_const_float = cython.address(scratch[0, 0])
+    line: cython.p_float = cython.address(scratch[1, radius])
+    y: Size
+    step: Size
+    with cython.nogil:
+        for y in range(height):
+            _scale(cython.address(plane[y, 0]), taps[0], width, line)
+            for step in range(1, radius + 1):
+                above: cython.p_const_float = cython.address(plane[y - step, 0]) if y >= step else zeros
+                below: cython.p_const_float = cython.address(plane[y + step, 0]) if y + step < height else zeros
+                _add_pair(above, below, taps[step], width, line)
+
+            row: cython.p_float = cython.address(out[y, 0])
+            _scale(line, taps[0], width, row)
+            for step in range(1, radius + 1):
+                _add_pair(line - step, line + step, taps[step], width, row)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _scale(values: cython.p_const_float, tap: cython.float, width: Size, out: cython.p_float) -> cython.void:
+    x: Size
+    for x in range(width):
+        out[x] = tap * values[x]
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _add_pair(
+    one: cython.p_const_float, other: cython.p_const_float, tap: cython.float, width: Size, out: cython.p_float
+) -> cython.void:
+    x: Size
+    for x in range(width):
+        out[x] += tap * (one[x] + other[x])
+
+
+def bend(values: F32, knee: cython.float, inner_slope: cython.float, outer_slope: cython.float) -> None:
+    """Replace each value by a function of it that has one slope within `knee` of zero, and another outside."""
+    at: Size
+    with cython.nogil:
+        for at in range(values.shape[0]):
+            inner: cython.float = min(max(values[at], -knee), knee)
+            values[at] = inner_slope * inner + outer_slope * (values[at] - inner)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _overshoot(before: cython.float, after: cython.float, least: cython.float, most: cython.float) -> cython.float:
+    """Return what must be added to `after` to bring it between `least` and `most` times `before`."""
+    one_end: cython.float = least * before
+    other_end: cython.float = most * before
+    return min(max(after, min(one_end, other_end)), max(one_end, other_end)) - after
+
+
+def add_squares(before: InF32, after: InF32, weight: cython.float, overshoot_weight: cython.float, total: F32) -> None:
+    """Add the weighted squares of the differences to `total`, and those of how far contrast has grown or faded."""
+    at: Size
+    with cython.nogil:
+        for at in range(total.shape[0]):
+            difference: cython.float = before[at] - after[at]
+            overshoot: cython.float = _overshoot(before[at], after[at], 0.4, 1)
+            total[at] += weight * difference * difference + overshoot_weight * overshoot * overshoot
+
+
+def weigh_differences(
+    before: InF32x2,
+    after: InF32x2,
+    weight: cython.float,
+    overshoot_weight: cython.float,
+    half_contrast: cython.float,
+    out: F32x2,
+) -> None:
+    """Write the weighted differences of two planes into the middle of `out`, which has a margin of LINE_RADIUS.
+
+    A difference counts for half where the planes' own values reach `half_contrast`.
+    """
+    half: cython.float = 0.5  # a literal would be a double
+    x: Size
+    y: Size
+    with cython.nogil:
+        for y in range(before.shape[0]):
+            old: cython.p_const_float = cython.address(before[y, 0])
+            new: cython.p_const_float = cython.address(after[y, 0])
+            row: cython.p_float = cython.address(out[y + LINE_RADIUS, LINE_RADIUS])
+            for x in range(before.shape[1]):
+                share: cython.float = half_contrast / (half_contrast + half * (fabsf(old[x]) + fabsf(new[x])))
+                overshoot: cython.float = _overshoot(old[x], new[x], 0.55, 1.05)
+                row[x] = share * (weight * (old[x] - new[x]) + overshoot_weight * overshoot)
+
+
+def add_line_squares(differences: InF32x2, lines: InI32x2, total: F32x2) -> None:
+    """Add to each pixel of `total` the squares of the sums of the differences along some lines through it.
+
+    `differences` has a margin of LINE_RADIUS. A row of `lines` has two to four steps through its flat array, and then
+    zeros. The line takes each step forwards and backwards from its middle.
+    """
+    squares = cython.declare(cython.float[256])
+    width: Size = total.shape[1]
+    left: Size
+    line: Size
+    x: Size
+    y: Size
+    with cython.nogil:
+        for y in range(total.shape[0]):
+            for left in range(0, width, 256):  # Cython makes a C loop only of a literal step
+                n_columns: Size = min(TILE, width - left)
+                middles: cython.p_const_float = cython.address(differences[y + LINE_RADIUS, left + LINE_RADIUS])
+                memset(squares, 0, cython.sizeof(squares))
+                for line in range(lines.shape[0]):
+                    steps: cython.p_const_int = cython.address(lines[line, 0])
+                    # A constant number of steps lets the compiler unroll.
+                    if steps[2] == 0:
+                        _add_line(middles, steps, 2, n_columns, squares)
+                    elif steps[3] == 0:
+                        _add_line(middles, steps, 3, n_columns, squares)
+                    else:
+                        _add_line(middles, steps, 4, n_columns, squares)
+                for x in range(n_columns):
+                    total[y, left + x] += squares[x]
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _add_line(
+    middles: cython.p_const_float, steps: cython.p_const_int, n_steps: Size, n_columns: Size, squares: cython.p_float
+) -> cython.void:
+    x: Size
+    at: Size
+    for x in range(n_columns):
+        along: cython.float = middles[x]
+        for at in range(n_steps):
+            along += middles[x + steps[at]] + middles[x - steps[at]]
+        squares[x] += along * along
+
+
+def erode(padded: InF32x2, out: F32x2) -> None:
+    """Write a mean of the three lowest of each pixel and its eight neighbors, which is at most about twice its own.
+
+    `padded` has an infinite margin of EROSION_STEP.
+    """
+    shares = cython.declare(cython.float[3], [0.45, 0.3, 0.25])  # from the lowest up
+    down: Size = EROSION_STEP * padded.shape[1]
+    across: Size = EROSION_STEP
+    steps = cython.declare(
+        Size[8], [-down - across, -down, -down + across, -across, across, down - across, down, down + across]
+    )
+    at: Size
+    x: Size
+    y: Size
+    with cython.nogil:
+        for y in range(out.shape[0]):
+            middles: cython.p_const_float = cython.address(padded[y + EROSION_STEP, EROSION_STEP])
+            row: cython.p_float = cython.address(out[y, 0])
+            for x in range(out.shape[1]):
+                lowest: cython.float = middles[x]
+                second: cython.float = lowest + lowest
+                third: cython.float = second
+                for at in range(8):
+                    neighbor: cython.float = middles[x + steps[at]]
+                    third = min(third, max(second, neighbor))
+                    second = min(second, max(lowest, neighbor))
+                    lowest = min(lowest, neighbor)
+                row[x] = shares[0] * lowest + shares[1] * second + shares[2] * third
