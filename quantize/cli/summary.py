@@ -11,13 +11,13 @@ from quantize.cli.flags import Request
 from quantize.cli.progress_bar import ProgressBar
 from quantize.compare import Record
 from quantize.errors import QuantizeError, unreadable
-from quantize.run.dry_run import Write
 from quantize.run.listener import Listener
 from quantize.run.plan import Job, Task, makes_one_table
 from quantize.text import plural, shrinkage
 lazy from quantize.cli import details
 lazy from quantize.image.palette.usage import PaletteUsage
 lazy from quantize.image.picture import Picture
+lazy from quantize.run.dry_run import Write
 lazy from quantize.table.result import TableResult
 
 MAX_KINDS = 6  # of files that were passed over, which the total names

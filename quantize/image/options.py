@@ -10,6 +10,7 @@ from quantize import checks
 from quantize.checks import Check
 from quantize.declarations import IMAGES, option
 from quantize.errors import OptionError
+from quantize.formats import claimed_suffix
 from quantize.image.constants import DEFAULT_MAX_PIXELS, MAX_COLORS, Dither, SpaceName
 from quantize.options import Options
 
@@ -73,6 +74,12 @@ class ImageOptions(Options):
         IMAGES,
         "With --in-place, drop the metadata, as runs that write a new file do.",
         default=False,
+    )
+    review: str | None = option(
+        checks.PATH,
+        IMAGES,
+        "Write one HTML page that shows each picture's worst region, before and after, the worst first.",
+        metavar="FILE.html",
     )
     exclude: tuple[str, ...] = option(
         Check(_patterns, "glob patterns, such as 'vendor/*,*.gif'"),
@@ -179,4 +186,6 @@ class ImageOptions(Options):
         )
         if self.strip and not self.in_place:
             raise OptionError("strip", "changes nothing, since a new file gets no metadata; it goes with", "in_place")
+        if self.review and claimed_suffix(self.review) not in (None, ".html", ".htm"):
+            raise OptionError("review", f"writes HTML, so it cannot be called {self.review}")
         self.forbid("compare", "fits each image alone, so it does not go with", "shared")

@@ -156,10 +156,14 @@ def resolve(options: ImageOptions, destination: str | None = None, *, reports_rm
 
 def _check_output(options: ImageOptions, output: OutputSettings) -> None:
     """Raise OptionError if an option makes no sense for what is written."""
-    about_bytes = options.changed("max_size", "quality", "in_place", "skip_if_larger")
+    about_bytes = options.changed("max_size", "quality", "in_place", "skip_if_larger", "review")
     if about_bytes and output.emit != "image":
         problem = f"is about the image's bytes, so it does not go with {output.emit} for"
         raise OptionError(about_bytes[0], problem, "emit")
+    if options.review and output.format == "bin":
+        raise OptionError(
+            "review", "shows files that can be read as pictures, so it does not go with bin for", "format"
+        )
     if options.skip_if_larger and output.format in DEVICE_FORMATS:
         problem = f"would give a device another format, so it does not go with {output.format} for"
         raise OptionError("skip_if_larger", problem, "format")
