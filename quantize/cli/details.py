@@ -53,7 +53,7 @@ def show_comparison(name: str, records: Sequence[Record]) -> None:
     rows = [[column.heading for column in columns]]
     rows += [[column.format(record[column.key]) for column in columns] for record in records]
     widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
-    lines = ["  ".join(map(str.rjust, row, widths)) for row in rows]
+    lines = ["  ".join(map(str.rjust, row, widths, strict=True)) for row in rows]
     console.say(f"{name}:", *lines, _IMAGE_LEGEND if is_image else _TABLE_LEGEND)
 
 

@@ -5,10 +5,10 @@ from collections import Counter
 from quantize.compare import Record, chosen_record
 from quantize.options import Options
 from quantize.outputs import STDOUT
-from quantize.run.dry_run import Write
 from quantize.run.plan import Job, Task
 from quantize.text import floor_score, listed, plural, shrinkage
 lazy from quantize.image.picture import Picture
+lazy from quantize.run.dry_run import Write
 lazy from quantize.table.result import TableResult
 
 MAX_REASONS = 4  # for which files were left alone, that the closing count names

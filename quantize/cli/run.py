@@ -11,12 +11,12 @@ from quantize.cli.flags import FAILURE_STATUS, Request
 from quantize.cli.progress_bar import ProgressBar
 from quantize.cli.summary import Summary
 from quantize.errors import UsageError
-from quantize.run.dry_run import Write, changed_files
 from quantize.run.exclusion import Exclusion
 from quantize.run.execute import execute
 from quantize.run.find import STDIN, Found, find, find_in_place
 from quantize.run.plan import output_folder, plan_files
 from quantize.text import plural
+lazy from quantize.run.dry_run import Write, changed_files
 lazy from quantize.run.frames import frame_options, gather_frames
 
 
@@ -37,9 +37,9 @@ def run(request: Request) -> int:
     _show_unwritten(unwritten, request)
     summary.show_total(passed_over)
 
-    n_changed = len(changed_files(unwritten))
-    if n_changed and request.keywords.get("check"):
-        console.error(None, f"{plural(n_changed, 'file')} would change")
+    changed = changed_files(unwritten) if request.keywords.get("check") else []
+    if changed:
+        console.error(None, f"{plural(len(changed), 'file')} would change")
         return FAILURE_STATUS
     return FAILURE_STATUS if summary.n_failures else 0
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from itertools import product
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,10 +9,12 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from quantize.arrays import Uint8s
-from quantize.image.frames import Area, IndexedFrame
+from quantize.image.frames import Area, IndexedFrame, pack
+from quantize.image.measure.ssimulacra2 import Reference
+from quantize.image.measure.worst_region import worst_region
 from quantize.image.quantized import Quantized
 from quantize.plotting import STYLE, figure_bytes
-from quantize.text import plain
+from quantize.text import floor_score, plain
 
 PANEL_INCHES = 3.2
 TITLE_INCHES = 0.7
@@ -23,8 +24,6 @@ MIN_PICTURE_HEIGHT = 0.3
 MAX_PICTURE_HEIGHT = 1.6
 
 SHOWN_PIXELS = 1200  # on a side; of a larger picture, only every second or later pixel is drawn
-CROP_PIXELS = 96  # on a side of the zoomed crop
-CROPS_PER_SIDE = 12  # about so many places are tried for it each way
 SWATCHES_PER_ROW = 32
 
 
@@ -58,10 +57,14 @@ def _figure(name: str, original: Uint8s, results: dict[str, Quantized]) -> Figur
         crop_panels[column].imshow(colors_in(crop), interpolation="nearest")
 
     show(0, "original", lambda area: original[area])
+    reference = Reference(pack(original))
     for column, (method, result) in enumerate(results.items(), start=1):
         frame = result.frame
-        fidelity = "no error" if result.is_exact else f"{result.psnr:.1f} dB"
-        show(column, f"{method}: {len(frame.palette)} colors, {fidelity}", partial(_colors_in, frame))
+        fidelity = "no error"
+        if not result.is_exact:
+            score = reference.score(frame.indices, pack(frame.palette))
+            fidelity = f"SSIMULACRA2 {floor_score(score)}, {result.psnr:.1f} dB"
+        show(column, f"{method}: {len(frame.palette)} colors\n{fidelity}", partial(_colors_in, frame))
         _show_palette(palette_panels[column], frame.palette)
     for panel in panels.flat:
         panel.set_axis_off()
@@ -89,19 +92,5 @@ def _show_palette(panel: Axes, palette: Uint8s) -> None:
 
 def _worst_crop(original: Uint8s, frame: IndexedFrame) -> Area:
     """Return the crop in which a frame has the most visible error."""
-    height, width = frame.indices.shape
-
-    def error(area: Area) -> int:
-        differences = original[area].astype(int) - _colors_in(frame, area)
-        alphas = original[area][..., 3:]
-        weighted = np.abs(differences) * alphas
-        return int(weighted.sum())
-
-    return max(product(_crop_spans(height), _crop_spans(width)), key=error)
-
-
-def _crop_spans(length: int) -> list[slice]:
-    """Return the places that are tried for the crop along one side of a picture."""
-    size = min(CROP_PIXELS, length)
-    step = max(size, length // CROPS_PER_SIDE)
-    return [slice(start, start + size) for start in range(0, length - size + 1, step)]
+    region = worst_region(original, frame.palette[frame.indices])
+    return np.s_[region.top : region.top + region.height, region.left : region.left + region.width]

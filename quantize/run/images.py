@@ -3,11 +3,13 @@
 from pathlib import Path
 
 from quantize.image.batch import reduce_all
+from quantize.image.palette.usage import PaletteUsage
 from quantize.image.picture import Picture
 from quantize.image.settings import ImageSettings
 from quantize.run.context import Context
 from quantize.run.plan import Job, Task, makes_one_table
 from quantize.run.writer import Writer
+lazy from quantize.run.review import Review
 
 
 def run_images(job: Job, context: Context) -> None:
@@ -15,25 +17,38 @@ def run_images(job: Job, context: Context) -> None:
     settings = job.settings
     assert isinstance(settings, ImageSettings)
     writer = context.writer
+    review = None
+    if writer.writes_review:
+        review = Review(settings)
 
     def deliver(place: int, outcome: Picture | Exception) -> None:
         task = job.tasks[place]
         with context.failures.of(task.input.name):
             if isinstance(outcome, Exception):
                 raise outcome
+            close_up = None if review is None else review.look_at(task.input, outcome)
             task = _write(outcome, task, job, writer)
+            if review is not None:
+                review.add(task.input.name, outcome, close_up)
             writer.add_to_report(task.input.name, outcome.report)
             context.listener.picture_done(job, task, outcome)
 
     inputs = [task.input for task in job.tasks]
     shared = reduce_all(inputs, settings, context.executor, deliver)
-    if shared is None:
-        return
+    if shared is not None:
+        _write_shared_palette(shared, job, context)
+    if review is not None:
+        with context.failures.of(None):
+            writer.save_review(review.page(context.failures.messages, is_dry=job.options.is_dry))
+
+
+def _write_shared_palette(shared: PaletteUsage, job: Job, context: Context) -> None:
+    writer = context.writer
     if makes_one_table(job):
         if context.failures.any:  # a table of only some of the inputs would pass for the whole
             return
         if job.tasks[0].target is not None:
-            writer.write_result(job.tasks[0], [shared.to_bytes(settings.output.format_for().name)])
+            writer.write_result(job.tasks[0], [shared.to_bytes(job.settings.output.format_for().name)])
     writer.save_table(job, shared.to_bytes)
     context.listener.shared_palette_done(job, shared)
 

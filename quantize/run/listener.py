@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from quantize.errors import OptionError, QuantizeError
-from quantize.run.dry_run import Write, changed_files
 from quantize.run.plan import Job, Task
 from quantize.text import listed, plural
 lazy from quantize.image.palette.usage import PaletteUsage
 lazy from quantize.image.picture import Picture
+lazy from quantize.run.dry_run import Write, changed_files
 lazy from quantize.table.result import TableResult
 
 
@@ -46,11 +46,17 @@ class Listener:
 
 
 class Failures:
-    """Passes a run's failures on to its listener, and remembers whether there were any."""
+    """Passes a run's failures on to its listener, and remembers them."""
 
     def __init__(self, listener: Listener) -> None:
         self._listener = listener
-        self.any = False
+        self.messages: list[
+            tuple[str, str]
+        ] = []  # each after the name of its input; an error would keep its pixels alive
+
+    @property
+    def any(self) -> bool:
+        return bool(self.messages)
 
     @contextmanager
     def of(self, name: str | None) -> Iterator[None]:
@@ -60,5 +66,6 @@ class Failures:
         except BrokenPipeError, OptionError:
             raise
         except Exception as error:
-            self.any = True
-            self._listener.failed(getattr(error, "input_name", None) or name, error)
+            name = getattr(error, "input_name", None) or name
+            self.messages.append((name or "the run", str(error)))
+            self._listener.failed(name, error)

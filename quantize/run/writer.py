@@ -9,14 +9,14 @@ from quantize.compare import Record, report_bytes
 from quantize.errors import QuantizeError
 from quantize.output_settings import choose_format
 from quantize.outputs import STDOUT, STDOUT_DESCRIPTOR
-from quantize.run.dry_run import DryRun, Write
 from quantize.run.guard import Guard
 from quantize.run.listener import Listener
 from quantize.run.plan import Job, Plan, Task
 from quantize.settings import table_paths
 lazy from quantize import replacing
+lazy from quantize.run.dry_run import DryRun, Write
 
-SIDE_OUTPUTS = ("save_table", "report", "plot")  # the options that name a file to write beside the results
+SIDE_OUTPUTS = ("save_table", "report", "plot", "review")  # the options that name a file to write beside the results
 
 
 class Writer:
@@ -25,13 +25,19 @@ class Writer:
     def __init__(self, plan: Plan, listener: Listener) -> None:
         self._plan = plan
         self._listener = listener
-        options = plan.jobs[0].options  # what is read here is the same for every job
-        self._side_outputs: dict[str, str] = {name: getattr(options, name) for name in options.changed(*SIDE_OUTPUTS)}
+        # What is read here is the same for every job, or else is for images, whose job comes first.
+        options = plan.jobs[0].options
+        paths = {name: getattr(options, name, None) for name in SIDE_OUTPUTS}
+        self._side_outputs: dict[str, str] = {name: path for name, path in paths.items() if path}
         self._guard = Guard(plan.inputs, table_paths(options))
         self._dry_run = DryRun() if options.is_dry else None
         # A check compares its results with the files that are there, so those are no obstacle.
         self._may_replace_results = plan.force or options.check
         self._records: dict[str, list[Record]] = {}  # by the name of the input, for the report
+
+    @property
+    def writes_review(self) -> bool:
+        return "review" in self._side_outputs
 
     def check_side_outputs(self) -> None:
         """Raise QuantizeError, before any work, if a side output could not be written or would lose a file."""
@@ -88,6 +94,9 @@ class Writer:
     def save_plot(self, plot: bytes | None) -> None:
         if plot is not None:
             self._write_side_output("plot", plot, binary=True)
+
+    def save_review(self, page: bytes) -> None:
+        self._write_side_output("review", page, binary=False)
 
     def add_to_report(self, input_name: str, records: Sequence[Record]) -> None:
         self._records.setdefault(input_name, []).extend(records)
