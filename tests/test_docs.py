@@ -63,6 +63,7 @@ def make_tables():
     [
         pytest.param("usage.md", TABLE_HEADERS, id="usage.md"),
         pytest.param("recipes.md", TABLE_HEADERS, id="recipes.md"),
+        pytest.param("review.md", [], id="review.md"),
         pytest.param("animation.md", [], id="animation.md"),
     ],
 )
