@@ -15,6 +15,8 @@ from quantize.text import floor_score, plain, plural, shrinkage
 VERY_GOOD_SCORE = 80
 GOOD_SCORE = 70
 
+_CLOSING = f"</main>\n<script>{SCRIPT}</script>\n</html>\n"
+
 
 class ReviewedFile(NamedTuple):
     """What came of one input."""
@@ -52,10 +54,12 @@ def render(files: Sequence[ReviewedFile], failures: Sequence[tuple[str, str]], *
     title = f"Review of {plural(len(files) + len(failures), 'file')}"
     if is_dry:
         title += " (dry run)"
-    return _document(title, _totals(files, len(failures)), _joined(sections)).encode()
+    parts = [_opening(title, _totals(files, len(failures))), *sections, _CLOSING]
+    return b"\n".join(part.encode() for part in parts)
 
 
-def _document(title: str, totals: _Html, sections: _Html) -> _Html:
+def _opening(title: str, totals: _Html) -> _Html:
+    """Return all that comes before the files."""
     script_hash = base64.b64encode(hashlib.sha256(SCRIPT.encode()).digest()).decode()
     policy = f"default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'sha256-{script_hash}'"
     return _html(t"""<!doctype html>
@@ -73,12 +77,7 @@ change, 90 hard to see, 80 very good and 70 good. Click a pair of crops to flip 
 </header>
 <input type="checkbox" id="flip"><input type="checkbox" id="dark">
 <nav><label for="flip">Flip all (F)</label><label for="dark">Black behind transparency</label></nav>
-<main>
-{sections}
-</main>
-<script>{_Html(SCRIPT)}</script>
-</html>
-""")
+<main>""")
 
 
 def _totals(files: Sequence[ReviewedFile], n_failures: int) -> _Html:
