@@ -145,7 +145,7 @@ def _picture(comparison: Comparison[Candidate], image: PreparedImage, settings: 
         report=comparison.records,
         notices=[*image.notices(), *comparison.notices, *quantized.palette.notices, *result.encoded.notices],
         metadata=image.source.metadata,
-        settings=settings,
+        settings=settings._replace(read=settings.read._replace(sampling=image.source.sampling)),  # as it was used
         plot=plot,
     )
 

@@ -64,6 +64,11 @@ class SingleImage:
                 self._cached_frames = list(self._decode(reader))
 
     @property
+    def sampling(self) -> Sampling:
+        """The size and the rate that the frames were asked for at."""
+        return self._sampling
+
+    @property
     def cached(self) -> bool:
         """Whether the frames are in memory, so that `frames` costs nothing."""
         return self._cached_frames is not None
