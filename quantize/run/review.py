@@ -24,7 +24,8 @@ class Review:
             return None
         if picture.replaces is not None:  # the file itself may have been saved since
             source = Input.of(picture.replaces, source.name)
-        return close_up(source, picture.data, self._settings, score=record.get("ssimulacra2"))
+        settings = self._settings._replace(read=picture.settings.read)  # a search may have lowered the size or the rate
+        return close_up(source, picture.data, settings, score=record.get("ssimulacra2"))
 
     def add(self, name: str, picture: Picture, seen: CloseUp | None) -> None:
         """Take a picture that has been written, with what `look_at` gave for it."""

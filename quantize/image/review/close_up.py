@@ -103,7 +103,7 @@ def _frame_pairs(before: PreparedImage, after: SourceImage) -> Iterator[tuple[_T
             nearby.append(following)
             while nearby[0].end_ms < frame.start_ms - CLOCK_SLACK_MS and len(nearby) > 1:
                 nearby.popleft()
-        candidates = [_at_size(original.pixels, after.size) for original in nearby]
+        candidates = [original.pixels for original in nearby]
         yield frame, _most_similar(candidates, frame.pixels)
 
 
@@ -113,14 +113,6 @@ def _timed(frames: Iterable[Frame]) -> Iterator[_TimedFrame]:
         end_ms = start_ms + played(frame.duration)
         yield _TimedFrame(np.ascontiguousarray(frame.pixels), start_ms, end_ms)
         start_ms = end_ms
-
-
-def _at_size(pixels: Uint8s, size: tuple[int, int]) -> Uint8s:
-    """Return pixels at the output's width and height, which a search for a size may have lowered."""
-    height, width = pixels.shape[:2]
-    if (width, height) == size:
-        return pixels
-    return np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling.LANCZOS))
 
 
 def _most_similar(candidates: list[Uint8s], pixels: Uint8s) -> Uint8s:

@@ -88,8 +88,9 @@ def test_an_animation_shows_its_worst_frame_though_others_were_joined():
     assert_shows(article, rgba(small_photo()), frame_pixels(picture.data)[1])
 
 
-def test_frames_are_matched_though_a_gif_rounds_their_times():
+@pytest.mark.parametrize("options", [{"fps": 30}, {"max_size": "50k"}], ids=["rounded times", "a search for a size"])
+def test_frames_are_matched_with_those_that_they_were_made_from(options):
     stills = [small_photo().convert("RGB").crop((4 * step, 0, 4 * step + 64, 64)) for step in range(24)]
-    _, article = reviewed(video(stills, rate=30), fps=30)
+    _, article = reviewed(video(stills, rate=30), **options)
     before, after = (Image.fromarray(article.pictures[name]) for name in ("before", "after"))
     assert mse(before, after) < mse(stills[0], stills[1]) / 10
