@@ -50,9 +50,8 @@ class Failures:
 
     def __init__(self, listener: Listener) -> None:
         self._listener = listener
-        self.messages: list[
-            tuple[str, str]
-        ] = []  # each after the name of its input; an error would keep its pixels alive
+        # Each failure's input and message. The error itself would keep a picture's pixels in memory.
+        self.messages: list[tuple[str, str]] = []
 
     @property
     def any(self) -> bool:

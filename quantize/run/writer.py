@@ -58,9 +58,8 @@ class Writer:
         if task.target is None:
             return
         binary = task.binary and self._dry_run is None  # nothing reaches a terminal in a dry run
-        self._guard.check(
-            task.target, binary=binary, force=self._may_replace_results, named_by_user=not task.named_by_us
-        )
+        force = self._may_replace_results
+        self._guard.check(task.target, binary=binary, force=force, named_by_user=not task.named_by_us)
 
     def write_result(self, task: Task, pieces: Iterable[bytes]) -> None:
         """Write a result to its task's target, piece by piece."""
