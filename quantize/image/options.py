@@ -10,7 +10,6 @@ from quantize import checks
 from quantize.checks import Check
 from quantize.declarations import IMAGES, option
 from quantize.errors import OptionError
-from quantize.formats import claimed_suffix
 from quantize.image.constants import DEFAULT_MAX_PIXELS, MAX_COLORS, Dither, SpaceName
 from quantize.options import Options
 
@@ -186,6 +185,6 @@ class ImageOptions(Options):
         )
         if self.strip and not self.in_place:
             raise OptionError("strip", "changes nothing, since a new file gets no metadata; it goes with", "in_place")
-        if self.review and claimed_suffix(self.review) not in (None, ".html", ".htm"):
-            raise OptionError("review", f"writes HTML, so it cannot be called {self.review}")
+        if self.review and self.review != "-" and not self.review.lower().endswith((".html", ".htm")):
+            raise OptionError("review", "writes HTML, so its file's name must end in .html")
         self.forbid("compare", "fits each image alone, so it does not go with", "shared")
