@@ -102,7 +102,7 @@ def test_a_table_beside_the_pictures_is_left_out(run):
         pytest.param([MARBLE, "--emit", "table", "--review", "a.html"], "does not go with table", id="a palette"),
         pytest.param([MARBLE, "-o", "a.bin", "--review", "a.html"], "does not go with bin", id="bare indices"),
         pytest.param([MARBLE, "--dry-run", "--review", "b.png", "-f"], "writes HTML", id="a picture's name"),
-        pytest.param([MARBLE, "-o", "a", "--review", "a"], "written over", id="the output's name"),
+        pytest.param([MARBLE, "--report", "a.html", "--review", "a.html"], "written over", id="the report's name"),
     ],
 )
 def test_a_review_that_cannot_be_made_is_refused(refused, arguments, words):
