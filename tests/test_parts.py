@@ -107,3 +107,12 @@ def test_shards_that_are_named_keep_their_format(run, whole):
     assert len(pd.read_parquet("out")) == 60
     assert done.err.count("missing value") == 1
     assert "left out 5 rows" in done.err
+
+
+def test_a_notice_for_many_inputs_is_said_once(run, whole):
+    names = [f"s{index}.csv" for index in range(5)]
+    for name in names:
+        whole.to_csv(name, index=False)
+    err = run(*names, "-k3", "-o", "out/").err
+    assert err.count("left out") == 1
+    assert "s0.csv and 4 more: left out columns name, city" in err

@@ -1,7 +1,7 @@
 """The centroid tables that the library returns."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from numbers import Real
@@ -22,6 +22,7 @@ from quantize.run.listener import Listener
 from quantize.run.plan import Job, plan_in_memory
 from quantize.run.writer import SIDE_OUTPUTS
 from quantize.table.centroids import Centroids, fields_of
+from quantize.table.columns import EMBEDDING_LENGTH
 from quantize.table.options import TableOptions
 from quantize.table.read.memory import has_columns
 from quantize.table.result import TableResult
@@ -92,7 +93,7 @@ class Model(CentroidTable):
 
 def as_inputs(source: Any) -> list[Input]:
     """Return the inputs of one table. A list of paths or tables gives several, and a list of rows is one."""
-    if isinstance(source, list | tuple) and source and all(map(_is_table, source)):
+    if isinstance(source, list | tuple) and source and all(map(_is_table, source)) and not _are_embeddings(source):
         return list(map(_as_input, source))
     return [_as_input(source)]
 
@@ -152,6 +153,14 @@ def _is_table(value: Any) -> bool:
     if isinstance(value, Mapping):
         return not _is_record(value)
     return has_columns(value) or getattr(value, "ndim", 0) == 2
+
+
+def _are_embeddings(items: Sequence[Any]) -> bool:
+    """Return whether some dicts are records that hold only an embedding, and not tables of one column."""
+    if len(items) < 2 or not all(isinstance(item, Mapping) and len(item) == 1 for item in items):
+        return False
+    lengths = {len(value) if _are_numbers(value) else 0 for item in items for value in item.values()}
+    return len(lengths) == 1 and min(lengths) >= EMBEDDING_LENGTH
 
 
 def _is_lazy_frame(value: Any) -> bool:

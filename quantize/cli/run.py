@@ -33,6 +33,7 @@ def run(request: Request) -> int:
     with ProgressBar(len(plan.inputs), shown=not request.quiet) as bar, progress.listening(bar.count):
         summary = Summary(request, bar)
         execute(plan, summary)
+    summary.show_held_notices()
     unwritten = summary.unwritten or ()
     _show_unwritten(unwritten, request)
     summary.show_total(passed_over)

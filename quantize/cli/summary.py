@@ -1,9 +1,10 @@
 """Telling the user what came of each input, as it happens, and the total at the end."""
 
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
+from operator import itemgetter
 from typing import NamedTuple, override
 
 from quantize.cli import console, lines, process
@@ -13,7 +14,7 @@ from quantize.compare import Record
 from quantize.errors import QuantizeError, unreadable
 from quantize.run.listener import Listener
 from quantize.run.plan import Job, Task, makes_one_table
-from quantize.text import plural, shrinkage
+from quantize.text import plural, shrinkage, some_names
 lazy from quantize.cli import details
 lazy from quantize.image.palette.usage import PaletteUsage
 lazy from quantize.image.picture import Picture
@@ -41,6 +42,7 @@ class Summary(Listener):
         # Several threads report at once. Appending to a list is safe from any of them, and adding to a count is not.
         self._outcomes: list[_Outcome] = []
         self._failures: list[str | None] = []
+        self._held_notices: list[tuple[str, str]] = []  # of a batch, each with the name of its input
         self.unwritten: Sequence[Write] | None = None  # what a dry run has held back
 
     @property
@@ -101,6 +103,14 @@ class Summary(Listener):
     def dry_run_done(self, writes: Sequence[Write], *, is_check: bool) -> None:
         self.unwritten = writes
 
+    def show_held_notices(self) -> None:
+        """Give each of a batch's notices once, with the inputs that it holds for."""
+        names_by_notice = defaultdict(list)
+        for notice, name in sorted(self._held_notices, key=itemgetter(1)):
+            names_by_notice[notice].append(name)
+        for notice, names in names_by_notice.items():
+            console.notice(some_names(names), notice)
+
     def show_total(self, passed_over: Counter[str] | None) -> None:
         """Give the total of several inputs, or of any run in place, which has counted the files it `passed_over`."""
         n_done = len(self._outcomes)
@@ -128,7 +138,10 @@ class Summary(Listener):
 
     def _show(self, job: Job, name: str, line: str | None, records: Sequence[Record], notices: Sequence[str]) -> None:
         for notice in notices:
-            console.notice(name, notice)
+            if len(job.tasks) > 1 and not (job.options.shared and job.options.kind == "table"):
+                self._held_notices.append((notice, name))
+            else:
+                console.notice(name, notice)
         if line and not self._request.quiet:
             console.say(line)
         if job.options.compare:

@@ -161,7 +161,7 @@ def _default_columns(columns: Sequence[Column], excluded: set[int]) -> tuple[int
         for index, column in enumerate(columns)
         if index not in excluded
         and column.kind in ("number", "blank")
-        and not column.is_identifier
+        and not (column.is_identifier and len(columns) > 1)
         and not is_sure_name(column.vector or column.name)
     ]
     if not any(columns[index].kind == "number" for index in candidates):

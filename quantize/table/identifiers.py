@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 MIN_DISTINCT_SHARE = 0.9  # of an identifier's values, since some rows may be there twice
 MIN_VALUES = 3  # fewer are distinct by chance
+MIN_CODE_DIGITS = 4  # numbers that all have one length, of at least this, are no counts even if they repeat
 MAX_ROW_NUMBER_STEP = 2  # on average, between numbers that count the rows, some of which may have been removed
 
 # What gets a number, and what such a number is called.
@@ -48,16 +49,18 @@ def is_likely_name(name: str) -> bool:
 
 
 def holds_identifiers(name: str, cells: Sequence[str]) -> bool:
-    """Return whether a column with a likely name has distinct whole numbers in its first cells that are not missing."""
+    """Return whether a column with a likely name has distinct whole numbers, or codes, in some cells with values."""
     if len(cells) < MIN_VALUES or not is_likely_name(name):
         return False
-    whole_numbers = (re.fullmatch(r"(\d+)(?:\.0*)?", cell) for cell in cells)
-    distinct = {int(number[1]) for number in whole_numbers if number}
-    if len(distinct) < MIN_DISTINCT_SHARE * len(cells):
-        return False
+    matches = (re.fullmatch(r"(\d+)(?:\.0*)?", cell) for cell in cells)
+    digits = [match[1] for match in matches if match]
+    distinct = set(map(int, digits))
+    are_distinct = len(cells) * MIN_DISTINCT_SHARE <= len(distinct)
     if _ROW_NUMBER_NAME.fullmatch(_words(name)):
-        return max(distinct) - min(distinct) < MAX_ROW_NUMBER_STEP * len(cells)
-    return True
+        return are_distinct and max(distinct) - min(distinct) < MAX_ROW_NUMBER_STEP * len(cells)
+    lengths = set(map(len, digits))
+    are_codes = len(digits) == len(cells) and len(lengths) == 1 and min(lengths) >= MIN_CODE_DIGITS
+    return are_distinct or are_codes
 
 
 def _words(name: str) -> str:

@@ -38,3 +38,7 @@ def test_a_record_may_hold_only_a_vector():
 
 def test_flat_numbers_are_rows_where_there_is_one_column():
     assert reduce_table([0, 10], 2).predict([9, 1]).tolist() == [1, 0]
+
+
+def test_records_may_hold_only_an_embedding():
+    assert reduce_table([{"v": [row + 0.5] * 40} for row in range(3)], 2).centers.shape == (2, 40)

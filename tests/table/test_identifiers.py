@@ -49,6 +49,10 @@ def test_every_format_has_the_same_identifiers(form, dtype):
     assert read_rows(FORMS[form](table("CLIENTNUM", np.arange(30, dtype=dtype))))[0] == ("v",)
 
 
+def test_a_code_may_repeat():
+    assert read_rows(csv_file(table("customer_number", 17850 + np.arange(30) // 6)))[0] == ("v",)
+
+
 def test_an_array_of_records_has_them_too():
     assert reduce_table(table("CLIENTNUM", np.arange(30)).to_records(index=False), 2).names == ("v",)
 

@@ -42,13 +42,13 @@ class RowStats:
         stats = RowStats()
         stats.n_rows = len(values)
         stats.columns = ColumnStats.of(values)
-        stats.claims = claims_of_batch(values, batch.claims, stats.columns)
         stats.line_summary = batch.line_summary
         stats.last_row = len(values) - 1
         if stats.columns.n_missing.any():
             with_values = np.flatnonzero(~np.isnan(values).all(axis=1))
             stats.n_empty = len(values) - len(with_values)
             stats.last_row = int(with_values.max(initial=-1))
+        stats.claims = claims_of_batch(values, batch.claims, stats.columns, last_row=stats.last_row)
         return stats
 
     @staticmethod

@@ -12,7 +12,7 @@ import numpy as np
 
 from quantize.arrays import Floats, Labels, Mask, Rows, Uint8s
 from quantize.table.clean.column_stats import ColumnStats
-from quantize.table.read.total_words import GREATEST, MEAN, SUM
+from quantize.table.read.total_words import GREATEST, MEAN, STATISTIC, SUM
 
 SUM_TOLERANCE = 0.01  # as a share of a sum, whose terms may have been rounded
 FLOAT_TOLERANCE = 1e-6  # as a share of a mean, which may have been taken in single precision
@@ -22,7 +22,7 @@ MIN_RUN = 2  # rows; any row is the sum of one that is like it
 # A test that bears out fewer claims than this share has met chance. The word is then a category, as in "Average".
 LEAST_CONFIRMED_SHARE = 1 / 3
 MAX_ROUNDS = 10  # each finds one level of totals
-MAX_CLOSING_ROWS = 3  # such as Total and Average, which are trusted more for standing at the table's end
+MAX_CLOSING_ROWS = 8  # such as Total, Mean and Median, which are trusted more for standing at the table's end
 DOUBTFUL = 1 << 7  # a bit beside a claim's own: its word is a category, so it holds only at the table's end
 PROBED_CLAIMS = 100  # of more in one batch, so many are tested before the rest are kept
 
@@ -50,12 +50,13 @@ class Claims(NamedTuple):
         return self._replace(rows=self.rows + n_rows, above=self.above + _whole_tally(n_rows, stats))
 
 
-def claims_of_batch(values: Rows, kinds: Uint8s | None, stats: ColumnStats) -> list[Claims]:
+def claims_of_batch(values: Rows, kinds: Uint8s | None, stats: ColumnStats, *, last_row: int) -> list[Claims]:
     """Return a batch's claims, if it has any. Of many that prove empty, only the last few are kept."""
     if kinds is None:
         return []
     rows = np.flatnonzero(kinds).astype(np.int32)
     rows = rows[~np.isnan(values[rows]).all(axis=1)]
+    rows = rows[(kinds[rows] != STATISTIC) | _are_closing(rows, last_row)]  # elsewhere Max is someone's name
     if len(rows) > PROBED_CLAIMS:
         probe = Claims.of(values, kinds, rows[:PROBED_CLAIMS])
         if not len(find_totals([probe], len(values), stats, last_row=len(values))):
@@ -72,26 +73,43 @@ def find_totals(parts: Sequence[Claims], n_rows: int, stats: ColumnStats, *, las
     if not parts:
         return np.empty(0, np.int32)
     claims = Claims(*map(np.concatenate, zip(*parts, strict=True)))
-    is_total = np.zeros(len(claims.rows), bool)
-    for _ in range(MAX_ROUNDS):
-        found = _Round(claims, is_total, _whole_tally(n_rows, stats), stats).confirm(last_row)
-        is_total[~is_total] = found
-        if is_total.all() or not found.any():
-            break
+    is_closing = _are_closing(claims.rows, last_row)
+
+    def confirmed(is_total: Mask) -> Mask:
+        for _ in range(MAX_ROUNDS):
+            if is_total.all():
+                break
+            found = _Round(claims, is_total, _whole_tally(n_rows, stats), stats, last_row).confirm()
+            if not found.any():
+                break
+            is_total[~is_total] = found
+        return is_total
+
+    # A median or a maximum cannot be checked. It counts if it closes the table beside a total or a mean that can.
+    is_statistic = is_closing & (claims.kinds | DOUBTFUL == STATISTIC | DOUBTFUL)
+    is_total = confirmed(is_statistic.copy())
+    if is_statistic.any() and not (is_total & is_closing & ~is_statistic).any():
+        is_total = confirmed(np.zeros_like(is_statistic))
     return claims.rows[is_total]
+
+
+def _are_closing(rows: Labels, last_row: int) -> Mask:
+    """Return which of some rows, in ascending order, are among the few that run without a gap to the last one."""
+    n_below = np.arange(len(rows))[::-1]
+    return np.asarray((rows + n_below == last_row) & (n_below < MAX_CLOSING_ROWS))
 
 
 class _Round:
     """The claims that are still open, among the rows that are left once the totals so far are taken out."""
 
-    def __init__(self, claims: Claims, is_total: Mask, whole: Floats, stats: ColumnStats) -> None:
+    def __init__(self, claims: Claims, is_total: Mask, whole: Floats, stats: ColumnStats, last_row: int) -> None:
         is_open = ~is_total
         self._rows = claims.rows[is_open]
         self._kinds = claims.kinds[is_open]
         self._values = claims.values[is_open]
         self._stats = stats
-        n_claims_below = np.arange(len(is_total))[::-1]
-        self._n_claims_below = n_claims_below[is_open]
+        self._is_closing = _are_closing(claims.rows, last_row)[is_open]
+        self._is_last = self._rows == last_row
 
         # These are tallies of the rows from the top: to the end, to each open claim, and to the last total above it.
         own = _tallies(claims.values)
@@ -104,7 +122,7 @@ class _Round:
         through_or_nothing = np.append(through, np.zeros_like(own[:1]), axis=0)  # where the index -1 leads
         self._to_last_total = through_or_nothing[last_total[is_open]]
 
-    def confirm(self, last_row: int) -> Mask:
+    def confirm(self) -> Mask:
         """Return which of the open claims are borne out by the first test that bears out any."""
         through_previous = np.insert(self._through_claim[:-1], 0, 0, axis=0)
         to_next = np.append(self._to_claim[1:], [self._to_end], axis=0)
@@ -121,25 +139,33 @@ class _Round:
             found = self._unless_chance(self._are_sums(runs), runs)
             if found.any():
                 return found
-        return self._close_the_table(last_row)
+
+        # But a word for a mean that only one row has is no category.
+        says_only_mean = self._kinds == MEAN
+        for runs in (all_others, self._to_claim) if says_only_mean.sum() == 1 else ():
+            found = self._are_means(runs, may_be_whole=True) & says_only_mean & (_lengths(runs) >= MIN_RUN)
+            if found.any():
+                return np.asarray(found)
+        return self._close_the_table()
 
     def _unless_chance(self, agrees: Mask, runs: Floats) -> Mask:
         """Return the claims that agree with their runs, or none if too few of those with a proper run do."""
         agrees = agrees & ~self._say(DOUBTFUL)
         is_proper = _lengths(runs) >= MIN_RUN
+        if not is_proper.any() and MIN_RUN <= agrees.sum() == np.count_nonzero(_lengths(runs)):
+            return agrees  # every group is of one row
         n_confirmed = np.count_nonzero(agrees & is_proper)
         if n_confirmed and n_confirmed >= LEAST_CONFIRMED_SHARE * np.count_nonzero(is_proper):
             return agrees
         return np.zeros_like(agrees)
 
-    def _close_the_table(self, last_row: int) -> Mask:
+    def _close_the_table(self) -> Mask:
         """Return which of the table's last rows sum a column above them, or average or top every one that they fill."""
         runs = self._to_claim
-        is_closing = (self._rows + self._n_claims_below == last_row) & (self._n_claims_below < MAX_CLOSING_ROWS)
         sums_a_column = (self._matches_sums(runs) & (self._values != 0)).any(axis=1)
-        tops_all = ~(self._values < self._stats.high).any(axis=1) & (self._rows == last_row)
+        tops_all = ~(self._values < self._stats.high).any(axis=1) & self._is_last
         agrees = (self._say(SUM) & sums_a_column) | (self._say(GREATEST) & tops_all) | self._are_means(runs)
-        return np.asarray(agrees & is_closing & (_lengths(runs) >= MIN_RUN))
+        return np.asarray(agrees & self._is_closing & (_lengths(runs) >= MIN_RUN))
 
     def _say(self, kind: int) -> Mask:
         return np.asarray(self._kinds & kind != 0)
@@ -165,11 +191,11 @@ class _Round:
         sums_one = (matches & is_telling).any(axis=1) & (_lengths(runs) >= MIN_RUN)
         return np.asarray(self._say(SUM) & (sums_most | sums_one))
 
-    def _are_means(self, runs: Floats) -> Mask:
+    def _are_means(self, runs: Floats, *, may_be_whole: bool = False) -> Mask:
         """Return which claims are, in every column that they fill, the mean of their run as it might be rounded."""
         sums, counts = runs.swapaxes(0, 1)
         errors = np.abs(sums / np.maximum(counts, 1) - self._values)
-        matches = (errors <= _rounding(self._values)) & (counts > 0)
+        matches = (errors <= _rounding(self._values, may_be_whole=may_be_whole)) & (counts > 0)
         return np.asarray(self._say(MEAN) & (matches | np.isnan(self._values)).all(axis=1))
 
 
@@ -189,11 +215,12 @@ def _lengths(runs: Floats) -> Floats:
     return np.asarray(counts.max(axis=1))
 
 
-def _rounding(values: Floats) -> Floats:
-    """Return how far rounding may have moved each value. A small whole number is taken to be nearly exact."""
+def _rounding(values: Floats, *, may_be_whole: bool) -> Floats:
+    """Return how far rounding may have moved each value. Unless `may_be_whole`, small whole numbers count as exact."""
     half_units = np.zeros_like(values)
-    for decimals in range(MAX_DECIMALS, 0, -1):
+    for decimals in range(MAX_DECIMALS, -1, -1):
         half_units[np.round(values, decimals) == values] = 0.5 / 10**decimals
-    is_whole = np.rint(values) == values
-    half_units[is_whole] = np.minimum(0.5, SUM_TOLERANCE * np.abs(values[is_whole]))
+    if not may_be_whole:
+        is_whole = np.rint(values) == values
+        half_units[is_whole] = np.minimum(half_units, SUM_TOLERANCE * np.abs(values))[is_whole]
     return half_units + FLOAT_TOLERANCE * np.abs(values)

@@ -13,14 +13,16 @@ from quantize.kernels.text.words import mark_texts
 SUM = 1
 MEAN = 2
 GREATEST = 4  # as the total of a table is, even if some of the rows that it summed are not there
+STATISTIC = 8  # some other figure, such as a median
 
-LABEL_COLUMNS = 2  # where columns are read apart, so many of text are searched: a group's name and an item's
+LABEL_COLUMNS = 4  # where columns are read apart, only the first so many of text are searched
 KEY_SHIFT = 5
 SIEVE_SIZE = 1 << 3 * KEY_SHIFT  # so that it tells words by their last three letters
 
 _TOTAL_WORDS = "total totals subtotal totale totaal sum suma somme summe gesamt gesamtsumme gesamtergebnis overall"
 _CLAIMS = dict.fromkeys(_TOTAL_WORDS.split(), SUM | MEAN | GREATEST)
 _CLAIMS |= dict.fromkeys(["mean", "average", "avg", "mittelwert", "moyenne", "promedio"], MEAN)
+_CLAIMS |= dict.fromkeys(["min", "minimum", "max", "maximum", "median", "std", "stdev", "sd", "count"], STATISTIC)
 _CLAIMS["all"] = SUM | MEAN  # pandas calls the margin of a pivot table so
 
 

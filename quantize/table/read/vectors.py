@@ -17,7 +17,7 @@ from quantize.text import plural
 lazy from quantize.table.read.inference import null_if_missing
 
 # As JSON, Python, NumPy and PostgreSQL spell a vector. One that NumPy cut short with dots counts, and gets an error.
-AS_TEXT = r"[\[{][\s,]*-?\d[-+.\deE]*[\s,](?:[-+.\deE\s,]|nan|null)*+[\]}]"
+AS_TEXT = r"[\[{][\s,]*(?:np\.float\d\d\()?-?\.?\d[-+.\deE)]*[\s,](?:[-+.\deE\s,)]|nan|null|np\.float\d\d\()*+[\]}]"
 _BRACKETS = "[]{}, \t\r\n"
 
 
@@ -66,10 +66,11 @@ def to_matrix(array: ArrowArray, length: int, name: str, missing: Collection[str
         raise RowError(row, f", column {name}: {problem}")
 
     try:
-        filled_rows = _numbers(lists.flatten(), missing).reshape(-1, length)
+        filled_rows = _numbers(lists.flatten()).reshape(-1, length)
     except pyarrow.ArrowException:
-        row = next(row for row in range(len(lists)) if not _are_numbers(lists.slice(row, 1).flatten(), missing))
-        raise RowError(row, f", column {name}: is not a list of {length:,} numbers") from None
+        row = _first_row_of_words(lists)
+        cause = ", as it was cut short with dots when it was saved" if "..." in str(array[row]) else ""
+        raise RowError(row, f", column {name}: is not a list of {length:,} numbers{cause}") from None
     if len(filled_rows) == len(array):
         return filled_rows
     values = np.full((len(array), length), np.nan)
@@ -80,22 +81,25 @@ def to_matrix(array: ArrowArray, length: int, name: str, missing: Collection[str
 def _split_texts(array: ArrowArray, missing: Collection[str]) -> ArrowArray:
     """Return texts such as `[1, 2]` as lists of strings."""
     inside = null_if_missing(compute.ascii_trim(array.cast(pyarrow.large_string()), _BRACKETS), missing)
+    if compute.starts_with(inside, "np.").true_count:  # a list of NumPy's numbers shows each as np.float32(0.5)
+        inside = compute.replace_substring_regex(inside, r"np\.float\d\d\(|\)", "")
     return compute.ascii_split_whitespace(compute.replace_substring(inside, ",", " "))
 
 
-def _numbers(items: ArrowArray, missing: Collection[str]) -> Rows:
+def _numbers(items: ArrowArray) -> Rows:
     if types.is_decimal(items.type):  # by way of its digits, which rounds as a CSV's do
         items = items.cast(pyarrow.string())
     if is_text(items.type):
-        items = null_if_missing(items, missing)
+        items = null_if_missing(items, ["null", "None"])
     if not types.is_integer(items.type) and not types.is_floating(items.type):
         items = items.cast(pyarrow.float64())
     return np.asarray(items.to_numpy(zero_copy_only=False))
 
 
-def _are_numbers(items: ArrowArray, missing: Collection[str]) -> bool:
-    try:
-        _numbers(items, missing)
-    except pyarrow.ArrowException:
-        return False
-    return True
+def _first_row_of_words(lists: ArrowArray) -> int:
+    for row in range(len(lists)):
+        try:
+            _numbers(lists.slice(row, 1).flatten())
+        except pyarrow.ArrowException:
+            return row
+    return 0

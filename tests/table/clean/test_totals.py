@@ -54,6 +54,12 @@ REPORTS = {
     "an average, then a total": lambda data: pd.concat(
         [data, summary("Average", data, "mean"), summary("Total", data)]
     ),
+    "a mean among the rows": lambda data: pd.concat([data[:9], summary("Average", data, "mean"), data[9:]]),
+    "a whole mean": lambda data: pd.concat([data, summary("Average", data, "mean").round()]),
+    "groups of one": lambda data: grouped(data, 1, subtotal),
+    "other figures too": lambda data: pd.concat(
+        [data, *(summary(how.title(), data, how) for how in ["min", "max", "mean", "median", "std"])]
+    ),
     "sorted among the rows": lambda data: pd.concat([data[:9], summary("TOTAL", data), data[9:]]),
 }
 
@@ -76,6 +82,10 @@ def test_a_firm_called_total_stays_among_subtotals():
     data = shops(1, 12)
     data.loc[5, "shop"] = "Total"
     assert read_rows(csv_file(REPORTS["with a grand total"](data)))[1] == data[MEASURES].to_numpy().tolist()
+
+
+def test_max_is_a_name_where_no_total_stands_beside_it():
+    assert len(read_rows("n,x\nAnn,1\nBob,2\nMax,9\n")[1]) == 3
 
 
 def test_a_subtotal_may_hold_a_rate_that_is_no_sum():

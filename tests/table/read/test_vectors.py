@@ -18,6 +18,7 @@ SPELLINGS = {
     "pgvector": lambda vector: json.dumps(vector.tolist(), separators=",:"),
     "PostgreSQL": lambda vector: "{" + ",".join(map(str, vector)) + "}",
     "NumPy": str,
+    "a list from NumPy": lambda vector: str(list(vector)),
 }
 
 
@@ -50,7 +51,12 @@ def test_lists_of_tags_are_text():
 
 @pytest.mark.parametrize(
     ("cell", "message"),
-    [("[1.5, 2, 3]", "has 3 numbers where"), ("[1.5, x]", "is not a list of 2"), ("oops", "is not a list of 2")],
+    [
+        ("[1.5, 2, 3]", "has 3 numbers where"),
+        ("[1.5, x]", "is not a list of 2"),
+        ("[1.5 ...]", ".* cut short with dots"),
+        ("oops", "is not a list of 2"),
+    ],
 )
 def test_a_bad_vector_is_named_by_its_line(cell, message):
     with pytest.raises(QuantizeError, match=f"line 4, column v: {message}"):

@@ -24,7 +24,7 @@ from quantize.table.read.text import cells
 from quantize.table.read.text.dialect import SKIP_HINT, Dialect
 from quantize.table.read.text.notation import Notation
 from quantize.table.read.text.records import BLANK, COMMENT, FOOTER, ROW
-from quantize.table.read.total_words import LABEL_COLUMNS, claims_of_cells
+from quantize.table.read.total_words import LABEL_COLUMNS, MEAN, SUM, claims_of_cells
 from quantize.text import plural
 lazy from quantize.table.read.inference import from_floats
 
@@ -248,4 +248,4 @@ class CellReader(ABC):
 
 
 def _says_total(row: Sequence[Cell]) -> bool:
-    return bool(claims_of_cells(row).any())
+    return bool((claims_of_cells(row) & (SUM | MEAN)).any())

@@ -24,7 +24,7 @@ _FILLERS = [mark * length for mark in "*.\N{HORIZONTAL ELLIPSIS}" for length in 
 _MISSING = frozenset(["", *_MISSING_WORDS.split(), *_SPREADSHEET_ERRORS.split(), *_FILLERS])
 
 _PLAIN = re.compile(r"-?[0-9]{1,99}(?:\.[0-9]{1,99})?")  # nearly every number, so it is tried first
-_DICE = re.compile(r"\d+[dD]\d+")  # such as 2d6, which is a number only among others
+_DICE = re.compile(r"\d\d?d(4|6|8|10|12|20|100)")  # such as 2d6, which is a number only among others
 _INFINITY = re.compile(r"[-+]?(inf|infinity|∞)", re.IGNORECASE)
 _CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|kr\.?|zł|Kč)"
 _MEASURE = r"[%‰]|°[CF]?|(?<=\s)(?:[kcmµn]?(?:g|m|s|[lL]|W|V|A|J|Pa|Hz)|[kKMGT]i?B|kWh|km/h|m/s|h|min|lbs?|ft|mi|oz|t)"

@@ -192,6 +192,12 @@ def _detect_numbers(lines: Lines, comments: Lines, settings: ReadSettings, late_
             raise NoRowsError("has no rows of numbers")
         raise QuantizeError(f"has no rows of numbers{SKIP_HINT}")
 
+    # word2vec begins with its numbers of rows and of dimensions. Each row's first cell is then a word, even 7.
+    may_be_word2vec = width > 3 or not is_number(rows[max(rows)][0])  # or else the line is a point that lacks its z
+    is_word2vec = may_be_word2vec and re.fullmatch(rf"\d+ {width - 1}\s*", lines[min(lines)]) is not None
+    if is_word2vec:
+        del rows[min(rows)]
+
     missing = missing_spellings(settings.missing)
     finder = HeaderFinder(lines, rows, delimiter=delimiter, width=width, missing=missing)
     start = finder.find(has_header=settings.header)
@@ -205,6 +211,8 @@ def _detect_numbers(lines: Lines, comments: Lines, settings: ReadSettings, late_
     names = _column_names(preamble.header_cells, data)
     samples = [[row[index] for row in data if row[index] not in missing] for index in range(len(names))]
     columns = tuple(notation.judge_column(name, sample) for name, sample in zip(names, samples, strict=True))
+    if is_word2vec:
+        columns = (columns[0]._replace(kind="text"), *columns[1:])
 
     number_samples = [[] if column.kind == "text" else sample for column, sample in zip(columns, samples, strict=True)]
     decimal, notations = _detect_notations(number_samples, delimiter, settings.decimal)

@@ -137,9 +137,8 @@ class HeaderFinder:
     def _back_over_numbers(self, start: int) -> int:
         """Move the start of the data up over lines that hold only numbers."""
         while start > 0 and all(is_number(cell) or cell in self._missing for cell in self._rows[start - 1]):
-            # A first line with only the number of rows is a title. word2vec adds the number of dimensions.
-            n_dimensions = [str(self._width - 1)] if 0 not in self._numeric_columns else []
-            if start == 1 and self._width > 1 and list(filter(None, self._rows[0][1:])) in ([], n_dimensions):
+            # A lone number on the first line, such as the number of rows, is a title.
+            if start == 1 and filled_width(self._rows[0]) == 1 and self._width > 1:
                 break
             start -= 1
         return start

@@ -75,9 +75,10 @@ def _may_be_level(rows: Sequence[Row], index: int) -> bool:
 
 
 def _are_years(rows: Sequence[Row], index: int) -> bool:
-    """Return whether a row has several years and no other numbers, unlike the rows below it."""
+    """Return whether a row has years and no other numbers, unlike the rows below it. One takes an index line too."""
     numbers = list(filter(is_number, rows[index][1:]))
-    if len(numbers) < 2 or not are_years(sorted(set(numbers))):
+    fewest = 1 if any(map(_is_index_line, rows[index + 1 : index + 2])) else 2
+    if len(numbers) < fewest or not are_years(sorted(set(numbers))):
         return False
     numbers_below = (list(filter(is_number, row[1:])) for row in rows[index + 1 :])
     return not any(cells and all(map(_is_like_year, cells)) for cells in numbers_below)

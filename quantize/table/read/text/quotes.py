@@ -4,6 +4,7 @@ A stray one would swallow the rows up to the next quote. So where the lines of s
 themselves, they are taken for rows, and no cell in that text spans lines.
 """
 
+import re
 from itertools import takewhile
 
 import numpy as np
@@ -14,6 +15,8 @@ from quantize.table.read.text.records import RecordIndex, find_records
 
 JUDGED_CELLS = 50  # of several lines, in one text; a program that quotes so many rightly quotes them all
 JUDGED_LINES = 20  # in each
+MIN_ENCLOSED_NUMBERS = 2  # in rows that lie wholly inside the quotes; prose has one by chance
+_ADDRESS = r"[^,]*, \d+\s*"  # such as `Main St, 12`, which would pass for a row of two cells
 
 
 def lines_if_stray(text: bytes, index: RecordIndex, dialect: Dialect, encoding: str) -> RecordIndex | None:
@@ -24,24 +27,30 @@ def lines_if_stray(text: bytes, index: RecordIndex, dialect: Dialect, encoding: 
     if len(lines.ends) == len(index.ends):
         return None
 
-    def cells_of(line: int) -> list[str]:
-        return split(text[lines.span(line)].decode(encoding, "replace"), dialect.delimiter)
+    def count_numbers(line: int) -> int:
+        return _count_numbers_if_row(text[lines.span(line)].decode(encoding, "replace"), dialect)
 
     ends_record = np.isin(lines.ends, index.ends)
     begins_record = np.append(True, ends_record[:-1])
     for first in np.flatnonzero(begins_record & ~ends_record)[:JUDGED_CELLS].tolist():
         below = range(first + 1, len(lines.ends))[:JUDGED_LINES]
-        swallowed = takewhile(lambda line: not begins_record[line], below)
-        if len(cells_of(first)) == dialect.n_cells and any(_is_row(cells_of(line), dialect) for line in swallowed):
+        swallowed = list(takewhile(lambda line: not begins_record[line], below))
+        # The first or the last line of a true cell is half a row, so one of those alone shows nothing.
+        enclosed = (line for line in swallowed if not ends_record[line])
+        if count_numbers(first) and any(map(count_numbers, swallowed)):
+            return lines
+        if sum(map(count_numbers, enclosed)) >= MIN_ENCLOSED_NUMBERS:
             return lines
     return None
 
 
-def _is_row(cells: list[str], dialect: Dialect) -> bool:
-    """Return whether a line has a row's cells, with numbers in most of the columns of numbers."""
-    if len(cells) != dialect.n_cells:
-        return False
+def _count_numbers_if_row(line: str, dialect: Dialect) -> int:
+    """Return how many numbers a line has, if it has a row's cells with no words among its numbers; or else 0."""
+    cells = split(line, dialect.delimiter)
+    if len(cells) != dialect.n_cells or re.fullmatch(_ADDRESS, line):
+        return 0
     numeric = [cells[index] for index, column in enumerate(dialect.columns) if column.kind == "number"]
     missing = missing_spellings()
-    present = [cell for cell in numeric if cell not in missing]
-    return sum(map(is_number, present)) > len(present) / 2 or (bool(numeric) and not present)
+    if not all(cell in missing or is_number(cell) for cell in numeric):
+        return 0
+    return len(numeric) + sum(length for index, length in dialect.vector_lengths if cells[index].startswith("["))

@@ -65,6 +65,25 @@ def test_a_cell_of_several_lines_stays_one_cell(seed):
     assert read_rows(file.getvalue())[1] == [[index, index / 2] for index in range(30)]
 
 
+@pytest.mark.parametrize("address", ["Main St, 12\nBerlin", "Flat 2, Elm Road\nLeeds"])
+def test_an_address_is_not_two_rows(address):
+    assert read_rows(f'address,x\n"{address}",5\n"{address}",6\n')[1] == [[5], [6]]
+
+
+@pytest.mark.parametrize("start", ['"Report\nname,a,b\n', '"name,a,b\n'])
+def test_a_quote_above_the_rows_swallows_none(start):
+    assert read_rows(start + 'x,1,2\ny,3,4\n12",5,6\n')[1] == [[1, 2], [3, 4], [5, 6]]
+
+
+def test_a_ragged_line_with_a_stray_quote_is_named():
+    with pytest.raises(QuantizeError, match="line 3 has 2 cells"):
+        read_rows('name,a,b\nx,1,2\n"q,2\ny,4,4\nw",3,5\nz,5,6\n')
+
+
+def test_the_number_of_a_node_is_no_coordinate():
+    assert read_rows("2 3\n7 0.5 1.5 2.5\n8 0.1 0.2 0.3\n")[1] == [[0.5, 1.5, 2.5], [0.1, 0.2, 0.3]]
+
+
 def test_a_stray_quote_comes_back_as_it_was():
     text = 'title\tx\n"Big day\t1\n"a, b"\t2\n12" mix\t3\n'
     assert labeled_as_parquet(text.encode(), 1)["title"].to_pylist() == ['"Big day', "a, b", '12" mix']
