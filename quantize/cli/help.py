@@ -34,7 +34,7 @@ def brief() -> str:
         "",
         PURPOSE,
         f"Reads images ({images}), folders of them, video, and",
-        f"tables (CSV, {tables}). No INPUT is stdin.",
+        f"tables (CSV, {tables}). - is stdin.",
     ]
     for section in (FILES, CLUSTERING, IMAGES, TABLES):
         lines += ["", f"{section}:", *_option_lines(section)]

@@ -22,10 +22,11 @@ class PackedStrings(NamedTuple):
 def pack(strings: Strings) -> PackedStrings:
     """Return the bytes of an array's strings, without a copy."""
     _validity, offset_buffer, data_buffer = strings.buffers()
-    first_offset_byte = np.dtype(np.int32).itemsize * strings.offset  # the array may be a slice of a longer one
-    offsets = np.frombuffer(offset_buffer, np.int32, count=len(strings) + 1, offset=first_offset_byte)
+    offset_type = np.dtype(np.int64 if strings.type == pyarrow.large_string() else np.int32)
+    first_offset_byte = offset_type.itemsize * strings.offset  # the array may be a slice of a longer one
+    offsets = np.frombuffer(offset_buffer, offset_type, count=len(strings) + 1, offset=first_offset_byte)
     data = np.frombuffer(data_buffer or b"", np.uint8)
-    return PackedStrings(data[offsets[0] : offsets[-1]], offsets - offsets[0])
+    return PackedStrings(data[offsets[0] : offsets[-1]], (offsets - offsets[0]).astype(np.int32, copy=False))
 
 
 def unpack(data: bytes | Uint8s, offsets: Labels) -> Strings:

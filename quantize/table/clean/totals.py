@@ -41,9 +41,10 @@ class Claims(NamedTuple):
     @staticmethod
     def of(values: Rows, kinds: Uint8s, rows: Labels) -> Claims:
         """Return the claims of these `rows` of some (n, columns) values, whose `kinds` are (n,)."""
-        running = np.cumsum(_tallies(values[: rows[-1] + 1]), axis=0)
+        stretches = np.add.reduceat(_tallies(values[: rows[-1] + 1]), np.append(0, rows[:-1] + 1))
+        running = np.cumsum(stretches, axis=0)  # through each claim
         own_values = values[rows].astype(np.float64)
-        return Claims(rows, kinds[rows], own_values, above=running[rows] - _tallies(own_values))
+        return Claims(rows, kinds[rows], own_values, above=running - _tallies(own_values))
 
     def moved(self, n_rows: int, stats: ColumnStats) -> Claims:
         """Return the same claims, below so many more rows that have these statistics."""
@@ -51,16 +52,17 @@ class Claims(NamedTuple):
 
 
 def claims_of_batch(values: Rows, kinds: Uint8s | None, stats: ColumnStats, *, last_row: int) -> list[Claims]:
-    """Return a batch's claims, if it has any. Of many that prove empty, only the last few are kept."""
+    """Return a batch's claims, if it has any. Of many that prove empty, only any at its end are kept."""
     if kinds is None:
         return []
     rows = np.flatnonzero(kinds).astype(np.int32)
-    rows = rows[~np.isnan(values[rows]).all(axis=1)]
+    if stats.n_missing.any():
+        rows = rows[~np.isnan(values[rows]).all(axis=1)]
     rows = rows[(kinds[rows] != STATISTIC) | _are_closing(rows, last_row)]  # elsewhere Max is someone's name
     if len(rows) > PROBED_CLAIMS:
         probe = Claims.of(values, kinds, rows[:PROBED_CLAIMS])
         if not len(find_totals([probe], len(values), stats, last_row=len(values))):
-            rows = rows[-MAX_CLOSING_ROWS:]
+            rows = rows[_are_closing(rows, last_row)]
             kinds = kinds | DOUBTFUL
     return [Claims.of(values, kinds, rows)] if len(rows) else []
 

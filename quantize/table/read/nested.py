@@ -51,6 +51,8 @@ def plain_array(column: ArrowArray) -> ArrowArray:
         return column.dictionary.cast(pyarrow.large_string()).take(column.indices)
     if types.is_dictionary(column.type):
         return plain_array(column.dictionary_decode())
+    if types.is_string_view(column.type):
+        return column.cast(pyarrow.large_string())
     if types.is_run_end_encoded(column.type):
         return compute.run_end_decode(column)
     is_tensor = isinstance(column, pyarrow.ExtensionArray) and types.is_nested(column.type.storage_type)

@@ -86,7 +86,7 @@ class TypedLayout(Layout):
         for field in self._label_fields:
             labels = nested.leaf_at(table, field.path)
             if is_text(labels.type):  # in some rows of JSON it may not be
-                text, offsets = arrow_strings.pack(labels.cast(pyarrow.string()))
+                text, offsets = arrow_strings.pack(labels)
                 claims |= claims_in(text, offsets[1:])
         return claims
 

@@ -11,9 +11,9 @@ import numpy as np
 
 from quantize.table.read.text.cells import is_number, missing_spellings, split
 from quantize.table.read.text.dialect import Dialect
-from quantize.table.read.text.records import RecordIndex, find_records
+from quantize.table.read.text.records import RecordIndex, count_lines, find_records
 
-JUDGED_CELLS = 50  # of several lines, in one text; a program that quotes so many rightly quotes them all
+JUDGED_CELLS = 20  # of several lines, in one text; a program that quotes so many rightly quotes them all
 JUDGED_LINES = 20  # in each
 MIN_ENCLOSED_NUMBERS = 2  # in rows that lie wholly inside the quotes; prose has one by chance
 _ADDRESS = r"[^,]*, \d+\s*"  # such as `Main St, 12`, which would pass for a row of two cells
@@ -21,16 +21,14 @@ _ADDRESS = r"[^,]*, \d+\s*"  # such as `Main St, 12`, which would pass for a row
 
 def lines_if_stray(text: bytes, index: RecordIndex, dialect: Dialect, encoding: str) -> RecordIndex | None:
     """Return the text's lines as its records, if in those of `index` a quote has swallowed rows; or else None."""
-    if b'"' not in text:
+    if b'"' not in text or count_lines(text) == len(index.ends):
         return None
     lines = find_records(text, dialect.syntax._replace(spans_lines=False))
-    if len(lines.ends) == len(index.ends):
-        return None
 
     def count_numbers(line: int) -> int:
         return _count_numbers_if_row(text[lines.span(line)].decode(encoding, "replace"), dialect)
 
-    ends_record = np.isin(lines.ends, index.ends)
+    ends_record = np.isin(lines.ends, index.ends, kind="table")
     begins_record = np.append(True, ends_record[:-1])
     for first in np.flatnonzero(begins_record & ~ends_record)[:JUDGED_CELLS].tolist():
         below = range(first + 1, len(lines.ends))[:JUDGED_LINES]
