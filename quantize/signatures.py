@@ -44,7 +44,7 @@ _JSON_RECORD = rb'\{[ \t]*"'
 _JSON_PLAIN_VALUE = rb"(?:-?[\d.]+(?:[eE][-+]?\d+)?|null|NaN|true|false)"
 # An array needs a value in it, since `[m],[s]` may be a header.
 _JSON_ARRAY = rb'\[[ \t]*(?:"|' + _JSON_PLAIN_VALUE + rb"[ \t]*(?:,|\]\s*$|\]\s*\[))"
-JSON_ROWS = BYTE_ORDER_MARK + rb"\s*\[\s*[\[{]"  # an array of records or of arrays
+JSON_ROWS = BYTE_ORDER_MARK + JSON_PREAMBLE + rb"\[\s*[\[{]"  # an array of records or of arrays
 JSON_LINES = BYTE_ORDER_MARK + JSON_PREAMBLE + b"(?:" + _JSON_RECORD + b"|" + _JSON_ARRAY + b")"
 
 # Formats that we know and do not read, by what a message calls them. Those that are text would be taken for a table.

@@ -1,11 +1,13 @@
 """Reading a JSON document that is an array of records, or of arrays. It is parsed whole, and then is a frame."""
 
 import json
+import re
 
 from quantize.compressed import unzipped
 from quantize.errors import QuantizeError
 from quantize.inputs import Input
 from quantize.parallel import physical_memory
+from quantize.signatures import JSON_COMMENTS
 from quantize.table.read.errors import LineError, RowError
 from quantize.table.read.frame import FrameSource
 from quantize.table.read.inference import table_of_records
@@ -14,6 +16,7 @@ from quantize.table.read.settings import ReadSettings
 from quantize.text import decoded
 
 MEMORY_PER_BYTE = 12  # of the file, while its values are Python's objects
+_COMMENT_LINE = rf"(?m)^[ \t]*(?:{b'|'.join(JSON_COMMENTS).decode()}).*"  # as JSON Lines may have
 
 
 class Source(FrameSource):
@@ -25,7 +28,7 @@ class Source(FrameSource):
         with source.open() as file:
             text = decoded(unzipped(file).read(), settings.encoding)
         try:
-            rows = json.loads(text)
+            rows = json.loads(re.sub(_COMMENT_LINE, "", text))
         except (ValueError, RecursionError) as error:
             raise LineError.of_json(getattr(error, "lineno", 1) - 1, error) from None
 

@@ -110,12 +110,8 @@ class TypedLayout(Layout):
 
     def _scalars(self, array: ArrowArray, name: str) -> Any:
         """Return an array as (n,) NumPy numbers, with NaN for no value. `name` is for messages."""
-        if types.is_integer(array.type) or types.is_floating(array.type):
-            return array.to_numpy(zero_copy_only=False)
-        if types.is_decimal(array.type):  # by way of its digits, which rounds as a CSV's do
-            return _cast_to_floats(array.cast(pyarrow.string()))
-        if array.type in (pyarrow.null(), pyarrow.bool_()):
-            return _cast_to_floats(array)
+        if vectors.is_number(array.type) or array.type in (pyarrow.null(), pyarrow.bool_()):
+            return vectors.to_numbers(array)
         if is_text(array.type):
             return self._parse_texts(array.cast(pyarrow.large_string()), name)
         raise QuantizeError(f"column {name} does not hold numbers")
@@ -125,7 +121,7 @@ class TypedLayout(Layout):
         missing = cells.missing_spellings(self.missing)
         if self.decimal == ".":
             try:
-                return _cast_to_floats(null_if_missing(texts, missing))
+                return vectors.to_numbers(null_if_missing(texts, missing))
             except pyarrow.ArrowInvalid:
                 pass  # not all are plain numbers, so they are read cell by cell
 
@@ -143,10 +139,6 @@ class TypedLayout(Layout):
                 raise RowError(row, cells.describe_fault(name, text, cells.WRONG_UNIT))
             column_unit = unit or column_unit
         return values
-
-
-def _cast_to_floats(array: ArrowArray) -> Floats:
-    return np.asarray(array.cast(pyarrow.float64()).to_numpy(zero_copy_only=False))
 
 
 def detect_typed_layout(sample: ArrowTable, settings: ReadSettings, text_columns: Collection[str] = ()) -> TypedLayout:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow
@@ -21,12 +22,17 @@ AS_TEXT = r"[\[{][\s,]*(?:np\.float\d\d\()?-?\.?\d[-+.\deE)]*[\s,](?:[-+.\deE\s,
 _BRACKETS = "[]{}, \t\r\n"
 
 
+def is_number(kind: Any) -> bool:
+    """Return whether an Arrow type is one of those for numbers."""
+    return bool(types.is_integer(kind) or types.is_floating(kind) or types.is_decimal(kind))
+
+
 def length_of_lists(array: ArrowArray) -> int:
     """Return the length that a column's lists of numbers share, or 0 if the column is no vector."""
     if not is_list(array.type):
         return 0
     item_type = array.type.value_type
-    if not (types.is_floating(item_type) or types.is_integer(item_type) or types.is_decimal(item_type)):
+    if not is_number(item_type):
         return 0
     if types.is_fixed_size_list(array.type):
         return int(array.type.list_size)
@@ -66,7 +72,7 @@ def to_matrix(array: ArrowArray, length: int, name: str, missing: Collection[str
         raise RowError(row, f", column {name}: {problem}")
 
     try:
-        filled_rows = _numbers(lists.flatten()).reshape(-1, length)
+        filled_rows = to_numbers(lists.flatten()).reshape(-1, length)
     except pyarrow.ArrowException:
         row = _first_row_of_words(lists)
         cause = ", as it was cut short with dots when it was saved" if "..." in str(array[row]) else ""
@@ -86,7 +92,8 @@ def _split_texts(array: ArrowArray, missing: Collection[str]) -> ArrowArray:
     return compute.ascii_split_whitespace(compute.replace_substring(inside, ",", " "))
 
 
-def _numbers(items: ArrowArray) -> Rows:
+def to_numbers(items: ArrowArray) -> Rows:
+    """Return a flat array as (n,) NumPy numbers, with NaN for no value. Raises Arrow's error for a word."""
     if types.is_decimal(items.type):  # by way of its digits, which rounds as a CSV's do
         items = items.cast(pyarrow.string())
     if is_text(items.type):
@@ -99,7 +106,7 @@ def _numbers(items: ArrowArray) -> Rows:
 def _first_row_of_words(lists: ArrowArray) -> int:
     for row in range(len(lists)):
         try:
-            _numbers(lists.slice(row, 1).flatten())
+            to_numbers(lists.slice(row, 1).flatten())
         except pyarrow.ArrowException:
             return row
     return 0

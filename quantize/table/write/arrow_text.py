@@ -19,6 +19,7 @@ from quantize.table.arrow_strings import Strings, join, pack
 from quantize.table.escaping import FORMULA, escape_data_cell
 from quantize.table.read.batch import ArrowArray, ArrowTable, TextRecords
 from quantize.table.read.nested import is_list, list_lengths, plain_array
+from quantize.table.read.vectors import is_number
 
 NANOSECONDS = 10**9  # in a second
 SECONDS_PER_DAY = 24 * 60 * 60
@@ -187,7 +188,7 @@ def _python_text(cell: object) -> str | None:
 
 def _needs_no_quotes(kind: Any) -> bool:
     """Return whether an Arrow type is one of numbers or of truth values."""
-    return bool(types.is_integer(kind) or types.is_floating(kind) or types.is_decimal(kind) or types.is_boolean(kind))
+    return is_number(kind) or bool(types.is_boolean(kind))
 
 
 def _holds_any(texts: Strings, wanted: bytes) -> bool:

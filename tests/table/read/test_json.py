@@ -30,6 +30,10 @@ def test_an_array_of_arrays_is_a_table(header, names):
     assert read_rows(json.dumps(header + BODY_ROWS)) == (names, BODY_ROWS)
 
 
+def test_a_comment_or_a_fence_around_the_array_is_passed_over():
+    assert read_rows(f"// exported\n```json\n{json.dumps(RECORDS, indent=1)}\n```\n")[1] == BODY_ROWS
+
+
 def test_the_records_come_back():
     labeled = reduce_table(json.dumps(RECORDS).encode(), 1, emit="labels", format="jsonl").data
     assert list(map(json.loads, labeled.splitlines())) == [record | {"cluster": 0} for record in RECORDS]
