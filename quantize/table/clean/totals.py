@@ -41,7 +41,7 @@ class Claims(NamedTuple):
     @staticmethod
     def of(values: Rows, kinds: Uint8s, rows: Labels) -> Claims:
         """Return the claims of these `rows` of some (n, columns) values, whose `kinds` are (n,)."""
-        stretches = np.add.reduceat(_tallies(values[: rows[-1] + 1]), np.append(0, rows[:-1] + 1))
+        stretches = np.add.reduceat(_tallies(values[: rows[-1] + 1]), np.insert(rows[:-1] + 1, 0, 0))
         running = np.cumsum(stretches, axis=0)  # through each claim
         own_values = values[rows].astype(np.float64)
         return Claims(rows, kinds[rows], own_values, above=running - _tallies(own_values))
