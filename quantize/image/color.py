@@ -6,11 +6,12 @@ In each, a color is a point on four axes: lightness, two of chroma, and alpha.
 import numpy as np
 
 from quantize.arrays import Float32s, Floats, Uint8s
-from quantize.image.frames import Packed
+from quantize.image.frames import OPAQUE, Packed
 from quantize.kernels.image import palette as kernel
 
 WHITE = 100  # errors from different spaces are compared in units in which black to white is this far
 ALPHA_WEIGHT = 0.7  # how far opaque is from transparent, where black to white is 1
+GRAY_CHROMA = 2  # in Oklab x 100; about the least that is seen as a hue
 NO_CUBE_ROOT = -1  # the `cone_bias` that tells the kernels that a space has no cones
 LEAST_CONE_BIAS = 1e-20  # the kernels' cube root cannot take 0
 
@@ -159,6 +160,13 @@ OKLAB = ColorSpace(WHITE * _OKLAB_AXES, cones=_OKLAB_CONES)
 # Butteraugli both favor.
 PERCEPTUAL = ColorSpace(_weighted(WHITE * _OKLAB_AXES, (1, 0.85, 0.9)), cones=_OKLAB_CONES, bias=0.006)
 
+# For fitting a palette that is not dithered. The slight bias leaves Oklab as it is but for the darkest levels, where
+# #010101 would otherwise be as far from black as #808080 is from #949494, and get an entry of its own.
+SOFT_BLACK_OKLAB = ColorSpace(WHITE * _OKLAB_AXES, cones=_OKLAB_CONES, bias=0.002)
+
+# In pixel art no neighbor makes up for a pixel's wrong hue, so chroma counts for more.
+PIXEL_ART = ColorSpace(_weighted(WHITE * _OKLAB_AXES, (1, 1.5, 1.5)), cones=_OKLAB_CONES, bias=0.008)
+
 # The axes are in the order Y, X, B. B weighs more than in the metric, since remap/parse.py, which uses this space,
 # may give a whole area one wrong color, and a tint shows there.
 XYB = ColorSpace(_weighted(100 * XYB_AXES[[1, 0, 2]], (1, 1, 1.4)), cones=_XYB_CONES, bias=_XYB_BIAS)
@@ -178,6 +186,12 @@ def nearest_gaps(points: Floats | Float32s) -> Floats:
     squares = sum((axis[:, None] - axis) ** 2 for axis in points.T)
     not_itself = np.diag(np.full(len(points), np.inf))
     return np.asarray((squares + not_itself).min(axis=1))
+
+
+def grayness(colors: Packed) -> Floats:
+    """Return how gray each of (n,) colors looks: 1 if it has no chroma, and about 0 once it has a plain hue."""
+    _, a, b, _ = OKLAB.points(colors | OPAQUE).T.astype(np.float64)
+    return np.exp(-(a * a + b * b) / GRAY_CHROMA**2)
 
 
 def normalized_error(error: float, space: ColorSpace) -> float:

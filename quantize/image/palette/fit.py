@@ -26,6 +26,7 @@ from quantize.image.palette.points import ColorPoints, new_colors, on_grid
 from quantize.image.palette.settings import PaletteSettings
 from quantize.image.texture import RINGING_LEVELS
 lazy from quantize.cluster.smallest_k import smallest_k
+lazy from quantize.image.palette.swaps import starting_centers
 
 # Dithering hides the last few percent of a palette's error. So a large palette is fitted with one step less effort,
 # and any dithered one stops sooner than a table's fit would.
@@ -33,6 +34,9 @@ LARGE_PALETTE = 32  # it has more free entries than this
 DITHERED_TOL = 3e-4
 FAST_DITHERED_TOL = 0.03  # fitting to mixes goes on from there, and ends as well as from a closer fit
 FAST_TOL = 2e-3
+
+MAX_SWAPPED_K = 16  # more entries leave no large area without its hue
+SEARCHED_TOL = 2e-4  # the swaps have found the valley, and Lloyd has little left to gain
 
 MIN_K_WITH_KEEP = 17  # a smaller palette cannot spare an entry for an animation's "keep"
 ENTRIES_PER_LINE = 8  # the colors of thin lines get up to one entry in so many; more would starve the rest
@@ -123,11 +127,12 @@ class PaletteFitter:
         palette = Palette(
             unpack(entries),
             n_supplied=self._n_locked,
-            undithered_colors=np.append(self._colors.flat_colors, lines),
+            undithered_colors=np.append(self._flat_area_colors(), lines),
             exact=self._has_every_color(entries),
             error=self._colors.mean_error(entries),
             fit=free.fit,
             mixing=free.mixing,
+            for_pixel_art=self._colors.is_pixel_art,
         )
         return palette.with_transparent_entry() if adds_keep else palette
 
@@ -160,9 +165,17 @@ class PaletteFitter:
         """Return the colors of the thin lines that could be given an entry, longest first."""
         if not self._keeps_details or self._settings.for_table:
             return NO_COLORS
-        lines = self._histogram.flat_counts.lines()
+        # In pixel art every outline is a thin line, and the fit sees to those. Only a nine-patch's marks count there.
+        min_length = self._histogram.counts.sum() if self._colors.is_pixel_art else 1
+        lines = self._histogram.flat_counts.lines(min_length)
         is_on_grid = on_grid(lines, self._settings.bits) == lines
         return np.asarray(lines[is_on_grid & ~among(lines, self._fixed)])
+
+    def _flat_area_colors(self) -> Packed:
+        if not self._colors.is_pixel_art:
+            return self._colors.flat_colors
+        colors, _ = self._histogram.flat_counts.areas()
+        return colors
 
     def _initial_colors(self) -> Packed:
         """Return the visible colors of `init`."""
@@ -234,13 +247,14 @@ class PaletteFitter:
         """Return up to `n_centers` free centers for the weighted points, and the clustering that they come from."""
         colors = self._colors
         locked = colors.to_points(colors.usable(fixed))
+        params = self._engine_params(n_locked=len(locked), n_free=n_centers)
         initial_colors = self._initial_colors()[:n_centers]
-        problem = engine.Problem(
-            LocalPoints(points),
-            init=colors.to_points(initial_colors) if len(initial_colors) else None,
-            lock=locked if len(locked) else None,
-        )
-        clustering, _ = engine.fit(problem, self._engine_params(n_locked=len(locked), n_free=n_centers))
+        init = colors.to_points(initial_colors) if len(initial_colors) else None
+        if self._searches_by_swaps(points, locked, n_centers):
+            init = starting_centers(points, n_centers, params.seed)
+            params = params._replace(tol=SEARCHED_TOL)
+        problem = engine.Problem(LocalPoints(points), init=init, lock=locked if len(locked) else None)
+        clustering, _ = engine.fit(problem, params)
 
         centers = clustering.centers[len(locked) :]
         if not len(centers) and not (fixed >= OPAQUE).any():  # all merged into an entry that opaque pixels cannot take
@@ -251,6 +265,15 @@ class PaletteFitter:
         if colors.has_alpha:
             centers = refine.make_opaque(colors, points, centers, fixed, settles=self._refines)
         return centers, clustering
+
+    def _searches_by_swaps(self, points: Points, locked: Floats, n_centers: int) -> bool:
+        """Return whether this is a small palette whose entries are seen unmixed, so that a lost hue stays lost."""
+        params = self._settings.params
+        is_unmixed = self._colors.is_pixel_art or not self._settings.perceptual
+        is_tuned = params.restarts > 1 or params.tol is not None or params.max_iter is not None
+        is_usual_fit = self._refines and params.effort == "default" and not is_tuned
+        is_small = 1 < n_centers <= MAX_SWAPPED_K and n_centers < len(points)
+        return is_unmixed and is_usual_fit and is_small and not len(locked)
 
     def _engine_params(self, *, n_locked: int, n_free: int) -> Params:
         params = self._settings.params

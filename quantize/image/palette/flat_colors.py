@@ -74,10 +74,10 @@ class FlatColors(NamedTuple):
         chosen = chosen[n_neighbors < BAND_NEIGHBORS]
         return colors[chosen], sizes[chosen]
 
-    def lines(self) -> Packed:
-        """Return the colors of thin lines, longest first."""
+    def lines(self, min_length: float = 1) -> Packed:
+        """Return the colors whose thin lines are at least so many pixels long in all, longest first."""
         longest_first = np.argsort(-self.line_lengths, kind="stable")
-        n_lines = np.count_nonzero(self.line_lengths)
+        n_lines = np.count_nonzero(self.line_lengths >= min_length)
         return self.colors[longest_first[:n_lines]]
 
 

@@ -13,6 +13,7 @@ from quantize import parallel
 from quantize.arrays import Floats
 from quantize.image.frames import Packed, pack
 from quantize.image.palette.flat_colors import FlatColors
+from quantize.image.palette.pixel_art import is_pixel_art
 from quantize.image.palette.settings import PaletteSettings
 from quantize.image.texture import BLOCK, Texture, find_lines
 from quantize.kernels.image import histogram as kernel
@@ -35,6 +36,8 @@ MAX_SUBSAMPLING = 8
 TWO_SHARD_PIXELS = 1 << 16
 EIGHT_SHARD_PIXELS = 1 << 23
 
+PIXEL_ART_SHARE = 2 / 3  # of the pixels of pictures that share a palette; in a set of sprites, some go unrecognized
+
 _UNWEIGHTED = np.empty((0, 0), np.float32)
 
 
@@ -47,6 +50,7 @@ class Histogram(NamedTuple):
     n_transparent: int  # pixels, which no bin holds
     flat_counts: FlatColors
     animated: bool = False  # some of the pixels are an animation's
+    n_pixel_art: float = 0  # the visible pixels of those pictures that are pixel art
 
     @property
     def weights(self) -> Floats:
@@ -67,6 +71,16 @@ class Histogram(NamedTuple):
     def is_exact(self) -> bool:
         """Whether every color has a bin of its own, so that the keys are the colors."""
         return self.level == 0
+
+    @property
+    def is_pixel_art(self) -> bool:
+        """Whether the pictures are mainly pixel art."""
+        return self.n_pixel_art > 0 and bool(self.n_pixel_art > PIXEL_ART_SHARE * self.counts.sum())
+
+    def of_picture(self, first_frame: Packed, *, animated: bool) -> Histogram:
+        """Return the histogram of one whole picture, marked with its kind. `first_frame` is (height, width)."""
+        n_pixel_art = float(self.counts.sum()) if is_pixel_art(first_frame) else 0.0
+        return self._replace(animated=animated, n_pixel_art=n_pixel_art)
 
     def colors(self) -> Packed:
         """Return each bin's mean color."""
@@ -124,6 +138,7 @@ def add(parts: Sequence[Histogram], settings: PaletteSettings) -> Histogram:
         n_transparent=sum(part.n_transparent for part in parts),
         flat_counts=FlatColors.total([part.flat_counts for part in parts]),
         animated=any(part.animated for part in parts),
+        n_pixel_art=sum(part.n_pixel_art for part in parts),
     )
 
 

@@ -2,6 +2,9 @@
 
 Mixes stay inside the hull of the entries, so with k-means centers the most vivid colors turn drab. Each round dithers
 an area of each color, notes which entries make up its mix, and then solves for the entries by least squares.
+
+On a gray, though, single pixels of a vivid entry show as confetti. So there the noise in chroma counts too, which keeps
+the entries that grays use near gray.
 """
 
 import math
@@ -26,6 +29,8 @@ LEAST_ERROR = 0.05  # with less, nothing moves
 PIXELS_PER_ENTRY = 320  # a picture with fewer has no room for mixes
 SWEEPS = 12  # of the solver, in each round
 OVERSHOOT = 1.35  # the dithering gives way to each move, so a longer one saves rounds
+MAX_GRAY_CHROMA = 2.1  # in the working space, in which a vivid color has about 20
+GRAY_WEIGHT = 0.7  # of a gray's mix; with its noise counting too, a gray would otherwise pull harder than other colors
 
 N_AXES = 3  # only opaque colors are mixed
 WEIGHT_COLUMN = 3  # of the kernel's sums, after the axes
@@ -40,6 +45,7 @@ class Schedule(NamedTuple):
     strengths: Floats  # how much of its error a step of dithering passes on
     # How much a single pixel's error counts, beside that of the mix. Noise shows in lightness, and hardly in chroma.
     noise_weights: Floats
+    gray_noise_weights: Floats  # the same for grays
 
 
 # The schedules for a `mixing` of 0 and of 1. Any other lies between them.
@@ -49,14 +55,35 @@ LEAST_MIXING = Schedule(
     max_cells=12_000,
     strengths=np.array([0.7, 0.8, 0.8]),
     noise_weights=np.array([0.13, 0.02, 0.02]),
+    gray_noise_weights=np.array([0.13, 0.02, 0.02]),
 )
 MOST_MIXING = Schedule(
     n_rounds=7,
     n_steps=16,
     max_cells=2500,
     strengths=np.array([0.72, 1.0, 1.0]),
-    noise_weights=np.array([0.3, 0.02, 0.02]),
+    noise_weights=np.array([0.32, 0.02, 0.02]),
+    gray_noise_weights=np.array([0.32, 0.22, 0.22]),
 )
+
+
+class Cells(NamedTuple):
+    """Colors whose noise counts alike."""
+
+    points: Float32s  # (n, 4)
+    weights: Float32s  # (n,)
+    noise_weights: Floats  # (3,)
+
+
+class Equations(NamedTuple):
+    """The normal equations for the least error of the mixes plus the weighted error of their single pixels.
+
+    For each axis they are `(overlaps + diag(noise[axis])) @ positions = right_sides[axis]`.
+    """
+
+    overlaps: Float32s  # (k, k), as `kernel.tally_mixes` gives them
+    noise: Floats  # (3, k)
+    right_sides: Floats  # (3, k)
 
 
 def fit_to_mixes(colors: ColorPoints, entries: Packed, fixed: Packed) -> tuple[Packed, float]:
@@ -88,7 +115,7 @@ def _may_mix(colors: ColorPoints, palette: Packed) -> bool:
     """Return whether the picture will be dithered, and could gain by a palette that is fitted for that."""
     settings = colors.settings
     histogram = colors.histogram
-    if not settings.perceptual or settings.dither_strength == 0:
+    if not settings.perceptual or settings.dither_strength == 0 or colors.is_pixel_art:
         return False
     if np.count_nonzero(palette >= OPAQUE) < 2 or histogram.counts.sum() < PIXELS_PER_ENTRY * len(palette):
         return False
@@ -113,49 +140,61 @@ def _schedule_for(mixing: float) -> Schedule:
         max_cells=round(between(LEAST_MIXING.max_cells, MOST_MIXING.max_cells)),
         strengths=between(LEAST_MIXING.strengths, MOST_MIXING.strengths),
         noise_weights=between(LEAST_MIXING.noise_weights, MOST_MIXING.noise_weights),
+        gray_noise_weights=between(LEAST_MIXING.gray_noise_weights, MOST_MIXING.gray_noise_weights),
     )
 
 
 def _moved(colors: ColorPoints, is_dithered: Mask, entries: Packed, is_free: Mask, schedule: Schedule) -> Packed:
     """Return the opaque entries, after the free ones have moved for the sake of the dithered bins."""
     points, weights = _gather_cells(colors, is_dithered, schedule.max_cells)
+    is_gray = np.hypot(points[:, 1], points[:, 2]) < MAX_GRAY_CHROMA
+    groups = [
+        Cells(points[~is_gray], weights[~is_gray], schedule.noise_weights),
+        Cells(points[is_gray], GRAY_WEIGHT * weights[is_gray], schedule.gray_noise_weights),
+    ]
+    groups = [cells for cells in groups if len(cells.points)]
     strengths = np.minimum(schedule.strengths, colors.settings.dither_strength or 1).astype(np.float32)
-    k = len(entries)
     for _ in range(schedule.n_rounds):
         centers = colors.space.points(entries)
-        overlaps = np.zeros((k, k), np.float32)
-        sums = np.zeros((k, N_AXES + 1), np.float32)
-        kernel.tally_mixes(
-            points,
-            weights,
-            entries=centers,
-            strengths=strengths,
-            n_steps=schedule.n_steps,
-            overlaps=overlaps,
-            sums=sums,
-        )
-        moves = _solve_moves(centers, is_free, overlaps, sums, schedule.noise_weights)
+        equations = _tally_equations(groups, centers, strengths, schedule.n_steps)
+        moves = _solve_moves(centers, is_free, equations)
         moved = colors.to_colors(centers[:, :N_AXES] + OVERSHOOT * moves)
         entries = np.where(is_free, moved, entries)
     return entries
 
 
-def _solve_moves(centers: Float32s, is_free: Mask, overlaps: Float32s, sums: Float32s, noise_weights: Floats) -> Floats:
-    """Return the (k, 3) moves that minimize the error of the mixes plus the weighted error of their single pixels.
+def _tally_equations(groups: list[Cells], centers: Float32s, strengths: Float32s, n_steps: int) -> Equations:
+    """Dither each cell with entries at these (k, 4) centers, and return the equations for better ones."""
+    k = len(centers)
+    overlaps = np.zeros((k, k), np.float32)
+    noise = np.zeros((N_AXES, k))
+    right_sides = np.zeros((N_AXES, k))
+    for cells in groups:
+        sums = np.zeros((k, N_AXES + 1), np.float32)
+        kernel.tally_mixes(
+            cells.points,
+            cells.weights,
+            entries=centers,
+            strengths=strengths,
+            n_steps=n_steps,
+            overlaps=overlaps,
+            sums=sums,
+        )
+        noise_weights = cells.noise_weights[:, None]
+        noise += noise_weights * sums[:, WEIGHT_COLUMN]
+        right_sides += (1 + noise_weights) * sums[:, :N_AXES].T
+    return Equations(overlaps, noise, right_sides)
 
-    `overlaps` and `sums` are from `kernel.tally_mixes`. For each axis, the normal equations are
 
-        (overlaps + noise_weight * diag(weights)) @ positions = (1 + noise_weight) * sums
-    """
-    weights = sums[:, WEIGHT_COLUMN]
-    may_move = is_free & (weights > 0)
+def _solve_moves(centers: Float32s, is_free: Mask, equations: Equations) -> Floats:
+    """Return the (k, 3) moves that bring the free ones of (k, 4) centers to the solution of the equations."""
+    overlaps = equations.overlaps
+    may_move = is_free & (overlaps.diagonal() > 0)
     moves = np.zeros((N_AXES, len(centers)), np.float32)
-    for axis, noise_weight in enumerate(noise_weights):
+    for axis, noise in enumerate(equations.noise):
         positions = np.ascontiguousarray(centers[:, axis])
-        noise_diagonal = noise_weight * weights
-        right_side = (1 + noise_weight) * sums[:, axis]
-        residuals = right_side - np.einsum("ij,j->i", overlaps, positions) - noise_diagonal * positions
-        diagonal = np.where(may_move, overlaps.diagonal() + noise_diagonal, np.inf)  # infinity holds an entry still
+        residuals = equations.right_sides[axis] - np.einsum("ij,j->i", overlaps, positions) - noise * positions
+        diagonal = np.where(may_move, overlaps.diagonal() + noise, np.inf)  # infinity holds an entry still
         kernel.relax(overlaps, diagonal.astype(np.float32), residuals.astype(np.float32), SWEEPS, moves[axis])
     return moves.T.astype(np.float64)
 

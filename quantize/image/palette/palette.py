@@ -20,6 +20,7 @@ class Palette(NamedTuple):
     fit: LloydResult | None = None  # the clustering behind it, if there was one
     notices: tuple[str, ...] = ()  # for the user
     mixing: float = 0.0  # from 0 to 1: how far it was fitted for its mixes, which stronger dithering then brings out
+    for_pixel_art: bool = False  # its picture gets neither dithering nor loss, unless the user asks for them
 
     @property
     def has_transparent_entry(self) -> bool:

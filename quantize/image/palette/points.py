@@ -5,6 +5,7 @@ import numpy as np
 from quantize.arrays import Floats, Mask
 from quantize.cluster.assign.labeling import nearest
 from quantize.cluster.points import Points
+from quantize.image.color import PIXEL_ART, SOFT_BLACK_OKLAB, ColorSpace, grayness
 from quantize.image.frames import OPAQUE, VISIBLE, Packed, among, distinct, has_partial_alpha, pack, unpack
 from quantize.image.palette.flat_colors import MAX_FLAT_AREAS
 from quantize.image.palette.histogram import Histogram
@@ -15,6 +16,8 @@ from quantize.image.palette.settings import PaletteSettings
 RARITY_EXPONENT = -0.3
 REGION_BITS = 4  # the high bits of each channel that name a region, a cube of 16 levels on a side
 
+GRAY_BOOST = 1.5  # the extra weight of grays in pixel art, where a tint on them is the error that is noticed first
+
 
 class ColorPoints:
     """The bins of a histogram as points in the working space, and the errors that a palette would give them."""
@@ -22,7 +25,9 @@ class ColorPoints:
     def __init__(self, histogram: Histogram, settings: PaletteSettings) -> None:
         self.histogram = histogram
         self.settings = settings
-        self.space = settings.space
+        is_free_to_adapt = settings.may_choose_space and settings.map is None
+        self.is_pixel_art = is_free_to_adapt and histogram.is_pixel_art
+        self.space = self._space_for_fit() if is_free_to_adapt else settings.space
         self.colors = histogram.colors()  # (bins,)
         self.is_opaque: Mask = self.colors >= OPAQUE
         # Without translucent pixels or entries, points need no axis for alpha.
@@ -30,13 +35,19 @@ class ColorPoints:
         self.rows = self.to_points(self.colors)  # (bins, axes)
 
         # The colors that an entry should match exactly if it can, largest first, and their numbers of pixels.
-        # A table alone should list colors that are really in the picture, so there the commonest count as flat.
-        if settings.for_table and histogram.is_exact:
+        # A table alone should list colors that are really in the picture, and pixel art should keep the artist's. So
+        # there the commonest count as flat.
+        if self.is_pixel_art or (settings.for_table and histogram.is_exact):
             commonest = np.argsort(-histogram.counts, kind="stable")[:MAX_FLAT_AREAS]
             self.flat_colors = self.colors[commonest]
             self.flat_sizes = histogram.counts[commonest]
         else:
             self.flat_colors, self.flat_sizes = histogram.flat_counts.areas()
+
+    def _space_for_fit(self) -> ColorSpace:
+        if self.is_pixel_art:
+            return PIXEL_ART
+        return self.settings.space if self.settings.perceptual else SOFT_BLACK_OKLAB
 
     def to_points(self, colors: Packed) -> Floats:
         """Return (n,) colors as (n, 3) points, or as (n, 4) if `has_alpha`."""
@@ -67,11 +78,17 @@ class ColorPoints:
         return errors
 
     def mean_error(self, entries: Packed) -> float:
-        """Return the weighted mean squared distance from the colors to their nearest entries."""
-        return float(np.average(self.errors(entries), weights=self.histogram.weights))
+        """Return the weighted mean squared distance from the colors to their nearest entries.
+
+        It is on the scale of the settings' space, whichever space the fit has chosen.
+        """
+        scale = (self.settings.space.span / self.space.span) ** 2
+        return scale * float(np.average(self.errors(entries), weights=self.histogram.weights))
 
     def weighted(self) -> Points:
         """Return the points whose error a fit minimizes. For the eye, rare colors and flat areas weigh more."""
+        if self.is_pixel_art:  # its busy parts are looked at as closely as any
+            return Points(self.rows, self.histogram.counts * (1 + GRAY_BOOST * grayness(self.colors)))
         weights = self.histogram.weights
         if not self.settings.perceptual:
             return Points(self.rows, weights)

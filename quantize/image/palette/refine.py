@@ -27,6 +27,7 @@ ENTRIES_PER_ACCENT = 8  # more accents would take too much from the rest of the 
 # Opaque pixels may use only opaque entries. So a center becomes opaque if this much of its weight is of such pixels.
 OPAQUE_SHARE = 0.15
 FLAT_SHARE = 1 / 4  # an entry becomes a flat color if that color's areas are this much of its pixels
+PIXEL_ART_FLAT_SHARE = 1 / 2  # where every common color counts as flat, so many would qualify that the error would grow
 GRID_ROUNDS = 2  # of settling and rounding, under `bits`; a third seldom gains
 SETTLING = LloydParams(tol=1e-3, max_iter=4)  # enough for centers to make way for one that was moved
 
@@ -122,7 +123,8 @@ def snap_to_flat_colors(colors: ColorPoints, entries: Packed, fixed: Packed) -> 
     entry_sizes = np.bincount(labels, colors.histogram.counts, len(centers))
 
     owners, _ = nearest(colors.to_points(flat_colors), centers)  # the entry of each flat color
-    is_large = colors.flat_sizes >= FLAT_SHARE * entry_sizes[owners]
+    least_share = PIXEL_ART_FLAT_SHARE if colors.is_pixel_art else FLAT_SHARE
+    is_large = colors.flat_sizes >= least_share * entry_sizes[owners]
     same_opacity = (flat_colors >= OPAQUE) == (palette[owners] >= OPAQUE)
     qualifies = is_large & same_opacity
     # The flat colors come largest first, so an entry that has several takes the largest.

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, Self
 
 from quantize.arrays import Uint8s
 from quantize.cluster.params import Params
-from quantize.image.color import ColorSpace
+from quantize.image.color import SRGB, ColorSpace
 from quantize.image.constants import MAX_COLORS
 
 
@@ -33,6 +33,11 @@ class PaletteSettings(NamedTuple):
     def is_plain_fit(self) -> bool:
         """Whether the entries must be the engine's centers and nothing more, as `merge` and `init` promise."""
         return bool(self.params.merge) or self.init is not None
+
+    @property
+    def may_choose_space(self) -> bool:
+        """Whether a fit may use a variant of Oklab that suits the picture. Some options promise the named space."""
+        return self.space is not SRGB and not self.is_plain_fit and self.params.max_error is None
 
     @property
     def entries_may_move(self) -> bool:

@@ -53,7 +53,7 @@ class StillRemapper:
 
     def remap(self, settings: RemapSettings) -> tuple[IndexedFrame, Palette]:
         """Return the still as indices, and the palette that they point into."""
-        lossy = settings.lossy_for(exact=self._palette.exact)
+        lossy = settings.lossy_for(exact=self._palette.exact or self._palette.for_pixel_art)
         if settings.lossy_is_auto and not self._codec.lzw:
             # A palette that was fitted for its mixes has vivid entries, and a run of one shows as a streak.
             lossy *= 1 - self._palette.mixing
@@ -95,7 +95,8 @@ def remapper_for(palette: Palette, settings: RemapSettings, codec: Codec, lossy:
     searches_strings = lossy > 0 and codec.lzw
     dither = settings.dither
     has_error_to_hide = not palette.exact or searches_strings
-    if not has_error_to_hide or settings.dither_strength == 0:
+    spares_pixel_art = palette.for_pixel_art and settings.dither_is_auto and settings.dither_strength is None
+    if not has_error_to_hide or settings.dither_strength == 0 or spares_pixel_art:
         dither = "none"
 
     lookup = PaletteLookup(palette, settings, dithered=dither != "none", has_loss=lossy > 0)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from quantize import parallel
 from quantize.arrays import Float32s, Uint8s
-from quantize.image.color import DULL_INKS, LUMA, ColorSpace
+from quantize.image.color import DULL_INKS, LUMA, PIXEL_ART, ColorSpace
 from quantize.image.constants import MAX_COLORS
 from quantize.image.frames import OPAQUE, Packed, pack, without_hidden_color
 from quantize.image.palette.palette import Palette
@@ -82,7 +82,7 @@ class PaletteLookup:
         self.is_supplied = fitted.tolist() in ([], [0])  # 0 is the transparent entry
         are_few = len(distinct) <= FEW_INKS or settings.device is not None
         self.mixes_inks = self.is_supplied and dithered and are_few
-        self.space = space or self._default_space(settings)
+        self.space = space or self._default_space(palette, settings)
         self.points = self.space.points(self.entries)
         self.grid = _NO_GRID
 
@@ -125,7 +125,9 @@ class PaletteLookup:
         subset.solid_entries = np.searchsorted(entries, self.solid_entries).astype(np.uint8)
         return subset
 
-    def _default_space(self, settings: RemapSettings) -> ColorSpace:
+    def _default_space(self, palette: Palette, settings: RemapSettings) -> ColorSpace:
+        if palette.for_pixel_art and not self.is_supplied:
+            return PIXEL_ART
         if not self.mixes_inks or settings.in_srgb:
             return settings.space
         # Mixes of a few inks are judged by their mean sRGB level.
