@@ -168,7 +168,7 @@ class PreparedImage:
             frames = parallel.run(lambda frame: (frame.pixels, frame.texture), batch)
             parts = histogram.count(frames, self.source.n_frames, settings, sharded=not self.is_animation)
             total = [histogram.add(total + parts, settings)]
-        return total[0]._replace(animated=self.is_animation)
+        return total[0].of_picture(self.first.pixels, animated=self.is_animation)
 
     def _drops_hidden_colors(self, written: IndexedFrame) -> bool:
         """Return whether the result loses colors that the input has under its fully transparent pixels."""

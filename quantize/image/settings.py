@@ -131,6 +131,7 @@ def resolve(options: ImageOptions, destination: str | None = None, *, reports_rm
         dither=dither,
         space=palette.space,
         in_srgb=options.space == "srgb",
+        dither_is_auto=options.dither is None,
         dither_strength=options.dither_strength,
         lossy=lossy,
         lossy_is_auto=options.lossy is None,

@@ -27,6 +27,7 @@ class RemapSettings(NamedTuple):
     dither: Dither
     space: ColorSpace  # in which colors are compared
     in_srgb: bool = False  # the user asked for sRGB, so no remap may choose a space of its own
+    dither_is_auto: bool = False  # no way of dithering was asked for, so pixel art gets none
     dither_strength: float | None = None  # from 0 to 1; None goes by the picture
     lossy: float = 0.0  # how much detail is given up for bytes, on the option's scale of 0 to 100
     lossy_is_auto: bool = False  # the loss is lowered for palettes that would show it

@@ -20,7 +20,7 @@ from quantize.image.texture import Texture
 # A strength is the share of the error that is passed on: for lightness, the two axes of chroma, and alpha.
 # Less gives less noise and fewer bytes, and more gives fewer bands.
 STRENGTHS = (0.68, 0.7, 0.7, 0.55)
-MIXING_STRENGTHS = (0.74, 0.94, 0.94, 0.55)  # for a small palette, whose colors are mostly mixes
+MIXING_STRENGTHS = (0.78, 0.91, 0.91, 0.55)  # for a small palette, whose colors are mostly mixes
 
 # Smooth areas get extra care, since bands and streaks show there.
 SMOOTH_STRENGTH = 0.87
