@@ -8,10 +8,11 @@ from typing import NamedTuple
 from quantize.executor import Executor
 from quantize.image import pipeline
 from quantize.image.palette import histogram
-from quantize.image.palette.fit import PaletteFitter, supplied_palette
+from quantize.image.palette.fit import PaletteFitter
 from quantize.image.palette.histogram import Histogram
 from quantize.image.palette.palette import Palette
 from quantize.image.palette.settings import PaletteSettings
+from quantize.image.palette.supplied import supplied_palette
 from quantize.image.palette.usage import PaletteUsage
 from quantize.image.picture import Picture
 from quantize.image.prepared import PreparedImage

@@ -2,8 +2,9 @@
 
 from functools import cached_property
 
-from quantize.image.palette.fit import PaletteFitter, supplied_palette
+from quantize.image.palette.fit import PaletteFitter
 from quantize.image.palette.palette import Palette
+from quantize.image.palette.supplied import supplied_palette
 from quantize.image.prepared import PreparedImage
 from quantize.image.quantized import Quantized, QuantizedAnimation, QuantizedStill
 from quantize.image.remap.choice import StillRemapper
@@ -79,7 +80,7 @@ class Quantizer:
         # The histogram gives the palette's error, which only a remap with loss needs. Every search may try one.
         search = self.settings.search
         may_lose = self.settings.remap.lossy or search.quality is not None or search.max_size is not None
-        histogram = self.image.histogram() if may_lose else None
+        histogram = self.image.histogram() if may_lose or self.settings.palette.has_catalog else None
         return supplied_palette(
             histogram, has_transparency=self.image.has_transparency(), settings=self.settings.palette
         )

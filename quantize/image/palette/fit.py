@@ -42,25 +42,6 @@ MIN_K_WITH_KEEP = 17  # a smaller palette cannot spare an entry for an animation
 ENTRIES_PER_LINE = 8  # the colors of thin lines get up to one entry in so many; more would starve the rest
 
 
-def supplied_palette(histogram: Histogram | None, *, has_transparency: bool, settings: PaletteSettings) -> Palette:
-    """Return the palette of `map`, with one more entry if the picture has transparent pixels and it has none for them.
-
-    Its `error` is measured only if a histogram is given.
-    """
-    assert settings.map is not None
-    palette = Palette(settings.map)
-    if has_transparency and not palette.has_transparent_entry:
-        index = len(palette.colors)
-        if index == MAX_COLORS:
-            raise QuantizeError("has transparent pixels, and the palette has no transparent entry nor room for one")
-        notice = f"the palette has no transparent entry, so one was added as index {index}"
-        palette = palette.with_transparent_entry()._replace(notices=(notice,))
-    error = 0.0
-    if histogram is not None and not histogram.is_empty:
-        error = ColorPoints(histogram, settings).mean_error(pack(palette.colors))
-    return palette._replace(n_supplied=len(palette.colors), error=error)
-
-
 class FreeEntries(NamedTuple):
     """The entries that a fit has chosen. The other fields are as in `Palette`."""
 
@@ -81,6 +62,7 @@ class PaletteFitter:
 
         locked = NO_COLORS if settings.lock is None else pack(settings.lock)
         self._n_locked = len(locked)
+        self._names = settings.names[: len(locked)]
         self._adds_transparent = histogram.n_transparent > 0 and bool((locked >= VISIBLE).all())
         self._fixed = np.append(locked, TRANSPARENT) if self._adds_transparent else locked
 
@@ -110,7 +92,7 @@ class PaletteFitter:
         """Return a palette of at most k entries. Its free ones are sorted: translucent first, and then by lightness."""
         fixed = self._fixed
         if self._histogram.is_empty and len(fixed) <= k:
-            return Palette(unpack(fixed), n_supplied=self._n_locked, exact=True)
+            return Palette(unpack(fixed), n_supplied=self._n_locked, exact=True, names=self._names)
         if k < self.min_k:
             raise QuantizeError(
                 f"needs k of at least {self.min_k}, to keep its transparent pixels clear and the others visible"
@@ -132,6 +114,7 @@ class PaletteFitter:
             error=self._colors.mean_error(entries),
             fit=free.fit,
             mixing=free.mixing,
+            names=self._names,
             for_pixel_art=self._colors.is_pixel_art,
         )
         return palette.with_transparent_entry() if adds_keep else palette

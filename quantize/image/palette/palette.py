@@ -7,6 +7,7 @@ import numpy as np
 from quantize.arrays import Uint8s
 from quantize.cluster.lloyd import LloydResult
 from quantize.image.frames import NO_COLORS, TRANSPARENT, Packed, unpack
+from quantize.image.palette.names import Names
 
 
 class Palette(NamedTuple):
@@ -20,6 +21,7 @@ class Palette(NamedTuple):
     fit: LloydResult | None = None  # the clustering behind it, if there was one
     notices: tuple[str, ...] = ()  # for the user
     mixing: float = 0.0  # from 0 to 1: how far it was fitted for its mixes, which stronger dithering then brings out
+    names: Names = ()  # of the supplied entries
     for_pixel_art: bool = False  # its picture gets neither dithering nor loss, unless the user asks for them
 
     @property

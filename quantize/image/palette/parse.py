@@ -1,22 +1,35 @@
-"""Parsing palettes that are text: JSON, CSV, GIMP's, JASC's, paint.net's, and plain lists of hexadecimal colors."""
+"""Parsing palettes that are text: JSON, CSV, GIMP's, JASC's, paint.net's, KXStitch's, and lists of hex colors."""
 
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
+lazy from xml.etree import ElementTree
 
 from quantize.errors import QuantizeError
 from quantize.image.palette.hex_colors import QUOTED_LENGTH, Color, from_hex, to_hex
-from quantize.text import split_cells
+from quantize.image.palette.names import FORMULA, NO_NAME, EntryName
+from quantize.text import plain, split_cells
 from quantize.versions import json_clusters
 
 JASC_HEADER_LINES = 3  # the signature, the version and the number of entries
 CSV_DELIMITERS = ",;\t"
 
+# The other headings that catalogs have for our columns, in lowercase letters alone. The first that is there counts.
+_HEADINGS = {
+    "r": ("red",),
+    "g": ("green",),
+    "b": ("blue",),
+    "hex": ("hexcode", "hexcolor"),
+    "code": ("number", "floss", "dmc", "sku", "id", "no"),
+    "name": ("colorname", "colourname", "description", "label"),
+}
+
 _LEVEL = r"([0-9]{1,3})(?:[.,]0+)?"  # a whole number, even if it is written as 255.0
 _COMMENT = r";|//|# "
 _GIMP_HEADER = r"#|(Name|Columns|Channels):"
 _GIMP_NAME_WITH_ALPHA = r"#[0-9a-f]{6}([0-9a-f]{2})"
+_GIMP_NO_NAME = "Untitled"
 _EIGHT_DIGITS = r"[0-9a-fA-F]{8}(\s*;.*)?"  # and perhaps a comment
 
 
@@ -25,6 +38,7 @@ class Entry(NamedTuple):
 
     color: Color
     device_color: Color | None = None  # if the color is a device's ink: what stands for it in the device's files
+    name: EntryName = NO_NAME
 
 
 class Line(NamedTuple):
@@ -32,6 +46,7 @@ class Line(NamedTuple):
 
     number: int  # from 1
     text: str  # with no space around it
+    untrimmed: str  # in which a first tab may end an empty cell
 
 
 def parse_list(text: str) -> list[Entry]:
@@ -45,7 +60,10 @@ def parse_file(text: str) -> list[Entry]:
     """Return the entries of a palette file in any of the formats, which are told apart by their content."""
     if text.lstrip().startswith("{"):
         return _parse_json(text)
-    lines = [Line(number, line.strip()) for number, line in enumerate(text.splitlines(), 1) if line.strip(" \t,;")]
+    if text.lstrip().startswith("<"):
+        return _parse_floss_scheme(text)
+    numbered = enumerate(text.splitlines(), 1)
+    lines = [Line(number, line.strip(), line) for number, line in numbered if line.strip(" \t,;")]
     signature = lines[0].text if lines else ""
     if signature == "GIMP Palette":
         return _parse_gimp(lines[1:])
@@ -53,7 +71,7 @@ def parse_file(text: str) -> list[Entry]:
         return _parse_jasc(lines[JASC_HEADER_LINES:])
     for at, line in enumerate(lines):
         for delimiter in CSV_DELIMITERS:
-            names = [name.strip(' "').lower() for name in line.text.split(delimiter)]
+            names = _column_names(split_cells(line.untrimmed, delimiter))
             if "hex" in names or {"r", "g", "b"} <= set(names):
                 return _parse_csv(lines[at + 1 :], names, delimiter)
     return _parse_hex_lines(lines)
@@ -80,10 +98,47 @@ def _parse_csv(lines: list[Line], names: list[str], delimiter: str) -> list[Entr
     """Return the entries of the lines that follow a header of these column names."""
     entries = []
     for line in lines:
-        cells = split_cells(line.text, delimiter)
+        cells = [_unescaped(cell) for cell in split_cells(line.untrimmed, delimiter)]
         with _located(f"line {line.number}"):
             entries.append(_entry_from_fields(dict(zip(names, cells, strict=False))))
     return entries
+
+
+def _column_names(headings: list[str]) -> list[str]:
+    """Return a row of headings in lowercase, with our own name for each column that we know."""
+    names = [re.sub(r"(?<=\w)[ _#.]", "", heading.lower()) for heading in headings]
+    for ours, others in _HEADINGS.items():
+        found = [name for name in (ours, *others) if name in names]
+        if found:
+            names[names.index(found[0])] = ours
+    return names
+
+
+def _unescaped(cell: str) -> str:
+    """Return a cell without the apostrophe that keeps a spreadsheet from running it."""
+    return cell.removeprefix("'") if re.match(FORMULA, cell) else cell
+
+
+def _parse_floss_scheme(text: str) -> list[Entry]:
+    """Return the threads in one of KXStitch's XML files."""
+    try:
+        scheme = ElementTree.fromstring(text.strip())
+    except ElementTree.ParseError as error:
+        raise QuantizeError(f"is not valid XML: {error}") from None
+    if scheme.tag != "flossScheme":
+        raise QuantizeError("is XML, but not a floss scheme of KXStitch")
+    entries = []
+    for index, floss in enumerate(scheme.iter("floss")):
+        levels = [floss.findtext(f"color/{channel}", "").strip() for channel in ("red", "green", "blue")]
+        name = _entry_name(code=floss.findtext("name", ""), name=floss.findtext("description", ""))
+        with _located(f"entry {index}"):
+            entries.append(Entry(_color_from_levels(levels), name=name))
+    return entries
+
+
+def _entry_name(*, code: str, name: str) -> EntryName:
+    """Return a code and a name as one line each, with any control character spelled out."""
+    return EntryName(code=plain(" ".join(code.split())), name=plain(" ".join(name.split())))
 
 
 def _parse_gimp(lines: list[Line]) -> list[Entry]:
@@ -100,7 +155,11 @@ def _parse_gimp(lines: list[Line]) -> list[Entry]:
         name = re.fullmatch(_GIMP_NAME_WITH_ALPHA, cells[-1])  # which is how our own files carry alpha
         if name and not has_alpha:
             color = (*color[:3], int(name[1], 16))
-        entries.append(Entry(color))
+        words = cells[n_channels:]
+        if words and words[-1].lower() in (to_hex(color), to_hex(color).removeprefix("#")):
+            words.pop()
+        text = "" if words == [_GIMP_NO_NAME] else " ".join(words)
+        entries.append(Entry(color, name=_entry_name(code="", name=text)))
     return entries
 
 
@@ -148,9 +207,8 @@ def _entry_from_fields(fields: dict[str, object]) -> Entry:
     texts = {name: str(value).strip() for name, value in fields.items() if value is not None}
     cells = {name: text for name, text in texts.items() if text}
     color = _color_from_cells(cells)
-    if "device" in cells:
-        return Entry(color, device_color=from_hex(cells["device"]))
-    return Entry(color)
+    device_color = from_hex(cells["device"]) if "device" in cells else None
+    return Entry(color, device_color, _entry_name(code=cells.get("code", ""), name=cells.get("name", "")))
 
 
 def _color_from_cells(cells: dict[str, str]) -> Color:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from quantize.arrays import Floats, Mask
+from quantize.arrays import Floats, Labels, Mask
 from quantize.cluster.assign.labeling import nearest
 from quantize.cluster.points import Points
 from quantize.image.color import PIXEL_ART, SOFT_BLACK_OKLAB, ColorSpace, grayness
@@ -63,19 +63,27 @@ class ColorPoints:
         return entries if self.has_alpha else entries[entries >= OPAQUE]
 
     def errors(self, entries: Packed) -> Floats:
-        """Return each bin's squared distance to its nearest entry.
+        """Return each bin's squared distance to its nearest entry."""
+        _, errors = self.nearest_entries(self.rows, self.is_opaque, entries)
+        return errors
+
+    def nearest_entries(self, rows: Floats, is_opaque: Mask, entries: Packed) -> tuple[Labels, Floats]:
+        """Return the number of the nearest entry for each of (n, axes) points, and the squared distance to it.
 
         An opaque color may only take an opaque entry, if there is one.
         """
-        opaque_entries = entries[entries >= OPAQUE]
-        if not len(opaque_entries):
-            opaque_entries = entries
-        errors = np.empty(len(self.rows))
-        for bins, allowed in (self.is_opaque, opaque_entries), (~self.is_opaque, entries):
-            if bins.any():
-                rows = self.rows if bins.all() else self.rows[bins]  # which would be a copy
-                _, errors[bins] = nearest(rows, self.to_points(allowed))
-        return errors
+        all_numbers = np.arange(len(entries))
+        opaque_numbers = np.flatnonzero(entries >= OPAQUE)
+        if not len(opaque_numbers):
+            opaque_numbers = all_numbers
+        numbers = np.empty(len(rows), np.int32)
+        errors = np.empty(len(rows))
+        for is_chosen, allowed in (is_opaque, opaque_numbers), (~is_opaque, all_numbers):
+            if is_chosen.any():
+                which = slice(None) if is_chosen.all() else is_chosen  # a mask would make a copy
+                labels, errors[which] = nearest(rows[which], self.to_points(entries[allowed]))
+                numbers[which] = allowed[labels]
+        return numbers, errors
 
     def mean_error(self, entries: Packed) -> float:
         """Return the weighted mean squared distance from the colors to their nearest entries.
@@ -112,6 +120,14 @@ def _regions(colors: Packed) -> np.ndarray:
     high_bits = unpack(colors) >> (8 - REGION_BITS)
     red, green, blue, _ = high_bits.T.astype(np.intp)
     return np.asarray(red << 2 * REGION_BITS | green << REGION_BITS | blue)
+
+
+def cluster_means(points: Points, labels: Labels) -> Points:
+    """Return one point for each of the (n,) labels that occurs: the mean of its points, with their total weight."""
+    weights = np.asarray(np.bincount(labels, points.weights), np.float64)
+    sums = np.column_stack([np.bincount(labels, points.weights * axis) for axis in points.rows.T])
+    is_used = weights > 0
+    return Points(sums[is_used] / weights[is_used, None], weights[is_used])
 
 
 def new_colors(colors: Packed, taken: Packed) -> Packed:

@@ -6,6 +6,7 @@ from quantize.arrays import Uint8s
 from quantize.cluster.params import Params
 from quantize.image.color import SRGB, ColorSpace
 from quantize.image.constants import MAX_COLORS
+from quantize.image.palette.names import Names
 
 
 class PaletteSettings(NamedTuple):
@@ -17,9 +18,10 @@ class PaletteSettings(NamedTuple):
     favors_details: bool  # small details may get entries, even where that raises the error
     dithered: bool
     dither_strength: float | None = None  # from 0 to 1; None goes by the picture
-    map: Uint8s | None = None  # a palette that is used as it is
+    map: Uint8s | None = None  # a palette that is used as it is or, with more than k entries, chosen from
     lock: Uint8s | None = None  # entries that come first and stay as they are
     init: Uint8s | None = None  # entries to start from
+    names: Names = ()  # of the entries of `map` or `lock`
     bits: str | None = None  # for each channel, as in "565"
     shared: bool = False  # several images use the one palette
     for_table: bool = False  # the palette itself is the result, and no picture is written
@@ -28,6 +30,11 @@ class PaletteSettings(NamedTuple):
     def k(self) -> int:
         """The most entries that the palette may have."""
         return self.params.k or MAX_COLORS
+
+    @property
+    def has_catalog(self) -> bool:
+        """Whether `map` has more than k entries, so that the best of them must be chosen."""
+        return self.map is not None and len(self.map) > self.k
 
     @property
     def is_plain_fit(self) -> bool:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from quantize.arrays import Floats, Uint8s
+from quantize.image.palette.names import Names
 lazy from quantize.image.palette.hex_colors import to_hex
 lazy from quantize.image.palette.write import palette_file
 
@@ -17,6 +18,7 @@ class PaletteUsage(NamedTuple):
     counts: Floats  # (entries,) pixels
     errors: Floats  # (entries,) summed squared error, in 8-bit sRGB levels
     device: Uint8s | None = None  # (entries, 4): what a file has in place of the colors, which are then a device's inks
+    names: Names = ()  # of the supplied entries
 
     @staticmethod
     def total(parts: list[PaletteUsage]) -> PaletteUsage:
@@ -41,11 +43,14 @@ class PaletteUsage(NamedTuple):
             counts=self.counts[order],
             errors=self.errors[order],
             device=None if self.device is None else self.device[order],
+            names=self.names,
         )
 
     def to_bytes(self, format: str) -> bytes:
         """Return the palette as a file in a format such as "csv" or "gpl"."""
-        return palette_file(format, colors=self.colors, counts=self.counts, errors=self.errors, device=self.device)
+        return palette_file(
+            format, colors=self.colors, counts=self.counts, errors=self.errors, device=self.device, names=self.names
+        )
 
     def shares(self) -> list[tuple[str, float]]:
         """Return each visible entry as `#rrggbb` or `#rrggbbaa`, with its share of the visible pixels."""

@@ -1,6 +1,9 @@
 """Writing palettes as files that people can edit. Entries keep their order, duplicates and all."""
 
+import csv
+import io
 import json
+import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -9,6 +12,7 @@ import numpy as np
 from quantize.arrays import Floats, Uint8s
 from quantize.image.palette import act
 from quantize.image.palette.hex_colors import to_hex, without_full_alpha
+from quantize.image.palette.names import FORMULA, NO_NAME, EntryName, Names
 from quantize.versions import PALETTE_VERSION
 
 Record = dict[str, Any]  # an entry's fields by name, in the order that they are written
@@ -17,26 +21,34 @@ Record = dict[str, Any]  # an entry's fields by name, in the order that they are
 SHARE_DIGITS = 4  # significant ones
 SHARE_DECIMALS = 7
 
-CSV_COLUMNS = ["cluster", "hex", "r", "g", "b", "a", "count", "share"]
+CSV_COLUMNS = ["cluster", "hex", "r", "g", "b", "a", "count", "share"]  # those that every table has
 
 
-def palette_file(format: str, *, colors: Uint8s, counts: Floats, errors: Floats, device: Uint8s | None) -> bytes:
+def palette_file(
+    format: str, *, colors: Uint8s, counts: Floats, errors: Floats, device: Uint8s | None, names: Names
+) -> bytes:
     """Return a file of (entries, 4) RGBA colors.
 
     CSV and JSON also have each entry's pixel count, and JSON its summed squared error. Given the `device` colors that
-    a display's files use for these, those two formats have both, and the others have only the device's.
+    a display's files use for these, those two formats have both, and the others have only the device's. CSV, JSON and
+    GIMP's format keep the `names`.
     """
+    names += (NO_NAME,) * (len(colors) - len(names))
     if format == "json":
-        return _json(_records(colors, counts, device), errors)
+        return _json(_records(colors, counts, device, names), errors)
     if format == "csv":
-        return _csv(_records(colors, counts, device), has_device=device is not None)
-    return COLOR_LIST_WRITERS[format](colors if device is None else device)
+        return _csv(_records(colors, counts, device, names))
+    written = colors if device is None else device
+    if format == "gpl":
+        return _gimp(written, names)
+    return COLOR_LIST_WRITERS[format](written)
 
 
-def _records(colors: Uint8s, counts: Floats, device: Uint8s | None) -> list[Record]:
+def _records(colors: Uint8s, counts: Floats, device: Uint8s | None, names: Names) -> list[Record]:
     whole_counts = counts.astype(np.int64)
     visible_counts = np.where(colors[:, 3] > 0, whole_counts, 0)
     shares = visible_counts / max(int(visible_counts.sum()), 1)
+    name_fields = [field for field in EntryName._fields if any(getattr(name, field) for name in names)]
     records = []
     for index, color in enumerate(colors.tolist()):
         record: Record = {"cluster": index, "hex": to_hex(color)}
@@ -45,6 +57,7 @@ def _records(colors: Uint8s, counts: Floats, device: Uint8s | None) -> list[Reco
         record["share"] = round(float(f"{shares[index]:.{SHARE_DIGITS}g}"), SHARE_DECIMALS)
         if device is not None:
             record["device"] = to_hex(device[index].tolist())
+        record.update({field: getattr(names[index], field) for field in name_fields})
         records.append(record)
     return records
 
@@ -54,21 +67,28 @@ def _json(records: list[Record], errors: Floats) -> bytes:
     return _text([json.dumps({"version": PALETTE_VERSION, "clusters": clusters}, indent=1)])
 
 
-def _csv(records: list[Record], *, has_device: bool) -> bytes:
-    columns = [*CSV_COLUMNS, "device"] if has_device else CSV_COLUMNS
-    lines = [",".join(columns)]
+def _csv(records: list[Record]) -> bytes:
+    file = io.StringIO()
+    writer = csv.DictWriter(file, list(records[0]) if records else CSV_COLUMNS, lineterminator="\n")
+    writer.writeheader()
     for record in records:
         cells = {**record, "share": np.format_float_positional(record["share"], trim="0")}  # never with an exponent
-        lines.append(",".join(str(cells[column]) for column in columns))
-    return _text(lines)
+        for field in EntryName._fields:
+            if re.match(FORMULA, cells.get(field, "")):
+                cells[field] = "'" + cells[field]
+        writer.writerow(cells)
+    return file.getvalue().encode()
 
 
-def _gimp(colors: Uint8s) -> bytes:
+def _gimp(colors: Uint8s, names: Names) -> bytes:
     lines = ["GIMP Palette", "Name: quantize", "#"]
-    for color in colors.tolist():
-        red, green, blue, _ = color
-        name = to_hex(color)  # the format has no alpha, so the entry's name carries that
-        lines.append(f"{red:3} {green:3} {blue:3}\t{name}")
+    for color, name in zip(colors.tolist(), names, strict=True):
+        red, green, blue, alpha = color
+        text = str(name)
+        # The format has no alpha, so the last word of an entry's name carries that.
+        if not text or alpha < 255 or "#" in text:
+            text = f"{text} {to_hex(color)}".strip()
+        lines.append(f"{red:3} {green:3} {blue:3}\t{text}")
     return _text(lines)
 
 
@@ -89,7 +109,6 @@ def _text(lines: Iterable[str], line_end: str = "\n") -> bytes:
 # The formats that hold nothing but colors.
 COLOR_LIST_WRITERS: dict[str, Callable[[Uint8s], bytes]] = {
     "act": act.encode,
-    "gpl": _gimp,
     "hex": _hex,
     "pal": _jasc,
 }
