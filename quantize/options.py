@@ -133,7 +133,8 @@ class Options(DeclaredOptions):
     map: Any = option(
         checks.TABLE,
         CLUSTERING,
-        "Use this palette or centroid table as it is: a file, '#rrggbb,...', or a device's inks as 'SEEN=WRITTEN,...'.",
+        "Use this palette or centroid table as it is: a file, '#rrggbb,...', or a device's inks as 'SEEN=WRITTEN,...'. "
+        "With a smaller -k, an image takes the best entries of a catalog of up to 4,096 colors.",
         metavar="TABLE",
         brief="use a saved table or '#rrggbb,...' as it is",
     )

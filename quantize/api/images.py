@@ -100,11 +100,12 @@ def save_palette(colors: Any, path: str | os.PathLike[str]) -> None:
     loaded = palette_reader.load_palette(colors)
     target = outputs.checked_path(path)
     unused = PaletteUsage(
-        colors=loaded[:, :4],
-        n_supplied=len(loaded),
-        counts=np.zeros(len(loaded)),
-        errors=np.zeros(len(loaded)),
-        device=loaded[:, 4:] if loaded.shape[1] > 4 else None,
+        colors=loaded.colors,
+        n_supplied=len(loaded.colors),
+        counts=np.zeros(len(loaded.colors)),
+        errors=np.zeros(len(loaded.colors)),
+        device=loaded.device_colors,
+        names=loaded.names,
     )
     outputs.save(target, unused.to_bytes(choose_format("image", emit="table", path=target).name))
 

@@ -119,7 +119,7 @@ def _figures(result: Candidate, image: PreparedImage, settings: ImageSettings) -
 def _picture(comparison: Comparison[Candidate], image: PreparedImage, settings: ImageSettings) -> Picture:
     result = comparison.chosen
     quantized = result.quantized
-    usage = quantized.usage
+    usage = quantized.usage._replace(names=quantized.palette.names)
     if settings.remap.device is not None:
         usage = usage._replace(device=settings.remap.device.written_colors(usage.colors))
 

@@ -2,8 +2,6 @@
 
 from typing import Any, NamedTuple, Self
 
-import numpy as np
-
 from quantize.arrays import Uint8s
 from quantize.cluster.params import Method
 from quantize.compare import Methods
@@ -13,12 +11,13 @@ from quantize.image import color
 from quantize.image.codecs.base import codec_for
 from quantize.image.constants import DEFAULT_LOSSY, MAX_COLORS, Dither, SpaceName
 from quantize.image.options import ImageOptions
+from quantize.image.palette.names import Names
 from quantize.image.palette.settings import PaletteSettings
 from quantize.image.read.sampling import Sampling
 from quantize.image.remap.settings import Device, RemapSettings
 from quantize.output_settings import OutputSettings
 from quantize.settings import load_tables, resolve_methods, resolve_output, resolve_params
-lazy from quantize.image.palette.read import load_palette
+lazy from quantize.image.palette.read import LoadedPalette, load_palette
 
 IN_PLACE_QUALITY = 85.0  # between "very good" and "hard to tell from the original"
 SPRITE_PIXELS = 96 * 96  # up to here every pixel counts, and there are few bytes to save
@@ -125,8 +124,8 @@ def resolve(options: ImageOptions, destination: str | None = None, *, reports_rm
     if options.shared and options.max_error is not None and (lossy or dither != "none"):
         raise OptionError("max_error", "cannot be held with dithering or loss on a palette that is", "shared")
 
-    palettes, device = _load_palettes(options)
-    palette = _resolve_palette(options, output, dither, palettes)
+    palettes, names, device = _load_palettes(options)
+    palette = _resolve_palette(options, output, dither, palettes)._replace(names=names)
     remap = RemapSettings(
         dither=dither,
         space=palette.space,
@@ -229,21 +228,27 @@ def _resolve_palette(
     )
 
 
-def _load_palettes(options: ImageOptions) -> tuple[dict[str, Uint8s], Device | None]:
-    """Return the (entries, 4) colors of `map`, `lock` and `init` by name, and the device that `map` describes."""
+def _load_palettes(options: ImageOptions) -> tuple[dict[str, Uint8s], Names, Device | None]:
+    """Return the (entries, 4) colors of `map`, `lock` and `init` by name, their names, and the device of `map`."""
+    may_be_catalog = options.map is not None and options.k is not None
 
-    def load(colors: Any) -> Uint8s:
-        return load_palette(colors)  # passing `load_palette` itself would import it in every run
+    def load(colors: Any) -> LoadedPalette:
+        return load_palette(colors, may_be_catalog=may_be_catalog)
+
+    def count_kept_entries(palette: LoadedPalette) -> int:
+        """Return how many entries must fit in k. A catalog is chosen from, but a device's codes are all fixed."""
+        return 0 if may_be_catalog and palette.device_colors is None else len(palette.colors)
 
     k = options.k if isinstance(options.k, int) else MAX_COLORS
-    palettes = load_tables(options, load, count_entries=len, k=k)
+    loaded = load_tables(options, load, count_entries=count_kept_entries, k=k)
+    names: Names = ()
     device = None
-    for name, colors in palettes.items():
-        if colors.shape[1] == 4:
+    for option, palette in loaded.items():
+        if option != "init":  # whose colors move
+            names = palette.names
+        if palette.device_colors is None:
             continue
-        # Eight columns pair each ink with the color that is written for it.
-        if name != "map":
-            raise OptionError(name, "takes plain colors; a device's pairs are for", "map")
-        device = Device(inks=np.ascontiguousarray(colors[:, :4]), colors=np.ascontiguousarray(colors[:, 4:]))
-        palettes[name] = device.inks
-    return palettes, device
+        if option != "map":
+            raise OptionError(option, "takes plain colors; a device's pairs are for", "map")
+        device = Device(inks=palette.colors, colors=palette.device_colors)
+    return {option: palette.colors for option, palette in loaded.items()}, names, device
