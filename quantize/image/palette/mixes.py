@@ -30,7 +30,7 @@ PIXELS_PER_ENTRY = 320  # a picture with fewer has no room for mixes
 SWEEPS = 12  # of the solver, in each round
 OVERSHOOT = 1.35  # the dithering gives way to each move, so a longer one saves rounds
 MAX_GRAY_CHROMA = 2.1  # in the working space, in which a vivid color has about 20
-GRAY_WEIGHT = 0.7  # of a gray's mix; with its noise counting too, a gray would otherwise pull harder than other colors
+GRAY_FADE = 3  # the care for grays goes by `mixing` to this power, since a larger palette has grays of its own
 
 N_AXES = 3  # only opaque colors are mixed
 WEIGHT_COLUMN = 3  # of the kernel's sums, after the axes
@@ -46,6 +46,7 @@ class Schedule(NamedTuple):
     # How much a single pixel's error counts, beside that of the mix. Noise shows in lightness, and hardly in chroma.
     noise_weights: Floats
     gray_noise_weights: Floats  # the same for grays
+    gray_weight: float  # of a gray; with its noise counting too, it would otherwise pull harder than other colors
 
 
 # The schedules for a `mixing` of 0 and of 1. Any other lies between them.
@@ -56,6 +57,7 @@ LEAST_MIXING = Schedule(
     strengths=np.array([0.7, 0.8, 0.8]),
     noise_weights=np.array([0.13, 0.02, 0.02]),
     gray_noise_weights=np.array([0.13, 0.02, 0.02]),
+    gray_weight=1.0,
 )
 MOST_MIXING = Schedule(
     n_rounds=7,
@@ -64,6 +66,7 @@ MOST_MIXING = Schedule(
     strengths=np.array([0.72, 1.0, 1.0]),
     noise_weights=np.array([0.32, 0.02, 0.02]),
     gray_noise_weights=np.array([0.32, 0.22, 0.22]),
+    gray_weight=0.7,
 )
 
 
@@ -131,8 +134,8 @@ def _mixing(k: int, mean_error: float) -> float:
 
 
 def _schedule_for(mixing: float) -> Schedule:
-    def between(least: Any, most: Any) -> Any:
-        return least + mixing * (most - least)
+    def between(least: Any, most: Any, power: Any = 1) -> Any:
+        return least + np.power(mixing, power) * (most - least)
 
     return Schedule(
         n_rounds=round(between(LEAST_MIXING.n_rounds, MOST_MIXING.n_rounds)),
@@ -140,7 +143,10 @@ def _schedule_for(mixing: float) -> Schedule:
         max_cells=round(between(LEAST_MIXING.max_cells, MOST_MIXING.max_cells)),
         strengths=between(LEAST_MIXING.strengths, MOST_MIXING.strengths),
         noise_weights=between(LEAST_MIXING.noise_weights, MOST_MIXING.noise_weights),
-        gray_noise_weights=between(LEAST_MIXING.gray_noise_weights, MOST_MIXING.gray_noise_weights),
+        gray_noise_weights=between(
+            LEAST_MIXING.gray_noise_weights, MOST_MIXING.gray_noise_weights, power=(1, GRAY_FADE, GRAY_FADE)
+        ),
+        gray_weight=float(between(LEAST_MIXING.gray_weight, MOST_MIXING.gray_weight, power=GRAY_FADE)),
     )
 
 
@@ -150,7 +156,7 @@ def _moved(colors: ColorPoints, is_dithered: Mask, entries: Packed, is_free: Mas
     is_gray = np.hypot(points[:, 1], points[:, 2]) < MAX_GRAY_CHROMA
     groups = [
         Cells(points[~is_gray], weights[~is_gray], schedule.noise_weights),
-        Cells(points[is_gray], GRAY_WEIGHT * weights[is_gray], schedule.gray_noise_weights),
+        Cells(points[is_gray], schedule.gray_weight * weights[is_gray], schedule.gray_noise_weights),
     ]
     groups = [cells for cells in groups if len(cells.points)]
     strengths = np.minimum(schedule.strengths, colors.settings.dither_strength or 1).astype(np.float32)

@@ -22,7 +22,7 @@ class Palette(NamedTuple):
     notices: tuple[str, ...] = ()  # for the user
     mixing: float = 0.0  # from 0 to 1: how far it was fitted for its mixes, which stronger dithering then brings out
     names: Names = ()  # of the supplied entries
-    for_pixel_art: bool = False  # its picture gets neither dithering nor loss, unless the user asks for them
+    for_pixel_art: bool = False  # its picture is not dithered, unless the user asks for that
 
     @property
     def has_transparent_entry(self) -> bool:

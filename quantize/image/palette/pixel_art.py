@@ -4,6 +4,8 @@ Its pixels were placed one by one and are seen one by one, so dithering only spo
 small tiles, by the steps between neighboring pixels. Each limit below keeps out one other kind of picture.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from quantize.arrays import Mask
@@ -17,14 +19,21 @@ SCALE_ROWS = 16  # that are looked at, to tell how far a picture has been enlarg
 
 # A step is the difference between two neighboring pixels, in the channel that differs most.
 FAINT_STEP = 4  # in levels; an artist seldom puts colors this close side by side
-MAX_FAINT_SHARE = 0.2  # of the steps; photographs and gradients have more
-MIN_STEP_SHARE = 0.5  # of the pairs of neighbors; screenshots and charts have fewer, being mostly flat
+MAX_FAINT_SHARE = 0.25  # of the steps; photographs and gradients have more
+MIN_STEP_SHARE = 0.28  # of the pairs of neighbors; screenshots and charts have fewer, being mostly flat
 MAX_COLORS_PER_STEP = 0.37  # in a tile; grain, text and smoothed edges have more, since they seldom repeat a color
 
-# A photograph that was given a palette has no faint steps either, but it is calm once 2 x 2 pixels are averaged. So
-# half of the steps between such means must be this large, in levels.
-MIN_COARSE_STEP = 15
-MIN_TRUE_COLOR_COARSE_STEP = 8  # where there are too many colors for a palette, and so less doubt
+
+class Contrast(NamedTuple):
+    """A test of the steps between the mean colors of squares of 2 x 2 pixels."""
+
+    step: int  # in levels
+    share: float  # of the pairs of neighboring squares must differ by that much
+
+
+# A photograph that was given a palette has no faint steps either, but it is calm once its pixels are averaged.
+BOLD = Contrast(step=24, share=0.35)
+TEXTURED = Contrast(step=6, share=0.5)  # is enough where there are too many colors for a palette, as in dark tiles
 
 
 def is_pixel_art(pixels: Packed) -> bool:
@@ -92,9 +101,9 @@ def _count_tile_colors(tiles: Packed) -> int:
 
 
 def _has_coarse_contrast(tiles: Packed, is_drawn: Mask) -> bool:
-    """Return whether most neighboring squares of 2 x 2 pixels differ plainly in their mean colors."""
+    """Return whether enough neighboring squares of 2 x 2 pixels differ plainly in their mean colors."""
     squares = unpack(tiles).reshape(len(tiles), TILE // 2, 2, TILE // 2, 2, 4)
     differences = _neighbor_differences(squares.mean(axis=(2, 4)), is_drawn[:, ::2, ::2])
-    fits_palette = len(distinct(tiles.ravel())) <= MAX_COLORS
-    least_step = MIN_COARSE_STEP if fits_palette else MIN_TRUE_COLOR_COARSE_STEP
-    return bool(2 * np.count_nonzero(differences >= least_step) > len(differences))
+    is_true_color = len(distinct(tiles.ravel())) > MAX_COLORS
+    tests = [BOLD, TEXTURED] if is_true_color else [BOLD]
+    return any(np.count_nonzero(differences >= test.step) > test.share * len(differences) for test in tests)

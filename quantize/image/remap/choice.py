@@ -53,7 +53,9 @@ class StillRemapper:
 
     def remap(self, settings: RemapSettings) -> tuple[IndexedFrame, Palette]:
         """Return the still as indices, and the palette that they point into."""
-        lossy = settings.lossy_for(exact=self._palette.exact or self._palette.for_pixel_art)
+        lossy = settings.lossy_for(exact=self._palette.exact)
+        if settings.lossy_is_auto and self._palette.for_pixel_art and not self.parses(settings):
+            lossy = 0  # runs would smear its details; the parse serves only palettes that are too fine for that
         if settings.lossy_is_auto and not self._codec.lzw:
             # A palette that was fitted for its mixes has vivid entries, and a run of one shows as a streak.
             lossy *= 1 - self._palette.mixing
