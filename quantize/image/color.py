@@ -191,7 +191,7 @@ def nearest_gaps(points: Floats | Float32s) -> Floats:
 def grayness(colors: Packed) -> Floats:
     """Return how gray each of (n,) colors looks: 1 if it has no chroma, and about 0 once it has a plain hue."""
     _, a, b, _ = OKLAB.points(colors | OPAQUE).T.astype(np.float64)
-    return np.exp(-(a * a + b * b) / GRAY_CHROMA**2)
+    return np.asarray(np.exp(-(a * a + b * b) / GRAY_CHROMA**2))
 
 
 def normalized_error(error: float, space: ColorSpace) -> float:

@@ -36,7 +36,7 @@ FAST_DITHERED_TOL = 0.03  # fitting to mixes goes on from there, and ends as wel
 FAST_TOL = 2e-3
 
 MAX_SWAPPED_K = 16  # more entries leave no large area without its hue
-SEARCHED_TOL = 2e-4  # the swaps have found the valley, and Lloyd has little left to gain
+SEARCHED_TOL = 1e-4  # the swaps have found the valley, and Lloyd has little left to gain
 
 MIN_K_WITH_KEEP = 17  # a smaller palette cannot spare an entry for an animation's "keep"
 ENTRIES_PER_LINE = 8  # the colors of thin lines get up to one entry in so many; more would starve the rest

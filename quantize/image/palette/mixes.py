@@ -29,8 +29,14 @@ LEAST_ERROR = 0.05  # with less, nothing moves
 PIXELS_PER_ENTRY = 320  # a picture with fewer has no room for mixes
 SWEEPS = 12  # of the solver, in each round
 OVERSHOOT = 1.35  # the dithering gives way to each move, so a longer one saves rounds
-MAX_GRAY_CHROMA = 2.1  # in the working space, in which a vivid color has about 20
-GRAY_FADE = 3  # the care for grays goes by `mixing` to this power, since a larger palette has grays of its own
+
+# Chroma is in the working space here, in which a vivid color has about 20.
+MAX_GRAY_CHROMA = 2.1
+GRAY_NOISE_WEIGHTS = np.array([0, 0.2, 0.2])  # are added to a gray's usual ones
+GRAY_DISCOUNT = 0.3  # off a gray's weight; with its noise counting too, it would pull harder than other colors
+CONFETTI_CHROMA = 3.5  # where the entries that grays use have a higher RMS chroma, that noise counts in proportion
+MAX_CONFETTI_FACTOR = 8  # by then such entries are gray
+GRAY_FADE = 3  # the care for grays is `mixing` to this power, since a larger palette has grays of its own
 
 N_AXES = 3  # only opaque colors are mixed
 WEIGHT_COLUMN = 3  # of the kernel's sums, after the axes
@@ -45,8 +51,7 @@ class Schedule(NamedTuple):
     strengths: Floats  # how much of its error a step of dithering passes on
     # How much a single pixel's error counts, beside that of the mix. Noise shows in lightness, and hardly in chroma.
     noise_weights: Floats
-    gray_noise_weights: Floats  # the same for grays
-    gray_weight: float  # of a gray; with its noise counting too, it would otherwise pull harder than other colors
+    gray_care: float  # from 0 to 1: how far the constants for grays apply
 
 
 # The schedules for a `mixing` of 0 and of 1. Any other lies between them.
@@ -56,8 +61,7 @@ LEAST_MIXING = Schedule(
     max_cells=12_000,
     strengths=np.array([0.7, 0.8, 0.8]),
     noise_weights=np.array([0.13, 0.02, 0.02]),
-    gray_noise_weights=np.array([0.13, 0.02, 0.02]),
-    gray_weight=1.0,
+    gray_care=0,
 )
 MOST_MIXING = Schedule(
     n_rounds=7,
@@ -65,17 +69,15 @@ MOST_MIXING = Schedule(
     max_cells=2500,
     strengths=np.array([0.72, 1.0, 1.0]),
     noise_weights=np.array([0.32, 0.02, 0.02]),
-    gray_noise_weights=np.array([0.32, 0.22, 0.22]),
-    gray_weight=0.7,
+    gray_care=1,
 )
 
 
 class Cells(NamedTuple):
-    """Colors whose noise counts alike."""
+    """Colors that are each dithered as one area."""
 
     points: Float32s  # (n, 4)
     weights: Float32s  # (n,)
-    noise_weights: Floats  # (3,)
 
 
 class Equations(NamedTuple):
@@ -87,6 +89,29 @@ class Equations(NamedTuple):
     overlaps: Float32s  # (k, k), as `kernel.tally_mixes` gives them
     noise: Floats  # (3, k)
     right_sides: Floats  # (3, k)
+
+    def plus(self, other: Equations) -> Equations:
+        return Equations(self.overlaps + other.overlaps, self.noise + other.noise, self.right_sides + other.right_sides)
+
+
+class Mixes(NamedTuple):
+    """What dithering made of some cells; see `kernel.tally_mixes`."""
+
+    overlaps: Float32s  # (k, k)
+    sums: Float32s  # (k, 4)
+
+    def equations(self, noise_weights: Floats) -> Equations:
+        """Return their equations, given how much a single pixel's error counts on each of the three axes."""
+        by_axis = noise_weights[:, None]
+        noise = by_axis * self.sums[:, WEIGHT_COLUMN]
+        return Equations(self.overlaps, noise, right_sides=(1 + by_axis) * self.sums[:, :N_AXES].T)
+
+    def mean_squared_chroma(self, centers: Float32s) -> float:
+        """Return that of their pixels, given the (k, 4) points of the entries. It is 0 if they have none."""
+        weights = self.sums[:, WEIGHT_COLUMN]
+        if not weights.any():
+            return 0.0
+        return float(np.average(_chromas(centers) ** 2, weights=weights))
 
 
 def fit_to_mixes(colors: ColorPoints, entries: Packed, fixed: Packed) -> tuple[Packed, float]:
@@ -134,8 +159,8 @@ def _mixing(k: int, mean_error: float) -> float:
 
 
 def _schedule_for(mixing: float) -> Schedule:
-    def between(least: Any, most: Any, power: Any = 1) -> Any:
-        return least + np.power(mixing, power) * (most - least)
+    def between(least: Any, most: Any) -> Any:
+        return least + mixing * (most - least)
 
     return Schedule(
         n_rounds=round(between(LEAST_MIXING.n_rounds, MOST_MIXING.n_rounds)),
@@ -143,53 +168,54 @@ def _schedule_for(mixing: float) -> Schedule:
         max_cells=round(between(LEAST_MIXING.max_cells, MOST_MIXING.max_cells)),
         strengths=between(LEAST_MIXING.strengths, MOST_MIXING.strengths),
         noise_weights=between(LEAST_MIXING.noise_weights, MOST_MIXING.noise_weights),
-        gray_noise_weights=between(
-            LEAST_MIXING.gray_noise_weights, MOST_MIXING.gray_noise_weights, power=(1, GRAY_FADE, GRAY_FADE)
-        ),
-        gray_weight=float(between(LEAST_MIXING.gray_weight, MOST_MIXING.gray_weight, power=GRAY_FADE)),
+        gray_care=mixing**GRAY_FADE,
     )
 
 
 def _moved(colors: ColorPoints, is_dithered: Mask, entries: Packed, is_free: Mask, schedule: Schedule) -> Packed:
     """Return the opaque entries, after the free ones have moved for the sake of the dithered bins."""
     points, weights = _gather_cells(colors, is_dithered, schedule.max_cells)
-    is_gray = np.hypot(points[:, 1], points[:, 2]) < MAX_GRAY_CHROMA
-    groups = [
-        Cells(points[~is_gray], weights[~is_gray], schedule.noise_weights),
-        Cells(points[is_gray], schedule.gray_weight * weights[is_gray], schedule.gray_noise_weights),
-    ]
-    groups = [cells for cells in groups if len(cells.points)]
+    is_gray = _chromas(points) < MAX_GRAY_CHROMA
+    colored = Cells(points[~is_gray], weights[~is_gray])
+    grays = Cells(points[is_gray], weights[is_gray] * np.float32(1 - GRAY_DISCOUNT * schedule.gray_care))
     strengths = np.minimum(schedule.strengths, colors.settings.dither_strength or 1).astype(np.float32)
+    confetti_factor = 1.0  # it only rises, or the confetti would come back as soon as it had gone
     for _ in range(schedule.n_rounds):
         centers = colors.space.points(entries)
-        equations = _tally_equations(groups, centers, strengths, schedule.n_steps)
+        colored_mixes = _dither(colored, centers, strengths, schedule.n_steps)
+        gray_mixes = _dither(grays, centers, strengths, schedule.n_steps)
+
+        confetti = gray_mixes.mean_squared_chroma(centers) / CONFETTI_CHROMA**2
+        confetti_factor = max(confetti_factor, min(confetti, MAX_CONFETTI_FACTOR))
+        gray_noise_weights = schedule.noise_weights + schedule.gray_care * confetti_factor * GRAY_NOISE_WEIGHTS
+        equations = colored_mixes.equations(schedule.noise_weights).plus(gray_mixes.equations(gray_noise_weights))
+
         moves = _solve_moves(centers, is_free, equations)
         moved = colors.to_colors(centers[:, :N_AXES] + OVERSHOOT * moves)
         entries = np.where(is_free, moved, entries)
     return entries
 
 
-def _tally_equations(groups: list[Cells], centers: Float32s, strengths: Float32s, n_steps: int) -> Equations:
-    """Dither each cell with entries at these (k, 4) centers, and return the equations for better ones."""
+def _chromas(points: Float32s) -> Float32s:
+    """Return how far each of (n, 4) points is from gray."""
+    return np.asarray(np.hypot(points[:, 1], points[:, 2]))
+
+
+def _dither(cells: Cells, centers: Float32s, strengths: Float32s, n_steps: int) -> Mixes:
+    """Dither an area of each cell with entries at these (k, 4) centers."""
     k = len(centers)
-    overlaps = np.zeros((k, k), np.float32)
-    noise = np.zeros((N_AXES, k))
-    right_sides = np.zeros((N_AXES, k))
-    for cells in groups:
-        sums = np.zeros((k, N_AXES + 1), np.float32)
+    mixes = Mixes(overlaps=np.zeros((k, k), np.float32), sums=np.zeros((k, N_AXES + 1), np.float32))
+    if len(cells.points):
         kernel.tally_mixes(
             cells.points,
             cells.weights,
             entries=centers,
             strengths=strengths,
             n_steps=n_steps,
-            overlaps=overlaps,
-            sums=sums,
+            overlaps=mixes.overlaps,
+            sums=mixes.sums,
         )
-        noise_weights = cells.noise_weights[:, None]
-        noise += noise_weights * sums[:, WEIGHT_COLUMN]
-        right_sides += (1 + noise_weights) * sums[:, :N_AXES].T
-    return Equations(overlaps, noise, right_sides)
+    return mixes
 
 
 def _solve_moves(centers: Float32s, is_free: Mask, equations: Equations) -> Floats:

@@ -53,7 +53,12 @@ def parse_list(text: str) -> list[Entry]:
     """Return the entries of a list of hexadecimal colors. Each may be a pair, `INK=DEVICE_COLOR`."""
     with_pairs_closed_up = "=".join(part.strip() for part in text.split("="))
     words = re.split(r"[\s,;]+", with_pairs_closed_up)
-    return [Entry(*map(from_hex, word.split("=", 1))) for word in words if word]
+    return [_entry_from_word(word) for word in words if word]
+
+
+def _entry_from_word(word: str) -> Entry:
+    color, is_pair, device_color = word.partition("=")
+    return Entry(from_hex(color), from_hex(device_color) if is_pair else None)
 
 
 def parse_file(text: str) -> list[Entry]:
@@ -97,16 +102,33 @@ def _parse_json(text: str) -> list[Entry]:
 def _parse_csv(lines: list[Line], names: list[str], delimiter: str) -> list[Entry]:
     """Return the entries of the lines that follow a header of these column names."""
     entries = []
-    for line in lines:
+    for line in _whole_records(lines, delimiter):
         cells = [_unescaped(cell) for cell in split_cells(line.untrimmed, delimiter)]
         with _located(f"line {line.number}"):
             entries.append(_entry_from_fields(dict(zip(names, cells, strict=False))))
     return entries
 
 
+def _whole_records(lines: list[Line], delimiter: str) -> Iterator[Line]:
+    """Yield the lines of CSV, with those joined that a quoted cell runs across."""
+    remaining = iter(lines)
+    for line in remaining:
+        parts = [line.untrimmed]
+        is_open = line.text.count('"') % 2 == 1 and f'{delimiter}"' in delimiter + line.text
+        while is_open:
+            more = next(remaining, None)
+            if more is None:
+                break
+            parts.append(more.untrimmed)
+            is_open = more.text.count('"') % 2 == 0
+        yield line._replace(untrimmed=" ".join(parts))
+
+
 def _column_names(headings: list[str]) -> list[str]:
     """Return a row of headings in lowercase, with our own name for each column that we know."""
-    names = [re.sub(r"(?<=\w)[ _#.]", "", heading.lower()) for heading in headings]
+    names = [re.sub(r"(?<=\w)[ _#.]+", "", heading.lower()) for heading in headings]
+    if re.match(_COMMENT, headings[0]):  # it may well speak of red, green and blue
+        return names
     for ours, others in _HEADINGS.items():
         found = [name for name in (ours, *others) if name in names]
         if found:
