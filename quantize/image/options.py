@@ -107,7 +107,7 @@ class ImageOptions(Options):
         checks.one_of(get_args(Dither)),
         IMAGES,
         "How colors are mixed to hide bands. none gives each pixel its nearest color. "
-        "Default: auto, which is diffusion, but none with --max-error or --emit table.",
+        "Default: auto, which is diffusion, but none for pixel art, or with --max-error or --emit table.",
         auto=True,
         brief="how colors are mixed to hide bands",
     )
