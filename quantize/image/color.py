@@ -162,7 +162,7 @@ PERCEPTUAL = ColorSpace(_weighted(WHITE * _OKLAB_AXES, (1, 0.85, 0.9)), cones=_O
 
 # For fitting a palette that is not dithered. The slight bias leaves Oklab as it is but for the darkest levels, where
 # #010101 would otherwise be as far from black as #808080 is from #949494, and get an entry of its own.
-SOFT_BLACK_OKLAB = ColorSpace(WHITE * _OKLAB_AXES, cones=_OKLAB_CONES, bias=0.002)
+SOFT_BLACK_OKLAB = ColorSpace(WHITE * _OKLAB_AXES, cones=_OKLAB_CONES, bias=0.001)
 
 # In pixel art no neighbor makes up for a pixel's wrong hue, so chroma counts for more.
 PIXEL_ART = ColorSpace(_weighted(WHITE * _OKLAB_AXES, (1, 1.5, 1.5)), cones=_OKLAB_CONES, bias=0.008)
