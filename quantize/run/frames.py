@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from quantize.errors import QuantizeError
-from quantize.folders import natural_order
 from quantize.formats import FRAMES
 from quantize.image.options import ImageOptions
 from quantize.inputs import Input
 from quantize.run.find import Found
 lazy from quantize.image.read.splitting import stills_in
+lazy from quantize.run.frame_order import playing_order
 
 
 class _StillFile(NamedTuple):
@@ -33,7 +33,8 @@ def gather_frames(found: list[Found], max_pixels: int, output: str | None = None
     """
     inputs = []
     by_folder: defaultdict[Path | None, list[_StillFile]] = defaultdict(list)
-    for entry in sorted(found, key=lambda entry: natural_order(entry.input.name)):
+    for place in playing_order([entry.input.name for entry in found]):
+        entry = found[place]
         if entry.folder and output and os.path.realpath(entry.input.name) == os.path.realpath(output):
             continue
         file = _read_stills(entry, max_pixels)

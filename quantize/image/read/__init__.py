@@ -1,7 +1,7 @@
 """Reading images: from a file, or an image in memory, to a stream of upright RGBA frames.
 
-The rest of the library uses `source_image.SourceImage`. It opens a reader for the input's format, and then converts,
-turns and scales the frames that the reader gives.
+The rest of the library uses `source_image.SourceImage`. It opens a reader for the input's format, whose frames are
+converted in color and edited: in time by `timing`, and in space by `framing`.
 
 To add a format:
 

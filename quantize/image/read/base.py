@@ -7,9 +7,11 @@ from PIL import Image
 
 from quantize.arrays import Uint8s
 from quantize.errors import QuantizeError
-from quantize.image.frames import ColorTags, Frame, Resolution
+from quantize.image.frames import ColorTags, Frame, Resolution, played
+from quantize.image.read.framing import Layout, Size, size_text
 from quantize.image.read.orientation import UPRIGHT
 from quantize.image.read.sampling import Sampling
+from quantize.image.read.timing import retimed
 
 ToRgba = Callable[[Image.Image], Uint8s]  # returns (height, width, 4) pixels, with any color conversion done
 
@@ -32,11 +34,12 @@ class BaseReader:
     any exception: `opening.reporting_damage` makes a message of it.
     """
 
-    size: tuple[int, int]  # width and height, before the orientation is applied
+    size: Size  # as it is stored, before the orientation is applied
+    pixel_aspect = 1.0  # how many times as wide as high a stored pixel is shown
     mode = "RGB"  # Pillow's name for the samples, which decides what kind of color profile fits them
     n_frames = 1
     plays: int | None = None  # None for a still, and 0 for an endless animation
-    orientation = UPRIGHT  # as in EXIF; the caller applies it
+    orientation = UPRIGHT  # as in EXIF
     color = ColorTags()
     resolution: Resolution | None = None
     palette: Uint8s | None = None  # (entries, 4) RGBA, if the file is indexed
@@ -46,11 +49,30 @@ class BaseReader:
     notices: tuple[str, ...] = ()  # for the user
     losses: tuple[str, ...] = ()  # such as CUT_TO_8_BITS
 
-    def set_sampling(self, sampling: Sampling) -> None:
-        """Learn the frame rate and the width that are wanted. It is called once, before `frames`.
+    # `set_sampling` sets these. Only footage has rates, which are in frames a second and count any change of speed.
+    layout: Layout
+    source_fps: float | None = None  # the usual rate of its frames
+    fps: float | None = None  # the rate at which they are taken
 
-        A reader that can save work by applying them itself does so, and updates `size` and `n_frames`.
+    def set_sampling(self, sampling: Sampling, max_pixels: int) -> None:
+        """Learn the edits that are wanted, before `edited_frames` is called. Raises QuantizeError if they cannot be."""
+        self._timing = sampling.timing
+        self.layout = Layout.of(sampling.framing, self.size, self.orientation, self.pixel_aspect)
+        _check_size(self.layout.size, self.n_frames, max_pixels)
+
+    def edited_frames(self, to_rgba: ToRgba) -> Iterator[Frame]:
+        """Yield the frames, upright and with the edits made.
+
+        The readers of footage replace this, and have no `frames`, so as to spend little on what the edits leave out.
         """
+        timing = self._timing
+        timed_frames = ((frame, frame.duration) for frame in self.frames(to_rgba))
+        if self.plays is None:
+            return (self.layout.apply(frame) for frame, _ in timed_frames)
+        if timing.changes_pace:
+            timed_frames = ((frame, played(duration)) for frame, duration in timed_frames)
+        shown = retimed(timed_frames, timing)
+        return (self.layout.apply(frame._replace(duration=duration)) for frame, duration in shown)
 
     def frames(self, to_rgba: ToRgba) -> Iterator[Frame]:
         """Yield the whole canvas for each frame, not yet turned upright. It is called once."""
@@ -62,14 +84,17 @@ class BaseReader:
 
     def check_size(self, max_pixels: int) -> None:
         """Raise QuantizeError if there are no pixels, or too many in one frame or in all of them."""
-        width, height = self.size
-        if not width or not height:
-            raise QuantizeError("has no pixels")
-        shape = f"{width} x {height}"
-        _check_pixel_count(shape, width * height, max_pixels)
-        if self.n_frames > 1:
-            n_pixels = width * height * self.n_frames
-            _check_pixel_count(f"{shape} x {self.n_frames:,} frames", n_pixels, FRAMES_AT_LIMIT * max_pixels)
+        _check_size(self.size, self.n_frames, max_pixels)
+
+
+def _check_size(size: Size, n_frames: int, max_pixels: int) -> None:
+    width, height = size
+    if not width or not height:
+        raise QuantizeError("has no pixels")
+    _check_pixel_count(size_text(size), width * height, max_pixels)
+    if n_frames > 1:
+        shape = f"{size_text(size)} x {n_frames:,} frames"
+        _check_pixel_count(shape, width * height * n_frames, FRAMES_AT_LIMIT * max_pixels)
 
 
 def _check_pixel_count(shape: str, n_pixels: int, limit: int) -> None:

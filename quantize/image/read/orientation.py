@@ -12,7 +12,12 @@ from quantize.image.read import tiff_tags
 from quantize.image.read.pillow_internals import copy_pixels
 
 UPRIGHT = 1
-SIDEWAYS = (5, 6, 7, 8)  # the orientations that swap width and height
+# Each orientation is up to three steps, in this order.
+SIDEWAYS = (5, 6, 7, 8)  # these swap rows and columns
+MIRRORED_ACROSS = (2, 3, 6, 7)  # these swap left and right
+MIRRORED_DOWN = (3, 4, 7, 8)  # these swap top and bottom
+
+_AFTER_QUARTER_TURN = {1: 6, 6: 3, 3: 8, 8: 1, 2: 7, 7: 4, 4: 5, 5: 2}  # clockwise
 
 _TRANSPOSITIONS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -37,6 +42,13 @@ def exif_orientation(info: Mapping[Any, Any]) -> int:
     except Exception:
         return UPRIGHT
     return orientation if orientation in _TRANSPOSITIONS else UPRIGHT
+
+
+def rotated(orientation: int, degrees: int) -> int:
+    """Return the orientation that does what this one does, and then turns clockwise by some right angles."""
+    for _ in range(degrees // 90):
+        orientation = _AFTER_QUARTER_TURN[orientation]
+    return orientation
 
 
 def upright(array: Uint8s, orientation: int) -> Uint8s:

@@ -4,27 +4,32 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 from PIL import Image
 
 from quantize import parallel
+from quantize.arrays import Uint8s
 from quantize.errors import QuantizeError
-from quantize.image.frames import Frame
+from quantize.image.frames import Frame, pack, played
 from quantize.image.read import memory
 from quantize.image.read.base import BaseReader, ToRgba
-from quantize.image.read.sampling import AS_STORED, Sampling
+from quantize.image.read.framing import Size, padded, size_text
+from quantize.image.read.sampling import Sampling
 from quantize.image.read.single_image import SingleImage
 from quantize.image.read.splitting import Part
+from quantize.image.read.timing import RATE_SLACK, Timed, dividing_rate, retimed
 from quantize.inputs import Input
 
 DEFAULT_DURATION_MS = 100.0  # for a frame that does not say
+# Plots that are cut to their labels differ by less than this. A picture that differs by more is there by mistake.
+MAX_SIDE_RATIO = 1.25
 
 
-class _DecodedStill(NamedTuple):
-    """A still as a frame, with the size that it had and what reading it lost."""
+class _Still(NamedTuple):
+    """A still that is ready to be opened on any thread."""
 
-    frame: Frame  # scaled, and in sRGB
-    unscaled_size: tuple[int, int]
-    losses: set[str]
+    place: int  # among the stills, from 0
+    value: Any
 
 
 def as_stills(value: Any) -> list[Any]:
@@ -36,85 +41,106 @@ def as_stills(value: Any) -> list[Any]:
 
 
 class Reader(BaseReader):
-    """Stills of one size, as an endless animation. Each is converted to sRGB, since their color spaces may differ."""
+    """Stills as an endless animation. Each is converted to sRGB, since their color spaces may differ."""
 
     def __init__(self, stills: Sequence[Any], max_pixels: int) -> None:
         self._stills = stills
         self._max_pixels = max_pixels
-        self._sampling = AS_STORED
         self.n_frames = len(stills)
         if self.n_frames > 1:
             self.plays = 0
 
-    def set_sampling(self, sampling: Sampling) -> None:
-        """Decode the first still, which sets the size."""
-        self._sampling = sampling
-        self._first = self._decode(self._fetch(0))
-        self.losses = tuple(self._first.losses)
-        height, width = self._first.frame.pixels.shape[:2]
-        self.size = (width, height)
-        self.check_size(self._max_pixels)
+        sizes = [self._open(self._fetch(place)).size for place in range(len(stills))]
+        self._check_sizes(sizes)
+        widths, heights = zip(*sizes, strict=True)
+        self.size = (max(widths), max(heights))
+        if len(set(sizes)) > 1:
+            self.notices = (f"its frames differ in size, so they were padded to {size_text(self.size)}",)
 
-    def frames(self, to_rgba: ToRgba) -> Iterator[Frame]:
-        first = self._first
-        yield first.frame
+    def set_sampling(self, sampling: Sampling, max_pixels: int) -> None:
+        """Choose the stills that are shown. Here `fps` is the rate at which they play, and it leaves none out."""
+        timing = sampling.timing
+        durations = [_duration(still, timing.fps) for still in self._stills]
+        self.fps = self.source_fps = timing.speed * 1000 / float(np.median(durations))
+        lower_fps = None
+        if timing.fps is None and timing.max_fps is not None and self.fps > timing.max_fps * RATE_SLACK:
+            lower_fps = self.fps = dividing_rate(self.fps, timing.max_fps)
+
+        self._shown: list[Timed[int]] = list(enumerate(durations))
+        if self.plays is not None:
+            self._shown = list(retimed(self._shown, timing._replace(fps=lower_fps)))
+        self.n_frames = len(self._shown)
+        super().set_sampling(sampling, max_pixels)
+
+    def edited_frames(self, to_rgba: ToRgba) -> Iterator[Frame]:
         # Only the decoding runs on several threads. The parts of a stream share one file, so they are fetched in turn.
-        later_stills = map(self._fetch, range(1, self.n_frames))
-        for index, decoded in enumerate(parallel.stream(self._decode, later_stills), start=1):
-            if decoded.unscaled_size != first.unscaled_size:
-                size = _size_text(decoded.unscaled_size)
-                raise QuantizeError(
-                    f"{self._name(index)} is {size}, but the first is {_size_text(first.unscaled_size)}"
-                )
-            self.losses += tuple(decoded.losses.difference(self.losses))
-            yield decoded.frame
+        stills = (self._fetch(place) for place, _ in self._shown)
+        for (frame, losses), (_, duration) in zip(parallel.stream(self._decode, stills), self._shown, strict=True):
+            self.losses += tuple(losses.difference(self.losses))
+            yield frame._replace(duration=duration)
 
-    def _fetch(self, index: int) -> tuple[int, Any]:
-        """Return the index with its still, which is its bytes if it is a part of a stream."""
-        still = self._stills[index]
-        if isinstance(still, Part):
-            return index, still.read()
-        return index, still
+    def _fetch(self, place: int) -> _Still:
+        """Return a still, which is its bytes if it is a part of a stream."""
+        value = self._stills[place]
+        if isinstance(value, Part):
+            return _Still(place, value.read())
+        return _Still(place, value)
 
-    def _decode(self, numbered_still: tuple[int, Any]) -> _DecodedStill:
-        index, still = numbered_still
+    def _open(self, still: _Still, *, lazy: bool = True) -> SingleImage:
         try:
             image = SingleImage(
-                still if isinstance(still, Input) else Input.of(still),
+                still.value if isinstance(still.value, Input) else Input.of(still.value),
                 to_srgb=True,
                 max_pixels=self._max_pixels,
-                still=isinstance(still, Image.Image),  # a Pillow image stands for its current frame
-                sampling=self._sampling._replace(fps=None),
+                still=isinstance(still.value, Image.Image),  # a Pillow image stands for its current frame
+                lazy=lazy,
             )
             if image.n_frames > 1:
                 raise QuantizeError("is itself an animation")
         except QuantizeError as error:
-            raise QuantizeError(f"{self._name(index)} {error}") from None
-        frame = Frame(next(image.frames()).pixels, self._duration(still))
-        return _DecodedStill(frame, image.unscaled_size, image.losses)
+            raise QuantizeError(f"{self._name(still.place)} {error}") from None
+        return image
 
-    def _duration(self, still: Any) -> float:
-        """Return how many milliseconds a still is shown for."""
-        if self._sampling.fps:
-            return 1000 / self._sampling.fps
-        if isinstance(still, Image.Image):
-            return float(still.info.get("duration") or DEFAULT_DURATION_MS)
-        return DEFAULT_DURATION_MS
+    def _decode(self, still: _Still) -> tuple[Frame, set[str]]:
+        """Return a still as an edited frame, and what reading it lost."""
+        image = self._open(still, lazy=False)
+        pixels = next(image.frames()).pixels
+        if image.size != self.size:
+            pixels = padded(pixels, self.size, color=_border_color(pixels))
+        return self.layout.apply(Frame(pixels)), image.losses
 
-    def _name(self, index: int) -> str:
+    def _check_sizes(self, sizes: list[Size]) -> None:
+        first = sizes[0]
+        for place, size in enumerate(sizes):
+            if any(max(sides) > MAX_SIDE_RATIO * min(sides) for sides in zip(size, first, strict=True)):
+                raise QuantizeError(f"{self._name(place)} is {size_text(size)}, but the first is {size_text(first)}")
+
+    def _name(self, place: int) -> str:
         """Return what a message calls a still."""
-        still = self._stills[index]
+        still = self._stills[place]
         if isinstance(still, Input):
-            return f"frame {index + 1:,} ({still.name})"
-        return f"frame {index + 1:,}"
+            return f"frame {place + 1:,} ({still.name})"
+        return f"frame {place + 1:,}"
+
+
+def _duration(still: Any, fps: float | None) -> float:
+    """Return how many milliseconds a still is shown for."""
+    if fps:
+        return 1000 / fps
+    if isinstance(still, Image.Image):
+        return played(float(still.info.get("duration") or DEFAULT_DURATION_MS))
+    return DEFAULT_DURATION_MS
+
+
+def _border_color(pixels: Uint8s) -> int:
+    """Return the commonest packed color along the edges of (height, width, 4) pixels."""
+    colors = pack(pixels)
+    border = np.concatenate([colors[0], colors[-1], colors[:, 0], colors[:, -1]])
+    values, counts = np.unique_counts(border)
+    return int(values[counts.argmax()])
 
 
 def _is_picture(value: Any) -> bool:
     if isinstance(value, str | os.PathLike | bytes | Image.Image | Input | Part):
         return True
     return getattr(value, "ndim", 0) in memory.IMAGE_AXES
-
-
-def _size_text(size: tuple[int, int]) -> str:
-    width, height = size
-    return f"{width} x {height}"

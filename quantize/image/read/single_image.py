@@ -1,16 +1,17 @@
-"""The frames of one file, Pillow image or array: converted in color, turned upright, and scaled."""
+"""The frames of one file, Pillow image or array: converted in color, turned upright, and edited."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from quantize import formats, progress
 from quantize.arrays import Uint8s
+from quantize.errors import QuantizeError
 from quantize.image.frames import Frame, Metadata, played
 from quantize.image.read import orientation
 from quantize.image.read.base import BaseReader
 from quantize.image.read.color_management import choose_transform
 from quantize.image.read.opening import file_reader, reporting_damage
-from quantize.image.read.sampling import AS_STORED, Sampling, resampled, scaled
+from quantize.image.read.sampling import AS_STORED, Sampling
 from quantize.inputs import Input
 lazy from quantize.image.read import memory
 
@@ -23,15 +24,21 @@ class SingleImage:
     """A still or an animation that comes in one piece. `SourceImage` extends it to lists of stills."""
 
     input: Input
-    n_frames: int
-    unscaled_size: tuple[int, int]  # width and height, upright but not scaled
+    n_frames: int  # at most, since edits in time may leave fewer
+    unscaled_size: tuple[int, int]  # width and height, upright but not edited
     size: tuple[int, int]  # width and height of the frames
     n_pixels: int  # in all frames
-    palette: Uint8s | None  # (entries, 4): the file's own, if it has one and is not scaled
+    palette: Uint8s | None  # (entries, 4): the file's own, if it has one and the edits make no new colors
     one_palette: bool  # no frame has another palette
     metadata: Metadata
+    is_edited: bool  # the frames or their times are not the input's, so its file cannot stand for them
+    source_fps: float | None  # these two are as in `BaseReader`
+    fps: float | None
+
+    # These are complete once all the frames have been read.
+    seconds = 0.0  # that one play of an animation takes
     notices: list[str]
-    losses: set[str]  # each is worded to follow "no loss beyond". It is complete once the frames have been read
+    losses: set[str]  # each is worded to follow "no loss beyond"
 
     def __init__(
         self,
@@ -97,8 +104,7 @@ class SingleImage:
 
     def file_without_metadata(self) -> bytes | None:
         """Return the input file without its metadata, if that shows these very frames and takes no encoding."""
-        is_resampled = self._is_animation and self._sampling.fps
-        if self._still or self.is_scaled or is_resampled:
+        if self._still or self.is_edited:
             return None
         with self._open_reader() as reader:
             return reader.file_without_metadata()
@@ -108,11 +114,11 @@ class SingleImage:
         if self.input.format in (None, formats.FRAMES):
             with reporting_damage("image"):
                 reader = self._memory_reader()
-                reader.set_sampling(self._sampling)
+                reader.set_sampling(self._sampling, self._max_pixels)
                 yield reader
         else:
             with file_reader(self.input, self._max_pixels) as reader:
-                reader.set_sampling(self._sampling)
+                reader.set_sampling(self._sampling, self._max_pixels)
                 yield reader
 
     def _memory_reader(self) -> BaseReader:
@@ -121,59 +127,71 @@ class SingleImage:
 
     def _describe(self, reader: BaseReader) -> None:
         """Set the public attributes, from the headers that a reader has read."""
+        layout = reader.layout
         self.n_frames = 1 if self._still else reader.n_frames
         self.unscaled_size = orientation.upright_size(reader.size, reader.orientation)
-        self.size = self._sampling.scaled_size(*self.unscaled_size)
+        self.size = layout.size
         width, height = self.size
         self.n_pixels = width * height * self.n_frames
+        self.source_fps = reader.source_fps
+        self.fps = reader.fps
 
         self.palette = None
-        if reader.palette is not None and not self.is_scaled:
+        if reader.palette is not None and layout.keeps_colors:
             self.palette = self._transform.apply_to_palette(reader.palette)
         self.one_palette = reader.one_palette
 
+        timing = self._sampling.timing
+        plays = reader.plays
+        if plays is not None and timing.plays is not None:
+            plays = timing.plays
         self.metadata = Metadata(
             source_format=self.input.format.name if self.input.format else None,
-            plays=None if self._still else reader.plays,
+            plays=None if self._still else plays,
             color=self._transform.remaining_tags,
-            resolution=orientation.upright_resolution(reader.resolution, reader.orientation),
+            resolution=orientation.upright_resolution(reader.resolution, layout.orientation),
         )
+        is_reframed = layout.is_cropped or not layout.keeps_colors or layout.orientation != reader.orientation
+        is_retimed = plays is not None and (timing.changes_pace or timing.hold > 0 or plays != reader.plays)
+        self.is_edited = is_reframed or is_retimed
+
         self.notices = [*reader.notices, *self._transform.notices]
+        if reader.plays is None and timing.is_trimmed:
+            raise QuantizeError("is a still, so it has no time to --trim")
+        if reader.plays is None and (timing.speed != 1 or timing.hold or timing.plays is not None):
+            self.notices.append("is a still, so --speed, --hold and --plays change nothing")
         self.losses = self._own_losses(reader)
 
     def _own_losses(self, reader: BaseReader) -> set[str]:
-        """Return what is lost between the reader's frames and ours."""
-        losses = set()
-        if self._transform.changes_colors or reader.mode in OTHER_COLOR_MODES:
-            losses.add("the conversion to sRGB")
-        if self.is_scaled:
-            losses.add("the scaling")
-        if self._sampling.fps and reader.plays is not None and self.input.format != formats.FRAMES:
-            losses.add("the change of frame rate")
-        return losses
+        """Return what is lost between the stored frames and ours."""
+        timing = self._sampling.timing
+        is_animation = reader.plays is not None
+        applies = {
+            "the conversion to sRGB": self._transform.changes_colors or reader.mode in OTHER_COLOR_MODES,
+            "the crop": reader.layout.is_cropped,
+            "the scaling": reader.layout.is_scaled,
+            "the trim": timing.is_trimmed,
+            "the change of speed": is_animation and timing.speed != 1,
+            "the change of frame rate": is_animation and self._changes_rate(reader),
+        }
+        return {loss for loss, is_lost in applies.items() if is_lost}
+
+    def _changes_rate(self, reader: BaseReader) -> bool:
+        if reader.fps is None:
+            return self._sampling.timing.fps is not None
+        return reader.fps != reader.source_fps
 
     def _decode(self, reader: BaseReader) -> Iterator[Frame]:
-        frames = reader.frames(self._transform.to_rgba)
+        frames = reader.edited_frames(self._transform.to_rgba)
         if self._is_animation:
             frames = progress.counted(frames, "frames", self.n_frames)
-            if self._sampling.fps and not self.is_footage:  # whose readers set the rate themselves
-                frames = _at_frame_rate(frames, self._sampling.fps)
+        elapsed_ms = 0.0
         for frame in frames:
             self.losses.update(reader.losses)
-            yield self._upright_and_scaled(frame, reader.orientation)
+            elapsed_ms += played(frame.duration)
+            yield frame
             if self._still:
                 return
-
-    def _upright_and_scaled(self, frame: Frame, turn: int) -> Frame:
-        indices = None
-        if self.palette is not None and frame.indices is not None:
-            indices = orientation.upright(frame.indices, turn)
-        pixels = orientation.upright(frame.pixels, turn)
-        return Frame(scaled(pixels, self.size), frame.duration, indices)
-
-
-def _at_frame_rate(frames: Iterator[Frame], fps: float) -> Iterator[Frame]:
-    """Yield the frames of an animation that show at this rate, with their new durations."""
-    timed_frames = ((frame, played(frame.duration)) for frame in frames)
-    for frame, duration in resampled(timed_frames, fps):
-        yield frame._replace(duration=duration)
+        self.notices += [notice for notice in reader.notices if notice not in self.notices]
+        if self._is_animation:
+            self.seconds = elapsed_ms / 1000

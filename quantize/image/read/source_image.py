@@ -12,10 +12,15 @@ class SourceImage(SingleImage):
     stills as a `SingleImage`.
     """
 
+    _list_reader: BaseReader | None = None  # it is kept for every pass, since making it opens all the stills
+
     def _memory_reader(self) -> BaseReader:
+        if self._list_reader is not None:
+            return self._list_reader
         stills = sequence.as_stills(self.input.value)
         if not stills:
             return super()._memory_reader()
         if self._still:
             stills = stills[:1]
-        return sequence.Reader(stills, self._max_pixels)
+        self._list_reader = sequence.Reader(stills, self._max_pixels)
+        return self._list_reader

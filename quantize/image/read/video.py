@@ -1,31 +1,33 @@
 """Reading video. FFmpeg decodes, converts and scales; a frame that the frame rate leaves out is only decoded."""
 
 import math
+import struct
 from collections.abc import Iterator
+from itertools import chain
 from typing import IO, Any
 
 import numpy as np
 from PIL import Image
 from PIL.ImageFilter import Color3DLUT
-lazy from av.filter import Graph
 
-from quantize import parallel
 from quantize.errors import QuantizeError
 from quantize.extras import missing_extra
+from quantize.image.constants import VIDEO_MAX_FPS, VIDEO_MAX_SIDE
 from quantize.image.frames import ColorTags, Frame
-from quantize.image.read import color_spaces, hdr, video_stream
-from quantize.image.read.base import BaseReader, DamagedError, ToRgba
-from quantize.image.read.orientation import UPRIGHT, upright_size
-from quantize.image.read.sampling import JITTER_MS, Sampling, resampled
+from quantize.image.read import color_spaces, hdr
+from quantize.image.read.base import BaseReader, ToRgba
+from quantize.image.read.framing import Box, Layout, size_text
+from quantize.image.read.orientation import UPRIGHT
+from quantize.image.read.sampling import Sampling
+from quantize.image.read.timing import JITTER_MS, RATE_SLACK, Timing, dividing_rate, retimed
+from quantize.image.read.video_filters import Converter, deinterlaced
+from quantize.image.read.video_stream import Extent, open_stream
 
-# The most that a video gets by default. GIFs of more are too large to share.
-DEFAULT_WIDTH = 800
-DEFAULT_FPS = 20
-FPS_SLACK = 0.05  # a mean rate that is only this much above the default is left alone
-
-HD_HEIGHT = 720  # players take an untagged matrix to be BT.709's from here up, and BT.601's below
+# Players take an untagged matrix to be BT.709's if a side reaches one of these, and BT.601's below.
+HD_LONG_SIDE = 1280
+HD_SHORT_SIDE = 720
 WIDE_PRIMARIES = (color_spaces.BT2020_PRIMARIES, color_spaces.DISPLAY_P3_PRIMARIES)
-SCALING_FLAGS = "lanczos+accurate_rnd+full_chroma_int"
+CONTAINER_CROP = struct.Struct("<4I")  # the pixels that are hidden at the top, the bottom, the left and the right
 
 # EXIF's orientation, by the signs in the top left 2 x 2 of a display matrix, row by row.
 ORIENTATIONS: dict[tuple[int, ...], int] = {
@@ -40,7 +42,7 @@ ORIENTATIONS: dict[tuple[int, ...], int] = {
 
 
 class Reader(BaseReader):
-    """The reader of a video file. It sets the frame rate and the size itself, and decodes one frame for its tags."""
+    """The reader of a video file. It decodes the first frame for its size and its tags."""
 
     plays = 0
     losses = ("the video's conversion to frames",)
@@ -50,104 +52,119 @@ class Reader(BaseReader):
         if what_is_missing:
             raise QuantizeError(f"is a video, which {what_is_missing}")
         self._file = file
-        self._max_pixels = max_pixels
 
-        with video_stream.open_stream(file) as stream:
-            self.size = (stream.codec_context.width, stream.codec_context.height)
+        with open_stream(file) as stream:
+            codec = stream.codec
+            self.size = (codec.width, codec.height)
             self.check_size(max_pixels)
-            self._timing = video_stream.measure(stream)
-        with video_stream.open_stream(file) as stream:
-            first = next(video_stream.decode(stream, n_threads=1), None)
-            if first is None:
-                raise DamagedError("it has no frame")
-            self._pixel_aspect = float(stream.sample_aspect_ratio or 1)
+            first, self._origin = stream.first_frame()
+            self.pixel_aspect = stream.pixel_aspect
+            # A decoder that keeps alpha knows nothing of the container, so its frames lack what that says.
+            side_data = codec.coded_side_data
+            for tag in ("colorspace", "color_primaries", "color_trc"):
+                if getattr(first, tag) == color_spaces.UNSPECIFIED:
+                    setattr(first, tag, getattr(codec, tag))
 
-        self._stored_size = (first.width, first.height)
-        self.orientation = _orientation(first)
+        self._first_size = (first.width, first.height)
+        self._visible = _visible_box(first, side_data.get("frame_cropping"))
+        self.size = self._visible.size
+        self.orientation = _orientation(first.side_data.get("DISPLAYMATRIX") or side_data.get("display_matrix"))
         self._color_matrix = _color_matrix(first)
         self._tone_map: Color3DLUT | None = None
+        profile = first.side_data.get("ICC_PROFILE") or side_data.get("icc_profile")
         if first.color_trc in color_spaces.HDR_TRANSFERS:
             self._tone_map = hdr.tone_map(first.color_trc, first.color_primaries)
+        elif profile:
+            self.color = ColorTags(icc_profile=bytes(profile))
         elif first.color_primaries in WIDE_PRIMARIES:
             cicp = color_spaces.Cicp(first.color_primaries, color_spaces.SRGB_TRANSFER)
             self.color = ColorTags(cicp=bytes(cicp))
 
-    def set_sampling(self, sampling: Sampling) -> None:
-        """Choose the size and the frame rate, with the defaults for what was not asked for."""
-        stored_width, stored_height = self._stored_size
-        displayed_size = upright_size((stored_width * self._pixel_aspect, stored_height), self.orientation)
-        width, height = sampling._replace(width=sampling.width or DEFAULT_WIDTH).scaled_size(*displayed_size)
-        self.size = upright_size((width, height), self.orientation)  # which swaps them back, as frames are not turned
+    def set_sampling(self, sampling: Sampling, max_pixels: int) -> None:
+        """Choose the size and the frame rate, within the default limits for what was not asked for."""
+        framing, timing = sampling
+        with open_stream(self._file) as stream:
+            extent = stream.measure(self._origin, timing.start, timing.end)
+        seconds = extent.end - extent.start
+        if timing.start and 1000 * seconds <= JITTER_MS and extent.end < timing.end:
+            raise timing.leaves_nothing(extent.end)
+        self._extent = extent
 
-        timing = self._timing
-        self._fps = sampling.fps or _default_fps(timing)
-        self.n_frames = timing.n_frames
-        if self._fps:
-            self.n_frames = min(timing.n_frames, math.ceil(timing.seconds * self._fps))
-        self.check_size(self._max_pixels)
+        ticking_fps = timing.fps or _limited_fps(extent, timing)
+        self.source_fps = extent.usual_fps * timing.speed
+        self.fps = ticking_fps or self.source_fps
+        self.n_frames = extent.n_frames
+        if ticking_fps:
+            self.n_frames = max(1, min(extent.n_frames, math.ceil(seconds / timing.speed * ticking_fps)))
+        limited_framing = framing._replace(max_side=framing.max_side or VIDEO_MAX_SIDE)
+        super().set_sampling(Sampling(limited_framing, timing._replace(fps=ticking_fps)), max_pixels)
+        self.notices = self._limit_notices(sampling)
 
-        if not sampling.fps or not sampling.width:
-            self.notices = (
-                f"is written {width} wide at {self._fps or timing.mean_fps:.3g} frames a second; a video gets at most "
-                f"{DEFAULT_WIDTH} and {DEFAULT_FPS}, unless --width and --fps say otherwise",
-            )
+    def edited_frames(self, to_rgba: ToRgba) -> Iterator[Frame]:
+        box = self.layout.box
+        converter = Converter(
+            box._replace(left=self._visible.left + box.left, top=self._visible.top + box.top),
+            self.layout.scaled_size,
+            first_size=self._first_size,
+            color_matrix=self._color_matrix,
+        )
+        with open_stream(self._file) as stream:
+            decoded = stream.timed_frames(self._origin, self._timing.start, self._extent.usual_fps)
+            first = next(decoded)
+            end = 0.0
 
-    def frames(self, to_rgba: ToRgba) -> Iterator[Frame]:
-        """Yield the frames at the rate and the size that `set_sampling` chose."""
-        with video_stream.open_stream(self._file) as stream:
-            timed_frames = video_stream.with_durations(
-                video_stream.decode(stream, n_threads=parallel.thread_count()),
-                tick_seconds=float(stream.time_base),
-                usual_seconds=self._timing.mean_frame_seconds,
-            )
-            if self._fps:
-                timed_frames = resampled(timed_frames, self._fps)
+            def with_durations() -> Iterator[tuple[Any, float]]:
+                nonlocal end
+                for frame, start, end in chain([first], decoded):
+                    yield frame, 1000 * (end - start)
 
-            filters = None
-            for frame, duration in timed_frames:
-                self._check_same_size(frame)
-                if filters is None:
-                    filters = self._filter_graph(frame)
-                filters.push(frame)
-                image = Image.fromarray(filters.pull().to_ndarray())
+            for frame, duration in retimed(deinterlaced(with_durations()), self._timing, first_start=first[1]):
+                image = Image.fromarray(converter.convert(frame))
                 if self._tone_map is not None:
                     image = image.filter(self._tone_map)
-                yield Frame(to_rgba(image), duration)
+                yield Frame(self.layout.turned_and_padded(to_rgba(image)), duration)
+            if stream.is_cut_short and end < self._timing.end:
+                self.notices += (f"is cut short; the {end:.1f} seconds that it holds were read",)
 
-    def _check_same_size(self, frame: Any) -> None:
-        width, height = self._stored_size
-        if (frame.width, frame.height) != (width, height):
-            raise QuantizeError(f"changes its size, from {width} x {height} to {frame.width} x {frame.height}")
-
-    def _filter_graph(self, frame: Any) -> Any:
-        """Return FFmpeg's filters from frames such as this one to RGBA at the size that is wanted."""
-        width, height = self.size
-        source_options = (
-            f"video_size={frame.width}x{frame.height}:pix_fmt={frame.format.name}:time_base=1/1000"
-            f":colorspace={frame.colorspace}:range={frame.color_range}"
-        )
-        graph = Graph()
-        graph.link_nodes(
-            graph.add("buffer", source_options),
-            graph.add("scale", f"{width}:{height}:flags={SCALING_FLAGS}:in_color_matrix={self._color_matrix}"),
-            graph.add("format", "rgba"),
-            graph.add("buffersink"),
-        )
-        graph.configure()
-        return graph
+    def _limit_notices(self, sampling: Sampling) -> tuple[str, ...]:
+        """Return a notice if a default limit has lowered the size or the frame rate."""
+        framing, timing = sampling
+        results = []
+        limits = []
+        if self.layout != Layout.of(framing, self.size, self.orientation, self.pixel_aspect):
+            results.append(size_text(self.layout.size))
+            limits.append(f"{VIDEO_MAX_SIDE} pixels a side without --width or --height")
+        assert self.fps is not None and self.source_fps is not None
+        if timing.fps is None and timing.max_fps is None and self.fps < self.source_fps:
+            results.append(f"{self.fps:.3g} frames a second")
+            limits.append(f"{VIDEO_MAX_FPS} frames a second without --fps")
+        if not results:
+            return ()
+        return (f"is written at {' and '.join(results)}; a video gets at most {', and '.join(limits)}",)
 
 
-def _default_fps(timing: video_stream.Timing) -> float | None:
-    """Return the default frame rate if a video is ever faster than that, or else None to keep its own times."""
-    has_short_frame = timing.shortest_frame_seconds < 1 / DEFAULT_FPS - JITTER_MS / 1000
-    if has_short_frame or timing.mean_fps > DEFAULT_FPS + FPS_SLACK:
-        return DEFAULT_FPS
+def _limited_fps(extent: Extent, timing: Timing) -> float | None:
+    """Return the frame rate for a video that is ever faster than its limit, or else None to keep its own times."""
+    max_fps = timing.max_fps or VIDEO_MAX_FPS
+    source_fps = extent.usual_fps * timing.speed
+    has_short_frame = extent.shortest_frame / timing.speed < 1 / max_fps - JITTER_MS / 1000
+    if has_short_frame or source_fps > max_fps * RATE_SLACK:
+        return dividing_rate(source_fps, max_fps)
     return None
 
 
-def _orientation(frame: Any) -> int:
-    """Return the EXIF orientation that a frame's display matrix comes to. One far from a right angle is ignored."""
-    display_matrix = frame.side_data.get("DISPLAYMATRIX")
+def _visible_box(frame: Any, container_crop: bytes | None) -> Box:
+    """Return the part of a frame that its container shows. A crop that would leave nothing is ignored."""
+    whole = Box(frame.width, frame.height)
+    if container_crop is None:
+        return whole
+    top, bottom, left, right = CONTAINER_CROP.unpack_from(container_crop)
+    visible = Box(whole.width - left - right, whole.height - top - bottom, left, top)
+    return visible if min(visible.size) > 0 else whole
+
+
+def _orientation(display_matrix: Any) -> int:
+    """Return the EXIF orientation that a display matrix comes to. One far from a right angle is ignored."""
     if display_matrix is None:
         return UPRIGHT
     rotation = np.frombuffer(display_matrix, np.int32).reshape(-1, 3)[:2, :2].ravel()
@@ -158,7 +175,9 @@ def _orientation(frame: Any) -> int:
 
 def _color_matrix(frame: Any) -> str:
     """Return FFmpeg's name for the matrix from a frame's luma and chroma to RGB."""
-    is_untagged = frame.colorspace == color_spaces.UNSPECIFIED
-    is_hd = min(frame.width, frame.height) >= HD_HEIGHT
+    if frame.colorspace != color_spaces.UNSPECIFIED:
+        return str(frame.colorspace)
+    short_side, long_side = sorted((frame.width, frame.height))
+    is_hd = long_side >= HD_LONG_SIDE or short_side >= HD_SHORT_SIDE
     is_jpeg = frame.format.name.startswith("yuvj")  # which has its own matrix at any size
-    return "bt709" if is_untagged and is_hd and not is_jpeg else "auto"
+    return "bt709" if is_hd and not is_jpeg else "auto"

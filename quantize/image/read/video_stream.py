@@ -1,10 +1,12 @@
-"""A video's stream of pictures, through PyAV: opening it, measuring it, decoding it, and timing its frames.
+"""A video's stream of pictures, through PyAV: seeking in it, measuring it, decoding it, and timing its frames.
 
-The streams and the frames here are PyAV's objects.
+The packets and the frames here are PyAV's objects. A stream counts time in ticks, and an `origin` is the tick of its
+first frame, from which seconds are counted.
 """
 
+import math
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, pairwise
 from typing import IO, Any, NamedTuple
@@ -13,154 +15,259 @@ import numpy as np
 lazy import av
 lazy from av import CodecContext
 
+from quantize import parallel
+from quantize.containers import open_container
 from quantize.errors import QuantizeError
 from quantize.image.read.base import DamagedError
+from quantize.image.read.video_ending import Ending, ending_of
 
-# Only these containers are opened, and none that would follow a path or a URL that the file names.
-OPEN_OPTIONS = {
-    "format_whitelist": "mov,avi,matroska,mpeg,mpegts,flv,ogg,asf,yuv4mpegpipe",
-    "protocol_whitelist": "none",
-}
 ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}  # FFmpeg's own decoders drop a WebM's alpha
 
-ASSUMED_FPS = 20  # for a stream whose frames take no time at all
+ASSUMED_FPS = 20  # for a stream that states no rate
+RATE_TOLERANCE = 0.05  # a stated rate is believed if the frames' rounded times agree with it this closely
 REORDERED_FRAMES = 4  # some files give frames their neighbors' times, so this many times are sorted at once
-UNKNOWN_FRAME_COUNT = 1 << 30  # what an AVI that went through a pipe declares
+SEEK_MARGINS = (0, 2, 20)  # seconds. A seek may land too late, and is then tried again from further back
 
-# A file is cut short if it ends before the time that it declares by more than these two together.
-MISSING_FRAMES = 2
-MISSING_SECONDS = 0.1
+# In a container whose clock may jump, a step of more seconds than these is closed up, as by the ffmpeg command.
+FORWARD_JUMP_SECONDS = 10
+BACKWARD_JUMP_SECONDS = 0.1
 
 
-class Timing(NamedTuple):
-    """How many frames a stream has, and how long they last."""
+class Extent(NamedTuple):
+    """The frames in a part of a stream, as its packets tell. Times are in seconds."""
 
     n_frames: int
-    seconds: float
-    shortest_frame_seconds: float
-
-    @property
-    def mean_fps(self) -> float:
-        return self.n_frames / self.seconds
-
-    @property
-    def mean_frame_seconds(self) -> float:
-        return self.seconds / self.n_frames
+    start: float
+    end: float
+    usual_fps: float
+    shortest_frame: float
 
 
 @contextmanager
-def open_stream(file: IO[bytes]) -> Iterator[Any]:
+def open_stream(file: IO[bytes]) -> Iterator[VideoStream]:
     """Open a file's main video stream, from its start. FFmpeg's errors inside the block become a DamagedError."""
-    file.seek(0)
     try:
-        with av.open(file, "r", container_options=OPEN_OPTIONS) as container:
+        with open_container(file) as container:
             stream = container.streams.best("video")
             if stream is None or stream.disposition & stream.disposition.attached_pic:  # as an album's cover is
                 raise QuantizeError("holds no video")
             if stream.codec_context is None:
                 raise DamagedError("its codec is unknown")
-            yield stream
+            yield VideoStream(stream, ending_of(file, container.format.name))
     except av.FFmpegError as error:
         raise DamagedError(str(error.strerror).lower()) from None
 
 
-def measure(stream: Any) -> Timing:
-    """Return a stream's timing, from its packets and without decoding them. A file that is cut short is refused."""
-    n_frames = 0
-    frame_starts = []
-    # The earliest and the latest time of each of the file's streams, by its index, in fractions of a second.
-    starts: dict[int, Any] = {}
-    ends: dict[int, Any] = {}
-    for packet in stream.container.demux():
-        index = packet.stream_index
-        if index == stream.index and packet.is_corrupt:
-            raise DamagedError(f"it is cut short or broken at frame {n_frames + 1:,}")
-        if packet.is_discard:
-            continue
-        is_frame = index == stream.index and packet.size > 0
-        if is_frame:
-            n_frames += 1
+class VideoStream:
+    """An open stream, which can be read once: by `first_frame`, `measure` or `timed_frames`."""
 
-        ticks = packet.dts if packet.pts is None else packet.pts
-        if ticks is None:
-            continue
-        start = ticks * packet.time_base
-        end = (ticks + (packet.duration or 0)) * packet.time_base
-        starts[index] = min(starts.get(index, start), start)
-        ends[index] = max(ends.get(index, end), end)
-        if is_frame:
-            frame_starts.append(float(start))
+    def __init__(self, stream: Any, ending: Ending) -> None:
+        self.codec = stream.codec_context
+        self.pixel_aspect = float(stream.sample_aspect_ratio or 1)
+        self.is_cut_short = False  # it was read to its end, and more should have followed
+        self._stream = stream
+        self._container = stream.container
+        self._ending = ending
+        self._tick_seconds = float(stream.time_base)
+        self._stated_fps = float(stream.guessed_rate or ASSUMED_FPS)
 
-    if not n_frames or stream.index not in starts:
+        flags = av.format.Flags(self._container.format.flags)
+        self._clock_may_jump = av.format.Flags.ts_discont in flags
+        self._can_seek = not (self._clock_may_jump or av.format.Flags.no_timestamps in flags)
+
+    def first_frame(self) -> tuple[Any, int]:
+        """Return the first frame, and the stream's origin."""
+        packets = self._packets()
+        first_packet = next(packets, None)
+        if first_packet is not None:
+            for frame in self._decode(chain([first_packet], packets), n_threads=1):
+                return frame, _ticks(first_packet) if frame.pts is None else frame.pts
         raise DamagedError("it has no frame")
-    seconds = float(ends[stream.index] - starts[stream.index])
-    if not seconds:
-        seconds = n_frames / ASSUMED_FPS
 
-    reached = float(max(ends.values()))
-    declared = _declared_seconds(stream)
-    if reached < declared - MISSING_SECONDS - MISSING_FRAMES * seconds / n_frames:
-        raise DamagedError(f"it is cut short, at {reached:.1f} of {declared:.1f} seconds")
-    gaps = np.diff(np.sort(frame_starts))
-    return Timing(n_frames, seconds, shortest_frame_seconds=float(gaps.min(initial=seconds)))
+    def measure(self, origin: int, start: float, end: float) -> Extent:
+        """Return the extent of the frames that show between two seconds, from their packets and without decoding.
+
+        If the stream ends before that, the extent is that of its last frames.
+        """
+        starts = []
+        last_end = 0.0
+        for packet in self._packets_from(origin, start):
+            if packet.dts is not None and (packet.dts - origin) * self._tick_seconds > end and starts:
+                last_end = math.inf
+                break
+            if not packet.is_discard:
+                starts.append((_ticks(packet) - origin) * self._tick_seconds)
+                last_end = max(last_end, starts[-1] + self._packet_ticks(packet) * self._tick_seconds)
+        if not starts:
+            raise DamagedError("it has no frame")
+
+        ordered = np.sort(starts)
+        gaps = np.sort(np.diff(ordered))
+        n_passed = max(0, int(ordered.searchsorted(start, "right")) - 1)
+        return Extent(
+            n_frames=len(starts) - n_passed,
+            start=min(start, last_end),
+            end=min(end, last_end),
+            usual_fps=self._usual_fps(gaps[gaps > 0]),
+            shortest_frame=float(gaps.min(initial=math.inf)),
+        )
+
+    def timed_frames(self, origin: int, start: float, usual_fps: float) -> Iterator[tuple[Any, float, float]]:
+        """Yield each frame from the one that shows at the second `start`, with the seconds of its start and its end."""
+        packets = self._packets_from(origin, start)
+        first_packet = next(packets)
+        # With several threads an error comes out late, and then nothing tells whether it was in the last packet.
+        n_threads = parallel.thread_count() if self._ending == Ending.WHOLE else 1
+        frames = self._decode(chain([first_packet], packets), n_threads=n_threads)
+        usual_ticks = 1 / (usual_fps * self._tick_seconds)
+
+        starts = _with_starts(frames, first_ticks=_ticks(first_packet), usual_ticks=usual_ticks)
+        for (frame, ticks), (following, next_ticks) in pairwise(starts):
+            frame_start = (ticks - origin) * self._tick_seconds
+            frame_end = frame_start + (next_ticks - ticks if next_ticks > ticks else usual_ticks) * self._tick_seconds
+            if frame_end > start or following is None:
+                yield frame, frame_start, frame_end
+
+    def _usual_fps(self, gaps: np.ndarray) -> float:
+        """Return the rate that most frames come at, given the sorted seconds between them."""
+        if not len(gaps):
+            return self._stated_fps
+        median = gaps[len(gaps) // 2]
+        usual_gaps = gaps[np.abs(gaps - median) < median / 2]
+        measured_fps = 1 / float(usual_gaps.mean())
+        return self._stated_fps if abs(self._stated_fps / measured_fps - 1) <= RATE_TOLERANCE else measured_fps
+
+    def _packet_ticks(self, packet: Any) -> int:
+        return int(packet.duration or round(1 / (self._stated_fps * self._tick_seconds)))
+
+    def _packets_from(self, origin: int, start: float) -> Iterator[Any]:
+        """Yield the packets from the last keyframe that shows at or before the second `start`."""
+        if not start:
+            yield from self._packets()
+            return
+        target = origin + round(start / self._tick_seconds)
+        packets = self._packets_after_seek(target, origin) if self._can_seek else self._packets()
+        since_keyframe: list[Any] = []
+        for packet in packets:
+            if packet.is_keyframe and _ticks(packet) <= target:
+                since_keyframe.clear()
+            since_keyframe.append(packet)
+            if packet.dts is not None and packet.dts > target:
+                break
+        yield from since_keyframe
+        yield from packets
+
+    def _packets_after_seek(self, target: int, origin: int) -> Iterator[Any]:
+        """Return the packets from some keyframe that shows at or before a tick, or else from the stream's start."""
+        for margin in SEEK_MARGINS:
+            ticks = target - round(margin / self._tick_seconds)
+            try:
+                self._container.seek(max(ticks, origin), stream=self._stream)
+            except av.FFmpegError:
+                continue
+            packets = self._packets()
+            first = next(packets, None)
+            if first is not None and first.is_keyframe and _ticks(first) <= target:
+                return chain([first], packets)
+        self._container.seek(origin, stream=self._stream)
+        return self._packets()
+
+    def _packets(self) -> Iterator[Any]:
+        """Yield the packets from where the container is, without a last one that was cut off."""
+        last = None
+        for packet in self._on_steady_clock(self._demux()):
+            if last is not None:
+                yield last
+            last = packet
+        if last is None:
+            return
+
+        is_cut = self._ending == Ending.CUT
+        # A transport stream does not say where a packet should end, so one that a cut follows is not trusted.
+        is_cut_off = last.is_corrupt or (is_cut and self._clock_may_jump)
+        if is_cut_off and self._ending == Ending.WHOLE:
+            raise DamagedError("its last frame is broken")
+        self.is_cut_short = is_cut or is_cut_off or self._has_partial_frame_after(last)
+        if not is_cut_off:
+            yield last
+
+    def _has_partial_frame_after(self, last: Any) -> bool:
+        """Return whether bytes follow the last packet of a Y4M file, which holds nothing but frames."""
+        return self._container.format.name == "yuv4mpegpipe" and last.pos + last.size < self._container.size
+
+    def _demux(self) -> Iterator[Any]:
+        try:
+            yield from (packet for packet in self._container.demux(self._stream) if packet.size)
+        except av.FFmpegError:
+            if self._ending != Ending.CUT:
+                raise
+
+    def _on_steady_clock(self, packets: Iterable[Any]) -> Iterator[Any]:
+        """Yield the packets with any jumps of their clock closed up. One with no time follows the one before it."""
+        offset = 0
+        expected = None  # the time at which the next packet should be decoded
+        for packet in packets:
+            if packet.dts is None and packet.pts is None:
+                packet.dts = expected or 0
+            elif self._clock_may_jump:
+                if packet.dts is not None and expected is not None:
+                    step = packet.dts + offset - expected
+                    if not -BACKWARD_JUMP_SECONDS <= step * self._tick_seconds <= FORWARD_JUMP_SECONDS:
+                        offset -= step
+                _shift(packet, offset)
+            if packet.dts is not None:
+                expected = packet.dts + self._packet_ticks(packet)
+            yield packet
+
+    def _decode(self, packets: Iterable[Any], *, n_threads: int) -> Iterator[Any]:
+        """Yield the packets' frames. Damage is an error, except where a recording may begin or end in mid-frame."""
+        decoder = self.codec
+        if decoder.name in ALPHA_DECODERS and "alpha_mode" in map(str.lower, self._stream.metadata):
+            decoder = CodecContext.create(ALPHA_DECODERS[decoder.name], "r")
+        decoder.thread_type = "AUTO"
+        decoder.thread_count = n_threads
+
+        has_begun = False
+        # A packet of None makes the decoder give up the frames that it holds back.
+        for packet, following in pairwise(chain(packets, [None, None])):
+            has_begun = has_begun or packet is None or packet.is_keyframe
+            try:
+                frames = decoder.decode(packet)
+                is_broken = any(frame.is_corrupt for frame in frames)
+            except av.FFmpegError:
+                frames = []
+                is_broken = True
+            if is_broken and has_begun:
+                if following is not None or self._ending == Ending.WHOLE:
+                    raise DamagedError("a frame is broken")
+                self.is_cut_short = True
+            yield from (frame for frame in frames if not frame.is_corrupt)
 
 
-def _declared_seconds(stream: Any) -> float:
-    """Return how long a stream's file says that it is, or 0 if it does not say."""
-    container = stream.container
-    if container.format.name != "avi":
-        return float((container.duration or 0) / av.time_base)
-    # FFmpeg shortens an AVI's duration to what is there, so its count of frames is used.
-    if stream.frames >= UNKNOWN_FRAME_COUNT:
-        return 0
-    return float(stream.frames * stream.time_base)
+def _ticks(packet: Any) -> int:
+    """Return when a packet's frame is shown or, if it does not say, when it is decoded."""
+    return int(packet.dts if packet.pts is None else packet.pts)
 
 
-def decode(stream: Any, *, n_threads: int) -> Iterator[Any]:
-    """Yield a stream's frames."""
-    decoder = stream.codec_context
-    if decoder.name in ALPHA_DECODERS and "alpha_mode" in map(str.lower, stream.metadata):
-        decoder = CodecContext.create(ALPHA_DECODERS[decoder.name], "r")
-    decoder.thread_type = "AUTO"
-    decoder.thread_count = n_threads
-
-    packets = (packet for packet in stream.container.demux(stream) if packet.size)  # an empty one repeats a frame
-    n_frames = 0
-    for packet in chain(packets, [None]):  # None makes the decoder give up the frames that it holds back
-        for frame in decoder.decode(packet):
-            n_frames += 1
-            if frame.is_corrupt:
-                raise DamagedError(f"frame {n_frames:,} is broken")
-            yield frame
+def _shift(packet: Any, ticks: int) -> None:
+    if packet.dts is not None:
+        packet.dts += ticks
+    if packet.pts is not None:
+        packet.pts += ticks
 
 
-def with_durations(frames: Iterator[Any], *, tick_seconds: float, usual_seconds: float) -> Iterator[tuple[Any, float]]:
-    """Yield each frame with its duration in milliseconds.
-
-    Frames count time in ticks of `tick_seconds`. One whose duration cannot be told lasts `usual_seconds`.
-    """
-    timed_frames = _with_starts(frames, tick_seconds=tick_seconds, usual_seconds=usual_seconds)
-    for (frame, start), (_, end) in pairwise(timed_frames):
-        seconds = end - start if end > start else usual_seconds
-        yield frame, 1000 * seconds
-
-
-def _with_starts(frames: Iterator[Any], *, tick_seconds: float, usual_seconds: float) -> Iterator[tuple[Any, float]]:
-    """Yield each frame with the second at which it starts, and then None with the second at which the last ends."""
+def _with_starts(frames: Iterator[Any], *, first_ticks: int, usual_ticks: float) -> Iterator[tuple[Any, float]]:
+    """Yield each frame with the tick at which it starts, and then None with the tick at which the last ends."""
     waiting_frames: deque[Any] = deque()
     waiting_starts: list[float] = []  # sorted
-    start = -usual_seconds
+    start = first_ticks - usual_ticks
     for frame in frames:
-        if frame.pts is None:
-            start += usual_seconds
-        else:
-            start = frame.pts * tick_seconds
+        start = start + usual_ticks if frame.pts is None else frame.pts
         waiting_frames.append(frame)
         waiting_starts = sorted([*waiting_starts, start])
         if len(waiting_frames) > REORDERED_FRAMES:
             yield waiting_frames.popleft(), waiting_starts.pop(0)
+    if not waiting_frames:
+        raise DamagedError("it has no frame")
     yield from zip(waiting_frames, waiting_starts, strict=True)
-
-    last_ticks = waiting_frames[-1].duration
-    last_seconds = last_ticks * tick_seconds if last_ticks else usual_seconds
-    yield None, waiting_starts[-1] + last_seconds
+    yield None, waiting_starts[-1] + (waiting_frames[-1].duration or usual_ticks)
