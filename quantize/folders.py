@@ -1,7 +1,6 @@
 """The files and images in a folder."""
 
 import os
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -40,10 +39,3 @@ def walk(folder: Path, output_folder: Path | None = None) -> Iterator[list[Path]
     for entry in entries:
         if entry.is_dir(follow_symlinks=False) and Path(entry.path).resolve() != output_folder:
             yield from walk(Path(entry.path), output_folder)
-
-
-def natural_order(name: str) -> tuple[list[tuple[str, int]], str]:
-    """Return a sort key that puts `f2.png` before `f10.png`, whatever the case."""
-    stem = os.path.splitext(name)[0]  # noqa: PTH122 (Path would drop the folders from it)
-    parts = [(text.casefold(), int(digits or -1)) for text, digits in re.findall(r"(\D*)(\d*)", stem)]
-    return parts, name

@@ -12,6 +12,7 @@ from quantize import formats, signatures
 from quantize.compressed import compression_of, unzipped
 from quantize.errors import QuantizeError, reading
 from quantize.formats import InputFormat, Kind
+lazy from quantize.containers import is_video
 lazy from quantize.pipes import RewindablePipe, rewindable
 
 
@@ -150,6 +151,8 @@ def _identify(file: IO[bytes], name: str) -> InputFormat:
     suffix = Path(name).suffix.lower()
     if suffix in formats.IMAGE_SUFFIXES:
         raise QuantizeError("is not an image")
+    if not is_gzipped and is_video(file, head, name):
+        return formats.VIDEO
     if suffix in formats.VIDEO_SUFFIXES:
         raise QuantizeError("is not a video, or its start is damaged")
     return formats.TEXT

@@ -10,10 +10,9 @@ from quantize import checks
 from quantize.checks import Check
 from quantize.declarations import IMAGES, option
 from quantize.errors import OptionError
-from quantize.image.constants import DEFAULT_MAX_PIXELS, MAX_COLORS, Dither, SpaceName
+from quantize.image import edit_checks
+from quantize.image.constants import DEFAULT_MAX_PIXELS, MAX_COLORS, Dither, Fit, SpaceName
 from quantize.options import Options
-
-MAX_FPS = 99  # from 100 up, browsers play frames at 10 a second
 
 
 def _opaque_color(value: Any) -> tuple[int, int, int] | None:
@@ -99,7 +98,7 @@ class ImageOptions(Options):
     max_size: int | None = option(
         checks.BYTE_SIZE,
         IMAGES,
-        "The best picture that fits in, say, 100k.",
+        "The best picture that fits in, say, 100k. For a video, it chooses the size and the frame rate too.",
         metavar="SIZE",
         brief="the best picture that fits in, say, 100k",
     )
@@ -145,10 +144,10 @@ class ImageOptions(Options):
         metavar="COLOR",
     )
     fps: float | None = option(
-        checks.number(0.001, MAX_FPS),
+        edit_checks.FRAME_RATE,
         IMAGES,
-        "Play stills as the frames of one animation, or resample a video or an animation. "
-        "Default: auto, which keeps the rate, but gives a video at most 20.",
+        "Play stills as the frames of one animation, or resample a video or an animation: 12.5 or 30000/1001, say. "
+        "Default: auto, which keeps the rate, but divides a video's until it is at most 20.",
         auto=True,
         metavar="N",
         brief="frames a second, for stills or video",
@@ -156,10 +155,52 @@ class ImageOptions(Options):
     width: int | None = option(
         checks.whole(1),
         IMAGES,
-        "Scale down to this width. Default: auto, which keeps the width, but gives a video at most 800.",
+        "Scale down to this width. Default: auto, which keeps the size, but gives a video's long side at most 800.",
         auto=True,
         metavar="N",
         brief="scale down to this width",
+    )
+    height: int | None = option(
+        checks.whole(1),
+        IMAGES,
+        "Scale down to this height. Default: auto, as for --width.",
+        auto=True,
+        metavar="N",
+    )
+    fit: Fit = option(
+        checks.one_of(get_args(Fit)),
+        IMAGES,
+        "With --width and --height: contain scales down to fit, cover fills them and cuts off the rest, and pad fits "
+        "and fills up with --background, or clear. Default: contain.",
+        default="contain",
+    )
+    crop: tuple[int, int, int, int] | None = option(
+        edit_checks.CROP,
+        IMAGES,
+        "Keep this part of the picture as it is shown, before it is turned and scaled.",
+        metavar="WxH+X+Y",
+    )
+    rotate: int = option(edit_checks.ROTATION, IMAGES, "Turn clockwise by so many degrees.", default=0)
+    trim: tuple[float, float] | None = option(
+        edit_checks.TIME_SPAN,
+        IMAGES,
+        "Keep this part of a video or an animation. Times are seconds or m:ss, and either may be left out.",
+        metavar="A-B",
+    )
+    speed: float = option(edit_checks.SPEED, IMAGES, "Play X times as fast. Default: 1.", default=1.0, metavar="X")
+    hold: float = option(
+        edit_checks.HOLD,
+        IMAGES,
+        "Show the last frame S seconds longer. Default: 0.",
+        default=0.0,
+        metavar="S",
+    )
+    plays: int | None = option(
+        edit_checks.PLAYS,
+        IMAGES,
+        "Play N times, or for ever with 0. Default: auto, which is as the input does, and for ever for a video.",
+        auto=True,
+        metavar="N",
     )
     max_pixels: int = option(
         checks.whole(1),
@@ -182,7 +223,11 @@ class ImageOptions(Options):
             "in_place",
             "only makes files smaller, so it does not go with",
             *("format", "map", "lock", "init", "bits", "shared", "fps", "background"),
+            *("crop", "rotate", "fit", "trim", "speed", "hold", "plays"),
         )
+        if self.fit != "contain" and (self.width is None or self.height is None):
+            missing = "width" if self.width is None else "height"
+            raise OptionError("fit", f"{self.fit} gives an exact size, so it needs", missing)
         if self.strip and not self.in_place:
             raise OptionError("strip", "changes nothing, since a new file gets no metadata; it goes with", "in_place")
         if self.review and self.review != "-" and not self.review.lower().endswith((".html", ".htm")):

@@ -13,7 +13,9 @@ from quantize.image.constants import DEFAULT_LOSSY, MAX_COLORS, Dither, SpaceNam
 from quantize.image.options import ImageOptions
 from quantize.image.palette.names import Names
 from quantize.image.palette.settings import PaletteSettings
+from quantize.image.read.framing import Box, Framing
 from quantize.image.read.sampling import Sampling
+from quantize.image.read.timing import Timing
 from quantize.image.remap.settings import Device, RemapSettings
 from quantize.output_settings import OutputSettings
 from quantize.settings import load_tables, resolve_methods, resolve_output, resolve_params
@@ -27,7 +29,7 @@ class ReadSettings(NamedTuple):
     """Which frames are read, and how they are changed before anything is measured."""
 
     max_pixels: int  # in one frame
-    sampling: Sampling  # the frame rate and the width
+    sampling: Sampling  # the edits in space and in time
     background: tuple[int, int, int] | None  # the color that alpha is flattened onto
 
 
@@ -143,7 +145,7 @@ def resolve(options: ImageOptions, destination: str | None = None, *, reports_rm
         strip=options.strip,
     )
     return ImageSettings(
-        read=ReadSettings(options.max_pixels, Sampling(options.fps, options.width), options.background),
+        read=ReadSettings(options.max_pixels, _resolve_sampling(options), options.background),
         palette=palette,
         remap=remap,
         search=_resolve_search(options),
@@ -167,6 +169,21 @@ def _check_output(options: ImageOptions, output: OutputSettings) -> None:
     if options.skip_if_larger and output.format in DEVICE_FORMATS:
         problem = f"would give a device another format, so it does not go with {output.format} for"
         raise OptionError("skip_if_larger", problem, "format")
+
+
+def _resolve_sampling(options: ImageOptions) -> Sampling:
+    framing = Framing(
+        crop=None if options.crop is None else Box(*options.crop),
+        rotation=options.rotate,
+        width=options.width,
+        height=options.height,
+        fit=options.fit,
+    )
+    timing = Timing(speed=options.speed, fps=options.fps, hold=options.hold, plays=options.plays)
+    if options.trim is not None:
+        start, end = options.trim
+        timing = timing._replace(start=start, end=end)
+    return Sampling(framing, timing)
 
 
 def _resolve_dither(options: ImageOptions, output: OutputSettings) -> Dither:
