@@ -165,11 +165,13 @@ def _as_inputs(sources: Any, keywords: dict[str, Any]) -> list[Input]:
 def _as_input(source: Any, keywords: dict[str, Any]) -> Input:
     """Return a source as an input. With `fps`, the stills in a folder, a list or a stream are one animation."""
     options = frame_options(keywords)
-    if options.fps is None:
-        return Input.of(source)
     is_path = isinstance(source, str | os.PathLike)
     if is_path and folders.is_folder(source):
-        return _folder_as_animation(Path(source), options.max_pixels, Exclusion.of(keywords))
+        if options.fps is None:
+            raise QuantizeError(f"{source} is a folder; give fps to play its stills as the frames of one animation")
+        return _folder_as_animation(Path(source), options.max_pixels)
+    if options.fps is None:
+        return Input.of(source)
 
     whole = Input.of(source)
     stills: list[Any] = []

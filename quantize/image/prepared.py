@@ -15,6 +15,7 @@ from quantize.image.frames import VISIBLE, IndexedFrame, has_partial_alpha, pack
 from quantize.image.palette import histogram
 from quantize.image.palette.histogram import Histogram
 from quantize.image.read.base import HIDDEN_COLORS
+from quantize.image.read.sampling import Sampling
 from quantize.image.read.source_image import SourceImage
 from quantize.image.settings import ImageSettings
 from quantize.inputs import Input
@@ -38,13 +39,8 @@ class PreparedImage:
         self.output = settings.output.format_for(_format_name(source))
         # Labels and tables describe the pixels that a PNG would have.
         self.codec: Codec = codec_for(self.output.name if settings.output.emit == "image" else "png")
-        self.source = SourceImage(
-            source,
-            to_srgb=settings.needs_srgb or not self.codec.color_spaces,
-            max_pixels=settings.read.max_pixels,
-            still=one_frame,
-            sampling=settings.read.sampling,
-        )
+        self._one_frame = one_frame
+        self.source = self._open(source, settings.read.sampling)
         self.is_animation = self.source.metadata.plays is not None
         if self.is_animation and not self.codec.animation:
             raise QuantizeError(f"is an animation, which {self.codec.name} cannot hold")
@@ -59,8 +55,18 @@ class PreparedImage:
         self._allows_transparency = self._can_write_transparency()
         self._alpha_was_rounded = False
         self._was_flattened = False
+        self.use_source(self.source)
+
+    def open_source(self, sampling: Sampling) -> SourceImage:
+        """Return the same input with other edits, for `use_source`."""
+        return self._open(self.source.input, sampling)
+
+    def use_source(self, source: SourceImage) -> None:
+        """Take the frames from this source from now on, and forget what was measured of any others."""
+        self.source = source
         self._histogram: Histogram | None = None
-        self._kept_frames = list(self._edited_frames()) if self.source.cached else None
+        self._kept_frames = list(self._edited_frames()) if source.cached else None
+        vars(self).pop("first", None)
 
     def frames(self) -> Iterator[PreparedFrame]:
         if self._kept_frames is None:
@@ -123,6 +129,15 @@ class PreparedImage:
             return self.source.notices
         cause = "the palette" if self.codec.partial_alpha else self.codec.name
         return [*self.source.notices, f"{cause} has no partial alpha, so alpha became all or nothing"]
+
+    def _open(self, source: Input, sampling: Sampling) -> SourceImage:
+        return SourceImage(
+            source,
+            to_srgb=self._settings.needs_srgb or not self.codec.color_spaces,
+            max_pixels=self._settings.read.max_pixels,
+            still=self._one_frame,
+            sampling=sampling,
+        )
 
     def _choose_edits(self) -> EditSettings:
         palette = self._settings.palette

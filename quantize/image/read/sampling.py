@@ -12,9 +12,9 @@ class Sampling(NamedTuple):
     framing: Framing = Framing()
     timing: Timing = Timing()
 
-    def limited(self, *, max_side: int | None, max_fps: float | None) -> Sampling:
-        """Return these edits with limits for the size and the rate, each of which holds unless the user gave it."""
-        return Sampling(self.framing._replace(max_side=max_side), self.timing._replace(max_fps=max_fps))
+    def lowered(self, *, max_side: int, fps: float | None) -> Sampling:
+        """Return these edits with a search's size and rate for footage. Each holds unless the user gave it."""
+        return Sampling(self.framing._replace(max_side=max_side), self.timing._replace(lower_fps=fps))
 
 
 AS_STORED = Sampling()

@@ -17,7 +17,7 @@ from quantize.image.read.framing import Size, padded, size_text
 from quantize.image.read.sampling import Sampling
 from quantize.image.read.single_image import SingleImage
 from quantize.image.read.splitting import Part
-from quantize.image.read.timing import RATE_SLACK, Timed, dividing_rate, retimed
+from quantize.image.read.timing import Timed, retimed
 from quantize.inputs import Input
 
 DEFAULT_DURATION_MS = 100.0  # for a frame that does not say
@@ -61,14 +61,12 @@ class Reader(BaseReader):
         """Choose the stills that are shown. Here `fps` is the rate at which they play, and it leaves none out."""
         timing = sampling.timing
         durations = [_duration(still, timing.fps) for still in self._stills]
-        self.fps = self.source_fps = timing.speed * 1000 / float(np.median(durations))
-        lower_fps = None
-        if timing.fps is None and timing.max_fps is not None and self.fps > timing.max_fps * RATE_SLACK:
-            lower_fps = self.fps = dividing_rate(self.fps, timing.max_fps)
+        self.source_fps = timing.speed * 1000 / float(np.median(durations))
+        self.fps = timing.lower_fps or self.source_fps
 
         self._shown: list[Timed[int]] = list(enumerate(durations))
         if self.plays is not None:
-            self._shown = list(retimed(self._shown, timing._replace(fps=lower_fps)))
+            self._shown = list(retimed(self._shown, timing._replace(fps=timing.lower_fps)))
         self.n_frames = len(self._shown)
         super().set_sampling(sampling, max_pixels)
 

@@ -91,6 +91,11 @@ class SingleImage:
         return self.metadata.source_format in formats.FOOTAGE
 
     @property
+    def can_be_lowered(self) -> bool:
+        """Whether this is a video or a list of stills whose size and rate a search may choose."""
+        return self._is_animation and self.fps is not None
+
+    @property
     def _is_animation(self) -> bool:
         return self.metadata.plays is not None
 

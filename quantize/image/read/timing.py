@@ -13,7 +13,6 @@ from quantize.image.frames import played
 
 JITTER_MS = 3  # times that are this close count as one, since containers round their clocks
 BRIEFEST_MS = 20  # the shortest delay that browsers honor in every format
-RATE_SLACK = 1.005  # a frame rate that is only so many times its limit is within it
 
 type Timed[AnyFrame] = tuple[AnyFrame, float]
 
@@ -25,7 +24,7 @@ class Timing(NamedTuple):
     end: float = math.inf
     speed: float = 1.0
     fps: float | None = None  # of the result
-    max_fps: float | None = None  # the limit of footage's rate, where `fps` is not given
+    lower_fps: float | None = None  # the rate that a search brings footage down to, where `fps` is not given
     hold: float = 0.0  # seconds that are added to the last frame
     plays: int | None = None  # 0 is for ever, and None is as the input has it
 
@@ -41,13 +40,6 @@ class Timing(NamedTuple):
     def leaves_nothing(self, seconds: float) -> QuantizeError:
         """Return the error for a trim that begins after an input of this length has ended."""
         return QuantizeError(f"lasts {seconds:.2f} seconds, so a --trim from {self.start:g} leaves nothing")
-
-
-def dividing_rate(source_fps: float, max_fps: float) -> float:
-    """Return the highest rate within a limit whose ticks keep step with a source's, so that motion stays steady."""
-    if source_fps > max_fps * RATE_SLACK:
-        return source_fps / math.ceil(source_fps / (max_fps * RATE_SLACK))
-    return source_fps * math.floor(max_fps * RATE_SLACK / source_fps)
 
 
 def retimed[AnyFrame](

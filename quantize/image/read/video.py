@@ -19,9 +19,11 @@ from quantize.image.read.base import BaseReader, ToRgba
 from quantize.image.read.framing import Box, Layout, size_text
 from quantize.image.read.orientation import UPRIGHT
 from quantize.image.read.sampling import Sampling
-from quantize.image.read.timing import JITTER_MS, RATE_SLACK, Timing, dividing_rate, retimed
+from quantize.image.read.timing import JITTER_MS, retimed
 from quantize.image.read.video_filters import Converter, deinterlaced
 from quantize.image.read.video_stream import Extent, open_stream
+
+RATE_SLACK = 1.005  # a frame rate that is only so many times the limit is within it
 
 # Players take an untagged matrix to be BT.709's if a side reaches one of these, and BT.601's below.
 HD_LONG_SIDE = 1280
@@ -90,7 +92,7 @@ class Reader(BaseReader):
             raise timing.leaves_nothing(extent.end)
         self._extent = extent
 
-        ticking_fps = timing.fps or _limited_fps(extent, timing)
+        ticking_fps = timing.fps or timing.lower_fps or _default_fps(extent, timing.speed)
         self.source_fps = extent.usual_fps * timing.speed
         self.fps = ticking_fps or self.source_fps
         self.n_frames = extent.n_frames
@@ -135,7 +137,7 @@ class Reader(BaseReader):
             results.append(size_text(self.layout.size))
             limits.append(f"{VIDEO_MAX_SIDE} pixels a side without --width or --height")
         assert self.fps is not None and self.source_fps is not None
-        if timing.fps is None and timing.max_fps is None and self.fps < self.source_fps:
+        if timing.fps is None and timing.lower_fps is None and self.fps < self.source_fps:
             results.append(f"{self.fps:.3g} frames a second")
             limits.append(f"{VIDEO_MAX_FPS} frames a second without --fps")
         if not results:
@@ -143,13 +145,18 @@ class Reader(BaseReader):
         return (f"is written at {' and '.join(results)}; a video gets at most {', and '.join(limits)}",)
 
 
-def _limited_fps(extent: Extent, timing: Timing) -> float | None:
-    """Return the frame rate for a video that is ever faster than its limit, or else None to keep its own times."""
-    max_fps = timing.max_fps or VIDEO_MAX_FPS
-    source_fps = extent.usual_fps * timing.speed
-    has_short_frame = extent.shortest_frame / timing.speed < 1 / max_fps - JITTER_MS / 1000
-    if has_short_frame or source_fps > max_fps * RATE_SLACK:
-        return dividing_rate(source_fps, max_fps)
+def _default_fps(extent: Extent, speed: float) -> float | None:
+    """Return the frame rate for a video that is ever faster than the limit, or else None to keep its own times.
+
+    Its ticks keep step with the video's frames, so that steady motion stays steady.
+    """
+    source_fps = extent.usual_fps * speed
+    max_fps = VIDEO_MAX_FPS * RATE_SLACK
+    if source_fps > max_fps:
+        return source_fps / math.ceil(source_fps / max_fps)
+    has_short_frame = extent.shortest_frame / speed < 1 / VIDEO_MAX_FPS - JITTER_MS / 1000
+    if has_short_frame:
+        return source_fps * math.floor(max_fps / source_fps)
     return None
 
 

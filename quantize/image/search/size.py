@@ -8,7 +8,9 @@ from collections.abc import Callable
 from quantize.bracket import Bracket, Trial, narrow
 from quantize.errors import QuantizeError
 from quantize.image.quantized import Quantized
+from quantize.image.read.source_image import SourceImage
 from quantize.image.search.base import MAX_LOSSY, Search
+from quantize.image.settings import ImageSettings
 
 # These three are shares of the limit.
 AIM = 0.98  # each guess aims here, so that it is likely to fit
@@ -22,6 +24,7 @@ K_SHADE = 0.9
 MAX_TRIES = 12  # in one bracket
 LEAST_LOSSY_STEP = 0.05  # a smaller change of `lossy` is not worth a try
 BRACKET_MARGIN = 0.1
+POOR_LOSSY = 130  # with more loss than this, an animation has plain streaks
 
 
 class SizeSearch(Search):
@@ -40,10 +43,17 @@ class SizeSearch(Search):
         else:
             self._explore(gentlest=remap.lossy, knee=remap.lossy, harshest=remap.lossy)
         if not self.has_passed:
-            advice = ", so lower --width or --fps" if self.quantizer.image.is_animation else ""
-            raise QuantizeError(
-                f"does not fit in {self.limit:,} bytes; the smallest that was reached is {self.best_cost:,}{advice}"
-            )
+            problem = f"does not fit in {self.limit:,} bytes; the smallest that was reached is {self.best_cost:,}"
+            if self.quantizer.image.is_animation:
+                problem += f", so try {self._advice()}"
+            raise QuantizeError(problem)
+        k, lossy = next(setting for setting, cost in self.costs.items() if cost == self.best_cost)
+        if self.quantizer.image.is_animation and (k < self.quantizer.max_k or lossy > POOR_LOSSY):
+            notice = f"fits in {self.limit:,} bytes only with much loss; it would look better with {self._advice()}"
+            self.quantizer.image.source.notices.append(notice)
+
+    def _advice(self) -> str:
+        return advice_for(self.quantizer.settings, self.quantizer.image.source)
 
     def _explore(self, *, gentlest: float, knee: float, harshest: float) -> None:
         """Make the tries, with these three amounts of loss as landmarks."""
@@ -117,3 +127,16 @@ class SizeSearch(Search):
 
         bracket = Bracket(passed=Trial(fitting, size_of(fitting)), failed=Trial(too_large, size_of(too_large)))
         return narrow(bracket, size_of, self.limit, next_setting).setting
+
+
+def advice_for(settings: ImageSettings, source: SourceImage) -> str:
+    """Return the options that would make an animation smaller, but for those that a search has lowered already."""
+    framing, timing = settings.read.sampling
+    if settings.keep.in_place:
+        return "a lower --width"
+    changes = []
+    if framing.has_size or not source.can_be_lowered:
+        changes.append("a lower --width")
+    if timing.fps is not None or not source.can_be_lowered:
+        changes.append("a lower --fps")
+    return " or ".join([*changes, "a shorter --trim"])
