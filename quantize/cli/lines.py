@@ -29,10 +29,13 @@ def picture_line(job: Job, task: Task, picture: Picture) -> str:
     parts = []
     if record["k"]:
         parts.append(plural(record["k"], "color"))
-    if picture.is_animation:
-        parts.append(plural(picture.n_frames, "frame"))
+    if picture.is_animation and picture.frame is not None:
+        height, width = picture.frame.indices.shape
+        parts.append(f"{width} x {height}, {plural(picture.n_frames, 'frame')}, {picture.seconds:.1f} s")
     if picture.input_size:
         parts.append(shrinkage(picture.input_size, len(picture.data)))
+    elif picture.is_animation and job.settings.output.emit == "image":
+        parts.append(plural(len(picture.data), "byte"))
     parts.append(_fidelity(record))
     if "ssimulacra2" in record:
         parts.append(f"SSIMULACRA2 {floor_score(record['ssimulacra2'])}")

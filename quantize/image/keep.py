@@ -27,9 +27,14 @@ def takes_place_of(size: int, shortfall: str | None, *, rival_size: int) -> bool
     return shortfall is None and size < rival_size
 
 
-def can_pass_through(image: PreparedImage) -> bool:
-    """Return whether the input is a picture's file, which could stand for the output."""
+def is_picture_file(image: PreparedImage) -> bool:
+    """Return whether the input is a picture's file, whose size can be compared with the output's."""
     return image.source.input.format is not None and not image.source.is_footage
+
+
+def can_pass_through(image: PreparedImage, settings: ImageSettings) -> bool:
+    """Return whether the input's file could stand for the output. In place, it may stay though it was to be scaled."""
+    return is_picture_file(image) and (settings.keep.in_place or not image.source.is_edited)
 
 
 def keep_file_unless_beaten(picture: Picture, original: bytes, format: str, shortfall: str | None) -> None:

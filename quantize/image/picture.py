@@ -25,6 +25,7 @@ class Picture:
     format: str  # of `data`
     frame: IndexedFrame | None = field(repr=False)  # the only one, or the first; None if no palette was made
     n_frames: int
+    seconds: float = 0.0  # that one play of an animation takes
     usage: PaletteUsage = field(repr=False)  # the palette in the order of its indices
     report: list[Record]  # a record for each method that was run
     notices: list[str]

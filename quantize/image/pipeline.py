@@ -22,6 +22,7 @@ from quantize.text import floor_score, shrinkage
 lazy from quantize.image.comparison import add_comparison_figures
 lazy from quantize.image.plot import draw
 lazy from quantize.image.search.error import ErrorSearch
+lazy from quantize.image.search.footage import FootageSearch
 lazy from quantize.image.search.quality import QualitySearch
 lazy from quantize.image.search.size import SizeSearch
 
@@ -41,7 +42,7 @@ def reduce(image: PreparedImage, settings: ImageSettings, shared: Palette | None
     if settings.methods.are_compared:
         add_comparison_figures(comparison, image, settings)
     picture = _picture(comparison, image, settings)
-    if settings.output.emit == "image" and keep.can_pass_through(image):
+    if settings.output.emit == "image" and keep.is_picture_file(image):
         _weigh_against_input(picture, comparison.chosen.shortfall, image, settings)
     return picture
 
@@ -56,6 +57,9 @@ def quantize(image: PreparedImage, settings: ImageSettings, shared: Palette | No
     as_it_came = with_own_palette(image, settings) if must_keep_pixels(settings) else None
     if as_it_came is not None and (max_size is None or len(as_it_came.encode().data) <= max_size):
         return Candidate(as_it_came, score=None if quality is None else PERFECT_SCORE)
+
+    if max_size is not None and image.source.can_be_lowered and not settings.methods.are_compared:
+        return Candidate(FootageSearch(image, settings, max_size, shared).run())
 
     quantizer = Quantizer(image, settings, fixed=shared)
     if quality is not None:
@@ -75,7 +79,7 @@ def _reach_quality(quantizer: Quantizer, quality: float) -> Candidate:
     if search.has_passed:
         return Candidate(best, score=score)
     shortfall = f"the best score that was reached is {floor_score(score)}"
-    if quantizer.settings.keep.skip_if_larger and keep.can_pass_through(quantizer.image):
+    if quantizer.settings.keep.skip_if_larger and keep.can_pass_through(quantizer.image, quantizer.settings):
         return Candidate(best, score=score, shortfall=shortfall)
     raise QuantizeError(f"cannot have a quality of {quality:g}; {shortfall}")
 
@@ -141,6 +145,7 @@ def _picture(comparison: Comparison[Candidate], image: PreparedImage, settings: 
         format=image.output.name,
         frame=image.as_written(quantized.frame),
         n_frames=quantized.n_frames,
+        seconds=image.source.seconds,
         usage=usage,
         report=comparison.records,
         notices=[*image.notices(), *comparison.notices, *quantized.palette.notices, *result.encoded.notices],
@@ -157,6 +162,8 @@ def _weigh_against_input(
     source = image.source.input
     assert source.format is not None
     picture.input_size = source.size()
+    if not keep.can_pass_through(image, settings):
+        return
     if settings.keep.skip_if_larger:
         keep.keep_file_unless_beaten(picture, source.read(), source.format.name, shortfall)
     elif len(picture.data) > picture.input_size and image.codec.costs:

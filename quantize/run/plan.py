@@ -215,6 +215,8 @@ def _check_output_for_several(job: Job, folder: Path | None) -> None:
         raise UsageError("--shared makes one table, so -o must name a file, not a folder")
     each_has_own_target = all(task.named_by_us or task.in_place for task in job.tasks)
     if not each_has_own_target and not makes_one_table(job):
+        if job.settings.output.emit == "image":
+            raise UsageError("several inputs need -o DIR/, or --fps to play stills as the frames of one animation")
         raise UsageError("several inputs need -o DIR/, or --shared for one table")
 
 
