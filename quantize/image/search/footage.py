@@ -5,12 +5,12 @@ over the whole clip. Most searches end after one large pass, or after two or thr
 """
 
 import math
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from quantize.image.constants import DEFAULT_LOSSY
 from quantize.image.palette.palette import Palette
 from quantize.image.prepared import PreparedImage
 from quantize.image.quantized import Quantized
@@ -23,7 +23,7 @@ from quantize.image.search.size import POOR_LOSSY, SizeSearch, advice_for
 from quantize.image.settings import ImageSettings
 
 # The model: a frame that changes all over takes USUAL_BYTES * pixels ** PIXELS_POWER bytes with no loss.
-USUAL_BYTES = 20
+USUAL_BYTES = 12
 PIXELS_POWER = 0.75  # under 1, since a smaller picture has more detail in each pixel
 LOSSY_UNIT = 25  # the bytes fall as (1 + lossy / LOSSY_UNIT) ** LOSSY_POWER
 LOSSY_POWER = -0.68
@@ -32,8 +32,10 @@ LOSSY_POWER = -0.68
 AIM = 0.96
 LAST_AIM = 0.88  # for a pass that there is no time to repeat
 CLOSE_ENOUGH = 0.92
-TOO_SMALL = 0.8  # below this, another pass is made however long it takes
+TOO_SMALL = 0.8  # a result below this whose loss shows gets another pass, however long that takes
 RETREAT = 0.75  # the aim falls by this with each further pass that is too large
+
+VISIBLE_LOSSY = 35
 
 # Work is counted in plain runs.
 MAX_WORK = 1.8
@@ -80,7 +82,7 @@ class FootageSearch:
     def _try_samples(self) -> None:
         """Encode the sample by the choice that seems best, until that stays about the same."""
         for _ in range(MAX_SAMPLINGS):
-            choice = self._choose(AIM)
+            choice = self._choices.best(self._within(AIM))
             distances = (abs(self._log_model(choice) - self._log_model(known)) for known in self._sampled_bytes)
             if min(distances, default=math.inf) <= math.log(NEAR_RATIO):
                 return
@@ -91,24 +93,35 @@ class FootageSearch:
         """Encode the whole clip until it comes close under the limit, and return the largest result that fits."""
         best = None
         for n_passes in range(MAX_PASSES):
-            choice = self._choose(AIM)
-            if best is None and n_passes > 1:
-                choice = self._choose(AIM * RETREAT ** (n_passes - 1))
-            elif not n_passes and self._work + 2 * self._work_of(choice) > MAX_WORK:
-                choice = self._choose(LAST_AIM)
-            if choice in self._passed_bytes or (best is not None and self._is_enough(best, choice)):
+            choice = self._choice_to_fit(n_passes) if best is None else self._choice_to_improve(best)
+            if choice is None or choice in self._passed_bytes:
                 break
             latest = self._encode(choice)
             if latest.n_bytes <= self._limit and (best is None or latest.n_bytes > best.n_bytes):
                 best = latest
         return best
 
-    def _is_enough(self, best: _Pass, next_choice: Choice) -> bool:
-        """Return whether a result that fits leaves too little to gain for the time that another pass would take."""
+    def _choice_to_fit(self, n_passes: int) -> Choice:
+        """Return what to try while nothing has fitted."""
+        aim = AIM * RETREAT ** max(0, n_passes - 1)
+        choice = self._choices.best(self._within(aim))
+        if self._has_time_for(choice, n_passes=2):
+            return choice
+        return self._choices.best(self._within(min(aim, LAST_AIM)))
+
+    def _choice_to_improve(self, best: _Pass) -> Choice | None:
+        """Return what to try once a result fits, or None if there is too little to gain for the time."""
         share = best.n_bytes / self._limit
-        if share < TOO_SMALL and best.choice.lossy > DEFAULT_LOSSY:
-            return False
-        return share >= CLOSE_ENOUGH or self._work + self._work_of(next_choice) > MAX_WORK
+        if share >= CLOSE_ENOUGH:
+            return None
+        choice = self._choices.best(self._within(AIM))
+        if not self._has_time_for(choice, n_passes=2):  # predictions for another rate are rough
+            choice = self._choices.best_at_rate_of(best.choice, self._within(AIM))
+        is_wasteful = share < TOO_SMALL and best.choice.lossy > VISIBLE_LOSSY
+        return choice if is_wasteful or self._has_time_for(choice, n_passes=1) else None
+
+    def _has_time_for(self, choice: Choice, *, n_passes: int) -> bool:
+        return self._work + n_passes * self._work_of(choice) <= MAX_WORK
 
     def _last_resort(self) -> Quantized:
         """Return the clip at its least size and rate, with as many colors as fit."""
@@ -128,9 +141,9 @@ class FootageSearch:
         self._work += self._work_of(choice)
         return _Pass(choice, self._image.source, quantized, n_bytes)
 
-    def _choose(self, aim: float) -> Choice:
-        """Return the best choice that is predicted to take at most this share of the limit."""
-        return self._choices.best(partial(self._fits, aim * self._limit))
+    def _within(self, aim: float) -> Callable[[Choice], bool]:
+        """Return a test of whether a choice is predicted to take at most this share of the limit."""
+        return partial(self._fits, aim * self._limit)
 
     def _fits(self, n_bytes: float, choice: Choice) -> bool:
         """Return whether the model, corrected by the nearest measurements, gives a choice at most so many bytes."""

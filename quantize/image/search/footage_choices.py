@@ -80,9 +80,16 @@ class Choices:
         limits = [self._limit(fps, next_fps) for fps, next_fps in pairwise(self._rates)]
         for fps, limit in zip(self._rates, [*limits, MAX_HARSHNESS], strict=True):
             if fits(self._at(fps, limit)):
-                harshnesses = [*HARSHNESSES[limit > HARSHNESSES], limit]
-                return next(filter(fits, (self._at(fps, harshness) for harshness in harshnesses)))
+                return self._gentlest(fits, fps)
         return self.harshest
+
+    def best_at_rate_of(self, choice: Choice, fits: Callable[[Choice], bool]) -> Choice:
+        """Return the best choice that fits among those with the same frame rate as one, or else the harshest of them."""
+        return self._gentlest(fits, choice.lower_fps or self._full_fps)
+
+    def _gentlest(self, fits: Callable[[Choice], bool], fps: float) -> Choice:
+        choices = (self._at(fps, harshness) for harshness in HARSHNESSES)
+        return next(filter(fits, choices), self._at(fps, MAX_HARSHNESS))
 
     def _at(self, fps: float, harshness: float) -> Choice:
         waypoints = range(MAX_HARSHNESS + 1)

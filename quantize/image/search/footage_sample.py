@@ -27,8 +27,8 @@ FRAMES_PER_BURST = 20  # of the clip, so that encoding the sample takes a fifth 
 MAX_BURSTS = 10
 BURST_SHORTFALL = 1.17  # a burst's frames get fewer bytes than the clip's do, since they are seen to last less long
 THUMBNAIL_PIXELS = 5000  # about so many of a frame's pixels show its change
-NOISE_LEVELS = 2  # a pixel that differs by no more than this is not painted again
-PLAIN_LEVELS = 12  # and one that differs by this much always is
+NOISE_LEVELS = 1  # a pixel that differs by no more than this is not painted again
+PLAIN_LEVELS = 4  # and one that differs by this much always is
 
 
 class Burst(NamedTuple):
