@@ -38,6 +38,7 @@ class DeltaFrame(NamedTuple):
 
     # `choose_targets` may replace these.
     targets: Packed  # the colors to aim for, which differ from the pixels only where loss is allowed
+    uncovered: Mask | None = None  # counted among the changes only because they may show specks
     exact_colors: Packed | None = None  # (n,): the colors of the changes, if they are to be written exactly
     lossy_texture: Texture | None = None  # where loss is allowed: how much error shows, over all the time that it stays
 

@@ -7,6 +7,7 @@ import numpy as np
 from quantize.arrays import Mask
 from quantize.image.animation.changes import DeltaFrame, after_disposal
 from quantize.image.animation.plan import REMAP_GRID, PaintPlan, aligned
+from quantize.image.animation.specks import harmless_pixels
 from quantize.image.codecs.base import Codec
 from quantize.image.frames import OPAQUE, Area, IndexedFrame, Packed, pack, select, unused_index, without_hidden_color
 from quantize.image.remap.remapper import Backdrop
@@ -82,6 +83,8 @@ class Painter:
         outer = aligned(plan.area, REMAP_GRID)
         inner = _within(plan.area, outer)
         may_change = _may_change(frame, plan, outer)
+        if frame.uncovered is not None:
+            may_change = may_change & ~harmless_pixels(frame, under, outer)
         region = self._region(frame, plan, under, outer, may_change)
 
         # A codec that does not dispose must blend a frame with the screen in order to keep pixels. Only opaque entries
@@ -114,6 +117,8 @@ class Painter:
         held = ~may_change
         for memory in self._memories:
             comes_back = plan.needed[area] & (memory.pixels[area] == frame.pixels[area])
+            if frame.uncovered is not None:  # which never went away
+                comes_back &= ~frame.uncovered[area]
             np.copyto(targets, memory.screen[area], where=comes_back)
             held |= comes_back
         return Region(shown, targets, held)

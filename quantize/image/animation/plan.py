@@ -83,13 +83,16 @@ def _needed_pixels(frame: DeltaFrame, intended: Packed, chooser: PaletteChooser)
         tolerance=LEAST_BITS * chooser.rate(frame) / LEVEL_ERROR,
         marked=needed.view(np.uint8),
     )
+    if frame.uncovered is not None:
+        needed |= frame.uncovered
     return needed
 
 
 def _area_around(needed: Mask, frame: DeltaFrame) -> Area:
-    """Return the area of the needed pixels. A graphic's takes in the changes beside it: the rim of a flat area."""
+    """Return the area of the needed pixels, with the faint changes beside it where those would show as a rim."""
     area = bounding_area(needed)
-    if not frame.prepared.texture.graphic or not needed.any():
+    rim_would_show = frame.prepared.texture.graphic or frame.uncovered is not None
+    if not rim_would_show or not needed.any():
         return area
     rows, columns = (
         slice(max(span.start - BLOCK, limit.start), min(span.stop + BLOCK, limit.stop))

@@ -13,6 +13,7 @@ import numpy as np
 
 from quantize.image.animation.changes import DeltaFrame
 from quantize.image.animation.chooser import PaletteChooser
+from quantize.image.animation.specks import Cover
 from quantize.image.texture import any_by_block
 from quantize.kernels.image import motion
 
@@ -29,9 +30,13 @@ def choose_targets(frames: Iterator[DeltaFrame], chooser: PaletteChooser) -> Ite
     if chooser.lossy:
         n_later = max(1, min(LATER_FRAMES, MAX_LATER_PIXELS // window[0].pixels.size))
         window.extend(islice(frames, n_later))
+    cover = Cover()
     while window:
+        window[0] = cover.with_uncovered(window[0])
         exact_colors = chooser.exact_colors(window[0])
         if chooser.lossy and exact_colors is None:
+            if not chooser.is_coarse:  # whose dithering is all specks
+                cover.add_lossy(window[0])
             yield look_ahead(window)
         else:
             yield window[0]._replace(exact_colors=exact_colors)
