@@ -3,7 +3,6 @@
 import math
 import struct
 from collections.abc import Iterator
-from itertools import chain
 from typing import IO, Any
 
 import numpy as np
@@ -21,7 +20,7 @@ from quantize.image.read.orientation import UPRIGHT
 from quantize.image.read.sampling import Sampling
 from quantize.image.read.timing import JITTER_MS, retimed
 from quantize.image.read.video_filters import Converter, deinterlaced
-from quantize.image.read.video_stream import Extent, open_stream
+from quantize.image.read.video_stream import Extent, VideoStream, open_stream
 
 RATE_SLACK = 1.005  # a frame rate that is only so many times the limit is within it
 
@@ -90,7 +89,7 @@ class Reader(BaseReader):
         seconds = extent.end - extent.start
         if timing.start and 1000 * seconds <= JITTER_MS and extent.end < timing.end:
             raise timing.leaves_nothing(extent.end)
-        self._extent = extent
+        self._usual_fps = extent.usual_fps
 
         ticking_fps = timing.fps or timing.lower_fps or _default_fps(extent, timing.speed)
         self.source_fps = extent.usual_fps * timing.speed
@@ -110,23 +109,16 @@ class Reader(BaseReader):
             first_size=self._first_size,
             color_matrix=self._color_matrix,
         )
+        timing = self._timing
         with open_stream(self._file) as stream:
-            decoded = stream.timed_frames(self._origin, self._timing.start, self._extent.usual_fps)
-            first = next(decoded)
-            end = 0.0
-
-            def with_durations() -> Iterator[tuple[Any, float]]:
-                nonlocal end
-                for frame, start, end in chain([first], decoded):
-                    yield frame, 1000 * (end - start)
-
-            for frame, duration in retimed(deinterlaced(with_durations()), self._timing, first_start=first[1]):
+            decoded = stream.timed_frames(self._origin, timing.start, self._usual_fps)
+            for frame, duration in retimed(deinterlaced(decoded), timing, first_start=timing.start):
                 image = Image.fromarray(converter.convert(frame))
                 if self._tone_map is not None:
                     image = image.filter(self._tone_map)
                 yield Frame(self.layout.turned_and_padded(to_rgba(image)), duration)
-            if stream.is_cut_short and end < self._timing.end:
-                self.notices += (f"is cut short; the {end:.1f} seconds that it holds were read",)
+            if stream.is_cut_short and stream.seconds_read < timing.end:
+                self.notices += (_cut_notice(stream),)
 
     def _limit_notices(self, sampling: Sampling) -> tuple[str, ...]:
         """Return a notice if a default limit has lowered the size or the frame rate."""
@@ -143,6 +135,13 @@ class Reader(BaseReader):
         if not results:
             return ()
         return (f"is written at {' and '.join(results)}; a video gets at most {', and '.join(limits)}",)
+
+
+def _cut_notice(stream: VideoStream) -> str:
+    held = f"{stream.seconds_read:.1f}"
+    if round(stream.stated_seconds, 1) > round(stream.seconds_read, 1):
+        held += f" of its {stream.stated_seconds:.1f}"
+    return f"is cut short, and holds {held} seconds"
 
 
 def _default_fps(extent: Extent, speed: float) -> float | None:

@@ -6,14 +6,20 @@ screen that stands still has no frames at its end.
 
 import io
 import struct
+from collections.abc import Iterator
 from enum import Enum, auto
-from typing import IO
+from typing import IO, Any, NamedTuple, override
+
+from quantize.image.read.base import DamagedError
 
 MP4_BOX = struct.Struct(">I4s")  # its size and its kind
 MP4_LARGE_SIZE = 1  # stands for a size of 64 bits, which follows
 RIFF_CHUNK = struct.Struct("<4sI")
 RIFF_UNKNOWN_SIZES = (0, 0xFFFFFFFF)  # a writer that could not go back to the start leaves these
 FLV_TAG_HEADER_BYTES = 11
+OGG_PAGE = struct.Struct("<5xB20xB")  # its flags, and the number of its segments, whose sizes follow
+OGG_LAST_PAGE = 4  # the flag
+OGG_MAX_PAGE_BYTES = 1 << 16
 TRANSPORT_PACKET_SIZES = (188, 192, 204)
 MATROSKA_SEGMENT = 0x8538067  # the element that holds all others, without the bit that marks the length of its ID
 
@@ -24,6 +30,61 @@ class Ending(Enum):
     WHOLE = auto()
     CUT = auto()
     UNKNOWN = auto()  # only its last frame can tell
+
+
+class _Mp4Box(NamedTuple):
+    """One of an MP4's outermost boxes. Frames are in `mdat`, and `moov` or a fragment's `moof` is their index."""
+
+    kind: bytes
+    start: int
+    end: int | None  # None if it goes on to wherever the file ends
+
+
+class _Head(io.RawIOBase):
+    """The first bytes of a file, as a file of their own."""
+
+    def __init__(self, file: IO[bytes], size: int) -> None:
+        self._file = file
+        self._size = size
+
+    @override
+    def readable(self) -> bool:
+        return True
+
+    @override
+    def seekable(self) -> bool:
+        return True
+
+    @override
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        if whence == io.SEEK_END:
+            return self._file.seek(self._size + offset)
+        return self._file.seek(offset, whence)
+
+    @override
+    def readinto(self, buffer: Any) -> int:
+        n_left = max(0, self._size - self._file.tell())
+        data = self._file.read(min(len(buffer), n_left))
+        buffer[: len(data)] = data
+        return len(data)
+
+
+def readable_part(file: IO[bytes]) -> IO[bytes]:
+    """Return a file without an MP4 index that a cut goes through, for which FFmpeg would refuse it all.
+
+    Raises DamagedError for an MP4 that has no index.
+    """
+    file.seek(0)
+    if file.read(MP4_BOX.size)[4:] != b"ftyp":
+        return file
+    size = file.seek(0, io.SEEK_END)
+    boxes = list(_mp4_boxes(file, size))
+    last = boxes[-1]
+    if last.kind == b"mdat" and all(box.kind != b"moov" for box in boxes):
+        raise DamagedError("it is cut short, and lacks the index that an MP4 gets when its recording ends")
+    if last.kind == b"moof":
+        return io.BufferedReader(_Head(file, last.start))
+    return file
 
 
 def ending_of(file: IO[bytes], container_name: str) -> Ending:
@@ -40,6 +101,8 @@ def ending_of(file: IO[bytes], container_name: str) -> Ending:
                 return _avi_ending(file, size)
             case "flv":
                 return _flv_ending(file, size)
+            case "ogg":
+                return _ogg_ending(file, size)
             case "mpegts" if all(size % packet_size for packet_size in TRANSPORT_PACKET_SIZES):
                 return Ending.CUT
             case _:
@@ -48,19 +111,25 @@ def ending_of(file: IO[bytes], container_name: str) -> Ending:
         file.seek(position)
 
 
-def _mp4_ending(file: IO[bytes], size: int) -> Ending:
-    """Walk the outermost boxes. Frames are in `mdat`, and a `moof` announces more of them."""
+def _mp4_boxes(file: IO[bytes], size: int) -> Iterator[_Mp4Box]:
     position = 0
-    kind = b""
     while position + MP4_BOX.size <= size:
         file.seek(position)
         box_size, kind = MP4_BOX.unpack(file.read(MP4_BOX.size))
         if box_size == MP4_LARGE_SIZE:
             box_size = int.from_bytes(file.read(8))
-        if box_size < MP4_BOX.size:  # the box goes on to wherever the file ends
-            return Ending.UNKNOWN
+        if box_size < MP4_BOX.size:
+            yield _Mp4Box(kind, position, end=None)
+            return
+        yield _Mp4Box(kind, position, position + box_size)
         position += box_size
-    if kind == b"moof" or (kind == b"mdat" and position > size):
+
+
+def _mp4_ending(file: IO[bytes], size: int) -> Ending:
+    *_, last = _mp4_boxes(file, size)
+    if last.end is None:
+        return Ending.UNKNOWN
+    if last.kind == b"moof" or (last.kind == b"mdat" and last.end > size):
         return Ending.CUT
     return Ending.WHOLE
 
@@ -121,3 +190,16 @@ def _flv_ending(file: IO[bytes], size: int) -> Ending:
     file.seek(size - 4 - tag_size)
     data_size = int.from_bytes(file.read(4)[1:])
     return Ending.WHOLE if FLV_TAG_HEADER_BYTES + data_size == tag_size else Ending.CUT
+
+
+def _ogg_ending(file: IO[bytes], size: int) -> Ending:
+    """Look for a whole page at the end, which says that it is its stream's last."""
+    file.seek(max(0, size - OGG_MAX_PAGE_BYTES))
+    tail = file.read()
+    page = tail[tail.rfind(b"OggS\0") :]
+    if len(page) < OGG_PAGE.size:
+        return Ending.CUT
+    flags, n_segments = OGG_PAGE.unpack_from(page)
+    header_size = OGG_PAGE.size + n_segments
+    is_whole = len(page) >= header_size + sum(page[OGG_PAGE.size : header_size])
+    return Ending.WHOLE if is_whole and flags & OGG_LAST_PAGE else Ending.CUT

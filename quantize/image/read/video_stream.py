@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, pairwise
+from operator import attrgetter
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -19,7 +20,8 @@ from quantize import parallel
 from quantize.containers import open_container
 from quantize.errors import QuantizeError
 from quantize.image.read.base import DamagedError
-from quantize.image.read.video_ending import Ending, ending_of
+from quantize.image.read.timing import Timed
+from quantize.image.read.video_ending import Ending, ending_of, readable_part
 
 ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}  # FFmpeg's own decoders drop a WebM's alpha
 
@@ -47,7 +49,7 @@ class Extent(NamedTuple):
 def open_stream(file: IO[bytes]) -> Iterator[VideoStream]:
     """Open a file's main video stream, from its start. FFmpeg's errors inside the block become a DamagedError."""
     try:
-        with open_container(file) as container:
+        with open_container(readable_part(file)) as container:
             stream = container.streams.best("video")
             if stream is None or stream.disposition & stream.disposition.attached_pic:  # as an album's cover is
                 raise QuantizeError("holds no video")
@@ -64,6 +66,8 @@ class VideoStream:
     def __init__(self, stream: Any, ending: Ending) -> None:
         self.codec = stream.codec_context
         self.pixel_aspect = float(stream.sample_aspect_ratio or 1)
+        self.stated_seconds = float((stream.container.duration or 0) / av.time_base)
+        self.seconds_read = 0.0  # where the last frame that `timed_frames` gave ends
         self.is_cut_short = False  # it was read to its end, and more should have followed
         self._stream = stream
         self._container = stream.container
@@ -112,8 +116,8 @@ class VideoStream:
             shortest_frame=float(gaps.min(initial=math.inf)),
         )
 
-    def timed_frames(self, origin: int, start: float, usual_fps: float) -> Iterator[tuple[Any, float, float]]:
-        """Yield each frame from the one that shows at the second `start`, with the seconds of its start and its end."""
+    def timed_frames(self, origin: int, start: float, usual_fps: float) -> Iterator[Timed[Any]]:
+        """Yield each frame that shows from the second `start` on, with the milliseconds for which it then does."""
         packets = self._packets_from(origin, start)
         first_packet = next(packets)
         # With several threads an error comes out late, and then nothing tells whether it was in the last packet.
@@ -122,11 +126,13 @@ class VideoStream:
         usual_ticks = 1 / (usual_fps * self._tick_seconds)
 
         starts = _with_starts(frames, first_ticks=_ticks(first_packet), usual_ticks=usual_ticks)
-        for (frame, ticks), (following, next_ticks) in pairwise(starts):
-            frame_start = (ticks - origin) * self._tick_seconds
-            frame_end = frame_start + (next_ticks - ticks if next_ticks > ticks else usual_ticks) * self._tick_seconds
-            if frame_end > start or following is None:
-                yield frame, frame_start, frame_end
+        for (frame, ticks), (_, next_ticks) in pairwise(starts):
+            seconds = (next_ticks - ticks if next_ticks > ticks else usual_ticks) * self._tick_seconds
+            self.seconds_read = (ticks - origin) * self._tick_seconds + seconds
+            if start:
+                seconds = min(seconds, self.seconds_read - start)
+            if seconds > 0:
+                yield frame, 1000 * seconds
 
     def _usual_fps(self, gaps: np.ndarray) -> float:
         """Return the rate that most frames come at, given the sorted seconds between them."""
@@ -196,11 +202,20 @@ class VideoStream:
         return self._container.format.name == "yuv4mpegpipe" and last.pos + last.size < self._container.size
 
     def _demux(self) -> Iterator[Any]:
+        """Yield the stream's packets. Where the container does not tell of a cut, any stream's last packet may."""
+        packet = None
+        watches_all = self._ending == Ending.UNKNOWN and not self._clock_may_jump
+        packets = self._container.demux() if watches_all else self._container.demux(self._stream)
         try:
-            yield from (packet for packet in self._container.demux(self._stream) if packet.size)
+            for packet in filter(attrgetter("size"), packets):  # an empty one repeats a frame
+                if packet.stream_index == self._stream.index:
+                    yield packet
         except av.FFmpegError:
-            if self._ending != Ending.CUT:
+            if self._ending == Ending.WHOLE:
                 raise
+            self._ending = Ending.CUT
+        if watches_all and packet is not None and packet.is_corrupt:
+            self._ending = Ending.CUT
 
     def _on_steady_clock(self, packets: Iterable[Any]) -> Iterator[Any]:
         """Yield the packets with any jumps of their clock closed up. One with no time follows the one before it."""

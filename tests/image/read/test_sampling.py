@@ -6,7 +6,7 @@ from helpers import CASES, encoded, frame_durations, opened, rgba
 from image_read_helpers import gray, levels
 
 from quantize import reduce_image
-from quantize.image.read.sampling import resampled
+from quantize.image.read.timing import resampled
 
 
 @pytest.fixture
