@@ -1,4 +1,4 @@
-"""GIFs from footage against gifski, and shrinking a GIF against gifsicle."""
+"""GIFs from footage against gifski, shrinking a GIF against gifsicle, and fitting a clip in a number of bytes."""
 
 import io
 from concurrent.futures import ProcessPoolExecutor
@@ -15,6 +15,12 @@ from benchmarks.common.picture_data import open_rgb
 from benchmarks.common.report import duration, geometric_mean, print_row, start_table
 from benchmarks.common.timing import QUANTIZE, measure_command, run_command, time_command
 from quantize.formats import VIDEO_SUFFIXES
+from quantize.image.constants import DEFAULT_MAX_PIXELS
+from quantize.image.read.framing import Framing
+from quantize.image.read.sampling import Sampling
+from quantize.image.read.source_image import SourceImage
+from quantize.image.read.timing import Timing
+from quantize.inputs import Input
 
 N_FRAMES = 48
 FPS = 10
@@ -22,6 +28,9 @@ MAX_WIDTH = 480  # of a clip that is not a screen recording
 SCORED_EVERY = 8  # frames
 LOSSES = (10, 20, 35, 50, 75, 100)  # that are tried in turn, to match gifsicle's score
 LOOPED_SECONDS = (7, 70)
+BUDGETS = (200_000, 1_000_000)  # in bytes
+GIF_ROUNDING_SECONDS = 0.005  # a GIF's frame may start so much before the clip's
+BUDGET_SECONDS = 4  # of each clip
 
 
 class GifScore(NamedTuple):
@@ -48,6 +57,7 @@ def run(folder: Path) -> None:
     clips = [path for path in sorted(folder.rglob("*")) if path.suffix.lower() in VIDEO_SUFFIXES]
     if clips:
         _against_peers(clips)
+        _within_budgets(clips)
         _long_clips(clips[0])
 
 
@@ -160,11 +170,8 @@ def _shrink(folder: Path) -> float:
 
 def _play(gif: bytes) -> np.ndarray:
     """Return what a GIF shows at each tick of the frame rate, as (ticks, height, width, 3)."""
-    pictures = []
-    ticks = []
-    for frame in ImageSequence.Iterator(Image.open(io.BytesIO(gif))):
-        pictures.append(np.array(frame.convert("RGB")))
-        ticks.append(round(frame.info["duration"] * (FPS / 1000)))
+    pictures, starts = _frames_with_starts(gif)
+    ticks = np.rint(np.diff(starts) * FPS).astype(int)
     return np.repeat(pictures, ticks, axis=0)
 
 
@@ -178,6 +185,49 @@ def _as_file(pixels: np.ndarray) -> io.BytesIO:
     file = io.BytesIO()
     Image.fromarray(pixels).save(file, "BMP")
     return file
+
+
+def _within_budgets(clips: list[Path]) -> None:
+    """Show what --max-size chooses, and how long that takes beside a run without it."""
+    title = f"{BUDGET_SECONDS} seconds within a budget"
+    start_table(title, "clip", "budget", "used", "size", "frames a second", "SSIMULACRA2", "time")
+    for clip in clips:
+        command = (QUANTIZE, "-f", clip, "--trim", f"0-{BUDGET_SECONDS}", "-o", "fitted.gif")
+        plain_seconds = time_command(*command)
+        for budget in BUDGETS:
+            seconds = time_command(*command, "--max-size", budget)
+            gif = Path("fitted.gif").read_bytes()
+            result, starts = _frames_with_starts(gif)
+            height, width = result.shape[1:3]
+            source = np.array([_frame_at(clip, start, max(width, height)) for start in starts[:-1:SCORED_EVERY]])
+            pairs = zip(source, result[::SCORED_EVERY], strict=True)
+            score = fmean(compute_ssimulacra2(_as_file(original), _as_file(reduced)) for original, reduced in pairs)
+            print_row(
+                clip.stem,
+                f"{budget // 1000:,} kB",
+                f"{len(gif) / budget:.2f}",
+                f"{width} x {height}",
+                f"{len(result) / starts[-1]:.1f}",
+                f"{score:.1f}",
+                f"{seconds / plain_seconds:.2f}x",
+            )
+
+
+def _frames_with_starts(gif: bytes) -> tuple[np.ndarray, np.ndarray]:
+    """Return a GIF's (frames, height, width, 3) pixels, and the second at which each starts and the last one ends."""
+    pictures = []
+    seconds = [0.0]
+    for frame in ImageSequence.Iterator(Image.open(io.BytesIO(gif))):
+        pictures.append(np.array(frame.convert("RGB")))
+        seconds.append(frame.info["duration"] / 1000)
+    return np.array(pictures), np.cumsum(seconds)
+
+
+def _frame_at(clip: Path, second: float, long_side: int) -> np.ndarray:
+    """Return the (height, width, 3) pixels that a clip shows at a second, before they are given a palette."""
+    sampling = Sampling(Framing(max_side=long_side), Timing(start=second + GIF_ROUNDING_SECONDS))
+    image = SourceImage(Input.of(clip), to_srgb=True, max_pixels=DEFAULT_MAX_PIXELS, still=True, sampling=sampling)
+    return next(image.frames()).pixels[..., :3]
 
 
 def _long_clips(clip: Path) -> None:

@@ -3,6 +3,7 @@
 import math
 import struct
 from collections.abc import Iterator
+from itertools import chain
 from typing import IO, Any
 
 import numpy as np
@@ -112,7 +113,11 @@ class Reader(BaseReader):
         timing = self._timing
         with open_stream(self._file) as stream:
             decoded = stream.timed_frames(self._origin, timing.start, self._usual_fps)
-            for frame, duration in retimed(deinterlaced(decoded), timing, first_start=timing.start):
+            first = next(decoded, None)
+            if first is None:
+                raise timing.leaves_nothing(stream.seconds_read)
+            first_start = stream.seconds_read - first[1] / 1000
+            for frame, duration in retimed(deinterlaced(chain([first], decoded)), timing, first_start=first_start):
                 image = Image.fromarray(converter.convert(frame))
                 if self._tone_map is not None:
                     image = image.filter(self._tone_map)

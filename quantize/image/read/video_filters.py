@@ -1,5 +1,6 @@
 """FFmpeg's filters for a video's frames: deinterlacing, and the conversion to RGBA with cropping and scaling."""
 
+import math
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import groupby
@@ -14,7 +15,6 @@ from quantize.image.read.framing import Box, Size, scaled
 from quantize.image.read.timing import Timed
 
 SCALING_FLAGS = "lanczos+accurate_rnd+full_chroma_int"
-CHROMA_GRID = 4  # the samples of chroma begin on it, however they are subsampled
 
 type Filter = tuple[str, str]  # a name and its arguments
 
@@ -22,7 +22,10 @@ type Filter = tuple[str, str]  # a name and its arguments
 def deinterlaced(frames: Iterable[Timed[Any]]) -> Iterator[Timed[Any]]:
     """Yield the same frames, with those that are marked as interlaced rebuilt from their first field."""
     for (is_interlaced, _), run in groupby(frames, key=lambda timed: (timed[0].interlaced_frame, _form(timed[0]))):
-        yield from _deinterlaced_run(run) if is_interlaced else run
+        if is_interlaced:
+            yield from _deinterlaced_run(run)
+        else:
+            yield from run
 
 
 class Converter:
@@ -48,13 +51,11 @@ class Converter:
         box = self._box.stretched(self._first_size, (frame.width, frame.height))
         # FFmpeg would scale colors without regard to their alpha, so that is left to `scaled`.
         size = box.size if _has_alpha(frame) else self._size
-        n_left = box.left % CHROMA_GRID
-        n_top = box.top % CHROMA_GRID
-        if not n_left and not n_top:
+        outer = _on_chroma_grid(box, frame)
+        if outer == box:
             return [_crop(box), self._scale(size), ("format", "rgba")]
         # The cut goes through samples of chroma, so it is made in RGB.
-        outer = Box(box.width + n_left, box.height + n_top, box.left - n_left, box.top - n_top)
-        inner = box._replace(left=n_left, top=n_top)
+        inner = box._replace(left=box.left - outer.left, top=box.top - outer.top)
         to_rgb = [_crop(outer), self._scale(outer.size), ("format", "rgba")]
         return [*to_rgb, _crop(inner), self._scale(size), ("format", "rgba")]
 
@@ -101,6 +102,15 @@ def _graph(form: str, filters: list[Filter]) -> Any:
     graph.link_nodes(*nodes, graph.add("buffersink"))
     graph.configure()
     return graph
+
+
+def _on_chroma_grid(box: Box, frame: Any) -> Box:
+    """Return the smallest box around one whose edges are at even pixels, or at the frame's edges."""
+    left = box.left - box.left % 2
+    top = box.top - box.top % 2
+    right = min(2 * math.ceil((box.left + box.width) / 2), frame.width)
+    bottom = min(2 * math.ceil((box.top + box.height) / 2), frame.height)
+    return Box(right - left, bottom - top, left, top)
 
 
 def _crop(box: Box) -> Filter:

@@ -93,7 +93,7 @@ class VideoStream:
 
         If the stream ends before that, the extent is that of its last frames.
         """
-        starts = []
+        starts: list[float] = []
         last_end = 0.0
         for packet in self._packets_from(origin, start):
             if packet.dts is not None and (packet.dts - origin) * self._tick_seconds > end and starts:
@@ -117,7 +117,7 @@ class VideoStream:
         )
 
     def timed_frames(self, origin: int, start: float, usual_fps: float) -> Iterator[Timed[Any]]:
-        """Yield each frame that shows from the second `start` on, with the milliseconds for which it then does."""
+        """Yield each frame that shows at the second `start` or later, with its duration in milliseconds."""
         packets = self._packets_from(origin, start)
         first_packet = next(packets)
         # With several threads an error comes out late, and then nothing tells whether it was in the last packet.
@@ -129,9 +129,7 @@ class VideoStream:
         for (frame, ticks), (_, next_ticks) in pairwise(starts):
             seconds = (next_ticks - ticks if next_ticks > ticks else usual_ticks) * self._tick_seconds
             self.seconds_read = (ticks - origin) * self._tick_seconds + seconds
-            if start:
-                seconds = min(seconds, self.seconds_read - start)
-            if seconds > 0:
+            if self.seconds_read > start:
                 yield frame, 1000 * seconds
 
     def _usual_fps(self, gaps: np.ndarray) -> float:
@@ -199,7 +197,7 @@ class VideoStream:
 
     def _has_partial_frame_after(self, last: Any) -> bool:
         """Return whether bytes follow the last packet of a Y4M file, which holds nothing but frames."""
-        return self._container.format.name == "yuv4mpegpipe" and last.pos + last.size < self._container.size
+        return bool(self._container.format.name == "yuv4mpegpipe" and last.pos + last.size < self._container.size)
 
     def _demux(self) -> Iterator[Any]:
         """Yield the stream's packets. Where the container does not tell of a cut, any stream's last packet may."""

@@ -30,7 +30,7 @@ LOSSY_POWER = -0.68
 
 # These are shares of the limit.
 AIM = 0.96
-LAST_AIM = 0.88  # for a pass that there is no time to repeat
+LAST_AIM = 0.9  # for a pass that there is no time to repeat
 CLOSE_ENOUGH = 0.92
 TOO_SMALL = 0.8  # a result below this whose loss shows gets another pass, however long that takes
 RETREAT = 0.75  # the aim falls by this with each further pass that is too large
@@ -116,7 +116,9 @@ class FootageSearch:
             return None
         choice = self._choices.best(self._within(AIM))
         if not self._has_time_for(choice, n_passes=2):  # predictions for another rate are rough
-            choice = self._choices.best_at_rate_of(best.choice, self._within(AIM))
+            choice = self._choices.best_at_rate_of(best.choice, self._within(LAST_AIM))
+        if self._log_model(choice) <= self._log_model(best.choice):
+            return None
         is_wasteful = share < TOO_SMALL and best.choice.lossy > VISIBLE_LOSSY
         return choice if is_wasteful or self._has_time_for(choice, n_passes=1) else None
 

@@ -18,7 +18,7 @@ from quantize.image.settings import ImageSettings
 # A film first shrinks, with little loss, until it is only just legible. Then the loss rises, and then both go on.
 FILM_LOSSES = (0, 30, 50, 130, ANIMATION_KNEE)
 # A screen recording keeps its size until more loss would blur its text as much as scaling does.
-SCREEN_LOSSES = (0, 30, 70, 100, ANIMATION_KNEE)
+SCREEN_LOSSES = (0, 50, 90, 120, ANIMATION_KNEE)
 MAX_HARSHNESS = len(FILM_LOSSES) - 1
 HARSHNESSES = np.linspace(0, MAX_HARSHNESS, 60 * MAX_HARSHNESS + 1)  # neighbors differ by 5% of the bytes at most
 
@@ -84,7 +84,7 @@ class Choices:
         return self.harshest
 
     def best_at_rate_of(self, choice: Choice, fits: Callable[[Choice], bool]) -> Choice:
-        """Return the best choice that fits among those with the same frame rate as one, or else the harshest of them."""
+        """Return the best choice that fits at the frame rate of another, or else the harshest at that rate."""
         return self._gentlest(fits, choice.lower_fps or self._full_fps)
 
     def _gentlest(self, fits: Callable[[Choice], bool], fps: float) -> Choice:

@@ -25,7 +25,7 @@ from quantize.inputs import Input
 BURST_FRAMES = 4  # the first only sets the screen that the others are drawn over
 FRAMES_PER_BURST = 20  # of the clip, so that encoding the sample takes a fifth of the time that the clip would
 MAX_BURSTS = 10
-BURST_SHORTFALL = 1.17  # a burst's frames get fewer bytes than the clip's do, since they are seen to last less long
+BURST_SHORTFALL = 1.08  # a burst's frames get fewer bytes than the clip's do, since they are seen to last less long
 THUMBNAIL_PIXELS = 5000  # about so many of a frame's pixels show its change
 NOISE_LEVELS = 1  # a pixel that differs by no more than this is not painted again
 PLAIN_LEVELS = 4  # and one that differs by this much always is

@@ -20,7 +20,7 @@ def red_on_hidden_green():
 @pytest.mark.parametrize(
     ("fps", "expected_levels", "expected_durations"),
     [
-        (5, [0, 40, 80], [200] * 3),
+        (5, [0, 40, 100], [200] * 3),  # the last tick shows the last frame
         (20, [0, 20, 40, 60, 80, 100], [100] * 6),
     ],
 )

@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
-from helpers import CASES, encoded, frame_durations, opened
+from helpers import CASES, encoded, frame_durations, frame_pixels, opened
 from image_read_helpers import gray, levels
+from PIL import Image
 
 from quantize import QuantizeError, progress, reduce_image
 from quantize.cli.progress_bar import ProgressBar
@@ -81,6 +83,24 @@ def test_each_folder_or_animated_file_is_its_own_animation(run, stills):
 def test_a_frame_of_another_size_is_named(refused, stills):
     gray(0, (32, 24)).save("take/F7.png")
     assert "frame 7 (take/F7.png) is 32 x 24, but the first is 16 x 12" in refused("take", "--fps", 5, "--width", 8)
+
+
+@pytest.mark.parametrize("ground", [(255, 255, 255, 255), (0, 0, 0, 0)])
+def test_frames_of_nearly_one_size_are_padded_with_their_ground(ground):
+    def plot(size, mark):
+        picture = Image.new("RGBA", size, ground)
+        picture.paste(mark, (size[0] // 2 - 5, size[1] // 2 - 5, size[0] // 2 + 5, size[1] // 2 + 5))
+        return picture
+
+    picture = reduce_image([plot((40, 30), "red"), plot((44, 28), "blue")])
+    np.testing.assert_array_equal(frame_pixels(picture.data), [plot((44, 30), "red"), plot((44, 30), "blue")])
+    assert picture.notices == ["its frames differ in size, so they were padded to 44 x 30"]
+
+
+def test_a_folder_without_fps_is_told_of_it(refused, stills):
+    assert "--fps" in refused("take", "-o", "take.gif", status=2)
+    with pytest.raises(QuantizeError, match="give fps"):
+        reduce_image("take")
 
 
 def test_an_unreadable_frame_is_named(refused, stills):
