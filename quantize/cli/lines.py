@@ -32,6 +32,8 @@ def picture_line(job: Job, task: Task, picture: Picture) -> str:
     if picture.is_animation and picture.frame is not None:
         height, width = picture.frame.indices.shape
         parts.append(f"{width} x {height}, {plural(picture.n_frames, 'frame')}, {picture.seconds:.1f} s")
+    elif picture.is_animation:
+        parts.append(plural(picture.n_frames, "frame"))
     if picture.input_size:
         parts.append(shrinkage(picture.input_size, len(picture.data)))
     elif picture.is_animation and job.settings.output.emit == "image":
