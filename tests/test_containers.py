@@ -17,8 +17,7 @@ def test_a_text_table_does_not_import_pyav(folder):
     Path("utf16.csv").write_text(FOUR, "utf-16-le")
     Path("hive.txt").write_text(FOUR.replace(",", "\x01"))
     program = (
-        "import sys; from quantize.inputs import Input; [*map(Input.of, sys.argv[1:])]; "
-    program += "print('av' in sys.modules)"
+        "import sys; from quantize.inputs import Input; [*map(Input.of, sys.argv[1:])]; print('av' in sys.modules)"
     )
     done = subprocess.run([sys.executable, "-c", program, *map(str, folder.iterdir())], capture_output=True, text=True)
     assert done.stdout == "False\n"
