@@ -199,8 +199,8 @@ def _within_budgets(clips: list[Path]) -> None:
             gif = Path("fitted.gif").read_bytes()
             result, starts = _frames_with_starts(gif)
             height, width = result.shape[1:3]
-            source = np.array([_frame_at(clip, start, max(width, height)) for start in starts[:-1:SCORED_EVERY]])
-            pairs = zip(source, result[::SCORED_EVERY], strict=True)
+            scored = range(1, len(result) - 1, SCORED_EVERY // 2)  # the last frame may be shown before its time
+            pairs = [(_frame_at(clip, starts[at], max(width, height)), result[at]) for at in scored]
             score = fmean(compute_ssimulacra2(_as_file(original), _as_file(reduced)) for original, reduced in pairs)
             print_row(
                 clip.stem,

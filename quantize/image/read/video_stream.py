@@ -7,7 +7,7 @@ first frame, from which seconds are counted.
 import math
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain, pairwise
 from operator import attrgetter
 from typing import IO, Any, NamedTuple
@@ -84,7 +84,7 @@ class VideoStream:
         packets = self._packets()
         first_packet = next(packets, None)
         if first_packet is not None:
-            for frame in self._decode(chain([first_packet], packets), n_threads=1):
+            for frame in self._decode(self._decoder(n_threads=1), chain([first_packet], packets)):
                 return frame, _ticks(first_packet) if frame.pts is None else frame.pts
         raise DamagedError("it has no frame")
 
@@ -118,11 +118,16 @@ class VideoStream:
 
     def timed_frames(self, origin: int, start: float, usual_fps: float) -> Iterator[Timed[Any]]:
         """Yield each frame that shows at the second `start` or later, with its duration in milliseconds."""
+        # With several threads an error comes out late, and then nothing tells whether it was in the last packet.
+        decoder = self._decoder(n_threads=parallel.thread_count() if self._ending == Ending.WHOLE else 1)
+        if start and self._can_seek:
+            # Only the first packet tells which encoder wrote the stream, and so which of its faults to allow for.
+            with suppress(av.FFmpegError):
+                decoder.decode(next(self._demux()))
+            decoder.flush_buffers()
         packets = self._packets_from(origin, start)
         first_packet = next(packets)
-        # With several threads an error comes out late, and then nothing tells whether it was in the last packet.
-        n_threads = parallel.thread_count() if self._ending == Ending.WHOLE else 1
-        frames = self._decode(chain([first_packet], packets), n_threads=n_threads)
+        frames = self._decode(decoder, chain([first_packet], packets))
         usual_ticks = 1 / (usual_fps * self._tick_seconds)
 
         starts = _with_starts(frames, first_ticks=_ticks(first_packet), usual_ticks=usual_ticks)
@@ -153,7 +158,7 @@ class VideoStream:
         packets = self._packets_after_seek(target, origin) if self._can_seek else self._packets()
         since_keyframe: list[Any] = []
         for packet in packets:
-            if packet.is_keyframe and _ticks(packet) <= target:
+            if self._is_keyframe_by(packet, target):
                 since_keyframe.clear()
             since_keyframe.append(packet)
             if packet.dts is not None and packet.dts > target:
@@ -163,18 +168,24 @@ class VideoStream:
 
     def _packets_after_seek(self, target: int, origin: int) -> Iterator[Any]:
         """Return the packets from some keyframe that shows at or before a tick, or else from the stream's start."""
+        first_ticks = min(origin, self._stream.start_time or 0)
         for margin in SEEK_MARGINS:
             ticks = target - round(margin / self._tick_seconds)
             try:
-                self._container.seek(max(ticks, origin), stream=self._stream)
+                self._container.seek(max(ticks, first_ticks), stream=self._stream)
             except av.FFmpegError:
                 continue
             packets = self._packets()
             first = next(packets, None)
-            if first is not None and first.is_keyframe and _ticks(first) <= target:
+            if first is not None and self._is_keyframe_by(first, target):
                 return chain([first], packets)
-        self._container.seek(origin, stream=self._stream)
+        self._container.seek(first_ticks, stream=self._stream)
         return self._packets()
+
+    def _is_keyframe_by(self, packet: Any, ticks: int) -> bool:
+        """Return whether a packet is a keyframe that surely shows at or before a tick."""
+        delay = self._stream.video_delay * self._packet_ticks(packet) if packet.pts is None else 0
+        return bool(packet.is_keyframe and _ticks(packet) + delay <= ticks)
 
     def _packets(self) -> Iterator[Any]:
         """Yield the packets from where the container is, without a last one that was cut off."""
@@ -232,14 +243,16 @@ class VideoStream:
                 expected = packet.dts + self._packet_ticks(packet)
             yield packet
 
-    def _decode(self, packets: Iterable[Any], *, n_threads: int) -> Iterator[Any]:
-        """Yield the packets' frames. Damage is an error, except where a recording may begin or end in mid-frame."""
+    def _decoder(self, *, n_threads: int) -> Any:
         decoder = self.codec
         if decoder.name in ALPHA_DECODERS and "alpha_mode" in map(str.lower, self._stream.metadata):
             decoder = CodecContext.create(ALPHA_DECODERS[decoder.name], "r")
         decoder.thread_type = "AUTO"
         decoder.thread_count = n_threads
+        return decoder
 
+    def _decode(self, decoder: Any, packets: Iterable[Any]) -> Iterator[Any]:
+        """Yield the packets' frames. Damage is an error, except where a recording may begin or end in mid-frame."""
         has_begun = False
         # A packet of None makes the decoder give up the frames that it holds back.
         for packet, following in pairwise(chain(packets, [None, None])):

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from quantize.image.constants import DEFAULT_LOSSY
 from quantize.image.palette.palette import Palette
 from quantize.image.prepared import PreparedImage
 from quantize.image.quantized import Quantized
@@ -30,12 +31,10 @@ LOSSY_POWER = -0.68
 
 # These are shares of the limit.
 AIM = 0.96
-LAST_AIM = 0.9  # for a pass that there is no time to repeat
+LAST_AIM = 0.86  # for a pass that there is no time to repeat
 CLOSE_ENOUGH = 0.92
-TOO_SMALL = 0.8  # a result below this whose loss shows gets another pass, however long that takes
+TOO_SMALL = 0.8  # below this, a clip that is small enough to be kept in memory always gets another pass
 RETREAT = 0.75  # the aim falls by this with each further pass that is too large
-
-VISIBLE_LOSSY = 35
 
 # Work is counted in plain runs.
 MAX_WORK = 1.8
@@ -64,7 +63,7 @@ class FootageSearch:
         self._limit = limit
         self._shared = shared
         self._sample = FootageSample(image)
-        self._choices = Choices(image.source, settings, is_graphic=self._sample.is_graphic)
+        self._choices = Choices(image.source, settings, is_screen=self._sample.is_screen_recording)
         self._work = READING_WORK
         self._sampled_bytes: dict[Choice, float] = {}
         self._passed_bytes: dict[Choice, float] = {}
@@ -116,10 +115,10 @@ class FootageSearch:
             return None
         choice = self._choices.best(self._within(AIM))
         if not self._has_time_for(choice, n_passes=2):  # predictions for another rate are rough
-            choice = self._choices.best_at_rate_of(best.choice, self._within(LAST_AIM))
+            choice = self._choices.best_at_rate_of(best.choice, self._within(CLOSE_ENOUGH))
         if self._log_model(choice) <= self._log_model(best.choice):
             return None
-        is_wasteful = share < TOO_SMALL and best.choice.lossy > VISIBLE_LOSSY
+        is_wasteful = share < TOO_SMALL and self._plain.cached
         return choice if is_wasteful or self._has_time_for(choice, n_passes=1) else None
 
     def _has_time_for(self, choice: Choice, *, n_passes: int) -> bool:
@@ -178,7 +177,8 @@ class FootageSearch:
         read = self._settings.read
         sampling = read.sampling.lowered(max_side=choice.side, fps=choice.lower_fps)
         settings = self._settings._replace(read=read._replace(sampling=sampling))
-        return settings.with_remap(lossy=choice.lossy, lossy_is_auto=False)
+        keeps_exact_frames = settings.remap.lossy_is_auto and choice.lossy <= DEFAULT_LOSSY  # as a plain run does
+        return settings.with_remap(lossy=choice.lossy, lossy_is_auto=keeps_exact_frames)
 
     def _tell(self, about_loss: str, *, is_poor: bool) -> None:
         """Add a notice of what was chosen."""

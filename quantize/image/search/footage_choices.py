@@ -1,7 +1,7 @@
 """The order in which a clip gives up its size, its frame rate and its detail.
 
 At any one rate, a number called *harshness* sets the size and the loss together. It runs from 0, which gives up
-nothing, through the waypoints below. A rate is kept until the harshness that it takes passes that rate's limit.
+next to nothing, through the waypoints below. A rate is kept until the harshness that it takes passes that rate's limit.
 """
 
 import math
@@ -15,10 +15,11 @@ from quantize.image.read.source_image import SourceImage
 from quantize.image.search.base import ANIMATION_KNEE
 from quantize.image.settings import ImageSettings
 
+LEAST_LOSSY = 5  # less gains nothing that can be seen, and spends several times the bytes on a video's noise
 # A film first shrinks, with little loss, until it is only just legible. Then the loss rises, and then both go on.
-FILM_LOSSES = (0, 30, 50, 130, ANIMATION_KNEE)
+FILM_LOSSES = (LEAST_LOSSY, 30, 50, 130, ANIMATION_KNEE)
 # A screen recording keeps its size until more loss would blur its text as much as scaling does.
-SCREEN_LOSSES = (0, 50, 90, 120, ANIMATION_KNEE)
+SCREEN_LOSSES = (LEAST_LOSSY, 50, 90, 120, ANIMATION_KNEE)
 MAX_HARSHNESS = len(FILM_LOSSES) - 1
 HARSHNESSES = np.linspace(0, MAX_HARSHNESS, 60 * MAX_HARSHNESS + 1)  # neighbors differ by 5% of the bytes at most
 
@@ -48,11 +49,11 @@ class Choice(NamedTuple):
 class Choices:
     """All the ways to write one clip. They leave alone what the user gave."""
 
-    def __init__(self, source: SourceImage, settings: ImageSettings, *, is_graphic: bool) -> None:
+    def __init__(self, source: SourceImage, settings: ImageSettings, *, is_screen: bool) -> None:
         """`source` has the size and the rate of a plain run, which no choice exceeds."""
         framing, timing = settings.read.sampling
-        self._is_graphic = is_graphic
-        self._losses: tuple[float, ...] = SCREEN_LOSSES if is_graphic else FILM_LOSSES
+        self._is_screen = is_screen
+        self._losses: tuple[float, ...] = SCREEN_LOSSES if is_screen else FILM_LOSSES
         if not settings.remap.lossy_is_auto:
             self._losses = (settings.remap.lossy,) * len(FILM_LOSSES)
 
@@ -61,7 +62,7 @@ class Choices:
         tiny_side = self._full_side * min(1, TINY_SIDE / short_side)
         if framing.has_size:
             self._sides: tuple[float, ...] = (self._full_side,) * len(FILM_LOSSES)
-        elif is_graphic:
+        elif is_screen:
             self._sides = (self._full_side, self._full_side, self._full_side, self._legible_side, tiny_side)
         else:
             self._sides = (self._full_side, self._full_side, self._legible_side, self._legible_side, tiny_side)
@@ -101,18 +102,18 @@ class Choices:
 
     def _falling_rates(self) -> list[float]:
         """Return the frame rates to try, from that of a plain run down."""
-        targets = SCREEN_RATES if self._is_graphic else FILM_RATES
+        targets = SCREEN_RATES if self._is_screen else FILM_RATES
         divisors = {math.floor(self._source_fps * RATE_SLACK / target) for target in targets}
         rates = {self._source_fps / divisor for divisor in divisors if divisor > 1}
         rates.add(self._full_fps)
         least_fluid = min((fps for fps in rates if fps * RATE_SLACK >= FLUID_FPS), default=0)
-        if not self._is_graphic and least_fluid > 1.25 * UNEVEN_FPS:
+        if not self._is_screen and least_fluid > 1.25 * UNEVEN_FPS:
             rates.add(UNEVEN_FPS)
         return sorted((fps for fps in rates if fps <= self._full_fps), reverse=True)
 
     def _limit(self, fps: float, next_fps: float) -> float:
         """Return the harshness past which the next rate down looks better."""
-        if self._is_graphic:
+        if self._is_screen:
             return 1 if next_fps * RATE_SLACK >= TYPING_FPS else 2
         if next_fps * RATE_SLACK < FLUID_FPS:
             return 3

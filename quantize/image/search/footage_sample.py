@@ -5,14 +5,16 @@ cheap to measure on every frame. So a few short bursts are encoded to learn what
 """
 
 from collections.abc import Iterable, Iterator
-from itertools import batched, pairwise
+from itertools import batched, pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from quantize import formats
 from quantize.arrays import Uint8s
 from quantize.image.edit import PreparedFrame
+from quantize.image.frames import bounding_area
 from quantize.image.palette.palette import Palette
 from quantize.image.prepared import PreparedImage
 from quantize.image.quantizer import Quantizer
@@ -29,6 +31,12 @@ BURST_SHORTFALL = 1.08  # a burst's frames get fewer bytes than the clip's do, s
 THUMBNAIL_PIXELS = 5000  # about so many of a frame's pixels show its change
 NOISE_LEVELS = 1  # a pixel that differs by no more than this is not painted again
 PLAIN_LEVELS = 4  # and one that differs by this much always is
+
+# A screen stands still, but for typing and pointing, if both of these hold. A camera's picture seldom does.
+STILL_CHANGE = 0.04  # the frame's change is under this, which leaves room for a codec's shimmer
+STILL_MOVED_SHARE = 0.004  # and under this share of its pixels differ by more than MOVED_LEVELS
+MOVED_LEVELS = 12
+FILM_FLAT_SHARE = 0.2  # within its bars, no more of a film's blocks than this have one color
 
 
 class Burst(NamedTuple):
@@ -57,10 +65,11 @@ class FootageSample:
         self._bursts = [choice.burst for choice in typical.values()]
 
     @property
-    def is_graphic(self) -> bool:
-        """Whether the clip is mostly like a screen recording, and not like a film."""
-        n_graphic = sum(burst.frames[-1].texture.graphic for burst in self._bursts)
-        return 2 * n_graphic >= len(self._bursts)
+    def is_screen_recording(self) -> bool:
+        """Whether the clip is unlike a film: it mostly has flat colors, or else it mostly stands quite still."""
+        n_graphic = sum(_is_graphic(burst.frames[-1]) for burst in self._bursts)
+        n_still = sum(_stands_still(before, after) for (before, _), (after, _) in pairwise(self._thumbnails))
+        return 2 * n_graphic >= len(self._bursts) or 2 * n_still > len(self._thumbnails)
 
     @property
     def n_frames(self) -> int:
@@ -118,16 +127,32 @@ class _TypicalBurst:
             self._total_when_picked = self._total_change
 
 
+def _is_graphic(frame: PreparedFrame) -> bool:
+    """Return whether a frame is a graphic, and not merely a film between black bars."""
+    is_flat = frame.texture.block_colors != 0
+    return frame.texture.graphic and bool(is_flat[bounding_area(~is_flat)].mean() > FILM_FLAT_SHARE)
+
+
 def _thumbnail(frame: PreparedFrame) -> Uint8s:
     """Return the (rows, columns, 3) colors of a lattice of a frame's pixels."""
     stride = 1 + int((frame.pixels.size / THUMBNAIL_PIXELS) ** 0.5)
     return frame.source.pixels[::stride, ::stride, :3].copy()
 
 
+def _differences(before: Uint8s, after: Uint8s) -> NDArray[np.int16]:
+    """Return the largest difference in any channel, for each pixel of two thumbnails."""
+    return np.asarray(np.abs(after.astype(np.int16) - before).max(axis=2))
+
+
+def _change(before: Uint8s, after: Uint8s) -> float:
+    chances = (_differences(before, after) - NOISE_LEVELS) / (PLAIN_LEVELS - NOISE_LEVELS)
+    return float(chances.clip(0, 1).mean())
+
+
 def _summed_change(thumbnails: Iterable[Uint8s]) -> float:
-    total = 0.0
-    for before, after in pairwise(thumbnails):
-        differences = np.abs(after.astype(np.int16) - before).max(axis=2)
-        chances = (differences - NOISE_LEVELS) / (PLAIN_LEVELS - NOISE_LEVELS)
-        total += float(chances.clip(0, 1).mean())
-    return total
+    return sum(starmap(_change, pairwise(thumbnails)))
+
+
+def _stands_still(before: Uint8s, after: Uint8s) -> bool:
+    has_moved = _differences(before, after) > MOVED_LEVELS
+    return bool(has_moved.mean() < STILL_MOVED_SHARE) and _change(before, after) < STILL_CHANGE

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import PHOTO, animated, frame_durations, opened, screenshot, small_photo, video
+from helpers import PHOTO, animated, frame_durations, frame_pixels, opened, screenshot, small_photo, video
 from PIL import Image
 
 from quantize import QuantizeError, progress, reduce_image
@@ -81,8 +81,16 @@ def test_a_loss_that_was_given_stays(film):
     assert reduce_image(film, max_size="50k", lossy=15, trim="-1").notices[0].endswith("a loss of 15")
 
 
-def test_a_generous_budget_gives_up_nothing(film):
-    assert reduce_image(film, max_size="9M", trim="-0.2").data == reduce_image(film, lossy=0, trim="-0.2").data
+def test_a_generous_budget_gives_a_better_picture_than_a_plain_run(film):
+    plain = reduce_image(film, trim="-0.2")
+    generous = reduce_image(film, max_size="9M", trim="-0.2")
+    assert frame_pixels(generous.data).shape == frame_pixels(plain.data).shape
+    assert generous.report[0]["mse"] < plain.report[0]["mse"]
+
+
+def test_frames_of_few_colors_stay_exact_if_they_fit(pan):
+    posters = [frame.quantize(40).convert("RGB") for frame in pan[:3]]
+    assert reduce_image(posters, fps=5, max_size="9M").report[0]["lossless"]
 
 
 def test_a_screen_recording_gives_up_rate_but_not_size():
@@ -93,6 +101,21 @@ def test_a_screen_recording_gives_up_rate_but_not_size():
     assert len(picture.data) <= budget
     assert opened(picture.data).size == (320, 240)
     assert picture.n_frames < 30
+
+
+def test_a_film_between_black_bars_is_still_a_film(pan):
+    boxed = [frame.crop((-170, 0, 426, 192)) for frame in pan[:20]]
+    picture = reduce_image(video(boxed, rate=20, preset="ultrafast"), max_size="90k")
+    assert picture.n_frames >= 6
+    assert opened(picture.data).width < 596
+
+
+def test_a_pointer_over_a_wallpaper_is_a_screen_recording(pan):
+    desktops = [pan[0].copy() for _ in range(20)]
+    for number, desktop in enumerate(desktops):
+        desktop.paste("white", (9 * number, 50, 9 * number + 6, 60))
+    budget = len(reduce_image(desktops, format="gif").data) * 2 // 3
+    assert opened(reduce_image(desktops, format="gif", max_size=budget).data).size == (256, 192)
 
 
 def test_colors_go_when_nothing_else_may(film):
