@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 import scipy.sparse
 from helpers import CASES, MARBLE, POINTS, SAMPLES, TESTS, blobs, small_photo, video
+from PIL import Image
 
 DOCS = TESTS.parent / "docs"
 TABLE_HEADERS = [b"cluster,x,y,count", b"cluster,hex"]  # of a centroid table, and of a palette
@@ -39,6 +40,8 @@ def make_stills():
 def make_animations():
     stills = [small_photo().rotate(angle) for angle in (0, 5, 10)]
     Path("clip.mp4").write_bytes(video(stills))
+    Path("film.mp4").write_bytes(video(stills * 3, rate=1))
+    Path("demo.mov").write_bytes(video([Image.new("RGB", (800, 500))] * 9, rate=1, form="mov", preset="ultrafast"))
     Path("frames").mkdir()
     for number, still in enumerate(stills):
         still.save(f"frames/f{number}.png")
