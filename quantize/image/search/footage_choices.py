@@ -28,12 +28,12 @@ LEGIBLE_SIDE = 114  # the losses were set by SSIMULACRA2, whose verdicts break d
 TINY_SIDE = 16
 
 # The rates that are tried lie just above these, where they divide the source's.
-FILM_RATES = (15, 12, 10, 7.5, 6, 5, 4, 3)
+FILM_RATES = (15, 12, 10, 7.5, 6.25, 5, 4, 3)
 SCREEN_RATES = (*FILM_RATES, 2)
 RATE_SLACK = 1.005  # so that 29.97 counts as 30
-FLUID_FPS = 6  # below this, a film turns into a series of stills
-UNEVEN_FPS = 6.25  # stands in where no rate that divides the source's is near that, as with 10
-UNEVEN_HARSHNESS = 2.4  # its judder is worse than any loss up to here
+FLUID_FPS = 6.25  # below this, a film turns into a series of stills. A GIF's delays state it exactly
+UNEVEN_SAVING = 1.15  # it is tried too, though it does not divide the source's rate, if it is so many times lower
+UNEVEN_HARSHNESS = 2.4  # its judder is then worse than any loss up to here
 SIDE_PER_FPS = 32  # a film keeps a rate while its long side can be so many times that: 320 pixels for 10 a second
 TYPING_FPS = 5  # a screen recording gives up its rate freely down to here
 
@@ -107,8 +107,8 @@ class Choices:
         rates = {self._source_fps / divisor for divisor in divisors if divisor > 1}
         rates.add(self._full_fps)
         least_fluid = min((fps for fps in rates if fps * RATE_SLACK >= FLUID_FPS), default=0)
-        if not self._is_screen and least_fluid > 1.25 * UNEVEN_FPS:
-            rates.add(UNEVEN_FPS)
+        if not self._is_screen and least_fluid > UNEVEN_SAVING * FLUID_FPS:
+            rates.add(FLUID_FPS)
         return sorted((fps for fps in rates if fps <= self._full_fps), reverse=True)
 
     def _limit(self, fps: float, next_fps: float) -> float:
