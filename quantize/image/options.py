@@ -179,6 +179,7 @@ class ImageOptions(Options):
         IMAGES,
         "Keep this part of the picture as it is shown, before it is turned and scaled.",
         metavar="WxH+X+Y",
+        brief="keep this part of the picture",
     )
     rotate: int = option(edit_checks.ROTATION, IMAGES, "Turn clockwise by so many degrees.", default=0)
     trim: tuple[float, float] | None = option(
@@ -186,6 +187,7 @@ class ImageOptions(Options):
         IMAGES,
         "Keep this part of a video or an animation. Times are seconds or m:ss, and either may be left out.",
         metavar="A-B",
+        brief="keep these seconds, say 2-0:08",
     )
     speed: float = option(edit_checks.SPEED, IMAGES, "Play X times as fast. Default: 1.", default=1.0, metavar="X")
     hold: float = option(
