@@ -68,6 +68,11 @@ class PreparedImage:
         self._kept_frames = list(self._edited_frames()) if source.cached else None
         vars(self).pop("first", None)
 
+    @property
+    def input_may_stay(self) -> bool:
+        """Whether no edit rules out the input as the result. In place, a file may stay though it was to be scaled."""
+        return self._settings.keep.in_place or not self.source.is_edited
+
     def frames(self) -> Iterator[PreparedFrame]:
         if self._kept_frames is None:
             return self._edited_frames()

@@ -13,6 +13,7 @@ from quantize.image.frames import played
 
 JITTER_MS = 3  # times that are this close count as one, since containers round their clocks
 BRIEFEST_MS = 20  # the shortest delay that browsers honor in every format
+RATE_SLACK = 1.005  # frame rates within this factor count as one, as 29.97 and 30 do
 
 type Timed[AnyFrame] = tuple[AnyFrame, float]
 

@@ -19,11 +19,9 @@ from quantize.image.read.base import BaseReader, ToRgba
 from quantize.image.read.framing import Box, Layout, size_text
 from quantize.image.read.orientation import UPRIGHT
 from quantize.image.read.sampling import Sampling
-from quantize.image.read.timing import JITTER_MS, retimed
+from quantize.image.read.timing import JITTER_MS, RATE_SLACK, retimed
 from quantize.image.read.video_filters import Converter, deinterlaced
 from quantize.image.read.video_stream import Extent, VideoStream, open_stream
-
-RATE_SLACK = 1.005  # a frame rate that is only so many times the limit is within it
 
 # Players take an untagged matrix to be BT.709's if a side reaches one of these, and BT.601's below.
 HD_LONG_SIDE = 1280
@@ -103,6 +101,7 @@ class Reader(BaseReader):
         self.notices = self._limit_notices(sampling)
 
     def edited_frames(self, to_rgba: ToRgba) -> Iterator[Frame]:
+        """Yield the frames that the edits leave. Once they are all read, a notice tells if the file was cut short."""
         box = self.layout.box
         converter = Converter(
             box._replace(left=self._visible.left + box.left, top=self._visible.top + box.top),

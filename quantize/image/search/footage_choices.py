@@ -12,10 +12,13 @@ from typing import NamedTuple
 import numpy as np
 
 from quantize.image.read.source_image import SourceImage
+from quantize.image.read.timing import RATE_SLACK
 from quantize.image.search.base import ANIMATION_KNEE
 from quantize.image.settings import ImageSettings
 
 LEAST_LOSSY = 5  # less gains nothing that can be seen, and spends several times the bytes on a video's noise
+
+# The losses at a harshness of 0, 1, 2, 3 and 4.
 # A film first shrinks, with little loss, until it is only just legible. Then the loss rises, and then both go on.
 FILM_LOSSES = (LEAST_LOSSY, 30, 50, 130, ANIMATION_KNEE)
 # A screen recording keeps its size until more loss would blur its text as much as scaling does.
@@ -30,7 +33,6 @@ TINY_SIDE = 16
 # The rates that are tried lie just above these, where they divide the source's.
 FILM_RATES = (15, 12, 10, 7.5, 6.25, 5, 4, 3)
 SCREEN_RATES = (*FILM_RATES, 2)
-RATE_SLACK = 1.005  # so that 29.97 counts as 30
 FLUID_FPS = 6.25  # below this, a film turns into a series of stills. A GIF's delays state it exactly
 UNEVEN_SAVING = 1.15  # it is tried too, though it does not divide the source's rate, if it is so many times lower
 UNEVEN_HARSHNESS = 2.4  # its judder is then worse than any loss up to here
@@ -97,7 +99,7 @@ class Choices:
         side = math.exp(np.interp(harshness, waypoints, np.log(self._sides)))
         lossy = float(np.interp(harshness, waypoints, self._losses))
         # A rate that a default has lowered is named too, so that it gets no notice of its own.
-        is_lowered = fps < self._source_fps and len(self._rates) > 1
+        is_lowered = fps < max(self._source_fps, self._full_fps) and len(self._rates) > 1
         return Choice(round(side), fps if is_lowered else None, lossy)
 
     def _falling_rates(self) -> list[float]:

@@ -37,6 +37,7 @@ class SizeSearch(Search):
         return cost > self.best_cost
 
     def explore(self) -> None:
+        """Make the tries. An animation that fits badly, or not at all, is told what would help."""
         remap = self.quantizer.settings.remap
         if remap.lossy_is_auto:
             self._explore(gentlest=0.0, knee=self.knee(), harshest=max(self.knee(), MAX_LOSSY))
