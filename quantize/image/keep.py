@@ -32,9 +32,9 @@ def is_picture_file(image: PreparedImage) -> bool:
     return image.source.input.format is not None and not image.source.is_footage
 
 
-def can_pass_through(image: PreparedImage, settings: ImageSettings) -> bool:
-    """Return whether the input's file could stand for the output. In place, it may stay though it was to be scaled."""
-    return is_picture_file(image) and (settings.keep.in_place or not image.source.is_edited)
+def can_pass_through(image: PreparedImage) -> bool:
+    """Return whether the input is a picture's file, which could stand for the output."""
+    return is_picture_file(image) and image.input_may_stay
 
 
 def keep_file_unless_beaten(picture: Picture, original: bytes, format: str, shortfall: str | None) -> None:

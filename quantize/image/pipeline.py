@@ -79,7 +79,7 @@ def _reach_quality(quantizer: Quantizer, quality: float) -> Candidate:
     if search.has_passed:
         return Candidate(best, score=score)
     shortfall = f"the best score that was reached is {floor_score(score)}"
-    if quantizer.settings.keep.skip_if_larger and keep.can_pass_through(quantizer.image, quantizer.settings):
+    if quantizer.settings.keep.skip_if_larger and keep.can_pass_through(quantizer.image):
         return Candidate(best, score=score, shortfall=shortfall)
     raise QuantizeError(f"cannot have a quality of {quality:g}; {shortfall}")
 
@@ -162,7 +162,7 @@ def _weigh_against_input(
     source = image.source.input
     assert source.format is not None
     picture.input_size = source.size()
-    if not keep.can_pass_through(image, settings):
+    if not keep.can_pass_through(image):
         return
     if settings.keep.skip_if_larger:
         keep.keep_file_unless_beaten(picture, source.read(), source.format.name, shortfall)
