@@ -169,7 +169,7 @@ def _as_input(source: Any, keywords: dict[str, Any]) -> Input:
     if is_path and folders.is_folder(source):
         if options.fps is None:
             raise QuantizeError(f"{source} is a folder; give fps to play its stills as the frames of one animation")
-        return _folder_as_animation(Path(source), options.max_pixels)
+        return _folder_as_animation(Path(source), options.max_pixels, Exclusion.of(keywords))
     if options.fps is None:
         return Input.of(source)
 
