@@ -17,6 +17,9 @@ MAX_FLAT_AREAS = 256  # those that are kept
 BAND_NEIGHBORS = 2
 NEIGHBOR_LEVELS = 2  # the largest difference in any channel
 NEIGHBOR_AREA_RATIO = 8  # a neighbor has at least an eighth of the color's area
+# And a band borders on such colors, which a gray toolbar and the gray rows below it do not.
+BORDER_BLOCKS = 2  # how far off that is looked for, since the block between two bands is not flat
+MIN_BORDER_SHARE = 0.1  # of the color's area
 
 NO_LINES = NO_COLORS, np.empty(0)
 
@@ -27,6 +30,7 @@ class FlatColors(NamedTuple):
     colors: Packed  # in ascending order
     block_pixels: Floats  # in flat blocks
     patch_pixels: Floats  # in those blocks that are the top left corner of a flat patch of 2 x 2 blocks
+    border_pixels: Floats  # in those blocks that border on a close flat color
     line_lengths: Floats  # in pixels, roughly
 
     @staticmethod
@@ -37,11 +41,13 @@ class FlatColors(NamedTuple):
         starts_patch = is_flat[:-1, :-1] & starts_square(blocks)
         block_colors, n_blocks = np.unique(blocks[is_flat], return_counts=True)
         patch_colors, n_patches = np.unique(blocks[:-1, :-1][starts_patch], return_counts=True)
+        border_colors, n_borders = np.unique(_border_colors(blocks), return_counts=True)
         colors = distinct(np.concatenate([block_colors, line_colors]))
         return FlatColors(
             colors,
             block_pixels=_sums_by_color(colors, block_colors, BLOCK**2 * n_blocks),
             patch_pixels=_sums_by_color(colors, patch_colors, BLOCK**2 * n_patches),
+            border_pixels=_sums_by_color(colors, border_colors, BLOCK**2 * n_borders),
             line_lengths=_sums_by_color(colors, line_colors, line_lengths),
         )
 
@@ -54,6 +60,7 @@ class FlatColors(NamedTuple):
             colors,
             block_pixels=_sums(places, joined.block_pixels, len(colors)),
             patch_pixels=_sums(places, joined.patch_pixels, len(colors)),
+            border_pixels=_sums(places, joined.border_pixels, len(colors)),
             line_lengths=_sums(places, joined.line_lengths, len(colors)),
         )
 
@@ -71,7 +78,8 @@ class FlatColors(NamedTuple):
         for levels in unpack(colors).T.astype(np.int16):
             is_neighbor &= np.abs(levels - levels[chosen, None]) <= NEIGHBOR_LEVELS
         n_neighbors = is_neighbor.sum(axis=1) - 1  # less the color itself
-        chosen = chosen[n_neighbors < BAND_NEIGHBORS]
+        stands_apart = self.border_pixels[candidates[chosen]] < MIN_BORDER_SHARE * sizes[chosen]
+        chosen = chosen[(n_neighbors < BAND_NEIGHBORS) | stands_apart]
         return colors[chosen], sizes[chosen]
 
     def lines(self, min_length: float = 1) -> Packed:
@@ -94,6 +102,19 @@ def starts_square(colors: Packed) -> Mask:
     is_square &= corner == colors[:-1, 1:]
     is_square &= corner == colors[1:, 1:]
     return is_square
+
+
+def _border_colors(blocks: Packed) -> Packed:
+    """Return a flat block's color once for each side on which it borders on another flat color that is close to it."""
+    found = []
+    for lines in blocks, blocks.T:
+        before = lines[:-BORDER_BLOCKS]
+        after = lines[BORDER_BLOCKS:]
+        differs = (before != after) & (before != 0) & (after != 0)
+        pairs = np.stack([before[differs], after[differs]])
+        is_close = np.ptp(unpack(pairs), axis=0).max(axis=1) <= NEIGHBOR_LEVELS
+        found.append(pairs[:, is_close].ravel())
+    return np.concatenate(found)
 
 
 def _sums_by_color(all_colors: Packed, colors: Packed, amounts: np.ndarray) -> Floats:
