@@ -14,13 +14,16 @@ from quantize.image.settings import ImageSettings
 GLANCE_STRIDE = 16  # one row in so many is enough to show that most pictures have too many colors
 
 
-def must_keep_pixels(settings: ImageSettings) -> bool:
+def must_keep_pixels(image: PreparedImage, settings: ImageSettings) -> bool:
     """Return whether an indexed input that fits k is to come out with the very pixels that it has."""
+    has_quality = settings.search.quality is not None
+    if has_quality and image.source.metadata.source_format == "gif":  # it is indexed because its format must be
+        return False
     if settings.keep.in_place:  # a second run must not lose more
         return True
     remap = settings.remap
     # Beside a quality, `lossy` is only an upper bound.
-    asks_for_loss = remap.lossy > 0 and not remap.lossy_is_auto and settings.search.quality is None
+    asks_for_loss = remap.lossy > 0 and not remap.lossy_is_auto and not has_quality
     return settings.may_keep_colors and not asks_for_loss
 
 

@@ -10,6 +10,8 @@ from quantize.image.quantized import PERFECT_SCORE, Quantized
 from quantize.image.settings import ImageSettings
 
 NO_GAIN = "it would not shrink"
+LEAST_SAVING = 0.05  # a loss that saves a smaller share of the bytes is not made
+SMALL_SAVING = f"its loss would save under {LEAST_SAVING:.0%}"
 LITTLE_GAIN = 0.9  # a lossy GIF above this share of its source's bytes may be no smaller than a lossless one
 
 
@@ -19,7 +21,37 @@ class Candidate(NamedTuple):
     quantized: Quantized
     encoded: Encoded = Encoded(b"")  # empty where no one needs the image's bytes
     score: float | None = None  # SSIMULACRA2, if a quality was asked for
+    worst_region: float | None = None  # the score of a still's worst region, if a quality was asked for
     shortfall: str | None = None  # why it is not good enough; the phrase completes "kept, as"
+
+    @staticmethod
+    def without_loss(quantized: Quantized) -> Candidate:
+        """Return a result that keeps every pixel, with the scores that a quality asks for."""
+        return Candidate(quantized, score=PERFECT_SCORE, worst_region=PERFECT_SCORE)
+
+    @property
+    def size(self) -> int:
+        """The file's length in bytes. It is encoded now, if it has not been."""
+        return len(self.encoded.data or self.quantized.encode().data)
+
+    @property
+    def lower_score(self) -> float:
+        """The lower of the whole picture's score and its worst region's."""
+        return min(self.reach(PERFECT_SCORE))
+
+    def reach(self, quality: float) -> tuple[float, float]:
+        """Return how far the whole picture comes towards a quality, and then how far its worst region does."""
+        assert self.score is not None
+        worst_region = self.score if self.worst_region is None else self.worst_region
+        return min(self.score, quality), min(worst_region, quality)
+
+    def reaches(self, quality: float) -> bool:
+        return self.lower_score >= quality
+
+
+def is_worth_its_loss(size: int, *, lossless_size: int) -> bool:
+    """Return whether a file that has lost something is enough smaller than one that has not."""
+    return size <= (1 - LEAST_SAVING) * lossless_size
 
 
 def takes_place_of(size: int, shortfall: str | None, *, rival_size: int) -> bool:
@@ -50,24 +82,25 @@ def keep_frames_unless_beaten(result: Candidate, image: PreparedImage, settings:
         return result
 
     is_lossy = not result.quantized.is_exact
-    if is_lossy and must_keep_pixels(settings):
+    has_quality = settings.search.quality is not None
+    if is_lossy and must_keep_pixels(image, settings):
         if len(own_frames) <= (settings.search.max_size or len(own_frames)):
             result = result._replace(shortfall="it would lose pixels")
+    elif is_lossy and has_quality:
+        if not is_worth_its_loss(result.size, lossless_size=len(own_frames)):
+            result = result._replace(shortfall=SMALL_SAVING)
     elif is_lossy and len(result.encoded.data) > LITTLE_GAIN * len(own_frames):
         lossless = with_own_palette(image, settings)
         if lossless is not None and lossless.is_exact:
             result = _better(result, Candidate(lossless, lossless.encode()))
 
-    unchanged = Candidate(
-        quantized=result.quantized.as_source(image.source.n_frames),
-        encoded=Encoded(own_frames),
-        score=None if result.score is None else PERFECT_SCORE,
-    )
-    return _better(result, unchanged)
+    as_source = result.quantized.as_source(image.source.n_frames)
+    unchanged = Candidate.without_loss(as_source) if has_quality else Candidate(as_source)
+    return _better(result, unchanged._replace(encoded=Encoded(own_frames)))
 
 
 def _better(result: Candidate, rival: Candidate) -> Candidate:
-    if takes_place_of(len(result.encoded.data), result.shortfall, rival_size=len(rival.encoded.data)):
+    if takes_place_of(result.size, result.shortfall, rival_size=rival.size):
         return result
     return rival
 

@@ -15,15 +15,13 @@ from quantize.image.keep import Candidate
 from quantize.image.palette.palette import Palette
 from quantize.image.picture import Picture
 from quantize.image.prepared import PreparedImage
-from quantize.image.quantized import PERFECT_SCORE
 from quantize.image.quantizer import Quantizer
 from quantize.image.settings import ImageSettings
 from quantize.text import floor_score, shrinkage
 lazy from quantize.image.comparison import add_comparison_figures
 lazy from quantize.image.plot import draw
+lazy from quantize.image.search.candidates import smallest_with_quality
 lazy from quantize.image.search.error import ErrorSearch
-lazy from quantize.image.search.footage import FootageSearch
-lazy from quantize.image.search.quality import QualitySearch
 lazy from quantize.image.search.size import SizeSearch
 
 
@@ -47,23 +45,31 @@ def reduce(image: PreparedImage, settings: ImageSettings, shared: Palette | None
     return picture
 
 
-def quantize(image: PreparedImage, settings: ImageSettings, shared: Palette | None = None) -> Candidate:
-    """Return an image as indices, into the `shared` palette if there is one. The result is not yet encoded."""
+def quantize(image: PreparedImage, settings: ImageSettings) -> Candidate:
+    """Return an image as indices into a palette. The result is not yet encoded."""
+    settings = settings._replace(search=settings.search._replace(may_be_true_color=False))
+    result = _quantize(image, settings, shared=None)
+    _check_quality(result, settings)
+    return result
+
+
+def _quantize(image: PreparedImage, settings: ImageSettings, shared: Palette | None) -> Candidate:
+    """Return the result that the settings ask for, on the `shared` palette if there is one."""
     settings = settings.for_picture(*image.source.size)
     quality = settings.search.quality
     max_size = settings.search.max_size
     max_error = settings.palette.params.max_error
 
-    as_it_came = with_own_palette(image, settings) if must_keep_pixels(settings) else None
+    as_it_came = with_own_palette(image, settings) if must_keep_pixels(image, settings) else None
     if as_it_came is not None and (max_size is None or len(as_it_came.encode().data) <= max_size):
-        return Candidate(as_it_came, score=None if quality is None else PERFECT_SCORE)
+        return Candidate(as_it_came) if quality is None else Candidate.without_loss(as_it_came)
 
     if max_size is not None and image.source.can_be_lowered and not settings.methods.are_compared:
         return Candidate(FootageSearch(image, settings, max_size, shared).run())
 
     quantizer = Quantizer(image, settings, fixed=shared)
     if quality is not None:
-        return _reach_quality(quantizer, quality)
+        return _with_shortfall(smallest_with_quality(quantizer, quality), quality)
     if max_size is not None:
         return Candidate(SizeSearch(quantizer, max_size).run())
     if max_error is not None and quantizer.fits_palette:
@@ -71,36 +77,42 @@ def quantize(image: PreparedImage, settings: ImageSettings, shared: Palette | No
     return Candidate(quantizer.quantize())
 
 
-def _reach_quality(quantizer: Quantizer, quality: float) -> Candidate:
-    """Return the smallest result with this score. One that falls short is returned only if the input can be kept."""
-    search = QualitySearch(quantizer, quality)
-    best = search.run()
-    score = PERFECT_SCORE - search.best_cost
-    if search.has_passed:
-        return Candidate(best, score=score)
-    shortfall = f"the best score that was reached is {floor_score(score)}"
-    if quantizer.settings.keep.skip_if_larger and keep.can_pass_through(quantizer.image):
-        return Candidate(best, score=score, shortfall=shortfall)
-    raise QuantizeError(f"cannot have a quality of {quality:g}; {shortfall}")
+def _with_shortfall(result: Candidate, quality: float) -> Candidate:
+    """Return a result with the reason why it does not have a quality, if it does not."""
+    whole, worst_region = result.reach(quality)
+    if whole < quality:
+        return result._replace(shortfall=f"the best score that was reached is {floor_score(whole)}")
+    if worst_region < quality:
+        return result._replace(shortfall=f"its worst region could reach only a score of {floor_score(worst_region)}")
+    return result
+
+
+def _check_quality(result: Candidate, settings: ImageSettings) -> None:
+    """Raise QuantizeError if a result as a whole falls short of the quality that was asked for."""
+    quality = settings.search.quality
+    if quality is not None and result.score is not None and result.score < quality:
+        raise QuantizeError(f"cannot have a quality of {quality:g}; {result.shortfall}")
 
 
 def _quantize_and_encode(image: PreparedImage, settings: ImageSettings, shared: Palette | None) -> Candidate:
-    result = quantize(image, settings, shared)
-    if settings.methods.are_compared:  # each method shows its own file, even where the input's would be better
-        return result._replace(encoded=result.quantized.encode())
-    if settings.output.emit != "image" or result.shortfall:
-        return result
-    result = result._replace(encoded=result.quantized.encode())
-    return keep.keep_frames_unless_beaten(result, image, settings.for_picture(*image.source.size))
+    result = _quantize(image, settings, shared)
+    if settings.needs_image_bytes:
+        result = result._replace(encoded=result.quantized.encode())
+    # With methods to compare, each shows its own file, even where the input's would be better.
+    if settings.output.emit == "image" and not settings.methods.are_compared:
+        result = keep.keep_frames_unless_beaten(result, image, settings.for_picture(*image.source.size))
+    if not (settings.keep.skip_if_larger and keep.can_pass_through(image)):
+        _check_quality(result, settings)
+    return result
 
 
 def _figures(result: Candidate, image: PreparedImage, settings: ImageSettings) -> Record:
     """Return a result's part of its report record."""
     quantized = result.quantized
     usage = quantized.usage.listing() if settings.output.emit == "table" else quantized.usage
-    losses = image.losses(quantized.frame) if quantized.is_exact else []
+    losses = image.losses(quantized.frame or quantized.pixels()) if quantized.is_exact else []
     record: Record = {
-        "k": max(len(usage.colors), quantized.most_frame_colors),
+        "k": max(len(usage.colors), quantized.most_frame_colors) or None,
         "mse": quantized.mse,
         "psnr": quantized.psnr,
         "lossless": quantized.is_exact and not losses,
@@ -112,8 +124,12 @@ def _figures(result: Candidate, image: PreparedImage, settings: ImageSettings) -
         record["space"] = settings.space_name
     if result.encoded.data:
         record["bytes"] = len(result.encoded.data)
+    if keep.can_pass_through(image):
+        record["input_bytes"] = image.source.input.size()
     if result.score is not None:
         record["ssimulacra2"] = result.score
+    if result.worst_region is not None:
+        record["worst_region"] = result.worst_region
     if quantized.palette.fit is not None:
         record["passes"] = quantized.palette.fit.passes
         record["stop"] = quantized.palette.fit.stop
@@ -140,15 +156,19 @@ def _picture(comparison: Comparison[Candidate], image: PreparedImage, settings: 
         by_method = {label: candidate.quantized for label, candidate in comparison.results.items()}
         plot = draw(settings.output.plot_format, image.input.name, image.first.source.pixels, by_method)
 
+    notices = [*image.notices(), *comparison.notices, *quantized.palette.notices, *result.encoded.notices]
+    if result.shortfall and not (settings.keep.skip_if_larger and keep.can_pass_through(image)):
+        notices.append(f"with a palette, {result.shortfall}")
+
     return Picture(
         data=data,
         format=image.output.name,
-        frame=image.as_written(quantized.frame),
+        frame=None if quantized.frame is None else image.as_written(quantized.frame),
         n_frames=quantized.n_frames,
         seconds=image.source.seconds,
         usage=usage,
         report=comparison.records,
-        notices=[*image.notices(), *comparison.notices, *quantized.palette.notices, *result.encoded.notices],
+        notices=notices,
         metadata=image.source.metadata,
         settings=settings._replace(read=settings.read._replace(sampling=image.source.sampling)),  # as it was used
         plot=plot,

@@ -9,7 +9,7 @@ import numpy as np
 
 from quantize.image.codecs.base import Encoded
 from quantize.image.color import ColorSpace
-from quantize.image.frames import IndexedFrame, pack
+from quantize.image.frames import IndexedFrame, Packed, pack
 from quantize.image.measure import fidelity
 from quantize.image.palette.palette import Palette
 from quantize.image.palette.usage import PaletteUsage
@@ -24,7 +24,7 @@ PEAK_SQUARED_ERROR = 3 * 255**2  # between black and white, summed over red, gre
 class Quantized(ABC):
     """The result of remapping an image."""
 
-    frame: IndexedFrame  # the only one, or the first
+    frame: IndexedFrame | None  # the only one, or the first; None in true color
     usage: PaletteUsage
     palette: Palette  # as it was fitted, with any entry that then went unused
     n_frames = 1
@@ -39,12 +39,17 @@ class Quantized(ABC):
         """Return one index byte for each pixel of each source frame."""
 
     @abstractmethod
-    def _squared_error(self, space: ColorSpace) -> float:
-        """Return the squared distance from the source in the working space, summed over all pixels."""
+    def _mean_squared_error(self, space: ColorSpace) -> float:
+        """Return the mean squared distance from the source's pixels, in the working space."""
 
     @abstractmethod
     def _score(self) -> float:
         """Return the SSIMULACRA2 score of a result that differs from its source."""
+
+    def pixels(self) -> Packed:
+        """Return the (height, width) colors of the only frame, or of the first."""
+        assert self.frame is not None
+        return pack(self.frame.palette).take(self.frame.indices)
 
     @property
     def mse(self) -> float:
@@ -67,7 +72,7 @@ class Quantized(ABC):
         """Return the RMS distance from the source's pixels to these, in the working space."""
         if self.is_exact:
             return 0.0
-        return math.sqrt(self._squared_error(space) / self.usage.counts.sum())
+        return math.sqrt(self._mean_squared_error(space))
 
     def score(self) -> float:
         """Return the SSIMULACRA2 score against the source."""
@@ -83,6 +88,8 @@ class Quantized(ABC):
 
 class QuantizedStill(Quantized):
     """A still. It is kept whole, so each measure is taken only when it is asked for."""
+
+    frame: IndexedFrame
 
     def __init__(self, image: PreparedImage, frame: IndexedFrame, palette: Palette) -> None:
         self._image = image
@@ -114,8 +121,9 @@ class QuantizedStill(Quantized):
     def labels(self) -> bytes:
         return self.frame.indices.tobytes()
 
-    def _squared_error(self, space: ColorSpace) -> float:
-        return fidelity.squared_error(self._source_pixels, pack(self.frame.palette), space, self.frame.indices.ravel())
+    def _mean_squared_error(self, space: ColorSpace) -> float:
+        indices = self.frame.indices.ravel()
+        return fidelity.squared_error(self._source_pixels, pack(self.frame.palette), space, indices) / len(indices)
 
     def _score(self) -> float:
         return self._image.reference.score(self.frame.indices, pack(self.frame.palette))
@@ -138,8 +146,8 @@ class QuantizedAnimation(Quantized):
     def labels(self) -> bytes:
         return self._animation.labels
 
-    def _squared_error(self, space: ColorSpace) -> float:
-        return self._animation.squared_error
+    def _mean_squared_error(self, space: ColorSpace) -> float:
+        return float(self._animation.squared_error / self.usage.counts.sum())
 
     def _score(self) -> float:
         assert self._animation.score is not None

@@ -24,11 +24,12 @@ MAX_MARK_COLORS = 2  # in a nine-patch's border: black, and red for its layout b
 
 
 class Texture(NamedTuple):
-    """A frame, measured in blocks of 4 x 4 pixels. Both arrays are (rows, columns) of blocks."""
+    """A frame, measured in blocks of 4 x 4 pixels. The arrays are (rows, columns) of blocks."""
 
     weights: Float32s  # how much error shows, from 0.05 in a busy block to 1.05 in a smooth one
     block_colors: Packed  # the block's color if it has only one, or else 0
     graphic: bool  # the frame is like an icon or a screenshot, and not like a photograph
+    emphasis: Float32s | None = None  # from 1 up: how many times the usual weight a search has given each block
 
     @staticmethod
     def of(pixels: Packed) -> Texture:
@@ -48,6 +49,10 @@ class Texture(NamedTuple):
         weights = np.add(smoothness, np.float32(MIN_WEIGHT), out=smoothness)
         return Texture(weights, block_colors, graphic=bool(is_graphic))
 
+    def with_emphasis(self, emphasis: Float32s) -> Texture:
+        """Return the texture with an emphasis, by which its weights are multiplied too."""
+        return self._replace(weights=self.weights * emphasis, emphasis=emphasis)
+
     def part(self, area: Area) -> Texture:
         """Return the texture of an area of the pixels. Its top left corner must be a block's."""
         blocks = tuple(slice(span.start // BLOCK, _n_blocks(span.stop)) for span in area)
@@ -66,6 +71,17 @@ def any_by_block(marked: Mask) -> Mask:
     padded[:height, :width] = marked
     words = padded.view(np.uint32)  # each holds one row of a block
     return np.asarray(words.reshape(_n_blocks(height), BLOCK, -1).any(axis=1))
+
+
+def max_by_block(values: Float32s) -> Float32s:
+    """Return the largest of (height, width) values in each block."""
+    for _ in range(2):  # down, and then across
+        largest = values[::BLOCK].copy()
+        for offset in range(1, BLOCK):
+            lines = values[offset::BLOCK]
+            np.maximum(largest[: len(lines)], lines, out=largest[: len(lines)])
+        values = largest.T
+    return values
 
 
 def by_pixel(blocks: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from importlib import import_module
 from typing import NamedTuple
 
+from quantize.arrays import Uint8s
 from quantize.cluster.params import Effort
 from quantize.image.codecs.costs import BitCosts
 from quantize.image.frames import IndexedFrame, Metadata
@@ -16,6 +17,7 @@ class Hints(NamedTuple):
     graphic: bool = False  # the picture repeats itself, as a screenshot does
     thorough: bool = False  # the smallest file was asked for, so `graphic` makes no difference
     n_pixels: int = 0  # in all frames
+    has_rounded_residuals: bool = False  # the true colors were chosen to suit PNG's Average filter
 
 
 class Encoded(NamedTuple):
@@ -43,6 +45,10 @@ class Codec(NamedTuple):
     frame_palettes: bool = False  # a frame may have a palette of its own, and the file's palette fills all its slots
     disposes: bool = False  # a frame cannot make a pixel transparent; only the disposal of the frame before it can
     alignment: int = 1  # a frame's top and left must be multiples of this
+
+    # Both of these return a still without a palette, for (height, width, 3 or 4) samples.
+    encode_true_color: Callable[[Uint8s, Metadata, Hints], bytes] | None = None  # it keeps every sample
+    encode_lossy: Callable[[Uint8s, float, Hints], bytes] | None = None  # at a quality from 0 to 100
 
     def has_room(self, n_entries: int, limit: int) -> bool:
         """Return whether a palette can take one more entry, where `limit` is the most colors that were asked for."""

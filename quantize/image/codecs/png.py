@@ -1,4 +1,4 @@
-"""Writing indexed PNG and APNG, which have one palette for all frames."""
+"""Writing PNG and APNG, with one palette for all frames or, for a still, in true color."""
 
 import io
 from collections.abc import Iterable
@@ -15,6 +15,7 @@ from quantize.image.codecs.bit_packing import bit_depth, n_slots, packed_rows, p
 from quantize.image.codecs.costs import BitCosts, deflate_costs
 from quantize.image.frames import IndexedFrame, Metadata
 from quantize.image.png_chunks import Chunk
+lazy from quantize.image.codecs import png_filters
 
 MAX_DELAY_TERM = 65535  # a frame's delay is a fraction of a second, whose terms have 16 bits each
 
@@ -36,7 +37,7 @@ def encode(frames: Iterable[IndexedFrame], metadata: Metadata, hints: Hints) -> 
     """Return a still as a PNG file, or an animation as an APNG file."""
     first, frames = peek(frames)
     depth = bit_depth(len(first.palette))
-    compress = partial(_compress, depth=depth, level=deflate_level(hints))
+    compress = partial(_compress, depth=depth, level=_deflate_level(hints))
     chunks = _leading_chunks(first, depth, metadata)
     if metadata.plays is None:
         chunks.append((b"IDAT", compress(first.indices)))
@@ -54,7 +55,27 @@ def encode(frames: Iterable[IndexedFrame], metadata: Metadata, hints: Hints) -> 
     return Encoded(with_head(head, body))
 
 
-def deflate_level(hints: Hints) -> int:
+def encode_true_color(samples: Uint8s, metadata: Metadata, hints: Hints) -> bytes:
+    """Return (height, width, 3 or 4) samples as a PNG file."""
+    height, width, n_channels = samples.shape
+    header = png_chunks.Header(width, height, 8, png_chunks.RGBA if n_channels == 4 else png_chunks.RGB)
+    if hints.has_rounded_residuals:
+        filters = png_filters.for_rounded_residuals(height)
+    else:
+        filters = png_filters.best_filters(samples)
+    stream = deflate_scanlines(png_filters.filtered(samples, filters).tobytes(), hints)
+    chunks = [(b"IHDR", header.pack()), *png_chunks.metadata_chunks(metadata), (b"IDAT", stream)]
+    return b"".join([*png_chunks.file_parts(chunks), png_chunks.END_CHUNK])
+
+
+def deflate_scanlines(scanlines: bytes, hints: Hints) -> bytes:
+    """Return a stream of scanlines that may have several bytes for a pixel."""
+    # The levels are chosen for indexed pictures, in which a pixel is one byte.
+    level = _deflate_level(hints._replace(n_pixels=max(len(scanlines), hints.n_pixels)))
+    return bytes(deflate.zlib_compress(scanlines, level))
+
+
+def _deflate_level(hints: Hints) -> int:
     """Return the level of libdeflate that a picture is worth."""
     if hints.effort == "fast":
         return FAST_LEVEL
@@ -137,4 +158,5 @@ CODEC = Codec(
     partial_alpha=True,
     animation=True,
     color_spaces=True,
+    encode_true_color=encode_true_color,
 )

@@ -1,4 +1,4 @@
-"""Writing lossless WebP, through Pillow. Its encoder finds the palette in the pixels, and orders it in its own way.
+"""Writing WebP, through Pillow. Its lossless encoder finds any palette in the pixels, and orders it in its own way.
 
 For an animation, Pillow would take whole frames, and all at once. So each frame's rectangle is encoded as a still, and
 the stills are put together here.
@@ -60,17 +60,41 @@ def encode(frames: Iterable[IndexedFrame], metadata: Metadata, hints: Hints) -> 
     """Return a still or an animation as a WebP file."""
     first, frames = peek(frames)
     height, width = first.indices.shape
+    effort = _effort_for(hints)
+    if metadata.plays is None:
+        return Encoded(_still_file(first.indices, first.palette, effort))
+    return Encoded(_animation_file(frames, (width, height), metadata.plays, effort))
+
+
+def encode_true_color(samples: Uint8s, _metadata: Metadata, hints: Hints) -> bytes:
+    """Return (height, width, 3 or 4) samples as a lossless WebP file."""
+    effort = EFFORTS[_effort_for(hints)]
+    return _saved(Image.fromarray(samples), lossless=True, exact=True, method=effort.method, quality=effort.quality)
+
+
+def encode_lossy(samples: Uint8s, quality: float, hints: Hints) -> bytes:
+    """Return (height, width, 3 or 4) samples as a lossy WebP file, whose alpha is exact."""
+    return _saved(Image.fromarray(samples), method=EFFORTS[hints.effort].method, quality=quality)
+
+
+def _check_fits(width: int, height: int) -> None:
     if not features.check_module("webp"):
         raise QuantizeError("cannot be written as a WebP, since this Pillow was built without libwebp")
     if max(height, width) > MAX_SIDE:
         raise QuantizeError(f"is {width} x {height}, and a WebP's sides end at {MAX_SIDE:,}")
-    effort = hints.effort
-    if effort == "best" and hints.n_pixels > MAX_BEST_PIXELS:
-        effort = "default"
 
-    if metadata.plays is None:
-        return Encoded(_still_file(first.indices, first.palette, effort))
-    return Encoded(_animation_file(frames, (width, height), metadata.plays, effort))
+
+def _effort_for(hints: Hints) -> Effort:
+    if hints.effort == "best" and hints.n_pixels > MAX_BEST_PIXELS:
+        return "default"
+    return hints.effort
+
+
+def _saved(image: Image.Image, **options: float) -> bytes:
+    _check_fits(*image.size)
+    file = io.BytesIO()
+    image.save(file, "WEBP", **options)
+    return file.getvalue()
 
 
 def _still_file(indices: Uint8s, palette: Uint8s, effort: Effort) -> bytes:
@@ -80,9 +104,7 @@ def _still_file(indices: Uint8s, palette: Uint8s, effort: Effort) -> bytes:
         image.putpalette(palette.tobytes(), "RGBA")
     else:
         image.putpalette(palette[:, :3].tobytes(), "RGB")
-    file = io.BytesIO()
-    image.save(file, "WEBP", lossless=True, method=EFFORTS[effort].method, quality=EFFORTS[effort].quality)
-    return file.getvalue()
+    return _saved(image, lossless=True, method=EFFORTS[effort].method, quality=EFFORTS[effort].quality)
 
 
 def _animation_file(frames: Iterable[IndexedFrame], size: tuple[int, int], plays: int, effort: Effort) -> bytes:
@@ -155,4 +177,6 @@ CODEC = Codec(
     animation=True,
     color_spaces=False,
     alignment=CORNER_UNIT,
+    encode_true_color=encode_true_color,
+    encode_lossy=encode_lossy,
 )

@@ -26,6 +26,14 @@ class Container(Protocol):
         """Return the file with its samples stored as they are, in as few bytes as that allows."""
         ...
 
+    def has_lost_detail(self) -> bool:
+        """Return whether an earlier run has given up detail in this file, so that this one must not."""
+        ...
+
+    def marked_as_lossy(self, file: bytes) -> bytes:
+        """Return a file that has lost detail, so marked that a later run can tell."""
+        ...
+
     def obstacle(self, *, scaled: bool) -> str | None:
         """Return why the file must be left alone, if it holds something that a change would break."""
         ...

@@ -8,6 +8,11 @@ from quantize.image import gif_blocks
 from quantize.image.gif_blocks import Header
 from quantize.image.read.gif import Reader
 
+# Four bits of a header's flags are only hints, which decoders ignore: the depth of the original's colors, and whether
+# the palette is sorted. A GIF that has lost detail is marked by a rare pair of them: seven bits, and sorted.
+HINT_FLAGS = 0x78
+LOSSY_MARK = 0x68
+
 
 class GifFile:
     """A GIF as a `container.Container`, which describes the methods.
@@ -37,6 +42,8 @@ class GifFile:
         reader = Reader(io.BytesIO(picture), self._max_pixels)
         if reader.n_frames != self._n_frames:  # so the extensions have lost their places
             return None
+        if self.has_lost_detail():
+            picture = self.marked_as_lossy(picture)
         pixel_aspect = Header.unpack(self._original).pixel_aspect
         header = Header.unpack(picture)._replace(pixel_aspect=pixel_aspect).pack()
         if self._strip:
@@ -56,6 +63,14 @@ class GifFile:
 
     def recompressed(self) -> bytes:
         return self._without_metadata if self._strip else self._original
+
+    def has_lost_detail(self) -> bool:
+        return Header.unpack(self._original).flags & HINT_FLAGS == LOSSY_MARK
+
+    def marked_as_lossy(self, file: bytes) -> bytes:
+        header = Header.unpack(file)
+        marked = header._replace(flags=header.flags & ~HINT_FLAGS | LOSSY_MARK).pack()
+        return marked + file[len(marked) :]
 
     def obstacle(self, *, scaled: bool) -> str | None:
         if self._draws_text and not self._strip:

@@ -4,19 +4,21 @@ The other chunks are carried over byte for byte wherever they can be.
 """
 
 import io
+import math
 import struct
 import zlib
+from functools import cached_property
 from typing import NamedTuple
 
-import deflate
 import numpy as np
 from PIL import Image
 
 from quantize.arrays import Uint8s
 from quantize.cluster.params import Effort
 from quantize.image import png_chunks
+from quantize.image.codecs import png_filters
 from quantize.image.codecs.base import Hints
-from quantize.image.codecs.png import deflate_level
+from quantize.image.codecs.png import deflate_scanlines
 from quantize.image.read import tiff_tags
 from quantize.image.read.orientation import UPRIGHT, exif_orientation
 from quantize.image.read.png import Reader
@@ -34,6 +36,14 @@ NEED_SAME_SAMPLES = {b"hIST", b"pCAL"}
 AFTER_PALETTE = {b"bKGD", b"hIST"}  # the format puts these after PLTE
 
 RGB_BACKGROUND = struct.Struct(">HHH")  # the bKGD of a picture without a palette
+
+SAMPLES_IN_A_PIXEL = {
+    png_chunks.GRAY: 1,
+    png_chunks.INDEXED: 1,
+    png_chunks.GRAY_ALPHA: 2,
+    png_chunks.RGB: 3,
+    png_chunks.RGBA: 4,
+}
 
 # These bound the size of the inflated scanlines.
 MAX_PIXEL_BYTES = 8  # four samples of 16 bits
@@ -94,11 +104,10 @@ class PngFile:
         return _joined([chunk for chunk in self._chunks if chunk.kind in PICTURE])
 
     def with_metadata(self, picture: bytes) -> bytes | None:
-        """Return an indexed PNG with this file's other chunks, or None if its palette lacks the background color."""
+        """Return a PNG with this file's other chunks, or None if it has a palette that lacks the background color."""
         if self._strip:
             return picture
         reader = Reader(io.BytesIO(picture), self._max_pixels)
-        assert reader.palette is not None
 
         # Each chunk goes back on the side of the palette and of the pixels where it was.
         pixels_position = _position(self._chunks, b"IDAT")
@@ -109,7 +118,7 @@ class PngFile:
         for position, chunk in enumerate(self._chunks):
             if chunk.kind in PICTURE:
                 continue
-            rewritten = self._for_palette(chunk, reader.palette)
+            rewritten = self._rewritten_for(chunk, reader)
             if rewritten is None:
                 return None
             if position > pixels_position:
@@ -125,11 +134,21 @@ class PngFile:
         return _joined([header, *before_palette, *palette, *before_pixels, *frames, *after_pixels])
 
     def recompressed(self) -> bytes:
-        """Return the file with its IDAT chunks made one, and compressed harder."""
-        stream = b"".join(chunk.data for chunk in self._chunks if chunk.kind == b"IDAT")
+        """Return the file with its IDAT chunks made one, with better filters, and compressed harder."""
         chunks = [chunk for chunk in self._chunks if chunk.kind != b"IDAT"]
-        chunks.insert(_position(self._chunks, b"IDAT"), StoredChunk.of(b"IDAT", self._deflated_again(stream)))
+        chunks.insert(_position(self._chunks, b"IDAT"), StoredChunk.of(b"IDAT", self._smallest_stream()))
         return _joined(chunks)
+
+    def has_lost_detail(self) -> bool:
+        """Return whether the picture has rounded residuals, which its filters tell."""
+        header = self._reader.header
+        if header.depth != 8 or header.color_type not in (png_chunks.RGB, png_chunks.RGBA) or self._rows is None:
+            return False
+        return np.array_equal(self._rows[:, 0], png_filters.for_rounded_residuals(header.height))
+
+    def marked_as_lossy(self, file: bytes) -> bytes:
+        """Return the same file, which its palette or its filters mark already."""
+        return file
 
     def obstacle(self, *, scaled: bool) -> str | None:
         """Return why the file must be left alone, if a change could make one of its chunks untrue."""
@@ -168,42 +187,75 @@ class PngFile:
             return "its metadata describes them"
         return None
 
-    def _for_palette(self, chunk: StoredChunk, palette: Uint8s) -> StoredChunk | None:
-        """Return a chunk as it must be in a file with this (entries, 4) palette, or None if it cannot be."""
-        if self._reader.palette is not None and np.array_equal(self._reader.palette, palette):
+    def _rewritten_for(self, chunk: StoredChunk, result: Reader) -> StoredChunk | None:
+        """Return a chunk as it must be in a result of the pipeline, or None if it cannot be."""
+        was_indexed = self._reader.palette is not None
+        if was_indexed and np.array_equal(self._reader.palette, result.palette):
             return chunk
         if chunk.kind == b"sBIT":  # which for a palette has red, green and blue, but no alpha
-            return StoredChunk.of(chunk.kind, chunk.data[:3])
-        if chunk.kind == b"bKGD":
-            return self._background_chunk(palette)
+            alpha_bits = bytes([8]) if result.header.color_type == png_chunks.RGBA else b""
+            return StoredChunk.of(chunk.kind, chunk.data[:3] + alpha_bits)
+        if chunk.kind == b"bKGD" and (was_indexed or result.palette is not None):
+            return self._background_chunk(result.palette)
         return chunk
 
-    def _background_chunk(self, palette: Uint8s) -> StoredChunk | None:
-        """Return a bKGD that gives the background's index in a palette, or None if that lacks the color."""
+    def _background_chunk(self, palette: Uint8s | None) -> StoredChunk | None:
+        """Return a bKGD for a picture with this (entries, 4) palette or with none, or None if it lacks the color."""
         if self.background is None:
             return None
+        if palette is None:
+            return StoredChunk.of(b"bKGD", RGB_BACKGROUND.pack(*self.background[0, :3]))
         is_background = (palette[:, :3] == self.background[:, :3]).all(axis=1)
         indices = np.flatnonzero(is_background)
         if not len(indices):
             return None
         return StoredChunk.of(b"bKGD", bytes([indices[-1]]))
 
-    def _deflated_again(self, stream: bytes) -> bytes:
-        """Return the same filtered scanlines, compressed harder. A stream that is in any way odd stays as it is."""
-        width, height = self._reader.size
-        max_length = height * (width * MAX_PIXEL_BYTES + MAX_ROW_OVERHEAD)
+    @property
+    def _stream(self) -> bytes:
+        """The compressed scanlines, as they are stored."""
+        return b"".join(chunk.data for chunk in self._chunks if chunk.kind == b"IDAT")
+
+    @cached_property
+    def _scanlines(self) -> bytes | None:
+        """The inflated stream, or None if it is in any way odd."""
+        header = self._reader.header
         inflater = zlib.decompressobj()
         try:
-            scanlines = inflater.decompress(stream, max_length)
+            scanlines = inflater.decompress(
+                self._stream, header.height * (header.width * MAX_PIXEL_BYTES + MAX_ROW_OVERHEAD)
+            )
         except zlib.error:
-            return stream
-        if not inflater.eof or inflater.unused_data:
-            return stream
+            return None
+        return scanlines if inflater.eof and not inflater.unused_data else None
 
-        # The levels are chosen for indexed pictures, in which a pixel is one byte.
-        n_pixels = max(len(scanlines), width * height * self._reader.n_frames)
-        level = deflate_level(Hints(effort=self._effort, thorough=True, n_pixels=n_pixels))
-        return min(stream, bytes(deflate.zlib_compress(scanlines, level)), key=len)
+    @property
+    def _pixel_bits(self) -> int:
+        header = self._reader.header
+        return header.depth * SAMPLES_IN_A_PIXEL[header.color_type]
+
+    @property
+    def _rows(self) -> Uint8s | None:
+        """The (height, 1 + bytes in a row) scanlines, or None if they are interlaced or in any way odd."""
+        header = self._reader.header
+        row_length = 1 + math.ceil(header.width * self._pixel_bits / 8)
+        if self._scanlines is None or header.interlace_method or len(self._scanlines) != header.height * row_length:
+            return None
+        rows = np.frombuffer(self._scanlines, np.uint8).reshape(header.height, row_length)
+        return rows if rows[:, 0].max() <= png_filters.PAETH else None
+
+    def _smallest_stream(self) -> bytes:
+        """Return the smallest of the stored stream, the same compressed harder, and one with the best filters."""
+        if self._scanlines is None or self.has_lost_detail():
+            return self._stream
+        versions = [self._scanlines]
+        if self._rows is not None and self._reader.palette is None:  # indices are no amounts, to be predicted
+            samples = png_filters.unfiltered(self._rows, pixel_bytes=math.ceil(self._pixel_bits / 8))
+            versions.append(png_filters.filtered(samples, png_filters.best_filters(samples)).tobytes())
+        width, height = self._reader.size
+        hints = Hints(effort=self._effort, thorough=True, n_pixels=width * height * self._reader.n_frames)
+        streams = [deflate_scanlines(scanlines, hints) for scanlines in dict.fromkeys(versions)]
+        return min(self._stream, *streams, key=len)
 
 
 def _orientation(chunks: list[StoredChunk]) -> int:

@@ -44,6 +44,8 @@ def shrink(source: Input, settings: ImageSettings) -> Picture:
 
     picture = shrinker.without_palette(lambda: original) if obstacle else shrinker.smallest()
     picture.input_size = len(original)
+    for record in picture.report:
+        record["input_bytes"] = len(original)
     picture.replaces = original
     shortfall = obstacle or picture.passed_because or None
     keep.keep_file_unless_beaten(picture, original, source.format.name, shortfall)
@@ -72,11 +74,12 @@ class _Shrinker:
         self._image = image
         self._container = container
         self._settings = settings
+        output = settings.output
+        self._describes_palette = bool(output.save_format or output.plot_format or settings.methods.are_compared)
 
     def smallest(self) -> Picture:
         """Return the smallest whole file that loses no more than this one may."""
         image = self._image
-        n_metadata_bytes = self._container.n_metadata_bytes
         reason = self._container.reason_for_stored_form()
         if reason:
             return self._recompressed(reason)
@@ -86,24 +89,19 @@ class _Shrinker:
             may_be_indexed = image.source.palette is not None or exactness.has_at_most(image, MAX_COLORS)
             return self._exact(reason) if may_be_indexed else self._recompressed(reason)
 
-        settings = self._settings
-        max_size = settings.search.max_size
-        if exactness.has_few_colors(image, settings.palette):
-            picture = self._exact()
-            size = len(picture.data)
-            if picture.passed_through:  # then its data is the bare picture
-                size += n_metadata_bytes
-            if max_size is None or size <= max_size:
-                return picture
-
-        if max_size is not None:
-            settings = settings._replace(search=settings.search._replace(max_size=max_size - n_metadata_bytes))
-        return self._as_whole_file(pipeline.reduce(image, settings))
+        lossless = self._lossless_if_it_serves()
+        if lossless is None:
+            return self._lossy(image, lossless=None)
+        if image.output.name != "gif" or self._settings.search.quality is None or self._container.has_lost_detail():
+            return lossless
+        # A GIF is indexed because its format must be, so it may lose more. A second run would begin with the lossless
+        # file, and must come to the same result.
+        return self._lossy(PreparedImage(Input.of(lossless.data, image.input.name), self._settings), lossless)
 
     def without_palette(self, make_file: Callable[[], bytes]) -> Picture:
         """Return the picture for a file that has the input's samples as they are stored."""
         settings = self._settings
-        if settings.output.save_format or settings.output.plot_format or settings.methods.are_compared:
+        if self._describes_palette:
             raise QuantizeError("keeps its samples as they are stored, so there is no palette to save, plot or compare")
 
         def measure(data: bytes) -> Record:
@@ -141,6 +139,48 @@ class _Shrinker:
             record.update(self._perfect_score())
         return self._as_whole_file(picture)
 
+    def _lossless_if_it_serves(self) -> Picture | None:
+        """Return a picture with every pixel, if it has few colors or has lost detail before, and meets the options."""
+        settings = self._settings
+        asks_for_change = self._image.source.is_scaled or settings.palette.params.k is not None
+        if self._image.source.palette is None and self._container.has_lost_detail() and not asks_for_change:
+            picture = self._recompressed()
+        elif exactness.has_few_colors(self._image, settings.palette):
+            picture = self._exact()
+        else:
+            return None
+        max_size = settings.search.max_size
+        return picture if max_size is None or self._whole_size(picture) <= max_size else None
+
+    def _lossy(self, image: PreparedImage, lossless: Picture | None) -> Picture:
+        """Return the file with loss if that is worth it, and otherwise without, which may be at hand as `lossless`."""
+        settings = self._settings
+        n_metadata_bytes = self._container.n_metadata_bytes
+        max_size = settings.search.max_size
+        if max_size is not None:
+            settings = settings._replace(search=settings.search._replace(max_size=max_size - n_metadata_bytes))
+        picture = pipeline.reduce(image, settings)
+
+        if not picture.passed_through and not _is_lossless(picture):
+            size_before = self._whole_size(lossless) if lossless else image.input.size() + n_metadata_bytes
+            must_shrink = max_size is not None and size_before > max_size
+            if must_shrink or keep.is_worth_its_loss(len(picture.data) + n_metadata_bytes, lossless_size=size_before):
+                return self._as_whole_file(picture)
+            picture.pass_through(image.input.read(), picture.format, because=keep.SMALL_SAVING)
+
+        if lossless is not None:
+            return lossless
+        if picture.passed_through and not self._describes_palette and self._image.source.palette is None:
+            reason = "" if picture.passed_because == keep.NO_GAIN else picture.passed_because
+            recompressed = self._recompressed(reason)
+            if len(recompressed.data) < self._whole_size(picture):
+                return recompressed
+        return self._as_whole_file(picture)
+
+    def _whole_size(self, picture: Picture) -> int:
+        """Return the bytes of a finished picture's file. One that was passed through lacks its metadata."""
+        return len(picture.data) + (self._container.n_metadata_bytes if picture.passed_through else 0)
+
     def _as_whole_file(self, picture: Picture) -> Picture:
         """Return a result of the pipeline with the file's metadata put back."""
         if picture.passed_through:
@@ -149,6 +189,8 @@ class _Shrinker:
         data = self._container.with_metadata(self._settled(picture.data))
         if data is None:
             return self._recompressed("its metadata describes them")
+        if not _is_lossless(picture):
+            data = self._container.marked_as_lossy(data)
         picture.data = data
         chosen_record(picture.report, self._settings.methods)["bytes"] = len(data)
         return picture
@@ -172,10 +214,10 @@ class _Shrinker:
             data = again.data
 
     def _perfect_score(self) -> Record:
-        """Return the score for the record of a result that keeps every sample, if a quality was asked for."""
+        """Return the scores for the record of a result that keeps every sample, if a quality was asked for."""
         if self._settings.search.quality is None:
             return {}
-        return {"ssimulacra2": PERFECT_SCORE}
+        return {"ssimulacra2": PERFECT_SCORE, "worst_region": PERFECT_SCORE}
 
 
 def _reduce(source: Input, settings: ImageSettings) -> Picture:

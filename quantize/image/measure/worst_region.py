@@ -13,8 +13,8 @@ from quantize.image.frames import OPAQUE, Packed, pack
 from quantize.image.measure.butteraugli import Original
 from quantize.image.measure.ssimulacra2 import BLACK, WHITE
 
-# This puts Butteraugli on SSIMULACRA2's scale: a spot that is hard to see scores 91, and a plain one under 82.
-POINTS_PER_DISTANCE = 6
+# This puts Butteraugli on SSIMULACRA2's scale: a spot that is hard to see scores over 90, and a plain one 81.
+POINTS_PER_DISTANCE = 6.25
 REGION_SIDE = 64  # pixels, which is about as far as the metric looks
 
 # Threads take a slab of rows each. All these numbers of rows are even, so that every slab is halved alike.
@@ -51,6 +51,11 @@ def worst_region(original: Uint8s, result: Uint8s) -> WorstRegion:
 def score_of(distance: float) -> float:
     """Return a Butteraugli distance as a score on SSIMULACRA2's scale."""
     return 100 - POINTS_PER_DISTANCE * distance
+
+
+def distance_for(score: float) -> float:
+    """Return the Butteraugli distance that has this score."""
+    return (100 - score) / POINTS_PER_DISTANCE
 
 
 class DistanceMeter:

@@ -21,6 +21,7 @@ from quantize.image.palette.palette import Palette
 from quantize.image.remap.lookup import PaletteLookup, renumber
 from quantize.image.remap.refit import N_USAGE_COLUMNS, Usage, WorkingPalette
 from quantize.image.remap.settings import RemapSettings
+from quantize.image.texture import BLOCK
 from quantize.kernels.image import masking
 from quantize.kernels.image import parse as kernel
 
@@ -51,6 +52,16 @@ STRIP_PIXELS = 1 << 19  # threads take a strip each, and no copy reaches from on
 MIN_MATCH_BYTES = 3  # deflate has no shorter match
 N_HASH_CHAINS = 2
 HASH_SLOTS = 1 << 14  # see HASH_BITS in parse_search.pxd
+
+_NO_EMPHASIS = np.empty((0, 0), np.float32)
+
+
+class Strip(NamedTuple):
+    """The kernel's input: some rows of a still."""
+
+    pixels: Packed  # (rows, width)
+    masking: Uint8s  # (rows, width); see kernels/image/masking.py
+    emphasis: Float32s  # (rows, blocks across), or empty
 
 
 class MaskingTables(NamedTuple):
@@ -93,9 +104,19 @@ class Parser:
     """Parses one still, at any amount of loss."""
 
     def __init__(
-        self, pixels: Packed, palette: Palette, settings: RemapSettings, codec: Codec, *, refits: bool
+        self,
+        pixels: Packed,
+        palette: Palette,
+        settings: RemapSettings,
+        codec: Codec,
+        *,
+        refits: bool,
+        emphasis: Float32s | None = None,
     ) -> None:
-        """`pixels` are (height, width). With `refits`, the entries may move, merge and change their order."""
+        """`pixels` are (height, width), and `emphasis` is as in `Texture`.
+
+        With `refits`, the entries may move, merge and change their order.
+        """
         assert codec.costs is not None
         height, width = pixels.shape
         self._pixels = pixels
@@ -105,6 +126,7 @@ class Parser:
         self._refits = refits
         self._strips = parallel.spans(height, STRIP_PIXELS, width)
         self._masking = _measure_masking(pixels, self._strips)
+        self._emphasis = _NO_EMPHASIS if emphasis is None else emphasis.repeat(BLOCK, axis=0)
         self._by_masking = _masking_tables(settings)
         lookup = PaletteLookup(palette, settings, dithered=False, has_loss=True, space=XYB)
         self._first_palette = WorkingPalette.of(lookup, palette.n_supplied, refits=refits)
@@ -165,7 +187,8 @@ class Parser:
 
         def parse_strip(rows: slice) -> Usage:
             buffers = ParseBuffers(width, costs.window, n_entries)
-            n_tokens = kernel.parse(self._pixels[rows], self._masking[rows], lookup, params, buffers, entries[rows])
+            strip = Strip(self._pixels[rows], self._masking[rows], self._emphasis[rows])
+            n_tokens = kernel.parse(strip, lookup, params, buffers, entries[rows])
             return Usage(buffers.usage, n_tokens)
 
         usages = parallel.run(parse_strip, self._strips)

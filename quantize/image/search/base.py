@@ -75,6 +75,11 @@ class Search(ABC):
 
     def knee(self) -> float:
         """Return the `lossy` past which this image does better with fewer colors than with more loss."""
-        if self.quantizer.image.is_animation:
-            return ANIMATION_KNEE
-        return PARSE_KNEE if self.quantizer.parses() else STILL_KNEE
+        return knee_for(self.quantizer)
+
+
+def knee_for(quantizer: Quantizer) -> float:
+    """Return the `lossy` past which an image does better with fewer colors than with more loss."""
+    if quantizer.image.is_animation:
+        return ANIMATION_KNEE
+    return PARSE_KNEE if quantizer.parses() else STILL_KNEE

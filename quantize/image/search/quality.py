@@ -1,97 +1,129 @@
-"""The search for the smallest picture that reaches a SSIMULACRA2 score.
+"""The search along one dial for the smallest picture that reaches a score, as a whole and in its worst region.
 
-It turns one dial. Up to the knee, the dial is `lossy`. Past it, the loss stays and the colors get fewer.
+The dial is turned until SSIMULACRA2 is just high enough. Meanwhile, places that look worse than the rest get emphasis,
+so that the next try spends more bits there. Only where that fails does the worst region turn the dial back.
 """
 
 import math
-from typing import NamedTuple
 
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from quantize.arrays import Float32s
 from quantize.bracket import Bracket, Trial, narrow
-from quantize.image.constants import DEFAULT_LOSSY, TRUSTED_SIDE
+from quantize.image.keep import Candidate
+from quantize.image.measure.worst_region import DistanceMeter, distance_for, score_of
 from quantize.image.quantized import PERFECT_SCORE, Quantized
-from quantize.image.quantizer import Quantizer
-from quantize.image.search.base import MAX_LOSSY, Search
+from quantize.image.search.dials import Dial
+from quantize.image.texture import max_by_block
 
-
-class Curve(NamedTuple):
-    """How the cost usually grows with the dial, which is about exponentially."""
-
-    dial: float
-    cost: float  # at that dial
-    slope: float  # of the cost's logarithm
-
-
-USUAL_STILL = Curve(dial=55, cost=14, slope=0.033)
-USUAL_ANIMATION = Curve(dial=20, cost=18, slope=0.02)
-SLOPE_RANGE = 3  # two tries give a picture's own slope, which is trusted within this factor of the usual one
-
-K_HALVING = 8  # past the knee, a turn of this much halves the colors
+# A try's cost is how far its score falls short of 100, and the limit is the most that the quality allows.
 AIM = 0.975  # each guess aims at this share of the limit, so that it is likely to pass
 CLOSE_ENOUGH = 0.94  # a try that uses this share of the limit ends the search; going on would save 2% of the bytes
-MAX_TRIES = 8  # after so many, any try that passed will do
+LEAST_COST = 1e-3  # stands for a cost of 0, which has no logarithm
+SLOPE_RANGE = 3  # two tries give a picture's own slope, which is trusted within this factor of the usual one
+MAX_TRIES = 8  # after so many, any setting that passed will do
 LEAST_STEP = 1.0  # a smaller turn of the dial is not worth a try
 BRACKET_MARGIN = 0.15
-LEAST_COST = 1e-3  # stands for a cost of 0, which has no logarithm
-OTHER_STRENGTHS = (0.0, 0.95)  # of dithering, which are tried before a score is called out of reach
+
+# Each try moves every error a little, so places get emphasis well before they reach the limit.
+EMPHASIS_FROM = 0.75  # this share of it
+EMPHASIS_POWER = 2.6  # a place's distance goes about as this root of the error that a bit is worth there
+MAX_EMPHASIS_GAIN = 6  # in one try
+EMPHASIS_SPREAD = 3  # blocks on a side, since an error shows in the distances around it
+MAX_EMPHASIS = 200  # in all; a place that still looks bad lacks colors, and more would only starve the others
+# Emphasis changes the costs from try to try. So after this many, a try that uses this share of the limit will do.
+STEERED_TRIES = 3
+STEERED_CLOSE_ENOUGH = 0.75
+N_PATIENT_REPAIRS = 2  # tries that trust emphasis alone to mend the worst region, before the dial is turned back too
+N_REPAIRS = 8
 
 
-class QualitySearch(Search):
-    """The cost is how far the score falls short of 100."""
+class QualitySearch:
+    """Turns one dial. `best` is then the smallest try that reached the quality, or else the one that came closest."""
 
-    def __init__(self, quantizer: Quantizer, quality: float) -> None:
-        super().__init__(quantizer, limit=PERFECT_SCORE - quality)
-        self._aim = max(AIM * self.limit, LEAST_COST)
-        self._usual = USUAL_ANIMATION if quantizer.image.is_animation else USUAL_STILL
-        self._knee = self._choose_knee()
-        self._end = self._choose_end()
+    def __init__(self, dial: Dial, quality: float, meter: DistanceMeter | None) -> None:
+        """`meter` has the original, and is None for an animation, whose regions are not judged."""
+        self._dial = dial
+        self._quality = quality
+        self._meter = meter
+        self._limit = PERFECT_SCORE - quality
+        self._aim = max(AIM * self._limit, LEAST_COST)
+        self._is_steered = dial.takes_emphasis and meter is not None
+        self._emphasis: Float32s | None = None
+        self._last_setting = 0.0
+        self._last_distances: Float32s | None = None  # the largest in each block
+        self._last: Candidate | None = None
+        self._best_setting = 0.0
+        self.best: Candidate | None = None  # only these two tries are kept in memory
 
-    def measure(self, quantized: Quantized) -> float:
-        return PERFECT_SCORE - quantized.score()
+    def first_try(self) -> Candidate:
+        """Return the try at the setting that usually suits the quality. It tells whether to `run` at all."""
+        if self._last is None:
+            usual = self._dial.usual
+            setting = usual.dial - self._excess(usual.cost) / usual.slope
+            self._cost_at(min(max(setting, 0), self._dial.end))
+        assert self._last is not None
+        return self._last
 
-    def explore(self) -> None:
-        self._turn_dial()
-        settings = self.quantizer.settings
-        if not settings.search.may_vary_dither:
+    def run(self) -> Candidate:
+        """Return the best try."""
+        first_cost = self._cost(self.first_try())
+        passed = self._turn_dial(Trial(self._last_setting, first_cost))
+        if passed is not None and self._is_steered:
+            self._repair(passed.setting)
+        if passed is None:
+            for quantized in self._dial.last_resorts():
+                self._consider(quantized)
+        assert self.best is not None
+        return self.best
+
+    def _cost(self, candidate: Candidate) -> float:
+        """Return the cost that the dial is turned by. The worst region counts unless emphasis can look after it."""
+        assert candidate.score is not None
+        return PERFECT_SCORE - (candidate.score if self._is_steered else candidate.lower_score)
+
+    def _cost_at(self, setting: float) -> float:
+        if self._is_steered and self._last_distances is not None:
+            growth = math.exp(self._dial.usual.slope * (setting - self._last_setting))
+            self._emphasize(self._last_distances * growth)
+        self._last_setting = setting
+        return self._cost(self._consider(self._dial.turned_to(setting, self._emphasis)))
+
+    def _consider(self, quantized: Quantized) -> Candidate:
+        """Score a try, and keep it if it is the best so far."""
+        candidate = Candidate(quantized, score=quantized.score())
+        if self._meter is not None:
+            self._last_distances = max_by_block(self._meter.distances(quantized.pixels()))
+            candidate = candidate._replace(worst_region=score_of(float(self._last_distances.max())))
+        self._last = candidate
+        # Tries close in on the limit, so of two that reach the quality, the later is the smaller.
+        if self.best is None or candidate.reach(self._quality) >= self.best.reach(self._quality):
+            self.best = candidate
+            self._best_setting = self._last_setting
+        return candidate
+
+    def _emphasize(self, distances: Float32s) -> None:
+        """Raise the emphasis around the blocks whose expected distances come near the limit."""
+        gains = (distances / (EMPHASIS_FROM * distance_for(PERFECT_SCORE - self._aim))) ** EMPHASIS_POWER
+        if gains.max() <= 1:
             return
-        for strength in OTHER_STRENGTHS:
-            if not self.has_passed:
-                self.cost_by(self.quantizer.max_k, settings.with_remap(dither_strength=strength, lossy=0.0))
+        gains = np.pad(gains.clip(1, MAX_EMPHASIS_GAIN), EMPHASIS_SPREAD // 2)
+        for axis in range(2):
+            gains = np.maximum.reduce(np.moveaxis(sliding_window_view(gains, EMPHASIS_SPREAD, axis), -1, 0))
+        self._emphasis = gains if self._emphasis is None else np.minimum(gains * self._emphasis, MAX_EMPHASIS)
 
-    def _choose_knee(self) -> float:
-        knee = self.knee()
-        if self.quantizer.min_k == self.quantizer.max_k:  # the colors cannot get fewer, so only loss is left
-            knee = max(knee, MAX_LOSSY)
-        remap = self.quantizer.settings.remap
-        if not remap.lossy_is_auto:  # beside a quality, the user's `lossy` is an upper bound
-            knee = min(knee, remap.lossy)
-        return knee
+    def _turn_dial(self, first: Trial) -> Trial | None:
+        """Return the highest setting that was found to be within the limit, or None if not even 0 is.
 
-    def _choose_end(self) -> float:
-        """Return the highest dial that may be tried."""
-        quantizer = self.quantizer
-        if min(quantizer.image.source.size) >= TRUSTED_SIDE:
-            return self._knee + K_HALVING * math.log2(quantizer.max_k / quantizer.min_k)
-        # The metric cannot see all the damage to so small a picture, so it loses no more than it would by default.
-        palette = quantizer.palette(quantizer.max_k)
-        if palette is not None and palette.exact:
-            return 0.0
-        return min(self._knee, DEFAULT_LOSSY)
-
-    def _cost_at(self, dial: float) -> float:
-        halvings = max(dial - self._knee, 0) / K_HALVING
-        k = round(self.quantizer.max_k * 2**-halvings)
-        return self.cost(k, lossy=min(dial, self._knee))
-
-    def _turn_dial(self) -> None:
-        """Step along the dial until one try has passed and one has failed, and then close in between them."""
-        tried: list[Trial] = []
+        It steps along the dial until one try has passed and one has failed, and then closes in between them.
+        """
+        tried = [first]
         passed = None
         failed = None
-        first_dial = self._usual.dial - self._excess(self._usual.cost) / self._usual.slope
-        dial = min(max(first_dial, 0), self._end)
         while True:
-            tried.append(Trial(dial, self._cost_at(dial)))
-            if tried[-1].cost <= self.limit:
+            setting = tried[-1].setting
+            if tried[-1].cost <= self._limit:
                 passed = tried[-1]
             else:
                 failed = tried[-1]
@@ -99,26 +131,44 @@ class QualitySearch(Search):
             if passed and failed:
                 break
             if passed:
-                if dial == self._end or self._is_settled(passed, len(tried)):
-                    return
-                dial = min(dial + max(self._step(tried), LEAST_STEP), self._end)
-            elif dial == 0:
-                return
+                if setting == self._dial.end or self._is_settled(passed, len(tried)):
+                    return passed
+                setting = min(setting + max(self._step(tried), LEAST_STEP), self._dial.end)
+            elif setting == 0:
+                return None
             elif len(tried) >= MAX_TRIES:
-                dial = 0
+                setting = 0
             else:
-                dial = max(dial + min(self._step(tried), -LEAST_STEP * len(tried)), 0)
+                setting = max(setting + min(self._step(tried), -LEAST_STEP * len(tried)), 0)
+            tried.append(Trial(setting, self._cost_at(setting)))
 
-        def next_dial(bracket: Bracket, n_tries: int) -> float | None:
+        def next_setting(bracket: Bracket, n_tries: int) -> float | None:
             if self._is_settled(bracket.passed, len(tried) + n_tries) or bracket.width <= LEAST_STEP:
                 return None
             passed, failed = (trial._replace(cost=max(trial.cost, LEAST_COST)) for trial in bracket)
             return bracket.at(Bracket(passed, failed).share_to(self._aim, BRACKET_MARGIN))
 
-        narrow(Bracket(passed, failed), self._cost_at, self.limit, next_dial)
+        return narrow(Bracket(passed, failed), self._cost_at, self._limit, next_setting)
+
+    def _repair(self, setting: float) -> None:
+        """Try again with more emphasis, and in the end with less loss, until the worst region passes too."""
+        for n_repairs in range(N_REPAIRS):
+            assert self._last is not None and self.best is not None
+            if self.best.reaches(self._quality) and (self._best_setting >= setting or n_repairs >= N_PATIENT_REPAIRS):
+                return
+            if n_repairs >= N_PATIENT_REPAIRS:
+                if setting == 0:
+                    return
+                turn = self._excess(PERFECT_SCORE - self._last.lower_score) / self._dial.usual.slope
+                setting = max(setting - max(turn, LEAST_STEP) * (n_repairs - N_PATIENT_REPAIRS + 1), 0)
+            elif n_repairs and self._cost(self._last) > self._limit:
+                setting = max(setting - LEAST_STEP, 0)
+            self._cost_at(setting)
 
     def _is_settled(self, passed: Trial, n_tries: int) -> bool:
-        return n_tries >= MAX_TRIES or self._excess(passed.cost) >= math.log(CLOSE_ENOUGH / AIM)
+        is_close = self._excess(passed.cost) >= math.log(CLOSE_ENOUGH / AIM)
+        is_steering = self._emphasis is not None and self._excess(passed.cost) >= math.log(STEERED_CLOSE_ENOUGH / AIM)
+        return is_close or n_tries >= (STEERED_TRIES if is_steering else MAX_TRIES)
 
     def _excess(self, cost: float) -> float:
         """Return the logarithm of a cost over the one that is aimed at."""
@@ -127,7 +177,7 @@ class QualitySearch(Search):
     def _step(self, tried: list[Trial]) -> float:
         """Return how far to turn the dial from the last try, to reach the cost that is aimed at."""
         last = tried[-1]
-        slope = self._usual.slope
+        slope = self._dial.usual.slope
         if len(tried) > 1:
             before = tried[-2]
             measured = (self._excess(last.cost) - self._excess(before.cost)) / (last.setting - before.setting)

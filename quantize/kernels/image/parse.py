@@ -14,6 +14,7 @@ from cython.cimports.quantize.kernels.arrays import (
     U32,
     F64x2,
     I32x2,
+    InF32x2,
     InU8x2,
     InU32x2,
     Pixel,
@@ -40,7 +41,7 @@ from cython.cimports.quantize.kernels.image.entries import (
 from cython.cimports.quantize.kernels.image.palette import convert_pixels, load_palette
 from cython.cimports.quantize.kernels.image.parse_row import parse_row
 from cython.cimports.quantize.kernels.image.parse_state import Row, Token, is_run
-from cython.cimports.quantize.kernels.image.pixel_blocks import is_opaque
+from cython.cimports.quantize.kernels.image.pixel_blocks import BLOCK, is_opaque
 from cython.cimports.quantize.kernels.image.usage import EntryUsage
 
 # A list of the pixels of a row that are not held to one entry. In a graphic they are few, so only they are converted.
@@ -62,12 +63,15 @@ Dithering = cython.struct(
 )
 
 
-def parse(pixels: InU32x2, masking: InU8x2, lookup: Any, params: Any, buffers: Any, out: U8x2) -> cython.Py_ssize_t:
-    """Write the entry of a `PaletteLookup` to `out` for each of (height, width) pixels, and count the tokens.
+def parse(strip: Any, lookup: Any, params: Any, buffers: Any, out: U8x2) -> cython.Py_ssize_t:
+    """Write the entry of a `PaletteLookup` to `out` for each pixel of a strip, and count the tokens.
 
-    `masking` comes from masking.py. `params` and `buffers` are a `ParseParams` and `ParseBuffers` of
-    quantize.image.remap.parse. The use of each entry is added to `buffers.usage`.
+    The others are a `Strip`, `ParseParams` and `ParseBuffers` of quantize.image.remap.parse. The use of each entry is
+    added to `buffers.usage`.
     """
+    pixels: InU32x2 = strip.pixels
+    masking: InU8x2 = strip.masking
+    emphasis: InF32x2 = strip.emphasis
     palette = cython.declare(Palette)
     row = cython.declare(Row)
     free = cython.declare(FreePixels)
@@ -95,6 +99,8 @@ def parse(pixels: InU32x2, masking: InU8x2, lookup: Any, params: Any, buffers: A
             _set_targets(
                 cython.address(row), cython.address(free), cython.address(dithering), cython.address(masking[y, 0])
             )
+            if emphasis.shape[0]:
+                _emphasize(cython.address(row), cython.address(free), cython.address(emphasis[y, 0]))
             parse_row(cython.address(row))
             _measure_errors(cython.address(row), cython.address(free), dithering.errors)
             _tally_pixels(cython.address(row), cython.address(free), usage)
@@ -160,6 +166,20 @@ def _set_targets(
         total: Color = plus(plus(errors[x - 1], errors[x + 1]), plus(errors[x], errors[x]))
         inherited: Color = scaled(total, dithering.down_shares[masking[x]] / 4)
         row.targets[x] = plus(free.colors[at], _clamped(inherited, dithering.max_inherited_error))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _emphasize(
+    row: cython.pointer[Row], free: cython.pointer[FreePixels], emphasis: cython.p_const_float
+) -> cython.void:
+    """Multiply each free pixel's weight by the emphasis of its block."""
+    at: Size
+    for at in range(free.count):
+        x: Size = free.xs[at]
+        row.weights[x] *= emphasis[x // BLOCK]
 
 
 @cython.cfunc

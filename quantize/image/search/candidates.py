@@ -1,0 +1,94 @@
+"""The smallest file that reaches a quality, of all the ways of writing a picture that its options allow.
+
+Those are a palette, true color with rounded residuals, a codec's own lossy mode, and no loss at all.
+"""
+
+from quantize.image import keep
+from quantize.image.frames import pack
+from quantize.image.indexed_input import with_own_palette
+from quantize.image.keep import Candidate
+from quantize.image.measure.worst_region import DistanceMeter
+from quantize.image.quantized import PERFECT_SCORE
+from quantize.image.quantizer import Quantizer
+from quantize.image.search.dials import Dial, LossyModeDial, PaletteDial, ResidualDial, can_be_judged
+from quantize.image.search.quality import QualitySearch
+from quantize.image.true_color import TrueColorWriter
+
+# A file's bytes go about as this power of its score's shortfall from 100. So one try tells what a search would end at.
+BYTES_POWER = -0.55
+PROMISING = 1.1  # a search is run if it should end within this factor of the smallest file so far
+LOSSLESS_REACH = 0.7  # a picture without loss is never under this share of the size that a quick trial gives
+
+
+def smallest_with_quality(quantizer: Quantizer, quality: float) -> Candidate:
+    """Return the smallest result that reaches a quality or, if there is none, the one that comes closest."""
+    image = quantizer.image
+    writer = TrueColorWriter(image, quantizer.settings) if _may_be_true_color(quantizer) else None
+    if writer is not None and quality == PERFECT_SCORE and not _has_exact_palette(quantizer):
+        return Candidate.without_loss(writer.without_loss())
+
+    meter = None if image.is_animation else DistanceMeter(pack(image.first.source.pixels))
+    best = QualitySearch(PaletteDial(quantizer, is_only_way=writer is None), quality, meter)
+    searches = [best]
+    if writer is not None:
+        searches += [QualitySearch(dial, quality, meter) for dial in _true_color_dials(quantizer, writer)]
+    if quantizer.parses() or writer is None:  # a palette serves such a graphic best, if it serves at all
+        result = best.run()
+        if not result.reaches(quality):
+            result = _best_of(searches[1:], quality, result)
+    else:
+        result = _best_of(searches, quality, None)
+
+    lossless = None
+    if image.source.palette is not None:
+        lossless = with_own_palette(image, quantizer.settings) if quantizer.settings.may_keep_colors else None
+    elif writer is not None and (not result.reaches(quality) or result.size > LOSSLESS_REACH * writer.rough_size()):
+        lossless = writer.without_loss()
+    if lossless is None or not lossless.is_exact:
+        return result
+    if result.reaches(quality) and keep.is_worth_its_loss(result.size, lossless_size=len(lossless.encode().data)):
+        return result
+    return Candidate.without_loss(lossless)
+
+
+def _may_be_true_color(quantizer: Quantizer) -> bool:
+    image = quantizer.image
+    has_way = image.codec.encode_true_color is not None and not image.is_animation
+    return has_way and quantizer.settings.search.may_be_true_color
+
+
+def _has_exact_palette(quantizer: Quantizer) -> bool:
+    palette = quantizer.palette(quantizer.max_k)
+    return palette is not None and palette.exact
+
+
+def _true_color_dials(quantizer: Quantizer, writer: TrueColorWriter) -> list[Dial]:
+    """Return the ways of writing a still in true color with loss."""
+    image = quantizer.image
+    remap = quantizer.settings.remap
+    forbids_loss = remap.lossy == 0 and not remap.lossy_is_auto
+    if forbids_loss or not can_be_judged(image):
+        return []
+    if image.codec.encode_lossy is None or image.first.texture.graphic:  # a lossy mode keeps no flat area exact
+        return [ResidualDial(writer)]
+    return [LossyModeDial(writer), ResidualDial(writer)]
+
+
+def _best_of(searches: list[QualitySearch], quality: float, best: Candidate | None) -> Candidate:
+    """Return the best result of some searches, the likeliest first. Those that cannot win are left at one try."""
+
+    def likely_size(search: QualitySearch) -> float:
+        first = search.first_try()
+        assert first.score is not None
+        shortfall_ratio = (PERFECT_SCORE - quality + 1) / (PERFECT_SCORE - first.score + 1)
+        return float(first.size * shortfall_ratio**BYTES_POWER)
+
+    for search in sorted(searches, key=likely_size):
+        has_winner = best is not None and best.reaches(quality)
+        if has_winner and likely_size(search) > PROMISING * best.size:
+            break
+        result = search.run()
+        if not has_winner or (result.reaches(quality) and result.size < best.size):
+            best = result
+    assert best is not None
+    return best

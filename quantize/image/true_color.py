@@ -1,0 +1,97 @@
+"""A still without a palette, which a quality may call for."""
+
+import io
+from collections.abc import Callable
+from functools import cache, partial
+
+import numpy as np
+from PIL import Image
+
+from quantize.arrays import Float32s, Uint8s
+from quantize.image.codecs.base import Encoded, Hints
+from quantize.image.codecs.png_filters import rough_size
+from quantize.image.color import ColorSpace
+from quantize.image.frames import NO_COLORS, OPAQUE, Packed, pack, unpack
+from quantize.image.measure import fidelity
+from quantize.image.palette.palette import Palette
+from quantize.image.palette.usage import PaletteUsage
+from quantize.image.prepared import PreparedImage
+from quantize.image.quantized import Quantized
+from quantize.image.remap.residuals import with_rounded_residuals
+from quantize.image.settings import ImageSettings
+
+
+class TrueColorStill(Quantized):
+    """A still whose pixels have any colors. Its palette is empty, and its file is made only when it is asked for."""
+
+    frame = None
+
+    def __init__(self, image: PreparedImage, pixels: Packed, make_file: Callable[[], bytes]) -> None:
+        self._image = image
+        self._source_pixels = pack(image.first.source.pixels).ravel()
+        self._pixels = pixels
+        self._make_file = cache(make_file)
+        self.palette = Palette(unpack(NO_COLORS))
+        self.usage = PaletteUsage(self.palette.colors, n_supplied=0, counts=np.empty(0), errors=np.empty(0))
+        totals = fidelity.errors_by_entry(self._source_pixels, np.zeros(pixels.size, np.uint8), written=pixels.ravel())
+        self._summed_error = float(totals[0, 1])
+
+    @property
+    def mse(self) -> float:
+        return self._summed_error / self._pixels.size
+
+    def encode(self) -> Encoded:
+        return Encoded(self._make_file())
+
+    def labels(self) -> bytes:
+        raise AssertionError("labels ask for a palette")
+
+    def pixels(self) -> Packed:
+        return self._pixels
+
+    def _mean_squared_error(self, space: ColorSpace) -> float:
+        return fidelity.squared_error(self._source_pixels, self._pixels.ravel(), space) / self._pixels.size
+
+    def _score(self) -> float:
+        return self._image.reference.score(self._pixels)
+
+
+class TrueColorWriter:
+    """Makes one still in true color, in each of the ways that there are."""
+
+    def __init__(self, image: PreparedImage, settings: ImageSettings) -> None:
+        self._image = image
+        self._pixels = image.first.pixels
+        self._n_channels = 4 if self._pixels.min() < OPAQUE else 3
+        self._hints = Hints(effort=settings.remap.effort, thorough=True, n_pixels=self._pixels.size)
+
+    def without_loss(self) -> TrueColorStill:
+        return self._as_they_are(self._pixels, self._hints)
+
+    def rough_size(self) -> float:
+        """Return about how many bytes the still takes without loss, if it is compressed quickly."""
+        return rough_size(self._samples(self._pixels))
+
+    def with_rounded_residuals(self, step: float, emphasis: Float32s | None) -> TrueColorStill:
+        """Return the still with residuals that are mostly multiples of `step`. `emphasis` is as in `Texture`."""
+        texture = self._image.first.texture
+        pixels = with_rounded_residuals(
+            self._pixels, texture if emphasis is None else texture.with_emphasis(emphasis), step
+        )
+        return self._as_they_are(pixels, self._hints._replace(has_rounded_residuals=True))
+
+    def in_lossy_mode(self, quality: float) -> TrueColorStill:
+        """Return the still as the codec's own lossy mode writes it, at a quality from 0 to 100 on the codec's scale."""
+        assert self._image.codec.encode_lossy is not None
+        data = self._image.codec.encode_lossy(self._samples(self._pixels), quality, self._hints)
+        shown = np.asarray(Image.open(io.BytesIO(data)).convert("RGBA"))
+        return TrueColorStill(self._image, pack(shown), lambda: data)
+
+    def _as_they_are(self, pixels: Packed, hints: Hints) -> TrueColorStill:
+        encode = self._image.codec.encode_true_color
+        assert encode is not None
+        make_file = partial(encode, self._samples(pixels), self._image.source.metadata, hints)
+        return TrueColorStill(self._image, pixels, make_file)
+
+    def _samples(self, pixels: Packed) -> Uint8s:
+        return unpack(pixels)[..., : self._n_channels]
