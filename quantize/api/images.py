@@ -71,6 +71,7 @@ def palettize(image: Any, k: int | None = None, **options: Any) -> Image.Image:
     with parallel.thread_limit(parsed.threads):
         prepared = PreparedImage(Input.of(image), settings, one_frame=True)
         frame = pipeline.quantize(prepared, settings).quantized.frame
+        assert frame is not None
         return PalettedImage.of(prepared.as_written(frame), prepared.source.metadata)
 
 

@@ -47,7 +47,9 @@ def _figure(name: str, original: Uint8s, results: dict[str, Quantized]) -> Figur
     whole_panels, crop_panels, palette_panels = panels
     figure.suptitle(plain(name))
 
-    crop = _worst_crop(original, next(iter(results.values())).frame)
+    first_frame = next(iter(results.values())).frame
+    assert first_frame is not None  # a plot asks for a palette
+    crop = _worst_crop(original, first_frame)
     step = max(1, max(height, width) // SHOWN_PIXELS)
 
     def show(column: int, title: str, colors_in: Callable[[Area], Uint8s]) -> None:
@@ -60,11 +62,9 @@ def _figure(name: str, original: Uint8s, results: dict[str, Quantized]) -> Figur
     reference = Reference(pack(original))
     for column, (method, result) in enumerate(results.items(), start=1):
         frame = result.frame
-        fidelity = "no error"
-        if not result.is_exact:
-            score = reference.score(frame.indices, pack(frame.palette))
-            fidelity = f"SSIMULACRA2 {floor_score(score)}, {result.psnr:.1f} dB"
-        show(column, f"{method}: {len(frame.palette)} colors\n{fidelity}", partial(_colors_in, frame))
+        assert frame is not None
+        fidelity = "no error" if result.is_exact else f"{result.psnr:.1f} dB"
+        show(column, f"{method}: {len(frame.palette)} colors, {fidelity}", partial(_colors_in, frame))
         _show_palette(palette_panels[column], frame.palette)
     for panel in panels.flat:
         panel.set_axis_off()

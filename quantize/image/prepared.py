@@ -1,5 +1,6 @@
 """An image that has been read and edited, and is ready for any number of fits and remaps."""
 
+import copy
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import batched
@@ -7,11 +8,12 @@ from itertools import batched
 import numpy as np
 
 from quantize import parallel
+from quantize.arrays import Float32s
 from quantize.errors import QuantizeError
 from quantize.formats import DEVICE_FORMATS
 from quantize.image.codecs.base import Codec, Encoded, Hints, codec_for
 from quantize.image.edit import EditSettings, PreparedFrame
-from quantize.image.frames import VISIBLE, IndexedFrame, has_partial_alpha, pack
+from quantize.image.frames import VISIBLE, IndexedFrame, Packed, has_partial_alpha, pack
 from quantize.image.palette import histogram
 from quantize.image.palette.histogram import Histogram
 from quantize.image.read.base import HIDDEN_COLORS
@@ -93,6 +95,15 @@ class PreparedImage:
             self._histogram = self._count_colors()
         return self._histogram
 
+    def with_emphasis(self, emphasis: Float32s) -> PreparedImage:
+        """Return a copy of a still in which the errors of some blocks weigh more; see `Texture`."""
+        emphasized = copy.copy(self)
+        emphasized.first = copy.copy(self.first)
+        emphasized.first.texture = self.first.texture.with_emphasis(emphasis)
+        emphasized._kept_frames = [emphasized.first]
+        emphasized._histogram = None
+        return emphasized
+
     def has_transparency(self) -> bool:
         return any(frame.pixels.min() < VISIBLE for frame in self.frames())
 
@@ -114,10 +125,11 @@ class PreparedImage:
         )
         return self.codec.encode(map(self.as_written, frames), self.source.metadata, hints)
 
-    def losses(self, written: IndexedFrame) -> list[str]:
+    def losses(self, written: IndexedFrame | Packed) -> list[str]:
         """Return the ways in which a result with no measured error still differs from the input's samples.
 
-        `written` is the result's first frame. Each way is a phrase that completes "no loss beyond".
+        `written` is the result's first frame, or its pixels if it has no palette. Each way is a phrase that completes
+        "no loss beyond".
         """
         losses = set(self.source.losses)
         if self._was_flattened:
@@ -190,10 +202,12 @@ class PreparedImage:
             total = [histogram.add(total + parts, settings)]
         return total[0].of_picture(self.first.pixels, animated=self.is_animation)
 
-    def _drops_hidden_colors(self, written: IndexedFrame) -> bool:
+    def _drops_hidden_colors(self, written: IndexedFrame | Packed) -> bool:
         """Return whether the result loses colors that the input has under its fully transparent pixels."""
         if self.source.metadata.source_format == "gif":  # a GIF has none
             return False
+        if not isinstance(written, IndexedFrame):
+            return not np.array_equal(written, self.first.pixels)
         if self.output.name == "png" and not self.is_animation:  # only this can keep them, as entries of their own
             written_pixels = pack(written.palette).take(written.indices)
             return not np.array_equal(written_pixels, self.first.pixels)

@@ -1,8 +1,10 @@
 """The palette stage and the remap stage of one image, which a search runs many times."""
 
+import copy
 from functools import cached_property
 
-from quantize.image.palette.fit import PaletteFitter
+from quantize.arrays import Float32s
+from quantize.image.palette.fit import PaletteFitter, supplied_palette
 from quantize.image.palette.palette import Palette
 from quantize.image.palette.supplied import supplied_palette
 from quantize.image.prepared import PreparedImage
@@ -58,6 +60,16 @@ class Quantizer:
         if k not in self._palettes:
             self._palettes[k] = self._fitter.fit_k(k)
         return self._palettes[k]
+
+    def with_emphasis(self, emphasis: Float32s) -> Quantizer:
+        """Return a quantizer of the same still that takes more care of some blocks; see `Texture`."""
+        image = self.image.with_emphasis(emphasis)
+        if not self.parses():
+            return Quantizer(image, self.settings, self._fixed)
+        emphasized = copy.copy(self)  # the parse adjusts the entries itself, so the same palettes serve
+        emphasized.image = image
+        del emphasized._richest_remapper
+        return emphasized
 
     def parses(self) -> bool:
         """Return whether loss with the largest palette is by the parse, which also drops colors of its own accord."""

@@ -23,6 +23,11 @@ lazy from quantize.image.palette.read import LoadedPalette, load_palette
 
 IN_PLACE_QUALITY = 85.0  # between "very good" and "hard to tell from the original"
 SPRITE_PIXELS = 96 * 96  # up to here every pixel counts, and there are few bytes to save
+# Each of these asks for a palette, or says how one is to be made or used.
+PALETTE_OPTIONS = (
+    *("k", "map", "lock", "init", "bits", "shared", "merge", "max_error"),
+    *("method", "compare", "dither", "dither_strength"),
+)
 
 
 class ReadSettings(NamedTuple):
@@ -39,6 +44,7 @@ class SearchSettings(NamedTuple):
     quality: float | None = None  # the least SSIMULACRA2 score
     max_size: int | None = None  # in bytes
     may_vary_dither: bool = False  # other strengths of dithering are tried before a score is called out of reach
+    may_be_true_color: bool = False  # no option asks for a palette, so a quality may be reached without one
 
 
 class KeepSettings(NamedTuple):
@@ -148,7 +154,7 @@ def resolve(options: ImageOptions, destination: str | None = None, *, reports_rm
         read=ReadSettings(options.max_pixels, _resolve_sampling(options), options.background),
         palette=palette,
         remap=remap,
-        search=_resolve_search(options),
+        search=_resolve_search(options, output),
         keep=keep,
         methods=resolve_methods(options),
         output=output,
@@ -206,7 +212,7 @@ def _resolve_lossy(options: ImageOptions, output: OutputSettings, dither: Dither
     return 0.0
 
 
-def _resolve_search(options: ImageOptions) -> SearchSettings:
+def _resolve_search(options: ImageOptions, output: OutputSettings) -> SearchSettings:
     quality = options.quality
     if options.in_place and not options.changed("quality", "max_size", "max_error"):
         quality = IN_PLACE_QUALITY
@@ -214,6 +220,7 @@ def _resolve_search(options: ImageOptions) -> SearchSettings:
         quality=quality,
         max_size=options.max_size,
         may_vary_dither=not options.changed("dither", "dither_strength"),
+        may_be_true_color=not (options.changed(*PALETTE_OPTIONS) or output.save_format or output.plot_format),
     )
 
 

@@ -83,7 +83,10 @@ class StillRemapper:
 
     def _parse(self, settings: RemapSettings, lossy: float) -> tuple[IndexedFrame, Palette]:
         if self._parser is None:
-            self._parser = Parser(self._frame.pixels, self._palette, settings, self._codec, refits=self._refits)
+            frame = self._frame
+            self._parser = Parser(
+                frame.pixels, self._palette, settings, self._codec, refits=self._refits, emphasis=frame.texture.emphasis
+            )
         indices, palette = self._parser.parse(lossy)
         return IndexedFrame(indices, palette.colors), palette
 
