@@ -48,6 +48,12 @@ class Candidate(NamedTuple):
     def reaches(self, quality: float) -> bool:
         return self.lower_score >= quality
 
+    def beats(self, rival: Candidate, quality: float) -> bool:
+        """Return whether this comes closer to a quality than a rival or, where they come equally close, is smaller."""
+        if self.reach(quality) == rival.reach(quality):
+            return self.size < rival.size
+        return self.reach(quality) > rival.reach(quality)
+
 
 def is_worth_its_loss(size: int, *, lossless_size: int) -> bool:
     """Return whether a file that has lost something is enough smaller than one that has not."""

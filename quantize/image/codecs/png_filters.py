@@ -4,6 +4,8 @@ Samples here are (height, width, bytes in a pixel). Scanlines are (height, 1 + b
 with its filter.
 """
 
+from collections.abc import Callable
+
 import deflate
 import numpy as np
 
@@ -56,7 +58,7 @@ def best_filters(samples: Uint8s) -> Uint8s:
 
     That is one filter for all rows, or for each row the one whose residuals are smallest.
     """
-    best = int(_rough_sizes(samples).argmin())
+    best = int(_rough_sizes(samples, _every_way).argmin())
     if best in FILTERS:
         return np.full(len(samples), best, np.uint8)
     return np.concatenate(parallel.run(lambda rows: _calmest(_all_residuals(samples, rows)), _bands(samples)))
@@ -73,22 +75,32 @@ def for_rounded_residuals(height: int) -> Uint8s:
 
 
 def rough_size(samples: Uint8s) -> float:
-    """Return about how many bytes some samples take with their best filters, if they are compressed quickly."""
-    return float(_rough_sizes(samples).min())
+    """Return about how many bytes some samples take with a good filter, if they are compressed quickly."""
+    return float(_rough_sizes(samples, _plainest_residuals).min())
 
 
-def _rough_sizes(samples: Uint8s) -> Floats:
-    """Return about the compressed size of some samples with each filter, and then with the calmest for each row."""
+def _rough_sizes(samples: Uint8s, ways: Callable[[Uint8s, slice], list[Uint8s]]) -> Floats:
+    """Return about the compressed size of some samples in each of the `ways`, which gives the residuals of some rows."""
+
+    def measure(rows: slice) -> list[int]:
+        return [len(deflate.deflate_compress(residuals.data, TRIAL_LEVEL)) for residuals in ways(samples, rows)]
+
     bands = _bands(samples)
     trial_bands = bands[:: max(len(bands) // TRIAL_BANDS, 1)]
-    sizes = parallel.run(lambda rows: _trial_sizes(samples, rows), trial_bands)
+    sizes = parallel.run(measure, trial_bands)
     return np.asarray(np.sum(sizes, axis=0) * len(bands) / len(trial_bands))
 
 
-def _trial_sizes(samples: Uint8s, rows: slice) -> list[int]:
+def _plainest_residuals(samples: Uint8s, rows: slice) -> list[Uint8s]:
+    """Return the residuals of some rows as a drawing would have them, and as a gradient or a photograph would."""
+    return [_residuals(samples, rows, NONE), _residuals(samples, rows, PAETH)]
+
+
+def _every_way(samples: Uint8s, rows: slice) -> list[Uint8s]:
+    """Return the residuals of some rows under each filter, and then under the calmest for each row."""
     by_filter = _all_residuals(samples, rows)
     by_row = by_filter[_calmest(by_filter), np.arange(by_filter.shape[1])]
-    return [len(deflate.deflate_compress(residuals.data, TRIAL_LEVEL)) for residuals in (*by_filter, by_row)]
+    return [*by_filter, by_row]
 
 
 def _calmest(by_filter: Uint8s) -> Uint8s:

@@ -20,13 +20,10 @@ from quantize.image.measure.ssimulacra2 import half_size
 from quantize.kernels.image import similarity
 from quantize.kernels.image import visibility as kernel
 
-# From linear light to the three cones, what each responds with in the dark, and the logarithm that it adapts by.
+# From linear light to the three cones, and what each responds with in the dark.
 NITS = 80
 CONES = NITS * np.array([[0.2995655, 0.6337309, 0.0777056], [0.2215869, 0.6939139, 0.0987314], [0.02, 0.02, 0.2048013]])
 DARK_RESPONSES = (1.7557484, 1.7557484, 12.226455)
-ADAPTATION_SCALE = 19.245013
-ADAPTATION_BIAS = 9.9710636
-ADAPTATION_OFFSET = -23.160462
 
 # The sigmas of the Gaussian blurs, in pixels. Each is cut off at so many of its sigmas.
 ADAPTATION_SIGMA = 1.2
@@ -190,20 +187,18 @@ def _bands(light: Float32s) -> Bands:
 
 def _cone_response(light: Float32s, cone: int) -> Float32s:
     """Return the (height, width) response of one kind of cone, which adapts to the light close by."""
-    red, green, blue = CONES[cone].tolist()
-    absorbed = red * light[0] + green * light[1] + blue * light[2] + DARK_RESPONSES[cone]
-    nearby = _blurred(absorbed, ADAPTATION_SIGMA)
-    adapted = ADAPTATION_SCALE * np.log(nearby + ADAPTATION_BIAS) + ADAPTATION_OFFSET
-    response: Float32s = absorbed * adapted / nearby
-    return np.maximum(response, DARK_RESPONSES[cone], out=response)
+    response = np.empty(light.shape[1:], np.float32)
+    kernel.absorb(light.reshape(3, -1), CONES[cone].astype(np.float32), DARK_RESPONSES[cone], response.ravel())
+    kernel.adapt(response.ravel(), _blurred(response, ADAPTATION_SIGMA).ravel(), DARK_RESPONSES[cone])
+    return response
 
 
 def _activity(bands: Bands) -> Float32s:
     """Return how much fine contrast there is around each pixel."""
-    x = 2.5 * (bands["high x"] + bands["finest x"])
-    y = 0.4 * (bands["high y"] + bands["finest y"])
-    contrast = np.sqrt(x * x + y * y)
-    return _blurred(np.sqrt(6.1942408 * contrast + 78.11251) - math.sqrt(78.11251), ACTIVITY_SIGMA)
+    contrast = np.empty_like(bands["high x"])
+    fine_bands = (bands[name].ravel() for name in ("high x", "finest x", "high y", "finest y"))
+    kernel.measure_contrast(*fine_bands, contrast.ravel())
+    return _blurred(contrast, ACTIVITY_SIGMA)
 
 
 def _split(plane: Float32s, sigma: float) -> tuple[Float32s, Float32s]:

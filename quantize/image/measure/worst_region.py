@@ -13,8 +13,8 @@ from quantize.image.frames import OPAQUE, Packed, pack
 from quantize.image.measure.butteraugli import Original
 from quantize.image.measure.ssimulacra2 import BLACK, WHITE
 
-# This puts Butteraugli on SSIMULACRA2's scale: a spot that is hard to see scores over 90, and a plain one 81.
-POINTS_PER_DISTANCE = 6.25
+# This puts Butteraugli on SSIMULACRA2's scale: a spot that is hard to see scores 91 or more, and a plain one under 82.
+POINTS_PER_DISTANCE = 6
 REGION_SIDE = 64  # pixels, which is about as far as the metric looks
 
 # Threads take a slab of rows each. All these numbers of rows are even, so that every slab is halved alike.

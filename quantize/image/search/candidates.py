@@ -88,7 +88,7 @@ def _best_of(searches: list[QualitySearch], quality: float, best: Candidate | No
         if has_winner and likely_size(search) > PROMISING * best.size:
             break
         result = search.run()
-        if not has_winner or (result.reaches(quality) and result.size < best.size):
+        if best is None or result.beats(best, quality):
             best = result
     assert best is not None
     return best

@@ -7,7 +7,6 @@ so that the next try spends more bits there. Only where that fails does the wors
 import math
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from quantize.arrays import Float32s
 from quantize.bracket import Bracket, Trial, narrow
@@ -30,10 +29,11 @@ BRACKET_MARGIN = 0.15
 EMPHASIS_FROM = 0.75  # this share of it
 EMPHASIS_POWER = 2.6  # a place's distance goes about as this root of the error that a bit is worth there
 MAX_EMPHASIS_GAIN = 6  # in one try
-EMPHASIS_SPREAD = 3  # blocks on a side, since an error shows in the distances around it
+UNMENDED_SHARE = 0.65  # of the worst region's cost, which is about what is left after more emphasis
 MAX_EMPHASIS = 200  # in all; a place that still looks bad lacks colors, and more would only starve the others
-# Emphasis changes the costs from try to try. So after this many, a try that uses this share of the limit will do.
-STEERED_TRIES = 3
+# Strong emphasis changes the costs from try to try. So after this many, one that uses this share of the limit will do.
+STRONG_EMPHASIS = 3
+STEERED_TRIES = 2
 STEERED_CLOSE_ENOUGH = 0.75
 N_PATIENT_REPAIRS = 2  # tries that trust emphasis alone to mend the worst region, before the dial is turned back too
 N_REPAIRS = 8
@@ -54,7 +54,6 @@ class QualitySearch:
         self._last_setting = 0.0
         self._last_distances: Float32s | None = None  # the largest in each block
         self._last: Candidate | None = None
-        self._best_setting = 0.0
         self.best: Candidate | None = None  # only these two tries are kept in memory
 
     def first_try(self) -> Candidate:
@@ -79,14 +78,15 @@ class QualitySearch:
         return self.best
 
     def _cost(self, candidate: Candidate) -> float:
-        """Return the cost that the dial is turned by. The worst region counts unless emphasis can look after it."""
-        assert candidate.score is not None
-        return PERFECT_SCORE - (candidate.score if self._is_steered else candidate.lower_score)
+        """Return the cost that the dial is turned by: the picture's, or its worst region's beyond what emphasis mends."""
+        whole, worst_region = candidate.reach(PERFECT_SCORE)
+        region_share = UNMENDED_SHARE if self._is_steered else 1
+        return max(PERFECT_SCORE - whole, region_share * (PERFECT_SCORE - worst_region))
 
-    def _cost_at(self, setting: float) -> float:
+    def _cost_at(self, setting: float, *, may_relax: bool = True) -> float:
         if self._is_steered and self._last_distances is not None:
             growth = math.exp(self._dial.usual.slope * (setting - self._last_setting))
-            self._emphasize(self._last_distances * growth)
+            self._emphasize(self._last_distances, growth, may_relax=may_relax)
         self._last_setting = setting
         return self._cost(self._consider(self._dial.turned_to(setting, self._emphasis)))
 
@@ -97,21 +97,24 @@ class QualitySearch:
             self._last_distances = max_by_block(self._meter.distances(quantized.pixels()))
             candidate = candidate._replace(worst_region=score_of(float(self._last_distances.max())))
         self._last = candidate
-        # Tries close in on the limit, so of two that reach the quality, the later is the smaller.
-        if self.best is None or candidate.reach(self._quality) >= self.best.reach(self._quality):
+        if self.best is None or candidate.beats(self.best, self._quality):
             self.best = candidate
-            self._best_setting = self._last_setting
         return candidate
 
-    def _emphasize(self, distances: Float32s) -> None:
-        """Raise the emphasis around the blocks whose expected distances come near the limit."""
-        gains = (distances / (EMPHASIS_FROM * distance_for(PERFECT_SCORE - self._aim))) ** EMPHASIS_POWER
-        if gains.max() <= 1:
+    def _emphasize(self, distances: Float32s, growth: float, *, may_relax: bool) -> None:
+        """Raise the emphasis around the blocks whose distances come near the limit, once they have grown by a factor.
+
+        Where the dial is turned back, so that they shrink, the other blocks get that much less if it `may_relax`.
+        """
+        aim = EMPHASIS_FROM * distance_for(PERFECT_SCORE - self._aim)
+        gains = (distances * (growth / aim)) ** EMPHASIS_POWER
+        if self._emphasis is None and gains.max() <= 1:
             return
-        gains = np.pad(gains.clip(1, MAX_EMPHASIS_GAIN), EMPHASIS_SPREAD // 2)
-        for axis in range(2):
-            gains = np.maximum.reduce(np.moveaxis(sliding_window_view(gains, EMPHASIS_SPREAD, axis), -1, 0))
-        self._emphasis = gains if self._emphasis is None else np.minimum(gains * self._emphasis, MAX_EMPHASIS)
+        least_gain = min(growth, 1) ** EMPHASIS_POWER if may_relax else 1
+        gains = _spread(gains.clip(least_gain, MAX_EMPHASIS_GAIN))
+        if self._emphasis is not None:
+            gains *= self._emphasis
+        self._emphasis = gains.clip(1, MAX_EMPHASIS)
 
     def _turn_dial(self, first: Trial) -> Trial | None:
         """Return the highest setting that was found to be within the limit, or None if not even 0 is.
@@ -154,21 +157,23 @@ class QualitySearch:
         """Try again with more emphasis, and in the end with less loss, until the worst region passes too."""
         for n_repairs in range(N_REPAIRS):
             assert self._last is not None and self.best is not None
-            if self.best.reaches(self._quality) and (self._best_setting >= setting or n_repairs >= N_PATIENT_REPAIRS):
+            is_patient = n_repairs < N_PATIENT_REPAIRS
+            if self.best.reaches(self._quality) or (setting == 0 and not is_patient):
                 return
-            if n_repairs >= N_PATIENT_REPAIRS:
-                if setting == 0:
-                    return
+            if not is_patient:
                 turn = self._excess(PERFECT_SCORE - self._last.lower_score) / self._dial.usual.slope
-                setting = max(setting - max(turn, LEAST_STEP) * (n_repairs - N_PATIENT_REPAIRS + 1), 0)
+                setting -= max(turn, LEAST_STEP) * (n_repairs - N_PATIENT_REPAIRS + 1)
             elif n_repairs and self._cost(self._last) > self._limit:
-                setting = max(setting - LEAST_STEP, 0)
-            self._cost_at(setting)
+                setting -= LEAST_STEP
+            setting = max(setting, 0)
+            self._cost_at(setting, may_relax=False)
 
     def _is_settled(self, passed: Trial, n_tries: int) -> bool:
-        is_close = self._excess(passed.cost) >= math.log(CLOSE_ENOUGH / AIM)
-        is_steering = self._emphasis is not None and self._excess(passed.cost) >= math.log(STEERED_CLOSE_ENOUGH / AIM)
-        return is_close or n_tries >= (STEERED_TRIES if is_steering else MAX_TRIES)
+        is_roughly_done = (
+            n_tries >= STEERED_TRIES and self._emphasis is not None and self._emphasis.max() >= STRONG_EMPHASIS
+        )
+        close_enough = STEERED_CLOSE_ENOUGH if is_roughly_done else CLOSE_ENOUGH
+        return n_tries >= MAX_TRIES or self._excess(passed.cost) >= math.log(close_enough / AIM)
 
     def _excess(self, cost: float) -> float:
         """Return the logarithm of a cost over the one that is aimed at."""
@@ -183,3 +188,10 @@ class QualitySearch:
             measured = (self._excess(last.cost) - self._excess(before.cost)) / (last.setting - before.setting)
             slope = min(max(measured, slope / SLOPE_RANGE), slope * SLOPE_RANGE)
         return -self._excess(last.cost) / slope
+
+
+def _spread(blocks: Float32s) -> Float32s:
+    """Return the largest value among each block and the eight around it, since an error shows in all of those."""
+    padded = np.pad(blocks, 1, mode="edge")
+    rows = np.maximum(np.maximum(padded[:-2], padded[2:]), padded[1:-1])
+    return np.maximum(np.maximum(rows[:, :-2], rows[:, 2:]), rows[:, 1:-1])

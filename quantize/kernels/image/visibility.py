@@ -4,7 +4,7 @@ Planes are (height, width). A function that treats each pixel alone takes them f
 """
 
 import cython
-from cython.cimports.libc.math import fabsf
+from cython.cimports.libc.math import fabsf, sqrtf
 from cython.cimports.libc.string import memset
 from cython.cimports.quantize.kernels.arrays import F32, F32x2, InF32, InF32x2, InI32x2, Size
 
@@ -12,9 +12,17 @@ TILE = cython.declare(cython.const[Size], 256)  # columns at a time
 LINE_RADIUS = cython.declare(cython.const[Size], 4)  # no line reaches further from its middle
 EROSION_STEP = cython.declare(cython.const[Size], 3)  # how far off a calm neighbor may be
 
+ADAPTATION_SCALE = cython.declare(cython.const[cython.float], 19.245013)
+ADAPTATION_BIAS = cython.declare(cython.const[cython.float], 9.9710636)
+ADAPTATION_OFFSET = cython.declare(cython.const[cython.float], 23.160462)
+LOG_32 = cython.declare(cython.const[cython.float], 3.4657359)
+
+# The rows that a blur sums, by their distance from its middle.
+Window = cython.struct(before=cython.p_const_float[17], after=cython.p_const_float[17])
+
 
 def blur(plane: InF32x2, taps: InF32, scratch: F32x2, out: F32x2) -> None:
-    """Blur a plane down and across, with zeros all around it. `taps` are by the distance from the middle.
+    """Blur a plane down and across, with zeros all around it. `taps` are by the distance from the middle, up to 16.
 
     `scratch` is (2, width + 2 * radius) zeros.
     """
@@ -23,42 +31,99 @@ def blur(plane: InF32x2, taps: InF32, scratch: F32x2, out: F32x2) -> None:
     radius: Size = taps.shape[0] - 1
     zeros: cython.p_const_float = cython.address(scratch[0, 0])
     line: cython.p_float = cython.address(scratch[1, radius])
+    down = cython.declare(Window)
+    across = cython.declare(Window)
     y: Size
     step: Size
     with cython.nogil:
+        for step in range(radius + 1):
+            across.before[step] = line - step
+            across.after[step] = line + step
         for y in range(height):
-            _scale(cython.address(plane[y, 0]), taps[0], width, line)
-            for step in range(1, radius + 1):
-                above: cython.p_const_float = cython.address(plane[y - step, 0]) if y >= step else zeros
-                below: cython.p_const_float = cython.address(plane[y + step, 0]) if y + step < height else zeros
-                _add_pair(above, below, taps[step], width, line)
-
-            row: cython.p_float = cython.address(out[y, 0])
-            _scale(line, taps[0], width, row)
-            for step in range(1, radius + 1):
-                _add_pair(line - step, line + step, taps[step], width, row)
+            for step in range(radius + 1):
+                down.before[step] = cython.address(plane[y - step, 0]) if y >= step else zeros
+                down.after[step] = cython.address(plane[y + step, 0]) if y + step < height else zeros
+            _convolve(cython.address(down), cython.address(taps[0]), radius, width, line)
+            _convolve(cython.address(across), cython.address(taps[0]), radius, width, cython.address(out[y, 0]))
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _scale(values: cython.p_const_float, tap: cython.float, width: Size, out: cython.p_float) -> cython.void:
-    x: Size
-    for x in range(width):
-        out[x] = tap * values[x]
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _add_pair(
-    one: cython.p_const_float, other: cython.p_const_float, tap: cython.float, width: Size, out: cython.p_float
+def _convolve(
+    window: cython.pointer[Window], taps: cython.p_const_float, radius: Size, width: Size, out: cython.p_float
 ) -> cython.void:
+    """Write the weighted sum of a window's rows. Each pass over `out` adds four of them, or the last two."""
     x: Size
+    step: Size
+    middle: cython.p_const_float = window.before[0]
+    tap: cython.float = taps[0]
     for x in range(width):
-        out[x] += tap * (one[x] + other[x])
+        out[x] = tap * middle[x]
+    for step in range(1, radius + 1, 2):
+        tap = taps[step]
+        before: cython.p_const_float = window.before[step]
+        after: cython.p_const_float = window.after[step]
+        if step == radius:
+            for x in range(width):
+                out[x] += tap * (before[x] + after[x])
+        else:
+            next_tap: cython.float = taps[step + 1]
+            next_before: cython.p_const_float = window.before[step + 1]
+            next_after: cython.p_const_float = window.after[step + 1]
+            for x in range(width):
+                out[x] += tap * (before[x] + after[x]) + next_tap * (next_before[x] + next_after[x])
+
+
+def absorb(light: InF32x2, shares: InF32, in_the_dark: cython.float, out: F32) -> None:
+    """Write how much of (3, n) linear light one kind of cone takes in, given its (3,) shares of red, green and blue."""
+    at: Size
+    with cython.nogil:
+        for at in range(out.shape[0]):
+            out[at] = shares[0] * light[0, at] + shares[1] * light[1, at] + shares[2] * light[2, at] + in_the_dark
+
+
+def adapt(absorbed: F32, nearby: InF32, in_the_dark: cython.float) -> None:
+    """Turn what cones take in into their responses. Their gain follows the logarithm of what is absorbed `nearby`."""
+    at: Size
+    with cython.nogil:
+        for at in range(absorbed.shape[0]):
+            adapted: cython.float = ADAPTATION_SCALE * _log(nearby[at] + ADAPTATION_BIAS) - ADAPTATION_OFFSET
+            absorbed[at] = max(absorbed[at] * adapted / nearby[at], in_the_dark)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _log(value: cython.float) -> cython.float:
+    """Return the natural logarithm of a value from 10 to 100. Unlike the C library's, this vectorizes.
+
+    It is a series for the square root of the value over 32, which is near 1.
+    """
+    root: cython.float = sqrtf(value / 32)
+    ratio: cython.float = (root - 1) / (root + 1)
+    square: cython.float = ratio * ratio
+    terms = cython.declare(cython.float[5], [4, 4.0 / 3, 4.0 / 5, 4.0 / 7, 4.0 / 9])
+    series: cython.float = terms[0] + square * (
+        terms[1] + square * (terms[2] + square * (terms[3] + square * terms[4]))
+    )
+    return LOG_32 + ratio * series
+
+
+def measure_contrast(high_x: InF32, finest_x: InF32, high_y: InF32, finest_y: InF32, out: F32) -> None:
+    """Write about the square root of how much fine contrast each pixel has, in both channels together."""
+    x_weight: cython.float = 2.5  # literals would be doubles
+    y_weight: cython.float = 0.4
+    scale: cython.float = 6.1942408
+    bias: cython.float = 78.11251  # it makes the root almost linear for faint contrast
+    at: Size
+    with cython.nogil:
+        for at in range(out.shape[0]):
+            x: cython.float = x_weight * (high_x[at] + finest_x[at])
+            y: cython.float = y_weight * (high_y[at] + finest_y[at])
+            out[at] = sqrtf(scale * sqrtf(x * x + y * y) + bias) - sqrtf(bias)
 
 
 def bend(values: F32, knee: cython.float, inner_slope: cython.float, outer_slope: cython.float) -> None:
