@@ -21,7 +21,7 @@ class Candidate(NamedTuple):
     quantized: Quantized
     encoded: Encoded = Encoded(b"")  # empty where no one needs the image's bytes
     score: float | None = None  # SSIMULACRA2, if a quality was asked for
-    worst_region: float | None = None  # the score of a still's worst region, if a quality was asked for
+    worst_region: float | None = None  # the score of the worst region, if a quality was asked for
     shortfall: str | None = None  # why it is not good enough; the phrase completes "kept, as"
 
     @staticmethod
@@ -55,7 +55,7 @@ class Candidate(NamedTuple):
         return self.reach(quality) > rival.reach(quality)
 
 
-def is_worth_its_loss(size: int, *, lossless_size: int) -> bool:
+def is_worth_its_loss(size: int, *, lossless_size: float) -> bool:
     """Return whether a file that has lost something is enough smaller than one that has not."""
     return size <= (1 - LEAST_SAVING) * lossless_size
 

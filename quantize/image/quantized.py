@@ -29,6 +29,7 @@ class Quantized(ABC):
     palette: Palette  # as it was fitted, with any entry that then went unused
     n_frames = 1
     most_frame_colors = 0  # the size of the largest palette that a frame has to itself
+    worst_region: float | None = None  # its score, if that had to be measured while the frames streamed by
 
     @abstractmethod
     def encode(self) -> Encoded:
@@ -139,6 +140,7 @@ class QuantizedAnimation(Quantized):
         self.palette = animation.palette
         self.n_frames = animation.n_frames
         self.most_frame_colors = animation.most_frame_colors
+        self.worst_region = animation.worst_region
 
     def encode(self) -> Encoded:
         return self._animation.encoded

@@ -80,7 +80,7 @@ def rough_size(samples: Uint8s) -> float:
 
 
 def _rough_sizes(samples: Uint8s, ways: Callable[[Uint8s, slice], list[Uint8s]]) -> Floats:
-    """Return about the compressed size of some samples in each of the `ways`, which gives the residuals of some rows."""
+    """Return about the compressed size of some samples in each of the `ways` in which rows can be filtered."""
 
     def measure(rows: slice) -> list[int]:
         return [len(deflate.deflate_compress(residuals.data, TRIAL_LEVEL)) for residuals in ways(samples, rows)]

@@ -20,7 +20,7 @@ REGION_SIDE = 64  # pixels, which is about as far as the metric looks
 # Threads take a slab of rows each. All these numbers of rows are even, so that every slab is halved alike.
 SLAB_PIXELS = 1 << 19
 MIN_SLAB_ROWS = 256
-MARGIN_ROWS = 48  # beyond a slab, which its blurs reach
+REACH = 48  # pixels: a change any further off makes almost no difference to a distance
 MAX_KEPT_PIXELS = 1 << 22  # the bands of an original take 70 bytes a pixel, so a larger one's are made again each time
 
 
@@ -74,8 +74,8 @@ class DistanceMeter:
 
         def measure(pairs: slice) -> None:
             slab = distances[2 * pairs.start : 2 * pairs.stop]
-            margin = min(2 * pairs.start, MARGIN_ROWS)
-            rows = slice(2 * pairs.start - margin, 2 * pairs.stop + MARGIN_ROWS)
+            margin = min(2 * pairs.start, REACH)
+            rows = slice(2 * pairs.start - margin, 2 * pairs.stop + REACH)
             if np.array_equal(pixels[rows], self._pixels[rows]):
                 return
             for ground in self._grounds:

@@ -3,12 +3,14 @@
 Those are a palette, true color with rounded residuals, a codec's own lossy mode, and no loss at all.
 """
 
+import math
+
 from quantize.image import keep
 from quantize.image.frames import pack
 from quantize.image.indexed_input import with_own_palette
 from quantize.image.keep import Candidate
 from quantize.image.measure.worst_region import DistanceMeter
-from quantize.image.quantized import PERFECT_SCORE
+from quantize.image.quantized import PERFECT_SCORE, Quantized
 from quantize.image.quantizer import Quantizer
 from quantize.image.search.dials import Dial, LossyModeDial, PaletteDial, ResidualDial, can_be_judged
 from quantize.image.search.quality import QualitySearch
@@ -23,43 +25,55 @@ LOSSLESS_REACH = 0.7  # a picture without loss is never under this share of the 
 def smallest_with_quality(quantizer: Quantizer, quality: float) -> Candidate:
     """Return the smallest result that reaches a quality or, if there is none, the one that comes closest."""
     image = quantizer.image
-    writer = TrueColorWriter(image, quantizer.settings) if _may_be_true_color(quantizer) else None
-    if writer is not None and quality == PERFECT_SCORE and not _has_exact_palette(quantizer):
-        return Candidate.without_loss(writer.without_loss())
-
-    meter = None if image.is_animation else DistanceMeter(pack(image.first.source.pixels))
-    best = QualitySearch(PaletteDial(quantizer, is_only_way=writer is None), quality, meter)
-    searches = [best]
-    if writer is not None:
-        searches += [QualitySearch(dial, quality, meter) for dial in _true_color_dials(quantizer, writer)]
-    if quantizer.parses() or writer is None:  # a palette serves such a graphic best, if it serves at all
-        result = best.run()
-        if not result.reaches(quality):
-            result = _best_of(searches[1:], quality, result)
-    else:
-        result = _best_of(searches, quality, None)
+    settings = quantizer.settings
+    writer = None
+    if settings.search.may_be_true_color and image.codec.encode_true_color and not image.is_animation:
+        writer = TrueColorWriter(image, settings)
 
     lossless = None
-    if image.source.palette is not None:
-        lossless = with_own_palette(image, quantizer.settings) if quantizer.settings.may_keep_colors else None
-    elif writer is not None and (not result.reaches(quality) or result.size > LOSSLESS_REACH * writer.rough_size()):
-        lossless = writer.without_loss()
-    if lossless is None or not lossless.is_exact:
+    if image.source.palette is not None and settings.may_keep_colors:
+        lossless = _if_exact(with_own_palette(image, settings))
+    if lossless is None and writer is not None and quality == PERFECT_SCORE and not _has_exact_palette(quantizer):
+        lossless = _if_exact(writer.without_loss())
+    if lossless is not None and quality == PERFECT_SCORE:
+        return lossless
+
+    result = _best_with_loss(quantizer, writer, quality, useless_size=math.inf if lossless is None else lossless.size)
+    is_good = result.reaches(quality)
+    if lossless is None and writer is not None and not (is_good and result.size < LOSSLESS_REACH * writer.rough_size()):
+        lossless = _if_exact(writer.without_loss())
+    if lossless is None or (is_good and keep.is_worth_its_loss(result.size, lossless_size=lossless.size)):
         return result
-    if result.reaches(quality) and keep.is_worth_its_loss(result.size, lossless_size=len(lossless.encode().data)):
-        return result
-    return Candidate.without_loss(lossless)
+    return lossless
 
 
-def _may_be_true_color(quantizer: Quantizer) -> bool:
-    image = quantizer.image
-    has_way = image.codec.encode_true_color is not None and not image.is_animation
-    return has_way and quantizer.settings.search.may_be_true_color
+def _if_exact(quantized: Quantized | None) -> Candidate | None:
+    if quantized is None or not quantized.is_exact:
+        return None
+    return Candidate.without_loss(quantized)
 
 
 def _has_exact_palette(quantizer: Quantizer) -> bool:
     palette = quantizer.palette(quantizer.max_k)
     return palette is not None and palette.exact
+
+
+def _best_with_loss(
+    quantizer: Quantizer, writer: TrueColorWriter | None, quality: float, *, useless_size: float
+) -> Candidate:
+    """Return the best result of all the searches. Each gives up once it is clear that it needs `useless_size` bytes."""
+    image = quantizer.image
+    meter = None if image.is_animation else DistanceMeter(pack(image.first.source.pixels))
+    palette_dial = PaletteDial(quantizer, is_only_way=writer is None and useless_size == math.inf)
+    dials = [palette_dial] if writer is None else [palette_dial, *_true_color_dials(quantizer, writer)]
+    searches = [QualitySearch(dial, quality, meter, useless_size) for dial in dials]
+
+    best = None
+    if len(searches) == 1 or quantizer.parses():  # a palette serves such a graphic best, if it serves at all
+        best = searches.pop(0).run()
+        if best.reaches(quality):
+            return best
+    return _best_of(searches, quality, best)
 
 
 def _true_color_dials(quantizer: Quantizer, writer: TrueColorWriter) -> list[Dial]:
@@ -84,8 +98,7 @@ def _best_of(searches: list[QualitySearch], quality: float, best: Candidate | No
         return float(first.size * shortfall_ratio**BYTES_POWER)
 
     for search in sorted(searches, key=likely_size):
-        has_winner = best is not None and best.reaches(quality)
-        if has_winner and likely_size(search) > PROMISING * best.size:
+        if best is not None and best.reaches(quality) and likely_size(search) > PROMISING * best.size:
             break
         result = search.run()
         if best is None or result.beats(best, quality):

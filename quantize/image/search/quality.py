@@ -10,7 +10,7 @@ import numpy as np
 
 from quantize.arrays import Float32s
 from quantize.bracket import Bracket, Trial, narrow
-from quantize.image.keep import Candidate
+from quantize.image.keep import Candidate, is_worth_its_loss
 from quantize.image.measure.worst_region import DistanceMeter, distance_for, score_of
 from quantize.image.quantized import PERFECT_SCORE, Quantized
 from quantize.image.search.dials import Dial
@@ -42,8 +42,12 @@ N_REPAIRS = 8
 class QualitySearch:
     """Turns one dial. `best` is then the smallest try that reached the quality, or else the one that came closest."""
 
-    def __init__(self, dial: Dial, quality: float, meter: DistanceMeter | None) -> None:
-        """`meter` has the original, and is None for an animation, whose regions are not judged."""
+    def __init__(self, dial: Dial, quality: float, meter: DistanceMeter | None, useless_size: float) -> None:
+        """`meter` has a still's original. An animation has none, and measures its own regions as its frames stream by.
+
+        The search gives up at a try that falls short though it has `useless_size` bytes.
+        """
+        self._useless_size = useless_size
         self._dial = dial
         self._quality = quality
         self._meter = meter
@@ -78,7 +82,7 @@ class QualitySearch:
         return self.best
 
     def _cost(self, candidate: Candidate) -> float:
-        """Return the cost that the dial is turned by: the picture's, or its worst region's beyond what emphasis mends."""
+        """Return the cost that turns the dial: the picture's, or its worst region's beyond what emphasis mends."""
         whole, worst_region = candidate.reach(PERFECT_SCORE)
         region_share = UNMENDED_SHARE if self._is_steered else 1
         return max(PERFECT_SCORE - whole, region_share * (PERFECT_SCORE - worst_region))
@@ -92,7 +96,7 @@ class QualitySearch:
 
     def _consider(self, quantized: Quantized) -> Candidate:
         """Score a try, and keep it if it is the best so far."""
-        candidate = Candidate(quantized, score=quantized.score())
+        candidate = Candidate(quantized, score=quantized.score(), worst_region=quantized.worst_region)
         if self._meter is not None:
             self._last_distances = max_by_block(self._meter.distances(quantized.pixels()))
             candidate = candidate._replace(worst_region=score_of(float(self._last_distances.max())))
@@ -117,7 +121,7 @@ class QualitySearch:
         self._emphasis = gains.clip(1, MAX_EMPHASIS)
 
     def _turn_dial(self, first: Trial) -> Trial | None:
-        """Return the highest setting that was found to be within the limit, or None if not even 0 is.
+        """Return the highest setting that was found to be within the limit, or None if there is none.
 
         It steps along the dial until one try has passed and one has failed, and then closes in between them.
         """
@@ -137,7 +141,7 @@ class QualitySearch:
                 if setting == self._dial.end or self._is_settled(passed, len(tried)):
                     return passed
                 setting = min(setting + max(self._step(tried), LEAST_STEP), self._dial.end)
-            elif setting == 0:
+            elif setting == 0 or self._is_hopeless():
                 return None
             elif len(tried) >= MAX_TRIES:
                 setting = 0
@@ -146,7 +150,8 @@ class QualitySearch:
             tried.append(Trial(setting, self._cost_at(setting)))
 
         def next_setting(bracket: Bracket, n_tries: int) -> float | None:
-            if self._is_settled(bracket.passed, len(tried) + n_tries) or bracket.width <= LEAST_STEP:
+            is_settled = self._is_settled(bracket.passed, len(tried) + n_tries)
+            if is_settled or bracket.width <= LEAST_STEP or self._is_hopeless():
                 return None
             passed, failed = (trial._replace(cost=max(trial.cost, LEAST_COST)) for trial in bracket)
             return bracket.at(Bracket(passed, failed).share_to(self._aim, BRACKET_MARGIN))
@@ -167,6 +172,13 @@ class QualitySearch:
                 setting -= LEAST_STEP
             setting = max(setting, 0)
             self._cost_at(setting, may_relax=False)
+
+    def _is_hopeless(self) -> bool:
+        """Return whether the last try was both too poor and too large, so that no other can be of use."""
+        assert self._last is not None
+        if self._useless_size == math.inf or self._cost(self._last) <= self._limit:
+            return False
+        return not is_worth_its_loss(self._last.size, lossless_size=self._useless_size)
 
     def _is_settled(self, passed: Trial, n_tries: int) -> bool:
         is_roughly_done = (
