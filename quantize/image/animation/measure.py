@@ -10,6 +10,7 @@ from quantize.image.constants import MAX_COLORS
 from quantize.image.frames import IndexedFrame, pack
 from quantize.image.measure.fidelity import errors_by_entry, squared_error
 from quantize.image.palette.usage import PaletteUsage
+lazy from quantize.image.measure.frame_regions import FrameRegions
 
 
 class Measurements:
@@ -21,6 +22,7 @@ class Measurements:
         self._entry_totals = np.zeros((MAX_COLORS, 2))  # as `errors_by_entry` gives them
         self._labels: list[bytes] = []  # for each source frame
         self._scorer = Scorer(n_source_frames) if settings.scores else None
+        self._regions = FrameRegions() if settings.scores else None
         self.n_written_frames = 0
         self.most_frame_colors = 0  # the size of the largest palette that a frame has to itself
         self.squared_error = 0.0  # in the working space, summed
@@ -42,6 +44,8 @@ class Measurements:
             self.squared_error += n_frames * squared_error(source_pixels, screen_pixels, self._settings.palette.space)
         if self._scorer is not None:
             self._scorer.add(source, painted.screen, duration=painted.delta.duration, n_frames=n_frames)
+        if self._regions is not None:
+            self._regions.add(source, painted.screen, duration=painted.delta.duration)
 
     def usage(self) -> PaletteUsage:
         """Return the usage of the file's palette. Where frames have their own palettes, all counts for entry 0."""
@@ -56,6 +60,10 @@ class Measurements:
     def score(self) -> float | None:
         """Return SSIMULACRA2 over time, if frames were scored."""
         return None if self._scorer is None else self._scorer.score()
+
+    def worst_region(self) -> float | None:
+        """Return the score of the worst region, if frames were scored."""
+        return None if self._regions is None else self._regions.worst_score
 
     def _count_written(self, frame: IndexedFrame) -> None:
         self.n_written_frames += 1

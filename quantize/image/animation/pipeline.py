@@ -38,6 +38,7 @@ class Animation(NamedTuple):
     most_frame_colors: int  # the size of the largest palette that a frame has to itself, or 0
     squared_error: float  # in the working space, summed; 0 unless the settings ask for it
     score: float | None  # SSIMULACRA2 over time; None unless the settings ask for it
+    worst_region: float | None  # the score of the worst region in any frame; None whenever `score` is
 
 
 def animate(image: PreparedImage, palette: Palette | None, settings: AnimationSettings) -> Animation:
@@ -76,6 +77,7 @@ def _run_pass(image: PreparedImage, chooser: PaletteChooser, settings: Animation
         most_frame_colors=measurements.most_frame_colors,
         squared_error=measurements.squared_error,
         score=measurements.score(),
+        worst_region=measurements.worst_region(),
     )
 
 
