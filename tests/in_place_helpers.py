@@ -83,3 +83,18 @@ def _gif_frame(left):
     descriptor = struct.pack("<cHHHH", b",", 0, 0, GIF_SIDE, GIF_SIDE)
     control = gif_extension(GRAPHIC_CONTROL, struct.pack("<BHB", 4, 7, 0))  # leave the frame in place, for 70 ms
     return control + still[still.index(descriptor) :].removesuffix(b";")
+
+
+def unfiltered_rows(scanlines, height, *, pixel_bytes):
+    """Return the samples of a PNG's inflated scanlines, decoded byte by byte as its specification says."""
+    length = len(scanlines) // height
+    rows = [bytes(pixel_bytes + length)]  # each has a pixel of zeros before it
+    for start in range(0, len(scanlines), length):
+        kind, *residuals = scanlines[start : start + length]
+        row = bytearray(pixel_bytes)
+        for at, residual in enumerate(residuals):
+            left, above, corner = row[at], rows[-1][at + pixel_bytes], rows[-1][at]
+            paeth = min(left, above, corner, key=lambda near, guess=left + above - corner: abs(guess - near))
+            row.append((residual + (0, left, above, (left + above) // 2, paeth)[kind]) % 256)
+        rows.append(row)
+    return b"".join(row[pixel_bytes:] for row in rows[1:])

@@ -2,8 +2,8 @@
 
     read -> edit -> palette -> remap -> encode -> keep the input or not
 
-`PreparedImage` reads and edits. A `Quantizer` makes the palette and remaps, once or under a search. The codec encodes,
-and `keep` weighs the result against the input.
+`PreparedImage` reads and edits. A `Quantizer` makes the palette and remaps, once or under a search. A search for a
+quality may do without a palette. The codec encodes, and `keep` weighs the result against the input.
 """
 
 from quantize.cluster.params import Method

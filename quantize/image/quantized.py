@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from quantize.image.codecs.base import Encoded
 from quantize.image.color import ColorSpace
@@ -19,6 +20,17 @@ lazy from quantize.image.animation.pipeline import Animation
 
 PERFECT_SCORE = 100.0  # SSIMULACRA2 of a picture that did not change
 PEAK_SQUARED_ERROR = 3 * 255**2  # between black and white, summed over red, green and blue
+
+SAMPLE_PIXELS = 100_000  # whose bytes tell about those of a whole still
+SAMPLE_BAND_ROWS = 16  # that are taken together, since rows are compressed by those above them
+MIN_SAMPLE_BANDS = 4
+
+
+def sample_rows(height: int, width: int) -> NDArray[np.intp]:
+    """Return the numbers of evenly spaced bands of rows, which are all the rows of a small picture."""
+    spacing = max(min(height * width // SAMPLE_PIXELS, height // (MIN_SAMPLE_BANDS * SAMPLE_BAND_ROWS)), 1)
+    bands = np.arange(height) // SAMPLE_BAND_ROWS
+    return np.flatnonzero(bands % spacing == spacing // 2)
 
 
 class Quantized(ABC):
@@ -46,6 +58,10 @@ class Quantized(ABC):
     @abstractmethod
     def _score(self) -> float:
         """Return the SSIMULACRA2 score of a result that differs from its source."""
+
+    def estimated_size(self) -> float:
+        """Return about the file's length in bytes, sooner than a large one could be encoded."""
+        return len(self.encode().data)
 
     def pixels(self) -> Packed:
         """Return the (height, width) colors of the only frame, or of the first."""
@@ -118,6 +134,13 @@ class QuantizedStill(Quantized):
         if self._encoded is None:
             self._encoded = self._image.encode([self.frame])
         return self._encoded
+
+    def estimated_size(self) -> float:
+        rows = sample_rows(*self.frame.indices.shape)
+        if len(rows) == len(self.frame.indices):
+            return super().estimated_size()
+        sample = IndexedFrame(self.frame.indices[rows], self.frame.palette)
+        return len(self._image.encode([sample]).data) * len(self.frame.indices) / len(rows)
 
     def labels(self) -> bytes:
         return self.frame.indices.tobytes()

@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Callable
-from functools import cache, partial
 
 import numpy as np
 from PIL import Image
@@ -16,7 +15,7 @@ from quantize.image.measure import fidelity
 from quantize.image.palette.palette import Palette
 from quantize.image.palette.usage import PaletteUsage
 from quantize.image.prepared import PreparedImage
-from quantize.image.quantized import Quantized
+from quantize.image.quantized import Quantized, sample_rows
 from quantize.image.remap.residuals import with_rounded_residuals
 from quantize.image.settings import ImageSettings
 
@@ -26,11 +25,12 @@ class TrueColorStill(Quantized):
 
     frame = None
 
-    def __init__(self, image: PreparedImage, pixels: Packed, make_file: Callable[[], bytes]) -> None:
+    def __init__(self, image: PreparedImage, pixels: Packed, file: bytes | Callable[[Packed], bytes]) -> None:
+        """Take the (height, width) pixels, and either their file or a function that encodes any rows of them."""
         self._image = image
         self._source_pixels = pack(image.first.source.pixels).ravel()
         self._pixels = pixels
-        self._make_file = cache(make_file)
+        self._file = file
         self.palette = Palette(unpack(NO_COLORS))
         self.usage = PaletteUsage(self.palette.colors, n_supplied=0, counts=np.empty(0), errors=np.empty(0))
         totals = fidelity.errors_by_entry(self._source_pixels, np.zeros(pixels.size, np.uint8), written=pixels.ravel())
@@ -41,7 +41,15 @@ class TrueColorStill(Quantized):
         return self._summed_error / self._pixels.size
 
     def encode(self) -> Encoded:
-        return Encoded(self._make_file())
+        if not isinstance(self._file, bytes):
+            self._file = self._file(self._pixels)
+        return Encoded(self._file)
+
+    def estimated_size(self) -> float:
+        rows = sample_rows(*self._pixels.shape)
+        if isinstance(self._file, bytes) or len(rows) == len(self._pixels):
+            return super().estimated_size()
+        return len(self._file(self._pixels[rows])) * len(self._pixels) / len(rows)
 
     def labels(self) -> bytes:
         raise AssertionError("labels ask for a palette")
@@ -85,13 +93,13 @@ class TrueColorWriter:
         assert self._image.codec.encode_lossy is not None
         data = self._image.codec.encode_lossy(self._samples(self._pixels), quality, self._hints)
         shown = np.asarray(Image.open(io.BytesIO(data)).convert("RGBA"))
-        return TrueColorStill(self._image, pack(shown), lambda: data)
+        return TrueColorStill(self._image, pack(shown), data)
 
     def _as_they_are(self, pixels: Packed, hints: Hints) -> TrueColorStill:
         encode = self._image.codec.encode_true_color
         assert encode is not None
-        make_file = partial(encode, self._samples(pixels), self._image.source.metadata, hints)
-        return TrueColorStill(self._image, pixels, make_file)
+        metadata = self._image.source.metadata
+        return TrueColorStill(self._image, pixels, lambda rows: encode(self._samples(rows), metadata, hints))
 
     def _samples(self, pixels: Packed) -> Uint8s:
         return unpack(pixels)[..., : self._n_channels]

@@ -137,7 +137,7 @@ def _prediction(kind: int, *, left: np.ndarray, above: np.ndarray, corner: np.nd
     if kind == UP:
         return above
     if kind == AVERAGE:
-        return (left + above) >> 1
+        return np.asarray((left + above) >> 1)
     # Paeth's is whichever of the three is nearest to left + above - corner, with ties in that order.
     to_left = np.abs(above - corner)
     to_above = np.abs(left - corner)

@@ -189,13 +189,13 @@ class PngFile:
 
     def _rewritten_for(self, chunk: StoredChunk, result: Reader) -> StoredChunk | None:
         """Return a chunk as it must be in a result of the pipeline, or None if it cannot be."""
-        was_indexed = self._reader.palette is not None
-        if was_indexed and np.array_equal(self._reader.palette, result.palette):
+        old_palette = self._reader.palette
+        if old_palette is not None and result.palette is not None and np.array_equal(old_palette, result.palette):
             return chunk
         if chunk.kind == b"sBIT":  # which for a palette has red, green and blue, but no alpha
             alpha_bits = bytes([8]) if result.header.color_type == png_chunks.RGBA else b""
             return StoredChunk.of(chunk.kind, chunk.data[:3] + alpha_bits)
-        if chunk.kind == b"bKGD" and (was_indexed or result.palette is not None):
+        if chunk.kind == b"bKGD" and (old_palette is not None or result.palette is not None):
             return self._background_chunk(result.palette)
         return chunk
 

@@ -4,7 +4,8 @@ A distance under 1.5 is hard to see, and one over 3 is plain. Both pictures are 
 and those are split into four bands of frequency. Differences in each band are squared, alone and summed along short
 lines, and count for less where the original is busy. The same at half the size is mixed in.
 
-The definition and its fitted numbers are those of libjxl 0.7 (BSD 3-Clause), for a screen of 80 nits.
+The definition and its fitted numbers are those of libjxl 0.7 (BSD 3-Clause), for a screen of 80 nits. Each number
+without a name here is one of those.
 """
 
 import math
@@ -32,6 +33,7 @@ MEDIUM_SIGMA = 3.224899
 HIGH_SIGMA = 1.5641633
 ACTIVITY_SIGMA = 2.7
 BLUR_REACH = 2.25
+ADAPTATION_RADIUS = int(BLUR_REACH * ADAPTATION_SIGMA)  # this one blur sees a mirror image beyond the borders
 
 ASYMMETRY = 0.8  # the weight of a difference, against that of contrast that was gained or lost
 GOOD_DISTANCE = 17.83 * math.log(NITS) / math.log(255)  # in the bands' units; it becomes 1
@@ -65,6 +67,7 @@ class Weights(NamedTuple):
     along_lines: float = 0
     half_contrast: float = 0  # along lines, a difference counts for half where the band's own values reach this
     asymmetry: float = 1  # along lines
+    minds_contrast: bool = False  # alone too, contrast that was gained or lost counts besides the difference
     is_dense: bool = False  # its lines have no gaps
 
 
@@ -78,8 +81,12 @@ WEIGHTS = {
     "medium x": Weights(alone=2150, along_lines=8246.7532, half_contrast=1009002.7),
     "medium y": Weights(alone=10.619543, along_lines=37.081987, half_contrast=130262060),
     "medium b": Weights(alone=16.217604),
-    "high x": Weights(alone=400, along_lines=6923.9948, half_contrast=8051.1583, asymmetry=ASYMMETRY**0.5),
-    "high y": Weights(alone=1.508157, along_lines=18.723741, half_contrast=4498534.5, asymmetry=ASYMMETRY**0.5),
+    "high x": Weights(
+        alone=320, along_lines=6923.9948, half_contrast=8051.1583, asymmetry=ASYMMETRY**0.5, minds_contrast=True
+    ),
+    "high y": Weights(
+        alone=1.2065256, along_lines=18.723741, half_contrast=4498534.5, asymmetry=ASYMMETRY**0.5, minds_contrast=True
+    ),
     "finest x": Weights(along_lines=173.5, half_contrast=5, asymmetry=ASYMMETRY, is_dense=True),
     "finest y": Weights(along_lines=1.1003903, half_contrast=71.780028, asymmetry=ASYMMETRY, is_dense=True),
     "activity": Weights(alone=10),
@@ -130,8 +137,8 @@ class _Size:
         for name, weights in WEIGHTS.items():
             before = self._bands[name]
             after = changed[name]
-            if name.startswith("high"):
-                weight = 0.8 * weights.alone
+            if weights.minds_contrast:
+                weight = weights.alone
                 kernel.add_squares(before.ravel(), after.ravel(), weight * ASYMMETRY, weight / ASYMMETRY, total.ravel())
             elif weights.alone:
                 kernel.add_squares(before.ravel(), after.ravel(), weights.alone, 0, total.ravel())
@@ -189,15 +196,18 @@ def _cone_response(light: Float32s, cone: int) -> Float32s:
     """Return the (height, width) response of one kind of cone, which adapts to the light close by."""
     response = np.empty(light.shape[1:], np.float32)
     kernel.absorb(light.reshape(3, -1), CONES[cone].astype(np.float32), DARK_RESPONSES[cone], response.ravel())
-    kernel.adapt(response.ravel(), _blurred(response, ADAPTATION_SIGMA).ravel(), DARK_RESPONSES[cone])
+    mirrored = np.pad(response, ADAPTATION_RADIUS, mode="symmetric")
+    inside = slice(ADAPTATION_RADIUS, -ADAPTATION_RADIUS)
+    nearby = _blurred(mirrored, ADAPTATION_SIGMA)[inside, inside]
+    kernel.adapt(response.ravel(), nearby.ravel(), DARK_RESPONSES[cone])
     return response
 
 
 def _activity(bands: Bands) -> Float32s:
     """Return how much fine contrast there is around each pixel."""
     contrast = np.empty_like(bands["high x"])
-    fine_bands = (bands[name].ravel() for name in ("high x", "finest x", "high y", "finest y"))
-    kernel.measure_contrast(*fine_bands, contrast.ravel())
+    high_x, finest_x, high_y, finest_y = (bands[name].ravel() for name in ("high x", "finest x", "high y", "finest y"))
+    kernel.measure_contrast(high_x, finest_x, high_y, finest_y, contrast.ravel())
     return _blurred(contrast, ACTIVITY_SIGMA)
 
 

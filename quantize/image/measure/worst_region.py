@@ -21,7 +21,7 @@ REGION_SIDE = 64  # pixels, which is about as far as the metric looks
 SLAB_PIXELS = 1 << 19
 MIN_SLAB_ROWS = 256
 REACH = 48  # pixels: a change any further off makes almost no difference to a distance
-MAX_KEPT_PIXELS = 1 << 22  # the bands of an original take 70 bytes a pixel, so a larger one's are made again each time
+MAX_KEPT_PIXELS = 1 << 21  # the bands of an original take 70 bytes a pixel, so a larger one's are made again each time
 
 
 class WorstRegion(NamedTuple):

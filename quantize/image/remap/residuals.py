@@ -16,6 +16,7 @@ from quantize.kernels.image import residuals as kernel
 
 STRENGTH = 0.8  # the share of the error that is passed on
 RATE = 0.013  # the weighted squared error that one bit is worth, for a step of 1; it grows with the step's square
+ROUNDING_POWER = 4  # the first rung is a whole number, so the rate makes up for how the step was rounded
 WEIGHT_POWER = 0.75  # a pixel's weight is this power of its block's
 OFF_RUNG_BITS = 14  # what a residual between the rungs costs beyond its neighbors on them
 RUNG_BITS = 1.8  # and what one on them costs more for each doubling of its size
@@ -54,6 +55,7 @@ def _params(step: float) -> ResidualParams:
 
     sizes = np.abs(np.arange(256, dtype=np.uint8).view(np.int8).astype(int))
     bits = RUNG_BITS * np.log2(1 + sizes / step) + OFF_RUNG_BITS * ~np.isin(sizes, ladder)
+    rate = RATE * step**2 * (step / round(step)) ** ROUNDING_POWER
 
     # The Cholesky factor of the error's matrix splits it into one square for each channel, given the earlier ones.
     backwards = AXES[:, ::-1]
@@ -61,7 +63,7 @@ def _params(step: float) -> ResidualParams:
     diagonal = factor.diagonal()
     return ResidualParams(
         rungs=np.stack([ladder[above - 1], ladder[above]]),
-        prices=(RATE * step**2 * bits).astype(np.float32),
+        prices=(rate * bits).astype(np.float32),
         channel_weights=(diagonal**2).astype(np.float32),
         make_up=np.ascontiguousarray(factor / diagonal[:, None], np.float32),
         strength=STRENGTH,

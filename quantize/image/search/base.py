@@ -1,4 +1,4 @@
-"""What the searches for all goals share: making a try, and keeping the best one."""
+"""What the searches for a size and for an error share: making a try, and keeping the best one."""
 
 from abc import ABC, abstractmethod
 

@@ -38,7 +38,7 @@ def smallest_with_quality(quantizer: Quantizer, quality: float) -> Candidate:
     if lossless is not None and quality == PERFECT_SCORE:
         return lossless
 
-    result = _best_with_loss(quantizer, writer, quality, useless_size=math.inf if lossless is None else lossless.size)
+    result = _best_with_loss(quantizer, writer, quality, lossless_size=math.inf if lossless is None else lossless.size)
     is_good = result.reaches(quality)
     if lossless is None and writer is not None and not (is_good and result.size < LOSSLESS_REACH * writer.rough_size()):
         lossless = _if_exact(writer.without_loss())
@@ -59,17 +59,18 @@ def _has_exact_palette(quantizer: Quantizer) -> bool:
 
 
 def _best_with_loss(
-    quantizer: Quantizer, writer: TrueColorWriter | None, quality: float, *, useless_size: float
+    quantizer: Quantizer, writer: TrueColorWriter | None, quality: float, *, lossless_size: float
 ) -> Candidate:
-    """Return the best result of all the searches. Each gives up once it is clear that it needs `useless_size` bytes."""
+    """Return the best result of all the searches. `lossless_size` is as in `QualitySearch`."""
     image = quantizer.image
     meter = None if image.is_animation else DistanceMeter(pack(image.first.source.pixels))
-    palette_dial = PaletteDial(quantizer, is_only_way=writer is None and useless_size == math.inf)
+    palette_dial = PaletteDial(quantizer, is_only_way=writer is None and lossless_size == math.inf)
     dials = [palette_dial] if writer is None else [palette_dial, *_true_color_dials(quantizer, writer)]
-    searches = [QualitySearch(dial, quality, meter, useless_size) for dial in dials]
+    searches = [QualitySearch(dial, quality, meter, lossless_size) for dial in dials]
 
     best = None
-    if len(searches) == 1 or quantizer.parses():  # a palette serves such a graphic best, if it serves at all
+    suits_palette = quantizer.parses() and image.first.texture.graphic  # it serves best there, if it serves at all
+    if len(searches) == 1 or suits_palette:
         best = searches.pop(0).run()
         if best.reaches(quality):
             return best
@@ -95,7 +96,7 @@ def _best_of(searches: list[QualitySearch], quality: float, best: Candidate | No
         first = search.first_try()
         assert first.score is not None
         shortfall_ratio = (PERFECT_SCORE - quality + 1) / (PERFECT_SCORE - first.score + 1)
-        return float(first.size * shortfall_ratio**BYTES_POWER)
+        return float(first.quantized.estimated_size() * shortfall_ratio**BYTES_POWER)
 
     for search in sorted(searches, key=likely_size):
         if best is not None and best.reaches(quality) and likely_size(search) > PROMISING * best.size:

@@ -19,7 +19,7 @@ from helpers import (
     screenshot,
     small_photo,
 )
-from in_place_helpers import few_colors, loose_png, shrunk, with_chunks
+from in_place_helpers import few_colors, loose_png, shrunk, unfiltered_rows, with_chunks
 from PIL import Image, ImageOps
 
 from quantize.image.in_place.exactness import is_normal_map
@@ -85,7 +85,17 @@ def test_16_bit_colors_keep_their_low_bytes(color_type, n_channels):
     before = make_png(width, height, depth=16, color_type=color_type, scanlines=scanlines)
     chunks = png_chunks(shrunk(before, k=4, width=100))
     assert chunks["IHDR"] == png_chunks(before)["IHDR"]
-    assert zlib.decompress(chunks["IDAT"]) == scanlines
+    assert unfiltered_rows(zlib.decompress(chunks["IDAT"]), height, pixel_bytes=2 * n_channels) == samples.tobytes()
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_a_gray_picture_gets_better_filters(dtype):
+    samples = np.asarray(small_photo().convert("L")).astype(dtype) * (np.iinfo(dtype).max // 255)
+    scanlines = b"".join(b"\0" + row.tobytes() for row in samples)
+    before = make_png(160, 160, depth=8 * samples.itemsize, color_type=0, scanlines=scanlines)
+    after = shrunk(before)
+    assert len(after) < 0.95 * len(zlib.compress(scanlines, 9))
+    np.testing.assert_array_equal(opened(after), samples)
 
 
 def test_a_picture_whose_metadata_describes_its_samples_keeps_them():

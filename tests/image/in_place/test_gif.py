@@ -1,8 +1,8 @@
-"""What a run in place does with a GIF's extensions."""
+"""What a run in place does with a GIF's pixels and its extensions."""
 
 import numpy as np
 import pytest
-from helpers import frame_durations, frame_pixels, opened
+from helpers import animated, frame_durations, frame_pixels, opened, small_photo
 from in_place_helpers import (
     GIF_COMMENT,
     GIF_LOOP,
@@ -14,6 +14,7 @@ from in_place_helpers import (
     gif_with_extensions,
     shrunk,
 )
+from quality_helpers import score_pixels
 
 pytestmark = pytest.mark.xdist_group(__name__)  # one worker makes the runs that tests share
 
@@ -67,8 +68,33 @@ def test_equal_frames_are_not_joined(after):
     assert frame_durations(after) == [70, 70, 70]
 
 
-def test_the_pixels_stay_by_default(before, by_default):
-    np.testing.assert_array_equal(frame_pixels(by_default), frame_pixels(before))
+def test_the_pixels_stay_at_a_quality_of_100(before):
+    np.testing.assert_array_equal(frame_pixels(shrunk(before, "a.gif", quality=100)), frame_pixels(before))
+
+
+@pytest.fixture(scope="module")
+def footage():
+    frames = [small_photo().rotate(3 * turn).quantize(256) for turn in range(3)]
+    return animated(frames, "GIF", duration=300)
+
+
+@pytest.fixture(scope="module")
+def lossy_footage(footage):
+    return shrunk(footage, "a.gif", quality=75)
+
+
+def test_footage_gives_up_detail_as_far_as_the_quality(footage, lossy_footage):
+    assert len(lossy_footage) < 0.8 * len(footage)
+    assert np.mean(list(map(score_pixels, frame_pixels(footage), frame_pixels(lossy_footage), strict=True))) >= 75
+
+
+def test_lossy_is_the_most_that_is_given_up(footage, lossy_footage):
+    assert len(lossy_footage) < len(shrunk(footage, "a.gif", quality=75, lossy=2, k=256))
+
+
+@pytest.mark.parametrize("options", [{"quality": 30}, {"strip": True}], ids=str)
+def test_loss_is_never_added_to_loss(lossy_footage, options):
+    np.testing.assert_array_equal(frame_pixels(shrunk(lossy_footage, "a.gif", **options)), frame_pixels(lossy_footage))
 
 
 def test_the_pixels_change_when_fewer_colors_are_asked_for(before, with_fewer_colors):

@@ -22,6 +22,7 @@ from helpers import (
     files_in,
     opened,
     png_chunk,
+    png_chunks,
     rgba,
     run_command,
     screenshot,
@@ -36,6 +37,7 @@ from in_place_helpers import (
     shrunk,
     with_chunks,
 )
+from quality_helpers import score
 
 from quantize import OptionError, QuantizeError, reduce_image
 
@@ -115,8 +117,8 @@ def test_the_default_quality_is_85(site):
 
 
 @shares_runs
-def test_a_gif_keeps_its_pixels(site):
-    np.testing.assert_array_equal(rgba(site.after["site/docs/old.gif"]), rgba(site.before["site/docs/old.gif"]))
+def test_a_gif_has_the_default_quality(site):
+    assert 85 <= score(site.before["site/docs/old.gif"], site.after["site/docs/old.gif"]) < 100
 
 
 @shares_runs
@@ -177,10 +179,70 @@ def test_an_empty_folder_is_no_failure(run):
 
 
 def test_a_quality_out_of_reach_keeps_the_file(run):
-    small_photo().save("a.png")
+    Path("a.png").write_bytes(reduce_image(small_photo(), quality=100).data)
     before = files_in()
-    assert "kept, as the best score" in run("a.png", "--in-place", "--quality", 99).err
+    assert "kept, as the best score" in run("a.png", "--in-place", "--quality", 99, "-k", 256).err
     assert files_in() == before
+
+
+def test_a_quality_out_of_reach_still_gets_better_compression(run):
+    before = loose_png(small_photo())
+    Path("a.png").write_bytes(before)
+    assert "every sample is kept, as the best score" in run("a.png", "--in-place", "--quality", 99, "-k", 256).err
+    assert Path("a.png").stat().st_size < len(before)
+    np.testing.assert_array_equal(rgba("a.png"), rgba(before))
+
+
+@pytest.mark.parametrize(("saving", "is_made"), [(0.04, False), (0.06, True)])
+def test_a_loss_is_made_only_if_it_saves_a_twentieth_of_the_file(saving, is_made):
+    picture = encoded(screenshot(), "PNG")
+    n_saved = len(picture) - len(shrunk(picture))
+    text = png_chunk(b"tEXt", b"Comment\0" + b"x" * round(n_saved / saving - len(picture)))
+    after = shrunk(with_chunks(picture, text))
+    assert np.array_equal(rgba(after), rgba(picture)) != is_made
+
+
+def test_the_report_has_the_bytes_of_the_whole_input(folder):
+    before = with_chunks(loose_png(screenshot()), TEXT_CHUNKS)
+    Path("a.png").write_bytes(before)
+    assert reduce_image("a.png", in_place=True).report[0]["input_bytes"] == len(before)
+
+
+# True color
+
+
+@pytest.fixture(scope="module")
+def in_true_color():
+    """Return a photo with metadata that depends on the color type, after a run that 256 colors are too few for."""
+    leading = TEXT_CHUNKS + png_chunk(b"bKGD", bytes([0, 1, 0, 2, 0, 3])) + png_chunk(b"sBIT", bytes([8, 8, 8, 8]))
+    return shrunk(with_chunks(loose_png(small_photo().convert("RGBA")), leading), quality=90)
+
+
+@shares_runs
+def test_a_photo_is_replaced_in_true_color(in_true_color):
+    assert opened(in_true_color).mode == "RGB"
+    assert 90 <= score(small_photo(), in_true_color) < 93
+
+
+@shares_runs
+def test_the_metadata_suits_the_new_color_type(in_true_color):
+    chunks = png_chunks(in_true_color)
+    assert TEXT_CHUNKS in in_true_color
+    assert (chunks["bKGD"], chunks["sBIT"]) == (bytes([0, 1, 0, 2, 0, 3]), bytes([8, 8, 8]))
+
+
+@shares_runs
+@pytest.mark.parametrize("options", [{"quality": 60}, {"strip": True}], ids=str)
+def test_loss_is_never_added_to_true_color_that_has_some(in_true_color, options):
+    np.testing.assert_array_equal(rgba(shrunk(in_true_color, **options)), rgba(in_true_color))
+
+
+@shares_runs
+def test_true_color_that_has_lost_detail_can_still_be_scaled(in_true_color):
+    assert opened(shrunk(in_true_color, width=80)).size == (80, 80)
+
+
+# The hook
 
 
 def test_the_pre_commit_hook_runs(run):
@@ -268,7 +330,7 @@ def test_a_damaged_file_is_left_or_shows_what_it_did(tmp_path, seed):
     path = tmp_path / "a.png"
     path.write_bytes(before)
     try:
-        reduce_image(path, in_place=True, max_pixels=10**6)
+        reduce_image(path, in_place=True, quality=100 if form == "gif" else None, max_pixels=10**6)
     except QuantizeError:
         assert path.read_bytes() == before
     else:
@@ -286,7 +348,7 @@ def peak_kilobytes(folder, n_files):
     photo = loose_png(opened(PHOTO))
     for number in range(n_files):
         (folder / f"{number}.png").write_bytes(photo)
-    arguments = [folder, "--in-place", "--threads", "2", "--quality", "70"]
+    arguments = [folder, "--in-place", "--threads", "2", "--quality", "70", "-k", "256", "--effort", "fast"]
     done = subprocess.run(
         [sys.executable, "-c", RUN_THEN_PRINT_STATUS, *arguments],
         capture_output=True,

@@ -3,28 +3,9 @@
 import numpy as np
 import pytest
 from helpers import MARBLE, PHOTO, rgba
-from quality_helpers import score_pixels
+from quality_helpers import banded, score_pixels, shifted, tinted, top_left
 
 from quantize.image.measure import ssimulacra2
-
-
-def banded(pixels):
-    """Return the pixels with 16 levels in each channel."""
-    return pixels & 0xF0 | pixels >> 4
-
-
-def shifted(pixels):
-    return np.roll(pixels, 1, axis=1)
-
-
-def tinted(pixels):
-    """Return the pixels with the lowest bits of green and blue flipped."""
-    return pixels ^ np.uint8([0, 1, 3, 0])
-
-
-def top_left(height, width):
-    """Return a corner of the photo."""
-    return np.ascontiguousarray(rgba(PHOTO)[:height, :width])
 
 
 # From the `ssimulacra2` package, version 0.3.0. The marble has the lower of its scores over black and over white.

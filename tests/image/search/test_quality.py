@@ -9,6 +9,7 @@ from helpers import (
     CASES,
     MARBLE,
     animated,
+    encoded,
     frame_pixels,
     read_report,
     rgba,
@@ -17,7 +18,7 @@ from helpers import (
     small_photo,
 )
 from PIL import Image
-from quality_helpers import score, score_pixels
+from quality_helpers import region_score, score, score_pixels
 
 from quantize import QuantizeError, palettize, reduce_image
 
@@ -33,6 +34,8 @@ class Search(NamedTuple):
     quality: int  # what was asked for
     reported_score: float
     true_score: float  # of the written file, as Pillow reads it
+    reported_region: float
+    true_region: float
     size: int
 
 
@@ -51,6 +54,8 @@ def searches(request):
             quality=quality,
             reported_score=picture.report[0]["ssimulacra2"],
             true_score=score(make(), picture.data),
+            reported_region=picture.report[0]["worst_region"],
+            true_region=region_score(make(), picture.data),
             size=len(picture.data),
         )
         outcomes.append(outcome)
@@ -66,7 +71,13 @@ def test_the_reported_score_is_that_of_the_written_pixels(searches):
 @shares_runs
 def test_the_search_stops_just_above_the_quality(searches):
     for search in searches:
-        assert search.quality <= search.reported_score < search.quality + 6
+        assert search.quality <= min(search.true_score, search.true_region) < search.quality + 6
+
+
+@shares_runs
+def test_the_reported_worst_region_is_that_of_the_written_pixels(searches):
+    for search in searches:
+        assert search.reported_region == pytest.approx(search.true_region)
 
 
 @shares_runs
@@ -81,6 +92,37 @@ def test_the_quality_holds_over_any_ground():
     for color in ("black", "white"):
         ground = Image.new("RGBA", source.size, color)
         assert score(Image.alpha_composite(ground, source), Image.alpha_composite(ground, result)) > 84.9
+
+
+def test_a_small_colorful_part_is_not_spoiled_for_a_good_mean():
+    page = Image.new("RGB", (500, 300), "white")
+    page.paste(small_photo().resize((40, 40)), (400, 200))
+    assert region_score(page, reduce_image(page, quality=85).data) >= 85
+
+
+def test_bits_go_to_the_worst_region_rather_than_everywhere():
+    steered = reduce_image(screenshot(), 256, quality=85)
+    evenly = (reduce_image(screenshot(), lossy=lossy).data for lossy in range(70, 0, -5))
+    first_to_pass = next(data for data in evenly if region_score(screenshot(), data) >= 85)
+    assert len(steered.data) < len(first_to_pass)
+
+
+def test_flat_areas_of_nearly_one_gray_stay_exact():
+    page = np.full((240, 320, 4), 255, np.uint8)
+    page[:, :100] = rgba(screenshot(shadow=True).convert("RGB"))[:, 220:]
+    page[200:, :256, :3] = np.arange(256)[:, None]
+    for top, level in (20, 246), (80, 248), (140, 247):
+        page[top : top + 40, 120:300, :3] = level
+    result = rgba(reduce_image(page, quality=75).data)
+    np.testing.assert_array_equal(result[:190, 110:], page[:190, 110:])
+
+
+def test_a_worst_region_that_a_palette_cannot_mend_gets_a_notice():
+    page = Image.new("RGB", (500, 300), "white")
+    page.paste(small_photo().resize((40, 40)), (400, 200))
+    picture = reduce_image(page, 4, quality=70)
+    assert picture.report[0]["ssimulacra2"] >= 70 > picture.report[0]["worst_region"]
+    assert "its worst region could reach only" in picture.notices[0]
 
 
 def test_a_tiny_icon_is_not_spoiled_for_a_score_that_cannot_see_it():
@@ -137,15 +179,28 @@ def test_an_indexed_still_keeps_its_bytes():
     assert reduce_image(once, quality=50, lossy=90).data == once
 
 
-def test_a_gif_with_a_palette_for_each_frame_keeps_its_bytes():
+@pytest.fixture
+def gif_of_photos():
     negative = small_photo().rotate(90).point(lambda level: 255 - level)
-    clip = animated([small_photo().quantize(256), negative.quantize(256)], "GIF")
-    assert reduce_image(clip, quality=50).data == clip
+    return animated([small_photo().quantize(256), negative.quantize(256)], "GIF", duration=300)
 
 
-def test_a_gif_with_one_palette_keeps_its_pixels():
+def test_a_gif_gives_up_detail_as_far_as_the_quality(gif_of_photos):
+    result = reduce_image(gif_of_photos, quality=70).data
+    assert len(result) < 0.8 * len(gif_of_photos)
+    for before, after in zip(frame_pixels(gif_of_photos), frame_pixels(result), strict=True):
+        assert score_pixels(before, after) >= 65
+        assert region_score(Image.fromarray(before), Image.fromarray(after)) >= 70
+
+
+@pytest.mark.parametrize("quality", [99, 100])
+def test_a_gif_keeps_its_bytes_where_loss_would_not_pay(gif_of_photos, quality):
+    assert reduce_image(gif_of_photos, quality=quality).data == gif_of_photos
+
+
+def test_a_gif_with_one_palette_keeps_its_pixels_at_100():
     path = CASES / "anim_patches.gif"
-    np.testing.assert_array_equal(frame_pixels(reduce_image(path, quality=10).data), frame_pixels(path))
+    np.testing.assert_array_equal(frame_pixels(reduce_image(path, quality=100).data), frame_pixels(path))
 
 
 # Animations
@@ -229,6 +284,11 @@ def test_the_command_reports_the_score_of_the_file_that_it_wrote(comparison):
 
 
 @shares_runs
+def test_the_report_has_the_bytes_of_the_input(comparison):
+    assert comparison.records[0]["input_bytes"] == len(encoded(screenshot(), "PNG"))
+
+
+@shares_runs
 def test_the_score_is_shown_in_the_summary_as_in_the_comparison(comparison):
     assert comparison.stderr.count("SSIMULACRA2") == 2
 
@@ -240,15 +300,15 @@ def test_the_score_is_not_shown_unless_a_quality_was_asked_for(run):
 
 def test_a_quality_out_of_reach_is_refused_with_the_best_score(refused):
     small_photo().save("a.png")
-    assert "the best score that was reached is 7" in refused("a.png", "--quality", 99)
+    assert "the best score that was reached is 7" in refused("a.png", "--quality", 99, "-k", 256)
 
 
 def test_a_quality_out_of_reach_passes_the_input_through_if_asked_to(run):
     small_photo().save("a.png")
-    assert "passed through" in run("a.png", "--quality", 99, "--skip-if-larger").err
+    assert "passed through" in run("a.png", "--quality", 99, "-k", 256, "--skip-if-larger").err
     assert Path("a-q.png").read_bytes() == Path("a.png").read_bytes()
 
 
 def test_pixels_in_memory_are_no_file_to_pass_through():
     with pytest.raises(QuantizeError, match="best score"):
-        reduce_image(small_photo(), quality=99, skip_if_larger=True)
+        reduce_image(small_photo(), 256, quality=99, skip_if_larger=True)
