@@ -22,6 +22,7 @@ class Score(NamedTuple):
     butteraugli: float  # its 3-norm; lower is better
     n_bytes: int
     lower_ssimulacra2: float  # of the two backgrounds
+    worst_spot: float  # the largest distance by Butteraugli, over either background
 
 
 class Comparison(NamedTuple):
@@ -60,18 +61,21 @@ def score(source: Path, result: Path) -> Score:
 
     ssimulacra2s = []
     butterauglis = []
+    worst_spots = []
     with tempfile.TemporaryDirectory() as scratch:
         for background in backgrounds:
             original_path = _save_over(original, background, f"{scratch}/source.png")
             reduced_path = _save_over(reduced, background, f"{scratch}/result.png")
             output = run_command("butteraugli_main", original_path, reduced_path)
             butterauglis.append(float(re.search(r"3-norm: (\S+)", output)[1]))
+            worst_spots.append(float(output.split()[0]))
             ssimulacra2s.append(compute_ssimulacra2(original_path, reduced_path))
     return Score(
         ssimulacra2=fmean(ssimulacra2s),
         butteraugli=fmean(butterauglis),
         n_bytes=result.stat().st_size,
         lower_ssimulacra2=min(ssimulacra2s),
+        worst_spot=max(worst_spots),
     )
 
 

@@ -53,8 +53,8 @@ class ImageOptions(Options):
     quality: float | None = option(
         checks.number(0, 100),
         IMAGES,
-        "The smallest file whose SSIMULACRA2 is at least Q: 90 is hard to tell from the original, 80 very good, "
-        "70 good.",
+        "The smallest file that scores at least Q, by SSIMULACRA2 and in its worst region: 100 is lossless, 90 hard "
+        "to tell from the original, 80 very good, 70 good. It may be in true color, unless -k is given.",
         auto=True,
         metavar="Q",
         brief="the smallest file that scores Q, say 85",

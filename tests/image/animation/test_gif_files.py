@@ -84,7 +84,7 @@ def gif_sources():
     ]
 
 
-@pytest.fixture(scope="module", params=[{}, {"quality": 60}, {"max_size": "1M"}, {"dither": "none"}], ids=str)
+@pytest.fixture(scope="module", params=[{}, {"quality": 100}, {"max_size": "1M"}, {"dither": "none"}], ids=str)
 def gifs_from_gifs(request, gif_sources):
     """Each source, and the picture that is made of it once it has been given a comment."""
     comment = b"!\xfe\x06secret\0"
