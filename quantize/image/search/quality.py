@@ -71,6 +71,7 @@ class QualitySearch:
                 self._consider(quantized)
         elif self._is_steered:
             self._repair(passed.setting)
+            self._use_slack()
         assert self._best is not None
         return self._best
 
@@ -153,6 +154,14 @@ class QualitySearch:
                 setting -= LEAST_STEP
             setting = max(setting, 0)
             self._cost_at(setting, may_relax=False)
+
+    def _use_slack(self) -> None:
+        """Try once more with more loss, if emphasis has left both of the last try's scores well above the quality."""
+        assert self._last is not None
+        cost = PERFECT_SCORE - self._last.lower_score
+        if self._emphasis.is_strong and cost < UNSTEADY_CLOSE_ENOUGH * self._limit:
+            turn = -self._excess(cost) / self._dial.usual.slope
+            self._cost_at(min(self._last_setting + turn, self._dial.end))
 
     def _is_hopeless(self) -> bool:
         """Return whether the last try fell short and yet saved too little, so that no better one can be of use."""
