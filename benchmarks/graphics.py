@@ -46,7 +46,7 @@ def run(folder: Path) -> None:
     if graphics:
         _compare_at_equal_scores(graphics)
     if graphics or photos:
-        start_table("in place", "against", "worst spot, mean", "and largest", "bytes, a file", "in all")
+        start_table("in place", "quantize", "against", "worst spot, mean", "and largest", "bytes, a file", "in all")
     if graphics:
         _print_in_place(graphics, quality=None, peer=partial(_pngquant_then_oxipng, options=[]), peer_name="pngquant")
     if photos:

@@ -17,6 +17,7 @@ UNIT_SHARE = 0.9  # and at least this share of its colors are that near
 # Where vectors were not normalized, they still tilt every way alike, and mostly face the viewer.
 TILT_SLACK = 0.1  # the most that the median of x or y may be from 0
 LEAST_FACING = 0.35  # the least median of z
+MAX_AVERTED_SHARE = 0.1  # of them have a z under 0, as the dark colors of a bluish screenshot would
 
 
 def reason_for_every_sample(image: PreparedImage) -> str | None:
@@ -47,8 +48,9 @@ def is_normal_map(colors: Uint8s) -> bool:
         if is_unit.mean() >= UNIT_SHARE:
             return True
     x, y, z = np.sort(vectors, axis=0)[len(vectors) // 2]  # the medians
+    faces_viewer = z >= LEAST_FACING and (vectors[:, 2] < 0).mean() <= MAX_AVERTED_SHARE
     leaves_out_z = not colors[:, 2].any()  # a shader then works it out from the other two
-    return bool(max(abs(x), abs(y)) <= TILT_SLACK and (z >= LEAST_FACING or leaves_out_z))
+    return bool(max(abs(x), abs(y)) <= TILT_SLACK and (faces_viewer or leaves_out_z))
 
 
 def has_few_colors(image: PreparedImage, settings: PaletteSettings) -> bool:

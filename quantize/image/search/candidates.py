@@ -64,7 +64,7 @@ def _best_with_loss(
     """Return the best result of all the searches. `lossless_size` is as in `QualitySearch`."""
     image = quantizer.image
     meter = None if image.is_animation else DistanceMeter(pack(image.first.source.pixels))
-    palette_dial = PaletteDial(quantizer, is_only_way=writer is None and lossless_size == math.inf)
+    palette_dial = PaletteDial(quantizer)
     dials = [palette_dial] if writer is None else [palette_dial, *_true_color_dials(quantizer, writer)]
     searches = [QualitySearch(dial, quality, meter, lossless_size) for dial in dials]
 

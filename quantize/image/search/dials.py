@@ -46,10 +46,8 @@ class Dial(ABC):
 class PaletteDial(Dial):
     """Up to the knee, the dial is `lossy`. Past it, the loss stays and the colors get fewer."""
 
-    def __init__(self, quantizer: Quantizer, *, is_only_way: bool) -> None:
-        """Unless it `is_only_way` of making the picture, it has no last resorts."""
+    def __init__(self, quantizer: Quantizer) -> None:
         self._quantizer = quantizer
-        self._is_only_way = is_only_way
         is_animation = quantizer.image.is_animation
         self.usual = Curve(dial=20, cost=18, slope=0.02) if is_animation else Curve(dial=55, cost=14, slope=0.033)
         self.takes_emphasis = not is_animation
@@ -65,8 +63,6 @@ class PaletteDial(Dial):
 
     def last_resorts(self) -> list[Quantized]:
         quantizer = self._quantizer
-        if not self._is_only_way:
-            return []
         # Emphasis takes colors from the rest of the picture, so the usual dithering is also tried without any.
         strengths = [quantizer.settings.remap.dither_strength] if self.takes_emphasis else []
         if quantizer.settings.search.may_vary_dither:

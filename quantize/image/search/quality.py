@@ -23,6 +23,7 @@ SLOPE_RANGE = 3  # two tries give a picture's own slope, which is trusted within
 MAX_TRIES = 8  # after so many, any setting that passed will do
 LEAST_STEP = 1.0  # a smaller turn of the dial is not worth a try
 BRACKET_MARGIN = 0.15
+NEAR_MISS = 1.4  # a dial's last resorts cannot mend a cost of more than this many times the limit
 
 UNMENDED_SHARE = 0.65  # of the worst region's cost, which is about what is left of it after more emphasis
 # Strong emphasis makes the costs unsteady. So after this many tries, one that uses this share of the limit will do.
@@ -67,8 +68,7 @@ class QualitySearch:
         first_cost = self._cost(self.first_try())
         passed = self._turn_dial(Trial(self._last_setting, first_cost))
         if passed is None:
-            for quantized in self._dial.last_resorts():
-                self._consider(quantized)
+            self._try_last_resorts()
         elif self._is_steered:
             self._repair(passed.setting)
             self._use_slack()
@@ -139,6 +139,12 @@ class QualitySearch:
             return bracket.at(Bracket(passed, failed).share_to(self._aim, BRACKET_MARGIN))
 
         return narrow(Bracket(passed, failed), self._cost_at, self._limit, next_setting)
+
+    def _try_last_resorts(self) -> None:
+        assert self._best is not None
+        if self._cost(self._best) <= NEAR_MISS * self._limit and not self._is_hopeless():
+            for quantized in self._dial.last_resorts():
+                self._consider(quantized)
 
     def _repair(self, setting: float) -> None:
         """Try again with more emphasis, and in the end with less loss, until the worst region passes too."""

@@ -172,3 +172,9 @@ def test_a_normal_map_is_recognized_whatever_its_blue_holds(steepness, blue):
 )
 def test_an_ordinary_picture_is_no_normal_map(make_picture):
     assert not is_normal_map(distinct(rgba(make_picture())))
+
+
+def test_bluish_colors_with_many_dark_ones_are_no_normal_map():
+    levels = np.arange(256)
+    blends = np.column_stack([levels, levels, (levels + 60).clip(0, 255), np.full(256, 255)]).astype(np.uint8)
+    assert not is_normal_map(blends)
