@@ -151,7 +151,7 @@ def _identify(file: IO[bytes], name: str) -> InputFormat:
     suffix = Path(name).suffix.lower()
     if suffix in formats.IMAGE_SUFFIXES:
         raise QuantizeError("is not an image")
-    if not is_gzipped and is_video(file, head, name):
+    if not compression and is_video(file, head, name):
         return formats.VIDEO
     if suffix in formats.VIDEO_SUFFIXES:
         raise QuantizeError("is not a video, or its start is damaged")

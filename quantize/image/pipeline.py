@@ -22,6 +22,7 @@ lazy from quantize.image.comparison import add_comparison_figures
 lazy from quantize.image.plot import draw
 lazy from quantize.image.search.candidates import smallest_with_quality
 lazy from quantize.image.search.error import ErrorSearch
+lazy from quantize.image.search.footage import FootageSearch
 lazy from quantize.image.search.size import SizeSearch
 
 
@@ -124,7 +125,7 @@ def _figures(result: Candidate, image: PreparedImage, settings: ImageSettings) -
         record["space"] = settings.space_name
     if result.encoded.data:
         record["bytes"] = len(result.encoded.data)
-    if keep.can_pass_through(image):
+    if keep.is_picture_file(image):
         record["input_bytes"] = image.source.input.size()
     if result.score is not None:
         record["ssimulacra2"] = result.score

@@ -63,8 +63,11 @@ def _figure(name: str, original: Uint8s, results: dict[str, Quantized]) -> Figur
     for column, (method, result) in enumerate(results.items(), start=1):
         frame = result.frame
         assert frame is not None
-        fidelity = "no error" if result.is_exact else f"{result.psnr:.1f} dB"
-        show(column, f"{method}: {len(frame.palette)} colors, {fidelity}", partial(_colors_in, frame))
+        fidelity = "no error"
+        if not result.is_exact:
+            score = reference.score(frame.indices, pack(frame.palette))
+            fidelity = f"SSIMULACRA2 {floor_score(score)}, {result.psnr:.1f} dB"
+        show(column, f"{method}: {len(frame.palette)} colors\n{fidelity}", partial(_colors_in, frame))
         _show_palette(palette_panels[column], frame.palette)
     for panel in panels.flat:
         panel.set_axis_off()

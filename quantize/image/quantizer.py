@@ -4,7 +4,7 @@ import copy
 from functools import cached_property
 
 from quantize.arrays import Float32s
-from quantize.image.palette.fit import PaletteFitter, supplied_palette
+from quantize.image.palette.fit import PaletteFitter
 from quantize.image.palette.palette import Palette
 from quantize.image.palette.supplied import supplied_palette
 from quantize.image.prepared import PreparedImage
