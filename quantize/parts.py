@@ -6,6 +6,8 @@ from itertools import chain
 from pathlib import Path
 lazy from urllib.parse import unquote
 
+lazy from natsort import natsorted
+
 from quantize import compressed, folders, formats
 from quantize.errors import QuantizeError, reading
 from quantize.inputs import Input
@@ -37,7 +39,7 @@ def table_in(name: str, output_folder: Path | None = None) -> Input | None:
         return None
 
     (paths,) = by_suffix.values()
-    paths.sort(key=lambda path: folders.natural_order(str(path)))
+    paths = natsorted(paths, key=str)  # so that part.10 follows part.9
     parts = []
     for path in paths:
         with reading(str(path)):

@@ -21,7 +21,8 @@ def file_reader(source: Input, max_pixels: int) -> Iterator[BaseReader]:
             file.seek(reader.end)
             following_bytes = file.read(formats.HEAD_BYTES).lstrip()
             # Nearly always there are none, and then no signature has to be compiled.
-            if following_bytes and formats.input_format(following_bytes):
+            following = formats.input_format(following_bytes) if following_bytes else None
+            if following is not None and following.kind == "image":
                 raise QuantizeError("holds several pictures in a row; give them as files, or play them with --fps")
         yield reader
 
