@@ -18,6 +18,7 @@ class OutputSettings(NamedTuple):
     format: str | None  # None leaves an image's format to each input: see `format_for`
     save_format: str | None = None  # of the table that is saved beside the result, if there is one
     plot_format: str | None = None  # such as "svg", if there is a plot
+    has_report: bool = False
 
     def format_for(self, input_format: str | None = None) -> OutputFormat:
         """Return the format that is written for an input. Unless one was chosen, a GIF or footage gives a GIF."""

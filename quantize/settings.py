@@ -32,6 +32,7 @@ def resolve_output(options: Options, destination: str | None) -> OutputSettings:
         format=None if is_left_to_input else chosen.name,
         save_format=save_format,
         plot_format=plot_format,
+        has_report=options.report is not None,
     )
 
 

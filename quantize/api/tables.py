@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from quantize import outputs
@@ -38,9 +37,9 @@ def save_table(result: Any, path: str | os.PathLike[str], columns: Sequence[str]
     table = as_centroids(result)
     target = outputs.checked_path(path)
     if columns is not None:
-        if not hasattr(columns, "__len__") or len(columns) != len(table.names):
-            raise QuantizeError(f"columns must be {len(table.names)} names, one for each column of the centers")
+        if not hasattr(columns, "__len__") or len(columns) != len(table.input_names):
+            raise QuantizeError(f"columns must be {len(table.input_names)} names, one for each column of the centers")
         names = distinct_names(unescape_name(str(name).strip()) for name in columns)
-        table = replace(table, names=tuple(names))
+        table = table.renamed(names)
     chosen = choose_format("table", emit="table", path=target)
     outputs.save(target, TABLE_WRITERS[chosen.name](table))

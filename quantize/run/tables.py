@@ -7,7 +7,7 @@ from quantize.inputs import Input
 from quantize.run.context import Context
 from quantize.run.plan import Job, Task
 from quantize.table import pipeline
-from quantize.table.saved.writers import TABLE_WRITERS
+from quantize.table.saved.writers import table_file
 from quantize.table.settings import TableSettings
 from quantize.text import some_names
 
@@ -48,11 +48,12 @@ def _reduce_and_write(name: str, tasks: list[Task], job: Job, context: Context) 
     result = pipeline.reduce(inputs, settings, context.executor, sink, keep_labels=stays_in_memory)
 
     def table_bytes(format: str) -> bytes:
-        return TABLE_WRITERS[format](result.table)
+        return table_file(format, result.table, result.segments)
 
     if settings.output.emit == "table" and not stays_in_memory:
         writer.write_result(tasks[0], [table_bytes(settings.output.format_for().name)])
     writer.save_table(job, table_bytes)
     writer.save_plot(result.plot)
-    writer.add_to_report(name, result.report)
+    if settings.output.has_report:
+        writer.add_to_report(name, result.segments.added_to(result.report))
     context.listener.table_done(job, name, result, b"".join(kept_rows))

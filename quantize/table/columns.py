@@ -30,6 +30,7 @@ class Column(NamedTuple):
     kind: Literal["number", "text", "date", "blank"] = "number"  # as far as the first rows show
     vector: str | None = None  # the name of the vector that it is an item of
     is_identifier: bool = False  # by its values, under a name that leaves that open
+    has_word_level: bool = False  # it has a few values, mostly numbers, but also a word such as 3+
 
 
 class ColumnChoice(NamedTuple):

@@ -115,10 +115,11 @@ class TableOptions(Options):
     metric: Metric | None = option(
         checks.one_of(get_args(Metric)),
         TABLES,
+        "mixed is for rows of people or things: it takes other units, skewed amounts, categories and gaps. "
         "cosine compares rows by direction, as for embeddings. geo takes latitude and longitude, and measures in km. "
         "Default: auto, which is a saved table's, or else euclidean.",
         auto=True,
-        brief="cosine for embeddings, geo for places",
+        brief="mixed for customers, cosine for embeddings, geo for places",
     )
     missing: tuple[str, ...] = option(
         Check(_missing_codes, "codes such as -9999"),
@@ -163,6 +164,8 @@ class TableOptions(Options):
         self.forbid("scheduler", "cannot run Wu or the octree on a table, so it does not go with", "method", "compare")
         if self.metric == "geo" and self.scale == "standard":
             raise OptionError("metric", "geo measures in km, so it does not go with", "scale")
+        if self.metric == "mixed" and self.scale == "none":
+            raise OptionError("metric", "mixed scales the columns itself, so it does not go with", "scale")
         if isinstance(self.k, range):
             self.forbid(
                 "k",
@@ -172,6 +175,8 @@ class TableOptions(Options):
 
     def check_sparse(self) -> None:
         """Raise OptionError if an option cannot be applied to a sparse matrix."""
+        if self.metric == "mixed":
+            raise OptionError("metric", "mixed is not for a sparse matrix")
         for name in self.changed(*_DENSE_ONLY):
             asks_for_nothing = (name, getattr(self, name)) in [("scale", "none"), ("columns", (AUTO,)), ("sheet", AUTO)]
             if not asks_for_nothing:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from quantize.compare import chosen_record
 from quantize.executor import Executor
 from quantize.inputs import Input
 from quantize.table.analysis import profile
@@ -21,6 +22,7 @@ from quantize.table.settings import TableSettings
 from quantize.table.write.output import RowOutput
 from quantize.text import some_names
 lazy from quantize.table.analysis.plot import Run, draw
+lazy from quantize.table.dataset import mixed
 lazy from quantize.table.dataset.distributed import DistributedDataset
 lazy from quantize.table.dataset.sparse import SparseDataset
 lazy from quantize.table.emit import RowSink, emit_rows
@@ -59,12 +61,16 @@ def reduce(
     supplied = dataset.settings.fit.map
     if supplied is None:
         model = fit_model(name, dataset.features, dataset.settings, keep_labels=dataset.reuses_fit_labels())
+        model = model._replace(notices=[*dataset.advise(model.table), *model.notices])
     else:
         model = ChosenModel(supplied)
     plot = None
     if plot_format:
         run = Run(trace=model.trace, deviations=model.deviations, records=model.records)
         plot = draw(plot_format, name, dataset.features.points, model.table, run)
+
+    if dataset.must_describe(model.table):
+        dataset.describe(model.table, dataset.labeler(model.table, model.point_labels))
 
     # Label and write. These take turns, a batch at a time.
     totals = LabelTotals(len(model.table.centers), holds_labels=False)
@@ -90,6 +96,9 @@ def _open_dataset(inputs: Sequence[Input], settings: TableSettings, output: RowO
     if len(inputs) == 1 and inputs[0].is_sparse:
         return SparseDataset(inputs[0], settings, output)
     group = SourceGroup(inputs, settings.read)
+    if settings.fit.metric == "mixed":
+        dataset_class = mixed.LocalMixedDataset if executor.shares_memory else mixed.DistributedMixedDataset
+        return dataset_class(group, settings, output, executor)
     if executor.shares_memory:
         return LocalDataset(group, settings, output, executor)
     return DistributedDataset(group, settings, output, executor)
@@ -106,6 +115,9 @@ def _make_result(dataset: Dataset, model: ChosenModel, totals: LabelTotals, plot
     traits = []
     if len(table.centers) <= profile.MAX_CLUSTERS:
         traits = profile.traits(table, model.deviations)
+    segments = dataset.segments(table, labels)
+    if dataset.reports_segments:
+        segments.record_index = model.records.index(chosen_record(model.records, dataset.settings.methods))
     return TableResult(
         table=table,
         n_rows=dataset.count_rows(),
@@ -113,6 +125,7 @@ def _make_result(dataset: Dataset, model: ChosenModel, totals: LabelTotals, plot
         distances=distances,
         members=totals.member_indices(),
         traits=traits,
+        segments=segments,
         report=list(model.records),
         notices=[*dataset.notices(), *model.notices],
         plot=plot,

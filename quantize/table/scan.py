@@ -18,6 +18,9 @@ from quantize.table.read.group import SourceGroup
 from quantize.table.read.layout import Layout
 from quantize.table.read.source import Piece
 
+# Asked for this row format, every source gives its records as Arrow tables. No Parquet has to be written from them.
+TYPED_ROWS = "parquet"
+
 
 class ScanJob(NamedTuple):
     """What a scan does with each piece."""
@@ -25,6 +28,12 @@ class ScanJob(NamedTuple):
     process: Callable[[list[Batch], Layout], Any]  # makes a piece's result from its batches, where they were read
     row_format: str | None = None  # if this is given, the batches have their records too, for writing in that format
     results_stay: bool = False  # the results are left with the executor, and not gathered
+    needs_types: bool = False  # the batches have their `typed_records` too
+
+    @property
+    def read_format(self) -> str | None:
+        """The row format that the pieces are read for."""
+        return self.row_format or (TYPED_ROWS if self.needs_types else None)
 
 
 class ScannedPiece(NamedTuple):
@@ -98,7 +107,7 @@ class Scan:
         piece_bytes = self._executor.piece_bytes(paths)
         for index in self._source_indices:
             with reading(sources[index].input.name):
-                for piece in sources[index].pieces(piece_bytes, self.job.row_format):
+                for piece in sources[index].pieces(piece_bytes, self.job.read_format):
                     if index in self.misread:
                         break
                     yield index, piece
@@ -151,12 +160,22 @@ class _PieceOutput(NamedTuple):
     result: Any  # None if the stats hold an error
 
 
+def _batches(task: _PieceTask) -> Iterator[Batch]:
+    batches = task.piece.batches(task.layout, task.job.read_format)
+    if not task.job.needs_types:
+        return batches
+    if task.job.read_format == TYPED_ROWS:
+        return (batch._replace(typed_records=batch.records) for batch in batches)
+    typed_batches = task.piece.batches(task.layout, TYPED_ROWS)
+    return (batch._replace(typed_records=typed.records) for batch, typed in zip(batches, typed_batches, strict=True))
+
+
 def _read_piece(task: _PieceTask) -> _PieceOutput:
     """Read and process a piece. An error is returned in the stats, since only the scan can number its line."""
     batches = []
     batch_stats = []
     try:
-        for batch in task.piece.batches(task.layout, task.job.row_format):
+        for batch in _batches(task):
             batches.append(batch)
             batch_stats.append(RowStats.of(batch))
     except QuantizeError as error:

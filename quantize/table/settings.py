@@ -38,13 +38,14 @@ def resolve(options: TableOptions, destination: str | None = None) -> TableSetti
         if lack:
             raise OptionError("format", f"xlsx {lack}")
     fit = _resolve_fit(options, resolve_params(options))
-    if fit.scale != "none" or fit.metric != "euclidean":
+    if fit.scale != "none" or fit.metric not in ("euclidean", "cosine"):
         _refuse_npy_table(options, output)
     read = ReadSettings(
         choice=ColumnChoice(options.columns, options.exclude, options.weight),
-        saved_columns=fit.supplied.names if fit.supplied else None,
+        saved_columns=fit.supplied.number_names if fit.supplied else None,
         only_labels=fit.map is not None,
         wants_places=fit.metric == "geo",
+        wants_categories=fit.metric == "mixed",
         missing=options.missing,
         sheet=options.sheet,
         skip=options.skip,

@@ -17,6 +17,7 @@ import pandas as pd
 import psutil
 import pytest
 from helpers import COMMAND, FOUR, MARBLE, POINTS, blobs, heavy_tails, numbers, save_csv, small_photo, sse
+from segment_helpers import customers
 
 from quantize import reduce_table
 
@@ -156,6 +157,18 @@ def test_typed_files_give_what_they_do_locally(address, tmp_path, input_format, 
     there = reduce_table(path, 4, scheduler=address, **options)
     here = reduce_table(path, 4, **options)
     assert there.data == here.data
+
+
+def test_mixed_columns_are_clustered_and_described_as_they_are_locally(address, tmp_path):
+    frame, _ = customers(9000, gaps=0.1)
+    frame.to_parquet(tmp_path / "a.parquet", row_group_size=2000)
+    options = {"metric": "mixed", "emit": "labels"}
+    there = reduce_table(tmp_path / "a.parquet", 3, scheduler=address, **options)
+    here = reduce_table(tmp_path / "a.parquet", 3, **options)
+    assert np.mean(there.labels == here.labels) > 0.999
+    assert there.notices == here.notices
+    assert there.segments[2]["columns"]["age"] == pytest.approx(here.segments[2]["columns"]["age"], rel=1e-3)
+    assert reduce_table(tmp_path / "a.parquet", map=here, emit="labels", scheduler=address).data == here.data
 
 
 @pytest.fixture(scope="module")

@@ -116,7 +116,7 @@ def _column_notices(group: SourceGroup, source: TableSource) -> list[str]:
     layout = source.layout
     choice = group.settings.choice
     notices = []
-    if not group.settings.columns_are_chosen:
+    if not group.settings.columns_are_chosen and not group.settings.wants_categories:
         excluded = set(find_columns(layout.columns, choice.excluded))
         vectors = {layout.columns[index].vector for index in (*layout.selection.parsed, *excluded)}
         explained = {*layout.parsed_names, *group.sparse_columns, *vectors}

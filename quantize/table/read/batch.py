@@ -54,3 +54,4 @@ class Batch(NamedTuple):
     records: TextRecords | ArrowTable | None = None  # the rows with all their columns, if they were asked for
     claims: Uint8s | None = None  # (rows,) as `total_words` gives them; None if there is no text to make any
     line_summary: LineSummary = LineSummary()
+    typed_records: ArrowTable | None = None  # the rows with all their columns, if a scan's job `needs_types`

@@ -18,6 +18,7 @@ class ReadSettings(NamedTuple):
     saved_columns: tuple[str, ...] | None = None  # the columns of a table of centers that the run was given
     only_labels: bool = False  # those centers are applied as they are, so nothing is fitted
     wants_places: bool = False  # the columns to use are latitude and longitude
+    wants_categories: bool = False  # columns of text are used too, and `saved_columns` are only those of numbers
     missing: tuple[str, ...] = ()  # the user's codes for no value
     sheet: str | None = None  # a name, or a position from 1
     skip: int = 0  # lines to pass over at the start

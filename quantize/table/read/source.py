@@ -13,6 +13,7 @@ from quantize.table import columns, geo
 from quantize.table.read.batch import Batch, LineSummary
 from quantize.table.read.layout import Layout, Schema
 from quantize.table.read.settings import ReadSettings
+lazy from quantize.table import mixed_columns
 
 PIECES_PER_SLOT = 4  # enough that the slowest piece leaves no thread idle for long
 
@@ -52,6 +53,8 @@ class TableSource(ABC):
         choice = self.settings.choice
         if self.settings.wants_places:
             selection = geo.select_columns(self.layout.columns, names, choice)
+        elif self.settings.wants_categories:
+            selection = mixed_columns.select_amounts(self.layout.columns, names, choice)
         elif names is None:
             selection = columns.select(self.layout.columns, choice)
         else:

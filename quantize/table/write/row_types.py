@@ -12,11 +12,8 @@ from quantize.table.read.batch import Batch, TextRecords
 from quantize.table.read.group import SourceGroup
 from quantize.table.read.layout import Layout, Schema
 from quantize.table.read.source import TableSource
-from quantize.table.scan import Scan, ScanJob
+from quantize.table.scan import TYPED_ROWS, Scan, ScanJob
 lazy from quantize.table.write import schemas
-
-# Asked for this row format, every source gives its records as Arrow tables. No Parquet has to be written from them.
-TYPED_ROWS = "parquet"
 
 
 class RowTypes:

@@ -52,6 +52,7 @@ class RowWriter(NamedTuple):
     schema: Schema = None  # that tables are converted to, where the format needs the same columns in all
     partitions: tuple[PartitionColumn, ...] = ()  # which are added to the rows before their clusters
     source_index: int = 0  # of the rows that are being prepared
+    more_sheets: dict[str, Any] | None = None  # that a workbook has after the rows: see `xlsx.workbook_file`
 
     @property
     def new_names(self) -> tuple[str, ...]:
@@ -104,7 +105,7 @@ class RowWriter(NamedTuple):
     def file(self, batches: Iterable[WrittenRows]) -> Iterator[bytes]:
         """Return the bytes of the file that `labeled` batches make, without any header."""
         if self.format == "xlsx":
-            return xlsx.workbook_file(batches)
+            return xlsx.workbook_file(batches, self.more_sheets)
         if self.format != "parquet":
             return iter(batches)
         row_groups = parquet.join_into_row_groups(batches)

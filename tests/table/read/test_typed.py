@@ -25,7 +25,7 @@ def test_a_column_of_lists_is_a_vector(list_type):
     for source in (parquet(table), json_lines(*table.to_pylist()), table.to_pandas()):
         model = reduce_table(source, 3)
         np.testing.assert_allclose(model.centers, expected.centers, atol=1e-12)
-        assert model.notices == ["left out columns tokens, text"]
+        assert model.notices == ["left out columns tokens, text", *expected.notices]
         assert model.names[0] == "embedding_1"
         assert reduce_table(source, map=expected).labels.tolist() == expected.labels.tolist()
 

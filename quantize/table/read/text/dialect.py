@@ -25,7 +25,7 @@ from quantize.table.read.errors import LineError, NoRowsError
 from quantize.table.read.settings import ReadSettings
 from quantize.table.read.text import notation
 from quantize.table.read.text.cells import ONE_COLUMN, SPACES, WIDE_SPACES, is_number, missing_spellings, split
-from quantize.table.read.text.delimiters import Lines, count_cells, detect_delimiter, usual_width
+from quantize.table.read.text.delimiters import CANDIDATES, Lines, count_cells, detect_delimiter, usual_width
 from quantize.table.read.text.hash_lines import HashLineJudge, are_the_rows, hash_begins_word
 from quantize.table.read.text.header import (
     HeaderFinder,
@@ -187,20 +187,20 @@ def _detect_numbers(lines: Lines, comments: Lines, settings: ReadSettings, late_
     _check_widths(lines, delimiter)
     rows = {record: split(line, delimiter) for record, line in lines.items()}
     width = usual_width(rows.values())
-    if not width:
-        if len(lines) + len(comments) == 1:
-            raise NoRowsError("has no rows of numbers")
-        raise QuantizeError(f"has no rows of numbers{SKIP_HINT}")
-
-    # word2vec begins with its numbers of rows and of dimensions. Each row's first cell is then a word, even 7.
-    may_be_word2vec = width > 3 or not is_number(rows[max(rows)][0])  # or else the line is a point that lacks its z
-    is_word2vec = may_be_word2vec and re.fullmatch(rf"\d+ {width - 1}\s*", lines[min(lines)]) is not None
-    if is_word2vec:
-        del rows[min(rows)]
-
     missing = missing_spellings(settings.missing)
-    finder = HeaderFinder(lines, rows, delimiter=delimiter, width=width, missing=missing)
-    start = finder.find(has_header=settings.header)
+    if width:
+        finder = HeaderFinder(lines, rows, delimiter=delimiter, width=width, missing=missing)
+        start = finder.find(has_header=settings.header)
+    elif len(lines) + len(comments) == 1:
+        raise NoRowsError("has no rows of numbers")
+    elif settings.wants_categories and lines:  # with only words to go by, the first line is taken for the names
+        first = min(lines)
+        delimiter = settings.delimiter or declared or max(reversed(CANDIDATES), key=lines[first].count)
+        rows = {record: split(line, delimiter) for record, line in lines.items()}
+        width = len(rows[first])
+        start = TableStart(None, first) if settings.header is False else TableStart(first, first + 1)
+    else:
+        raise QuantizeError(f"has no rows of numbers{SKIP_HINT}")
     data = [row for record, row in rows.items() if record >= start.first_row]
     data += [split(line, delimiter) for line in late_rows]
     data = [row for row in data if len(row) == width]

@@ -14,6 +14,7 @@ from quantize.table.identifiers import holds_identifiers
 from quantize.table.read.text import cells
 
 FRACTION_VOTES = 100  # a mark before a fraction is far better evidence than one that groups thousands
+MAX_LEVELS = 12  # a column with more different values than this is a measure, and a word in it is a slip
 
 Sample = Sequence[str]
 
@@ -42,7 +43,8 @@ def judge_column(name: str, sample: Sample) -> Column:
         return Column(name, "text")
     if holds_dates(name, sample):
         return Column(name, "date")
-    return Column(name, "number", is_identifier=holds_identifiers(name, sample))
+    has_word_level = len(sample) - n_numbers > 1 and len(set(sample)) <= min(MAX_LEVELS, len(sample) / 2)
+    return Column(name, "number", is_identifier=holds_identifiers(name, sample), has_word_level=has_word_level)
 
 
 def usual_unit(sample: Sample, decimal: str) -> str:

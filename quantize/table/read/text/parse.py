@@ -165,11 +165,11 @@ class BlockParser(CellReader):
             return None  # an earlier line may have a fault, which is to be named first
         parsed = self.layout.selection.parsed
         unparsed = self.vector_columns()
+        if all_columns:
+            unparsed = sorted(set(range(len(self.dialect.columns))) - set(parsed))
         if not parsed and not unparsed:
             return np.empty((n_rows, 0))
 
-        if all_columns:
-            unparsed = sorted(set(range(len(self.dialect.columns))) - set(parsed))
         text = self._text if n_rows == len(self.kinds) else only_rows(self._text, self._index)
         parser = ArrowParser(self.dialect, self.missing, takes_quotes=not self._has_stray_quotes)
         rows = parser.read(text, parsed, unparsed)
