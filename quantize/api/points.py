@@ -103,6 +103,8 @@ def kmeans(
     settings = resolve(parsed).fit
     if settings.k_range:
         raise OptionError("k", "is one number here; reduce_table takes a range")
+    if settings.metric == "mixed":
+        raise OptionError("metric", "mixed is for a table; reduce_table takes it")
     if settings.scale != "none":
         raise QuantizeError("kmeans does not scale; give a scaled table to reduce_table")
 

@@ -55,7 +55,7 @@ def table_line(job: Job, name: str, result: TableResult) -> str:
     record = chosen_record(result.report, job.settings.methods)
     unit = " km" if result.table.distance.metric == "geo" else ""
     parts = [
-        f"{plural(result.n_rows, 'row')} of {listed(result.table.names)} -> {plural(record['k'], 'cluster')}",
+        f"{plural(result.n_rows, 'row')} of {listed(result.table.input_names)} -> {plural(record['k'], 'cluster')}",
         f"SSE {record['sse']:.6g}",
         f"RMS error {record['rms']:.4g}{unit}",
     ]

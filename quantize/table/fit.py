@@ -64,6 +64,7 @@ class Features(NamedTuple):
     points: PointSource  # in the working space of `distance`
     names: Sequence[str]  # of the columns that the points were made from
     distance: Distance
+    with_gaps: PointSource | None = None  # the points as they are, if `points` have means in place of gaps
 
 
 class FittedTable(NamedTuple):

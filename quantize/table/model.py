@@ -16,7 +16,8 @@ from quantize.cluster.tally import Tally
 from quantize.compare import Comparison, Methods, Record, run_methods
 from quantize.table.analysis import profile
 from quantize.table.centroids import Centroids
-from quantize.table.fit import Features, FittedTable, fit_table
+from quantize.table.features.settling import fit_with_gaps
+from quantize.table.fit import Features, FittedTable
 from quantize.table.settings import TableSettings
 from quantize.text import plural
 lazy from quantize.table.analysis.sweep import best_of_range
@@ -40,7 +41,7 @@ def fit_model(name: str, features: Features, settings: TableSettings, *, keep_la
         def fit_one(method: Method) -> FittedTable:
             params = settings.fit.params._replace(k=k, method=method)
             is_sure_to_be_chosen = method == settings.methods.chosen and not settings.fit.k_range
-            return fit_table(
+            return fit_with_gaps(
                 features,
                 settings.fit._replace(params=params),
                 keep_labels=keep_labels and is_sure_to_be_chosen,

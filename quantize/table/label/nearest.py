@@ -21,13 +21,13 @@ lazy from quantize.table.features.sparse import SparseFeatures
 
 def label_rows(table: Centroids, rows: Rows | StoredRows, weights: Floats = EMPTY) -> tuple[Labels, Tally]:
     """Return the labels of (n, d) complete rows in the input's units, and their tally."""
-    working = table.distance.to_working_space(rows)
+    working = table.working_rows(rows)
     return label(working.rows, table.working_centers, weights=weights, nonzero=working.has_direction)
 
 
 def measure_distances(table: Centroids, rows: Rows, labels: Labels) -> Floats:
     """Return how far each row is from the center that `label_rows` gave it, or NaN for a row that was left out."""
-    working = table.distance.to_working_space(rows)
+    working = table.working_rows(rows)
     squares = np.empty(len(rows))
     measure_errors(working.rows[:], table.working_centers, labels.clip(0), squares)
     distances = table.distance.reported(np.sqrt(squares))

@@ -4,6 +4,7 @@ A total gets no label, but it may take later rows to show that a row is one. So 
 total is held back. If one does prove to be, the piece is read again with that row left out.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import repeat
 from typing import NamedTuple
@@ -26,6 +27,7 @@ from quantize.table.read.group import SourceGroup
 from quantize.table.read.layout import Layout
 from quantize.table.scan import Scan, ScanJob, ScannedPiece
 from quantize.table.write.rows import RowWriter
+lazy from quantize.table.features.cells import encode_batch
 
 NO_ROWS = np.empty(0, np.int32)
 MAX_HELD_PIECES = 16  # a claim that so many later pieces have not borne out is taken to be false
@@ -50,6 +52,7 @@ class StreamLabeler:
         self._executor = executor
         self._dropped_by_fit = dropped_by_fit
         self.dropped: list[DroppedRows] = []  # for each source that has been labeled
+        self.n_unknown: Counter[str] = Counter()  # by category, the cells whose value the table does not have
 
     def batches(self, source_indices: range, writer: RowWriter | None) -> Iterator[LabeledBatch]:
         for index in source_indices:
@@ -69,6 +72,7 @@ class StreamLabeler:
                 scanned = scan.read_again(scanned, labeler._replace(totals=own_totals).as_job())
             (piece,) = self._executor.gather([scanned.result])
             n_complete += piece.n_complete
+            self.n_unknown += piece.n_unknown
             for batch in piece.batches:
                 n_labeled += int(np.count_nonzero(batch.labels >= 0))
                 yield batch
@@ -105,6 +109,7 @@ class _LabeledPiece(NamedTuple):
 
     batches: list[LabeledBatch]
     n_complete: int  # rows that have every value in use, without any total
+    n_unknown: Counter[str]
 
 
 class _PieceLabeler(NamedTuple):
@@ -117,7 +122,7 @@ class _PieceLabeler(NamedTuple):
 
     def as_job(self) -> ScanJob:
         row_format = None if self.writer is None else self.writer.format
-        return ScanJob(self.label_piece, row_format=row_format)
+        return ScanJob(self.label_piece, row_format=row_format, needs_types=self.table.distance.encoding is not None)
 
     def label_piece(self, batches: list[Batch], layout: Layout) -> _LabeledPiece:
         """Return the batches with their labels. A row that lacks a value gets -1."""
@@ -125,14 +130,22 @@ class _PieceLabeler(NamedTuple):
         tallies = []
         n_complete = 0
         first_row = 0
+        n_unknown: Counter[str] = Counter()
+        encoding = self.table.distance.encoding
         for batch in batches:
-            complete = keep_complete_rows(
-                batch.values,
-                columns=range(batch.values.shape[1]),
-                has_weight=layout.selection.weight is not None,
-                totals=within(self.totals, start=first_row, n_rows=len(batch.values)),
-                overwrite=False,
-            )
+            totals = within(self.totals, start=first_row, n_rows=len(batch.values))
+            if encoding is None:
+                complete = keep_complete_rows(
+                    batch.values,
+                    columns=range(batch.values.shape[1]),
+                    has_weight=layout.selection.weight is not None,
+                    totals=totals,
+                    overwrite=False,
+                )
+            else:
+                encoded = encode_batch(batch, layout, encoding, totals)
+                complete = encoded.usable
+                n_unknown += encoded.n_unknown
             first_row += len(batch.values)
             points = complete.points
             n_complete += len(points)
@@ -140,13 +153,16 @@ class _PieceLabeler(NamedTuple):
             tallies.append(tally)
             distances = None
             if self.emit in ("distances", "members"):
-                distances = expand(measure_distances(self.table, points.rows, labels), complete.is_kept, fill=np.nan)
+                distances = measure_distances(self.table, points.rows, labels)
+                if encoding is not None and self.emit == "members":  # or the emptiest rows would be the nearest
+                    distances = np.sqrt(distances**2 + encoding.gap_costs(points.rows))
+                distances = expand(distances, complete.is_kept, fill=np.nan)
             labels = expand(labels, complete.is_kept, fill=-1)
             labeled.append(self._for_output(batch, layout, labels, distances))
 
         if labeled:  # one tally for the whole piece is less for a worker to send
             labeled[0] = labeled[0]._replace(tally=Tally.total(tallies))
-        return _LabeledPiece(labeled, n_complete)
+        return _LabeledPiece(labeled, n_complete, n_unknown)
 
     def _for_output(self, batch: Batch, layout: Layout, labels: Labels, distances: Floats | None) -> LabeledBatch:
         """Return a batch with what the output needs besides its labels."""
