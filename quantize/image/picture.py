@@ -4,6 +4,7 @@ import io
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
+lazy import base64
 
 from PIL import Image
 
@@ -71,6 +72,20 @@ class Picture:
         """The file extensions that suit `data`. The first is the usual one."""
         known = formats.INPUT_FORMATS if self.passed_through else formats.output_formats("image")
         return next(entry.suffixes for entry in known if entry.name == self.format)
+
+    def _repr_png_(self) -> bytes:
+        """Return the picture, or its first frame, for a notebook."""
+        if self.format == "png":
+            return self.data
+        file = io.BytesIO()
+        self.image.convert("RGBA").save(file, "PNG")
+        return file.getvalue()
+
+    def _repr_html_(self) -> str | None:
+        """Return an animation as a notebook plays it. A still is left to `_repr_png_`."""
+        if not self.is_animation or self.format not in ("gif", "webp", "png"):
+            return None
+        return f'<img src="data:image/{self.format};base64,{base64.b64encode(self.data).decode()}">'
 
     def pass_through(self, data: bytes, format: str, *, because: str) -> None:
         """Turn the result down, and let the input's own `data` stand for it."""
