@@ -5,8 +5,11 @@ from typing import Any
 
 from quantize.errors import QuantizeError
 
-TABLE_VERSION = 2  # the latest, in which centroid tables are written
-PALETTE_VERSION = 1  # it has all that a palette needs, so any release can read a palette
+# A table states the earliest version that has all it needs, so that as many releases as possible can read it.
+TABLE_VERSION = 2
+MIXED_TABLE_VERSION = 3
+LATEST_VERSION = MIXED_TABLE_VERSION
+PALETTE_VERSION = 1
 
 
 def json_clusters(text: str) -> dict[str, Any]:
@@ -17,10 +20,10 @@ def json_clusters(text: str) -> dict[str, Any]:
         raise QuantizeError(f"is not valid JSON: {error}") from None
 
     version = table.get("version", 1)
-    known = range(1, TABLE_VERSION + 1)
+    known = range(1, LATEST_VERSION + 1)
     if version not in (*known, *map(str, known)):  # an editor may have put it in quotes
         raise QuantizeError(
-            f"is a table of version {version}, and this quantize reads up to {TABLE_VERSION}; upgrade it"
+            f"is a table of version {version}, and this quantize reads up to {LATEST_VERSION}; upgrade it"
         )
 
     clusters = table.get("clusters")

@@ -1,8 +1,8 @@
 """A distance as a saved table states it: `cosine standard height=divide:3.75 'body mass'=divide:100.5`.
 
 After the metric, each word names a column and the transform that it goes through. A transform is a kind and its
-argument, so that other kinds can join `divide` without changing how a table is laid out. Words are quoted as in a
-POSIX shell. Format version 1 lists bare divisors, in the order of the columns.
+argument: `divide` after `standard`, or one of `encoding_text` after `mixed`. Words are quoted as in a POSIX shell.
+Format version 1 lists bare divisors, in the order of the columns.
 """
 
 import math
@@ -15,6 +15,8 @@ from quantize.table.columns import normalized_name
 from quantize.table.distance import Distance
 from quantize.table.metrics import Metric
 from quantize.text import listed
+lazy from quantize.table.encoding import Encoding
+lazy from quantize.table.saved import encoding_text
 
 SHOWN_LENGTH = 40  # characters of a faulty distance that a message repeats
 
@@ -27,18 +29,30 @@ def spelled(distance: Distance, names: Sequence[str]) -> str:
     if distance.scales:
         words.append("standard")
         for name, scale in zip(names, distance.scales, strict=True):
-            words.append(f"{shlex.quote(name)}=divide:{scale!r}")
+            words.append(word(name, f"divide:{scale!r}"))
+    if distance.encoding is not None:
+        words += [word(column.name, encoding_text.spelled_transform(column)) for column in distance.encoding.columns]
     return " ".join(words) or "euclidean"
+
+
+def word(name: str, argument: str) -> str:
+    """Return the word that says something of a column. The argument must hold no `=`."""
+    return f"{shlex.quote(name)}={shlex.quote(argument)}"
+
+
+def is_mixed(text: str) -> bool:
+    """Return whether a text states the mixed metric."""
+    return text.lower().startswith("mixed ")
 
 
 def parse(text: str, names: Sequence[str]) -> Distance:
     """Return the distance that a text of any format version states, with its scales in the order of `names`."""
-    try:
-        words = shlex.split(text)
-    except ValueError:
-        raise _malformed(text) from None
+    words = _words(text)
     if [word.lower() for word in words] == ["geo"] and len(names) == 2:
         return Distance("geo")
+
+    if is_mixed(text):
+        return _mixed_distance(words[1:], names)
 
     first_word = words[0].lower() if words else ""
     metric: Metric = "cosine" if first_word == "cosine" else "euclidean"
@@ -52,7 +66,7 @@ def parse(text: str, names: Sequence[str]) -> Distance:
     divisors = words[1:]
     is_version_1 = not any("=" in word for word in divisors)
     if not is_version_1:
-        divisors = [_divisor(transform) for transform in _transforms_by_column(divisors, names)]
+        divisors = [_split(transform, ["divide"])[1] for transform in arguments_by_column(divisors, names)]
     try:
         scales = tuple(map(float, divisors))
     except ValueError:
@@ -62,8 +76,28 @@ def parse(text: str, names: Sequence[str]) -> Distance:
     return Distance(metric, scales)
 
 
-def _transforms_by_column(words: list[str], names: Sequence[str]) -> list[str]:
-    """Return the transform of each of `names`, from words such as `height=divide:3.75`.
+def stated_names(text: str) -> list[str]:
+    """Return the names of the columns that a text has a transform for."""
+    return [word.rpartition("=")[0] for word in _words(text) if "=" in word]
+
+
+def _words(text: str) -> list[str]:
+    try:
+        return shlex.split(text)
+    except ValueError:
+        raise _malformed(text) from None
+
+
+def _mixed_distance(words: list[str], names: Sequence[str]) -> Distance:
+    columns = [
+        encoding_text.parse_transform(name, *_split(transform, encoding_text.KINDS))
+        for name, transform in zip(names, arguments_by_column(words, names), strict=True)
+    ]
+    return Distance("mixed", encoding=Encoding(tuple(columns)))
+
+
+def arguments_by_column(words: list[str], names: Sequence[str]) -> list[str]:
+    """Return what is said of each of `names`, such as its transform, in words such as `height=divide:3.75`.
 
     Since the table was saved, its columns may have been moved or removed, and one of them may have been renamed.
     """
@@ -89,17 +123,18 @@ def _transforms_by_column(words: list[str], names: Sequence[str]) -> list[str]:
     return [found[place] for place in range(len(names))]
 
 
-def _divisor(transform: str) -> str:
+def _split(transform: str, known_kinds: Sequence[str]) -> tuple[str, str]:
+    """Return a transform's kind and its argument."""
     kind, _, argument = transform.partition(":")
-    if kind != "divide":
+    if kind not in known_kinds:
         raise QuantizeError(
             f"its distance has a transform that this quantize does not know, {kind[:SHOWN_LENGTH]!r}; upgrade it"
         )
-    return argument
+    return kind, argument
 
 
 def _malformed(text: str) -> QuantizeError:
     return QuantizeError(
         f"its distance, {text[:SHOWN_LENGTH]!r}, is not `cosine`, `geo` for two columns, "
-        "or `standard` and a scale for each column"
+        "`standard` and a scale for each column, or `mixed` and a transform for each"
     )

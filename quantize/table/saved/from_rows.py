@@ -22,8 +22,10 @@ from quantize.table.read.settings import ReadSettings
 from quantize.table.read.source import TableSource
 from quantize.table.read.text import cells
 from quantize.table.read.text.source import Source as TextSource
-from quantize.table.saved import own_columns
-lazy from quantize.table.write.row_types import TYPED_ROWS, widest
+from quantize.table.saved import distance_text, own_columns
+lazy from quantize.table.saved.mixed_table import read_mixed_table
+lazy from quantize.table.scan import TYPED_ROWS
+lazy from quantize.table.write.row_types import widest
 lazy from quantize.table.write.rows import RowWriter
 
 _PALETTE_COLUMNS = {"hex", "r", "g", "b"}
@@ -73,10 +75,19 @@ def _plain_table(source: TableSource) -> Centroids:
 def _our_table(source: TextSource, headings: list[str]) -> Centroids:
     kinds = [column.kind for column in source.layout.columns]
     own = _find_own_columns([heading.lower() for heading in headings], kinds)
-    used = [index for index, kind in enumerate(kinds) if kind in ("number", "date") and index not in own.values()]
+    stated_distance = _first_cell(source, own["distance"]) if "distance" in own else ""
+    is_mixed = distance_text.is_mixed(stated_distance)
+    if is_mixed and "shares" in headings:
+        own["shares"] = headings.index("shares")
+    others = [index for index in range(len(headings)) if index not in own.values()]
+    used = [index for index in others if kinds[index] in ("number", "date")]
+    if is_mixed:  # a column of text is a category, unless someone added it as a note
+        stated = distance_text.stated_names(stated_distance)
+        is_whole = len(others) == len(stated)
+        used = [index for index in others if is_whole or index in used or _name(headings[index], own) in stated]
     if not used:
         raise QuantizeError("has no columns of coordinates")
-    source.use_columns(used)
+    source.use_columns([] if is_mixed else used)
     centers, records = _read_every_row(source, row_format="csv")
 
     dialect = source.layout.dialect
@@ -86,16 +97,45 @@ def _our_table(source: TextSource, headings: list[str]) -> Centroids:
         return [row[own[name]] for row in rows] if name in own else []
 
     def own_numbers(name: str) -> list[float | None]:
-        parsed = (cells.parse(cell, dialect.decimal) for cell in own_cells(name))
-        return [None if number is None else number[0] for number in parsed]
+        return [_number(cell, dialect.decimal) for cell in own_cells(name)]
 
-    # We always write `count`, so a coordinate of that name has its mark even if the column has been removed since.
-    names = columns.distinct_names(own_columns.name_under(headings[index], {*own, "count"}) for index in used)
+    names = columns.distinct_names(_name(headings[index], own) for index in used)
     distance = own_columns.read_distance(own_cells("distance"), names)
-    table = Centroids.of(names, centers, distance, clusters=list(map(unescape_name, own_cells("cluster"))))
+    clusters = list(map(unescape_name, own_cells("cluster")))
+    if distance.encoding is None:
+        table = Centroids.of(names, centers, distance, clusters)
+    else:
+        is_amount = [name in distance.encoding.amount_names for name in names]
+        printed = [
+            [
+                _number(row[index], dialect.decimal) if is_number else unescape_name(row[index])
+                for index, is_number in zip(used, is_amount, strict=True)
+            ]
+            for row in rows
+        ]
+        table = read_mixed_table(distance, printed, list(map(unescape_name, own_cells("shares"))), clusters)
     if "error" not in own:
         return table
     return own_columns.with_counts_and_errors(table, counts=own_numbers("count"), errors=own_numbers("error"))
+
+
+def _name(heading: str, own: dict[str, int]) -> str:
+    # We always write `count`, so a coordinate of that name has its mark even if the column has been removed since.
+    return own_columns.name_under(heading, {*own, "count"})
+
+
+def _number(cell: str, decimal: str) -> float | None:
+    parsed = cells.parse(cell, decimal)
+    return None if parsed is None else parsed[0]
+
+
+def _first_cell(source: TextSource, index: int) -> str:
+    """Return the first row's cell in a column, or "" if there is none."""
+    source.use_columns([])
+    pieces = source.pieces(remote_bytes=None, row_format="csv")
+    batches = (batch for piece in pieces for batch in piece.batches(source.layout, "csv"))
+    first_row = next((record for batch in batches if batch.records for record in batch.records.rows()), "")
+    return "".join(cells.split(first_row, source.layout.dialect.delimiter)[index : index + 1])
 
 
 def _find_own_columns(lowered: list[str], kinds: Sequence[str]) -> dict[str, int]:

@@ -23,6 +23,7 @@ from quantize.table.saved import distance_text, own_columns
 from quantize.text import decoded, plain, split_cells
 from quantize.versions import json_clusters
 lazy from quantize.table.saved.from_rows import read_rows_as_table
+lazy from quantize.table.saved.mixed_table import read_mixed_table
 
 _BEFORE_TEXT = b"\xef\xbb\xbf\xff\xfe\0 \t\r\n"  # the bytes of byte order marks, UTF-16's zeros, and blanks
 _JSON_HEAD_BYTES = 16  # a JSON document's opening brace is looked for within these
@@ -81,19 +82,26 @@ def _is_json_document(data: bytes) -> bool:
 def _from_json(text: str) -> Centroids:
     document = json_clusters(text)
     entries = document["clusters"]
+    stated_distance = str(document.get("distance") or "")
+    is_mixed = distance_text.is_mixed(stated_distance)
     malformed = 'is not a centroid table: it needs "columns", and a "center" of as many numbers in each cluster'
     try:
         names = columns.distinct_names(plain(str(name)) for name in document["columns"])
-        centers = np.array([entry["center"] for entry in entries], np.float64)
+        centers = np.array([entry["center"] for entry in entries], object if is_mixed else np.float64)
     except KeyError, TypeError, ValueError:
         raise QuantizeError(malformed) from None
-    if not names or centers.shape[1:] != (len(names),) or not (np.abs(centers) <= MAX_MAGNITUDE).all():
+    if not names or centers.shape[1:] != (len(names),) or not (is_mixed or (np.abs(centers) <= MAX_MAGNITUDE).all()):
         raise QuantizeError(malformed)
 
-    distance = distance_text.parse(str(document.get("distance") or ""), names)
+    distance = distance_text.parse(stated_distance, names)
     clusters = [plain(str(entry.get("cluster", ""))) for entry in entries]
+    if is_mixed:
+        shares = [str(entry.get("shares") or "") for entry in entries]
+        table = read_mixed_table(distance, centers.tolist(), shares, clusters)
+    else:
+        table = Centroids.of(names, centers, distance, clusters)
     return own_columns.with_counts_and_errors(
-        Centroids.of(names, centers, distance, clusters),
+        table,
         counts=[entry.get("count") for entry in entries],
         errors=[entry.get("error") for entry in entries],
     )

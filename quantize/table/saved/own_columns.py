@@ -1,4 +1,4 @@
-"""The columns that a centroid table has beside its coordinates: `cluster`, `count`, `distance` and `error`.
+"""The columns that a centroid table has beside its coordinates: `cluster`, `count`, `shares`, `distance`, `error`.
 
 A coordinate may have one of those names too. Its heading then gets a mark, which reading takes off again.
 """
@@ -14,6 +14,7 @@ from quantize.table.centroids import Centroids
 from quantize.table.distance import Distance
 from quantize.table.write.values import cluster_values, whole_if_possible
 lazy from quantize.table.saved import distance_text
+lazy from quantize.table.saved.mixed_table import shares_cells
 
 INPUT_MARK = " (input)"
 ERROR_DIGITS = 6  # plenty to tell drift by, and few enough to keep a table easy to read
@@ -25,6 +26,8 @@ def values_by_name(table: Centroids) -> dict[str, list[Any]]:
         "cluster": cluster_values(table.clusters),
         "count": whole_if_possible(table.counts).tolist(),
     }
+    if table.distance.encoding is not None:
+        own["shares"] = shares_cells(table.centers, table.distance.encoding)
     if table.distance.must_be_saved:
         own["distance"] = [distance_text.spelled(table.distance, table.names)] * len(table.centers)
     own["error"] = [float(f"{error:.{ERROR_DIGITS}g}") for error in table.errors.tolist()]

@@ -1,4 +1,4 @@
-"""A saved table states its scale and its metric, or it is not saved."""
+"""A saved table states its scale and its metric, or it is not saved. Unit vectors may also be a bare array."""
 
 import numpy as np
 import pytest
@@ -7,6 +7,7 @@ from sklearn import datasets
 from quantize import QuantizeError, load_table, reduce_table, save_table
 from quantize.table.saved import distance_text
 
+but_cosine = pytest.mark.parametrize(("option", "value"), [("scale", "standard"), ("metric", "geo")])
 every_distance = pytest.mark.parametrize(
     ("option", "value"),
     [("scale", "standard"), ("metric", "cosine"), ("metric", "geo")],
@@ -30,23 +31,33 @@ def test_a_saved_table_gives_the_distances_of_its_fit(run, sepals, option, value
     assert mapped.stdout == fitted.stdout
 
 
-@every_distance
+@but_cosine
 def test_an_array_is_refused_as_the_output(refused, sepals, option, value):
     message = refused(sepals, "-k3", f"--{option}={value}", "-o", "c.npy", status=2)
     assert "cannot record its scale or metric" in message
 
 
-@every_distance
+@but_cosine
 def test_an_array_is_refused_as_the_saved_table(refused, sepals, option, value):
     assert "--save-table" in refused(sepals, "-k3", f"--{option}={value}", "--save-table=c.npy", status=2)
 
 
-@every_distance
+@but_cosine
 def test_the_library_does_not_save_a_loaded_table_as_an_array(sepals, option, value):
     reduce_table(sepals, 3, save_table="t.parquet", **{option: value})
     table = load_table("t.parquet")
     with pytest.raises(QuantizeError, match="cannot record"):
         save_table(table, "c.npy")
+
+
+def test_cosine_centers_as_an_array_label_rows_as_their_fit_did(run, sepals):
+    fitted = run(sepals, "-k3", "--metric=cosine", "--emit=labels", "--save-table=c.npy")
+    np.testing.assert_allclose(np.linalg.norm(np.load("c.npy"), axis=1), 1)
+    assert run(sepals, "--map=c.npy", "--metric=cosine", "--emit=labels").stdout == fitted.stdout
+
+
+def test_scaled_cosine_centers_are_refused_as_an_array(refused, sepals):
+    assert "cannot record" in refused(sepals, "-k3", "--metric=cosine", "--scale=standard", "-o", "c.npy", status=2)
 
 
 DISTANCE = "cosine standard a=divide:1.5 'b c'=divide:2e-05"
