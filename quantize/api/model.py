@@ -21,12 +21,14 @@ from quantize.run.execute import execute
 from quantize.run.listener import Listener
 from quantize.run.plan import Job, plan_in_memory
 from quantize.run.writer import SIDE_OUTPUTS
+from quantize.table.analysis.deferred import DeferredSegments
 from quantize.table.centroids import Centroids, fields_of
 from quantize.table.columns import EMBEDDING_LENGTH
 from quantize.table.options import TableOptions
 from quantize.table.read.memory import has_columns
 from quantize.table.result import TableResult
-from quantize.table.saved.writers import TABLE_WRITERS
+from quantize.table.saved.writers import table_file
+lazy from quantize.table.analysis.segments import Segments
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +41,7 @@ class CentroidTable(Centroids):
         Columns are matched as `map` matches them: by name or, where one side has no names, by order. A single record,
         or a single row of numbers, is a table of one row.
         """
-        if getattr(rows, "ndim", None) == 1 and hasattr(rows, "to_dict") and set(self.names) <= set(rows.index):
+        if getattr(rows, "ndim", None) == 1 and hasattr(rows, "to_dict") and set(self.input_names) <= set(rows.index):
             rows = rows.to_dict()  # a row of a DataFrame
         if self._is_one_row(rows):
             inputs = [Input("row", value=[rows])]
@@ -50,7 +52,7 @@ class CentroidTable(Centroids):
     def _is_one_row(self, value: Any) -> bool:
         if isinstance(value, Mapping):
             return _is_record(value) or any(f"{key}_1" in self.names and _are_numbers(value[key]) for key in value)
-        return _are_numbers(value) and len(value) == len(self.names) > 1
+        return _are_numbers(value) and len(value) == len(self.input_names) > 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +64,8 @@ class Model(CentroidTable):
     distances: Floats | None = field(repr=False)  # (input rows,) for `emit="distances"`; NaN for a row left out
     members: NDArray[np.int_] | None = field(repr=False)  # (k,) input rows, for `emit="members"`; -1 for none
     traits: list[str] = field(repr=False)  # what sets each cluster apart, in words; empty if there are many clusters
-    report: list[Record] = field(repr=False)  # a record for each method or k that was run
+    description: DeferredSegments = field(repr=False)  # from which `segments` comes
+    figures: list[Record] = field(repr=False)  # `report`, without the description
     notices: list[str]
     plot: bytes | None = field(repr=False)
     output: OutputFormat = field(repr=False)  # of `data`
@@ -75,8 +78,27 @@ class Model(CentroidTable):
     def data(self) -> bytes:
         """What the command would write: the table, or the rows that `emit` asks for."""
         if self.output.emit == "table":
-            return TABLE_WRITERS[self.output.name](self)
+            return table_file(self.output.name, self, self.description)
         return self.labeled_rows
+
+    @property
+    def report(self) -> list[Record]:
+        """A record for each method or k that was run, as the `report` option writes them."""
+        return self.description.added_to(self.figures)
+
+    @property
+    def segments(self) -> list[Record]:
+        """A record of what sets each cluster apart, as a report has them. There are none for embeddings.
+
+        The first use may read the input again, and raises QuantizeError if that is gone.
+        """
+        segments = self.description.get()
+        return [] if segments is None else segments.records()
+
+    def _repr_html_(self) -> str:
+        """Return what a notebook shows: a table of what sets each cluster apart, and the notices."""
+        segments = self.description.get_if_possible() or Segments.of_sizes(self)
+        return segments.html(self.notices)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write what the command would write to this path, replacing any file there atomically."""
@@ -87,7 +109,7 @@ class Model(CentroidTable):
             data = self.reduce_for(target).data
         else:
             chosen = choose_format("table", emit="table", name=self.named_format, path=target)
-            data = TABLE_WRITERS[chosen.name](self)
+            data = table_file(chosen.name, self, self.description)
         outputs.save(target, data)
 
 
@@ -126,7 +148,8 @@ def make_model(inputs: list[Input], keywords: dict[str, Any], destination: str |
         distances=result.distances,
         members=result.members,
         traits=result.traits,
-        report=result.report,
+        description=result.segments,
+        figures=result.report,
         notices=result.notices,
         plot=result.plot,
         output=output,

@@ -59,13 +59,14 @@ def show_comparison(name: str, records: Sequence[Record]) -> None:
 
 def show_scores_by_k(records: Sequence[Record]) -> None:
     """Show a line for each k of a range, from its report record."""
-    lines = [f"{'k':>6} {'SSE':>12} {'explained':>10} {'silhouette':>11}"]
+    lines = [f"{'k':>6} {'SSE':>12} {'explained':>10} {'silhouette':>11}  votes"]
     for record in records:
         silhouette = "" if record["silhouette"] is None else f"{record['silhouette']:.3f}"
         line = f"{record['k']:6,} {record['sse']:12.6g} {record['explained']:10.1%} {silhouette:>11}"
+        line += f"  {', '.join(record['votes'])}"
         if record["chosen"]:
             line += "  <- best"
-        lines.append(line)
+        lines.append(line.rstrip())
     console.say(*lines)
 
 

@@ -1,23 +1,28 @@
 """The centroid table: the model that a fit gives, that is saved, and that `--map` applies to new rows."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from quantize.arrays import Floats
+from quantize.arrays import Floats, Rows
+from quantize.cluster.stored import StoredRows
 from quantize.cluster.tally import Tally
 from quantize.errors import QuantizeError
 from quantize.table import columns, geo
-from quantize.table.distance import Distance
+from quantize.table.distance import Distance, WorkingRows
+lazy from quantize.table.gaps import fill_gaps
 
 
 @dataclass(frozen=True, eq=False)
 class Centroids:
-    """The centers of k clusters in d named columns, with the distance that compares rows with them."""
+    """The centers of k clusters in d named columns, with the distance that compares rows with them.
+
+    Under the mixed metric, a category has a column for each value, such as `plan=basic`, which holds its share.
+    """
 
     names: tuple[str, ...]  # of the columns
     centers: Floats  # (k, d), in the input's units
@@ -52,6 +57,37 @@ class Centroids:
         return replace(Centroids.of(names, centers, Distance()), is_plain=True)
 
     @property
+    def input_names(self) -> tuple[str, ...]:
+        """The names of the input's columns. They are `names`, but that a category is there once."""
+        encoding = self.distance.encoding
+        return self.names if encoding is None else encoding.names
+
+    @property
+    def number_names(self) -> tuple[str, ...]:
+        """The names of the input's columns that hold numbers."""
+        encoding = self.distance.encoding
+        return self.names if encoding is None else encoding.amount_names
+
+    def printed_centers(self) -> list[dict[str, float | str]]:
+        """Return each center by the input's columns: a number, or a category's commonest value."""
+        return [dict(zip(self.input_names, row, strict=True)) for row in self.printed_rows()]
+
+    def printed_rows(self) -> Iterator[list[Any]]:
+        """Yield each center's cells, in the order of `input_names`."""
+        encoding = self.distance.encoding
+        if encoding is None:
+            # Adding zero turns -0.0 into 0.0.
+            return ((center + 0.0).tolist() for center in self.centers)
+        return map(list, zip(*encoding.printed_columns(self.centers), strict=True))
+
+    def renamed(self, input_names: Sequence[str]) -> Self:
+        """Return this table with other names for the input's columns."""
+        if self.distance.encoding is None:
+            return replace(self, names=tuple(input_names))
+        encoding = self.distance.encoding.renamed(input_names)
+        return replace(self, names=encoding.axis_names, distance=replace(self.distance, encoding=encoding))
+
+    @property
     def sse(self) -> float:
         """The summed squared error of all the rows that were counted."""
         return float(self.errors.sum())
@@ -71,6 +107,13 @@ class Centroids:
     def working_centers(self) -> Floats:
         """The centers in the distance's working space."""
         return self.distance.working_centers(self.centers)
+
+    def working_rows(self, rows: Rows | StoredRows) -> WorkingRows:
+        """Return rows in the working space. Any gap is filled from the center that is nearest in the other cells."""
+        working = self.distance.to_working_space(rows)
+        if self.distance.encoding is None:
+            return working
+        return WorkingRows(fill_gaps(working.rows[:], self.working_centers))
 
     def tallied(self, tally: Tally) -> Self:
         """Return this table with the counts and the errors of a tally."""

@@ -5,7 +5,7 @@ the user asked for, and centers and errors are brought back from it.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from quantize.cluster.stored import StoredRows
 from quantize.cluster.tally import Tally
 from quantize.table import geo
 from quantize.table.metrics import Metric
+
+if TYPE_CHECKING:  # a dataclass would load a lazy import at once, to read its fields' types
+    from quantize.table.encoding import Encoding
 
 PRINTED_DIGITS = 15  # of a scaled center: the last of a float's digits is noise from scaling there and back
 
@@ -32,11 +35,13 @@ class Distance:
     """A metric, and the scales of the columns.
 
     Each column is divided by its scale, if there are scales. For cosine, each row is then divided by its length. For
-    geo, latitude and longitude become a unit vector, and distances are reported in km along the globe.
+    geo, latitude and longitude become a unit vector, and distances are reported in km along the globe. For mixed, the
+    encoding says what becomes of each column, and how its rows and centers differ in shape.
     """
 
     metric: Metric = "euclidean"
     scales: tuple[float, ...] = ()
+    encoding: Encoding | None = None  # for the mixed metric
 
     @property
     def must_be_saved(self) -> bool:
@@ -44,9 +49,14 @@ class Distance:
         return self != Distance()
 
     @property
+    def suits_bare_array(self) -> bool:
+        """Whether the centers are of use without a record of this distance, as unit vectors are to an index."""
+        return self in (Distance(), Distance("cosine"))
+
+    @property
     def is_spherical(self) -> bool:
         """Whether points and centers have length 1 in the working space."""
-        return self.metric != "euclidean"
+        return self.metric in ("cosine", "geo")
 
     def working_width(self, n_columns: int) -> int:
         """Return how many axes the working space has, for rows of this many columns."""
@@ -54,6 +64,8 @@ class Distance:
 
     def to_working_space(self, rows: Rows | StoredRows, *, overwrite: bool = False) -> WorkingRows:
         """Return (n, d) rows in the working space. With `overwrite`, the result may take over their memory."""
+        if self.encoding is not None:
+            return WorkingRows(self.encoding.to_points(rows[:]))
         if self.metric == "geo":
             return WorkingRows(geo.to_vectors(rows[:]))
         if isinstance(rows, StoredRows):
@@ -79,11 +91,15 @@ class Distance:
 
     def working_centers(self, centers: Floats) -> Floats:
         """Return (k, d) centers in the working space, as an array. It may be the one that was given."""
+        if self.encoding is not None:
+            return self.encoding.working_centers(centers)
         rows = self.to_working_space(centers).rows
         return np.asarray(rows[:], np.float64)
 
     def in_input_units(self, centers: Floats) -> Floats:
         """Return centers of the working space as (k, d) centers in the input's units, as they are printed."""
+        if self.encoding is not None:
+            return self.encoding.in_input_units(centers)
         if self.metric == "geo":
             return geo.to_degrees(centers)
         if not self.scales:

@@ -3,6 +3,6 @@
 from typing import Literal
 
 Scale = Literal["none", "standard"]
-Metric = Literal["euclidean", "cosine", "geo"]
+Metric = Literal["euclidean", "cosine", "geo", "mixed"]
 
 NPY_HOLDS_NO_DISTANCE = "which cannot record its scale or metric; use parquet, json or csv"

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from quantize.arrays import Floats, Labels
 from quantize.compare import Record
+from quantize.table.analysis.deferred import DeferredSegments
 from quantize.table.centroids import Centroids
 
 
@@ -19,6 +20,7 @@ class TableResult(NamedTuple):
     distances: Floats | None  # (input rows,) if distances are emitted and labels are kept; NaN for a row left out
     members: NDArray[np.int_] | None  # (k,) each cluster's nearest input row, or -1, if members are emitted
     traits: list[str]  # what sets each cluster apart, in words; empty if there are many clusters
+    segments: DeferredSegments  # the same in all the input's columns, with figures
     report: list[Record]  # a record for each method or k that was run
     notices: list[str]
     plot: bytes | None

@@ -25,6 +25,7 @@ from quantize.compare import Record
 from quantize.plotting import STYLE, figure_bytes
 from quantize.table.analysis import profile
 from quantize.table.analysis.projection import Projection, projection, shortened
+from quantize.table.analysis.traits import rounded
 from quantize.table.centroids import Centroids
 from quantize.text import plain
 
@@ -76,7 +77,7 @@ def draw(format: str, name: str, points: PointSource, model: Centroids, run: Run
     scene = _Scene(sample, model, projection(sample, model), _cluster_colors(k))
 
     panels: list[Callable[[Axes], None]] = [partial(_draw_clusters, scene, run.trace)]
-    if run.deviations is not None:
+    if run.deviations is not None and not profile.is_embedding(model):
         panels.append(partial(_draw_profile, model, run.deviations))
     if any("chosen" in record for record in run.records):
         panels.append(partial(_draw_scores_by_k, run.records))
@@ -163,7 +164,9 @@ def _draw_profile(table: Centroids, deviations: Floats, axes: Axes) -> None:
     heat_map = axes.imshow(cells, cmap="RdBu_r", vmin=-PROFILE_REACH, vmax=PROFILE_REACH, aspect="auto")
     if len(shown) <= PROFILE_NUMBERED_COLUMNS:
         for (row, column), deviation in np.ndenumerate(cells):
-            number = profile.rounded(float(table.centers[row, shown[column]]))
+            value = float(table.centers[row, shown[column]])
+            is_share = table.names[shown[column]] not in table.number_names
+            number = f"{value:.0%}" if is_share else rounded(value)
             ink = "white" if abs(deviation) > DARK_CELL else "black"
             axes.text(column, row, number, ha="center", va="center", color=ink)
 

@@ -1,19 +1,36 @@
 """What sets each cluster apart, and whether new rows still look like those that were fitted."""
 
+import re
+
 import numpy as np
 
 from quantize.arrays import Floats
 from quantize.cluster.points import Points
+from quantize.table import columns
+from quantize.table.analysis.traits import Trait, category_trait, number_trait, place, strongest
 from quantize.table.centroids import Centroids
 from quantize.table.features.variance import ColumnVariances
+lazy from quantize.table.encoding import Category
 
 MAX_CLUSTERS = 20  # more cannot be taken in at a glance, nor told apart by color
 # A sample of this many cells, and of at least so many rows, gives a standard deviation to a few percent.
 SAMPLE_CELLS = 1 << 16
 MIN_SAMPLE_ROWS = 256
-MAX_TRAITS = 3  # columns that are named for one cluster
-MIN_TRAIT = 0.3  # a column is named from this many standard deviations off the mean
 FAR_RATIO = 2  # new rows are far from this many times the fitted RMS error
+
+
+def is_embedding(table: Centroids) -> bool:
+    """Return whether a table's columns are the many numbered items of a vector, which mean nothing one by one.
+
+    The numbered questions of a survey do mean something. They are told by their answers, which are not negative.
+    """
+    names = table.names
+    if len(names) < columns.EMBEDDING_LENGTH or table.distance.encoding is not None:
+        return False
+    stem = names[0].rstrip("0123456789")
+    if not all(re.fullmatch(r"\d+", name.removeprefix(stem)) for name in names[-columns.EMBEDDING_LENGTH :]):
+        return False
+    return stem in ("x", "") or table.distance.metric == "cosine" or bool((table.centers < 0).any())
 
 
 def sample_size(n_features: int) -> int:
@@ -37,38 +54,30 @@ def profile(table: Centroids, sample: Points) -> Floats:
 
 
 def traits(table: Centroids, deviations: Floats | None) -> list[str]:
-    """Return a phrase for each cluster: the columns in which it differs most or, on the globe, where it is.
+    """Return a phrase for each cluster: the clustered columns in which it differs most or, on the globe, where it is.
 
-    `deviations` come from `profile`. Without them the phrases are empty.
+    `deviations` come from `profile`. Without them, and for an embedding, the phrases are empty.
     """
     if table.distance.metric == "geo":
-        return [_place(latitude, longitude) for latitude, longitude in table.centers.tolist()]
-    if deviations is None:
+        return [place(latitude, longitude) for latitude, longitude in table.centers.tolist()]
+    if deviations is None or is_embedding(table):
         return [""] * len(table.centers)
-    return [_differences(table.names, center, row) for center, row in zip(table.centers, deviations, strict=True)]
+    return [strongest(_traits_of(table, center, row)) for center, row in zip(table.centers, deviations, strict=True)]
 
 
-def _place(latitude: float, longitude: float) -> str:
-    north_or_south = "S" if latitude < 0 else "N"
-    east_or_west = "W" if longitude < 0 else "E"
-    return f"{abs(latitude):.3f}° {north_or_south}, {abs(longitude):.3f}° {east_or_west}"
-
-
-def _differences(names: tuple[str, ...], center: Floats, deviations: Floats) -> str:
-    """Return a phrase such as "high income (81,000), low age (24)" for one (d,) center."""
-    phrases = []
-    for column in np.argsort(-np.abs(deviations), kind="stable")[:MAX_TRAITS]:
-        if abs(deviations[column]) >= MIN_TRAIT:
-            side = "high" if deviations[column] > 0 else "low"
-            phrases.append(f"{side} {names[column]} ({rounded(center[column])})")
-    return ", ".join(phrases) or "near the mean"
-
-
-def rounded(value: float) -> str:
-    """Return a number for reading at a glance: to three digits, but with thousands written out."""
-    if 1000 <= abs(value) < 1e15:
-        return f"{value:,.0f}"
-    return f"{value:.3g}"
+def _traits_of(table: Centroids, center: Floats, deviations: Floats) -> list[Trait]:
+    """Return a trait for each of the input's columns, for one of a table's (d,) centers."""
+    encoding = table.distance.encoding
+    if encoding is None:
+        return list(map(number_trait, table.names, center.tolist(), deviations.tolist(), strict=True))
+    overall = np.average(table.centers, axis=0, weights=table.counts)
+    found = []
+    for column, axes in encoding.spans:
+        if isinstance(column, Category):
+            found.append(category_trait(column.name, zip(column.value_names, center[axes], overall[axes], strict=True)))
+        else:
+            found.append(number_trait(column.name, center[axes.start], deviations[axes.start]))
+    return found
 
 
 def drift_notices(fitted: Centroids, applied: Centroids, n_rows: int) -> list[str]:

@@ -1,6 +1,7 @@
 """From the space in which points are clustered to the two axes of a plot."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,9 @@ lazy from matplotlib.axes import Axes
 from quantize.arrays import Floats, Rows
 from quantize.cluster.points import Points
 from quantize.table import geo
+from quantize.table.analysis.traits import rounded
 from quantize.table.centroids import Centroids
+from quantize.table.encoding import Amount
 
 PCA_CELLS = 400_000  # the principal components are taken from about so many numbers
 NAMED_LOADINGS = 2  # columns that a component's label names
@@ -26,14 +29,21 @@ class Projection(NamedTuple):
     x_label: str
     y_label: str
     map_latitude: float | None = None  # of the middle, if this is a map
+    amounts: tuple[Amount, ...] = ()  # that the axes stand for, if points are drawn where the mixed metric puts them
 
     def label_axes(self, axes: Axes) -> None:
         """Name a panel's axes. A map also gets the right proportions, and longitudes from -180 to 180."""
         axes.set(xlabel=self.x_label, ylabel=self.y_label)
+        for axis, amount in zip((axes.xaxis, axes.yaxis), self.amounts, strict=False):
+            axis.set_major_formatter(partial(_amount_at, amount))
         if self.map_latitude is not None:
             longitude_width = max(np.cos(np.radians(self.map_latitude)), MIN_ASPECT)
             axes.set_aspect(1 / longitude_width, adjustable="datalim")
             axes.xaxis.set_major_formatter(lambda longitude, _: f"{180 - (180 - longitude) % 360:.7g}")
+
+
+def _amount_at(amount: Amount, coordinate: float, _tick: int | None) -> str:
+    return rounded(float(amount.to_printed(np.array(coordinate))))
 
 
 def shortened(name: str) -> str:
@@ -63,7 +73,10 @@ def _own_axes(table: Centroids) -> Projection:
         return np.asarray(padded[:, [across, up]])
 
     names = [*table.names, ""]
-    return Projection(place, x_label=names[across], y_label=names[up])
+    encoding = table.distance.encoding
+    amounts = [column for column in encoding.columns if isinstance(column, Amount)] if encoding else []
+    on_axes = tuple(amounts[index] for index in (across, up) if index < len(amounts) == len(table.names))
+    return Projection(place, x_label=names[across], y_label=names[up], amounts=on_axes)
 
 
 def _map(sample: Points, table: Centroids) -> Projection:

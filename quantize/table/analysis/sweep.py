@@ -1,10 +1,18 @@
-"""Choosing k from a range: fit each one, and take the fit with the best silhouette."""
+"""Choosing k from a range: fit each one, let three criteria vote, and take the middle vote.
+
+Each known criterion leans one way. The silhouette favors 2, as it sees only the widest gap. The WB index (Zhao and
+Fränti, 2014) favors many clusters in few dimensions. The elbow favors the first third of the range. The vote is best on
+real labeled tables, and near the best on generated ones, as benchmarks/segments.py measures.
+"""
 
 import math
-from collections.abc import Callable
+import statistics
+from collections.abc import Callable, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
+from quantize.arrays import Floats, Mask
 from quantize.cluster import engine
 from quantize.cluster.params import Params
 from quantize.cluster.points import Points
@@ -12,6 +20,7 @@ from quantize.cluster.random_state import RandomState
 from quantize.cluster.source import LocalPoints, PointSource
 from quantize.cluster.sparse import SparsePoints
 from quantize.compare import Comparison
+from quantize.table.analysis.outliers import are_outliers
 from quantize.table.analysis.silhouette import silhouettes
 from quantize.table.centroids import Centroids
 from quantize.table.fit import FittedTable
@@ -21,6 +30,8 @@ NOISE_POINTS = 1000  # at most so many stand for points with no clusters
 # One draw of n noise points only rarely beats another's silhouette by MIN_LEAD + MIN_LEAD_OF_FEW / √n.
 MIN_LEAD = 0.02
 MIN_LEAD_OF_FEW = 0.6
+LEAST_COUNTED_LEAD = 0.01  # smaller leads are chance, so they all count as this
+LEAST_SHARE_LEFT = 1e-12  # of the variance; it stands for none, which has no logarithm
 
 
 def best_of_range(
@@ -38,28 +49,64 @@ def best_of_range(
         records += comparison.records  # there is one, since a range does not go with comparing methods
         if not comparison.chosen.table.errors.any():  # every distinct point has a center
             break
+    tables = [fit.table for fit in fits]
 
     sample = points.sample(SILHOUETTE_POINTS, RandomState(params.seed))
     scored_points: Points | SparsePoints = sample
     if isinstance(points, SparsePoints):  # their sample mixes the columns, so the centers would not suit it
         scored_points = points.subsample(SILHOUETTE_POINTS, RandomState(params.seed))
-    scores = silhouettes(scored_points, [fit.table.working_centers for fit in fits])
-    best = int(np.argmax([-math.inf if score is None else score for score in scores]))
+    widths = silhouettes(scored_points, [table.working_centers for table in tables])
+    leads, has_structure = _leads_over_noise(sample, tables, widths, params)
 
-    total_sse = _sse_about_mean(points, fits[best].table)
+    total_sse = _sse_about_mean(points, tables[0])
+    shares_left = np.array([table.sse for table in tables]) / (total_sse or 1)
+    criteria = _criteria(np.array(k_range[: len(fits)]), shares_left, widths, leads)
+    is_candidate = _candidates(tables, points.n_samples, has_structure)
+    votes = {name: int(np.where(is_candidate, scores, -np.inf).argmax()) for name, scores in criteria.items()}
+    best = statistics.median_low(votes.values())
+
     for place, record in enumerate(records):
         record["explained"] = max(1 - record["sse"] / total_sse, 0.0) if total_sse > 0 else 1.0
-        record["silhouette"] = scores[place]
+        record["silhouette"] = widths[place]
+        record["votes"] = [name for name, vote in votes.items() if vote == place]
         record["chosen"] = place == best
 
-    scores_by_k = {record["k"]: record["silhouette"] for record in records if record["silhouette"] is not None}
     notices = []
-    if scores_by_k and not _shows_structure(sample, scores_by_k, params):
+    known_widths = [width for width in widths if width is not None]
+    if known_widths and not has_structure.any():
         notices.append(
             f"no k from {k_range[0]:,} to {k_range[-1]:,} shows real structure: the best silhouette, "
-            f"{scores[best]:.2f}, is about what points with no clusters would score"
+            f"{max(known_widths):.2f}, is about what points with no clusters would score"
         )
     return Comparison(chosen=fits[best], results={}, records=records, notices=notices)
+
+
+def _criteria(
+    ks: NDArray[np.int_], shares_left: Floats, widths: Sequence[float | None], leads: Floats
+) -> dict[str, Floats]:
+    """Return each criterion's score for each k, given the share of the variance that its fit leaves."""
+    shares_left = shares_left.clip(LEAST_SHARE_LEFT, 1)
+    compactness = (1 - shares_left) / (ks * shares_left)  # the inverse of the WB index
+    # The elbow lies farthest below the straight line from k = 1 to the last k, as in Kneedle, on a log scale.
+    fall = -np.log(shares_left)
+    along_line = fall[-1] * (ks - 1) / max(ks[-1] - 1, 1)
+    return {
+        "silhouette": compactness * [width or 0 for width in widths],
+        "lead": compactness * np.maximum(leads, LEAST_COUNTED_LEAD),
+        "elbow": fall - along_line,
+    }
+
+
+def _candidates(tables: Sequence[Centroids], n_rows: int, has_structure: Mask) -> Mask:
+    """Return which fits may be chosen. Each of three wishes narrows them down, unless no fit that is left meets it."""
+    outliers = [are_outliers(table.counts, n_rows) for table in tables]
+    parts_the_bulk = np.array([np.count_nonzero(~marks) > 1 for marks in outliers])
+    cuts_off_nothing = np.array([not marks.any() for marks in outliers])
+    is_candidate = np.ones(len(tables), bool)
+    for wish in (parts_the_bulk, cuts_off_nothing, has_structure):
+        if (is_candidate & wish).any():
+            is_candidate &= wish
+    return is_candidate
 
 
 def _sse_about_mean(points: PointSource, table: Centroids) -> float:
@@ -70,21 +117,21 @@ def _sse_about_mean(points: PointSource, table: Centroids) -> float:
     return float(table.distance.errors(about_mean).sum())
 
 
-def _shows_structure(points: Points, scores_by_k: dict[int, float], params: Params) -> bool:
-    """Return whether any k has a clearly higher silhouette than it would on points with no clusters.
+def _leads_over_noise(
+    sample: Points, tables: Sequence[Centroids], widths: Sequence[float | None], params: Params
+) -> tuple[Floats, Mask]:
+    """Return by how much each fit's silhouette beats that of points with no clusters, and whether it clearly does.
 
     k-means cuts any cloud into pieces, and an even one in two dimensions scores 0.4. So the yardstick is uniform noise
     with the same variance along each principal axis, as in the gap statistic (Tibshirani, Walther and Hastie, 2001).
     """
-    noise = _noise_like(points, RandomState(params.seed))
-    least_lead = MIN_LEAD + MIN_LEAD_OF_FEW / math.sqrt(len(noise))
-    quick_params = params._replace(effort="fast", merge=0.0, restarts=1, method="kmeans")
-    for k in sorted(scores_by_k, key=scores_by_k.__getitem__, reverse=True):
-        fit = engine.fit(engine.Problem(LocalPoints(noise)), quick_params._replace(k=k))
-        (noise_score,) = silhouettes(noise, [fit.result.centers])
-        if scores_by_k[k] > (noise_score or 0) + least_lead:
-            return True
-    return False
+    noise = _noise_like(sample, RandomState(params.seed))
+    problem = engine.Problem(LocalPoints(noise))
+    fits = [engine.fit(problem, Params(k=len(table.centers), effort="fast", seed=params.seed)) for table in tables]
+    noise_widths = silhouettes(noise, [fit.result.centers for fit in fits])
+    pairs = zip(widths, noise_widths, strict=True)
+    leads = np.array([0.0 if width is None else width - (noise_width or 0) for width, noise_width in pairs])
+    return leads, leads > MIN_LEAD + MIN_LEAD_OF_FEW / math.sqrt(len(noise))
 
 
 def _noise_like(points: Points, random_state: RandomState) -> Points:

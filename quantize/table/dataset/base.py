@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 
 from quantize.arrays import Labels
 from quantize.inputs import Input
+from quantize.table.analysis.deferred import DeferredSegments
 from quantize.table.centroids import Centroids
 from quantize.table.fit import Features
 from quantize.table.label.batches import Labeler
@@ -62,6 +63,27 @@ class Dataset(ABC):
     @abstractmethod
     def notices(self) -> list[str]:
         """Return what the user should know about how the rows were read and compared."""
+
+    def advise(self, table: Centroids) -> list[str]:
+        """Return any notice that a fitted table suggests another metric."""
+        return []
+
+    @property
+    def reports_segments(self) -> bool:
+        """Whether a report says what sets the clusters apart. It would cost `map` its one pass in constant memory."""
+        return self.settings.fit.map is None or self.settings.fit.metric == "mixed"
+
+    def must_describe(self, table: Centroids) -> bool:
+        """Return whether `describe` has to be called before any row is written."""
+        return False
+
+    def describe(self, table: Centroids, labeler: Labeler) -> None:
+        """Find what sets the clusters apart. That uses up the labeler."""
+        raise NotImplementedError
+
+    def segments(self, table: Centroids, labels: Labels) -> DeferredSegments:
+        """Return what sets the clusters apart, or a way to find that later if there are every row's `labels`."""
+        return DeferredSegments()
 
     def with_input_columns(self, table: Centroids) -> Centroids:
         """Return a centroid table as it is given to the user, with any columns that were set aside for the fit."""

@@ -14,13 +14,17 @@ import numpy as np
 
 from quantize.arrays import Labels, Rows
 from quantize.cluster.source import PointSource
-from quantize.executor import Executor, Handle
+from quantize.executor import Executor, Handle, ThreadExecutor
+from quantize.table.analysis.advice import advise_on_clusters
+from quantize.table.analysis.deferred import DeferredSegments
+from quantize.table.analysis.profile import is_embedding
 from quantize.table.centroids import Centroids
 from quantize.table.clean import rules
 from quantize.table.clean.complete_rows import CompleteRows, keep_complete_rows, within
 from quantize.table.clean.dropped import DroppedRows, group_notices
 from quantize.table.clean.row_stats import RowStats
 from quantize.table.dataset.base import Dataset
+from quantize.table.distance import Distance
 from quantize.table.features.choice import advise_on_distance, choose_distance
 from quantize.table.features.dense import make_points
 from quantize.table.features.variance import ColumnVariances
@@ -33,9 +37,15 @@ from quantize.table.scan import Scan, ScanJob
 from quantize.table.settings import TableSettings
 from quantize.table.write.output import RowOutput
 from quantize.table.write.row_file import RowFile, check_joinable, plan_row_file
+lazy from quantize.table.analysis.describe import describe
+lazy from quantize.table.analysis.segments import SHEET_NAME, Segments
 lazy from quantize.table.label.known import KnownLabeler
 lazy from quantize.table.label.nearest import label_fitted_rows
 lazy from quantize.table.label.stream import StreamLabeler
+
+# Beyond these, a description of each cluster in each column is more than anyone would read.
+MAX_DESCRIBED_CLUSTERS = 256
+MAX_DESCRIBED_COLUMNS = 1000
 
 
 class Block(NamedTuple):
@@ -71,6 +81,7 @@ class DenseDataset(Dataset):
         self._executor = executor
         self._dropped: list[DroppedRows] = []  # by source, once the rows have been read
         self._advice: list[str] = []
+        self._segments: Segments | None = None
 
         # These are by block. Each stage fills its own lists, and empties that of the stage before.
         self._source_of_block: list[int] = []
@@ -134,10 +145,13 @@ class DenseDataset(Dataset):
 
         self._complete = self._keep_complete_rows(kept_columns)
         self._loaded = []
+        self._count_complete_rows()
+        rules.check_enough_rows(group, stats, self._dropped)
+
+    def _count_complete_rows(self) -> None:
         counts = self._executor.gather(self._executor.submit(_count_rows, self._complete))
         for source_index, count in zip(self._source_of_block, counts, strict=True):
             self._dropped[source_index].n_complete += count
-        rules.check_enough_rows(group, stats, self._dropped)
 
     def _keep_complete_rows(self, columns: Sequence[int]) -> list[Handle]:
         """Return a handle of CompleteRows for each loaded block, in the parsed columns at these indices."""
@@ -155,11 +169,15 @@ class DenseDataset(Dataset):
 
     def make_features(self) -> None:
         """Choose the distance, and make points of each block's complete rows."""
-        executor = self._executor
         names = self._group.names
         distance = choose_distance(names, self.settings.fit, self._measure_variances)
         self._advice = advise_on_distance(distance, names, self.settings.fit, self._measure_variances)
+        self._place_rows(distance)
+        self._set_features(names, distance)
 
+    def _place_rows(self, distance: Distance) -> None:
+        """Turn each block's complete rows into points."""
+        executor = self._executor
         placed = executor.submit(make_points, self._complete, distance=distance, overwrite=self._may_overwrite)
         self._points = executor.submit(operator.attrgetter("points"), placed)
         self._placements = executor.submit(operator.attrgetter("placement"), placed)
@@ -167,6 +185,8 @@ class DenseDataset(Dataset):
         del placed
         for source_index, n_zero in zip(self._source_of_block, self._gather_from_placements("n_zero"), strict=True):
             self._dropped[source_index].n_zero += n_zero
+
+    def _set_features(self, names: Sequence[str], distance: Distance) -> None:
         self.features = Features(self._point_source(distance.working_width(len(names))), names, distance)
 
     def _measure_variances(self) -> ColumnVariances:
@@ -185,7 +205,7 @@ class DenseDataset(Dataset):
             return False
         if output.writes_rows:
             return self._can_copy_rows()
-        return output.needs_labels
+        return output.needs_labels or self._wants_description()
 
     def labeler(self, table: Centroids, point_labels: Labels | None) -> Labeler:
         group = self._group
@@ -215,7 +235,46 @@ class DenseDataset(Dataset):
         return [np.concatenate(parts) for parts in parts_by_source]
 
     def row_file(self, source_indices: range, clusters: tuple[str, ...]) -> RowFile:
-        return plan_row_file(self._group, source_indices, self.output, clusters, self._executor)
+        file = plan_row_file(self._group, source_indices, self.output, clusters, self._executor)
+        if self._segments is None or self.output.format != "xlsx":
+            return file
+        return file._replace(writer=file.writer._replace(more_sheets={SHEET_NAME: self._segments.sheet_rows()}))
+
+    def advise(self, table: Centroids) -> list[str]:
+        if not self.settings.fit.advises_metric:
+            return []
+        notices = advise_on_clusters(table, self.features.points)
+        if is_embedding(table):  # some items may vary far more than the rest, but they are not in other units
+            self._advice = [] if notices else self._advice
+        elif self._advice:  # one hint at another metric is enough
+            return []
+        return notices
+
+    def _wants_description(self) -> bool:
+        """Return whether the run itself describes the clusters. Otherwise the library does, when it is asked to."""
+        fit = self.settings.fit
+        output = self.settings.output
+        is_for_workbook = "xlsx" in (self.output.format, output.save_format)
+        is_for_library = self.output.keep_labels and fit.metric == "mixed" and fit.map is None
+        return is_for_workbook or is_for_library or (output.has_report and self.reports_segments)
+
+    def _can_describe(self, table: Centroids) -> bool:
+        n_columns = len(self._group.sources[0].layout.columns)
+        is_readable = len(table.centers) <= MAX_DESCRIBED_CLUSTERS and n_columns <= MAX_DESCRIBED_COLUMNS
+        return is_readable and not is_embedding(table)
+
+    def must_describe(self, table: Centroids) -> bool:
+        return self._wants_description() and self._can_describe(table)
+
+    def describe(self, table: Centroids, labeler: Labeler) -> None:
+        labels = [batch.labels for batch in labeler.batches(range(self.n_sources), None)]
+        if any(map(len, labels)):
+            self._segments = describe(self._group, table, np.concatenate(labels), self._executor)
+
+    def segments(self, table: Centroids, labels: Labels) -> DeferredSegments:
+        if self._segments is not None or not len(labels) or not self._can_describe(table):
+            return DeferredSegments(self._segments)
+        return DeferredSegments(make=partial(_describe_here, self._group, table, labels))
 
     def count_rows(self) -> int:
         return sum(dropped.n_kept for dropped in self._dropped)
@@ -235,6 +294,10 @@ def piece_values(batches: Sequence[Batch], layout: Layout) -> Rows:
 
 def discard(batches: Sequence[Batch], layout: Layout) -> None:
     """Make nothing of a piece."""
+
+
+def _describe_here(group: SourceGroup, table: Centroids, labels: Labels) -> Segments:
+    return describe(group, table, labels, ThreadExecutor())
 
 
 def _count_rows(block: CompleteRows) -> int:

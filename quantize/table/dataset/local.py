@@ -22,10 +22,10 @@ from quantize.table.clean.complete_rows import CompleteRows
 from quantize.table.dataset.dense import Block, DenseDataset, LoadedRows, piece_values
 from quantize.table.read.batch import Batch
 from quantize.table.read.layout import Layout, Schema
-from quantize.table.scan import Scan, ScanJob
+from quantize.table.scan import TYPED_ROWS, Scan, ScanJob
 from quantize.table.write.row_file import needs_schema
 from quantize.text import plural
-lazy from quantize.table.write.row_types import TYPED_ROWS, RowTypes, piece_schema
+lazy from quantize.table.write.row_types import RowTypes, piece_schema
 
 MAX_ROWS = 2**31 - 1  # the kernels number them in 32 bits
 BYTES_PER_VALUE = 4  # at least
@@ -126,7 +126,7 @@ class LocalDataset(DenseDataset):
         return True
 
     def _prepare_to_stream(self) -> None:
-        if self.output.keep_labels:  # the library may read the sources again, for another format
+        if self.output.keep_labels or self._wants_description():  # then the sources may be read again
             return
         for source in self._group.sources:
             if not needs_schema(self._group, source, self.output):

@@ -1,5 +1,6 @@
 """Choosing the distance that compares a table's rows, and advising the user where another would suit them better."""
 
+import re
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -8,8 +9,12 @@ from quantize.table import geo
 from quantize.table.distance import Distance
 from quantize.table.features.variance import ColumnVariances
 from quantize.table.fit import FitSettings
+from quantize.text import listed
 
-DOMINANT_SHARE = 0.95  # of the variance, from which one column all but decides the clusters
+DOMINANT_SHARE = 0.95  # of the variance, from which a few columns all but decide the clusters
+FEW_COLUMNS_SHARE = 2 / 3  # they are few if they are at most this share of the columns,
+MAX_FEW_COLUMNS = 8  # and at most so many
+_COORDINATES = "x y z|x1 x2 x3"  # of points in space, which may well be flat
 
 # Measuring takes a pass over the rows, so it is done only if the answer is needed.
 MeasureVariances = Callable[[], ColumnVariances]
@@ -47,19 +52,29 @@ def advise_on_distance(
                 "--metric geo clusters them on the globe, in km"
             ]
     if settings.advises_scale:
-        return _dominant_column_notices(names, measure_variances())
+        return _dominant_column_notices(names, measure_variances(), advises_metric=settings.advises_metric)
     return []
 
 
-def _dominant_column_notices(names: Sequence[str], variances: ColumnVariances) -> list[str]:
+def _dominant_column_notices(names: Sequence[str], variances: ColumnVariances, *, advises_metric: bool) -> list[str]:
+    """Return a notice if a few of the columns that vary hold nearly all the variance."""
     squares = variances.squares
-    if np.count_nonzero(squares) < 2:
+    n_varying = np.count_nonzero(squares)
+    if n_varying < 2:
         return []
-    share = squares.max() / squares.sum()
-    if share < DOMINANT_SHARE:
+    largest_first = np.argsort(-squares, kind="stable")
+    shares = np.cumsum(squares[largest_first] / squares.sum())
+    n_deciding = int(np.searchsorted(shares, DOMINANT_SHARE)) + 1
+    is_flat_cloud = n_deciding == 2 and re.fullmatch(_COORDINATES, " ".join(names), re.IGNORECASE)
+    if n_deciding > min(FEW_COLUMNS_SHARE * n_varying, MAX_FEW_COLUMNS) or is_flat_cloud:
         return []
-    percent = np.floor(share * 1000) / 10  # rounded down, so that 99.99% does not read as all of it
-    return [
-        f"column {names[int(squares.argmax())]} holds {percent:g}% of the variance, "
-        "so it decides the clusters; --scale standard weighs the columns alike"
-    ]
+
+    deciding = listed([names[index] for index in largest_first[:n_deciding]])
+    percent = np.floor(shares[n_deciding - 1] * 1000) / 10  # rounded down, so that 99.99% does not read as all of it
+    if n_deciding == 1:
+        finding = f"column {deciding} holds {percent:g}% of the variance, so it decides the clusters"
+    else:
+        finding = f"columns {deciding} hold {percent:g}% of the variance, so they decide the clusters"
+    if advises_metric:
+        return [f"{finding}; --metric mixed makes the columns count alike, and --scale standard only rescales them"]
+    return [f"{finding}; --scale standard weighs the columns alike"]

@@ -1,10 +1,10 @@
-"""Writing a workbook with one sheet, through XlsxWriter.
+"""Writing a workbook through XlsxWriter.
 
 A value that a sheet cannot hold as it is, such as an identifier of 19 digits or a date before 1900, is written as text.
 """
 
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -35,6 +35,12 @@ DAYS = (61, 2_958_466)
 CREATED = datetime(2000, 1, 1)  # in place of the time of the run, so that the same run gives the same bytes
 READ_BYTES = 1 << 20
 
+# The widths of a small sheet's columns, in characters. A number is shown with as many digits as fit.
+MIN_WIDTH = 9
+MAX_WIDTH = 80
+
+SheetRows = Sequence[Sequence[float | str | None]]  # a header, and then the cells of each row
+
 
 class _Cells(NamedTuple):
     """One column of some rows."""
@@ -57,8 +63,8 @@ def check_rows(n_rows: int) -> None:
         raise QuantizeError(f"has more than the {MAX_ROWS - 1:,} rows that a sheet holds; write it as parquet or csv")
 
 
-def workbook_file(tables: Iterable[ArrowTable]) -> Iterator[bytes]:
-    """Yield the bytes of a workbook, given one or more tables with the same columns."""
+def workbook_file(tables: Iterable[ArrowTable], more_sheets: Mapping[str, SheetRows] | None = None) -> Iterator[bytes]:
+    """Yield the bytes of a workbook. Its first sheet is one or more tables with the same columns."""
     lack = missing_extra("xlsxwriter", "excel")
     if lack:
         raise QuantizeError(f"a workbook {lack}")
@@ -69,6 +75,8 @@ def workbook_file(tables: Iterable[ArrowTable]) -> Iterator[bytes]:
             sheet = _Sheet(book)
             for table in tables:
                 sheet.add(table)
+            for name, rows in (more_sheets or {}).items():
+                _Sheet(book, name).fill(rows)
         with path.open("rb") as file:
             yield from iter(partial(file.read, READ_BYTES), b"")
 
@@ -76,9 +84,9 @@ def workbook_file(tables: Iterable[ArrowTable]) -> Iterator[bytes]:
 class _Sheet:
     """A sheet that is written from top to bottom."""
 
-    def __init__(self, book: Any) -> None:
+    def __init__(self, book: Any, name: str | None = None) -> None:
         self._book = book
-        self._sheet = book.add_worksheet()
+        self._sheet = book.add_worksheet(name)
         self._n_rows = 0
 
     def add(self, table: ArrowTable) -> None:
@@ -92,7 +100,16 @@ class _Sheet:
         for row in zip(*(column.values for column in columns), strict=True):
             self._write_row(row)
 
-    def _begin(self, names: list[str], columns: list[_Cells]) -> None:
+    def fill(self, rows: SheetRows) -> None:
+        """Write a whole small sheet, with columns as wide as their texts."""
+        for index, cells in enumerate(zip(*rows, strict=True)):
+            longest = max(len(cell) for cell in cells if isinstance(cell, str))
+            self._sheet.set_column(index, index, min(max(longest + 1, MIN_WIDTH), MAX_WIDTH))
+        self._begin(rows[0], [])
+        for row in rows[1:]:
+            self._write_row(row)
+
+    def _begin(self, names: Iterable[Any], columns: list[_Cells]) -> None:
         for index, column in enumerate(columns):
             if column.number_format:  # in too narrow a column, a date shows as ####
                 style = self._book.add_format({"num_format": column.number_format})

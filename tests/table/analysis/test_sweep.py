@@ -1,4 +1,4 @@
-"""Choosing k from a range, by the silhouette."""
+"""Choosing k from a range."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -65,8 +65,8 @@ def test_explained_is_the_share_of_the_variance_that_the_fit_removes(sweep, sing
 
 
 @shares_runs
-def test_the_k_with_the_best_silhouette_is_chosen(sweep):
-    best = max(sweep.records[1:], key=lambda record: record["silhouette"])
+def test_the_k_with_the_middle_vote_is_chosen(sweep):
+    _, best, _ = (record for record in sweep.records for _ in record["votes"])
     assert [record for record in sweep.records if record["chosen"]] == [best]
     assert best["k"] == 5
 
@@ -112,6 +112,30 @@ def test_noise_gets_a_notice_that_no_k_shows_structure(draw, n_rows, n_columns):
 @pytest.mark.parametrize("load", [datasets.load_iris, datasets.load_wine, datasets.load_breast_cancer])
 def test_real_classes_get_no_notice(load):
     assert reduce_table(load().data, "2-5", scale="standard").notices == []
+
+
+def test_groups_within_two_wide_halves_are_found():
+    centers = np.array([[0, 0], [0, 7], [7, 0], [60, 0], [60, 7], [67, 0]])
+    points = centers.repeat(100, axis=0) + np.random.default_rng(0).normal(size=(600, 2))
+    model = reduce_table(points, "2-10")
+    assert max(model.report, key=lambda record: record["silhouette"])["k"] == 2
+    assert len(model.centers) == 6
+
+
+@pytest.mark.parametrize("k_range", ["5-8", "2-5"])
+def test_the_best_k_may_be_at_either_end(k_range):
+    assert len(reduce_table(FIVE_BLOBS, k_range).centers) == 5
+
+
+def test_cutting_off_outliers_is_not_the_answer():
+    three_blobs, _ = blobs(600, width=2, k=3, spread=0.2)
+    model = reduce_table(np.vstack([three_blobs, three_blobs[:4] + 1e4]), "2-8")
+    assert sorted(np.unique(model.labels[:600], return_counts=True)[1] > 100) == [True] * 3
+
+
+def test_a_fit_with_no_cluster_of_outliers_is_preferred():
+    amounts = np.random.default_rng(0).lognormal(0, 1.2, (2000, 2))
+    assert reduce_table(amounts, "2-10").counts.min() > 20
 
 
 def test_a_range_ends_at_the_number_of_distinct_points():
