@@ -86,10 +86,11 @@ def test_the_commands_on_a_page_run(example_files, page, printed):
         assert header in done.stdout
 
 
-def test_the_examples_on_the_library_page_give_what_it_shows(example_files):
-    text = (DOCS / "library.md").read_text(encoding="utf-8")
+@pytest.mark.parametrize(("page", "n_examples"), [("library.md", 10), ("segments.md", 5)])
+def test_the_python_examples_on_a_page_give_what_it_shows(example_files, page, n_examples):
+    text = (DOCS / page).read_text(encoding="utf-8")
     unfenced = text.replace("```", "")  # doctest would take a fence for a line of output
-    examples = doctest.DocTestParser().get_doctest(unfenced, globs={}, name="library.md", filename=None, lineno=0)
+    examples = doctest.DocTestParser().get_doctest(unfenced, globs={}, name=page, filename=None, lineno=0)
     outcome = doctest.DocTestRunner().run(examples)
-    assert outcome.attempted > 10
+    assert outcome.attempted > n_examples
     assert outcome.failed == 0
