@@ -42,8 +42,9 @@ def filled_points(points: Points, centers: Floats) -> Points:
 
 
 class PointsWithGaps:
-    """A `PointSource`, and its own `Assigner`, for blocks of points with gaps. Lloyd's steps take a mean of the cells
-    that a cluster has.
+    """A `PointSource`, and its own `Assigner`, for blocks of points with gaps.
+
+    Its tally takes each center to the mean of the cells that its cluster has.
     """
 
     local: Points | None = None

@@ -59,7 +59,9 @@ class _MixedDataset(DenseDataset):
         self._n_with_gaps = 0
         self._n_unknown: Counter[str] = Counter()
         self._means: Floats = np.empty((1, 0))  # of each axis
-        self._with_gaps: list[Handle] = []  # of Points, by block; empty if no row has a gap
+        # These are `_points` and `_placements` before any gap was filled. They are empty if there is no gap.
+        self._with_gaps: list[Handle] = []
+        self._placements_with_gaps: list[Handle] = []
 
     def _category_names(self) -> tuple[str, ...]:
         """Return the names of the columns that may be categories."""
@@ -154,17 +156,21 @@ class _MixedDataset(DenseDataset):
         self._place_rows(distance)
         if self._n_with_gaps:
             self._with_gaps = self._points
-            self._points = self._executor.submit(filled_points, self._with_gaps, centers=self._means)
+            self._placements_with_gaps = self._placements
+            self._fill_gaps(self._means)
         self._set_features(self._encoding.axis_names, distance)
         if self._with_gaps:
             with_gaps = PointsWithGaps(self._executor, self._with_gaps, self.features.points)
             self.features = self.features._replace(with_gaps=with_gaps)
 
+    def _fill_gaps(self, centers: Floats) -> None:
+        """Fill each row's gaps from its nearest of (k, axes) centers."""
+        self._points = self._executor.submit(filled_points, self._with_gaps, centers=centers)
+        self._placements = self._executor.submit(_with_filled_weightless, self._placements_with_gaps, centers=centers)
+
     def _label_loaded_rows(self, table: Centroids, point_labels: Labels | None) -> list[Labels]:
         if self._with_gaps:
-            centers = table.working_centers
-            self._points = self._executor.submit(filled_points, self._with_gaps, centers=centers)
-            self._placements = self._executor.submit(_with_filled_weightless, self._placements, centers=centers)
+            self._fill_gaps(table.working_centers)
         return super()._label_loaded_rows(table, point_labels)
 
     def labeler(self, table: Centroids, point_labels: Labels | None) -> Labeler:
