@@ -119,7 +119,8 @@ class TableOptions(Options):
         "cosine compares rows by direction, as for embeddings. geo takes latitude and longitude, and measures in km. "
         "Default: auto, which is a saved table's, or else euclidean.",
         auto=True,
-        brief="mixed for customers, cosine for embeddings, geo for places",
+        metavar="NAME",
+        brief="mixed (people), cosine (vectors), geo (places)",
     )
     missing: tuple[str, ...] = option(
         Check(_missing_codes, "codes such as -9999"),
