@@ -235,10 +235,10 @@ class DenseDataset(Dataset):
         return [np.concatenate(parts) for parts in parts_by_source]
 
     def row_file(self, source_indices: range, clusters: tuple[str, ...]) -> RowFile:
-        file = plan_row_file(self._group, source_indices, self.output, clusters, self._executor)
-        if self._segments is None or self.output.format != "xlsx":
-            return file
-        return file._replace(writer=file.writer._replace(more_sheets={SHEET_NAME: self._segments.sheet_rows()}))
+        writer, head = plan_row_file(self._group, source_indices, self.output, clusters, self._executor)
+        if self._segments is not None and self.output.format == "xlsx":
+            writer = writer._replace(more_sheets={SHEET_NAME: self._segments.sheet_rows()})
+        return RowFile(writer, head)
 
     def advise(self, table: Centroids) -> list[str]:
         if not self.settings.fit.advises_metric:

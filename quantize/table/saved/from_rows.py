@@ -23,6 +23,7 @@ from quantize.table.read.source import TableSource
 from quantize.table.read.text import cells
 from quantize.table.read.text.source import Source as TextSource
 from quantize.table.saved import distance_text, own_columns
+lazy from quantize.table.encoding import Encoding
 lazy from quantize.table.saved.mixed_table import read_mixed_table
 lazy from quantize.table.scan import TYPED_ROWS
 lazy from quantize.table.write.row_types import widest
@@ -92,6 +93,8 @@ def _our_table(source: TextSource, headings: list[str]) -> Centroids:
 
     dialect = source.layout.dialect
     rows = [cells.split(record, dialect.delimiter) for record in records]
+    if is_mixed and any(len(row) < len(headings) for row in rows):  # no column was parsed, so nothing has checked this
+        raise QuantizeError("has a row with fewer cells than its header")
 
     def own_cells(name: str) -> list[str]:
         return [row[own[name]] for row in rows] if name in own else []
@@ -105,14 +108,7 @@ def _our_table(source: TextSource, headings: list[str]) -> Centroids:
     if distance.encoding is None:
         table = Centroids.of(names, centers, distance, clusters)
     else:
-        is_amount = [name in distance.encoding.amount_names for name in names]
-        printed = [
-            [
-                _number(row[index], dialect.decimal) if is_number else unescape_name(row[index])
-                for index, is_number in zip(used, is_amount, strict=True)
-            ]
-            for row in rows
-        ]
+        printed = [_mixed_cells([row[index] for index in used], distance.encoding, dialect.decimal) for row in rows]
         table = read_mixed_table(distance, printed, list(map(unescape_name, own_cells("shares"))), clusters)
     if "error" not in own:
         return table
@@ -129,13 +125,22 @@ def _number(cell: str, decimal: str) -> float | None:
     return None if parsed is None else parsed[0]
 
 
+def _mixed_cells(texts: list[str], encoding: Encoding, decimal: str) -> list[float | str | None]:
+    """Return a center's cells: each amount as a number, or None if it is none, and each category's value."""
+    return [
+        unescape_name(text) if name in encoding.category_names else _number(text, decimal)
+        for name, text in zip(encoding.names, texts, strict=True)
+    ]
+
+
 def _first_cell(source: TextSource, index: int) -> str:
-    """Return the first row's cell in a column, or "" if there is none."""
+    """Return the first cell in a column that is not empty, or "" if there is none."""
     source.use_columns([])
     pieces = source.pieces(remote_bytes=None, row_format="csv")
     batches = (batch for piece in pieces for batch in piece.batches(source.layout, "csv"))
-    first_row = next((record for batch in batches if batch.records for record in batch.records.rows()), "")
-    return "".join(cells.split(first_row, source.layout.dialect.delimiter)[index : index + 1])
+    records = (record for batch in batches if batch.records for record in batch.records.rows())
+    rows = (cells.split(record, source.layout.dialect.delimiter) for record in records)
+    return next((row[index] for row in rows if len(row) > index and row[index]), "")
 
 
 def _find_own_columns(lowered: list[str], kinds: Sequence[str]) -> dict[str, int]:

@@ -2,6 +2,7 @@
 
 import io
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -105,6 +106,12 @@ def test_damage_is_named(folder, model, column, old, new, message):
     path = edited(model, lambda sheet: sheet.assign(**{column: sheet[column].str.replace(old, new)}))
     with pytest.raises(QuantizeError, match=message):
         load_table(path)
+
+
+def test_a_row_that_was_cut_short_is_refused(folder, model):
+    Path("t.csv").write_bytes(model.data + b"3,10,20\n")
+    with pytest.raises(QuantizeError, match="fewer cells"):
+        load_table("t.csv")
 
 
 def test_save_table_renames_the_inputs_columns(folder, model):
