@@ -77,6 +77,8 @@ class PointsWithGaps:
 
 
 class _GapTally(NamedTuple):
+    """The tally of some points whose gaps were filled from their centers."""
+
     tally: Tally
     known_weights: Floats  # (k, d) the weight of each cluster's points that have each coordinate
 

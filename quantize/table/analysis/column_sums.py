@@ -93,6 +93,7 @@ class CategorySums(NamedTuple):
         return CategorySums(counts.values, sums[1:-1], sums[1:].sum(axis=0), counts.n_cells, counts.n_lone)
 
     def merged(self, other: CategorySums) -> CategorySums:
+        """Return the sums of both sets of rows. A value keeps the spelling that came first."""
         spellings: dict[str, str] = {}
         by_key: dict[str, Floats] = {}
         for value, weights in zip(self.values + other.values, [*self.by_value, *other.by_value], strict=True):

@@ -39,6 +39,8 @@ class _Subject(NamedTuple):
 
 
 class _PieceSums(NamedTuple):
+    """What some rows add up to in each cluster."""
+
     counts: Floats  # (k,)
     columns: list[_Sums]  # by subject
 

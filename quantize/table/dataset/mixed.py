@@ -180,6 +180,7 @@ class _MixedDataset(DenseDataset):
         return labeler
 
     def notices(self) -> list[str]:
+        """Return how the table was read, what became of each column, and what became of the rows with gaps."""
         # The usual notice about incomplete rows would blame any column with a gap.
         as_if_complete = list(map(copy.copy, self._dropped))
         for dropped in as_if_complete:
