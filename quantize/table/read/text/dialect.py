@@ -187,6 +187,10 @@ def _detect_numbers(lines: Lines, comments: Lines, settings: ReadSettings, late_
     _check_widths(lines, delimiter)
     rows = {record: split(line, delimiter) for record, line in lines.items()}
     width = usual_width(rows.values())
+    is_word2vec = bool(width) and _is_word2vec(lines, rows, width)
+    if is_word2vec:
+        del rows[min(rows)]
+
     missing = missing_spellings(settings.missing)
     if width:
         finder = HeaderFinder(lines, rows, delimiter=delimiter, width=width, missing=missing)
@@ -226,6 +230,12 @@ def _detect_numbers(lines: Lines, comments: Lines, settings: ReadSettings, late_
         decimal_is_sure=decimal.is_sure,
         first_column_has_commas=any("," in row[0] for row in data),
     )
+
+
+def _is_word2vec(lines: Lines, rows: dict[int, Row], width: int) -> bool:
+    """Return whether a first line counts rows and dimensions. Each row's first cell is then a word, even if it is 7."""
+    may_lack_its_z = width <= 3 and is_number(rows[max(rows)][0])  # as a point would
+    return not may_lack_its_z and re.fullmatch(rf"\d+ {width - 1}\s*", lines[min(lines)]) is not None
 
 
 def _without_declared_delimiter(lines: Lines) -> tuple[Lines, str | None]:
