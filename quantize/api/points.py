@@ -37,7 +37,7 @@ lazy from quantize.table.clean.sparse import clean_matrix
 lazy from quantize.table.features.sparse import make_sparse_points
 lazy from quantize.table.read.npz import from_scipy
 
-_OTHER_OPTIONS = ("method", "metric", "restarts", "merge", "max_error", "lock", "threads")
+_OTHER_OPTIONS = ("method", "metric", "restarts", "merge", "max_error", "sizes", "radius", "lock", "threads")
 
 
 @dataclass(frozen=True)
@@ -89,14 +89,15 @@ def kmeans(
 ) -> Clustering:
     """Cluster (n, d) points, or (n,) values, into at most k clusters.
 
-    The other options are `method`, `metric`, `restarts`, `merge`, `max_error`, `lock` and `threads`. All mean what
-    the command's do; `init` and `lock` are (k, d) centers. Raises `QuantizeError` on input that cannot be used.
+    The other options are `method`, `metric`, `restarts`, `merge`, `max_error`, `sizes`, `radius`, `lock` and
+    `threads`. All mean what the command's do; `init` and `lock` are (k, d) centers, and `sizes` is (low, high) or
+    "equal". Raises `QuantizeError` on input that cannot be used.
     """
     for name in options:
         if name not in _OTHER_OPTIONS:
             raise OptionError(name, "is not an option of kmeans")
-    if k is None and init is None and options.get("max_error") is None:
-        raise OptionError("k", "is missing; give", "k", "init", "max_error")
+    if k is None and init is None and options.get("max_error") is None and options.get("radius") is None:
+        raise OptionError("k", "is missing; give", "k", "init", "max_error", "radius")
     parsed = TableOptions.parse(
         {"k": k, "seed": seed, "init": init, "tol": tol, "max_iter": max_iter, "effort": effort, **options}
     )
@@ -131,7 +132,9 @@ def _dense_kmeans(values: ArrayLike, weights: ArrayLike | None, settings: FitSet
         is_usual_search = settings.params.method == "kmeans" and settings.init is None and rows.shape[1] > 1
         if not is_usual_search or distance.must_be_saved or not sample_weight.all():
             check_finite(rows)
-        points, placement = make_points(CompleteRows(Points(rows, sample_weight)), distance, overwrite=False)
+        block = CompleteRows(Points(rows, sample_weight))
+        keeps_weightless = settings.params.radius is not None
+        points, placement = make_points(block, distance, overwrite=False, keeps_weightless=keeps_weightless)
         features = Features(LocalPoints(points), names or default_names(rows.shape[1]), distance)
         result, assigner = run_engine(features, settings)
         assert isinstance(assigner, LocalAssigner)

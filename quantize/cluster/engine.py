@@ -74,7 +74,7 @@ def _fit_k(problem: Problem, k: int, params: Params) -> Fit:
 
     if problem.init is not None:
         assigner = source.assigner(k, lloyd_params.max_iter)
-        result = lloyd(assigner, _starting_centers(problem, problem.init), lloyd_params)
+        result = lloyd(assigner, starting_centers(problem, problem.init), lloyd_params)
     elif isinstance(source, SparsePoints):
         result, assigner = _fit_sparse(source, problem, k, params, lloyd_params)
     elif _needs_search(problem, params):
@@ -84,7 +84,7 @@ def _fit_k(problem: Problem, k: int, params: Params) -> Fit:
         lloyd_params = lloyd_params._replace(max_iter=0)
         centers = _solve_directly(problem, k, params)
         assigner = source.assigner(k, 1)
-        result = lloyd(assigner, _starting_centers(problem, centers), lloyd_params)
+        result = lloyd(assigner, starting_centers(problem, centers), lloyd_params)
         result = result._replace(stop="exact")
 
     # After a merge Lloyd may bring two more centers together, so this goes on until none are close.
@@ -92,7 +92,7 @@ def _fit_k(problem: Problem, k: int, params: Params) -> Fit:
         fewer = merge_close(result.centers, result.tally.weights, params.merge, problem.n_locked)
         if len(fewer) == len(result.centers):
             break
-        merged = lloyd(assigner, _normalized(problem, fewer), lloyd_params)
+        merged = lloyd(assigner, normalized(problem, fewer), lloyd_params)
         if not lloyd_params.max_iter:
             merged = merged._replace(stop=result.stop)
         result = merged.plus_passes(result.passes)
@@ -158,7 +158,7 @@ def _polish_fit(problem: Problem, points: Points, rough: Fit, schedule: Schedule
 
     # Polishing works in float32 and knows no sphere, so Lloyd makes its centers exact.
     lloyd_params = _lloyd_params(problem, schedule)
-    polished = lloyd(assigner, _normalized(problem, centers), lloyd_params._replace(momentum=0))
+    polished = lloyd(assigner, normalized(problem, centers), lloyd_params._replace(momentum=0))
     if polished.error > result.error:
         polished = lloyd(assigner, result.centers, lloyd_params)
     return Fit(polished.plus_passes(result.passes), assigner)
@@ -188,7 +188,7 @@ def _fit_sparse(source: SparsePoints, problem: Problem, k: int, params: Params, 
         else:
             centers = np.empty((0, source.n_features))
             passes = 0
-        centers = _starting_centers(problem, centers)
+        centers = starting_centers(problem, centers)
         centers = pad_with_copies(centers, k)
         if runs_lloyd:
             return lloyd(assigner, centers, lloyd_params).plus_passes(passes)
@@ -246,7 +246,7 @@ def _prune(
         n_removed = len(result.centers) - len(fewer)
         if n_removed < len(fewer) * MIN_PRUNED_SHARE:
             return result
-        trial = lloyd(assigner, _normalized(problem, fewer), lloyd_params)
+        trial = lloyd(assigner, normalized(problem, fewer), lloyd_params)
         if trial.error > max_sse:
             return result
         result = trial.plus_passes(result.passes)
@@ -263,15 +263,15 @@ def _lloyd_params(problem: Problem, schedule: Schedule) -> LloydParams:
     )
 
 
-def _starting_centers(problem: Problem, free_centers: Floats) -> Floats:
+def starting_centers(problem: Problem, free_centers: Floats) -> Floats:
     """Return the locked centers followed by the free ones, as Lloyd takes them."""
-    free_centers = _normalized(problem, free_centers)
+    free_centers = normalized(problem, free_centers)
     if problem.lock is None:
         return free_centers
     return np.concatenate([problem.lock, free_centers])
 
 
-def _normalized(problem: Problem, centers: Floats) -> Floats:
+def normalized(problem: Problem, centers: Floats) -> Floats:
     """Return the centers at unit length if the problem is spherical, and otherwise as they are."""
     if not problem.spherical or not len(centers):
         return centers

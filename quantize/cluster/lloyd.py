@@ -16,7 +16,7 @@ from quantize.cluster.tally import Assigner, Tally
 from quantize.cluster.validation import NotFiniteError
 from quantize.kernels.cluster import steps
 
-Stop = Literal["nothing moved", "tol", "max-iter", "exact"]  # why a fit ended
+Stop = Literal["nothing moved", "tol", "max-iter", "exact", "radius"]  # why a fit ended
 
 # After n good steps in a row, the momentum is at least n / (n + 3), as in Nesterov's schedule. That speeds up plateaus.
 NESTEROV_LAG = 3

@@ -1,5 +1,6 @@
 """The parameters of a fit, which are all that the engine knows of a run's options."""
 
+import math
 from typing import Literal, NamedTuple
 
 Method = Literal["kmeans", "wu", "octree"]
@@ -8,10 +9,18 @@ Effort = Literal["fast", "default", "best"]
 MAX_K = 65_536
 
 
+class Sizes(NamedTuple):
+    """Bounds on each cluster's summed weight, which for points without weights is their number."""
+
+    low: float = 0.0
+    high: float = math.inf
+    are_equal: bool = False  # in place of bounds: no two clusters differ by more than the heaviest point
+
+
 class Params(NamedTuple):
     """How to cluster a set of points. Distances are in the points' own units."""
 
-    k: int | None = None  # the most clusters; None leaves that to the initial centers or to `max_error`
+    k: int | None = None  # the most clusters; None leaves that to the initial centers, `max_error` or `radius`
     method: Method = "kmeans"
     effort: Effort = "default"
     seed: int = 0
@@ -20,3 +29,6 @@ class Params(NamedTuple):
     max_iter: int | None = None  # the most passes in one run of Lloyd; None goes by the effort
     merge: float = 0.0  # centers that are closer than this are joined
     max_error: float | None = None  # use as few clusters as give this RMS error
+    sizes: Sizes | None = None
+    radius: float | None = None  # use as few clusters as leave no point farther than this from its center
+    centers_are_points: bool = False  # under a radius, each center must be one of the points

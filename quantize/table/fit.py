@@ -18,6 +18,10 @@ from quantize.table import geo
 from quantize.table.centroids import Centroids
 from quantize.table.distance import Distance
 from quantize.table.metrics import Metric, Scale
+lazy from quantize.cluster.radius import cover
+lazy from quantize.cluster.sizes import search
+
+ROUNDING_STEPS = 8  # of a float, by which scaling two rows may have changed their distance
 
 
 class FitSettings(NamedTuple):
@@ -33,6 +37,11 @@ class FitSettings(NamedTuple):
     advises_metric: bool = False  # a notice may suggest another metric
     advises_scale: bool = False  # a notice may suggest scaling
     matches_by_order: bool = False  # the user listed columns, so supplied centers with other names go by their order
+
+    @property
+    def is_constrained(self) -> bool:
+        """Whether there are bounds on sizes or a radius, under which a row's center need not be its nearest."""
+        return self.params.sizes is not None or self.params.radius is not None
 
     @property
     def supplied_tables(self) -> list[Centroids]:
@@ -77,10 +86,22 @@ class FittedTable(NamedTuple):
     labels: Labels | None  # (points,) if they were asked for, and the fit has them at hand
 
 
-def run_engine(features: Features, settings: FitSettings, observer: Callable[[Pass], None] | None = None) -> Fit:
-    """Return the engine's fit, in the working space. `observer` is called with each pass."""
+def run_engine(
+    features: Features,
+    settings: FitSettings,
+    observer: Callable[[Pass], None] | None = None,
+    *,
+    radius_margin: float = 0.0,
+) -> Fit:
+    """Return the engine's fit, in the working space. `observer` is called with each pass.
+
+    Any radius is made smaller by `radius_margin`, which is in the working space.
+    """
     distance = features.distance
-    if not features.points.n_samples:
+    params = settings.params
+    points = features.points.local
+    has_no_weight = params.radius is not None and points is not None and not points.sample_weight.any()
+    if not features.points.n_samples or has_no_weight:
         and_direction = " and a direction" if distance.metric == "cosine" else ""
         raise QuantizeError(f"has no row with a weight above zero{and_direction}")
 
@@ -90,7 +111,6 @@ def run_engine(features: Features, settings: FitSettings, observer: Callable[[Pa
         centers = _matched_centers(table, features.names, role, settings)
         return distance.working_centers(centers)
 
-    params = settings.params
     unit = 1.0
     if distance.metric == "geo":  # the user's distances are in km, and the engine's are chords
         params = params._replace(merge=geo.kilometers_to_chord(params.merge))
@@ -104,7 +124,24 @@ def run_engine(features: Features, settings: FitSettings, observer: Callable[[Pa
         polishes=True,
         unit=unit,
     )
+    if points is not None and params.sizes is not None:
+        return search.fit(problem, points, params.sizes, params)
+    if points is not None and params.radius is not None:
+        return cover.fit(problem, points, working_radius(params.radius, features, margin=radius_margin), params)
     return engine.fit(problem, params)
+
+
+def working_radius(radius: float, features: Features, *, margin: float) -> float:
+    """Return the user's radius in the working space, less a `margin` and less what making the points has rounded."""
+    distance = features.distance
+    points = features.points.local
+    assert points is not None
+    if distance.metric == "geo":
+        radius = geo.kilometers_to_chord(radius)
+        margin += geo.PRINTED_CHORD
+    elif distance.must_be_saved:
+        margin += ROUNDING_STEPS * float(np.finfo(points.rows.dtype).eps) * max(radius, 1)
+    return max(radius - margin, 0)
 
 
 def _kilometers_per_chord(max_error: float | None) -> float:
@@ -129,7 +166,7 @@ def fit_table(features: Features, settings: FitSettings, *, keep_labels: bool, k
     result, assigner = run_engine(features, settings, trace.append if keep_trace else None)
     passes = result.passes
     stop = result.stop
-    table, order = _sorted_table(result.centers, features, settings)
+    table, order = sorted_table(result.centers, features, settings)
     del result  # its centers and its tally may each take tens of megabytes
 
     # Sorting can turn a tie the other way, and printing can round, so the points are counted again.
@@ -143,7 +180,7 @@ def fit_table(features: Features, settings: FitSettings, *, keep_labels: bool, k
     return FittedTable(table=table.tallied(tally), passes=passes, stop=stop, trace=trace, labels=labels)
 
 
-def _sorted_table(working_centers: Floats, features: Features, settings: FitSettings) -> tuple[Centroids, Labels]:
+def sorted_table(working_centers: Floats, features: Features, settings: FitSettings) -> tuple[Centroids, Labels]:
     """Return the table of a fit's centers, and for each of its rows the index that the center had in the fit."""
     n_locked = 0 if settings.lock is None else len(settings.lock.centers)
     centers = features.distance.in_input_units(working_centers[n_locked:])

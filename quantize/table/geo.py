@@ -22,6 +22,7 @@ EARTH_RADIUS = 6371.0088  # km; the mean radius, by the IUGG
 MAX_LATITUDE = 90
 MAX_LONGITUDE = 360  # so that both -180 to 180 and 0 to 360 are taken
 PRINTED_DECIMALS = 10  # of a degree, which is 0.01 mm; further ones are noise from the conversion
+PRINTED_CHORD = 2e-12  # the farthest that rounding to those moves a unit vector
 CELLS_PER_ROW = 8  # what a row counts for when its conversion is cut into shards
 
 LATITUDE_WORDS = {"lat", "latitude"}

@@ -5,7 +5,7 @@ A fit tries each method or each k that the settings ask for, and chooses one. A 
 
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from quantize.arrays import Floats, Labels
 from quantize.cluster.lloyd import Pass
@@ -22,6 +22,9 @@ from quantize.table.settings import TableSettings
 from quantize.text import plural
 lazy from quantize.table.analysis.sweep import best_of_range
 
+if TYPE_CHECKING:  # a NamedTuple would load a lazy import at once, to read its fields' types
+    from quantize.table.label.assigned import Assignment
+
 
 class ChosenModel(NamedTuple):
     """A centroid table, with what was learned in choosing it."""
@@ -32,6 +35,7 @@ class ChosenModel(NamedTuple):
     deviations: Floats | None = None  # (k, d) what sets each cluster apart: see `profile.profile`
     trace: Sequence[Pass] = ()  # the passes of its fit, if there is to be a plot
     point_labels: Labels | None = None  # (points,) if they were asked for, and its fit had them at hand
+    assignment: Assignment | None = None  # under sizes or a radius, where it decides the rows' labels
 
 
 def fit_model(name: str, features: Features, settings: TableSettings, *, keep_labels: bool) -> ChosenModel:
@@ -59,7 +63,7 @@ def fit_model(name: str, features: Features, settings: TableSettings, *, keep_la
         table=fitted.table,
         records=comparison.records,
         notices=comparison.notices + _too_few_points_notices(fitted.table, settings.fit.params),
-        deviations=_deviations(fitted.table, features, settings.fit.params),
+        deviations=cluster_deviations(fitted.table, features, settings.fit.params),
         trace=fitted.trace,
         point_labels=fitted.labels,
     )
@@ -70,11 +74,11 @@ def recount_model(
 ) -> ChosenModel:
     """Return a table that was applied to `n_rows` new rows, with their counts and errors in place of the saved ones."""
     table = saved.tallied(tally)
-    record = {"input": name, "method": methods.label(methods.chosen), "seconds": seconds, **_figures(table)}
+    record = {"input": name, "method": methods.label(methods.chosen), "seconds": seconds, **table_figures(table)}
     return ChosenModel(table, records=[record], notices=profile.drift_notices(saved, table, n_rows))
 
 
-def _deviations(table: Centroids, features: Features, params: Params) -> Floats | None:
+def cluster_deviations(table: Centroids, features: Features, params: Params) -> Floats | None:
     """Return the clusters' profile, if there are a few clusters and the points' axes are the table's own columns."""
     points = features.points
     is_sketched = isinstance(points, SparsePoints)  # a sample of these mixes their columns
@@ -95,12 +99,13 @@ def _too_few_points_notices(table: Centroids, params: Params) -> list[str]:
     return [f"has only {plural(n_clusters, 'distinct point')}, too few for {params.k:,} clusters"]
 
 
-def _figures(table: Centroids) -> Record:
+def table_figures(table: Centroids) -> Record:
+    """Return what a report says of any table."""
     return {"k": len(table.centers), "mse": table.mse, "sse": table.sse, "rms": table.rms}
 
 
 def _fit_figures(fitted: FittedTable, methods: Methods) -> Record:
-    record = _figures(fitted.table) | {"passes": fitted.passes, "stop": fitted.stop}
+    record = table_figures(fitted.table) | {"passes": fitted.passes, "stop": fitted.stop}
     if methods.are_compared:
         record["fit_error"] = fitted.table.mse
     return record

@@ -3,7 +3,7 @@
 To write them beside the rows, the sources are read once more, but no number is parsed and no center is looked for.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import batched, chain
 from typing import NamedTuple
@@ -13,7 +13,8 @@ from quantize.arrays import Labels
 from quantize.errors import QuantizeError, reading
 from quantize.table.columns import Selection
 from quantize.table.label.batches import LabeledBatch
-from quantize.table.read.batch import ArrowTable, TextRecords
+from quantize.table.read.batch import Batch
+from quantize.table.read.layout import Layout
 from quantize.table.read.source import Piece, TableSource
 from quantize.table.write.rows import RowWriter
 
@@ -36,39 +37,50 @@ class KnownLabeler:
         return parallel.ahead(chain.from_iterable(by_source), depth)
 
 
-class _PreparedBatch(NamedTuple):
-    """A batch that waits for its labels."""
-
-    records: TextRecords | ArrowTable  # as `RowWriter.prepared` gives them
-    n_rows: int
-
-
 def _written_batches(source: TableSource, labels: Labels, writer: RowWriter) -> Iterator[LabeledBatch]:
-    """Yield a source's rows with their labels. Raises QuantizeError if it does not have one row for each label."""
+    """Yield a source's rows with their labels."""
+
+    def write(numbered: NumberedBatch) -> LabeledBatch:
+        batch, span = numbered
+        return LabeledBatch(labels[span], written=writer.labeled(writer.prepared(batch.records), labels[span]))
+
     without_numbers = replace(source.layout, selection=Selection(()))
+    return reread(source, without_numbers, writer.format, write, n_rows=len(labels))
 
-    def prepare(piece: Piece) -> list[_PreparedBatch]:
-        batches = piece.batches(without_numbers, writer.format)
-        return [_PreparedBatch(writer.prepared(batch.records), len(batch.values)) for batch in batches]
 
-    def write(batch_and_start: tuple[_PreparedBatch, int]) -> LabeledBatch:
-        batch, start = batch_and_start
-        own_labels = labels[start : start + batch.n_rows]
-        return LabeledBatch(own_labels, written=writer.labeled(batch.records, own_labels))
+class NumberedBatch(NamedTuple):
+    """A batch, and which of its source's rows it has."""
+
+    batch: Batch
+    span: slice
+
+
+def reread[Result](
+    source: TableSource,
+    layout: Layout,
+    row_format: str | None,
+    process: Callable[[NumberedBatch], Result],
+    *,
+    n_rows: int,
+) -> Iterator[Result]:
+    """Yield what `process` makes of each batch of a source. Raises QuantizeError unless that still has `n_rows`."""
+
+    def read(piece: Piece) -> list[Batch]:
+        return list(piece.batches(layout, row_format))
 
     n_read = 0
     with reading(source.input.name):
-        all_pieces = source.pieces(None, writer.format)
+        all_pieces = source.pieces(None, row_format)
         for pieces in batched(all_pieces, source.pieces_at_once(parallel.thread_count())):
-            # Which labels a batch gets is known only once the earlier batches are counted, so there are two steps.
+            # Which rows a batch has is known only once the earlier batches are counted, so there are two steps.
             n_before = n_read
             tasks = []
-            for batch in chain.from_iterable(parallel.run(prepare, pieces)):
-                tasks.append((batch, n_read))
-                n_read += batch.n_rows
-            if n_read > len(labels):
+            for batch in chain.from_iterable(parallel.run(read, pieces)):
+                tasks.append(NumberedBatch(batch, slice(n_read, n_read + len(batch.values))))
+                n_read += len(batch.values)
+            if n_read > n_rows:
                 break
-            yield from parallel.run(write, tasks)
+            yield from parallel.run(process, tasks)
             progress.advance("rows", n_read - n_before)
-        if n_read != len(labels):
+        if n_read != n_rows:
             raise QuantizeError("changed while it was being read")

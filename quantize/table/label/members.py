@@ -27,7 +27,7 @@ class Members(NamedTuple):
     def among(labels: Labels, distances: Floats, rows: RowData) -> Members:
         """Return the members of one batch. A row whose distance is NaN cannot be one."""
         best = nearest_of_each_cluster(labels, distances)
-        return Members(labels=labels[best], distances=distances[best], indices=best, rows=_take_rows([rows], best))
+        return Members(labels=labels[best], distances=distances[best], indices=best, rows=take_rows([rows], best))
 
     def merged(self, later: Members) -> Members:
         """Return the nearer of each cluster's two members. The earlier one wins a tie."""
@@ -35,7 +35,7 @@ class Members(NamedTuple):
         distances = np.concatenate([self.distances, later.distances])
         indices = np.concatenate([self.indices, later.indices])
         best = nearest_of_each_cluster(labels, distances)
-        rows = _take_rows([self.rows, later.rows], best)
+        rows = take_rows([self.rows, later.rows], best)
         return Members(labels=labels[best], distances=distances[best], indices=indices[best], rows=rows)
 
 
@@ -49,7 +49,7 @@ def nearest_of_each_cluster(labels: Labels, distances: Floats) -> Indices:
     return candidates[firsts]
 
 
-def _take_rows(parts: Sequence[RowData], indices: Indices) -> RowData:
+def take_rows(parts: Sequence[RowData], indices: Indices) -> RowData:
     """Return the rows at these indices among all the rows of some parts, which are of one kind."""
     first = parts[0]
     if isinstance(first, np.ndarray):
