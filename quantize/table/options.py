@@ -1,11 +1,14 @@
 """The options of a table run."""
 
 import codecs
+import math
+import re
 from numbers import Integral, Real
 from typing import Any, get_args
 
 from quantize import checks
 from quantize.checks import Check
+from quantize.cluster.params import Sizes
 from quantize.declarations import AUTO, TABLES, option
 from quantize.errors import OptionError
 from quantize.options import Options
@@ -14,10 +17,14 @@ from quantize.table.metrics import Metric, Scale
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _NOT_DELIMITERS = '"\r\n\0.+-'  # these quote a cell, end a line or belong to a number
 
+# Such as 100-250, -2.5M or 1e3-, in lower case.
+_AMOUNT = r"(?:\d+\.?\d*|\.\d+)(?:e\d{1,2}|[km])?"
+_SIZE_RANGE = rf"\s*({_AMOUNT})?\s*(?:[-:\u2013]|\.\.)\s*({_AMOUNT})?\s*"
+
 # A sparse matrix has no names, gaps or lines, and only k-means on one machine takes it.
 _DENSE_ONLY = (
     *("columns", "exclude", "weight", "scale", "missing", "sheet", "skip"),
-    *("method", "compare", "plot", "scheduler"),
+    *("method", "compare", "plot", "scheduler", "sizes", "radius"),
 )
 
 
@@ -52,6 +59,24 @@ def _missing_codes(value: Any) -> tuple[str, ...] | None:
     if words is None:
         return None
     return tuple(word.strip() for word in words or [""])
+
+
+def _sizes(value: Any) -> Sizes | None:
+    """Return the sizes that "equal", text such as 100-250, or a pair of numbers asks for. A bound may be left out."""
+    if isinstance(value, str):
+        if value.lower() == "equal":
+            return Sizes(are_equal=True)
+        found = re.fullmatch(_SIZE_RANGE, value.lower())
+        if found is None:
+            return None
+        value = [text and float(text.replace("k", "e3").replace("m", "e6")) for text in found.groups()]
+    if not isinstance(value, tuple | list) or len(value) != 2 or all(bound is None for bound in value):
+        return None
+    low = 0.0 if value[0] is None else checks.number(0).convert(value[0])
+    high = math.inf if value[1] is None or value[1] == math.inf else checks.number(0).convert(value[1])
+    if low is None or high is None or low > high:
+        return None
+    return Sizes(low, high)
 
 
 def _delimiter(value: Any) -> str | None:
@@ -122,6 +147,21 @@ class TableOptions(Options):
         metavar="NAME",
         brief="mixed (people), cosine (vectors), geo (places)",
     )
+    sizes: Sizes | None = option(
+        Check(_sizes, "equal, or a least and a most such as 100-250, of which one may be left out"),
+        TABLES,
+        "Bounds on each cluster's rows, or on its weight with --weight: MIN-MAX, MIN-, -MAX or equal. "
+        "With --map, the rows are shared among its centers.",
+        metavar="MIN-MAX",
+    )
+    radius: float | None = option(
+        checks.number(0),
+        TABLES,
+        "Use few clusters, with every row within D of its center, or of its member with --emit members. "
+        "A given -k is a cap.",
+        metavar="D",
+        shapes_fit=True,
+    )
     missing: tuple[str, ...] = option(
         Check(_missing_codes, "codes such as -9999"),
         TABLES,
@@ -160,8 +200,16 @@ class TableOptions(Options):
 
     def check_together(self) -> None:
         super().check_together()
-        if not self.changed("k", "map", "init", "max_error"):
-            raise OptionError("k", "is missing; a table needs", "k", "map", "init", "max_error")
+        if not self.changed("k", "map", "init", "max_error", "radius"):
+            raise OptionError("k", "is missing; a table needs", "k", "map", "init", "max_error", "radius")
+        for name in ("sizes", "radius"):
+            self.forbid(name, "needs all the rows on one machine, so it does not go with", "scheduler")
+            self.forbid(name, "has a fit of its own, so it does not go with", "method", "compare", "merge", "max_error")
+        self.forbid(
+            "radius",
+            "finds its own centers, without k-means, so it does not go with",
+            *("sizes", "init", "restarts", "tol", "max_iter"),
+        )
         self.forbid("scheduler", "cannot run Wu or the octree on a table, so it does not go with", "method", "compare")
         if self.metric == "geo" and self.scale == "standard":
             raise OptionError("metric", "geo measures in km, so it does not go with", "scale")
@@ -171,7 +219,7 @@ class TableOptions(Options):
             self.forbid(
                 "k",
                 "as a range chooses the number of clusters, so it does not go with",
-                *("map", "init", "max_error", "compare"),
+                *("map", "init", "max_error", "compare", "sizes", "radius"),
             )
 
     def check_sparse(self) -> None:

@@ -22,7 +22,7 @@ from quantize.table.settings import TableSettings
 from quantize.table.write.output import RowOutput
 from quantize.text import some_names
 lazy from quantize.table.analysis.plot import Run, draw
-lazy from quantize.table.dataset import mixed
+lazy from quantize.table.constrained import constrained_model
 lazy from quantize.table.dataset.distributed import DistributedDataset
 lazy from quantize.table.dataset.sparse import SparseDataset
 lazy from quantize.table.emit import RowSink, emit_rows
@@ -39,7 +39,7 @@ def reduce(
     Unless `keep_labels`, the result has no labels or distances.
     """
     name = some_names([source.name for source in inputs])
-    applies_table = settings.fit.map is not None
+    only_labels = settings.fit.map is not None and not settings.fit.is_constrained
     plot_format = settings.output.plot_format
     output = RowOutput(
         emit=settings.output.emit,
@@ -52,21 +52,24 @@ def reduce(
     dataset = _open_dataset(inputs, settings, output, executor)
     if output.format == "xlsx" and output.emit in ("labels", "distances"):
         xlsx.check_rows(dataset.count_output_rows(up_to=xlsx.MAX_ROWS))
-    if not applies_table or plot_format or not dataset.can_stream:
+    if not only_labels or plot_format or not dataset.can_stream:
         dataset.load()
         dataset.clean()
         dataset.make_features()
 
     # Fit. The dataset's own settings are used, since it may have dropped empty columns from the supplied centers.
     supplied = dataset.settings.fit.map
-    if supplied is None:
+    if settings.fit.is_constrained:
+        model = constrained_model(name, dataset.features, dataset.settings)
+    elif supplied is None:
         model = fit_model(name, dataset.features, dataset.settings, keep_labels=dataset.reuses_fit_labels())
         model = model._replace(notices=[*dataset.advise(model.table), *model.notices])
     else:
         model = ChosenModel(supplied)
     plot = None
     if plot_format:
-        run = Run(trace=model.trace, deviations=model.deviations, records=model.records)
+        labels = None if model.assignment is None else model.assignment.labels
+        run = Run(trace=model.trace, deviations=model.deviations, records=model.records, labels=labels)
         plot = draw(plot_format, name, dataset.features.points, model.table, run)
 
     if dataset.must_describe(model.table):
@@ -74,11 +77,14 @@ def reduce(
 
     # Label and write. These take turns, a batch at a time.
     totals = LabelTotals(len(model.table.centers), holds_labels=False)
-    if applies_table or output.needs_labels:
-        labeler = dataset.labeler(model.table, model.point_labels)
+    if only_labels or output.needs_labels:
+        if model.assignment is None:
+            labeler = dataset.labeler(model.table, model.point_labels)
+        else:
+            labeler = dataset.assigned_labeler(model.table, model.assignment)
         started = time.perf_counter()
         totals = emit_rows(dataset, labeler, model.table, sink)
-        if applies_table:
+        if only_labels:
             model = recount_model(
                 name,
                 model.table,

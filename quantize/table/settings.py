@@ -37,8 +37,14 @@ def resolve(options: TableOptions, destination: str | None = None) -> TableSetti
         lack = missing_extra("xlsxwriter", "excel")
         if lack:
             raise OptionError("format", f"xlsx {lack}")
-    fit = _resolve_fit(options, resolve_params(options))
-    if fit.scale != "none" or fit.metric not in ("euclidean", "cosine"):
+    centers_are_points = options.radius is not None and output.emit == "members"
+    if centers_are_points and options.lock is not None:
+        raise OptionError("radius", "measures from the members that it emits, so it does not go with", "lock")
+    params = resolve_params(options)._replace(
+        sizes=options.sizes, radius=options.radius, centers_are_points=centers_are_points
+    )
+    fit = _resolve_fit(options, params)
+    if fit.scale != "none" or fit.metric != "euclidean":
         _refuse_npy_table(options, output)
     read = ReadSettings(
         choice=ColumnChoice(options.columns, options.exclude, options.weight),

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from quantize.arrays import Floats
+from quantize.arrays import Floats, Labels
 from quantize.cluster.assign.kd_tree import KdTree
 from quantize.cluster.assign.labeling import label
 from quantize.cluster.lloyd import Pass
@@ -56,12 +56,14 @@ class Run(NamedTuple):
     trace: Sequence[Pass] = ()
     deviations: Floats | None = None  # from `profile.profile`
     records: Sequence[Record] = ()
+    labels: Labels | None = None  # (points,) where a point's center need not be its nearest
 
 
 class _Scene(NamedTuple):
     """What the panels that show points have in common."""
 
     sample: Points
+    labels: Labels  # of the sample
     table: Centroids
     view: Projection
     colors: Floats  # (k, 4) RGBA, one for each cluster
@@ -70,18 +72,24 @@ class _Scene(NamedTuple):
 def draw(format: str, name: str, points: PointSource, model: Centroids, run: Run) -> bytes:
     """Return a figure of some points and their centroid table, with a panel for each thing that the run can show."""
     n_shown = min(SHOWN_POINTS, SHOWN_CELLS // points.n_features + 2)
-    sample = points.sample(n_shown, RandomState(0))
+    if run.labels is None or points.local is None:
+        sample = points.sample(n_shown, RandomState(0))
+        labels, _ = label(sample.rows, model.working_centers)
+    else:
+        shown = RandomState(0).stratified_rows(min(n_shown, points.n_samples), points.n_samples)
+        sample = Points(points.local.rows[shown])
+        labels = run.labels[shown]
     k = len(model.centers)
     if not run.records:  # the table is being applied, and has yet to count these rows
         model = model.tallied(points.assigner(k, 1).assign(model.working_centers))
-    scene = _Scene(sample, model, projection(sample, model), _cluster_colors(k))
+    scene = _Scene(sample, labels, model, projection(sample, model), _cluster_colors(k))
 
     panels: list[Callable[[Axes], None]] = [partial(_draw_clusters, scene, run.trace)]
     if run.deviations is not None and not profile.is_embedding(model):
         panels.append(partial(_draw_profile, model, run.deviations))
     if any("chosen" in record for record in run.records):
         panels.append(partial(_draw_scores_by_k, run.records))
-    if sample.n_features == 2:
+    if sample.n_features == 2 and run.labels is None:
         panels.append(partial(_draw_tree, scene))
     if run.trace:
         panels.append(partial(_draw_errors_by_pass, run.trace, model))
@@ -115,8 +123,7 @@ def _draw_clusters(scene: _Scene, trace: Sequence[Pass], axes: Axes) -> None:
         dots[:, 1] = np.random.default_rng(0).uniform(-1, 1, len(dots))
         axes.set_yticks([])
     dot_area = float(np.clip(ALL_DOTS_AREA / len(sample), MIN_DOT_AREA, MAX_DOT_AREA))
-    labels = label(sample.rows, centers)[0]
-    axes.scatter(dots[:, 0], dots[:, 1], s=dot_area, c=scene.colors[labels], linewidths=0, rasterized=True)
+    axes.scatter(dots[:, 0], dots[:, 1], s=dot_area, c=scene.colors[scene.labels], linewidths=0, rasterized=True)
 
     moves = _moves_of_centers(scene, trace)
     if moves:

@@ -11,6 +11,7 @@ from quantize.table.label.batches import Labeler
 from quantize.table.settings import TableSettings
 from quantize.table.write.output import RowOutput
 from quantize.table.write.row_file import RowFile
+lazy from quantize.table.label.assigned import Assignment
 
 
 class Dataset(ABC):
@@ -51,6 +52,10 @@ class Dataset(ABC):
     @abstractmethod
     def labeler(self, table: Centroids, point_labels: Labels | None) -> Labeler:
         """Return what labels the rows by a centroid table. `point_labels` are the fit's own, if it kept them."""
+
+    def assigned_labeler(self, table: Centroids, assignment: Assignment) -> Labeler:
+        """Return what gives the rows the clusters that their points were assigned. Only dense rows are assigned."""
+        raise NotImplementedError
 
     @abstractmethod
     def row_file(self, source_indices: range, clusters: tuple[str, ...]) -> RowFile:

@@ -37,8 +37,7 @@ from quantize.table.scan import Scan, ScanJob
 from quantize.table.settings import TableSettings
 from quantize.table.write.output import RowOutput
 from quantize.table.write.row_file import RowFile, check_joinable, plan_row_file
-lazy from quantize.table.analysis.describe import describe
-lazy from quantize.table.analysis.segments import SHEET_NAME, Segments
+lazy from quantize.table.label import assigned
 lazy from quantize.table.label.known import KnownLabeler
 lazy from quantize.table.label.nearest import label_fitted_rows
 lazy from quantize.table.label.stream import StreamLabeler
@@ -175,10 +174,13 @@ class DenseDataset(Dataset):
         self._place_rows(distance)
         self._set_features(names, distance)
 
-    def _place_rows(self, distance: Distance) -> None:
-        """Turn each block's complete rows into points."""
-        executor = self._executor
-        placed = executor.submit(make_points, self._complete, distance=distance, overwrite=self._may_overwrite)
+        placed = executor.submit(
+            make_points,
+            self._complete,
+            distance=distance,
+            overwrite=self._may_overwrite,
+            keeps_weightless=self.settings.fit.params.radius is not None,
+        )
         self._points = executor.submit(operator.attrgetter("points"), placed)
         self._placements = executor.submit(operator.attrgetter("placement"), placed)
         self._complete = []
@@ -233,6 +235,14 @@ class DenseDataset(Dataset):
         for source_index, labels in zip(self._source_of_block, self._executor.gather(handles), strict=True):
             parts_by_source[source_index].append(labels)
         return [np.concatenate(parts) for parts in parts_by_source]
+
+    def assigned_labeler(self, table: Centroids, assignment: assigned.Assignment) -> Labeler:
+        blocks = assigned.place_rows(assignment, self._executor.gather(self._placements), table)
+        blocks_by_source: list[list[assigned.AssignedRows]] = [[] for _ in range(self.n_sources)]
+        for source_index, block in zip(self._source_of_block, blocks, strict=True):
+            blocks_by_source[source_index].append(block)
+        rows_by_source = list(map(assigned.join_rows, blocks_by_source))
+        return assigned.AssignedLabeler(self._group.sources, rows_by_source, table, self.output.emit)
 
     def row_file(self, source_indices: range, clusters: tuple[str, ...]) -> RowFile:
         writer, head = plan_row_file(self._group, source_indices, self.output, clusters, self._executor)

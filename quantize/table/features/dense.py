@@ -31,8 +31,13 @@ class PlacedPoints(NamedTuple):
     placement: RowPlacement
 
 
-def make_points(block: CompleteRows, distance: Distance, *, overwrite: bool) -> PlacedPoints:
-    """Return a block's rows as points in the working space. With `overwrite`, they may take over the rows' memory."""
+def make_points(
+    block: CompleteRows, distance: Distance, *, overwrite: bool, keeps_weightless: bool = False
+) -> PlacedPoints:
+    """Return a block's rows as points in the working space. With `overwrite`, they may take over the rows' memory.
+
+    With `keeps_weightless`, a row without weight is a point too, as a radius needs.
+    """
     rows, has_direction = distance.to_working_space(block.points.rows, overwrite=overwrite)
     complete = Points(rows, block.points.weights)
     n_zero = 0 if has_direction is None else len(complete) - int(np.count_nonzero(has_direction))
@@ -41,7 +46,7 @@ def make_points(block: CompleteRows, distance: Distance, *, overwrite: bool) -> 
 
     if has_direction is None:
         has_direction = np.ones(len(complete), bool)
-    has_weight = complete.sample_weight > 0
+    has_weight = (complete.sample_weight > 0) | keeps_weightless
     is_point = has_direction & has_weight
     is_weightless = has_direction & ~has_weight
     points = complete[is_point]

@@ -15,6 +15,7 @@ from quantize.errors import QuantizeError
 from quantize.inputs import Input
 from quantize.table import columns
 from quantize.table.centroids import Centroids
+from quantize.table.distance import Distance
 from quantize.table.escaping import unescape_name
 from quantize.table.read.errors import LineError
 from quantize.table.read.opening import open_source
@@ -22,11 +23,8 @@ from quantize.table.read.settings import ReadSettings
 from quantize.table.read.source import TableSource
 from quantize.table.read.text import cells
 from quantize.table.read.text.source import Source as TextSource
-from quantize.table.saved import distance_text, own_columns
-lazy from quantize.table.encoding import Encoding
-lazy from quantize.table.saved.mixed_table import read_mixed_table
-lazy from quantize.table.scan import TYPED_ROWS
-lazy from quantize.table.write.row_types import widest
+from quantize.table.saved import own_columns, row_names
+lazy from quantize.table.write.row_types import TYPED_ROWS, widest
 lazy from quantize.table.write.rows import RowWriter
 
 _PALETTE_COLUMNS = {"hex", "r", "g", "b"}
@@ -56,6 +54,11 @@ def read_rows_as_table(data: bytes) -> Centroids:
     return _plain_table(source)
 
 
+def read_frame_as_table(frame: Any) -> Centroids:
+    """Return the centers in a DataFrame or an Arrow table that has other columns too, such as their names."""
+    return _plain_table(open_source(Input.of(frame), ReadSettings()))
+
+
 def _open(data: bytes) -> TableSource:
     as_we_wrote_it = re.match(rb"cluster([,\t])", data)
     if as_we_wrote_it is None:
@@ -67,10 +70,26 @@ def _open(data: bytes) -> TableSource:
 
 def _plain_table(source: TableSource) -> Centroids:
     source.select_columns()
+    clusters = _row_names(source)
     layout = source.layout
     source.use_columns(index for index in layout.selection.used if layout.columns[index].kind != "blank")
     names = source.layout.names
-    return Centroids.plain(names, _read_every_row(source, row_format=None).values)
+    centers = _read_every_row(source, row_format=None).values
+    return replace(Centroids.of(names, centers, Distance(), clusters), is_plain=True)
+
+
+def _row_names(source: TableSource) -> list[str]:
+    """Return what a table of bare centers calls each one, or nothing if it has no such column."""
+    if not row_names.candidates(source.layout.columns):
+        return []
+    text_source = source if isinstance(source, TextSource) else _open(_as_csv(source))
+    assert isinstance(text_source, TextSource)
+    selection = text_source.layout.selection
+    text_source.use_columns([])
+    records = _read_every_row(text_source, row_format="csv").texts
+    text_source.layout = replace(text_source.layout, selection=selection)
+    rows = [cells.split(record, text_source.layout.dialect.delimiter) for record in records]
+    return row_names.find(text_source.layout.columns, rows)
 
 
 def _our_table(source: TextSource, headings: list[str]) -> Centroids:

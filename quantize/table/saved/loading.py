@@ -22,8 +22,7 @@ from quantize.table.read.memory import column_names
 from quantize.table.saved import distance_text, own_columns
 from quantize.text import decoded, plain, split_cells
 from quantize.versions import json_clusters
-lazy from quantize.table.saved.from_rows import read_rows_as_table
-lazy from quantize.table.saved.mixed_table import read_mixed_table
+lazy from quantize.table.saved.from_rows import read_frame_as_table, read_rows_as_table
 
 _BEFORE_TEXT = b"\xef\xbb\xbf\xff\xfe\0 \t\r\n"  # the bytes of byte order marks, UTF-16's zeros, and blanks
 _JSON_HEAD_BYTES = 16  # a JSON document's opening brace is looked for within these
@@ -45,11 +44,18 @@ def as_centroids(value: Any, metric: Metric = "euclidean") -> Centroids:
     table = getattr(value, "table", value)  # the result of `kmeans` has one
     if isinstance(table, Centroids):
         return _checked(Centroids(**fields_of(table)), metric)  # without the labels and all else that a model holds
-    return _checked(Centroids.plain(column_names(value), _as_centers(value)), metric)
+    names = column_names(value)
+    try:
+        table = Centroids.plain(names, _as_centers(value))
+    except QuantizeError:
+        if names is None:
+            raise
+        table = read_frame_as_table(value)
+    return _checked(table, metric)
 
 
 def _checked(table: Centroids, metric: Metric) -> Centroids:
-    if len(table.centers) > MAX_K:
+    if table.is_plain and len(table.centers) > MAX_K:  # one of ours may have more, from a radius
         raise QuantizeError(f"has {len(table.centers):,} centers, over the limit of {MAX_K:,}")
     if table.distance.metric == "geo" or (metric == "geo" and table.is_plain):
         return table.on_globe()
