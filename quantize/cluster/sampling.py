@@ -43,13 +43,6 @@ def sample(points: Points, size: int, random_state: RandomState, rough: tuple[La
     return _draw(points, probabilities, random_state)
 
 
-def draw_by_weight(points: Points, size: int, random_state: RandomState) -> NDArray[np.intp]:
-    """Return exactly `size` row numbers, one from each of that many equal stretches of the weight. They may repeat."""
-    running_total = np.cumsum(points.sample_weight)
-    places = (np.arange(size) + random_state.uniform(size)) * (running_total[-1] / size)
-    return np.minimum(np.searchsorted(running_total, places, side="right"), len(points) - 1)
-
-
 def _sample_unweighted(points: Points, size: int, random_state: RandomState) -> Points:
     """Return one random point from each of `size` equal stretches of the points."""
     stretch = len(points) / size
