@@ -59,10 +59,9 @@ def table_line(job: Job, name: str, result: TableResult) -> str:
         f"SSE {record['sse']:.6g}",
         f"RMS error {record['rms']:.4g}{unit}",
     ]
-    params = job.settings.fit.params
-    if params.sizes is not None:
+    if job.options.changed("sizes"):
         parts.append(f"sizes {record['min_size']:,.12g} to {record['max_size']:,.12g}")
-    if params.radius is not None:
+    if job.options.changed("radius"):
         parts.append(f"largest distance {record['max_distance']:.6g}{unit}")
     elif _had_passes(record):
         parts.append(_stop_reason(record, job.options))

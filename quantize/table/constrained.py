@@ -83,7 +83,9 @@ def _printed(
 
     if settings.params.centers_are_points:  # the rows that are kept then keep their order
         order = np.argsort(members).astype(np.int32)
-        centers = features.distance.in_input_units(result.centers)[order]
+        centers = features.distance.in_input_units(result.centers)
+        if (order != np.arange(k)).any():  # which spares near-duplicates a copy of nearly all the rows
+            centers = centers[order]
         table = Centroids.of(features.names, centers, features.distance)
     else:
         table, order = sorted_table(result.centers, features, settings)

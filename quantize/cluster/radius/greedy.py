@@ -10,7 +10,7 @@ from quantize.cluster.random_state import RandomState
 SAMPLE_POINTS = 1500  # all their pairs are compared
 NEIGHBORHOOD_SIZES = (2, 6, 24, 96, 384)  # the mean of a point's so many nearest is a candidate center
 MIN_GAIN = 3  # sampled points that a center must cover, since two may be together by chance
-MIN_COVERED_SHARE = 0.1  # of a sample, for its centers to be worth a pass over all the points
+MIN_COVERED_SHARE = 0.2  # of the points that are left, which a round must cover to be worth its pass over them
 MAX_ROUNDS = 24
 
 
@@ -41,7 +41,7 @@ def cover_crowds(
         labels[left] = np.where(found < 0, -1, found + len(centers))
         centers = np.concatenate([centers, candidates[chosen]])
         left = left[found < 0]
-        if is_all or not len(left):
+        if is_all or not len(left) or np.mean(found >= 0) < MIN_COVERED_SHARE:
             break
     return centers, labels
 
@@ -59,7 +59,7 @@ def _candidates(sample: Floats, *, spherical: bool) -> Floats:
     means = np.concatenate(candidates)
     if spherical:
         units, has_direction = unit_rows(means)
-        means = units[has_direction]
+        means = np.asarray(units[has_direction], np.float64)
     return np.concatenate([means, sample])
 
 
@@ -68,7 +68,7 @@ def _squared_distances(centers: Floats, rows: Floats) -> Floats:
     origin = np.median(rows, axis=0)
     centers = centers - origin
     rows = rows - origin
-    squares = (-2 * centers) @ rows.T
+    squares: Floats = (-2 * centers) @ rows.T
     squares += np.einsum("ij,ij->i", centers, centers)[:, None]
     squares += np.einsum("ij,ij->i", rows, rows)
     return squares

@@ -132,8 +132,9 @@ class _Election:
         """Return x·y - |y|²/2 for each of some rows x of the sketch and each of the others y. Nearer is higher."""
         with_ones = sketched.copy()
         with_ones[:, -1] = 1
-        return with_ones @ others.T
+        return np.asarray(with_ones @ others.T)
 
     def _least_scores(self, sketched: Rows) -> Rows:
         """Return, for each of some rows of the sketch, the least score of one that may be within the radius."""
-        return -sketched[:, -1] * (1 - self._rounding) - self._half_square * (1 + self._rounding)
+        half_squares: Rows = -sketched[:, -1]
+        return half_squares * (1 - self._rounding) - self._half_square * (1 + self._rounding)

@@ -19,7 +19,7 @@ SPREAD_QUANTILE = 0.99  # of the distances from the middle, which a few outliers
 
 
 def make_sketch(points: Points, radius: float, random_state: RandomState) -> tuple[Rows, float]:
-    """Return the (n, width + 1) sketch, and the radius in its units. Its last column is minus half each row's square."""
+    """Return the (n, width + 1) sketch, and the radius in its units. A row ends in minus half its square."""
     drawn = random_state.stratified_rows(min(SAMPLE_POINTS, len(points)), len(points))
     origin = points.rough_median()
     sample = points.rows[drawn] - origin
@@ -30,7 +30,7 @@ def make_sketch(points: Points, radius: float, random_state: RandomState) -> tup
     width = points.n_features if axes is None else axes.shape[1]
     if axes is not None:
         axes = axes.astype(dtype)
-    sketch = np.empty((len(points), width + 1), dtype)
+    sketch: Rows = np.empty((len(points), width + 1), dtype)
 
     def project(span: slice) -> None:
         with np.errstate(all="ignore"):  # an outlier that overflows is near nothing

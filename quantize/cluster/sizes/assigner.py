@@ -18,6 +18,7 @@ from quantize.cluster.points import Points
 from quantize.cluster.sizes.bounds import ROUNDING, Bounds
 from quantize.cluster.tally import Tally
 from quantize.cluster.validation import NotFiniteError
+from quantize.errors import QuantizeError
 from quantize.kernels.cluster import transport
 from quantize.kernels.cluster.transport import Market, Shares
 
@@ -26,12 +27,20 @@ MIN_BLOCK_POINTS = 64
 MAX_SHARED_CELLS = 1 << 22  # costs that the kernel gets at once: 32 MB
 MAX_KEPT_CELLS = 1 << 22  # the offsets of points with no more coordinates are made only once
 MIN_SHARED_POINTS = 8  # of each cluster, however many cells that takes
+BYTES_PER_SHARED_CELL = 20  # its cost, and room for a cluster to hold the point
 FEW_POINTS = 64  # with no more in each cluster, choosing among them saves nothing
-SPARE_FACTOR = 2  # a cluster offers this many points for each that seems to be in the wrong place
+SPARE_FACTOR = 1.3  # a cluster offers this many points for each that seems to be in the wrong place
 MAX_ROUNDS = 64  # of `settle`, which seldom takes more than a few
 TIE = 1e-12  # a margin below zero by this share of the largest price is only rounding
 
 NO_SHARES = Shares(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0))
+
+
+def check_memory(n_samples: int, k: int) -> None:
+    """Raise QuantizeError if there is no room for the kernel, whose memory grows as the square of a large k."""
+    n_shared = min(n_samples, MIN_SHARED_POINTS * k)
+    if BYTES_PER_SHARED_CELL * (n_shared + k) * k > parallel.physical_memory():
+        raise QuantizeError(f"cannot be shared among {k:,} clusters of bounded sizes in this machine's memory")
 
 
 class BoundedAssigner(LocalAssigner):

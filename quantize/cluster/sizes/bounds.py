@@ -28,22 +28,24 @@ def check(sizes: Sizes, points: Points, k: int) -> None:
     low, high = _in_whole_points(sizes, points)
     if points.weights.size:
         has = f"has a total weight of {shown(total)}"
+        too_little, too_much = "too little", "too much"
     else:
         has = f"has {plural(len(points), 'row')}"
+        too_little, too_much = "too few", "too many"
     clusters = plural(k, "cluster")
 
     if low > high:
-        raise QuantizeError(f"cannot have clusters of {shown(sizes.low)} to {shown(sizes.high)} whole rows")
+        raise QuantizeError(f"can have only whole sizes, and none is from {shown(sizes.low)} to {shown(sizes.high)}")
     if k * low > total * (1 + ROUNDING):
-        raise QuantizeError(f"{has}, too little for {clusters} of at least {shown(low)}: {_product(k, low)}")
+        raise QuantizeError(f"{has}, {too_little} for {clusters} of at least {shown(low)}: {_product(k, low)}")
     if k * high < total * (1 - ROUNDING):
-        raise QuantizeError(f"{has}, too much for {clusters} of at most {shown(high)}: {_product(k, high)}")
+        raise QuantizeError(f"{has}, {too_much} for {clusters} of at most {shown(high)}: {_product(k, high)}")
     if weights.max() > high:
         raise QuantizeError(f"has a row that weighs {shown(weights.max())}, over a cluster's most, {shown(high)}")
 
     # A row that fills a cluster alone cannot give what it has to spare to another.
     is_light = weights < low
-    n_others = k - np.count_nonzero(~is_light)
+    n_others = k - int(np.count_nonzero(~is_light))
     left = float(weights[is_light].sum())
     if n_others * low > left * (1 + ROUNDING):
         raise QuantizeError(
@@ -85,13 +87,13 @@ def for_sample(bounds: Bounds, sample: Points, points: Points) -> Bounds:
     return Bounds(np.maximum(low, bounds.low > 0), high)
 
 
-def window(sizes: Sizes, points: Points, k: int) -> tuple[float, float]:
-    """Return a least and a most weight, such that k clusters between them have the sizes that were asked for."""
+def window(sizes: Sizes, points: Points, k: int, *, least: float) -> tuple[float, float]:
+    """Return a low and a high weight, from `least` up, such that k clusters between them have these sizes."""
     if not sizes.are_equal:
-        return sizes.low * (1 - ROUNDING / 2), sizes.high * (1 + ROUNDING / 2)
+        return max(sizes.low * (1 - ROUNDING / 2), least), sizes.high * (1 + ROUNDING / 2)
     weights = points.sample_weight
     heaviest = float(weights.max())
-    low = max(float(weights.sum()) / k - heaviest / 2, 0)
+    low = max(float(weights.sum()) / k - heaviest / 2, least)
     return low, low + heaviest
 
 
@@ -103,8 +105,8 @@ def are_met(sizes: Sizes, loads: Floats, points: Points) -> bool:
 
 
 def _in_whole_points(sizes: Sizes, points: Points) -> tuple[float, float]:
-    """Return the two bounds, which for points without weights are rounded inwards."""
-    if points.weights.size:
+    """Return the two bounds, which are rounded inwards if every weight is a whole number."""
+    if (points.weights != np.rint(points.weights)).any():
         return sizes.low, sizes.high
     return float(np.ceil(sizes.low)), float(np.floor(sizes.high))
 

@@ -3,7 +3,7 @@
 That is bin packing, so there are three heuristics, each for what the one before has left:
 
 1. Pin each split point to the cluster of its largest part, and let others make up for that. Repeat.
-2. Pass single points along chains of clusters, the cheapest first.
+2. Pass single points along chains of clusters, or exchange two points, the cheapest first.
 3. Pack all the points anew, the heaviest first, wherever there is most room. That always makes sizes equal.
 """
 
@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quantize.arrays import Floats, Labels
+from quantize.arrays import Floats, Labels, Mask
 from quantize.cluster.assign.given_labels import tally_points
 from quantize.cluster.lloyd import LloydParams, next_centers
 from quantize.cluster.params import Sizes
@@ -35,6 +35,16 @@ def whole_labels(assigner: BoundedAssigner, centers: Floats, sizes: Sizes, lloyd
     The assigner's last pass must have been on these (k, d) centers. The others follow the pinned points, unless locked.
     """
     points = assigner.points
+    k = len(centers)
+    least = 0.0  # the weight that it takes not to be empty, unless the centers are all given
+    if lloyd_params.n_locked < k <= len(points):
+        least = float(points.sample_weight.min())
+    must_have_points = assigner.bounds.low > 0
+
+    def is_done() -> bool:
+        loads = assigner.loads()
+        return bounds.are_met(sizes, loads, points) and bool((loads[must_have_points] >= least).all())
+
     for _ in range(PINNING_ROUNDS):
         if not assigner.split.rows.size:
             break
@@ -43,20 +53,21 @@ def whole_labels(assigner: BoundedAssigner, centers: Floats, sizes: Sizes, lloyd
             assigner.bounds = bounds.level(assigner.pinned_loads(), points)
         centers = next_centers(centers, tally_points(points, assigner.labels(), centers), lloyd_params)
         assigner.assign(centers)
-    if bounds.are_met(sizes, assigner.loads(), points):
+    if is_done():
         return assigner.labels()
 
-    _pass_along_chains(assigner, centers, bounds.window(sizes, points, len(centers)))
-    if bounds.are_met(sizes, assigner.loads(), points):
+    window = bounds.window(sizes, points, k, least=least)
+    _pass_along_chains(assigner, centers, window)
+    if is_done():
         return assigner.labels()
 
     _pack_anew(assigner)
-    _pass_along_chains(assigner, centers, bounds.window(sizes, points, len(centers)))
-    if bounds.are_met(sizes, assigner.loads(), points):
+    _pass_along_chains(assigner, centers, window)
+    if is_done():
         return assigner.labels()
     raise QuantizeError(
         f"has rows that weigh up to {bounds.shown(points.sample_weight.max())}, and no way was found to fit them whole "
-        f"into {len(centers):,} clusters within the bounds; widen those"
+        f"into {k:,} clusters within the bounds; widen those"
     )
 
 
@@ -97,7 +108,7 @@ def _pass_along_chains(assigner: BoundedAssigner, centers: Floats, window: tuple
         worst = int(excess.argmax())
         if excess[worst] <= 0:
             break
-        moves = _find_chain(movable, loads, window, worst)
+        moves = _find_chain(movable, loads, window, worst) or _find_exchange(movable, loads, window, worst)
         is_stuck[worst] = not moves
         for place, cluster in moves:
             loads[movable.labels[place]] -= weights[place]
@@ -130,7 +141,7 @@ def _find_chain(movable: _Movable, loads: Floats, window: tuple[float, float], r
         is_open[cluster] = False
         least = taken_in - room[cluster]
         is_usable = (movable.weights >= least) & (movable.weights <= taken_in + slack[cluster])
-        places, costs = _cheapest_moves(movable, np.flatnonzero(is_usable), cluster, gives=gives)
+        places, costs = _cheapest_moves(movable, is_usable, cluster, gives=gives)
         is_better = is_open & (reach[cluster] + costs < reach)
         reach[is_better] = reach[cluster] + costs[is_better]
         previous[is_better] = cluster
@@ -150,21 +161,41 @@ def _find_chain(movable: _Movable, loads: Floats, window: tuple[float, float], r
     return moves
 
 
-def _cheapest_moves(movable: _Movable, usable: Labels, cluster: int, *, gives: bool) -> tuple[Labels, Floats]:
+def _cheapest_moves(movable: _Movable, is_usable: Mask, cluster: int, *, gives: bool) -> tuple[Labels, Floats]:
     """Return, for each other cluster, the cheapest usable point that one cluster gives it or takes, and its cost."""
     k = movable.costs.shape[1]
     places = np.zeros(k, np.int32)
     least = np.full(k, np.inf)
     if gives:
-        usable = usable[movable.labels[usable] == cluster]
+        usable = np.flatnonzero(is_usable & (movable.labels == cluster))
         if len(usable):
             costs = movable.costs[usable] - movable.costs[usable, cluster, None]
-            places = usable[costs.argmin(axis=0)]
+            places[:] = usable[costs.argmin(axis=0)]
             least = costs.min(axis=0)
     else:
+        usable = np.flatnonzero(is_usable)
         labels = movable.labels[usable]
         costs = movable.costs[usable, cluster] - movable.costs[usable, labels]
         np.minimum.at(least, labels, costs)
         is_least = costs == least[labels]
         places[labels[is_least]] = usable[is_least]
     return places, np.maximum(least, 0)
+
+
+def _find_exchange(movable: _Movable, loads: Floats, window: tuple[float, float], root: int) -> list[tuple[int, int]]:
+    """Do as `_find_chain` does, by exchanging a point of the `root` for a lighter or a heavier one."""
+    low, high = window
+    own = np.flatnonzero(movable.labels == root)
+    others = np.flatnonzero(movable.labels != root)
+    other_labels = movable.labels[others]
+    given = movable.weights[own, None] - movable.weights[others]  # by the root, on balance
+    if loads[root] > high:
+        is_usable = (given > 0) & (given <= np.minimum(high - loads[other_labels], loads[root] - low))
+    else:
+        is_usable = (given < 0) & (-given <= np.minimum(loads[other_labels] - low, high - loads[root]))
+    if not is_usable.any():
+        return []
+    leaving = movable.costs[own][:, other_labels] - movable.costs[own, root, None]
+    coming = movable.costs[others, root] - movable.costs[others, other_labels]
+    first, second = np.unravel_index(np.where(is_usable, leaving + coming, np.inf).argmin(), given.shape)
+    return [(int(own[first]), int(other_labels[second])), (int(others[second]), root)]

@@ -12,7 +12,7 @@ import numpy as np
 
 from quantize import parallel
 from quantize.arrays import Floats, Labels
-from quantize.cluster import engine, sampling, seeding
+from quantize.cluster import engine, seeding
 from quantize.cluster.assign.given_labels import GivenLabels, tally_points
 from quantize.cluster.assign.labeling import nearest
 from quantize.cluster.blas import ONE_BLAS_THREAD
@@ -22,22 +22,20 @@ from quantize.cluster.params import Effort, Params, Sizes
 from quantize.cluster.points import Points
 from quantize.cluster.random_state import RandomState
 from quantize.cluster.sizes import bounds, rounding
-from quantize.cluster.sizes.assigner import BoundedAssigner
+from quantize.cluster.sizes.assigner import BoundedAssigner, check_memory
 from quantize.cluster.sizes.bounds import Bounds
+from quantize.cluster.sizes.samples import draw_by_weight, draw_samples
 from quantize.cluster.source import LocalPoints
 
 MOMENTUM = 0.7
 MAX_PASSES = 300  # of each run of Lloyd
-FIRST_SAMPLE_PER_CLUSTER = 32
-MIN_FIRST_SAMPLE = 512  # a smaller one is hardly quicker
-GROWTH = 5  # from one sample to the next
-MAX_SAMPLE_SHARE = 0.5  # of the points; a larger sample saves too little
 SURVIVING_SHARE = 1 / 3  # of the starts, from one sample to the next
 # A start drops out once its error is over the best by this share, divided by the root of the sample's size.
-CHANCE = 1.0
+CHANCE = 0.7
 SAME_CENTERS = 0.01  # two starts have met if their centers' mean squared distance is under this share of the points'
 SIZE_DOUBT = 3  # standard errors by which a cluster's size in a sample may be off
-FULL_STARTS_K = 64  # above this, starts cost much and differ little, so their number falls as the square of k
+FEW_CLUSTERS = 6  # below this there are few local minima, so the number of starts falls with k
+MANY_CLUSTERS = 64  # above this, starts cost much and differ little, so their number falls as the square of k
 
 
 class Schedule(NamedTuple):
@@ -74,6 +72,7 @@ def fit(problem: Problem, points: Points, sizes: Sizes, params: Params) -> Fit:
         k = problem.n_locked + len(problem.init)
     bounds.check(sizes, points.finite(), k)
     k = min(k, problem.n_locked + len(points))
+    check_memory(len(points), k)
     limits = bounds.resolve(sizes, points, k, n_fixed=problem.n_locked)
 
     schedule = SCHEDULES[params.effort]
@@ -85,7 +84,7 @@ def fit(problem: Problem, points: Points, sizes: Sizes, params: Params) -> Fit:
         spherical=problem.spherical,
     )
     random_state = RandomState(params.seed)
-    samples = _draw_samples(points, k, random_state)
+    samples = draw_samples(points, k, random_state)
 
     with ONE_BLAS_THREAD:
         if problem.init is None:
@@ -112,22 +111,13 @@ def share(points: Points, centers: Floats, sizes: Sizes, seed: int) -> Labels:
     """
     k = len(centers)
     bounds.check(sizes, points.finite(), k)
+    check_memory(len(points), k)
     limits = bounds.resolve(sizes, points, k, n_fixed=k)
     with ONE_BLAS_THREAD:
-        prices = _find_prices(centers, _draw_samples(points, k, RandomState(seed)), points, limits)
+        prices = _find_prices(centers, draw_samples(points, k, RandomState(seed)), points, limits)
         assigner = BoundedAssigner(points, limits, prices)
         assigner.settle(centers)
         return rounding.whole_labels(assigner, centers, sizes, LloydParams(tol=0, max_iter=1, n_locked=k))
-
-
-def _draw_samples(points: Points, k: int, random_state: RandomState) -> list[Points]:
-    """Return samples of growing size, which are drawn by weight and have none. A few points need no sample."""
-    samples = []
-    size = max(FIRST_SAMPLE_PER_CLUSTER, math.ceil(MIN_FIRST_SAMPLE / k)) * k
-    while size <= MAX_SAMPLE_SHARE * len(points):
-        samples.append(Points(points[sampling.draw_by_weight(points, size, random_state)].rows))
-        size *= GROWTH
-    return samples
 
 
 def _may_be_within(limits: Bounds, rough: LloydResult, sample: Points, points: Points) -> bool:
@@ -141,14 +131,15 @@ def _may_be_within(limits: Bounds, rough: LloydResult, sample: Points, points: P
 
 def _random_starts(problem: Problem, points: Points, k: int, params: Params, random_state: RandomState) -> list[_Start]:
     """Return starts that are seeded by k-means++, which suits loose bounds, and by weight, which suits tight ones."""
-    n_starts = SCHEDULES[params.effort].n_starts * params.restarts * min(1, (FULL_STARTS_K / k) ** 2)
+    share_of_starts = min(k / FEW_CLUSTERS, 1, (MANY_CLUSTERS / k) ** 2)
+    n_starts = SCHEDULES[params.effort].n_starts * params.restarts * share_of_starts
     starts = []
     for number in range(math.ceil(n_starts) if k > problem.n_locked else 0):
         if number % 2:
             seeds = seeding.kmeans_plusplus(points, k, seeding.usual_trials(k), random_state, given=problem.lock)
             seeds = pad_with_copies(seeds, k)[problem.n_locked :]
         else:
-            seeds = points.rows[sampling.draw_by_weight(points, k - problem.n_locked, random_state)]
+            seeds = points.rows[draw_by_weight(points.sample_weight, k - problem.n_locked, random_state)]
         starts.append(_Start(engine.starting_centers(problem, seeds.astype(np.float64))))
     return starts
 

@@ -56,7 +56,7 @@ def measure_margins(costs: F64x2, labels: InI32, out: F64) -> None:
 
 
 def lowest_of_each_cluster(values: InF64, labels: InI32, counts: InI32) -> Labels:
-    """Return the rows with the lowest `values` in each cluster: up to its one of `counts`, and none that is infinite."""
+    """Return the rows with the lowest `values` in each cluster, as many as `counts` says, but no infinite one."""
     ends_array = np.cumsum(counts, dtype=np.int32)
     ends: I32 = ends_array
     # Each cluster has a heap in its part of these arrays, with its highest value first.

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from quantize.table.columns import Column
+from quantize.table.escaping import unescape_name
 from quantize.table.identifiers import is_sure_name
-from quantize.text import plain
 
 
 def candidates(columns: Sequence[Column]) -> list[int]:
@@ -18,7 +18,7 @@ def candidates(columns: Sequence[Column]) -> list[int]:
 def find(columns: Sequence[Column], rows: Sequence[Sequence[str]]) -> list[str]:
     """Return the cells of the first candidate that has a different text in every row, or nothing if none has."""
     for index in candidates(columns):
-        names = [plain("".join(row[index : index + 1]).strip()) for row in rows]
+        names = [unescape_name("".join(row[index : index + 1]).strip()) for row in rows]
         if all(names) and len(set(names)) == len(names):
             return names
     return []
