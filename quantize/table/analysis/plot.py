@@ -42,6 +42,7 @@ SHOWN_PASSES = 200
 ALL_DOTS_AREA = 6000
 MIN_DOT_AREA = 3
 MAX_DOT_AREA = 16
+MAX_RINGED_CENTERS = 200  # more rings would hide the points, so such centers are specks
 
 PROFILE_COLUMNS = 12  # the most that the profile shows
 PROFILE_NUMBERED_COLUMNS = 6  # with more, its cells have no room for numbers
@@ -129,7 +130,9 @@ def _draw_clusters(scene: _Scene, trace: Sequence[Pass], axes: Axes) -> None:
     if moves:
         axes.add_collection(LineCollection(moves, colors="black", linewidths=0.6, alpha=0.5), autolim=False)
     marks = scene.view.place(centers)
-    if len(centers) > profile.MAX_CLUSTERS:
+    if len(centers) > MAX_RINGED_CENTERS:
+        axes.scatter(marks[:, 0], marks[:, 1], s=2, c="black", linewidths=0, zorder=3, rasterized=True)
+    elif len(centers) > profile.MAX_CLUSTERS:
         axes.scatter(marks[:, 0], marks[:, 1], s=20, c="white", edgecolors="black", zorder=3)
     else:
         _name_centers(scene, marks, axes)

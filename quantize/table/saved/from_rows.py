@@ -75,6 +75,8 @@ def _plain_table(source: TableSource) -> Centroids:
     source.use_columns(index for index in layout.selection.used if layout.columns[index].kind != "blank")
     names = source.layout.names
     centers = _read_every_row(source, row_format=None).values
+    if len(clusters) != len(centers):  # as text, some row passed for a comment
+        clusters = []
     return replace(Centroids.of(names, centers, Distance(), clusters), is_plain=True)
 
 
