@@ -14,7 +14,7 @@ from quantize.inputs import Input
 from quantize.table.analysis import profile
 from quantize.table.dataset.base import Dataset
 from quantize.table.dataset.local import LocalDataset
-from quantize.table.label.batches import LabelTotals
+from quantize.table.label.batches import Labeler, LabelTotals
 from quantize.table.model import ChosenModel, fit_model, recount_model
 from quantize.table.read.group import SourceGroup
 from quantize.table.result import TableResult
@@ -78,10 +78,7 @@ def reduce(
     # Label and write. These take turns, a batch at a time.
     totals = LabelTotals(len(model.table.centers), holds_labels=False)
     if only_labels or output.needs_labels:
-        if model.assignment is None:
-            labeler = dataset.labeler(model.table, model.point_labels)
-        else:
-            labeler = dataset.assigned_labeler(model.table, model.assignment)
+        labeler = _labeler(dataset, model)
         started = time.perf_counter()
         totals = emit_rows(dataset, labeler, model.table, sink)
         if only_labels:
@@ -108,6 +105,13 @@ def _open_dataset(inputs: Sequence[Input], settings: TableSettings, output: RowO
     if executor.shares_memory:
         return LocalDataset(group, settings, output, executor)
     return DistributedDataset(group, settings, output, executor)
+
+
+def _labeler(dataset: Dataset, model: ChosenModel) -> Labeler:
+    """Return what gives each row its cluster: the one that it was assigned, or else that of its nearest center."""
+    if model.assignment is None:
+        return dataset.labeler(model.table, model.point_labels)
+    return dataset.assigned_labeler(model.table, model.assignment)
 
 
 def _make_result(dataset: Dataset, model: ChosenModel, totals: LabelTotals, plot: bytes | None) -> TableResult:
