@@ -34,8 +34,9 @@ SURVIVING_SHARE = 1 / 3  # of the starts, from one sample to the next
 CHANCE = 0.7
 SAME_CENTERS = 0.01  # two starts have met if their centers' mean squared distance is under this share of the points'
 SIZE_DOUBT = 3  # standard errors by which a cluster's size in a sample may be off
-FEW_CLUSTERS = 6  # below this there are few local minima, so the number of starts falls with k
-MANY_CLUSTERS = 64  # above this, starts cost much and differ little, so their number falls as the square of k
+# The number of starts is multiplied by this, by k. A few clusters have few local minima. Very many have minima that
+# differ little, and a start then costs much.
+STARTS_BY_K = {1: 0.2, 6: 1, 16: 1, 32: 2, 64: 1.5, 128: 0.25, 256: 0.05}
 
 
 class Schedule(NamedTuple):
@@ -131,8 +132,8 @@ def _may_be_within(limits: Bounds, rough: LloydResult, sample: Points, points: P
 
 def _random_starts(problem: Problem, points: Points, k: int, params: Params, random_state: RandomState) -> list[_Start]:
     """Return starts that are seeded by k-means++, which suits loose bounds, and by weight, which suits tight ones."""
-    share_of_starts = min(k / FEW_CLUSTERS, 1, (MANY_CLUSTERS / k) ** 2)
-    n_starts = SCHEDULES[params.effort].n_starts * params.restarts * share_of_starts
+    factor = np.interp(k, list(STARTS_BY_K), list(STARTS_BY_K.values()))
+    n_starts = SCHEDULES[params.effort].n_starts * params.restarts * factor
     starts = []
     for number in range(math.ceil(n_starts) if k > problem.n_locked else 0):
         if number % 2:
