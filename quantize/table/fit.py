@@ -21,6 +21,7 @@ from quantize.table.metrics import Metric, Scale
 lazy from quantize.cluster.radius import cover
 lazy from quantize.cluster.sizes import search
 
+LEADING_COLUMNS = 8  # so many usually settle the order of wide centers, and sort far sooner than all
 ROUNDING_STEPS = 8  # of a float, by which scaling two rows may have changed their distance
 
 
@@ -197,6 +198,11 @@ def _lexicographic_order(rows: Floats) -> NDArray[np.intp]:
     first_column = rows[:, 0]
     if len(set(first_column.tolist())) == n_rows:
         return np.argsort(first_column)
+    if LEADING_COLUMNS < n_columns <= n_rows:
+        leading = rows[:, :LEADING_COLUMNS]
+        order = np.lexsort(leading.T[::-1])
+        if np.diff(leading[order], axis=0).any(axis=1).all():
+            return order
     if n_columns <= n_rows:
         return np.lexsort(rows.T[::-1])
 

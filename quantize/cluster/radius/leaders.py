@@ -136,5 +136,5 @@ class _Election:
 
     def _least_scores(self, sketched: Rows) -> Rows:
         """Return, for each of some rows of the sketch, the least score of one that may be within the radius."""
-        half_squares: Rows = -sketched[:, -1]
-        return half_squares * (1 - self._rounding) - self._half_square * (1 + self._rounding)
+        half_squares = -sketched[:, -1]
+        return np.asarray(half_squares * (1 - self._rounding) - self._half_square * (1 + self._rounding))

@@ -33,10 +33,10 @@ SURVIVING_SHARE = 1 / 3  # of the starts, from one sample to the next
 # A start drops out once its error is over the best by this share, divided by the root of the sample's size.
 CHANCE = 0.7
 SAME_CENTERS = 0.01  # two starts have met if their centers' mean squared distance is under this share of the points'
-SIZE_DOUBT = 3  # standard errors by which a cluster's size in a sample may be off
+SIZE_DOUBT = 0.3  # the share of a standard error by which a cluster's size in a stratified sample is off
 # The number of starts is multiplied by this, by k. A few clusters have few local minima. Very many have minima that
 # differ little, and a start then costs much.
-STARTS_BY_K = {1: 0.2, 6: 1, 16: 1, 32: 2, 64: 1.5, 128: 0.25, 256: 0.05}
+STARTS_BY_K = {1: 0.2, 6: 1, 16: 1, 24: 1.4, 64: 1, 128: 0.25, 256: 0.05}
 
 
 class Schedule(NamedTuple):
@@ -49,8 +49,8 @@ class Schedule(NamedTuple):
 
 
 SCHEDULES: dict[Effort, Schedule] = {
-    "fast": Schedule(n_starts=3, first_tol=5e-3, sample_tol=2e-3, tol=2e-3),
-    "default": Schedule(n_starts=16, first_tol=5e-3, sample_tol=7e-4, tol=2e-4),
+    "fast": Schedule(n_starts=3, first_tol=2e-2, sample_tol=3e-3, tol=2e-3),
+    "default": Schedule(n_starts=16, first_tol=1e-2, sample_tol=1e-3, tol=4e-4),
     "best": Schedule(n_starts=128, first_tol=1e-3, sample_tol=1e-4, tol=1e-6),
 }
 
@@ -89,7 +89,7 @@ def fit(problem: Problem, points: Points, sizes: Sizes, params: Params) -> Fit:
 
     with ONE_BLAS_THREAD:
         if problem.init is None:
-            rough_points = (samples[:2] or [points])[-1]
+            rough_points = (samples or [points])[0]
             rough_problem = problem._replace(source=LocalPoints(rough_points), observer=None, polishes=False)
             rough = engine.fit(rough_problem, params).result
             if _may_be_within(limits, rough, rough_points, points):
@@ -97,7 +97,7 @@ def fit(problem: Problem, points: Points, sizes: Sizes, params: Params) -> Fit:
                 if len(free.result.centers) == k and bounds.are_met(sizes, free.result.tally.weights, points):
                     return free
             starts = [_Start(pad_with_copies(rough.centers, k))]
-            starts += _random_starts(problem, (samples or [points])[0], k, params, random_state)
+            starts += _random_starts(problem, rough_points, k, params, random_state)
             starts = _race(starts, samples, points, limits, schedule, lloyd_params)
         else:
             centers = engine.starting_centers(problem, problem.init)[:k]

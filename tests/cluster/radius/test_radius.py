@@ -107,6 +107,11 @@ def test_a_point_without_weight_is_covered_too():
     assert sorted(result.weights) == [0, 2]
 
 
+def test_wide_centers_come_sorted():
+    points = np.random.default_rng(0).integers(9, size=(60, 12))
+    assert reduce_table(points, radius=0).centers.tolist() == sorted(points.tolist())
+
+
 def test_k_is_a_cap():
     assert len(kmeans([0, 10, 20], 5, radius=1).centers) == 3
     with pytest.raises(QuantizeError, match="takes 3 clusters to keep every row within the radius, and k allows 2"):
