@@ -56,6 +56,9 @@ def make_tables():
     scipy.sparse.save_npz("tfidf.npz", scipy.sparse.random(100, 900, density=0.02, format="csr", rng=0))
     places, _ = blobs(200, width=2, k=3, spread=0.1)
     frame = pd.DataFrame(places, columns=["lat", "lon"]).assign(year=2020)
+    towns = frame.drop(columns="year").assign(population=np.arange(200))
+    towns.to_csv("towns.csv", index=False)
+    np.save("cloud.npy", vectors[:, :3])
     frame.to_excel("customers.xlsx", index=False)
     frame.to_parquet("days.parquet")
     frame.to_json("stops.jsonl", orient="records", lines=True)
@@ -66,6 +69,7 @@ def make_tables():
     [
         pytest.param("usage.md", TABLE_HEADERS, id="usage.md"),
         pytest.param("recipes.md", TABLE_HEADERS, id="recipes.md"),
+        pytest.param("bounds.md", [], id="bounds.md"),
         pytest.param("review.md", [], id="review.md"),
         pytest.param("animation.md", [], id="animation.md"),
     ],

@@ -54,6 +54,8 @@ TABLE_CHOICES = COMMON_CHOICES | {
     "columns": ["a,c", "2-3"],
     "missing": ["1"],
     "max_error": [9],
+    "sizes": ["equal", "1-40"],
+    "radius": [9],
     "skip": [1],
     "save_table": ["saved.json"],
     "map": ["model.csv"],
