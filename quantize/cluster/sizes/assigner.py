@@ -30,6 +30,8 @@ MIN_SHARED_POINTS = 8  # of each cluster, however many cells that takes
 BYTES_PER_SHARED_CELL = 20  # its cost, and room for a cluster to hold the point
 FEW_POINTS = 64  # with no more in each cluster, choosing among them saves nothing
 SPARE_FACTOR = 1.3  # a cluster offers this many points for each that seems to be in the wrong place
+MAX_UNSTAGED_POINTS = 512  # of each cluster, that the kernel gets without a subsample before them
+STAGE_STEP = 4  # a subsample has one in so many
 MAX_ROUNDS = 64  # of `settle`, which seldom takes more than a few
 TIE = 1e-12  # a margin below zero by this share of the largest price is only rounding
 
@@ -186,7 +188,7 @@ class BoundedAssigner(LocalAssigner):
         weights = self._weights[rows]
         other_loads = self.loads() - np.bincount(labels, weights, minlength=len(terms))
         market = Market(*self.bounds, loads=other_loads, prices=self.prices, negligible=self._negligible)
-        shares = transport.share(self.costs(terms, rows), weights, labels, market)
+        shares = _share_in_stages(self.costs(terms, rows), weights, labels, market)
 
         shared_rows = rows[shares.rows]
         self._labels[shared_rows] = shares.labels
@@ -205,3 +207,16 @@ class BoundedAssigner(LocalAssigner):
         whole = tally_points(Points(self.points.rows, whole_weights), self._labels, centers)
         parts = Points(self.points.rows[self.split.rows], self.split.weights)
         return whole + tally_points(parts, self.split.labels, centers)
+
+
+def _share_in_stages(costs: Floats, weights: Floats, labels: Labels, market: Market) -> Shares:
+    """Return `transport.share`, after setting its prices on a subsample if the points are many.
+
+    The kernel's time is the points that it moves times those that a cluster holds, and good prices leave few to move.
+    """
+    n_points, k = costs.shape
+    if n_points > MAX_UNSTAGED_POINTS * k:
+        some = slice(None, None, STAGE_STEP)
+        some_weights = weights[some] * (weights.sum() / weights[some].sum())
+        _share_in_stages(costs[some].copy(), some_weights, labels[some].copy(), market)
+    return transport.share(costs, weights, labels, market)

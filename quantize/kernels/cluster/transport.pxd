@@ -6,6 +6,9 @@ from quantize.kernels.arrays cimport Size
 cdef enum:
     UNKNOWN = -1  # stands for the cheapest row of a pair of clusters, once that row has left
     NO_NODE = -1
+    # From one node. Whole rows never need so many, but slivers of split rows can go round for ever where costs that
+    # differ by many orders of magnitude round to ties.
+    MAX_PATHS_PER_ROW = 4
 
 
 cdef struct Network:
@@ -27,6 +30,7 @@ cdef struct Network:
 
     # For each pair of clusters, the row of the first that is cheapest to move to the second.
     int* movers  # (k, k) its place among those that the cluster holds
+    int* bookmarks  # (k, k) the place at which the last search for it ended
     double* move_costs  # (k, k) for a unit of weight; if the row is UNKNOWN, a lower bound
 
     # The search for a path.

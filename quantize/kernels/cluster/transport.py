@@ -14,7 +14,7 @@ import cython
 import numpy as np
 from cython.cimports.libc.math import INFINITY
 from cython.cimports.quantize.kernels.arrays import F64, I32, F64x2, I32x2, InF64, InF64x2, InI32, Size
-from cython.cimports.quantize.kernels.cluster.transport import NO_NODE, UNKNOWN, Network
+from cython.cimports.quantize.kernels.cluster.transport import MAX_PATHS_PER_ROW, NO_NODE, UNKNOWN, Network
 
 from quantize.arrays import Floats, Labels
 
@@ -102,6 +102,7 @@ def share(costs: InF64x2, weights: InF64, labels: InI32, market: Market) -> Shar
     held_weights: F64 = np.empty(k * n_rows)
     n_parts: I32 = np.zeros(n_rows, np.int32)
     movers: I32 = np.full(k * k, UNKNOWN, np.int32)
+    bookmarks: I32 = np.zeros(k * k, np.int32)
     move_costs: F64 = np.full(k * k, np.inf)
     network: Network = Network(
         k=k,
@@ -118,6 +119,7 @@ def share(costs: InF64x2, weights: InF64, labels: InI32, market: Market) -> Shar
         held_weights=cython.address(held_weights[0]),
         n_parts=cython.address(n_parts[0]),
         movers=cython.address(movers[0]),
+        bookmarks=cython.address(bookmarks[0]),
         move_costs=cython.address(move_costs[0]),
         reach=cython.address(by_node[1, 0]),
         barriers=cython.address(by_node[2, 0]),
@@ -136,7 +138,9 @@ def share(costs: InF64x2, weights: InF64, labels: InI32, market: Market) -> Shar
             surplus[cluster] += weights[row]
         _set_quotas(net)
         for source in range(k + 1):
-            while surplus[source] > net.negligible:
+            for _ in range(MAX_PATHS_PER_ROW * (n_rows + k)):
+                if surplus[source] <= net.negligible:
+                    break
                 sink: Size = _find_path(net, source)
                 if sink == NO_NODE:
                     break
@@ -286,14 +290,18 @@ def _find_mover(net: cython.pointer[Network], giver: Size, taker: Size) -> cytho
     least: cython.double = INFINITY
     rows: cython.p_const_int = net.held_rows + giver * net.n_rows
     mover: Size = UNKNOWN
-    place: Size
-    for place in range(net.n_held[giver]):
+    n_held: Size = net.n_held[giver]
+    # Among repeated rows, another that is just as cheap is soon found, if the search goes on from where it last ended.
+    place: Size = net.bookmarks[pair] if net.bookmarks[pair] < n_held else 0
+    for _ in range(n_held):
         costs: cython.p_const_double = net.costs + rows[place] * net.k
         if costs[taker] - costs[giver] < least:
             least = costs[taker] - costs[giver]
             mover = place
-            if least <= lower_bound:  # as it soon is among repeated rows
+            if least <= lower_bound:
                 break
+        place = place + 1 if place + 1 < n_held else 0
+    net.bookmarks[pair] = place
     net.movers[pair] = mover
     net.move_costs[pair] = least
 

@@ -79,6 +79,15 @@ def test_bounds_on_weight_hold(kind, seed):
     assert low <= loads.min() <= loads.max() <= high
 
 
+def test_bounds_hold_where_distances_differ_beyond_a_floats_digits():
+    generator = np.random.default_rng(0)
+    points = generator.standard_cauchy((1500, 2)) ** 3
+    weights = generator.lognormal(0, 1, 1500)
+    low = 0.98 * weights.sum() / 20
+    labels = kmeans(points, 20, weights, sizes=(low, None), effort="fast").labels
+    assert np.bincount(labels, weights, minlength=20).min() >= low
+
+
 def test_making_weighted_rows_whole_costs_little_error():
     points = np.random.default_rng(0).random((3000, 2))
     weights = np.random.default_rng(1).uniform(9, 10, 3000)
@@ -118,9 +127,9 @@ def test_sharing_among_fixed_centers_has_the_least_error(low, high):
     assert error_of(points, centers, labels) == pytest.approx(least_error(points, centers, low, high))
 
 
-def test_sharing_is_best_even_with_room_for_few_rows_at_once(monkeypatch):
-    monkeypatch.setattr(assigner, "MAX_SHARED_CELLS", 1)
-    monkeypatch.setattr(assigner, "MAX_KEPT_CELLS", 1)
+@pytest.mark.parametrize("limit", ["MAX_SHARED_CELLS", "MAX_KEPT_CELLS", "MAX_UNSTAGED_POINTS"])
+def test_sharing_is_best_by_the_paths_that_large_tables_take(monkeypatch, limit):
+    monkeypatch.setattr(assigner, limit, 1)
     points, _ = blobs(400, width=2, k=2)
     centers = points[:4]
     labels = reduce_table(points, map=centers, sizes="equal").labels
