@@ -19,7 +19,7 @@ from quantize.cluster.sizes.bounds import ROUNDING, Bounds
 from quantize.cluster.tally import Tally
 from quantize.cluster.validation import NotFiniteError
 from quantize.errors import QuantizeError
-from quantize.kernels.cluster import transport
+from quantize.kernels.cluster import ranking, transport
 from quantize.kernels.cluster.transport import Market, Shares
 
 BLOCK_CELLS = 1 << 16  # costs that are computed at a time, which stay in cache
@@ -147,7 +147,7 @@ class BoundedAssigner(LocalAssigner):
             costs = priced_terms @ self._offsets(span).T
             if needs_labels:
                 self._labels[span] = costs.argmin(axis=0)
-            transport.measure_margins(costs, self._labels[span], margins[span])
+            ranking.measure_margins(costs, self._labels[span], margins[span])
 
         block_points = max(BLOCK_CELLS // max(terms.shape), MIN_BLOCK_POINTS)
         parallel.run(measure, parallel.spans(len(self.points), block_points))
@@ -177,7 +177,7 @@ class BoundedAssigner(LocalAssigner):
 
         margins[self.split.rows] = np.inf  # these are taken in any case
         margins[self.is_pinned] = np.inf
-        lowest = transport.lowest_of_each_cluster(margins, self._labels, counts)
+        lowest = ranking.lowest_of_each_cluster(margins, self._labels, counts)
         self._share_points(terms, np.concatenate([np.unique(self.split.rows), lowest]))
 
     def _share_points(self, terms: Floats, rows: Labels) -> None:

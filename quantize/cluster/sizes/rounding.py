@@ -19,7 +19,7 @@ from quantize.cluster.params import Sizes
 from quantize.cluster.sizes import bounds
 from quantize.cluster.sizes.assigner import BoundedAssigner
 from quantize.errors import QuantizeError
-from quantize.kernels.cluster import transport
+from quantize.kernels.cluster import ranking
 
 PINNING_ROUNDS = 12
 CHAIN_POINTS = 128  # of each cluster, that chains may move
@@ -95,7 +95,7 @@ def _pass_along_chains(assigner: BoundedAssigner, centers: Floats, window: tuple
     k = len(centers)
     terms = assigner.cost_terms(centers)
     count = max(MIN_CHAIN_POINTS, min(CHAIN_POINTS, MAX_CHAIN_CELLS // k**2))
-    rows = transport.lowest_of_each_cluster(assigner.margins(terms), assigner.labels(), np.full(k, count, np.int32))
+    rows = ranking.lowest_of_each_cluster(assigner.margins(terms), assigner.labels(), np.full(k, count, np.int32))
     weights = assigner.points.weights_at(rows)
     costs = (assigner.costs(terms, rows) + assigner.prices) * weights[:, None]
     movable = _Movable(assigner.labels()[rows], weights, costs)

@@ -40,3 +40,8 @@ cdef struct Network:
     int* settled  # (k + 1,) those nodes, in order
     int* previous  # (k + 1,) each settled node's predecessor on its path
     Size n_settled
+
+
+cdef inline Size mover_at(Network* net, Size giver, Size taker) noexcept nogil:
+    """Return where in `held_rows` the row is that is cheapest to move between two clusters."""
+    return giver * net.n_rows + net.movers[giver * net.k + taker]

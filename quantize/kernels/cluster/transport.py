@@ -14,7 +14,7 @@ import cython
 import numpy as np
 from cython.cimports.libc.math import INFINITY
 from cython.cimports.quantize.kernels.arrays import F64, I32, F64x2, I32x2, InF64, InF64x2, InI32, Size
-from cython.cimports.quantize.kernels.cluster.transport import MAX_PATHS_PER_ROW, NO_NODE, UNKNOWN, Network
+from cython.cimports.quantize.kernels.cluster.transport import MAX_PATHS_PER_ROW, NO_NODE, UNKNOWN, Network, mover_at
 
 from quantize.arrays import Floats, Labels
 
@@ -37,54 +37,6 @@ class Shares(NamedTuple):
     weights: Floats
 
 
-def measure_margins(costs: F64x2, labels: InI32, out: F64) -> None:
-    """Write how much more each row costs in its cheapest other cluster, given (k, n_rows) costs, which are spoiled."""
-    n_rows: Size = costs.shape[1]
-    own_costs: F64 = np.empty(n_rows)
-    row: Size
-    cluster: Size
-    with cython.nogil:
-        for row in range(n_rows):
-            own_costs[row] = costs[labels[row], row]
-            costs[labels[row], row] = INFINITY
-            out[row] = INFINITY
-        for cluster in range(costs.shape[0]):
-            for row in range(n_rows):
-                out[row] = min(out[row], costs[cluster, row])
-        for row in range(n_rows):
-            out[row] -= own_costs[row]
-
-
-def lowest_of_each_cluster(values: InF64, labels: InI32, counts: InI32) -> Labels:
-    """Return the rows with the lowest `values` in each cluster, as many as `counts` says, but no infinite one."""
-    ends_array = np.cumsum(counts, dtype=np.int32)
-    ends: I32 = ends_array
-    # Each cluster has a heap in its part of these arrays, with its highest value first.
-    chosen = np.full(ends_array[len(ends_array) - 1], -1, np.int32)
-    heap_rows: I32 = chosen
-    heap_values: F64 = np.full(len(chosen), np.inf)
-    row: Size
-    with cython.nogil:
-        for row in range(values.shape[0]):
-            size: Size = counts[labels[row]]
-            root: Size = ends[labels[row]] - size
-            if not values[row] < heap_values[root]:
-                continue
-            place: Size = 0
-            while 2 * place + 1 < size:
-                child: Size = 2 * place + 1
-                if child + 1 < size:
-                    child += heap_values[root + child + 1] > heap_values[root + child]
-                if heap_values[root + child] <= values[row]:
-                    break
-                heap_values[root + place] = heap_values[root + child]
-                heap_rows[root + place] = heap_rows[root + child]
-                place = child
-            heap_values[root + place] = values[row]
-            heap_rows[root + place] = row
-    return chosen[chosen >= 0]
-
-
 def share(costs: InF64x2, weights: InF64, labels: InI32, market: Market) -> Shares:
     """Return the cheapest sharing of some rows, given the (n_rows, k) cost of a unit of each row's weight.
 
@@ -92,8 +44,7 @@ def share(costs: InF64x2, weights: InF64, labels: InI32, market: Market) -> Shar
     """
     n_rows: Size = costs.shape[0]
     k: Size = costs.shape[1]
-    low: InF64 = market.low
-    high: InF64 = market.high
+    bounds: InF64x2 = np.array([market.low, market.high])
     prices: F64 = np.append(market.prices, 0.0)
     surplus: F64 = np.append(market.loads, 0.0)
     by_node: F64x2 = np.empty((4, k + 1))
@@ -109,8 +60,8 @@ def share(costs: InF64x2, weights: InF64, labels: InI32, market: Market) -> Shar
         n_rows=n_rows,
         negligible=market.negligible,
         costs=cython.address(costs[0, 0]),
-        low=cython.address(low[0]),
-        high=cython.address(high[0]),
+        low=cython.address(bounds[0, 0]),
+        high=cython.address(bounds[1, 0]),
         prices=cython.address(prices[0]),
         quotas=cython.address(by_node[0, 0]),
         surplus=cython.address(surplus[0]),
@@ -147,17 +98,14 @@ def share(costs: InF64x2, weights: InF64, labels: InI32, market: Market) -> Shar
                 _send(net, source, sink)
 
     market.prices[:] = np.asarray(prices[:k]) - prices[k]
-    return _list_shares(net)
+    return _list_shares(net, np.sum(n_parts))
 
 
 @cython.cfunc
-def _list_shares(net: cython.pointer[Network]) -> object:
+def _list_shares(net: cython.pointer[Network], n_shares: Size) -> object:
     """Return what the clusters hold, as `Shares`."""
     cluster: Size
     place: Size
-    n_shares: Size = 0
-    for cluster in range(net.k):
-        n_shares += net.n_held[cluster]
     shares = Shares(np.empty(n_shares, np.int32), np.empty(n_shares, np.int32), np.empty(n_shares))
     rows: I32 = shares.rows
     labels: I32 = shares.labels
@@ -235,18 +183,9 @@ def _admit(net: cython.pointer[Network], cluster: Size, row: Size, weight: cytho
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _mover(net: cython.pointer[Network], giver: Size, taker: Size) -> Size:
-    """Return where in `held_rows` the row is that is cheapest to move between two clusters."""
-    return giver * net.n_rows + net.movers[giver * net.k + taker]
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
 def _move(net: cython.pointer[Network], giver: Size, taker: Size, weight: cython.double) -> cython.void:
     """Move some weight of the row that is cheapest to move between two clusters."""
-    place: Size = _mover(net, giver, taker)
+    place: Size = mover_at(net, giver, taker)
     row: cython.int = net.held_rows[place]
     may_be_there: cython.bint = net.n_parts[row] > 1
     net.held_weights[place] -= weight
@@ -316,7 +255,7 @@ def _capacity(net: cython.pointer[Network], giver: Size, taker: Size) -> cython.
         return net.high[giver] - net.quotas[giver]
     if giver == net.k:
         return net.quotas[taker] - net.low[taker]
-    return net.held_weights[_mover(net, giver, taker)]
+    return net.held_weights[mover_at(net, giver, taker)]
 
 
 @cython.cfunc
@@ -325,9 +264,8 @@ def _capacity(net: cython.pointer[Network], giver: Size, taker: Size) -> cython.
 @cython.exceptval(check=False)
 def _reach_by(net: cython.pointer[Network], giver: Size, taker: Size) -> cython.double:
     """Return the cost of the path to a node by way of a settled one."""
-    step: cython.double
     if giver == net.k or taker == net.k:
-        step = 0 if _capacity(net, giver, taker) > 0 else INFINITY
+        step: cython.double = 0 if _capacity(net, giver, taker) > 0 else INFINITY
     else:
         step = net.move_costs[giver * net.k + taker]
     return (net.settled_reach[giver] - net.prices[giver]) + step + net.barriers[taker]
@@ -425,7 +363,7 @@ def _skip_layovers(net: cython.pointer[Network], source: Size, node: Size) -> cy
     layover: Size = net.previous[node]
     while layover != source and max(node, layover, net.previous[layover]) < net.k:
         giver: Size = net.previous[layover]
-        if net.held_rows[_mover(net, giver, layover)] != net.held_rows[_mover(net, layover, node)]:
+        if net.held_rows[mover_at(net, giver, layover)] != net.held_rows[mover_at(net, layover, node)]:
             return
         net.movers[giver * net.k + node] = net.movers[giver * net.k + layover]
         net.previous[node] = giver
