@@ -8,7 +8,7 @@ from importlib import import_module
 from pathlib import Path
 
 DEFAULT_SECTIONS = ("pictures", "graphics", "clips", "few", "commands", "points", "features", "tables", "vectors")
-SECTIONS = (*DEFAULT_SECTIONS, "bounds", "scaling", "assigners", "cluster", "curve")
+SECTIONS = (*DEFAULT_SECTIONS, "segments", "bounds", "scaling", "assigners", "cluster", "curve")
 
 
 def main() -> None:

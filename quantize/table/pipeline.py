@@ -23,6 +23,7 @@ from quantize.table.write.output import RowOutput
 from quantize.text import some_names
 lazy from quantize.table.analysis.plot import Run, draw
 lazy from quantize.table.constrained import constrained_model
+lazy from quantize.table.dataset import mixed
 lazy from quantize.table.dataset.distributed import DistributedDataset
 lazy from quantize.table.dataset.sparse import SparseDataset
 lazy from quantize.table.emit import RowSink, emit_rows
@@ -73,7 +74,7 @@ def reduce(
         plot = draw(plot_format, name, dataset.features.points, model.table, run)
 
     if dataset.must_describe(model.table):
-        dataset.describe(model.table, dataset.labeler(model.table, model.point_labels))
+        dataset.describe(model.table, _labeler(dataset, model))
 
     # Label and write. These take turns, a batch at a time.
     totals = LabelTotals(len(model.table.centers), holds_labels=False)

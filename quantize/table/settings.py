@@ -44,7 +44,7 @@ def resolve(options: TableOptions, destination: str | None = None) -> TableSetti
         sizes=options.sizes, radius=options.radius, centers_are_points=centers_are_points
     )
     fit = _resolve_fit(options, params)
-    if fit.scale != "none" or fit.metric != "euclidean":
+    if fit.scale != "none" or fit.metric not in ("euclidean", "cosine"):
         _refuse_npy_table(options, output)
     read = ReadSettings(
         choice=ColumnChoice(options.columns, options.exclude, options.weight),

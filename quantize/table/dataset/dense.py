@@ -37,6 +37,8 @@ from quantize.table.scan import Scan, ScanJob
 from quantize.table.settings import TableSettings
 from quantize.table.write.output import RowOutput
 from quantize.table.write.row_file import RowFile, check_joinable, plan_row_file
+lazy from quantize.table.analysis.describe import describe
+lazy from quantize.table.analysis.segments import SHEET_NAME, Segments
 lazy from quantize.table.label import assigned
 lazy from quantize.table.label.known import KnownLabeler
 lazy from quantize.table.label.nearest import label_fitted_rows
@@ -174,6 +176,9 @@ class DenseDataset(Dataset):
         self._place_rows(distance)
         self._set_features(names, distance)
 
+    def _place_rows(self, distance: Distance) -> None:
+        """Turn each block's complete rows into points."""
+        executor = self._executor
         placed = executor.submit(
             make_points,
             self._complete,

@@ -23,8 +23,11 @@ from quantize.table.read.settings import ReadSettings
 from quantize.table.read.source import TableSource
 from quantize.table.read.text import cells
 from quantize.table.read.text.source import Source as TextSource
-from quantize.table.saved import own_columns, row_names
-lazy from quantize.table.write.row_types import TYPED_ROWS, widest
+from quantize.table.saved import distance_text, own_columns, row_names
+lazy from quantize.table.encoding import Encoding
+lazy from quantize.table.saved.mixed_table import read_mixed_table
+lazy from quantize.table.scan import TYPED_ROWS
+lazy from quantize.table.write.row_types import widest
 lazy from quantize.table.write.rows import RowWriter
 
 _PALETTE_COLUMNS = {"hex", "r", "g", "b"}

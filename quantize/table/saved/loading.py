@@ -23,6 +23,7 @@ from quantize.table.saved import distance_text, own_columns
 from quantize.text import decoded, plain, split_cells
 from quantize.versions import json_clusters
 lazy from quantize.table.saved.from_rows import read_frame_as_table, read_rows_as_table
+lazy from quantize.table.saved.mixed_table import read_mixed_table
 
 _BEFORE_TEXT = b"\xef\xbb\xbf\xff\xfe\0 \t\r\n"  # the bytes of byte order marks, UTF-16's zeros, and blanks
 _JSON_HEAD_BYTES = 16  # a JSON document's opening brace is looked for within these
