@@ -56,6 +56,14 @@ class IndexedFrame(NamedTuple):
     breaks: Uint8s | None = None  # (height, width) marks where LZW's strings should begin, if the remap chose them
 
 
+class TrueColorFrame(NamedTuple):
+    """A frame of an animation without a palette. It replaces a rectangle of the screen, and the first replaces all."""
+
+    samples: Uint8s  # (height, width, 3 or 4); all frames have as many channels
+    duration: float  # in milliseconds
+    corner: tuple[int, int]  # the rectangle's top row and left column
+
+
 class ColorTags(NamedTuple):
     """What a file says about its color space. Where it says nothing, the space is sRGB."""
 

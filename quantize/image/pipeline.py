@@ -50,7 +50,7 @@ def quantize(image: PreparedImage, settings: ImageSettings) -> Candidate:
     """Return an image as indices into a palette. The result is not yet encoded."""
     settings = settings._replace(search=settings.search._replace(may_be_true_color=False))
     result = _quantize(image, settings, shared=None)
-    _check_quality(result, settings)
+    _check_quality(result, image, settings)
     return result
 
 
@@ -88,11 +88,15 @@ def _with_shortfall(result: Candidate, quality: float) -> Candidate:
     return result
 
 
-def _check_quality(result: Candidate, settings: ImageSettings) -> None:
+def _check_quality(result: Candidate, image: PreparedImage, settings: ImageSettings) -> None:
     """Raise QuantizeError if a result as a whole falls short of the quality that was asked for."""
     quality = settings.search.quality
-    if quality is not None and result.score is not None and result.score < quality:
-        raise QuantizeError(f"cannot have a quality of {quality:g}; {result.shortfall}")
+    if quality is None or result.score is None or result.score >= quality:
+        return
+    problem = f"cannot have a quality of {quality:g}"
+    if settings.search.may_be_true_color:  # so only the format is in the way
+        problem += f" as {image.codec.name}, but could as a PNG or a WebP"
+    raise QuantizeError(f"{problem}; {result.shortfall}")
 
 
 def _quantize_and_encode(image: PreparedImage, settings: ImageSettings, shared: Palette | None) -> Candidate:
@@ -103,7 +107,7 @@ def _quantize_and_encode(image: PreparedImage, settings: ImageSettings, shared: 
     if settings.output.emit == "image" and not settings.methods.are_compared:
         result = keep.keep_frames_unless_beaten(result, image, settings.for_picture(*image.source.size))
     if not (settings.keep.skip_if_larger and keep.can_pass_through(image)):
-        _check_quality(result, settings)
+        _check_quality(result, image, settings)
     return result
 
 

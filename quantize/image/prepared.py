@@ -206,9 +206,10 @@ class PreparedImage:
         """Return whether the result loses colors that the input has under its fully transparent pixels."""
         if self.source.metadata.source_format == "gif":  # a GIF has none
             return False
-        if not isinstance(written, IndexedFrame):
+        if not self.is_animation and not isinstance(written, IndexedFrame):
             return not np.array_equal(written, self.first.pixels)
-        if self.output.name == "png" and not self.is_animation:  # only this can keep them, as entries of their own
+        # Of the pictures with a palette, only a still PNG can keep them, as entries of their own.
+        if self.output.name == "png" and not self.is_animation and isinstance(written, IndexedFrame):
             written_pixels = pack(written.palette).take(written.indices)
             return not np.array_equal(written_pixels, self.first.pixels)
         sources = (pack(frame.source.pixels) for frame in self.frames())

@@ -1,4 +1,4 @@
-"""A still without a palette, which a quality may call for."""
+"""A picture without a palette, which a quality may call for."""
 
 import io
 from collections.abc import Callable
@@ -20,19 +20,33 @@ from quantize.image.remap.residuals import with_rounded_residuals
 from quantize.image.settings import ImageSettings
 
 
-class TrueColorStill(Quantized):
-    """A still whose pixels have any colors. Its palette is empty, and its file is made only when it is asked for."""
+class TrueColor(Quantized):
+    """A picture whose pixels have any colors. Its palette is empty."""
 
     frame = None
 
-    def __init__(self, image: PreparedImage, pixels: Packed, file: bytes | Callable[[Packed], bytes]) -> None:
-        """Take the (height, width) pixels, and either their file or a function that encodes any rows of them."""
-        self._image = image
-        self._source_pixels = pack(image.first.source.pixels).ravel()
+    def __init__(self, pixels: Packed) -> None:
+        """Take the (height, width) pixels of the only frame, or of the first."""
         self._pixels = pixels
-        self._file = file
         self.palette = Palette(unpack(NO_COLORS))
         self.usage = PaletteUsage(self.palette.colors, n_supplied=0, counts=np.empty(0), errors=np.empty(0))
+
+    def labels(self) -> bytes:
+        raise AssertionError("labels ask for a palette")
+
+    def pixels(self) -> Packed:
+        return self._pixels
+
+
+class TrueColorStill(TrueColor):
+    """A still in true color, whose file is made only when it is asked for."""
+
+    def __init__(self, image: PreparedImage, pixels: Packed, file: bytes | Callable[[Packed], bytes]) -> None:
+        """Take the (height, width) pixels, and either their file or a function that encodes any rows of them."""
+        super().__init__(pixels)
+        self._image = image
+        self._source_pixels = pack(image.first.source.pixels).ravel()
+        self._file = file
         totals = fidelity.errors_by_entry(self._source_pixels, np.zeros(pixels.size, np.uint8), written=pixels.ravel())
         self._summed_error = float(totals[0, 1])
 
@@ -50,12 +64,6 @@ class TrueColorStill(Quantized):
         if isinstance(self._file, bytes) or len(rows) == len(self._pixels):
             return super().estimated_size()
         return len(self._file(self._pixels[rows])) * len(self._pixels) / len(rows)
-
-    def labels(self) -> bytes:
-        raise AssertionError("labels ask for a palette")
-
-    def pixels(self) -> Packed:
-        return self._pixels
 
     def _mean_squared_error(self, space: ColorSpace) -> float:
         return fidelity.squared_error(self._source_pixels, self._pixels.ravel(), space) / self._pixels.size
@@ -76,9 +84,9 @@ class TrueColorWriter:
     def without_loss(self) -> TrueColorStill:
         return self._as_they_are(self._pixels, self._hints)
 
-    def rough_size(self) -> float:
-        """Return about how many bytes the still takes without loss, if it is compressed quickly."""
-        return rough_size(self._samples(self._pixels))
+    def is_roughly_over(self, n_bytes: float) -> bool:
+        """Return whether the still takes more than so many bytes without loss, if it is compressed quickly."""
+        return rough_size(self._samples(self._pixels)) > n_bytes
 
     def with_rounded_residuals(self, step: float, emphasis: Float32s | None) -> TrueColorStill:
         """Return the still with residuals that are mostly multiples of `step`. `emphasis` is as in `Texture`."""

@@ -3,26 +3,44 @@
 import io
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
 from quantize import parallel
 from quantize.arrays import Uint8s
-from quantize.image.frames import IndexedFrame
+from quantize.image.frames import IndexedFrame, TrueColorFrame
 
 MIN_KEPT_SHARE = 1 / 8  # with fewer pixels that may be kept, making them transparent is not worth a second try
 
 
-def peek(frames: Iterable[IndexedFrame]) -> tuple[IndexedFrame, Iterator[IndexedFrame]]:
+class Placement(NamedTuple):
+    """Where and for how long a frame is shown, whether it has a palette or not."""
+
+    top: int
+    left: int
+    height: int
+    width: int
+    duration: float  # in milliseconds
+    blends: bool  # its transparent pixels leave the screen as it is
+
+    @staticmethod
+    def of(frame: IndexedFrame | TrueColorFrame) -> Placement:
+        if isinstance(frame, IndexedFrame):
+            height, width = frame.indices.shape
+            return Placement(*frame.corner, height, width, frame.duration, blends=frame.keep is not None)
+        height, width, _ = frame.samples.shape
+        return Placement(*frame.corner, height, width, frame.duration, blends=False)
+
+
+def peek[T](frames: Iterable[T]) -> tuple[T, Iterator[T]]:
     """Return the first of a stream of frames, and the whole stream with that frame still in it."""
     stream = iter(frames)
     first = next(stream)
     return first, chain([first], stream)
 
 
-def compress_each(
-    frames: Iterable[IndexedFrame], compress: Callable[[IndexedFrame], bytes]
-) -> Iterator[tuple[IndexedFrame, bytes]]:
+def compress_each[T](frames: Iterable[T], compress: Callable[[T], bytes]) -> Iterator[tuple[T, bytes]]:
     """Yield each frame with its compressed data. A few frames are compressed at a time, on threads."""
     return parallel.stream(lambda frame: (frame, compress(frame)), frames)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from quantize.arrays import Uint8s
 from quantize.cluster.params import Effort
 from quantize.image.codecs.costs import BitCosts
-from quantize.image.frames import IndexedFrame, Metadata
+from quantize.image.frames import IndexedFrame, Metadata, TrueColorFrame
 
 
 class Hints(NamedTuple):
@@ -49,6 +49,8 @@ class Codec(NamedTuple):
     # Both of these return a still without a palette, for (height, width, 3 or 4) samples.
     encode_true_color: Callable[[Uint8s, Metadata, Hints], bytes] | None = None  # it keeps every sample
     encode_lossy: Callable[[Uint8s, float, Hints], bytes] | None = None  # at a quality from 0 to 100
+    # This returns an animation without a palette, with every sample. It should hold only a few frames at a time.
+    encode_true_color_frames: Callable[[Iterable[TrueColorFrame], Metadata, Hints], bytes] | None = None
 
     def has_room(self, n_entries: int, limit: int) -> bool:
         """Return whether a palette can take one more entry, where `limit` is the most colors that were asked for."""

@@ -1,4 +1,4 @@
-"""Writing PNG and APNG, with one palette for all frames or, for a still, in true color."""
+"""Writing PNG and APNG, with one palette for all frames or in true color."""
 
 import io
 from collections.abc import Iterable
@@ -9,11 +9,11 @@ import deflate
 
 from quantize.arrays import Uint8s
 from quantize.image import png_chunks
-from quantize.image.codecs.animated import compress_each, peek, smaller_with_keep, with_head
+from quantize.image.codecs.animated import Placement, compress_each, peek, smaller_with_keep, with_head
 from quantize.image.codecs.base import Codec, Encoded, Hints
 from quantize.image.codecs.bit_packing import bit_depth, n_slots, packed_rows, pixels_per_byte
 from quantize.image.codecs.costs import BitCosts, deflate_costs
-from quantize.image.frames import IndexedFrame, Metadata
+from quantize.image.frames import IndexedFrame, Metadata, TrueColorFrame
 from quantize.image.png_chunks import Chunk
 lazy from quantize.image.codecs import png_filters
 
@@ -42,30 +42,22 @@ def encode(frames: Iterable[IndexedFrame], metadata: Metadata, hints: Hints) -> 
     if metadata.plays is None:
         chunks.append((b"IDAT", compress(first.indices)))
         return Encoded(b"".join([*png_chunks.file_parts(chunks), png_chunks.END_CHUNK]))
-
-    body = io.BytesIO()
-    n_frames = 0
-    for frame, stream in compress_each(frames, partial(smaller_with_keep, compress=compress)):
-        for kind, data in _frame_chunks(frame, stream, index=n_frames):
-            body.writelines(png_chunks.chunk_parts(kind, data))
-        n_frames += 1
-    body.write(png_chunks.END_CHUNK)
-    chunks.append((b"acTL", png_chunks.ANIMATION_CONTROL.pack(n_frames, metadata.plays)))
-    head = b"".join(png_chunks.file_parts(chunks))
-    return Encoded(with_head(head, body))
+    compressed = compress_each(frames, partial(smaller_with_keep, compress=compress))
+    return Encoded(_animation_file(chunks, compressed, metadata.plays))
 
 
 def encode_true_color(samples: Uint8s, metadata: Metadata, hints: Hints) -> bytes:
     """Return (height, width, 3 or 4) samples as a PNG file."""
-    height, width, n_channels = samples.shape
-    header = png_chunks.Header(width, height, 8, png_chunks.RGBA if n_channels == 4 else png_chunks.RGB)
-    if hints.has_rounded_residuals:
-        filters = png_filters.for_rounded_residuals(height)
-    else:
-        filters = png_filters.best_filters(samples)
-    stream = deflate_scanlines(png_filters.filtered(samples, filters).tobytes(), hints)
-    chunks = [(b"IHDR", header.pack()), *png_chunks.metadata_chunks(metadata), (b"IDAT", stream)]
+    chunks = [*_true_color_chunks(samples, metadata), (b"IDAT", _compress_samples(samples, hints))]
     return b"".join([*png_chunks.file_parts(chunks), png_chunks.END_CHUNK])
+
+
+def encode_true_color_frames(frames: Iterable[TrueColorFrame], metadata: Metadata, hints: Hints) -> bytes:
+    """Return an animation without a palette as an APNG file."""
+    assert metadata.plays is not None
+    first, frames = peek(frames)
+    compressed = compress_each(frames, lambda frame: _compress_samples(frame.samples, hints))
+    return _animation_file(_true_color_chunks(first.samples, metadata), compressed, metadata.plays)
 
 
 def deflate_scanlines(scanlines: bytes, hints: Hints) -> bytes:
@@ -103,7 +95,30 @@ def _leading_chunks(first: IndexedFrame, depth: int, metadata: Metadata) -> list
     return chunks
 
 
-def _frame_chunks(frame: IndexedFrame, stream: bytes, *, index: int) -> list[Chunk]:
+def _true_color_chunks(samples: Uint8s, metadata: Metadata) -> list[Chunk]:
+    """Return the chunks of the header and the metadata, for (height, width, 3 or 4) samples."""
+    height, width, n_channels = samples.shape
+    header = png_chunks.Header(width, height, 8, png_chunks.RGBA if n_channels == 4 else png_chunks.RGB)
+    return [(b"IHDR", header.pack()), *png_chunks.metadata_chunks(metadata)]
+
+
+def _animation_file(
+    leading_chunks: list[Chunk], compressed: Iterable[tuple[IndexedFrame | TrueColorFrame, bytes]], plays: int
+) -> bytes:
+    """Return an APNG file, given each frame with its deflated stream."""
+    body = io.BytesIO()
+    n_frames = 0
+    for frame, stream in compressed:
+        for kind, data in _frame_chunks(Placement.of(frame), stream, index=n_frames):
+            body.writelines(png_chunks.chunk_parts(kind, data))
+        n_frames += 1
+    body.write(png_chunks.END_CHUNK)
+    control_chunk = (b"acTL", png_chunks.ANIMATION_CONTROL.pack(n_frames, plays))
+    head = b"".join(png_chunks.file_parts([*leading_chunks, control_chunk]))
+    return with_head(head, body)
+
+
+def _frame_chunks(frame: Placement, stream: bytes, *, index: int) -> list[Chunk]:
     """Return a frame's control chunk, and the chunk that holds its deflated `stream`."""
     # The first frame's pixels are the default image, which has no sequence number. Each later frame takes two.
     if index == 0:
@@ -113,19 +128,17 @@ def _frame_chunks(frame: IndexedFrame, stream: bytes, *, index: int) -> list[Chu
         control_number = 2 * index - 1
         pixel_chunk = (b"fdAT", png_chunks.SEQUENCE_NUMBER.pack(control_number + 1) + stream)
 
-    height, width = frame.indices.shape
-    top, left = frame.corner
     delay = _delay(frame.duration)
     control = png_chunks.FrameControl(
         sequence_number=control_number,
-        width=width,
-        height=height,
-        left=left,
-        top=top,
+        width=frame.width,
+        height=frame.height,
+        left=frame.left,
+        top=frame.top,
         delay_numerator=delay.numerator,
         delay_denominator=delay.denominator,
         disposal=png_chunks.DISPOSE_KEEP,
-        blends=frame.keep is not None,
+        blends=frame.blends,
     )
     return [(b"fcTL", control.pack()), pixel_chunk]
 
@@ -146,6 +159,15 @@ def _compress(indices: Uint8s, *, depth: int, level: int) -> bytes:
     return bytes(deflate.zlib_compress(scanlines.data, level))
 
 
+def _compress_samples(samples: Uint8s, hints: Hints) -> bytes:
+    """Return (height, width, 3 or 4) samples as filtered and deflated scanlines."""
+    if hints.has_rounded_residuals:
+        filters = png_filters.for_rounded_residuals(len(samples))
+    else:
+        filters = png_filters.best_filters(samples)
+    return deflate_scanlines(png_filters.filtered(samples, filters).tobytes(), hints)
+
+
 def _costs(n_entries: int) -> BitCosts:
     return deflate_costs(n_entries, pixels_per_byte=pixels_per_byte(n_entries))
 
@@ -159,4 +181,5 @@ CODEC = Codec(
     animation=True,
     color_spaces=True,
     encode_true_color=encode_true_color,
+    encode_true_color_frames=encode_true_color_frames,
 )

@@ -15,11 +15,11 @@ from PIL import Image, features
 from quantize.arrays import Uint8s
 from quantize.cluster.params import Effort
 from quantize.errors import QuantizeError
-from quantize.image.codecs.animated import compress_each, peek, smaller_with_keep, with_head
+from quantize.image.codecs.animated import Placement, compress_each, peek, smaller_with_keep, with_head
 from quantize.image.codecs.base import Codec, Encoded, Hints
 from quantize.image.codecs.bit_packing import n_slots, pixels_per_byte
 from quantize.image.codecs.costs import BitCosts, deflate_costs
-from quantize.image.frames import IndexedFrame, Metadata
+from quantize.image.frames import IndexedFrame, Metadata, TrueColorFrame
 
 # The most that the format's fields hold.
 MAX_SIDE = 16383
@@ -59,17 +59,28 @@ MAX_BEST_PIXELS = 1 << 20  # the best effort takes 5 s a megapixel, so a larger 
 def encode(frames: Iterable[IndexedFrame], metadata: Metadata, hints: Hints) -> Encoded:
     """Return a still or an animation as a WebP file."""
     first, frames = peek(frames)
-    height, width = first.indices.shape
     effort = _effort_for(hints)
     if metadata.plays is None:
         return Encoded(_still_file(first.indices, first.palette, effort))
-    return Encoded(_animation_file(frames, (width, height), metadata.plays, effort))
+
+    def still_file(frame: IndexedFrame) -> bytes:
+        return smaller_with_keep(frame, partial(_still_file, palette=frame.palette, effort=effort))
+
+    return Encoded(_animation_file(Placement.of(first), compress_each(frames, still_file), metadata.plays))
 
 
 def encode_true_color(samples: Uint8s, _metadata: Metadata, hints: Hints) -> bytes:
     """Return (height, width, 3 or 4) samples as a lossless WebP file."""
     effort = EFFORTS[_effort_for(hints)]
     return _saved(Image.fromarray(samples), lossless=True, exact=True, method=effort.method, quality=effort.quality)
+
+
+def encode_true_color_frames(frames: Iterable[TrueColorFrame], metadata: Metadata, hints: Hints) -> bytes:
+    """Return an animation without a palette as a lossless WebP file."""
+    assert metadata.plays is not None
+    first, frames = peek(frames)
+    stills = compress_each(frames, lambda frame: encode_true_color(frame.samples, metadata, hints))
+    return _animation_file(Placement.of(first), stills, metadata.plays)
 
 
 def encode_lossy(samples: Uint8s, quality: float, hints: Hints) -> bytes:
@@ -107,38 +118,36 @@ def _still_file(indices: Uint8s, palette: Uint8s, effort: Effort) -> bytes:
     return _saved(image, lossless=True, method=EFFORTS[effort].method, quality=EFFORTS[effort].quality)
 
 
-def _animation_file(frames: Iterable[IndexedFrame], size: tuple[int, int], plays: int, effort: Effort) -> bytes:
-    def picture_chunk(frame: IndexedFrame) -> bytes:
-        file = smaller_with_keep(frame, partial(_still_file, palette=frame.palette, effort=effort))
-        return file[FILE_HEADER_BYTES:]
-
+def _animation_file(
+    canvas: Placement, stills: Iterable[tuple[IndexedFrame | TrueColorFrame, bytes]], plays: int
+) -> bytes:
+    """Return an animated file, given each frame with the file that holds it as a still."""
     body = io.BytesIO()
     flags = HAS_ANIMATION
     start_ms = 0.0
-    for frame, picture in compress_each(frames, picture_chunk):
+    for frame, still in stills:
         # Rounding the running time, and not each duration, keeps the animation from drifting.
         end_ms = start_ms + frame.duration
-        body.write(_frame_chunk(frame, picture, duration=round(end_ms) - round(start_ms)))
+        picture = still[FILE_HEADER_BYTES:]
+        body.write(_frame_chunk(Placement.of(frame), picture, duration=round(end_ms) - round(start_ms)))
         start_ms = end_ms
-        if _has_alpha(frame.palette):
+        if _may_have_alpha(frame):
             flags |= HAS_ALPHA
 
-    canvas_chunk = _chunk(b"VP8X", FILE_FLAGS.pack(flags) + _size_fields(*size))
+    canvas_chunk = _chunk(b"VP8X", FILE_FLAGS.pack(flags) + _size_fields(canvas.width, canvas.height))
     loop_chunk = _chunk(b"ANIM", LOOP_FIELDS.pack(min(plays, MAX_PLAYS)))
     before_frames = FORM_TYPE + canvas_chunk + loop_chunk
     riff_header = CHUNK_HEADER.pack(b"RIFF", len(before_frames) + body.tell())
     return with_head(riff_header + before_frames, body)
 
 
-def _frame_chunk(frame: IndexedFrame, picture: bytes, *, duration: int) -> bytes:
+def _frame_chunk(frame: Placement, picture: bytes, *, duration: int) -> bytes:
     """Return the chunk that shows a still's chunk, `picture`, as a frame for so many milliseconds."""
-    top, left = frame.corner
-    height, width = frame.indices.shape
-    flags = NO_BLENDING if frame.keep is None else 0
+    flags = 0 if frame.blends else NO_BLENDING
     fields = [
-        _uint24(left // CORNER_UNIT),
-        _uint24(top // CORNER_UNIT),
-        _size_fields(width, height),
+        _uint24(frame.left // CORNER_UNIT),
+        _uint24(frame.top // CORNER_UNIT),
+        _size_fields(frame.width, frame.height),
         _uint24(min(duration, MAX_DURATION_MS)),
         bytes([flags]),
     ]
@@ -162,6 +171,10 @@ def _has_alpha(palette: Uint8s) -> bool:
     return bool((palette[:, 3] < 255).any())
 
 
+def _may_have_alpha(frame: IndexedFrame | TrueColorFrame) -> bool:
+    return _has_alpha(frame.palette) if isinstance(frame, IndexedFrame) else frame.samples.shape[2] == 4
+
+
 def _costs(n_entries: int) -> BitCosts:
     """WebP packs few colors into bytes as PNG does, and its literals and copies cost about what deflate's do."""
     costs = deflate_costs(n_entries, pixels_per_byte=pixels_per_byte(n_entries))
@@ -179,4 +192,5 @@ CODEC = Codec(
     alignment=CORNER_UNIT,
     encode_true_color=encode_true_color,
     encode_lossy=encode_lossy,
+    encode_true_color_frames=encode_true_color_frames,
 )

@@ -1,6 +1,7 @@
 """The smallest file that reaches a quality, of all the ways of writing a picture that its options allow.
 
-Those are a palette, true color with rounded residuals, a codec's own lossy mode, and no loss at all.
+Those are a palette, true color with rounded residuals, a codec's own lossy mode, and no loss at all. An animation
+has only the first and the last.
 """
 
 import math
@@ -15,6 +16,7 @@ from quantize.image.quantizer import Quantizer
 from quantize.image.search.dials import Dial, LossyModeDial, PaletteDial, ResidualDial, can_be_judged
 from quantize.image.search.quality import QualitySearch
 from quantize.image.true_color import TrueColorWriter
+lazy from quantize.image.animation.true_color import TrueColorAnimator
 
 # A file's bytes go about as this power of its score's shortfall from 100. So one try tells what a search would end at.
 BYTES_POWER = -0.55
@@ -26,9 +28,7 @@ def smallest_with_quality(quantizer: Quantizer, quality: float) -> Candidate:
     """Return the smallest result that reaches a quality or, if there is none, the one that comes closest."""
     image = quantizer.image
     settings = quantizer.settings
-    writer = None
-    if settings.search.may_be_true_color and image.codec.encode_true_color and not image.is_animation:
-        writer = TrueColorWriter(image, settings)
+    writer = _true_color_writer(quantizer)
 
     lossless = None
     if image.source.palette is not None and settings.may_keep_colors:
@@ -38,13 +38,28 @@ def smallest_with_quality(quantizer: Quantizer, quality: float) -> Candidate:
     if lossless is not None and quality == PERFECT_SCORE:
         return lossless
 
-    result = _best_with_loss(quantizer, writer, quality, lossless_size=math.inf if lossless is None else lossless.size)
+    still_writer = writer if isinstance(writer, TrueColorWriter) else None
+    lossless_size = math.inf if lossless is None else lossless.size
+    result = _best_with_loss(quantizer, still_writer, quality, lossless_size=lossless_size)
     is_good = result.reaches(quality)
-    if lossless is None and writer is not None and not (is_good and result.size < LOSSLESS_REACH * writer.rough_size()):
+    if (
+        lossless is None
+        and writer is not None
+        and not (is_good and writer.is_roughly_over(result.size / LOSSLESS_REACH))
+    ):
         lossless = _if_exact(writer.without_loss())
     if lossless is None or (is_good and keep.is_worth_its_loss(result.size, lossless_size=lossless.size)):
         return result
     return lossless
+
+
+def _true_color_writer(quantizer: Quantizer) -> TrueColorWriter | TrueColorAnimator | None:
+    """Return what makes the picture without a palette, if its format and its options allow that."""
+    image = quantizer.image
+    settings = quantizer.settings
+    if not settings.search.may_be_true_color or image.codec.encode_true_color is None:
+        return None
+    return TrueColorAnimator(image, settings) if image.is_animation else TrueColorWriter(image, settings)
 
 
 def _if_exact(quantized: Quantized | None) -> Candidate | None:
