@@ -42,11 +42,16 @@ class Quantizer:
         if not image.needs_one_palette:
             self.min_k = min(MIN_FRAME_K, self.max_k)
             return
-        for_mixes = settings.search.quality is None or min(image.source.size) >= ALL_SCALES_SIDE
-        self._fitter = PaletteFitter(image.histogram(), settings.palette, for_mixes=for_mixes)
+        has_quality = settings.search.quality is not None
+        self._fitter = PaletteFitter(
+            image.histogram(),
+            settings.palette,
+            for_mixes=not has_quality or min(image.source.size) >= ALL_SCALES_SIDE,
+            holds_flat_areas=has_quality and not image.is_animation,
+        )
         self.min_k = self.max_k = self._fitter.max_k
         if settings.palette.init is None:
-            self.min_k = min(max(MIN_SEARCHED_K, self._fitter.min_k), self.max_k)
+            self.min_k = min(max(MIN_SEARCHED_K, self._fitter.min_k_with_held_colors), self.max_k)
 
     @property
     def fits_palette(self) -> bool:

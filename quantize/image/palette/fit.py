@@ -1,8 +1,9 @@
 """From a histogram to a palette.
 
 A fitted palette has, in this order, the user's locked entries, a transparent one if the picture needs it, and the
-free entries. If those can hold all the picture's colors, they do. Otherwise thin lines get some of them, the engine
-clusters the colors for the rest, and `refine` and `mixes` turn its centers into entries.
+free entries. If those can hold all the picture's colors, they do. Otherwise thin lines and any flat areas that are
+held get some of them, the engine clusters the colors for the rest, and `refine` and `mixes` turn its centers into
+entries.
 """
 
 import math
@@ -40,6 +41,7 @@ SEARCHED_TOL = 1e-4  # the swaps have found the valley, and Lloyd has little lef
 
 MIN_K_WITH_KEEP = 17  # a smaller palette cannot spare an entry for an animation's "keep"
 ENTRIES_PER_LINE = 8  # the colors of thin lines get up to one entry in so many; more would starve the rest
+MAX_HELD_SHARE = 0.5  # of the largest palette, which flat areas may take; more would starve the rest too
 
 
 class FreeEntries(NamedTuple):
@@ -53,8 +55,14 @@ class FreeEntries(NamedTuple):
 class PaletteFitter:
     """Fits palettes of any size from `min_k` to `max_k` to one histogram."""
 
-    def __init__(self, histogram: Histogram, settings: PaletteSettings, *, for_mixes: bool = True) -> None:
-        """Without `for_mixes`, entries stay at the centers of their colors, even if they will be dithered."""
+    def __init__(
+        self, histogram: Histogram, settings: PaletteSettings, *, for_mixes: bool = True, holds_flat_areas: bool = False
+    ) -> None:
+        """Without `for_mixes`, entries stay at the centers of their colors, even if they will be dithered.
+
+        With `holds_flat_areas`, each flat area gets an entry before the fit. Otherwise it has its exact color only
+        where it makes up much of a cluster.
+        """
         self._histogram = histogram
         self._settings = settings
         self._for_mixes = for_mixes
@@ -75,6 +83,12 @@ class PaletteFitter:
         self.max_k = self._find_max_k()
         self._exact_entries = self._find_exact_entries()
         self._line_colors = self._find_line_colors()
+        self._held_colors = self._find_held_colors() if holds_flat_areas else NO_COLORS
+
+    @property
+    def min_k_with_held_colors(self) -> int:
+        """The smallest palette in which every flat area that is held has its entry."""
+        return self.min_k + len(self._held_colors)
 
     def fit(self) -> Palette:
         """Return the palette that the settings ask for: of `max_k` entries, or of as few as `max_error` allows."""
@@ -101,15 +115,15 @@ class PaletteFitter:
         if adds_keep:
             k -= 1
 
-        lines = self._line_entries(k)
-        free = self._free_entries(k, lines)
+        reserved = self._reserved_entries(k)
+        free = self._free_entries(k, reserved)
         lightness = self._colors.space.points(free.entries)[:, 0]
         order = np.lexsort((lightness, free.entries >= OPAQUE))
         entries = np.concatenate([fixed, free.entries[order]])
         palette = Palette(
             unpack(entries),
             n_supplied=self._n_locked,
-            undithered_colors=np.append(self._flat_area_colors(), lines),
+            undithered_colors=np.append(self._flat_area_colors(), reserved),
             exact=self._has_every_color(entries),
             error=self._colors.mean_error(entries),
             fit=free.fit,
@@ -150,9 +164,19 @@ class PaletteFitter:
             return NO_COLORS
         # In pixel art every outline is a thin line, and the fit sees to those. Only a nine-patch's marks count there.
         min_length = self._histogram.counts.sum() if self._colors.is_pixel_art else 1
-        lines = self._histogram.flat_counts.lines(min_length)
-        is_on_grid = on_grid(lines, self._settings.bits) == lines
-        return np.asarray(lines[is_on_grid & ~among(lines, self._fixed)])
+        return self._reservable(self._histogram.flat_counts.lines(min_length))
+
+    def _find_held_colors(self) -> Packed:
+        """Return the colors of the flat areas that get an entry before the fit, largest first."""
+        if not self._keeps_details:
+            return NO_COLORS
+        max_colors = int(MAX_HELD_SHARE * max(self.max_k - self.min_k, 0))
+        return self._reservable(self._flat_area_colors())[:max_colors]
+
+    def _reservable(self, colors: Packed) -> Packed:
+        """Return those of some colors that an entry can have, and that no fixed entry has."""
+        is_on_grid = on_grid(colors, self._settings.bits) == colors
+        return np.asarray(colors[is_on_grid & ~among(colors, self._fixed)])
 
     def _flat_area_colors(self) -> Packed:
         if not self._colors.is_pixel_art:
@@ -185,6 +209,12 @@ class PaletteFitter:
         can_spare_one = k >= MIN_K_WITH_KEEP and k > self.min_k and not self._needs_no_fit(k)
         return can_spare_one and not has_transparent
 
+    def _reserved_entries(self, k: int) -> Packed:
+        """Return the colors that get one of k entries each before the fit: held flat areas, and then thin lines."""
+        lines = self._line_entries(k)
+        reserved = np.append(self._held_colors, lines[~among(lines, self._held_colors)])
+        return reserved[: k - self.min_k]
+
     def _line_entries(self, k: int) -> Packed:
         """Return the colors of the thin lines that get one of k entries each, and the flat colors close to those."""
         max_lines = (k - len(self._fixed) + 1) // ENTRIES_PER_LINE
@@ -195,16 +225,16 @@ class PaletteFitter:
         is_close = (level_distances(flat_colors, lines) <= RINGING_LEVELS).any(axis=1)
         return np.append(lines, flat_colors[is_close][: len(lines)])
 
-    def _free_entries(self, k: int, lines: Packed) -> FreeEntries:
-        """Return the entries that go with the fixed ones in a palette of at most k. `lines` are among them."""
+    def _free_entries(self, k: int, reserved: Packed) -> FreeEntries:
+        """Return the entries that go with the fixed ones in a palette of at most k, the `reserved` among them."""
         if self._needs_no_fit(k):
             assert self._exact_entries is not None
             return FreeEntries(self._exact_entries)
-        fixed = np.concatenate([self._fixed, lines])
+        fixed = np.concatenate([self._fixed, reserved])
         if len(fixed) == k:
-            return FreeEntries(lines)
+            return FreeEntries(reserved)
         fitted = self._fit_entries(fixed, n_entries=k - len(fixed))
-        return fitted._replace(entries=np.concatenate([lines, fitted.entries]))
+        return fitted._replace(entries=np.concatenate([reserved, fitted.entries]))
 
     def _fit_entries(self, fixed: Packed, n_entries: int) -> FreeEntries:
         """Return up to `n_entries` distinct entries that serve best beside the fixed ones."""
