@@ -25,6 +25,7 @@ class Picture:
     data: bytes = field(repr=False)  # what the command would write: the image, or what `emit` asked for
     format: str  # of `data`
     frame: IndexedFrame | None = field(repr=False)  # the only one, or the first; None if no palette was made
+    size: tuple[int, int]  # the width and the height
     n_frames: int
     seconds: float = 0.0  # that one play of an animation takes
     usage: PaletteUsage = field(repr=False)  # the palette in the order of its indices

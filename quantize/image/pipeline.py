@@ -15,6 +15,7 @@ from quantize.image.keep import Candidate
 from quantize.image.palette.palette import Palette
 from quantize.image.picture import Picture
 from quantize.image.prepared import PreparedImage
+from quantize.image.quantized import PERFECT_SCORE
 from quantize.image.quantizer import Quantizer
 from quantize.image.settings import ImageSettings
 from quantize.text import floor_score, shrinkage
@@ -93,10 +94,11 @@ def _check_quality(result: Candidate, image: PreparedImage, settings: ImageSetti
     quality = settings.search.quality
     if quality is None or result.score is None or result.score >= quality:
         return
-    problem = f"cannot have a quality of {quality:g}"
-    if settings.search.may_be_true_color:  # so only the format is in the way
-        problem += f" as {image.codec.name}, but could as a PNG or a WebP"
-    raise QuantizeError(f"{problem}; {result.shortfall}")
+    if settings.search.may_be_true_color:
+        obstacle = f"as {image.codec.name}, but could as a PNG or a WebP"
+    else:
+        obstacle = "with the palette that was asked for"
+    raise QuantizeError(f"cannot have a quality of {quality:g} {obstacle}; {result.shortfall}")
 
 
 def _quantize_and_encode(image: PreparedImage, settings: ImageSettings, shared: Palette | None) -> Candidate:
@@ -164,11 +166,15 @@ def _picture(comparison: Comparison[Candidate], image: PreparedImage, settings: 
     notices = [*image.notices(), *comparison.notices, *quantized.palette.notices, *result.encoded.notices]
     if result.shortfall and not (settings.keep.skip_if_larger and keep.can_pass_through(image)):
         notices.append(f"with a palette, {result.shortfall}")
+    may_have_grown = image.is_animation and quantized.frame is None and not settings.keep.skip_if_larger
+    if may_have_grown and settings.search.quality != PERFECT_SCORE:
+        notices.append("is written without loss, as no palette serves this --quality; a lower one may be far smaller")
 
     return Picture(
         data=data,
         format=image.output.name,
         frame=None if quantized.frame is None else image.as_written(quantized.frame),
+        size=image.source.size,
         n_frames=quantized.n_frames,
         seconds=image.source.seconds,
         usage=usage,

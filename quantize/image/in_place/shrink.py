@@ -86,8 +86,7 @@ class _Shrinker:
 
         reason = exactness.reason_for_every_sample(image)
         if reason:
-            may_be_indexed = image.source.palette is not None or exactness.has_at_most(image, MAX_COLORS)
-            return self._exact(reason) if may_be_indexed else self._recompressed(reason)
+            return self._with_every_sample(reason)
 
         lossless = self._lossless_if_it_serves()
         if lossless is None:
@@ -114,13 +113,20 @@ class _Shrinker:
             data=comparison.chosen,
             format=self._image.output.name,
             frame=None,
+            size=self._image.source.unscaled_size,
             n_frames=self._image.source.n_frames,
+            seconds=self._image.source.seconds,
             usage=PaletteUsage(no_colors, n_supplied=0, counts=np.empty(0), errors=np.empty(0)),
             report=comparison.records,
             notices=[],
             metadata=self._image.source.metadata,
             settings=settings,
         )
+
+    def _with_every_sample(self, reason: str) -> Picture:
+        """Return the picture without any loss: indexed if it has few colors, and otherwise as it is stored."""
+        may_be_indexed = self._image.source.palette is not None or exactness.has_at_most(self._image, MAX_COLORS)
+        return self._exact(reason) if may_be_indexed else self._recompressed(reason)
 
     def _recompressed(self, reason: str = "") -> Picture:
         picture = self.without_palette(self._container.recompressed)
@@ -172,9 +178,9 @@ class _Shrinker:
             return lossless
         if picture.passed_through and not self._describes_palette and self._image.source.palette is None:
             reason = "" if picture.passed_because == keep.NO_GAIN else picture.passed_because
-            recompressed = self._recompressed(reason)
-            if len(recompressed.data) < self._whole_size(picture):
-                return recompressed
+            unchanged = self._with_every_sample(reason)
+            if len(unchanged.data) < self._whole_size(picture):
+                return unchanged
         return self._as_whole_file(picture)
 
     def _whole_size(self, picture: Picture) -> int:

@@ -60,8 +60,8 @@ class PaletteFitter:
     ) -> None:
         """Without `for_mixes`, entries stay at the centers of their colors, even if they will be dithered.
 
-        With `holds_flat_areas`, each flat area gets an entry before the fit. Otherwise it has its exact color only
-        where it makes up much of a cluster.
+        A flat area gets its exact color where it makes up much of a cluster. With `holds_flat_areas`, a fit that
+        leaves one without it is made again, with an entry set aside for each.
         """
         self._histogram = histogram
         self._settings = settings
@@ -115,8 +115,11 @@ class PaletteFitter:
         if adds_keep:
             k -= 1
 
-        reserved = self._reserved_entries(k)
+        reserved = self._line_entries(k)
         free = self._free_entries(k, reserved)
+        if not among(self._held_colors, free.entries).all():
+            reserved = np.append(self._held_colors, reserved[~among(reserved, self._held_colors)])[: k - self.min_k]
+            free = self._free_entries(k, reserved)
         lightness = self._colors.space.points(free.entries)[:, 0]
         order = np.lexsort((lightness, free.entries >= OPAQUE))
         entries = np.concatenate([fixed, free.entries[order]])
@@ -167,7 +170,7 @@ class PaletteFitter:
         return self._reservable(self._histogram.flat_counts.lines(min_length))
 
     def _find_held_colors(self) -> Packed:
-        """Return the colors of the flat areas that get an entry before the fit, largest first."""
+        """Return the colors of the flat areas that must have an entry, largest first."""
         if not self._keeps_details:
             return NO_COLORS
         max_colors = int(MAX_HELD_SHARE * max(self.max_k - self.min_k, 0))
@@ -208,12 +211,6 @@ class PaletteFitter:
         has_transparent = not self._fixed.all()
         can_spare_one = k >= MIN_K_WITH_KEEP and k > self.min_k and not self._needs_no_fit(k)
         return can_spare_one and not has_transparent
-
-    def _reserved_entries(self, k: int) -> Packed:
-        """Return the colors that get one of k entries each before the fit: held flat areas, and then thin lines."""
-        lines = self._line_entries(k)
-        reserved = np.append(self._held_colors, lines[~among(lines, self._held_colors)])
-        return reserved[: k - self.min_k]
 
     def _line_entries(self, k: int) -> Packed:
         """Return the colors of the thin lines that get one of k entries each, and the flat colors close to those."""

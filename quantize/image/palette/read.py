@@ -96,6 +96,8 @@ def _from_rows(colors: Any) -> Uint8s:
     wrong_rows = QuantizeError("a palette is rows of RGB or RGBA, in whole numbers from 0 to 255")
     if not hasattr(colors, "__len__"):  # such as a number, or an iterator
         raise wrong_rows
+    if getattr(colors, "shape", None) == (0, 4):
+        raise QuantizeError("the palette is empty, as that of a picture in true color is; give k to get one")
     try:
         rows = np.array([(*color, 255) if len(color) == 3 else color for color in colors], np.float64)
     except TypeError, ValueError:

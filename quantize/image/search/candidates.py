@@ -16,7 +16,7 @@ from quantize.image.quantizer import Quantizer
 from quantize.image.search.dials import Dial, LossyModeDial, PaletteDial, ResidualDial, can_be_judged
 from quantize.image.search.quality import QualitySearch
 from quantize.image.true_color import TrueColorWriter
-lazy from quantize.image.animation.true_color import TrueColorAnimator
+lazy from quantize.image.true_color_animation import TrueColorAnimator
 
 # A file's bytes go about as this power of its score's shortfall from 100. So one try tells what a search would end at.
 BYTES_POWER = -0.55

@@ -65,7 +65,9 @@ class PaletteDial(Dial):
         quantizer = self._quantizer
         # Emphasis takes colors from the rest of the picture, so the usual dithering is also tried without any.
         strengths = [quantizer.settings.remap.dither_strength] if self.takes_emphasis else []
-        if quantizer.settings.search.may_vary_dither:
+        palette = quantizer.palette(quantizer.max_k)
+        is_pixel_art = palette is not None and palette.for_pixel_art  # which is dithered only if the user says so
+        if quantizer.settings.search.may_vary_dither and not is_pixel_art:
             strengths += OTHER_STRENGTHS
         variants = [quantizer.settings.with_remap(dither_strength=strength, lossy=0.0) for strength in strengths]
         return [quantizer.quantize_with(quantizer.max_k, settings) for settings in variants]

@@ -95,6 +95,7 @@ class FootageSample:
             image = PreparedImage(Input("sample", value=stills, format=self._format), burst_settings)
             quantizer = Quantizer(image, burst_settings, fixed=shared)
             quantized = quantizer.quantize_with(quantizer.max_k, burst_settings)
+            assert quantized.frame is not None
             first_bytes.append(len(image.encode([quantized.frame]).data))
             later_bytes += len(quantized.encode().data) - first_bytes[-1]
 

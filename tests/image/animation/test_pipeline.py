@@ -2,6 +2,7 @@
 
 import tracemalloc
 
+import numpy as np
 import pytest
 from animation_helpers import FORMATS, footage
 from helpers import encoded
@@ -47,6 +48,16 @@ def test_memory_does_not_grow_with_the_frames(monkeypatch, options):
     short_peak = peak_memory(pair * 20, **options)
     long_peak = peak_memory(pair * 100, **options)
     assert long_peak < 1.3 * short_peak
+
+
+def test_memory_does_not_grow_with_the_frames_in_true_color(monkeypatch):
+    monkeypatch.setattr("quantize.image.read.single_image.CACHED_PIXELS", 0)
+    across, down = np.meshgrid(np.arange(200), np.arange(150))
+    ramps = [np.dstack([across, down, np.full_like(down, blue)]).astype(np.uint8) for blue in (0, 99)]
+    pair = [encoded(Image.fromarray(ramp), "PNG") for ramp in ramps]
+    options = {"format": "png", "quality": 100, "effort": "fast"}
+    peak_memory(pair * 2, **options)  # which does the imports
+    assert peak_memory(pair * 50, **options) < 1.3 * peak_memory(pair * 17, **options)
 
 
 def test_the_pixel_limit_holds_for_each_frame():

@@ -185,6 +185,15 @@ def test_a_quality_out_of_reach_keeps_the_file(run):
     assert files_in() == before
 
 
+def test_few_colors_that_k_cannot_hold_are_indexed_without_loss(run):
+    before = loose_png(small_photo().convert("RGB").quantize(100).convert("RGB"))
+    Path("a.png").write_bytes(before)
+    run("a.png", "--in-place", "-k", 4)
+    assert opened("a.png").mode == "P"
+    np.testing.assert_array_equal(rgba("a.png"), rgba(before))
+    assert "0 files replaced" in run("a.png", "--in-place", "-k", 4).err
+
+
 def test_a_quality_out_of_reach_still_gets_better_compression(run):
     before = loose_png(small_photo())
     Path("a.png").write_bytes(before)

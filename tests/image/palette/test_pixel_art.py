@@ -7,7 +7,13 @@ from PIL import Image
 
 from quantize import fit_palette, palettize
 from quantize.image.frames import pack
+from quantize.image.options import ImageOptions
 from quantize.image.palette.pixel_art import is_pixel_art
+from quantize.image.prepared import PreparedImage
+from quantize.image.quantizer import Quantizer
+from quantize.image.search.dials import PaletteDial
+from quantize.image.settings import resolve
+from quantize.inputs import Input
 
 HUES = [(1, 1, 1), (0, 1, 1), (1, 0.8, 0), (0.6, 0.1, 1), (0.1, 0.2, 1), (1, 0.4, 0), (0.2, 1, 0.1), (1, 0.1, 0.2)]
 
@@ -93,6 +99,13 @@ def test_each_color_becomes_one_color(seed):
 def test_pixel_art_is_dithered_if_that_is_asked_for(options):
     sheet = sprite_sheet()
     assert colors_by_source_color(sheet, palettize(sheet, 12, **options)) > 1
+
+
+def test_the_last_resorts_of_a_quality_do_not_dither_pixel_art():
+    sheet = sprite_sheet()
+    settings = resolve(ImageOptions.parse({"k": 12, "quality": 99}))
+    dial = PaletteDial(Quantizer(PreparedImage(Input.of(sheet), settings), settings))
+    assert {colors_by_source_color(sheet, result.encode().data) for result in dial.last_resorts()} == {1}
 
 
 def test_sheets_that_share_a_palette_get_grays():

@@ -91,6 +91,12 @@ def test_palettize_never_leaves_the_palette():
         palettize(small_photo(), quality=95)
 
 
+def test_the_empty_palette_of_true_color_is_refused_with_a_reason():
+    picture = reduce_image(small_photo(), quality=100)
+    with pytest.raises(QuantizeError, match="picture in true color"):
+        palettize(small_photo(), map=picture.palette)
+
+
 def test_the_bytes_do_not_depend_on_the_threads():
     photo = small_photo().resize((400, 300))
     assert reduce_image(photo, quality=92, threads=1).data == reduce_image(photo, quality=92, threads=3).data

@@ -117,6 +117,17 @@ def test_flat_areas_of_nearly_one_gray_stay_exact():
     np.testing.assert_array_equal(result[:190, 110:], page[:190, 110:])
 
 
+@pytest.mark.parametrize("options", [{"k": 256}, {"k": 32}, {"format": "gif"}], ids=str)
+def test_small_flat_areas_among_similar_colors_stay_exact(options):
+    page = rgba(small_photo().resize((240, 240)))
+    patches = [np.s_[top : top + 12, left : left + 12] for top in (40, 120, 200) for left in (20, 100, 180)]
+    for patch in patches:
+        page[patch] = page[patch][6, 6]
+    result = rgba(reduce_image(page, quality=30, **options).data)
+    for patch in patches:
+        np.testing.assert_array_equal(result[patch], page[patch])
+
+
 def test_a_worst_region_that_a_palette_cannot_mend_gets_a_notice():
     page = Image.new("RGB", (500, 300), "white")
     page.paste(small_photo().resize((40, 40)), (400, 200))
