@@ -29,11 +29,11 @@ def picture_line(job: Job, task: Task, picture: Picture) -> str:
     parts = []
     if record["k"]:
         parts.append(plural(record["k"], "color"))
-    if picture.is_animation and picture.frame is not None:
-        height, width = picture.frame.indices.shape
-        parts.append(f"{width} x {height}, {plural(picture.n_frames, 'frame')}, {picture.seconds:.1f} s")
-    elif picture.is_animation:
-        parts.append(plural(picture.n_frames, "frame"))
+    if picture.is_animation:
+        width, height = picture.size
+        parts.append(f"{width} x {height}, {plural(picture.n_frames, 'frame')}")
+        if picture.seconds:  # which is not known of a file that was only compressed again
+            parts.append(f"{picture.seconds:.1f} s")
     if picture.input_size:
         parts.append(shrinkage(picture.input_size, len(picture.data)))
     elif picture.is_animation and job.settings.output.emit == "image":
@@ -91,7 +91,8 @@ def _fidelity(record: Record) -> str:
     if record["lossless"]:
         return "lossless"
     if record["psnr"] is None:
-        return f"no loss beyond {' and '.join(record['losses'])}"
+        *others, last = record["losses"]
+        return f"no loss beyond {', '.join(others)} and {last}" if others else f"no loss beyond {last}"
     return f"PSNR {record['psnr']:.1f} dB"
 
 
