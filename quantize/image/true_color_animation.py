@@ -47,6 +47,7 @@ class TrueColorAnimator:
         self._hints = Hints(effort=settings.remap.effort, thorough=True, n_pixels=image.source.n_pixels)
 
     def without_loss(self) -> TrueColorAnimation:
+        """Return the encoded animation. It has alpha only if some frame needs it, which a first pass tells."""
         image = self._image
         assert image.codec.encode_true_color_frames is not None
         is_opaque = all(frame.pixels.min() >= OPAQUE for frame in image.frames())

@@ -53,7 +53,7 @@ def test_palettes_open_as_people_save_them(tmp_path, data):
         pytest.param(b"hex,r,g,b\n#ff0000,0,0,0\n", "line 2: hex is", id="columns that disagree"),
         pytest.param(b"ff0000\nred\n", "line 2", id="a color's name"),
         pytest.param(b"JASC-PAL\n0100\n1\n300 0 0\n", "line 4", id="a level over 255"),
-        pytest.param(b'{"version": 3, "clusters": [{}]}', "version 3", id="a later version"),
+        pytest.param(b'{"version": 99, "clusters": [{}]}', "version 99", id="a later version"),
         pytest.param(b"", "0 colors", id="empty"),
         pytest.param(PHOTO.read_bytes(), "a palette holds 256", id="a photograph"),
     ],
