@@ -11,6 +11,9 @@ LISTED_FIRST_NAMES = 6  # of more, it lists this many and the last
 LISTED_NAME_LENGTH = 40  # in characters
 MAX_NAMED_INPUTS = 3
 
+# How a spreadsheet's formula begins. Apostrophes before it match too, so that such text gets one more, and reads back.
+FORMULA = r"'*\s*[=+\-@]"
+
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 _DOS_END_OF_FILE = b"\x1a"
 _BYTE_ORDER_MARK = "\ufeff"

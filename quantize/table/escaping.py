@@ -2,12 +2,9 @@
 
 import re
 
-from quantize.text import plain
+from quantize.text import FORMULA, plain
 
 DELIMITERS = {"csv": ",", "tsv": "\t"}  # by output format
-
-# How a formula begins. Leading apostrophes match too, so that text which has its own gets one more, and reads back.
-FORMULA = r"'*\s*[=+\-@]"
 
 
 def escape_formula(text: str) -> str:

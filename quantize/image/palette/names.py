@@ -2,9 +2,6 @@
 
 from typing import NamedTuple
 
-# How a spreadsheet's formula begins. In CSV such a name gets an apostrophe in front, as does one that has them already.
-FORMULA = r"'*[=+\-@]"
-
 
 class EntryName(NamedTuple):
     """An entry's code and name in a catalog, such as "310" and "Black". Either may be empty."""

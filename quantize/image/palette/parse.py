@@ -8,8 +8,8 @@ lazy from xml.etree import ElementTree
 
 from quantize.errors import QuantizeError
 from quantize.image.palette.hex_colors import QUOTED_LENGTH, Color, from_hex, to_hex
-from quantize.image.palette.names import FORMULA, NO_NAME, EntryName
-from quantize.text import plain, split_cells
+from quantize.image.palette.names import NO_NAME, EntryName
+from quantize.text import FORMULA, plain, split_cells
 from quantize.versions import json_clusters
 
 JASC_HEADER_LINES = 3  # the signature, the version and the number of entries

@@ -12,7 +12,8 @@ import numpy as np
 from quantize.arrays import Floats, Uint8s
 from quantize.image.palette import act
 from quantize.image.palette.hex_colors import to_hex, without_full_alpha
-from quantize.image.palette.names import FORMULA, NO_NAME, EntryName, Names
+from quantize.image.palette.names import NO_NAME, EntryName, Names
+from quantize.text import FORMULA
 from quantize.versions import PALETTE_VERSION
 
 Record = dict[str, Any]  # an entry's fields by name, in the order that they are written
