@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 lazy import pyarrow
 
 from quantize.arrays import Floats, Labels
-from quantize.table.read.batch import ArrowTable, TextRecords
+from quantize.table.read.batch import ArrowTable, SheetRecords, TextRecords
 lazy from quantize.table import arrow_strings
 
 Indices = NDArray[np.intp]
@@ -57,6 +57,8 @@ def take_rows(parts: Sequence[RowData], indices: Indices) -> RowData:
         return numbers[indices]
     if isinstance(first, TextRecords):
         return _take_lines(parts, indices)
+    if isinstance(first, SheetRecords):  # which are printed before any are merged
+        return first.take(indices.tolist())
     return _take_from_tables(parts, indices)
 
 
