@@ -98,7 +98,7 @@ def group_notices(group: SourceGroup, dropped_by_source: Sequence[DroppedRows]) 
 
     names_by_notice = defaultdict(list)
     for source in group.sources:
-        for notice in source.notices() + _column_notices(group, source):
+        for notice in (*source.notices, *_column_notices(group, source)):
             names_by_notice[notice].append(source.input.name)
     for notice, names in names_by_notice.items():
         notices.append(notice if len(names) == len(group.sources) else f"{some_names(names)}: {notice}")

@@ -19,7 +19,7 @@ from quantize.table.columns import Column, Selection
 from quantize.table.escaping import unescape_name
 from quantize.table.identifiers import holds_identifiers
 from quantize.table.read.batch import ArrowArray, ArrowTable, Batch, LineSummary
-from quantize.table.read.layout import Layout, Schema
+from quantize.table.read.layout import Layout
 from quantize.table.read.settings import ReadSettings
 from quantize.table.read.source import Piece, TableSource
 from quantize.table.read.total_words import LABEL_COLUMNS, claims_of_cells
@@ -148,9 +148,6 @@ class ArraySource(TableSource):
         if stored.can_stay(array) and self.layout.selection == every_column and not any(self.layout.missing):
             return array
         return None
-
-    def schema_is_final(self, schema: Schema) -> bool:
-        return True
 
 
 class RowRange(NamedTuple):

@@ -27,7 +27,6 @@ class Source(BatchedSource):
     def __init__(self, source: Input, settings: ReadSettings) -> None:
         super().__init__(source, settings)
         self._int96_unit = "ns"
-        self._loses_nanoseconds = False
         with self.open_for_arrow() as file:
             if settings.copies_rows:  # times are never clustered, so they matter only if they are written again
                 self._choose_int96_unit(file)
@@ -62,11 +61,6 @@ class Source(BatchedSource):
             batch = batch.set_column(batch.schema.get_field_index(name), name, intervals)
         return batch
 
-    def notices(self) -> list[str]:
-        if self._loses_nanoseconds:
-            return ["has times outside the years 1677 to 2262, so all its times are cut to microseconds"]
-        return []
-
     def _choose_int96_unit(self, file: Any) -> None:
         """Choose the finest unit in which Arrow can hold the file's INT96 times, which Spark and Hive write.
 
@@ -91,7 +85,8 @@ class Source(BatchedSource):
             has_nanoseconds |= bool((nanoseconds != microseconds * NS_PER_US).any())  # both sides wrap alike
         if wraps:
             self._int96_unit = "us"
-            self._loses_nanoseconds = has_nanoseconds
+        if wraps and has_nanoseconds:
+            self.notices = ["has times outside the years 1677 to 2262, so all its times are cut to microseconds"]
 
 
 def _open_parquet(file: Any, int96_unit: str, *, verify_checksums: bool = False) -> Any:

@@ -42,7 +42,8 @@ class TableSource(ABC):
     layout: Layout
     has_names = True  # its columns have names of their own, and not x1, x2 and so on
     n_rows: int | None = None  # if that is known before they are read
-    text_formats: tuple[str, ...] = ()  # the row formats for which its `records` are text; for others they are typed
+    text_formats: tuple[str, ...] = ()  # the row formats for which its `records` are untyped: lines, or cells
+    notices: Sequence[str] = ()  # what the user should know of how it was read, such as the lines that were skipped
 
     def __init__(self, source: Input, settings: ReadSettings) -> None:
         self.input = source
@@ -92,24 +93,6 @@ class TableSource(ABC):
     def lines_above_rows(self) -> LineSummary:
         """Return a summary of the lines before the first piece, for formats whose faults are numbered by line."""
         return LineSummary()
-
-    def notices(self) -> list[str]:
-        """Return what the user should know of how the file was read, such as the lines that were skipped."""
-        return []
-
-    # For writing the rows out again.
-
-    def text_above_rows(self, added: Sequence[str], row_format: str) -> bytes:
-        """Return any titles and the header, with the `added` names at its end, in one of the `text_formats`."""
-        return b""
-
-    def record_shape(self) -> tuple[str, ...]:
-        """Return the delimiter of its `records`, then its columns' names. Only sources alike in these can be joined."""
-        return (",", *columns.display_names(self.layout.columns))
-
-    def schema_is_final(self, schema: Schema) -> bool:
-        """Return whether the types of some rows' `records` are sure to hold all the others, which ends the search."""
-        return False
 
     # For formats whose layout is a guess from the first rows.
 

@@ -1,7 +1,7 @@
 """Reading workbooks: xlsx, xls and ods. This opens the file and chooses a sheet, which sheet/ then reads."""
 
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import batched, islice
 from typing import IO, Any
@@ -15,9 +15,10 @@ from quantize.table.columns import find_name
 from quantize.table.read.batch import LineSummary
 from quantize.table.read.errors import short_cause
 from quantize.table.read.settings import ReadSettings
-from quantize.table.read.sheet.rows import SheetLayout, SheetRows
+from quantize.table.read.sheet.rows import SheetRows
 from quantize.table.read.sheet.table import Area, Sheet, SheetTable
 from quantize.table.read.source import Piece, TableSource
+from quantize.table.read.text.by_cell import CellLayout
 from quantize.text import listed
 
 MAX_UNZIPPED_BYTES = 2_000_000_000  # a sheet is held whole, at several times that
@@ -27,7 +28,7 @@ BATCH_ROWS = 2048  # that are turned into columns at a time, and stay in cache
 class Source(TableSource):
     """One sheet of a workbook, which is read whole when the source is opened."""
 
-    layout: SheetLayout
+    layout: CellLayout
     text_formats = ("csv", "tsv")
 
     def __init__(self, source: Input, settings: ReadSettings) -> None:
@@ -45,23 +46,16 @@ class Source(TableSource):
             if index is None:
                 raise QuantizeError(f"has no sheet {settings.sheet!r}; its {len(names):,} are {listed(names)}")
             candidates = [names[index]]
-        self._chose_among_several = settings.sheet is None and len(sheets) > 1
         self._choose_sheet(book, candidates)
+        self.notices = self.layout.dialect.preamble.notices
+        if settings.sheet is None and len(sheets) > 1:
+            self.notices = (f"read sheet {self._sheet_name}; --sheet picks another", *self.notices)
 
     def pieces(self, remote_bytes: int | None, row_format: str | None) -> Iterator[Piece]:
-        return iter(self._table.body)
+        return iter(self.table.body)
 
     def lines_above_rows(self) -> LineSummary:
         return LineSummary(lines=self.layout.dialect.preamble.n_records)
-
-    def notices(self) -> list[str]:
-        notices = list(self.layout.dialect.preamble.notices)
-        if self._chose_among_several:
-            notices.insert(0, f"read sheet {self._sheet_name}; --sheet picks another")
-        return notices
-
-    def text_above_rows(self, added: Sequence[str], row_format: str) -> bytes:
-        return self._table.text_above_rows(added, row_format)
 
     def _choose_sheet(self, book: Any, names: list[str]) -> None:
         """Use the first of these sheets that has named numbers or several columns of them, or else any numbers.
@@ -83,7 +77,7 @@ class Source(TableSource):
             if self.has_names or len(self.layout.names) > 1:
                 return
             if fallback is None:
-                fallback = (name, self._table)
+                fallback = (name, self.table)
 
         if fallback is not None:
             self._use_sheet(*fallback)
@@ -96,9 +90,9 @@ class Source(TableSource):
     def _use_sheet(self, name: str, table: SheetTable) -> None:
         """Make a sheet's table the source's. Raises QuantizeError if it lacks the columns that are wanted."""
         self._sheet_name = name
-        self._table = table
+        self.table = table
         self.layout = table.layout
-        self.has_names = table.layout.dialect.preamble.header is not None
+        self.has_names = bool(table.layout.dialect.preamble.header)
         self.select_columns(self.settings.saved_columns)
 
 

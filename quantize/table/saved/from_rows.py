@@ -17,6 +17,7 @@ from quantize.table import columns
 from quantize.table.centroids import Centroids
 from quantize.table.distance import Distance
 from quantize.table.escaping import unescape_name
+from quantize.table.read.batch import TextRecords
 from quantize.table.read.errors import LineError
 from quantize.table.read.opening import open_source
 from quantize.table.read.settings import ReadSettings
@@ -162,7 +163,7 @@ def _first_cell(source: TextSource, index: int) -> str:
     source.use_columns([])
     pieces = source.pieces(remote_bytes=None, row_format="csv")
     batches = (batch for piece in pieces for batch in piece.batches(source.layout, "csv"))
-    records = (record for batch in batches if batch.records for record in batch.records.rows())
+    records = (record for batch in batches if isinstance(batch.records, TextRecords) for record in batch.records.rows())
     rows = (cells.split(record, source.layout.dialect.delimiter) for record in records)
     return next((row[index] for row in rows if len(row) > index and row[index]), "")
 
@@ -209,7 +210,7 @@ def _read_every_row(source: TableSource, *, row_format: str | None) -> _Rows:
             raise
         for batch in batches:
             values.append(batch.values)
-            if batch.records:
+            if isinstance(batch.records, TextRecords):
                 texts += batch.records.rows()
             n_lines += batch.line_summary.lines
 

@@ -7,13 +7,16 @@ from typing import NamedTuple
 
 from quantize.errors import QuantizeError
 from quantize.executor import Executor
-from quantize.table.columns import distinct_names
+from quantize.table.columns import display_names, distinct_names
 from quantize.table.escaping import DELIMITERS
 from quantize.table.read.group import SourceGroup
 from quantize.table.read.layout import Schema
 from quantize.table.read.source import TableSource
 from quantize.table.write.output import RowOutput
 from quantize.table.write.rows import PartitionColumn, RowWriter
+lazy from quantize.table.read import workbook
+lazy from quantize.table.read.text.source import Source as TextSource
+lazy from quantize.table.write import copied, sheet_text
 lazy from quantize.table.write.row_types import find_schema, widest
 lazy from quantize.table.write.schemas import for_parquet
 
@@ -30,8 +33,14 @@ def check_joinable(group: SourceGroup, output: RowOutput) -> None:
     if not (output.is_joined and output.writes_rows and output.format in DELIMITERS):
         return
     copies_lines = any(output.format in source.text_formats for source in group.sources)
-    if copies_lines and len({source.record_shape() for source in group.sources}) > 1:
+    if copies_lines and len(set(map(_line_shape, group.sources))) > 1:
         raise QuantizeError("their columns or delimiters differ, so their rows cannot form one table; use -o DIR/")
+
+
+def _line_shape(source: TableSource) -> tuple[str, ...]:
+    """Return the delimiter of a source's lines, and then its columns' names."""
+    delimiter = source.layout.dialect.delimiter if isinstance(source, TextSource) else ","
+    return (delimiter, *display_names(source.layout.columns))
 
 
 def needs_schema(group: SourceGroup, source: TableSource, output: RowOutput) -> bool:
@@ -56,9 +65,17 @@ def plan_row_file(
         schema=schema,
         partitions=_partition_columns(group) if output.is_joined else (),
     )
-    if output.format in sources[0].text_formats:
-        return RowFile(writer, sources[0].text_above_rows(writer.new_names, output.format))
-    return RowFile(writer, writer.header())
+    return RowFile(writer, _head(sources[0], writer))
+
+
+def _head(source: TableSource, writer: RowWriter) -> bytes:
+    """Return what stands above the rows: a source's own titles and header if its lines are copied, or else names."""
+    if writer.format not in DELIMITERS or writer.format not in source.text_formats:
+        return writer.header()
+    if isinstance(source, TextSource):
+        return copied.text_above_rows(source, writer.new_names, writer.format)
+    assert isinstance(source, workbook.Source)
+    return sheet_text.text_above_rows(source.table, writer.new_names, writer.format)
 
 
 def _settle_common_schema(group: SourceGroup, source_indices: range, output: RowOutput, executor: Executor) -> Schema:
@@ -90,7 +107,6 @@ def _added_names(
     """Return the names of the added columns, with a number after any that the rows have already."""
     taken = {*partition_names, *(schema.names if schema else ())}
     for source in sources:
-        _delimiter, *names = source.record_shape()
-        taken.update(names)
+        taken.update(display_names(source.layout.columns))
     all_names = distinct_names([*taken, *wanted])
     return tuple(all_names[len(taken) :])

@@ -8,11 +8,13 @@ from collections.abc import Iterable
 from functools import reduce
 
 from quantize.executor import Executor
-from quantize.table.read.batch import Batch, TextRecords
+from quantize.table.read.batch import ArrowTable, Batch
 from quantize.table.read.group import SourceGroup
 from quantize.table.read.layout import Layout, Schema
 from quantize.table.read.source import TableSource
 from quantize.table.scan import TYPED_ROWS, Scan, ScanJob
+lazy from quantize.table.read.array import ArraySource
+lazy from quantize.table.read.text.by_cell import CellLayout
 lazy from quantize.table.write import schemas
 
 
@@ -31,7 +33,13 @@ class RowTypes:
     @property
     def are_final(self) -> bool:
         """Whether no later piece can change the types."""
-        return self.schema is not None and self._source.schema_is_final(self.schema)
+        if self.schema is None:
+            return False
+        layout = self._source.layout
+        if isinstance(layout, CellLayout):  # parsed columns can widen only as far as floats, and others as far as text
+            parsed = set(layout.selection.parsed)
+            return all(kind == ("double" if at in parsed else "string") for at, kind in enumerate(self.schema.types))
+        return isinstance(self._source, ArraySource)  # whose rows all have one type
 
     def settle_if_current(self) -> None:
         """Give the source these types, unless it has since come to be read in another way."""
@@ -60,7 +68,7 @@ def find_schema(group: SourceGroup, source_index: int, executor: Executor) -> Sc
 
 def piece_schema(batches: list[Batch], layout: Layout) -> Schema:
     """Return the schema that holds the rows of a piece that was read as TYPED_ROWS."""
-    tables = [batch.records for batch in batches if not isinstance(batch.records, TextRecords | None)]
+    tables: list[ArrowTable] = [batch.records for batch in batches]
     return widest(table.schema for table in tables)
 
 

@@ -1,7 +1,7 @@
 """Writing the input's rows with columns added: as CSV, TSV, JSON Lines, Parquet or a workbook.
 
-A batch's records come as lines of text, which are copied as they are, or as an Arrow table. For a format of text, a
-table is first made lines. A kernel then adds the new cells to the end of each line.
+A batch's records come as lines of text, which are copied as they are, as a sheet's cells, or as an Arrow table. For a
+format of text, the last two are first made lines. A kernel then adds the new cells to the end of each line.
 """
 
 import json
@@ -20,10 +20,10 @@ from quantize.kernels.text import records as kernel
 from quantize.table import arrow_strings
 from quantize.table.arrow_strings import PackedStrings
 from quantize.table.escaping import DELIMITERS, escape_formula, quoted, unescape_name
-from quantize.table.read.batch import ArrowTable, TextRecords
+from quantize.table.read.batch import ArrowTable, SheetRecords, TextRecords
 from quantize.table.read.layout import Schema
 from quantize.table.write import values
-lazy from quantize.table.write import arrow_text, pandas_types, parquet, schemas, xlsx
+lazy from quantize.table.write import arrow_text, copied, pandas_types, parquet, schemas, sheet_text, xlsx
 
 Numbers = NDArray[Any]  # (rows,) what is written after each row's cluster: its distance, or its cluster's count
 WrittenRows = bytes | ArrowTable  # a batch with its added columns: the output's own bytes or a table
@@ -67,7 +67,7 @@ class RowWriter(NamedTuple):
         line = DELIMITERS[self.format].join(cells) + "\n"
         return line.encode(errors="replace")
 
-    def prepared(self, records: TextRecords | ArrowTable) -> TextRecords | ArrowTable:
+    def prepared(self, records: TextRecords | SheetRecords | ArrowTable) -> TextRecords | ArrowTable:
         """Return a batch's records as lines of this format or as a table, with the columns of any partitions."""
         records = self._converted(records)
         for name, texts, choices in self.partitions:
@@ -76,9 +76,11 @@ class RowWriter(NamedTuple):
             records = column_writer._with_columns(records, np.full(n_rows, choices[self.source_index], np.int32), None)
         return records
 
-    def _converted(self, records: TextRecords | ArrowTable) -> TextRecords | ArrowTable:
+    def _converted(self, records: TextRecords | SheetRecords | ArrowTable) -> TextRecords | ArrowTable:
         if isinstance(records, TextRecords):
-            return records
+            return copied.converted(records, self.format) if self.format in DELIMITERS else records
+        if isinstance(records, SheetRecords):
+            return sheet_text.printed(records, self.format)
         table = records
         if self.schema is not None:
             table = schemas.conformed(table, self.schema, with_types=self.format in TYPED_FORMATS)

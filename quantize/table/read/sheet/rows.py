@@ -1,8 +1,7 @@
 """Holding a sheet's rows in memory, and reading them into batches."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import compress
+from collections.abc import Collection, Iterator, Sequence
+from datetime import date, datetime, time
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,21 +9,11 @@ import pyarrow
 
 from quantize.arrays import Mask, Rows
 from quantize.table.escaping import DELIMITERS
-from quantize.table.read.batch import ArrowArray, Batch
-from quantize.table.read.errors import RowError
-from quantize.table.read.layout import Layout
-from quantize.table.read.sheet.output import Printer, SheetColumn, text_array, typed_array
-from quantize.table.read.text.by_cell import Cell, CellReader
-from quantize.table.read.text.dialect import Dialect
+from quantize.table.read.batch import ArrowArray, Batch, SheetColumn, SheetRecords, cells_at
+from quantize.table.read.text.by_cell import Cell, CellLayout, CellReader
 from quantize.table.read.text.records import BLANK, ROW
 from quantize.table.read.total_words import LABEL_COLUMNS, claims_of_cells
-
-
-@dataclass(frozen=True)
-class SheetLayout(Layout):
-    """The layout of a sheet. Its dialect says where the header is, and how cells of text write numbers."""
-
-    dialect: Dialect
+lazy from quantize.table.read.inference import from_floats
 
 
 class SheetRows(NamedTuple):
@@ -68,32 +57,28 @@ class SheetRows(NamedTuple):
         """Return how many cells are typed as numbers."""
         return sum(isinstance(cell, float) for column in self.columns for cell in column)
 
-    def batches(self, layout: SheetLayout, row_format: str | None) -> Iterator[Batch]:
+    def batches(self, layout: CellLayout, row_format: str | None) -> Iterator[Batch]:
         yield _RowsParser(self, layout).batch(row_format)
 
 
 class _RowsParser(CellReader):
     """Some rows of a sheet, on their way to being a batch. Each is one record, and counts as one line."""
 
-    def __init__(self, rows: SheetRows, layout: SheetLayout) -> None:
+    def __init__(self, rows: SheetRows, layout: CellLayout) -> None:
         kinds = np.where(rows.blank_rows(), BLANK, ROW).astype(np.uint8)
-        super().__init__(layout, layout.dialect, kinds)
+        super().__init__(layout, kinds)
         self._rows = rows
 
     def batch(self, row_format: str | None) -> Batch:
         """Return the rows. Raises LineError."""
-        n_apparent_rows = int(np.count_nonzero(self.kinds == ROW))
-        values = self._read_typed_numbers()
-        if values is None:
-            values = self.read_by_cell()
-
+        values = self.read_values(self._read_typed_numbers())
         if row_format is None:
             records = None
         elif row_format in DELIMITERS:
-            records = Printer(row_format, self.dialect.decimal).records(self._rows.columns, is_row=self.kinds == ROW)
+            records = SheetRecords(self._rows.columns, self.kinds == ROW, self.dialect.decimal)
         else:
             records = self.typed_table(values)
-        summary = self.line_summary(self._rows.n_rows, is_irregular=len(values) != n_apparent_rows)
+        summary = self.line_summary(self._rows.n_rows)
         claims = np.zeros(self._rows.n_rows, np.uint8)
         with_text = [column for column in self._rows.columns if isinstance(column, tuple) and any(column)]
         for labels in with_text[:LABEL_COLUMNS]:
@@ -110,13 +95,11 @@ class _RowsParser(CellReader):
         """Every column was judged on the whole sheet, so no row can show more."""
 
     def unparsed_column(self, index: int, known_type: Any) -> ArrowArray:
-        is_row = self.kinds == ROW
-        column = self._rows.columns[index]
-        column = tuple(compress(column, is_row.tolist())) if isinstance(column, tuple) else column[is_row]
+        column = cells_at(self._rows.columns[index], self.row_records())
         if known_type == pyarrow.string():
-            return text_array(column)
+            return _text_array(column)
         is_text = self.layout.columns[index].kind == "text"
-        return typed_array(column, missing={""} if is_text else self.missing)
+        return _typed_array(column, missing={""} if is_text else self.missing)
 
     def _read_typed_numbers(self) -> Rows | None:
         """Return the (rows, parsed columns) values, if each is a typed number or missing; or else None."""
@@ -129,7 +112,36 @@ class _RowsParser(CellReader):
                     return None
                 column = np.array([cell if isinstance(cell, float) else np.nan for cell in column])
             values[:, target] = column
-        try:
-            return self.layout.checked(values[self.kinds == ROW])
-        except RowError:
-            return None  # reading cell by cell names it by its line
+        return values[self.kinds == ROW]
+
+
+def python_cells(column: SheetColumn) -> Sequence[Any]:
+    """Return a column's cells as Python's values."""
+    return column if isinstance(column, tuple) else column.tolist()
+
+
+def cell_text(cell: Any) -> str:
+    """Return a cell as text. A number has the fewest digits that read back as it."""
+    return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+
+
+def _typed_array(column: SheetColumn, missing: Collection[str]) -> ArrowArray:
+    """Return a column in the one type that all its cells have, but for `missing` ones; or else as text."""
+    if not isinstance(column, tuple):
+        return from_floats(column)
+    cells = [None if cell in missing else cell for cell in column]
+    types = {type(cell) for cell in cells if cell is not None}
+    if types == {float}:
+        return from_floats(np.array(cells, np.float64))
+    if types == {date, datetime}:  # a time at midnight is read as a date
+        cells = [datetime.combine(cell, time()) if type(cell) is date else cell for cell in cells]
+        types = {datetime}
+    if len(types) <= 1 and str not in types:
+        return pyarrow.array(cells)
+    return _text_array(column)
+
+
+def _text_array(column: SheetColumn) -> ArrowArray:
+    """Return a column as strings without padding, and null where a cell is empty."""
+    texts = (cell_text(cell).strip().encode(errors="replace") for cell in python_cells(column))
+    return pyarrow.array([text or None for text in texts], pyarrow.string())

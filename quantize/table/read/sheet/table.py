@@ -4,6 +4,7 @@ The first rows are spelled out as a CSV, so that titles, names and units are fou
 What that leaves open is then judged on the whole sheet, which is in memory.
 """
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import batched, islice
 from typing import Any, NamedTuple
@@ -11,14 +12,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from quantize.table.columns import Column, Selection, default_names
-from quantize.table.escaping import escape_formula, quoted
+from quantize.table.escaping import quoted
 from quantize.table.read.settings import ReadSettings
-from quantize.table.read.sheet.output import Printer, cell_text, python_cells
-from quantize.table.read.sheet.rows import SheetLayout, SheetRows
+from quantize.table.read.sheet.rows import SheetRows, cell_text, python_cells
+from quantize.table.read.text.by_cell import CellLayout
 from quantize.table.read.text.cells import missing_spellings
 from quantize.table.read.text.delimiters import Lines
 from quantize.table.read.text.dialect import Dialect, detect_dialect
-from quantize.table.read.text.notation import DecimalMark, Notation, detect_decimal_mark, judge_column, usual_unit
+from quantize.table.read.text.notation import Notation, detect_decimal_mark, judge_column, usual_unit
 from quantize.table.read.text.sample import SAMPLE_LINES, nothing_after
 
 SAMPLE_CELLS = 1 << 14  # the first rows are judged by about so many,
@@ -42,53 +43,18 @@ class Sheet(NamedTuple):
 
 
 class SheetTable:
-    """A sheet's table: its `layout`, and its rows in the pieces of `body`. Raises QuantizeError if there is none."""
+    """A sheet's table: its `layout`, its `rows_above`, and the pieces of its `body`. Raises QuantizeError if none."""
 
     def __init__(self, sheet: Sheet, settings: ReadSettings) -> None:
-        n_empty_rows, pieces, merged = sheet
-        self._n_empty_rows = n_empty_rows
         self._missing = missing_spellings(settings.missing)
-        lines = self._first_lines(pieces, settings.skip)
+        lines = _first_lines(sheet, settings.skip)
         dialect = detect_dialect(lines, hash_lines={}, settings=settings._replace(delimiter=",", decimal="."))
-        n_above = dialect.preamble.n_records - n_empty_rows
-        self._preamble_rows, self.body = _split(_unmerged(pieces, merged, first_row=n_above), n_above)
+        self.rows_above, self.body = _split(sheet, dialect.preamble.n_records)
 
         columns = self._judge_columns(dialect)
         notations = self._detect_notations(columns, settings.decimal)
         dialect = dialect._replace(columns=columns, notations=notations, decimal=settings.decimal or ".")
-        self.layout = SheetLayout(dialect.columns_and_items(), Selection(()), settings.missing, dialect)
-
-    def text_above_rows(self, added: Sequence[str], row_format: str) -> bytes:
-        """Return the rows above the body as delimited text, with the `added` names at the end of the header."""
-        dialect = self.layout.dialect
-        printer = Printer(row_format, dialect.decimal)
-        lines = [""] * self._n_empty_rows + [printer.line(row) for row in self._preamble_rows]
-        if dialect.preamble.levels:
-            for record in dialect.preamble.levels:
-                cells = added if record == dialect.preamble.header else [""] * len(added)
-                lines[record] = printer.line([*self._preamble_rows[record - self._n_empty_rows], *cells])
-        elif dialect.preamble.header is not None:
-            names = [escape_formula(column.name) for column in dialect.columns]
-            padding = [""] * (dialect.n_cells - len(names))
-            lines[dialect.preamble.header] = printer.header_line([*names, *padding, *added])
-        return "".join(f"{line}\n" for line in lines).encode(errors="replace")
-
-    def _first_lines(self, pieces: list[SheetRows], n_skipped: int) -> Lines:
-        """Return the first rows that are neither skipped nor blank, as lines of a CSV, by index on the sheet."""
-
-        def all_lines() -> Iterator[tuple[int, str]]:
-            start = self._n_empty_rows
-            for piece in pieces:
-                for index in np.flatnonzero(~piece.blank_rows()).tolist():
-                    if start + index >= n_skipped:
-                        yield start + index, ",".join(quoted(cell_text(cell)) for cell in piece.row(index))
-                start += piece.n_rows
-
-        n_lines = max(SAMPLE_CELLS // len(pieces[0].columns), MIN_SAMPLE_ROWS)
-        lines = dict(islice(all_lines(), min(n_lines, SAMPLE_LINES)))
-        if not lines:
-            raise nothing_after(n_skipped)
-        return lines
+        self.layout = CellLayout(dialect.columns_and_items(), Selection(()), settings.missing, dialect)
 
     def _judge_columns(self, dialect: Dialect) -> tuple[Column, ...]:
         """Return every column with its kind. One that is blank in the first rows goes by its later cells."""
@@ -107,7 +73,7 @@ class SheetTable:
         for index in range(n_shown, dialect.n_cells):
             if any(piece.fills_column(index) for piece in self.body):
                 n_columns = index + 1
-        names = default_names(n_columns) if dialect.preamble.header is None else [""] * n_columns
+        names = [""] * n_columns if dialect.preamble.header else default_names(n_columns)
         return [Column(name, "blank") for name in names[n_shown:]]
 
     def _detect_notations(self, columns: Sequence[Column], user_decimal: str | None) -> tuple[Notation, ...]:
@@ -116,13 +82,10 @@ class SheetTable:
             [] if column.kind == "text" else self._sample(self._text_cells(index), JUDGED_TEXTS)
             for index, column in enumerate(columns)
         ]
-        usual = detect_decimal_mark(samples, delimiter=",")
+        usual = detect_decimal_mark(samples, ",", user_decimal)
         notations = []
         for index, sample in enumerate(samples):
-            if user_decimal:
-                own = DecimalMark(user_decimal, is_sure=True)
-            else:
-                own = detect_decimal_mark([sample], delimiter=",")
+            own = detect_decimal_mark([sample], ",", user_decimal)
             mark = own.mark if own.is_sure else usual.mark
             # Among typed fractions, the text 1,234 is as likely one more of them as it is a number over a thousand.
             may_group = own.is_sure or not sample or not self._has_typed_fractions(index)
@@ -146,36 +109,47 @@ class SheetTable:
         return any(isinstance(cell, float) and not cell.is_integer() for cell in cells)
 
 
-def _unmerged(pieces: list[SheetRows], merged: list[Area], *, first_row: int) -> list[SheetRows]:
-    """Return the rows with a merged cell's value in each of its cells, in the areas from `first_row` down.
+def _first_lines(sheet: Sheet, n_skipped: int) -> Lines:
+    """Return the first rows that are neither skipped nor blank, as lines of a CSV, by index on the sheet."""
+
+    def all_lines() -> Iterator[tuple[int, str]]:
+        start = sheet.n_empty_rows
+        for piece in sheet.pieces:
+            for index in np.flatnonzero(~piece.blank_rows()).tolist():
+                if start + index >= n_skipped:
+                    yield start + index, ",".join(quoted(cell_text(cell)) for cell in piece.row(index))
+            start += piece.n_rows
+
+    n_lines = max(SAMPLE_CELLS // len(sheet.pieces[0].columns), MIN_SAMPLE_ROWS)
+    lines = dict(islice(all_lines(), min(n_lines, SAMPLE_LINES)))
+    if not lines:
+        raise nothing_after(n_skipped)
+    return lines
+
+
+def _split(sheet: Sheet, first_row: int) -> tuple[list[list[Any]], list[SheetRows]]:
+    """Return a sheet's rows above this one as lists of cells, and the rest as pieces with merged cells filled in."""
+    n_above = first_row - sheet.n_empty_rows
+    areas = [area for area in sheet.merged if area.rows.start >= n_above and area.columns.start >= 0]
+
+    # Only the pieces that change are taken apart.
+    piece_rows = sheet.pieces[0].n_rows
+    n_changed = math.ceil(max([n_above, *(area.rows.stop for area in areas)]) / piece_rows)
+    rows = [piece.row(index) for piece in sheet.pieces[:n_changed] for index in range(piece.n_rows)]
+    for area in areas:
+        _fill_merged(rows[area.rows.start : area.rows.stop], area.columns)
+    changed = [SheetRows.of(batch) for batch in batched(rows[n_above:], piece_rows)]
+    return [[]] * sheet.n_empty_rows + rows[:n_above], changed + sheet.pieces[n_changed:]
+
+
+def _fill_merged(rows: list[list[Any]], columns: range) -> None:
+    """Put the value of a cell that is merged over these rows and columns into each cell that it covers.
 
     Text goes only down its first column, since across a table it is a heading, and no value of the other columns.
     """
-    areas = [area for area in merged if area.rows.start >= first_row and area.columns.start >= 0]
-    if not areas:
-        return pieces
-    rows = [piece.row(index) for piece in pieces for index in range(piece.n_rows)]
-    for area in areas:
-        left = area.columns.start
-        covered = rows[area.rows.start : area.rows.stop]
-        for row in covered if left < len(rows[0]) else []:
-            value = covered[0][left]
-            right = min(area.columns.stop, len(row)) if isinstance(value, float) else left + 1
+    left = columns.start
+    for row in rows:
+        if left < len(row):
+            value = rows[0][left]
+            right = min(columns.stop, len(row)) if isinstance(value, float) else left + 1
             row[left:right] = [value] * (right - left)
-    return [SheetRows.of(batch) for batch in batched(rows, pieces[0].n_rows)]
-
-
-def _split(pieces: list[SheetRows], n_rows: int) -> tuple[list[list[Any]], list[SheetRows]]:
-    """Return the first so many rows as lists of cells, and the pieces of the rest."""
-    first_rows: list[list[Any]] = []
-    rest = []
-    for piece in pieces:
-        n_wanted = n_rows - len(first_rows)
-        if n_wanted == 0:
-            rest.append(piece)
-            continue
-        rows = [piece.row(index) for index in range(piece.n_rows)]
-        first_rows += rows[:n_wanted]
-        if n_wanted < len(rows):
-            rest.append(SheetRows.of(rows[n_wanted:]))
-    return first_rows, rest

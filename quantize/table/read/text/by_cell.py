@@ -7,7 +7,8 @@ the fault.
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -35,28 +36,32 @@ class CellError(Exception):
     """A cell gives no value. The message says what is wrong with it."""
 
 
-class _RecordError(Exception):
-    """A record is no row. The message is what follows the number of its line."""
+@dataclass(frozen=True)
+class CellLayout(Layout):
+    """The layout of delimited text or of a sheet. Its dialect says where the header is, and how numbers are written."""
+
+    dialect: Dialect
 
 
 class CellReader(ABC):
     """Some consecutive records, which a subclass gives as cells: lines of text, or the rows of a sheet."""
 
-    def __init__(self, layout: Layout, dialect: Dialect, kinds: Uint8s) -> None:
+    def __init__(self, layout: CellLayout, kinds: Uint8s) -> None:
         """`kinds` is (records,). Reading changes the kind of a ROW that turns out to be BLANK, or a FOOTER."""
         self._whole_layout = layout
-        n_cells = len(dialect.columns)
-        if dialect.vector_lengths:  # their items are no cells, and are added last
+        self.dialect = layout.dialect
+        n_cells = len(self.dialect.columns)
+        if self.dialect.vector_lengths:  # their items are no cells, and are added last
             used, weight = layout.selection
             used = tuple(index for index in used if index < n_cells)
             layout = replace(layout, selection=Selection(used, weight if weight in range(n_cells) else None))
         self.layout = layout
-        self.dialect = dialect
         self.kinds = kinds
         self.missing = cells.missing_spellings(layout.missing)
         self._parsed = layout.selection.parsed
         self._footer: LineError | None = None  # these two are as in LineSummary
         self._footer_needs_blank = False
+        self._n_apparent_rows = np.count_nonzero(kinds == ROW)
 
     @abstractmethod
     def cells_of(self, record: int) -> Sequence[Cell]:
@@ -78,11 +83,15 @@ class CellReader(ABC):
         """Return the indices of the records that are rows."""
         return np.flatnonzero(self.kinds == ROW).tolist()
 
-    def read_by_cell(self) -> Rows:
-        """Return the (rows, parsed columns) values. Raises LineError.
+    def read_values(self, plain: Rows | None) -> Rows:
+        """Return the (rows, parsed columns) values: the `plain` ones that a quick reader found, or else cell by cell.
 
-        Text after a blank line, or after a total, is a footer, unless a row follows it.
+        Text after a blank line, or after a total, is a footer, unless a row follows it. Raises LineError.
         """
+        if plain is not None:
+            with suppress(RowError):  # reading cell by cell names it by its line
+                return self.layout.checked(plain)
+
         rows = []
         for record in self.row_records():
             row = self.cells_of(record)
@@ -95,8 +104,8 @@ class CellReader(ABC):
             else:
                 try:
                     rows.append(self._row_values(row))
-                except _RecordError as error:
-                    self._begin_footer(record, row, LineError(self.line_of(record), str(error)))
+                except LineError as error:
+                    self._begin_footer(record, row, error.moved(self.line_of(record)))
         values = np.array(rows, np.float64).reshape(len(rows), len(self._parsed))
         return self.layout.mark_missing(values)
 
@@ -125,7 +134,7 @@ class CellReader(ABC):
         except RowError as error:
             raise LineError(self.line_of(self.row_records()[error.line]), error.detail) from None
 
-    def line_summary(self, n_lines: int, *, is_irregular: bool) -> LineSummary:
+    def line_summary(self, n_lines: int) -> LineSummary:
         """Return what stands around the rows, once they have been read."""
         kinds = self.kinds
         if len(kinds) and kinds[-1] == COMMENT:
@@ -136,7 +145,7 @@ class CellReader(ABC):
             footer=self._footer,
             footer_needs_blank=self._footer_needs_blank,
             footer_lines=int(np.count_nonzero(kinds == FOOTER)),
-            is_irregular=is_irregular,
+            is_irregular=bool(np.count_nonzero(kinds == ROW) != self._n_apparent_rows),
         )
 
     def typed_table(self, values: Rows) -> ArrowTable:
@@ -197,9 +206,9 @@ class CellReader(ABC):
         return value
 
     def _row_values(self, row: Sequence[Cell]) -> list[float]:
-        """Return the values of a record's parsed cells. Raises _RecordError."""
+        """Return the values of a record's parsed cells. Raises LineError, which counts from this record."""
         if not self.has_row_shape(row):
-            raise _RecordError(self._describe_ragged(len(row)))
+            raise LineError(0, self._describe_ragged(len(row)))
         values = []
         for index in self._parsed:
             try:
@@ -210,14 +219,14 @@ class CellReader(ABC):
                     continue
                 fault = cells.describe_fault(self._column_name(index), str(row[index]), str(error))
                 may_be_header = len(row) > 1 and self.is_text(row)
-                raise _RecordError(fault + SKIP_HINT if may_be_header else fault) from None
+                raise LineError(0, fault + SKIP_HINT if may_be_header else fault) from None
         return values
 
     def _has_a_value(self, row: Sequence[Cell]) -> bool:
         """Return whether a record reads as a row, and one that is not all missing."""
         try:
             return not all(map(math.isnan, self._row_values(row)))
-        except _RecordError:
+        except LineError:
             return False
 
     def _begin_footer(self, record: int, row: Sequence[Cell], fault: LineError) -> None:
@@ -238,7 +247,7 @@ class CellReader(ABC):
         fault = f" has {plural(n_cells, 'cell')} where the table has {n_columns:,}"
         if n_cells < n_columns:
             fault += f", so column {self._column_name(n_cells)} is missing"
-        if dialect.delimiter == "," and n_columns == 2 and dialect.preamble.header is None:
+        if dialect.delimiter == "," and n_columns == 2 and not dialect.preamble.header:
             fault += "; if the commas are decimal, say --decimal ,"
         return fault + SKIP_HINT
 

@@ -50,10 +50,9 @@ class Preamble(NamedTuple):
     """What stands above a table's rows: titles, the header and units."""
 
     n_records: int  # which is also the index of the first row
-    header: int | None  # the index of the record that holds the names
+    header: tuple[int, ...]  # the indices of the records that hold the names
     header_cells: tuple[str, ...]  # the names as they are written; empty without a header
     notices: tuple[str, ...]  # of what was skipped or decided there
-    levels: tuple[int, ...]  # the indices of all the header's records, if it has several
 
 
 class Dialect(NamedTuple):
@@ -69,7 +68,7 @@ class Dialect(NamedTuple):
     notations: tuple[Notation, ...]  # by column
     decimal: str
     decimal_is_sure: bool  # if not, a later row may show that it is the other mark
-    first_column_has_commas: bool
+    spare_delimiter: str  # one that the first column's cells do not hold
     vector_lengths: tuple[tuple[int, int], ...] = ()  # for each column whose cells spell vectors, after its index
 
     # What a line is that begins with # and a word. If neither of these is set, it is a comment.
@@ -120,12 +119,8 @@ def detect_dialect(
     if judge is None:
         return dialect
 
-    header = dialect.preamble.header
-    hash_rows = {
-        record: line
-        for record, line in possible_rows.items()
-        if (header is None or record > header) and judge.is_row(line)
-    }
+    header = min(dialect.preamble.header, default=-1)
+    hash_rows = {record: line for record, line in possible_rows.items() if record > header and judge.is_row(line)}
     if hash_rows:
         comments = {record: line for record, line in hash_lines.items() if record not in hash_rows}
         dialect = _detect(_merged(lines, hash_rows), comments, settings, late_rows)
@@ -202,7 +197,7 @@ def _detect_numbers(lines: Lines, comments: Lines, settings: ReadSettings, late_
         delimiter = settings.delimiter or declared or max(reversed(CANDIDATES), key=lines[first].count)
         rows = {record: split(line, delimiter) for record, line in lines.items()}
         width = len(rows[first])
-        start = TableStart(None, first) if settings.header is False else TableStart(first, first + 1)
+        start = TableStart((), first) if settings.header is False else TableStart((first,), first + 1)
     else:
         raise QuantizeError(f"has no rows of numbers{SKIP_HINT}")
     data = [row for record, row in rows.items() if record >= start.first_row]
@@ -228,7 +223,7 @@ def _detect_numbers(lines: Lines, comments: Lines, settings: ReadSettings, late_
         notations=notations,
         decimal=decimal.mark,
         decimal_is_sure=decimal.is_sure,
-        first_column_has_commas=any("," in row[0] for row in data),
+        spare_delimiter=";" if decimal.mark == "," or any("," in row[0] for row in data) else ",",
     )
 
 
@@ -266,54 +261,49 @@ def _read_preamble(
     has_header: bool | None,
 ) -> Preamble:
     """Return what stands above the `data`, which are the first rows. `has_header` is what the user said."""
-    header = start.header
-    if start.levels:
-        joined = names_of_levels([split(lines[record], delimiter) for record in start.levels], data)
-        notices = _skipped_line_notices([record for record in lines if record not in start.levels], start)
-        notices.append(f"took {len(start.levels)} lines for the names of the columns; --skip passes over any")
-        return Preamble(start.first_row, header, tuple(joined), tuple(notices), start.levels)
-
-    names = _header_cells(lines, start, delimiter, data, is_required=bool(has_header))
-    if names is None:
-        header = None
-        names = []
+    header, first_row = start
+    notices = []
+    if len(header) > 1:
+        names = names_of_levels([split(lines[record], delimiter) for record in header], data)
+        notices = [f"took {len(header)} lines for the names of the columns; --skip passes over any"]
+    else:
+        names = _header_cells(lines, start, delimiter, data, is_required=bool(has_header))
+        if not names:
+            comments_above = {record: line for record, line in comments.items() if record < first_row}
+            header, names = commented_header(comments_above, delimiter, data) if has_header is None else ((), [])
         if has_header is None:
-            comments_above = {record: line for record, line in comments.items() if record < start.first_row}
-            header, names = commented_header(comments_above, delimiter, data) or (None, [])
+            notices = _numeric_header_notices(names, data[0])
 
-    notices = _skipped_line_notices(lines, start._replace(header=header))
-    if has_header is None:
-        notices += _numeric_header_notices(names, data[0])
-    return Preamble(start.first_row, header, tuple(names), tuple(notices), levels=())
+    skipped = [record for record in lines if record < first_row and record not in header]
+    return Preamble(first_row, header, tuple(names), (*_skipped_line_notices(skipped, header), *notices))
 
 
-def _header_cells(lines: Lines, start: TableStart, delimiter: str, data: list[Row], *, is_required: bool) -> Row | None:
-    """Return the names in the header that was found; or None if none was, or that line is only a title.
+def _header_cells(lines: Lines, start: TableStart, delimiter: str, data: list[Row], *, is_required: bool) -> Row:
+    """Return the names in the header that was found; or none if none was, or that line is only a title.
 
     Raises LineError if the line does not fit the data, and yet cannot be a title.
     """
-    if start.header is None:
-        return None
-    line = lines[start.header]
+    if not start.header:
+        return []
+    (record,) = start.header
+    line = lines[record]
     width = len(data[0])
     names = split_header(line, delimiter, data)
     if names is not None and len(names) <= width:
         return names
 
     # Any title splits at spaces. But a line that has another delimiter, right above the data, is meant as their header.
-    may_be_title = delimiter in (SPACES, WIDE_SPACES) or start.header < start.first_row - 1
+    may_be_title = delimiter in (SPACES, WIDE_SPACES) or record < start.first_row - 1
     if names is None and may_be_title and not is_required:
-        return None
+        return []
     problem = f" has {plural(width, 'cell')}, but the header above it has {len(split(line, delimiter)):,}"
     raise LineError(start.first_row, problem + SKIP_HINT)
 
 
-def _skipped_line_notices(records: Iterable[int], start: TableStart) -> list[str]:
-    """Return notices of the lines above the rows, but for the header."""
-    header = start.header
-    above = [record for record in records if record < start.first_row]
-    n_titles = sum(header is None or record < header for record in above)
-    n_units = sum(header is not None and record > header for record in above)
+def _skipped_line_notices(skipped: list[int], header: tuple[int, ...]) -> list[str]:
+    """Return notices of the records above the rows that are no part of the header."""
+    n_titles = sum(not header or record < header[0] for record in skipped)
+    n_units = len(skipped) - n_titles
     notices = []
     if n_titles:
         notices.append(f"skipped {plural(n_titles, 'title line')}")
@@ -347,10 +337,7 @@ def _detect_notations(
     samples: Sequence[Sample], delimiter: str, user_decimal: str | None
 ) -> tuple[DecimalMark, tuple[Notation, ...]]:
     """Return the table's decimal mark, and each column's notation."""
-    if user_decimal:
-        decimal = DecimalMark(user_decimal, is_sure=True)
-    else:
-        decimal = notation.detect_decimal_mark(samples, delimiter)
+    decimal = notation.detect_decimal_mark(samples, delimiter, user_decimal)
     # A comma in a number between commas had to be quoted, so it is no slip.
     always_groups = bool(user_decimal) or (delimiter == "," and decimal.mark == ".")
     notations = tuple(

@@ -26,9 +26,8 @@ _SENTENCE = r"[A-Z]\w*( [a-z0-9]\w+)+\s*"  # such as `Field survey`
 class TableStart(NamedTuple):
     """Where a table begins, by the indices of records."""
 
-    header: int | None
+    header: tuple[int, ...]  # its lines, if there are any
     first_row: int
-    levels: tuple[int, ...] = ()  # all the lines of a header that has several
 
 
 class HeaderFinder:
@@ -54,7 +53,7 @@ class HeaderFinder:
     def find(self, *, has_header: bool | None) -> TableStart:
         """Return where the table begins. `has_header` is what the user said, if anything."""
         start = self._find_one_line(has_header=has_header)
-        anchor = start.first_row if start.header is None else start.header
+        anchor = start.header[0] if start.header else start.first_row
         if has_header is False or anchor not in self._records:
             return start
 
@@ -66,8 +65,8 @@ class HeaderFinder:
         levels = find_levels(self._rows[first:stop], line - first, self._numeric_columns) if first < stop else None
         if levels is None:
             return start
-        records = [self._records[first + index] for index in levels]
-        return TableStart(records[0], max(start.first_row, records[-1] + 1), levels=tuple(records))
+        records = tuple(self._records[first + index] for index in levels)
+        return TableStart(records, max(start.first_row, records[-1] + 1))
 
     def _find_one_line(self, *, has_header: bool | None) -> TableStart:
         first_numeric = self._first_numeric_row()
@@ -77,13 +76,13 @@ class HeaderFinder:
         start = self._back_over_damaged_rows(first_numeric)
         header = self._header_of_words(start) if may_have_header else None
         if header is not None:
-            return TableStart(self._records[header], self._records[start])
+            return TableStart((self._records[header],), self._records[start])
 
         # The line above may be a header of another width, as when its names hold spaces, or one is lacking.
         start = self._back_over_numbers(first_numeric)
         above = start - 1
         if may_have_header and start > 0 and filled_width(self._rows[above]) > 1 and not self._has_prose_commas(above):
-            return TableStart(self._records[above], self._records[start])
+            return TableStart((self._records[above],), self._records[start])
 
         # Or else the first line with numbers may itself be the header.
         record = self._records[start]
@@ -91,7 +90,7 @@ class HeaderFinder:
             has_header = False
         elif has_header is None:
             has_header = self._numbers_are_names(start)
-        return TableStart(record, record + 1) if has_header else TableStart(None, record)
+        return TableStart((record,), record + 1) if has_header else TableStart((), record)
 
     def _is_numeric(self, column: int, rows: list[Row]) -> bool:
         cells = [row[column] for row in rows if row[column] not in self._missing]
@@ -241,18 +240,18 @@ def names_of_levels(levels: list[Row], data: list[Row]) -> list[str]:
     return names[: max(filled_width(names), *map(filled_width, data))]
 
 
-def commented_header(comments: Lines, delimiter: str, data: list[Row]) -> tuple[int, list[str]] | None:
-    """Return the index and the names of the last comment, if it has a word for each column, as NumPy writes it."""
+def commented_header(comments: Lines, delimiter: str, data: list[Row]) -> tuple[tuple[int, ...], Row]:
+    """Return the last comment's record and names, if it has a word for each column as NumPy writes it; or none."""
     for record, line in reversed(comments.items()):
         text = line.lstrip(" ").lstrip("#")
         if is_decoration(split(text, delimiter)):
             continue
         names = split_header(text, delimiter, data)
         if not names or len(names) > len(data[0]) or any(map(is_number, names)):
-            return None
+            break
         is_prose = len(names) == 1 and len(text.split()) != 1
-        return None if is_prose else (record, names)
-    return None
+        return ((), []) if is_prose else ((record,), names)
+    return (), []
 
 
 def _has_row_labels(data: list[Row]) -> bool:

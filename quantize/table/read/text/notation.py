@@ -62,11 +62,13 @@ def may_group(sample: Sample, decimal: str) -> bool:
     return not has_fractions or len(grouped) > 1 or not all(map(cells.is_ambiguous, grouped))
 
 
-def detect_decimal_mark(samples: Sequence[Sample], delimiter: str) -> DecimalMark:
-    """Return the decimal mark of some columns. Each cell that reads under only one mark votes for it.
+def detect_decimal_mark(samples: Sequence[Sample], delimiter: str, user_decimal: str | None) -> DecimalMark:
+    """Return the decimal mark of some columns, or the user's. Each cell that reads under only one mark votes for it.
 
     Raises QuantizeError if only cells like 1,234 have a mark, and nothing else tells.
     """
+    if user_decimal:
+        return DecimalMark(user_decimal, is_sure=True)
     votes: Counter[str] = Counter()
     ambiguous = ""  # a cell that reads under both marks; one with a comma, if there is any
     for cell in (cell for sample in samples for cell in sample if "." in cell or "," in cell):

@@ -14,13 +14,10 @@ import pyarrow
 from quantize.arrays import Rows
 from quantize.errors import QuantizeError
 from quantize.table.escaping import DELIMITERS
-from quantize.table.read.batch import ArrowArray, Batch
-from quantize.table.read.errors import RowError
-from quantize.table.read.layout import Layout
+from quantize.table.read.batch import ArrowArray, Batch, TextRecords
 from quantize.table.read.text import cells
 from quantize.table.read.text.by_arrow import ArrowParser
-from quantize.table.read.text.by_cell import CellError, CellReader
-from quantize.table.read.text.dialect import Dialect
+from quantize.table.read.text.by_cell import CellError, CellLayout, CellReader
 from quantize.table.read.text.pieces import BLOCK_BYTES
 from quantize.table.read.text.quotes import lines_if_stray
 from quantize.table.read.text.records import (
@@ -34,17 +31,15 @@ from quantize.table.read.text.records import (
 )
 from quantize.table.read.total_words import claims_in
 lazy from quantize.table.read.inference import decode_and_trim, from_texts
-lazy from quantize.table.read.text.rewrite import text_records
 
 MAX_LATE_ROWS = 200  # that are sent back as evidence when the first rows have misled
 BLOCK_BYTES_PER_COLUMN = 200  # at least, since Arrow's cost goes by the column
 
 
 @dataclass(frozen=True)
-class TextLayout(Layout):
+class TextLayout(CellLayout):
     """The layout of delimited text. It is a `LinesLayout`, so it also reads the blocks."""
 
-    dialect: Dialect
     encoding: str  # of the blocks
 
     @property
@@ -84,27 +79,23 @@ class BlockParser(CellReader):
         self._index = lines or records
         self._has_stray_quotes = lines is not None
         self._raw_columns: dict[int, ArrowArray] = {}  # the bytes of the unparsed columns, if Arrow has read them
-        super().__init__(layout, layout.dialect, self._index.kinds)
 
-        judge = self.dialect.hash_line_judge
+        judge = layout.dialect.hash_line_judge
         if judge is not None:
             for record in self._comments_with_digits():
                 if judge.is_row(self._record_text(record)):
-                    self.kinds[record] = ROW
+                    self._index.kinds[record] = ROW
+        super().__init__(layout, self._index.kinds)
 
     def batch(self, row_format: str | None) -> Batch:
         """Return the block's rows. Raises LineError or WrongDialectError."""
         is_typed = row_format is not None and row_format not in DELIMITERS
-        n_apparent_rows = int(np.count_nonzero(self.kinds == ROW))
-        values = self._read_by_arrow(n_apparent_rows, all_columns=is_typed)
-        is_plain = values is not None
-        if values is None:
-            values = self.read_by_cell()
+        plain = self._read_by_arrow(all_columns=is_typed)
+        values = self.read_values(plain)
         if self._index.unclosed_quote is not None:
             raise UnclosedQuoteError.at(self._text, self._index.unclosed_quote)
 
-        summary = self.line_summary(count_lines(self._text), is_irregular=len(values) != n_apparent_rows)
-        summary = summary._replace(
+        summary = self.line_summary(count_lines(self._text))._replace(
             commented_rows=self.count_commented_rows(),
             has_decimal_mark=self.dialect.decimal.encode() in self._text,
         )
@@ -113,9 +104,9 @@ class BlockParser(CellReader):
         elif is_typed:
             records = self.typed_table(values)
         else:
-            records = text_records(self._text, self._index, self.dialect, self._encoding, row_format)
+            records = self._text_records()
         claims = None
-        only_numbers = is_plain and len(self.layout.selection.parsed) == self.dialect.n_cells
+        only_numbers = plain is not None and len(self.layout.selection.parsed) == self.dialect.n_cells
         if values.size and not only_numbers:
             claims = claims_in(self._text, self._index.ends)[self.kinds == ROW]
         return Batch(self.with_vectors(values), records, claims=claims, line_summary=summary)
@@ -156,13 +147,26 @@ class BlockParser(CellReader):
     def _record_text(self, record: int) -> str:
         return self._text[self._index.span(record)].decode(self._encoding, "surrogateescape")
 
-    def _read_by_arrow(self, n_rows: int, *, all_columns: bool) -> Rows | None:
-        """Return the (n_rows, parsed columns) values, or None if the block must be read cell by cell.
+    def _text_records(self) -> TextRecords:
+        is_row = self.kinds == ROW
+        return TextRecords(
+            text=self._text,
+            ends=self._index.ends,
+            is_row=None if is_row.all() else is_row,
+            delimiter=self.dialect.delimiter,
+            encoding=self._encoding,
+            decimal=self.dialect.decimal,
+            spare_delimiter=self.dialect.spare_delimiter,
+        )
+
+    def _read_by_arrow(self, *, all_columns: bool) -> Rows | None:
+        """Return the (rows, parsed columns) values, or None if the block must be read cell by cell.
 
         With `all_columns`, the other columns are kept in `_raw_columns` too, where Arrow can read them.
         """
         if self._index.unclosed_quote is not None:
             return None  # an earlier line may have a fault, which is to be named first
+        n_rows = int(np.count_nonzero(self.kinds == ROW))
         parsed = self.layout.selection.parsed
         unparsed = self.vector_columns()
         if all_columns:
@@ -175,12 +179,8 @@ class BlockParser(CellReader):
         rows = parser.read(text, parsed, unparsed)
         if rows is None or len(rows.values) != n_rows:
             return None
-        try:
-            values = self.layout.checked(rows.values)
-        except RowError:
-            return None  # reading cell by cell names it by its line
         self._raw_columns = rows.raw_columns
-        return values
+        return rows.values
 
     def _shows_wrong_guess(self, index: int, cell: str) -> bool:
         """Return whether a cell does not read, but might if the dialect were detected again with it."""
@@ -194,7 +194,7 @@ class BlockParser(CellReader):
 
     def _comments_with_digits(self) -> list[int]:
         """Return the records that are comments and hold a digit. Only those could be rows."""
-        is_comment = self.kinds == COMMENT
+        is_comment = self._index.kinds == COMMENT
         if not is_comment.any():
             return []
         codes = np.frombuffer(self._text, np.uint8)

@@ -1,14 +1,14 @@
 """Delimited text as a source. Its dialect is detected from the first lines, and again if later rows belie that."""
 
-from collections.abc import Sequence
 from contextlib import suppress
+from itertools import pairwise
 
 from quantize.errors import QuantizeError
 from quantize.inputs import Input
-from quantize.table.columns import Selection, display_names
+from quantize.table.columns import Selection
 from quantize.table.read.batch import LineSummary
 from quantize.table.read.errors import LineError
-from quantize.table.read.layout import Layout, Schema
+from quantize.table.read.layout import Layout
 from quantize.table.read.settings import ReadSettings
 from quantize.table.read.text.dialect import detect_dialect
 from quantize.table.read.text.parse import BlockParser, TextLayout, WrongDialectError
@@ -16,7 +16,6 @@ from quantize.table.read.text.pieces import LinesSource
 from quantize.table.read.text.quotes import lines_if_stray
 from quantize.table.read.text.records import UnclosedQuoteError, count_lines, find_records
 from quantize.table.read.text.sample import TextSample, read_head
-lazy from quantize.table.read.text.rewrite import extended_header
 
 # Arrow takes 10 kB a column for each block that it is parsing, so wider tables are parsed one block at a time.
 MAX_PARALLEL_COLUMNS = 5000
@@ -34,20 +33,18 @@ class Source(LinesSource):
         super().__init__(source, settings)
         with source.open() as file:
             reader = self.start_reading(file)
-            self._skipped_bytes = reader.skip_lines(settings.skip)
+            self.skipped_bytes = reader.skip_lines(settings.skip)
             head = read_head(reader, settings)
         self._hash_is_data = hash_is_data
         self._late_rows: list[str] = []
         sample = self._detect_from_head(head, reader.encoding)
 
         preamble = self.layout.dialect.preamble
-        n_records = min(preamble.n_records, len(sample.index.ends))
-        preamble_bytes = sample.index.span(n_records - 1).stop if n_records else 0
-        self._preamble_text = head[:preamble_bytes]
-        self.has_names = preamble.header is not None
-        header_records = preamble.levels or ([] if preamble.header is None else [preamble.header])
-        self._header_spans = list(map(sample.index.span, header_records))
-        self.rows_start = self._skipped_bytes + preamble_bytes
+        ends = sample.index.ends[: preamble.n_records].tolist()
+        self.preamble_records = [head[start:stop] for start, stop in pairwise([0, *ends])]
+        self.has_names = bool(preamble.header)
+        self.notices = preamble.notices
+        self.rows_start = self.skipped_bytes + max(ends, default=0)
 
     def _detect_from_head(self, head: bytes, encoding: str) -> TextSample:
         """Set the layout, and return the sample that it is detected from, in which no stray quote has hidden rows."""
@@ -99,34 +96,12 @@ class Source(LinesSource):
         return min(super().pieces_at_once(slots), blocks_that_fit)
 
     def lines_above_rows(self) -> LineSummary:
-        header_end = max((span.stop for span in self._header_spans), default=0)
-        below_header = BlockParser(self._preamble_text[header_end:], self.layout)
+        header_end = max(self.layout.dialect.preamble.header, default=-1) + 1
+        below_header = BlockParser(b"".join(self.preamble_records[header_end:]), self.layout)
         return LineSummary(
-            lines=self.settings.skip + count_lines(self._preamble_text),
+            lines=self.settings.skip + count_lines(b"".join(self.preamble_records)),
             commented_rows=below_header.count_commented_rows(),
         )
-
-    def notices(self) -> list[str]:
-        return list(self.layout.dialect.preamble.notices)
-
-    def text_above_rows(self, added: Sequence[str], row_format: str) -> bytes:
-        skipped = self.read_start(self._skipped_bytes)
-        text = bytearray(self._preamble_text)
-        encoding = self.layout.encoding
-        for span in reversed(self._header_spans):  # from the last, so that the others stay where they are
-            cells = added if span == self._header_spans[0] else [""] * len(added)
-            line = text[span].decode(encoding, "surrogateescape")
-            line = extended_header(line, cells, self.layout.dialect, row_format)
-            text[span] = line.encode(encoding, "surrogateescape")
-        return skipped + text
-
-    def record_shape(self) -> tuple[str, ...]:
-        return (self.layout.dialect.delimiter, *display_names(self.layout.columns))
-
-    def schema_is_final(self, schema: Schema) -> bool:
-        # Parsed columns can widen only as far as floats, and the others as far as text.
-        parsed = set(self.layout.selection.parsed)
-        return all(kind == ("double" if index in parsed else "string") for index, kind in enumerate(schema.types))
 
     def redetect_layout(self, fault: QuantizeError) -> bool:
         if isinstance(fault, UnclosedQuoteError) and self.settings.on_workers and not self.records_span_lines:

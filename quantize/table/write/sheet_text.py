@@ -1,7 +1,6 @@
-"""A sheet's cells as they are written out again: as delimited text, or as typed columns."""
+"""Printing a sheet's cells as delimited text, titles and footer included."""
 
-from collections.abc import Collection, Iterable, Sequence
-from datetime import date, datetime, time
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -9,13 +8,11 @@ import numpy as np
 import pyarrow
 
 from quantize.arrays import Floats, Mask
-from quantize.table.escaping import DELIMITERS, escape_data_cell, quoted, quoted_for_tsv
-from quantize.table.read.batch import ArrowArray, TextRecords
+from quantize.table.escaping import DELIMITERS, escape_data_cell, escape_formula, quoted, quoted_for_tsv
+from quantize.table.read.batch import SheetColumn, SheetRecords, TextRecords
+from quantize.table.read.sheet.rows import cell_text, python_cells
+from quantize.table.read.sheet.table import SheetTable
 from quantize.table.read.text.records import line_ends
-lazy from quantize.table.read.inference import from_floats
-
-# One column of some rows: (rows,) floats if all its cells are numbers, or else the cells, in which "" is an empty one.
-SheetColumn = Floats | tuple[Any, ...]
 
 CACHED_CELLS = 1 << 14  # categories and dates repeat
 
@@ -24,17 +21,29 @@ MIN_PLAIN = 1e-4
 MAX_PLAIN = 1e10
 
 
-def python_cells(column: SheetColumn) -> Sequence[Any]:
-    """Return a column's cells as Python's values."""
-    return column if isinstance(column, tuple) else column.tolist()
+def printed(records: SheetRecords, row_format: str) -> TextRecords:
+    """Return some of a sheet's rows as lines of `csv` or `tsv`."""
+    return _Printer(row_format, records.decimal).records(records.columns, records.is_row)
 
 
-def cell_text(cell: Any) -> str:
-    """Return a cell as text. A number has the fewest digits that read back as it."""
-    return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+def text_above_rows(table: SheetTable, added: Sequence[str], row_format: str) -> bytes:
+    """Return the rows above a table's body as delimited text, with the `added` names at the end of the header."""
+    dialect = table.layout.dialect
+    header = dialect.preamble.header
+    printer = _Printer(row_format, dialect.decimal)
+    lines = list(map(printer.line, table.rows_above))
+    if len(header) == 1:
+        names = [escape_formula(column.name) for column in dialect.columns]
+        padding = [""] * (dialect.n_cells - len(names))
+        lines[header[0]] = printer.header_line([*names, *padding, *added])
+    else:
+        for record in header:
+            cells = added if record == header[0] else [""] * len(added)
+            lines[record] = printer.line([*table.rows_above[record], *cells])
+    return "".join(f"{line}\n" for line in lines).encode(errors="replace")
 
 
-class Printer:
+class _Printer:
     """Prints cells as `csv` or `tsv`, so that no text acts as a formula or begins a comment."""
 
     def __init__(self, row_format: str, decimal: str) -> None:
@@ -86,25 +95,3 @@ def _need_no_exponent(numbers: Floats) -> bool:
     sizes = np.abs(numbers)
     is_in_range = (sizes >= MIN_PLAIN) & (sizes < MAX_PLAIN)
     return bool((is_in_range | (sizes == 0)).all())
-
-
-def typed_array(column: SheetColumn, missing: Collection[str]) -> ArrowArray:
-    """Return a column in the one type that all its cells have, but for `missing` ones; or else as text."""
-    if not isinstance(column, tuple):
-        return from_floats(column)
-    cells = [None if cell in missing else cell for cell in column]
-    types = {type(cell) for cell in cells if cell is not None}
-    if types == {float}:
-        return from_floats(np.array(cells, np.float64))
-    if types == {date, datetime}:  # a time at midnight is read as a date
-        cells = [datetime.combine(cell, time()) if type(cell) is date else cell for cell in cells]
-        types = {datetime}
-    if len(types) <= 1 and str not in types:
-        return pyarrow.array(cells)
-    return text_array(column)
-
-
-def text_array(column: SheetColumn) -> ArrowArray:
-    """Return a column as strings without padding, and null where a cell is empty."""
-    texts = (cell_text(cell).strip().encode(errors="replace") for cell in python_cells(column))
-    return pyarrow.array([text or None for text in texts], pyarrow.string())
