@@ -1,6 +1,5 @@
 """The base for sources that are NumPy arrays, in memory or in a file. Any range of their rows can be read alone."""
 
-from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -109,32 +108,30 @@ def _column_to_arrow(column: NDArray[Any]) -> ArrowArray:
 
 
 class ArraySource(TableSource):
-    """A source that is an array. A format need only implement `open_table`."""
+    """A source that is an array. It is given one that is in memory, or else a format overrides `open_table`."""
 
     n_rows: int
 
-    def __init__(self, source: Input, settings: ReadSettings) -> None:
+    def __init__(self, source: Input, settings: ReadSettings, held: ArrayTable | None = None) -> None:
         super().__init__(source, settings)
+        self.held = held  # the table, if it is in memory and not mapped
         table = self.open_table()
         self.has_names = table.has_names
         self.n_rows = len(table.array)
         self.layout = Layout(tuple(table.columns), Selection(()), settings.missing)
 
-    @abstractmethod
     def open_table(self) -> ArrayTable:
         """Return the array as a table. This is called again for each pass, and on each worker."""
-
-    def bytes_per_row(self) -> float | None:
-        """Return about how much of the file a row takes, or None if a worker cannot begin in the middle."""
-        return None
+        assert self.held is not None
+        return self.held
 
     def pieces(self, remote_bytes: int | None, row_format: str | None) -> Iterator[Piece]:
+        table = self.open_table()
         if remote_bytes is None:
-            table = self.open_table()
             return (RowRange(table, span) for span in _batch_spans(self.n_rows, len(table.columns)))
 
-        row_bytes = self.bytes_per_row()
-        piece_rows = self.n_rows if row_bytes is None else max(1, int(remote_bytes / row_bytes))
+        # A table that is held travels whole with each piece, so it is not cut.
+        piece_rows = self.n_rows if self.held else max(1, remote_bytes // table.array[:1].nbytes)
         starts = range(0, self.n_rows, piece_rows)
         return (RowRange(self, slice(start, min(start + piece_rows, self.n_rows))) for start in starts)
 

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ from quantize import parallel
 from quantize.errors import QuantizeError
 from quantize.table import columns, identifiers
 from quantize.table.read.batch import ArrowTable, Batch, LineSummary
-from quantize.table.read.errors import NoRowsError, short_cause
+from quantize.table.read.errors import NoRowsError, reporting_damage
 from quantize.table.read.layout import Schema
 from quantize.table.read.nested import PANDAS_INTERVAL, PANDAS_PERIOD, extension_of, is_text
 from quantize.table.read.source import Piece, TableSource
@@ -146,15 +146,9 @@ class BatchedSource(TableSource):
         if pending:
             yield _with_distinct_names(pyarrow.Table.from_batches(pending))
 
-    @contextmanager
-    def _reporting_damage(self) -> Iterator[None]:
-        """Turn Arrow's failure to read the file into a QuantizeError."""
-        try:
-            yield
-        except (pyarrow.ArrowException, OSError, UnicodeError) as error:
-            raise QuantizeError(
-                f"is a damaged or cut {self.file_kind}, or of a kind that Arrow cannot read ({short_cause(error)})"
-            ) from None
+    def _reporting_damage(self) -> AbstractContextManager[None]:
+        problem = f"is a damaged or cut {self.file_kind}, or of a kind that Arrow cannot read"
+        return reporting_damage(problem, pyarrow.ArrowException, OSError, UnicodeError)
 
 
 class LoadedRows(NamedTuple):

@@ -1,5 +1,8 @@
 """Reporting a fault in a table: where it is, and what another library said of it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from quantize.errors import QuantizeError
 
 MAX_CAUSE_LENGTH = 120  # characters of another library's message that one of ours quotes
@@ -44,3 +47,14 @@ class RowError(LineError):
 def short_cause(error: BaseException) -> str:
     """Return the start of another library's message, on one line."""
     return " ".join(str(error).split())[:MAX_CAUSE_LENGTH]
+
+
+@contextmanager
+def reporting_damage(problem: str, *errors: type[Exception]) -> Iterator[None]:
+    """Turn another library's failure to read a file into a QuantizeError, which says the `problem` and its cause."""
+    try:
+        yield
+    except QuantizeError:  # which is a ValueError too
+        raise
+    except errors as error:
+        raise QuantizeError(f"{problem} ({short_cause(error)})") from None

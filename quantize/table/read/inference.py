@@ -56,10 +56,10 @@ def from_objects(cells: Sequence[Any]) -> ArrowArray:
     try:
         return pyarrow.array(cells)
     except pyarrow.ArrowException, OverflowError, UnicodeError:
-        return objects_as_text(cells)
+        return _objects_as_text(cells)
 
 
-def objects_as_text(cells: Iterable[Any]) -> ArrowArray:
+def _objects_as_text(cells: Iterable[Any]) -> ArrowArray:
     """Return Python values as strings. None is null, and any other value that is no string becomes its JSON."""
     encoded: list[bytes | None] = []
     for cell in cells:

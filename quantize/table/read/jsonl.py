@@ -1,12 +1,10 @@
 """Reading JSON Lines, which has a record or an array on each line. This finds the columns from the first lines."""
 
 import json
-import re
 from typing import Any
 
 from quantize.errors import QuantizeError
 from quantize.inputs import Input
-from quantize.signatures import JSON_PREAMBLE
 from quantize.table.read.batch import LineSummary
 from quantize.table.read.errors import LineError, NoRowsError
 from quantize.table.read.inference import table_of_records
@@ -21,8 +19,6 @@ from quantize.table.read.typed import detect_typed_layout
 SAMPLE_BYTES = 1 << 15  # the columns are judged by this much of the file,
 MIN_SAMPLE_LINES = 20  # or by this many lines if they are long
 MAX_REDETECTIONS = 4  # a file that keeps bringing new keys has no fixed columns to find
-
-_UP_TO_END_OF_FIRST_VALUE = JSON_PREAMBLE + rb"[^\r\n]*(\r\n|\r|\n)"
 
 
 class Source(LinesSource):
@@ -85,10 +81,9 @@ class Source(LinesSource):
 
     def _skip_header(self, head: bytes) -> None:
         """Make the rows, and the sample, begin after the first value in the file's `head`."""
-        above = re.match(_UP_TO_END_OF_FIRST_VALUE, head)
-        assert above is not None
-        self.rows_start = above.end()
-        self._n_lines_above = count_lines(above[0])
+        lines = head.splitlines(keepends=True)
+        self._n_lines_above = 1 + next(index for index, line in enumerate(lines) if not is_blank(line))
+        self.rows_start = sum(map(len, lines[: self._n_lines_above]))
         self._sample = self._as_utf8(head[self.rows_start :])
 
     def _detect_layout(self) -> None:
@@ -103,11 +98,7 @@ class Source(LinesSource):
         typed = detect_typed_layout(sample, self.settings)
         has_fixed_columns = self.settings.columns_are_chosen or bool(self._array_names)
         self.layout = JsonLayout(
-            columns=typed.columns,
-            selection=typed.selection,
-            missing=typed.missing,
-            origins=typed.origins,
-            decimal=typed.decimal,
+            **vars(typed),
             encoding=self._encoding,
             sample_schema=sample.schema,
             array_names=self._array_names,

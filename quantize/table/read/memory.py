@@ -26,7 +26,7 @@ def open_value(source: Input, settings: ReadSettings) -> TableSource:
     if has_columns(value):
         names = column_names(value)
         return FrameSource(source, settings, table_of_columns(value, names), has_names=names is not None)
-    return _ArrayInMemory(source, settings)
+    return ArraySource(source, settings, ArrayTable(_as_array(value)))
 
 
 def has_columns(value: Any) -> bool:
@@ -45,17 +45,6 @@ def column_names(value: Any) -> list[str] | None:
     if all(isinstance(label, Integral) for label in labels) and labels == list(range(len(labels))):
         return None
     return distinct_names(unescape_name(str(label).strip()) for label in labels)
-
-
-class _ArrayInMemory(ArraySource):
-    """An array, or anything that NumPy makes one of."""
-
-    _table: ArrayTable | None = None
-
-    def open_table(self) -> ArrayTable:
-        if self._table is None:
-            self._table = ArrayTable(_as_array(self.input.value))
-        return self._table
 
 
 def _as_array(value: Any) -> NDArray[Any]:

@@ -7,14 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quantize.compressed import unzipped
-from quantize.errors import QuantizeError
 from quantize.table.read.array import ArraySource, ArrayTable, check_array
+from quantize.table.read.errors import reporting_damage
 
 
 class Source(ArraySource):
     """An `.npy` file."""
 
-    _loaded: ArrayTable | None = None  # if the file cannot be mapped
     # A mapping serves again while it is in use, so that its pages count once. To keep it would keep the file open.
     _mapping: weakref.ref[NDArray[Any]] | None = None
 
@@ -22,36 +21,23 @@ class Source(ArraySource):
         return vars(self) | {"_mapping": None}  # a worker maps the file for itself
 
     def open_table(self) -> ArrayTable:
-        """Return the table that is loaded or still mapped, or else open the file."""
-        if self._loaded is not None:
-            return self._loaded
+        """Return the table that is held or still mapped, or else open the file."""
+        if self.held is not None:
+            return self.held
         mapping = self._mapping() if self._mapping else None
         if mapping is not None:
             return ArrayTable(np.asarray(mapping))
 
-        with self.input.open() as file:
-            try:
-                return self._map_or_load(file)
-            except QuantizeError:  # which is a ValueError too
-                raise
-            except (ValueError, EOFError, SyntaxError, TypeError) as error:
-                cause = str(error).splitlines()[0]
-                raise QuantizeError(f"is a damaged .npy file, or holds Python objects ({cause})") from None
-
-    def bytes_per_row(self) -> float | None:
-        if self._loaded is not None or self.input.path is None:
-            return None
-        return self.input.path.stat().st_size / self.n_rows
-
-    def _map_or_load(self, file: IO[bytes]) -> ArrayTable:
-        stream = unzipped(file)
-        _check_header(stream)
-        if stream is file and self.input.path is not None:
-            mapping = np.load(self.input.path, mmap_mode="r")
-            self._mapping = weakref.ref(mapping)
-            return ArrayTable(np.asarray(mapping))
-        self._loaded = ArrayTable(np.lib.format.read_array(unzipped(file)))
-        return self._loaded
+        problem = "is a damaged .npy file, or holds Python objects"
+        with self.input.open() as file, reporting_damage(problem, ValueError, EOFError, SyntaxError, TypeError):
+            stream = unzipped(file)
+            _check_header(stream)
+            if stream is file and self.input.path is not None:
+                mapping = np.load(self.input.path, mmap_mode="r")
+                self._mapping = weakref.ref(mapping)
+                return ArrayTable(np.asarray(mapping))
+            self.held = ArrayTable(np.lib.format.read_array(unzipped(file)))
+            return self.held
 
 
 def _check_header(stream: IO[bytes]) -> None:

@@ -17,7 +17,7 @@ from quantize.cluster.validation import MAX_MAGNITUDE
 from quantize.errors import QuantizeError
 from quantize.inputs import Input
 from quantize.parallel import physical_memory
-from quantize.table.read.errors import short_cause
+from quantize.table.read.errors import reporting_damage
 
 MAX_SPARSE_COLUMNS = 1 << 24
 ROW_LIMIT = 2**31  # rows are numbered in 32 bits
@@ -46,14 +46,8 @@ def read_matrix(source: Input) -> SparseRows:
     """Return the sparse matrix of an input, which is a file or a SciPy object."""
     if source.format is None:
         return from_scipy(source.value)
-    with source.open() as file:
-        try:
-            with np.load(file) as archive:
-                return _from_archive(archive)
-        except QuantizeError:  # which is a ValueError too
-            raise
-        except _DAMAGE_ERRORS as error:
-            raise QuantizeError(f"is a damaged .npz file ({short_cause(error)})") from None
+    with source.open() as file, reporting_damage("is a damaged .npz file", *_DAMAGE_ERRORS), np.load(file) as archive:
+        return _from_archive(archive)
 
 
 def from_scipy(matrix: Any) -> SparseRows:

@@ -201,13 +201,9 @@ def _judge_array(name: str, array: ArrowArray, missing: frozenset[str]) -> Colum
 
 
 def _sample_cells(array: ArrowArray, missing: frozenset[str]) -> list[str]:
-    """Return the first values that are not missing, as text: at least SAMPLE_CELLS, if there are so many."""
+    """Return the first values that are not missing, as text."""
     if array.null_count == len(array):
         return []
-    sample: list[str] = []
-    for start in range(0, len(array), SAMPLE_CELLS):
-        texts = (str(cell).strip() for cell in array.slice(start, SAMPLE_CELLS).to_pylist() if cell is not None)
-        sample += [text for text in texts if text not in missing]
-        if len(sample) >= SAMPLE_CELLS:
-            break
-    return sample
+    runs = (array.slice(start, SAMPLE_CELLS).to_pylist() for start in range(0, len(array), SAMPLE_CELLS))
+    texts = (str(cell) for run in runs for cell in run if cell is not None)
+    return cells.first_present(texts, missing, SAMPLE_CELLS)

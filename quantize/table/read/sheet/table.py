@@ -5,7 +5,7 @@ What that leaves open is then judged on the whole sheet, which is in memory.
 """
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import batched, islice
 from typing import Any, NamedTuple
 
@@ -16,7 +16,7 @@ from quantize.table.escaping import quoted
 from quantize.table.read.settings import ReadSettings
 from quantize.table.read.sheet.rows import SheetRows, cell_text, python_cells
 from quantize.table.read.text.by_cell import CellLayout
-from quantize.table.read.text.cells import missing_spellings
+from quantize.table.read.text.cells import first_present, missing_spellings
 from quantize.table.read.text.delimiters import Lines
 from quantize.table.read.text.dialect import Dialect, detect_dialect
 from quantize.table.read.text.notation import Notation, detect_decimal_mark, judge_column, usual_unit
@@ -62,24 +62,23 @@ class SheetTable:
         for index, column in enumerate(columns):
             if column.kind == "blank":
                 cells = (cell for piece in self.body for cell in python_cells(piece.columns[index]))
-                sample = self._sample(map(cell_text, cells), SAMPLE_LINES)
+                sample = first_present(map(cell_text, cells), self._missing, SAMPLE_LINES)
                 columns[index] = judge_column(column.name, sample)
         return tuple(columns)
 
     def _late_columns(self, dialect: Dialect) -> list[Column]:
         """Return the columns to the right of those that the first rows show, as far as later rows fill any."""
         n_shown = len(dialect.columns)
-        n_columns = n_shown
-        for index in range(n_shown, dialect.n_cells):
-            if any(piece.fills_column(index) for piece in self.body):
-                n_columns = index + 1
+        later = range(n_shown, dialect.n_cells)
+        filled = (index for index in later if any(piece.fills_column(index) for piece in self.body))
+        n_columns = max(filled, default=-1) + 1
         names = [""] * n_columns if dialect.preamble.header else default_names(n_columns)
         return [Column(name, "blank") for name in names[n_shown:]]
 
     def _detect_notations(self, columns: Sequence[Column], user_decimal: str | None) -> tuple[Notation, ...]:
         """Return how each column's cells of text write numbers. Each column may have a decimal mark of its own."""
         samples = [
-            [] if column.kind == "text" else self._sample(self._text_cells(index), JUDGED_TEXTS)
+            [] if column.kind == "text" else first_present(self._text_cells(index), self._missing, JUDGED_TEXTS)
             for index, column in enumerate(columns)
         ]
         usual = detect_decimal_mark(samples, ",", user_decimal)
@@ -91,11 +90,6 @@ class SheetTable:
             may_group = own.is_sure or not sample or not self._has_typed_fractions(index)
             notations.append(Notation(decimal=mark, unit=usual_unit(sample, mark), may_group=may_group))
         return tuple(notations)
-
-    def _sample(self, texts: Iterable[str], count: int) -> list[str]:
-        """Return the first so many texts that are not missing, unpadded."""
-        unpadded = (text.strip() for text in texts)
-        return list(islice((text for text in unpadded if text not in self._missing), count))
 
     def _text_cells(self, index: int) -> Iterator[str]:
         """Yield those of a column's cells that hold text."""

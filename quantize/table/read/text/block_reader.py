@@ -42,12 +42,8 @@ class BlockReader:
 
     def read_bytes(self, length: int) -> bytes:
         """Return exactly so many bytes, or all that are left."""
-        parts = [self._buffer]
-        n_bytes = len(self._buffer)
-        while n_bytes < length and not self._at_end:
-            parts.append(self._read_file(length - n_bytes))
-            n_bytes += len(parts[-1])
-        text = b"".join(parts)
+        self._fill_buffer(length)
+        text = self._buffer
         self._buffer = text[length:]
         return text[:length]
 
@@ -71,6 +67,8 @@ class BlockReader:
         """
         while True:
             self._fill_buffer(size)
+            if self._at_end and self._buffer and not self._buffer.endswith((b"\n", b"\r")):  # as a last line may not
+                self._buffer += b"\r\n" if b"\r\n" in self._buffer[:LINE_BREAK_SAMPLE] else b"\n"
             text = self._buffer
             cut, unclosed_quote = self._end_of_last_record(text, syntax)
             if cut or not text:
@@ -89,11 +87,9 @@ class BlockReader:
             size = min(2 * max(size, len(text)), MAX_LINE_WITH_BREAK + 1)
 
     def _fill_buffer(self, size: int) -> None:
-        """Read until the buffer has `size` bytes. A file's last line gets a line break if it has none."""
+        """Read until the buffer has `size` bytes, or the file ends."""
         while len(self._buffer) < size and not self._at_end:
             self._buffer += self._read_file(size - len(self._buffer))
-        if self._at_end and self._buffer and not self._buffer.endswith((b"\n", b"\r")):
-            self._buffer += b"\r\n" if b"\r\n" in self._buffer[:LINE_BREAK_SAMPLE] else b"\n"
 
     def _end_of_last_record(self, text: bytes, syntax: Syntax | None) -> tuple[int, int | None]:
         """Return where the last whole record ends, or 0; and the offset of a quote that is not closed, or None."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import cache
+from itertools import islice
 
 from quantize.text import split_cells
 
@@ -48,6 +49,12 @@ _GROUP_MARKS = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}'\N{RI
 def missing_spellings(codes: Iterable[str] = ()) -> frozenset[str]:
     """Return every cell that means no value: the usual ones, and the user's `codes`."""
     return _MISSING.union(codes)
+
+
+def first_present(texts: Iterable[str], missing: frozenset[str], count: int) -> list[str]:
+    """Return the first so many texts that are not `missing`, unpadded."""
+    unpadded = (text.strip() for text in texts)
+    return list(islice((text for text in unpadded if text not in missing), count))
 
 
 def split(record: str, delimiter: str) -> list[str]:

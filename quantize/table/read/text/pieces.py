@@ -5,12 +5,11 @@ For threads, the file is read here, and each block is a piece. A worker is told 
 
 import codecs
 import io
+import re
 from collections.abc import Iterator
 from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import IO, Any, NamedTuple, Protocol
-
-import numpy as np
 
 from quantize.compressed import unzipped
 from quantize.errors import QuantizeError
@@ -28,20 +27,9 @@ MAX_UNSPLIT_BYTES = 1 << 26  # of a file that one worker must read whole
 class LinesLayout(Protocol):
     """What the layout of a source of lines has, besides the fields of every `Layout`."""
 
-    @property
-    def encoding(self) -> str:
-        """The encoding of the blocks."""
-        ...
-
-    @property
-    def block_bytes(self) -> int:
-        """About how long a block should be."""
-        ...
-
-    @property
-    def syntax(self) -> Syntax | None:
-        """How to find where records end; None if each is a line."""
-        ...
+    encoding: str  # of the blocks
+    block_bytes: int  # about how long one should be
+    syntax: Syntax | None  # how to find where records end; None if each is a line
 
     def read_block(self, text: bytes, row_format: str | None) -> Batch:
         """Return whole records as a batch."""
@@ -76,7 +64,7 @@ class LinesSource(TableSource):
         elif self._is_splittable:
             yield from self._byte_ranges(path, remote_bytes)
         elif path.stat().st_size <= MAX_UNSPLIT_BYTES:
-            yield WholeFile(path, self._file_encoding, self.rows_start)
+            yield WholeFile(self)
         else:
             raise QuantizeError("is compressed or not UTF-8, so workers cannot share it out; convert or split it")
 
@@ -122,21 +110,18 @@ class ByteRange(NamedTuple):
             stop = _next_line_start(file, self.stop)
             file.seek(start)
             reader = BlockReader(io.BytesIO(file.read(stop - start)), layout.encoding)
-        return _read_batches(reader, layout, row_format)
+        for block in _read_blocks(reader, layout, layout.block_bytes):
+            yield from block.batches(layout, row_format)
 
 
 class WholeFile(NamedTuple):
     """A piece for a worker: all the rows of a file that cannot be entered in the middle."""
 
-    path: Path
-    encoding: str
-    rows_start: int
+    source: LinesSource  # which travels to the worker, and opens its file there
 
     def batches(self, layout: LinesLayout, row_format: str | None) -> Iterator[Batch]:
-        with self.path.open("rb") as file:
-            reader = BlockReader(unzipped(file), self.encoding)
-            reader.read_bytes(self.rows_start)
-            yield from _read_batches(reader, layout, row_format)
+        for block in self.source.pieces(None, row_format):
+            yield from block.batches(layout, row_format)
 
 
 def _read_blocks(reader: BlockReader, layout: LinesLayout, size: int) -> Iterator[TextBlock]:
@@ -147,11 +132,6 @@ def _read_blocks(reader: BlockReader, layout: LinesLayout, size: int) -> Iterato
         yield TextBlock(b"", fault=error)
 
 
-def _read_batches(reader: BlockReader, layout: LinesLayout, row_format: str | None) -> Iterator[Batch]:
-    while text := reader.read(layout.block_bytes, layout.syntax):
-        yield layout.read_block(text, row_format)
-
-
 def _next_line_start(file: IO[bytes], offset: int) -> int:
     """Return the first offset from this one on at which a line begins, or else where the search gave up."""
     file.seek(0)
@@ -159,10 +139,8 @@ def _next_line_start(file: IO[bytes], offset: int) -> int:
         return offset
     for search_bytes in (USUAL_LINE_BYTES, MAX_LINE_WITH_BREAK + 1):
         file.seek(offset - 1)
-        codes = np.frombuffer(file.read(search_bytes), np.uint8)
-        previous = codes[:-1]
-        current = codes[1:]
-        begins_line = (previous == ord("\n")) | ((previous == ord("\r")) & (current != ord("\n")))
-        if begins_line.any():
-            return offset + int(begins_line.argmax())
-    return offset - 1 + len(codes)
+        text = file.read(search_bytes)
+        line_break = re.search(rb"\n|\r(?=[^\n])", text)
+        if line_break:
+            return offset - 1 + line_break.end()
+    return offset - 1 + len(text)
