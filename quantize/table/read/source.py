@@ -42,7 +42,7 @@ class TableSource(ABC):
     layout: Layout
     has_names = True  # its columns have names of their own, and not x1, x2 and so on
     n_rows: int | None = None  # if that is known before they are read
-    text_formats: tuple[str, ...] = ()  # the row formats for which its `records` are untyped: lines, or cells
+    text_formats: tuple[str, ...] = ()  # the row formats for which its `records` are lines or cells, and not typed
     notices: Sequence[str] = ()  # what the user should know of how it was read, such as the lines that were skipped
 
     def __init__(self, source: Input, settings: ReadSettings) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow
 from pyarrow import types
 
-from quantize.arrays import Floats, Rows, Uint8s
+from quantize.arrays import Rows, Uint8s
 from quantize.errors import QuantizeError
 from quantize.table import arrow_strings, columns
 from quantize.table.columns import Column, Selection
@@ -116,7 +116,7 @@ class TypedLayout(Layout):
             return self._parse_texts(array.cast(pyarrow.large_string()), name)
         raise QuantizeError(f"column {name} does not hold numbers")
 
-    def _parse_texts(self, texts: ArrowArray, name: str) -> Floats:
+    def _parse_texts(self, texts: ArrowArray, name: str) -> Rows:
         """Return numbers that are stored as text. One stray word makes pandas store a whole column so."""
         missing = cells.missing_spellings(self.missing)
         if self.decimal == ".":

@@ -67,7 +67,8 @@ class BlockReader:
         """
         while True:
             self._fill_buffer(size)
-            if self._at_end and self._buffer and not self._buffer.endswith((b"\n", b"\r")):  # as a last line may not
+            # A file's last line gets a line break if it has none.
+            if self._at_end and self._buffer and not self._buffer.endswith((b"\n", b"\r")):
                 self._buffer += b"\r\n" if b"\r\n" in self._buffer[:LINE_BREAK_SAMPLE] else b"\n"
             text = self._buffer
             cut, unclosed_quote = self._end_of_last_record(text, syntax)

@@ -19,7 +19,7 @@ from quantize.table.read.text.sample import TextSample, read_head
 
 # Arrow takes 10 kB a column for each block that it is parsing, so wider tables are parsed one block at a time.
 MAX_PARALLEL_COLUMNS = 5000
-MAX_HELD_BYTES = 1 << 24  # of the blocks that are in memory at once
+MAX_HELD_BLOCKS = 16  # in memory at once, of about a megabyte each
 
 
 class Source(LinesSource):
@@ -41,7 +41,7 @@ class Source(LinesSource):
 
         preamble = self.layout.dialect.preamble
         ends = sample.index.ends[: preamble.n_records].tolist()
-        self.preamble_records = [head[start:stop] for start, stop in pairwise([0, *ends])]
+        self.preamble_records = [head[start:stop] for start, stop in pairwise([0, *ends])]  # with line breaks
         self.has_names = bool(preamble.header)
         self.notices = preamble.notices
         self.rows_start = self.skipped_bytes + max(ends, default=0)
@@ -92,8 +92,7 @@ class Source(LinesSource):
     def pieces_at_once(self, slots: int) -> int:
         if self.layout.dialect.n_cells > MAX_PARALLEL_COLUMNS:
             return 1
-        blocks_that_fit = max(1, MAX_HELD_BYTES // self.layout.block_bytes)
-        return min(super().pieces_at_once(slots), blocks_that_fit)
+        return min(super().pieces_at_once(slots), MAX_HELD_BLOCKS)
 
     def lines_above_rows(self) -> LineSummary:
         header_end = max(self.layout.dialect.preamble.header, default=-1) + 1

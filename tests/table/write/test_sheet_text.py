@@ -40,3 +40,9 @@ def test_numbers_are_spelled_alike_in_every_batch(small_batches):
     data = workbook(one=[[], [], [None, "x", "y"], *rows])
     lines = reduce_table(data, 1, columns="y", emit="labels").data.decode().split()
     assert lines == ["x,y,cluster", *(f"{number!r},{index},0" for index, number in enumerate(numbers))]
+
+
+def test_members_are_counted_among_rows_and_not_among_blank_lines():
+    rows = [["tag", "x"], ["a", 1], [], ["b", 2], ["c", 3], [], ["d", 20], [], ["Source: a survey"]]
+    members = reduce_table(workbook(one=rows), 2, emit="members").data
+    assert members == b"tag,x,cluster,count\nb,2,0,3\nd,20,1,1\n"
