@@ -16,10 +16,11 @@ import pyarrow
 from pyarrow import compute, types
 
 from quantize.table.arrow_strings import Strings, join, pack
-from quantize.table.escaping import FORMULA, escape_data_cell
+from quantize.table.escaping import escape_data_cell
 from quantize.table.read.batch import ArrowArray, ArrowTable, TextRecords
 from quantize.table.read.nested import is_list, list_lengths, plain_array
 from quantize.table.read.vectors import is_number
+from quantize.text import FORMULA
 
 NANOSECONDS = 10**9  # in a second
 SECONDS_PER_DAY = 24 * 60 * 60
