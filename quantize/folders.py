@@ -14,6 +14,11 @@ is_file = os.path.isfile
 exists = os.path.exists
 
 
+def names_folder(source: object) -> bool:
+    """Return whether a source, which may be any object, is the path of a folder."""
+    return isinstance(source, str | os.PathLike) and is_folder(source)
+
+
 def images(files: list[Path]) -> list[Path]:
     """Return the images among one folder's files, but for those that an earlier run put beside their inputs."""
     candidates = [path for path in files if path.suffix.lower() in IMAGE_SUFFIXES or is_folder(path)]

@@ -44,13 +44,20 @@ def _split_format(options: Options, destination: str | None) -> tuple[str | None
     suits_table = options.format in formats.output_names(options.kind, "table")
     suits_result = options.format in formats.output_names(options.kind, options.emit)
     table_suffix = formats.claimed_suffix(options.save_table)
-    table_needs_name = table_suffix is not None and table_suffix not in formats.OUTPUT_SUFFIXES
-    # The format is meant for the saved table where the result cannot have it, or has an extension that tells.
-    result_is_told = formats.claimed_suffix(destination) in formats.OUTPUT_SUFFIXES
-    is_only_for_table = suits_table and (not suits_result or (table_needs_name and result_is_told))
-    result_name = None if is_only_for_table else options.format
-    is_for_table = suits_table and (table_needs_name or (is_only_for_table and table_suffix is None))
-    table_name = options.format if is_for_table else None
+    table_suffix_is_unknown = table_suffix is not None and table_suffix not in formats.OUTPUT_SUFFIXES
+
+    result_name = options.format
+    table_name = None
+    if suits_table and table_suffix_is_unknown:
+        # Only the named format can say what the table is. The result needs it no more if its own extension tells.
+        table_name = options.format
+        if not suits_result or formats.claimed_suffix(destination) in formats.OUTPUT_SUFFIXES:
+            result_name = None
+    elif suits_table and not suits_result:
+        # Beside an image or labels, a format that only a table can have is meant for the saved table.
+        result_name = None
+        if table_suffix is None:
+            table_name = options.format
     saved = choose_format(
         options.kind, emit="table", name=table_name, path=options.save_table, path_option="save_table"
     )

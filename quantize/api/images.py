@@ -167,7 +167,7 @@ def _as_input(source: Any, keywords: dict[str, Any]) -> Input:
     """Return a source as an input. With `fps`, the stills in a folder, a list or a stream are one animation."""
     options = frame_options(keywords)
     is_path = isinstance(source, str | os.PathLike)
-    if is_path and folders.is_folder(source):
+    if folders.names_folder(source):
         if options.fps is None:
             raise QuantizeError(f"{source} is a folder; give fps to play its stills as the frames of one animation")
         return _folder_as_animation(Path(source), options.max_pixels, Exclusion.of(keywords))

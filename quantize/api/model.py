@@ -123,7 +123,7 @@ def as_inputs(source: Any) -> list[Input]:
 def _as_input(source: Any) -> Input:
     if _is_lazy_frame(source):
         source = source.collect()
-    if isinstance(source, str | os.PathLike) and folders.is_folder(source):
+    if folders.names_folder(source):
         with reading(os.fsdecode(source)):
             return parts.table_in(os.fsdecode(source)) or Input.of(source)
     return Input.of(source)

@@ -1,6 +1,5 @@
 """Passing over the files in a folder that `exclude` names."""
 
-import os
 from collections.abc import Iterable, Mapping
 from pathlib import PurePath
 from typing import Any
@@ -36,7 +35,7 @@ class Exclusion:
 
     def require_folder(self, sources: Iterable[Any]) -> None:
         """Raise OptionError if there are patterns, and none of a run's sources is a folder that they could apply to."""
-        if self._globs and not any(map(is_folder, sources)):
+        if self._globs and not any(map(folders.names_folder, sources)):
             raise OptionError("exclude", "passes over images in a folder, and no input is a folder")
 
     def covers(self, relative: PurePath) -> bool:
@@ -48,11 +47,6 @@ class Exclusion:
         matching = {pattern for pattern, glob in self._globs.items() if any(path.full_match(glob) for path in paths)}
         self._matched |= matching
         return bool(matching)
-
-
-def is_folder(source: Any) -> bool:
-    """Return whether a source, which may be any object, is the path of a folder."""
-    return isinstance(source, str | os.PathLike) and folders.is_folder(source)
 
 
 def _as_glob(pattern: str) -> PurePath:

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from quantize.errors import QuantizeError
-from quantize.run.exclusion import Exclusion, is_folder
+from quantize.folders import names_folder
+from quantize.run.exclusion import Exclusion
 from quantize.run.find import find, find_in_place
 from quantize.run.frames import frame_options
 
@@ -15,7 +16,7 @@ def with_folders_opened(sources: Any, keywords: dict[str, Any]) -> Any:
 
     They are the images that the command would take. With `fps` a folder is an animation, and stays as it is.
     """
-    if is_folder(sources):
+    if names_folder(sources):
         sources = [sources]
     if isinstance(sources, str | bytes) or not isinstance(sources, Iterable):  # which the caller refuses
         return sources
@@ -27,7 +28,7 @@ def with_folders_opened(sources: Any, keywords: dict[str, Any]) -> Any:
 
     opened = []
     for source in sources:
-        if is_folder(source):
+        if names_folder(source):
             opened += _paths_below(os.fsdecode(source), exclusion, in_place=bool(keywords.get("in_place")))
         else:
             opened.append(source)

@@ -7,7 +7,7 @@ import numpy as np
 from quantize.arrays import Labels
 from quantize.errors import QuantizeError
 from quantize.table.clean.column_stats import ColumnStats
-from quantize.table.clean.totals import Claims, claims_of_batch, find_totals
+from quantize.table.clean.totals import NO_ROWS, Claims, claims_of_batch, find_totals
 from quantize.table.read.batch import Batch, LineSummary
 from quantize.table.read.errors import LineError
 from quantize.table.read.source import TableSource
@@ -107,7 +107,7 @@ class RowStats:
     def find_totals(self) -> Labels:
         """Return the indices of the rows that say that they are totals or means of others, and are."""
         if self.columns is None:
-            return np.empty(0, np.int32)
+            return NO_ROWS
         return find_totals(self.claims, self.n_rows, self.columns, last_row=self.last_row)
 
 

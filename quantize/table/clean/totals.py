@@ -26,6 +26,8 @@ MAX_CLOSING_ROWS = 8  # such as Total, Mean and Median, which are trusted more f
 DOUBTFUL = 1 << 7  # a bit beside a claim's own: its word is a category, so it holds only at the table's end
 PROBED_CLAIMS = 100  # of more in one batch, so many are tested before the rest are kept
 
+NO_ROWS = np.empty(0, np.int32)
+
 
 class Claims(NamedTuple):
     """Some rows that claim to be totals, in order.
@@ -73,7 +75,7 @@ def find_totals(parts: Sequence[Claims], n_rows: int, stats: ColumnStats, *, las
     `last_row` is the index of its last row that has a value.
     """
     if not parts:
-        return np.empty(0, np.int32)
+        return NO_ROWS
     claims = Claims(*map(np.concatenate, zip(*parts, strict=True)))
     is_closing = _are_closing(claims.rows, last_row)
 
@@ -88,7 +90,7 @@ def find_totals(parts: Sequence[Claims], n_rows: int, stats: ColumnStats, *, las
         return is_total
 
     # A median or a maximum cannot be checked. It counts if it closes the table beside a total or a mean that can.
-    is_statistic = is_closing & (claims.kinds | DOUBTFUL == STATISTIC | DOUBTFUL)
+    is_statistic = is_closing & np.isin(claims.kinds, [STATISTIC, STATISTIC | DOUBTFUL])
     is_total = confirmed(is_statistic.copy())
     if is_statistic.any() and not (is_total & is_closing & ~is_statistic).any():
         is_total = confirmed(np.zeros_like(is_statistic))
@@ -106,12 +108,11 @@ class _Round:
 
     def __init__(self, claims: Claims, is_total: Mask, whole: Floats, stats: ColumnStats, last_row: int) -> None:
         is_open = ~is_total
-        self._rows = claims.rows[is_open]
         self._kinds = claims.kinds[is_open]
         self._values = claims.values[is_open]
         self._stats = stats
         self._is_closing = _are_closing(claims.rows, last_row)[is_open]
-        self._is_last = self._rows == last_row
+        self._is_last = claims.rows[is_open] == last_row
 
         # These are tallies of the rows from the top: to the end, to each open claim, and to the last total above it.
         own = _tallies(claims.values)

@@ -32,7 +32,7 @@ class SparseDataset(Dataset):
     can_stream = False
 
     # What each stage makes.
-    _loaded: SparseRows
+    _loaded: SparseRows | None = None
     _matrix: NarrowMatrix
     _sparse_features: SparseFeatures
 
@@ -43,17 +43,20 @@ class SparseDataset(Dataset):
         self._applied_table = settings.fit.map  # with all its columns
 
     def count_output_rows(self, *, up_to: int) -> int:
-        with reading(self._source.name):
-            return read_matrix(self._source).shape[0]
+        self.load()
+        assert self._loaded is not None
+        return self._loaded.shape[0]
 
     def load(self) -> None:
-        with reading(self._source.name):
-            self._loaded = read_matrix(self._source)
+        if self._loaded is None:  # counting the rows may have read them
+            with reading(self._source.name):
+                self._loaded = read_matrix(self._source)
 
     def clean(self) -> None:
+        assert self._loaded is not None
         with reading(self._source.name):
             self._matrix = clean_matrix(self._loaded, self.settings.fit)
-        del self._loaded
+        self._loaded = None
         self.settings = self.settings._replace(fit=self._matrix.settings)
 
         # A format that cannot hold so wide a table is refused now, and not after the fit.

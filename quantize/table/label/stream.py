@@ -19,6 +19,7 @@ from quantize.formats import Emit
 from quantize.table.centroids import Centroids
 from quantize.table.clean.complete_rows import expand, keep_complete_rows, within
 from quantize.table.clean.dropped import DroppedRows
+from quantize.table.clean.totals import NO_ROWS
 from quantize.table.label.batches import LabeledBatch
 from quantize.table.label.members import Members
 from quantize.table.label.nearest import label_rows, measure_distances
@@ -29,7 +30,6 @@ from quantize.table.scan import Scan, ScanJob, ScannedPiece
 from quantize.table.write.rows import RowWriter
 lazy from quantize.table.features.cells import encode_batch
 
-NO_ROWS = np.empty(0, np.int32)
 MAX_HELD_PIECES = 16  # a claim that so many later pieces have not borne out is taken to be false
 
 
@@ -56,7 +56,7 @@ class StreamLabeler:
 
     def batches(self, source_indices: range, writer: RowWriter | None) -> Iterator[LabeledBatch]:
         for index in source_indices:
-            own_writer = writer and writer._replace(source_index=index)
+            own_writer = None if writer is None else writer._replace(source_index=index)
             yield from self._source_batches(index, _PieceLabeler(self._table, self._emit, own_writer))
 
     def _source_batches(self, index: int, labeler: _PieceLabeler) -> Iterator[LabeledBatch]:

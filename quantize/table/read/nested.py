@@ -91,6 +91,11 @@ def list_lengths(lists: ArrowArray) -> NDArray[np.integer]:
     return np.asarray(lists.value_lengths().fill_null(0).to_numpy())
 
 
+def list_offsets(lists: ArrowArray) -> NDArray[np.int64]:
+    """Return (n + 1,) where each list starts among the flattened items, and where the last one ends."""
+    return np.insert(np.cumsum(list_lengths(lists), dtype=np.int64), 0, 0)
+
+
 def _spark_vectors(records: ArrowArray, name: str) -> ArrowArray:
     """Return Spark ML's vectors as lists. A sparse one has a size, and the indices that its values go to."""
     _type, sizes, indices, values = records.flatten()

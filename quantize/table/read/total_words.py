@@ -3,6 +3,7 @@
 What a row's words say that it may be is its claim, which is made of the bits below.
 """
 
+import re
 from collections.abc import Iterable
 
 import numpy as np
@@ -16,7 +17,7 @@ GREATEST = 4  # as the total of a table is, even if some of the rows that it sum
 STATISTIC = 8  # some other figure, such as a median
 
 LABEL_COLUMNS = 4  # where columns are read apart, only the first so many of text are searched
-KEY_SHIFT = 5
+KEY_SHIFT = 5  # bits, which are enough to tell the letters apart
 SIEVE_SIZE = 1 << 3 * KEY_SHIFT  # so that it tells words by their last three letters
 
 _TOTAL_WORDS = "total totals subtotal totale totaal sum suma somme summe gesamt gesamtsumme gesamtergebnis overall"
@@ -31,9 +32,16 @@ def _key(word: str) -> int:
     return sum(code << KEY_SHIFT * place for place, code in enumerate(word.encode()[::-1])) % 2**64
 
 
-# A letter's code is that of its lower case. Bytes beyond ASCII are taken for letters.
-_CODES = np.array([code if code > 127 or chr(code).isalnum() or code == ord("_") else 0 for code in range(256)], "u1")
-_CODES = np.frombuffer(_CODES.tobytes().lower(), np.uint8)
+def _byte_codes() -> Uint8s:
+    """Return each byte's (256,) code: itself in lower case, or 0 if it is no part of a word.
+
+    Bytes beyond ASCII are taken for letters.
+    """
+    lowered = bytes(range(256)).lower()
+    return np.frombuffer(re.sub(rb"[^\w\x80-\xff]", b"\0", lowered), np.uint8)
+
+
+_CODES = _byte_codes()
 _KEYS = np.array(list(map(_key, _CLAIMS)), np.uint64).view(np.int64)
 _FLAGS = np.array(list(_CLAIMS.values()), np.uint8)
 _SIEVE = np.zeros(SIEVE_SIZE, np.uint8)

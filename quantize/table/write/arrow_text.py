@@ -18,7 +18,7 @@ from pyarrow import compute, types
 from quantize.table.arrow_strings import Strings, join, pack
 from quantize.table.escaping import escape_data_cell
 from quantize.table.read.batch import ArrowArray, ArrowTable, TextRecords
-from quantize.table.read.nested import is_list, list_lengths, plain_array
+from quantize.table.read.nested import is_list, list_offsets, plain_array
 from quantize.table.read.vectors import is_number
 from quantize.text import FORMULA
 
@@ -123,7 +123,7 @@ def _json_pairs(maps: ArrowArray) -> Strings:
 
 def _json_lists(array: ArrowArray, items: Strings) -> Strings:
     """Return each list of an array, given all their items as JSON."""
-    offsets = np.append(0, np.cumsum(list_lengths(array))).astype(np.int32)
+    offsets = list_offsets(array).astype(np.int32)
     lists = pyarrow.ListArray.from_arrays(offsets, items)
     return join(["[", compute.binary_join(lists, ","), "]"])
 

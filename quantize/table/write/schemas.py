@@ -4,14 +4,13 @@ import json
 from contextlib import suppress
 from typing import Any
 
-import numpy as np
 import pyarrow
 from pyarrow import types
 
 from quantize.errors import QuantizeError
 from quantize.table.read.batch import ArrowArray, ArrowTable
 from quantize.table.read.layout import Schema
-from quantize.table.read.nested import is_list, is_text, list_lengths, plain_array
+from quantize.table.read.nested import is_list, is_text, list_offsets, plain_array
 from quantize.table.write.arrow_text import cell_texts
 
 MAX_DECIMAL_DIGITS = 38  # that Polars and DuckDB hold
@@ -117,7 +116,7 @@ def _cast(array: ArrowArray, kind: Any) -> ArrowArray:
         children = [_cast(present.get(field.name, pyarrow.nulls(len(array))), field.type) for field in kind]
         return pyarrow.StructArray.from_arrays(children, fields=list(kind), mask=array.is_null())
     if is_list(kind) and is_list(array.type):
-        offsets = np.append(0, np.cumsum(list_lengths(array)))
+        offsets = list_offsets(array)
         items = _cast(array.flatten(), kind.value_type)
         array = pyarrow.LargeListArray.from_arrays(offsets, items, mask=array.is_null())
     return array.cast(kind)
