@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 QUANTIZE = str(Path(sys.executable).with_name("quantize"))
 PEERS = Path(__file__).parents[1] / "peers"
+PEER_PYTHON = os.environ.get("PEER_PYTHON", sys.executable)  # has the peers with no build for our Python
 
 REPEATS = 3
 SLOW_SECONDS = 2  # work that takes this long is not repeated
@@ -69,9 +70,9 @@ def measure_command(*command: object) -> Usage:
     return Usage(float(seconds), int(kibibytes) * MEGABYTES_PER_KIBIBYTE)
 
 
-def peer_script(name: str) -> list[object]:
+def peer_script(name: str, python: str = sys.executable) -> list[object]:
     """Return a command that runs one of the scripts in benchmarks/peers."""
-    return [sys.executable, PEERS / f"{name}.py"]
+    return [python, PEERS / f"{name}.py"]
 
 
 def pngquant_batch(sources: list[Path], *options: object) -> list[object]:
