@@ -1,6 +1,7 @@
 """Floyd-Steinberg error diffusion that also weighs the bits that each choice will cost.
 
 This file cuts a frame into strips and sets up the kernel. kernels/image/diffusion_row.py explains the method.
+Most photographs are handed to `trellis` instead, which knows no alpha, no animation and no distant copies.
 """
 
 from typing import NamedTuple
@@ -19,7 +20,8 @@ from quantize.image.remap.remapper import Backdrop
 from quantize.image.remap.strips import dither_strips
 from quantize.image.remap.tradeoff import Tradeoff
 from quantize.image.texture import BLOCK, Texture
-from quantize.kernels.image import diffusion as kernel
+lazy from quantize.image.remap import trellis
+lazy from quantize.kernels.image import diffusion as kernel
 
 # Both depths are powers of two.
 GRAPHIC_SEARCH_DEPTH = 8  # graphics repeat themselves and so take few, long copies, and the search is cheap there
@@ -91,6 +93,9 @@ class Diffusion:
         tradeoff = self._tradeoff.for_frame(texture, self._costs, backdrop)
         params = DiffusionParams(tradeoff, self._costs, self._search_depth(tradeoff, texture))
         if backdrop is None:
+            only_near_matches = tradeoff.rate > 0 and params.search_depth == 0
+            if only_near_matches and trellis.can_diffuse(targets.shape, self._lookup, self._costs):
+                return trellis.diffuse(targets, texture.weights, self._lookup, tradeoff, self._costs), None
             return self._diffuse(Strip(targets, _NOTHING_HELD, _NOTHING_SHOWN, texture.weights), params), None
 
         held_entries = np.full(targets.shape, NO_ENTRY, np.int16)

@@ -8,7 +8,7 @@ from typing import Any
 
 import cython
 from cython.cimports.libc.math import INFINITY, log2f
-from cython.cimports.quantize.kernels.arrays import I32, I32x3, InF32, InF32x2, InI16x2, InU32x2, Size, U8x2
+from cython.cimports.quantize.kernels.arrays import I32, I32x3, InF32x2, InI16x2, InU32x2, Size, U8x2
 from cython.cimports.quantize.kernels.image.diffusion_row import (
     LONGEST_MATCH,
     Position,
@@ -24,30 +24,22 @@ from cython.cimports.quantize.kernels.image.entries import (
     floats_of,
     free_constraint,
     held_to,
-    minus,
-    plus,
-    scaled,
     solid_entry,
 )
 from cython.cimports.quantize.kernels.image.palette import convert_pixels, load_palette
 from cython.cimports.quantize.kernels.image.pixel_blocks import BLOCK, is_opaque
+from cython.cimports.quantize.kernels.image.strengths import (
+    Strengths,
+    inherited_error,
+    load_strengths,
+    match_error_factor_of,
+    right_share_of,
+)
 
 # A pixel's usual cost is a moving average: 3/5 of itself, and about 2/5 of the mean of the five pixels above. This
 # share of that mean is a little under 2/5, so that a match must do better than usual.
 USUAL_SHARE = cython.declare(cython.float, 0.38)
 COST_MARGIN = cython.declare(Size, 2)  # those five reach so far past each end of a row
-
-# A block begins to count as smooth at this weight, and is wholly smooth an eighth above it.
-SMOOTH_WEIGHT = cython.declare(cython.double, 0.82)
-SMOOTHNESS_PER_WEIGHT = cython.declare(cython.double, 8)
-
-# The fields of a `Tradeoff` that say how error is passed on. The strengths are by axis.
-Strengths = cython.struct(
-    rough=Color,
-    smooth=Color,
-    max_inherited_error=cython.float,
-    smooth_surcharge=cython.float,
-)
 
 
 def diffuse(strip: Any, lookup: Any, params: Any, buffers: Any, out: U8x2) -> None:
@@ -63,7 +55,7 @@ def diffuse(strip: Any, lookup: Any, params: Any, buffers: Any, out: U8x2) -> No
     palette = cython.declare(Palette)
     row = cython.declare(Row)
     load_palette(cython.address(palette), lookup)
-    strengths: Strengths = _load_strengths(params.tradeoff)
+    strengths: Strengths = load_strengths(params.tradeoff)
     _load_buffers(cython.address(row), buffers)
     _load_prices(cython.address(row), params)
     row.width = pixels.shape[1]
@@ -108,17 +100,13 @@ def diffuse(strip: Any, lookup: Any, params: Any, buffers: Any, out: U8x2) -> No
 def _weigh_blocks(
     row: cython.pointer[Row], weights: cython.p_const_float, n_blocks: Size, strengths: cython.pointer[Strengths]
 ) -> cython.void:
-    """Set what follows from the weights of a row of blocks. Smooth blocks pass more error on, and shun matches."""
-    rough: Color = strengths.rough
-    smooth: Color = strengths.smooth
+    """Set what follows from the weights of a row of blocks."""
     block: Size
     x: Size
     for block in range(n_blocks):
         weight: cython.float = weights[block]
-        smoothness: cython.float = min(max((weight - SMOOTH_WEIGHT) * SMOOTHNESS_PER_WEIGHT, 0), 1)
-        strength: Color = plus(rough, scaled(minus(smooth, rough), smoothness))
-        right_share: Color = scaled(strength, 7.0 / 16)  # Floyd and Steinberg's share for the pixel on the right
-        match_error_factor: cython.float = 1 + strengths.smooth_surcharge * smoothness * smoothness
+        right_share: Color = right_share_of(strengths, weight)
+        match_error_factor: cython.float = match_error_factor_of(strengths, weight)
         for x in range(BLOCK):
             row.weights[BLOCK * block + x] = weight
             row.right_shares[BLOCK * block + x] = right_share
@@ -130,13 +118,7 @@ def _weigh_blocks(
 @cython.nogil
 @cython.exceptval(check=False)
 def _inherit_errors(row: cython.pointer[Row], limit: cython.float) -> cython.void:
-    """Add the errors of the three pixels above to each target, up to a `limit` on each axis.
-
-    From the left, Floyd and Steinberg's shares are 1, 5 and 3 sixteenths. Those are sevenths of the right share.
-    """
-    five: cython.float = 5  # a literal would be a double, and halve the lanes
-    three: cython.float = 3
-    seventh: cython.float = 1.0 / 7
+    """Add the errors of the three pixels above to each target, up to a `limit` on each axis."""
     # The colors are taken as plain rows of floats, so that the loop vectorizes.
     targets: cython.p_float = cython.cast(cython.p_float, row.targets)
     above_left: cython.p_float = cython.cast(cython.p_float, row.errors - 1)
@@ -145,8 +127,7 @@ def _inherit_errors(row: cython.pointer[Row], limit: cython.float) -> cython.voi
     right_shares: cython.p_float = cython.cast(cython.p_float, row.right_shares)
     at: Size
     for at in range(4 * row.width):
-        total: cython.float = above_left[at] + five * above[at] + three * above_right[at]
-        targets[at] += min(max(total * seventh * right_shares[at], -limit), limit)
+        targets[at] += inherited_error(above_left[at], above[at], above_right[at], right_shares[at], limit)
 
 
 @cython.cfunc
@@ -205,21 +186,6 @@ def _update_usual_costs(row: cython.pointer[Row]) -> cython.void:
     for x in range(row.width):
         total: cython.float = costs[x - 2] + costs[x - 1] + costs[x] + costs[x + 1] + costs[x + 2]
         usual_costs[x] = (three * usual_costs[x] + total * share) / five
-
-
-@cython.cfunc
-def _load_strengths(tradeoff: Any) -> Strengths:
-    strengths = cython.declare(Strengths)
-    strengths.rough = _color(tradeoff.rough_strengths)
-    strengths.smooth = _color(tradeoff.smooth_strengths)
-    strengths.max_inherited_error = tradeoff.max_inherited_error
-    strengths.smooth_surcharge = tradeoff.smooth_surcharge
-    return strengths
-
-
-@cython.cfunc
-def _color(axes: InF32) -> Color:
-    return Color(axes[0], axes[1], axes[2], axes[3])
 
 
 @cython.cfunc

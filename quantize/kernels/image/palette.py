@@ -37,7 +37,15 @@ from cython.cimports.quantize.kernels.image.entries import (
     squared_norm,
     widen,
 )
-from cython.cimports.quantize.kernels.image.palette import CONVERSION_BATCH, LOOKUP_BATCH, Cache, Channels
+from cython.cimports.quantize.kernels.image.palette import (
+    CONVERSION_BATCH,
+    LOOKUP_BATCH,
+    OUTSIDE_GRID,
+    Cache,
+    Channels,
+    GridPlace,
+    place_in_grid,
+)
 
 FAR_AWAY = cython.declare(cython.float, 1e15)  # where padding lies, on every axis
 MIN_LIGHTNESS_RANGE = cython.declare(cython.double, 1e-3)  # so that entries of one lightness cause no division by 0
@@ -56,13 +64,12 @@ def convert_pixels(
     pixels: cython.p_const_uint, size: Size, space: cython.pointer[Space], out: cython.pointer[Color]
 ) -> cython.void:
     """Write each pixel's color in a space to `out`."""
-    transform: Transform = space.transform  # a copy cannot overlap `out`, so the loops vectorize
     start: Size = 0
     at: Size
     while start < size:
         count: Size = min(size - start, CONVERSION_BATCH)
         n_converted: Size = 1 if _are_all_equal(pixels + start, count) else count
-        _convert_batch(pixels + start, n_converted, space.curve, cython.address(transform), out + start)
+        _convert_batch(pixels + start, n_converted, space, out + start)
         first: Color = out[start]
         for at in range(start + n_converted, start + count):
             out[at] = first
@@ -86,44 +93,58 @@ def _are_all_equal(pixels: cython.p_const_uint, count: Size) -> cython.bint:
 @cython.nogil
 @cython.exceptval(check=False)
 def _convert_batch(
-    pixels: cython.p_const_uint,
-    count: Size,
-    curve: cython.p_const_float,
-    transform: cython.pointer[Transform],
-    out: cython.pointer[Color],
+    pixels: cython.p_const_uint, count: Size, space: cython.pointer[Space], out: cython.pointer[Color]
 ) -> cython.void:
-    """Convert up to CONVERSION_BATCH pixels: through the curve, to the cube roots of cone responses, and to the axes.
+    """Convert up to CONVERSION_BATCH pixels.
 
     Colors are weighted by alpha about mid-gray, so a distance is the mean of that over black and over white.
     """
     batch = cython.declare(Channels)
+    convert_opaque(pixels, count, space, cython.address(batch))
+    alpha_scale: cython.float = space.transform.alpha_scale
+    at: Size
+    for at in range(count):
+        opacity: cython.float = cython.cast(cython.int, pixels[at] >> 24) / cython.cast(cython.float, 255)
+        out[at].light = batch.first[at] * opacity
+        out[at].a = batch.second[at] * opacity
+        out[at].b = batch.third[at] * opacity
+        out[at].alpha = alpha_scale * opacity
+
+
+def convert_opaque(
+    pixels: cython.p_const_uint, count: Size, space: cython.pointer[Space], batch: cython.pointer[Channels]
+) -> cython.void:
+    """Write the lightness, a and b of up to CONVERSION_BATCH pixels to `batch`, whatever their alpha is.
+
+    They go through the curve, to the cube roots of cone responses, and to the axes.
+    """
+    transform: Transform = space.transform  # a copy cannot overlap `batch`, so the loops vectorize
+    curve: cython.p_const_float = space.curve
     cones: cython.p_float = transform.to_cones
     axes: cython.p_float = transform.to_axes
     at: Size
     for at in range(count):
         pixel: Pixel = pixels[at]
-        batch.red[at] = curve[pixel & 255]
-        batch.green[at] = curve[pixel >> 8 & 255]
-        batch.blue[at] = curve[pixel >> 16 & 255]
+        batch.first[at] = curve[pixel & 255]
+        batch.second[at] = curve[pixel >> 8 & 255]
+        batch.third[at] = curve[pixel >> 16 & 255]
 
     if transform.cone_bias >= 0:
         for at in range(count):
-            red: cython.float = batch.red[at]
-            green: cython.float = batch.green[at]
-            blue: cython.float = batch.blue[at]
-            batch.red[at] = cube_root(cones[0] * red + cones[1] * green + cones[2] * blue + transform.cone_bias)
-            batch.green[at] = cube_root(cones[3] * red + cones[4] * green + cones[5] * blue + transform.cone_bias)
-            batch.blue[at] = cube_root(cones[6] * red + cones[7] * green + cones[8] * blue + transform.cone_bias)
+            red: cython.float = batch.first[at]
+            green: cython.float = batch.second[at]
+            blue: cython.float = batch.third[at]
+            batch.first[at] = cube_root(cones[0] * red + cones[1] * green + cones[2] * blue + transform.cone_bias)
+            batch.second[at] = cube_root(cones[3] * red + cones[4] * green + cones[5] * blue + transform.cone_bias)
+            batch.third[at] = cube_root(cones[6] * red + cones[7] * green + cones[8] * blue + transform.cone_bias)
 
     for at in range(count):
-        red = batch.red[at]
-        green = batch.green[at]
-        blue = batch.blue[at]
-        opacity: cython.float = cython.cast(cython.int, pixels[at] >> 24) / cython.cast(cython.float, 255)
-        out[at].light = (axes[0] * red + axes[1] * green + axes[2] * blue - transform.mid_gray) * opacity
-        out[at].a = (axes[3] * red + axes[4] * green + axes[5] * blue) * opacity
-        out[at].b = (axes[6] * red + axes[7] * green + axes[8] * blue) * opacity
-        out[at].alpha = transform.alpha_scale * opacity
+        red = batch.first[at]
+        green = batch.second[at]
+        blue = batch.third[at]
+        batch.first[at] = axes[0] * red + axes[1] * green + axes[2] * blue - transform.mid_gray
+        batch.second[at] = axes[3] * red + axes[4] * green + axes[5] * blue
+        batch.third[at] = axes[6] * red + axes[7] * green + axes[8] * blue
 
 
 def nearest(pixels: InU32, lookup: Any, cached_pixels: U32, cached_entries: U8, out: U8) -> None:
@@ -202,6 +223,21 @@ def nearest_entry(ranked: cython.pointer[SortedEntries], color: Color) -> cython
         least.bits = min(least.bits, least_here)
         if not widen(cython.address(window), ranked, color.light, least.number):
             return ranked.entries[best_rank]
+
+
+def fill_cube(palette: cython.pointer[Palette], cube: cython.int, color: Color) -> cython.int:
+    """Return the opaque entry for a color whose cube of the grid is not known yet, or is OUTSIDE_GRID."""
+    grid: cython.pointer[Grid] = cython.address(palette.grid)
+    color.alpha = palette.space.transform.alpha_scale
+    if cube == OUTSIDE_GRID:
+        return nearest_entry(opaque_entries(palette), color)
+    place: GridPlace = place_in_grid(grid, color)
+    color.light = grid.corner.light + (place.light + 0.5) / grid.cubes_per_unit
+    color.a = grid.corner.a + (place.a + 0.5) / grid.cubes_per_unit
+    color.b = grid.corner.b + (place.b + 0.5) / grid.cubes_per_unit
+    entry: cython.int = nearest_entry(opaque_entries(palette), color)
+    grid.cubes[cube] = 1 + entry
+    return entry
 
 
 def sort_by_lightness(
