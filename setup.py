@@ -24,7 +24,18 @@ SHARED = "quantize.kernels._cython"  # Cython's memoryview support, built once a
 # These kernels were measured to run no faster with AVX2. Take one off the list when its loops come to vectorize.
 PLAIN_ONLY = {
     *("balls", "bisection", "cells", "kdtree", "segments", "wu_cut"),
-    *("convex_hull", "diffusion_row", "histogram", "lzw", "medoids", "merges", "mixing", "parse", "parse_row"),
+    *(
+        "convex_hull",
+        "deflate_blocks",
+        "diffusion_row",
+        "histogram",
+        "lzw",
+        "medoids",
+        "merges",
+        "mixing",
+        "parse",
+        "parse_row",
+    ),
     *("pattern_dither", "residuals", "scanlines"),
     *("column_sums", "records", "words"),
 }

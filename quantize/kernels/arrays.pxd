@@ -28,6 +28,7 @@ ctypedef int[::1] I32
 ctypedef int[:, ::1] I32x2
 ctypedef int[:, :, ::1] I32x3
 ctypedef unsigned short[::1] U16
+ctypedef unsigned short[:, ::1] U16x2
 ctypedef unsigned short[:, :, ::1] U16x3
 ctypedef unsigned int[::1] U32
 ctypedef unsigned int[:, ::1] U32x2

@@ -15,13 +15,13 @@ from quantize.image.codecs.bit_packing import bit_depth, n_slots, packed_rows, p
 from quantize.image.codecs.costs import BitCosts, deflate_costs
 from quantize.image.frames import IndexedFrame, Metadata, TrueColorFrame
 from quantize.image.png_chunks import Chunk
-lazy from quantize.image.codecs import png_filters
+lazy from quantize.image.codecs import photo_deflate, png_filters
 
 MAX_DELAY_TERM = 65535  # a frame's delay is a fraction of a second, whose terms have 16 bits each
 
 # libdeflate's levels.
 FAST_LEVEL = 3
-PHOTO_LEVEL = 6
+PHOTO_LEVEL = 6  # for a still, `photo_deflate` takes its place
 GRAPHIC_LEVEL = 7
 OPTIMAL_LEVEL = 10  # from here it parses optimally: 5% fewer bytes in five times the time
 THOROUGH_LEVEL = 11  # 2% fewer again, in twice the time
@@ -37,10 +37,15 @@ def encode(frames: Iterable[IndexedFrame], metadata: Metadata, hints: Hints) -> 
     """Return a still as a PNG file, or an animation as an APNG file."""
     first, frames = peek(frames)
     depth = bit_depth(len(first.palette))
-    compress = partial(_compress, depth=depth, level=_deflate_level(hints))
+    level = _deflate_level(hints)
+    compress = partial(_compress, depth=depth, level=level)
     chunks = _leading_chunks(first, depth, metadata)
     if metadata.plays is None:
-        chunks.append((b"IDAT", compress(first.indices)))
+        if level == PHOTO_LEVEL:
+            stream = photo_deflate.zlib_compress(_scanlines(first.indices, depth).ravel())
+        else:
+            stream = compress(first.indices)
+        chunks.append((b"IDAT", stream))
         return Encoded(b"".join([*png_chunks.file_parts(chunks), png_chunks.END_CHUNK]))
     compressed = compress_each(frames, partial(smaller_with_keep, compress=compress))
     return Encoded(_animation_file(chunks, compressed, metadata.plays))
@@ -151,12 +156,16 @@ def _delay(milliseconds: float) -> Fraction:
 
 
 def _compress(indices: Uint8s, *, depth: int, level: int) -> bytes:
-    """Return (height, width) indices as deflated scanlines.
+    """Return (height, width) indices as deflated scanlines."""
+    return bytes(deflate.zlib_compress(_scanlines(indices, depth).data, level))
+
+
+def _scanlines(indices: Uint8s, depth: int) -> Uint8s:
+    """Return (height, width) indices as scanlines.
 
     Each begins with the filter 0, which is none. A filter would hide the repeats that the remap has arranged.
     """
-    scanlines = packed_rows(indices, depth, margin=1)
-    return bytes(deflate.zlib_compress(scanlines.data, level))
+    return packed_rows(indices, depth, margin=1)
 
 
 def _compress_samples(samples: Uint8s, hints: Hints) -> bytes:

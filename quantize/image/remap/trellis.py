@@ -26,9 +26,10 @@ BLOCK_ARRAYS = 5
 
 MIN_HEIGHT = 128  # in a lower picture, too many rows would be seams
 WARM_UP_ROWS = 3  # a strip dithers so many rows above its own and throws them away, so that no seam shows
-# The strips are halved, for threads to share, for as long as eight of them would still have this size.
-MIN_SHARD_ROWS = 256
-MIN_SHARD_PIXELS = 1 << 19
+# Each thread takes a set of strips. There are two sets from this height,
+FIRST_SPLIT_ROWS = 384
+# and they are halved again for as long as each keeps this height.
+LATER_SPLIT_ROWS = 512
 
 # The search takes every match that pays, and a greedy one misses many. With these shares of the greedy one's
 # settings, a `lossy` gives photographs the same score in both.
@@ -86,14 +87,14 @@ def diffuse(pixels: Packed, weights: Float32s, lookup: PaletteLookup, tradeoff: 
     def diffuse_shard(strips: Strips) -> None:
         kernel.diffuse(pixels, weights, strips, lookup, params, Buffers(width), entries)
 
-    parallel.run(diffuse_shard, _shards(height, width))
+    parallel.run(diffuse_shard, _shards(height))
     return entries
 
 
-def _shards(height: int, width: int) -> list[Strips]:
-    """Return the strips of a picture, in sets for one thread each. They depend on its size alone."""
-    n_shards = 1
-    while height >= 2 * n_shards * MIN_SHARD_ROWS and height * width >= 2 * n_shards * MIN_SHARD_PIXELS:
+def _shards(height: int) -> list[Strips]:
+    """Return the strips of a picture, in sets for one thread each. They depend on its height alone."""
+    n_shards = 2 if height >= FIRST_SPLIT_ROWS else 1
+    while height >= 2 * n_shards * LATER_SPLIT_ROWS:
         n_shards *= 2
     n_strips = N_LANES * n_shards
     n_rows = BLOCK * math.ceil(height / (BLOCK * n_strips))
