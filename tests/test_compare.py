@@ -72,9 +72,9 @@ def test_an_animation_is_scored_over_its_frames():
 def test_a_narrow_terminal_hides_no_figure(run):
     small_photo().save("a.png")
     shown = run("a.png", "-k", 16, "--compare", "--report", "report.jsonl", env={**os.environ, "COLUMNS": "30"}).err
-    heading, *rows, legend = shown.splitlines()[-5:]
+    heading, *rows = shown.partition("\na.png:\n")[2].splitlines()[:4]
     assert heading.split() == ["method", "k", "fit", "error", "SSIMULACRA2", "bytes", "time", "PSNR", "RMS", "error"]
-    assert "lower is better" in legend
+    assert "lower is better" in shown
     for row, record in zip(rows, read_report("report.jsonl"), strict=True):
         method, _, fit_error, picture_score, n_bytes, *_ = row.split()
         assert (method, n_bytes) == (record["method"], f"{record['bytes']:,}")

@@ -7,7 +7,8 @@ lazy from rich.text import Text
 
 from quantize.cli import console
 from quantize.compare import Record
-from quantize.text import floor_score
+from quantize.rounding import short_number
+from quantize.text import floor_score, plural
 
 # The widths of a swatch in characters, for a color with no share and for the commonest.
 MIN_SWATCH_WIDTH = 2
@@ -24,9 +25,11 @@ class _Column(NamedTuple):
 
 _METHOD = _Column("method", "method", str)
 _K = _Column("k", "k", "{:,}".format)
-_FIT_ERROR = _Column("fit_error", "fit error", "{:.5g}".format)
+_FIT_ERROR = _Column(
+    "fit_error", "fit error", "{:.5g}".format
+)  # one digit more than others, since methods can be close
 _TIME = _Column("seconds", "time", "{:.3f} s".format)
-_RMS = _Column("rms", "RMS error", "{:.4g}".format)
+_RMS = _Column("rms", "RMS error", short_number)
 
 _IMAGE_COLUMNS = (
     _METHOD,
@@ -39,11 +42,25 @@ _IMAGE_COLUMNS = (
     _RMS,
 )
 _IMAGE_LEGEND = (
-    "Fit error is what k-means minimizes (lower is better), and the score is how the written picture looks "
-    "(higher is better); PSNR and RMS error count dithering as error."
+    "Fit error: how far pixels are from their nearest palette color, squared; lower is better.",
+    "SSIMULACRA2: how good the written picture looks, up to 100; higher is better.",
+    "PSNR and RMS error compare pixel by pixel, so they count dithering as error.",
 )
-_TABLE_COLUMNS = (_METHOD, _K, _FIT_ERROR, _Column("sse", "SSE", "{:.6g}".format), _RMS, _TIME)
-_TABLE_LEGEND = "Fit error is what k-means minimizes: the mean squared distance to a row's center. Lower is better."
+_TABLE_COLUMNS = (_METHOD, _K, _FIT_ERROR, _Column("sse", "SSE", short_number), _RMS, _TIME)
+_TABLE_LEGEND = (
+    "Fit error: the mean squared distance from a row to its center; lower is better.",
+    "SSE is the sum of those squared distances, and RMS error is the root of their mean.",
+)
+_RANGE_LEGEND = (
+    "Explained: the share of the variance that the clusters account for.",
+    "Silhouette: how well they stand apart, up to 1. Three rules vote for a k, and the middle vote wins.",
+)
+# By a report record's `stop`. A method that makes no passes has no such reason.
+_STOP_REASONS = {
+    "nothing moved": "nothing moved",
+    "tol": "the error had leveled off",
+    "max-iter": "the limit of passes was reached",
+}
 
 
 def show_comparison(name: str, records: Sequence[Record]) -> None:
@@ -54,20 +71,24 @@ def show_comparison(name: str, records: Sequence[Record]) -> None:
     rows += [[column.format(record[column.key]) for column in columns] for record in records]
     widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
     lines = ["  ".join(map(str.rjust, row, widths, strict=True)) for row in rows]
-    console.say(f"{name}:", *lines, _IMAGE_LEGEND if is_image else _TABLE_LEGEND)
+    for record in records:
+        reason = _STOP_REASONS.get(record.get("stop", ""))
+        if reason:
+            lines.append(f"{record['method']} stopped after {plural(record['passes'], 'pass')}: {reason}.")
+    legend = _IMAGE_LEGEND if is_image else _TABLE_LEGEND
+    console.say(f"{name}:", *lines, *legend)
 
 
 def show_scores_by_k(records: Sequence[Record]) -> None:
     """Show a line for each k of a range, from its report record."""
-    lines = [f"{'k':>6} {'SSE':>12} {'explained':>10} {'silhouette':>11}  votes"]
+    lines = [f"{'k':>6} {'explained':>10} {'silhouette':>11}  votes"]
     for record in records:
         silhouette = "" if record["silhouette"] is None else f"{record['silhouette']:.3f}"
-        line = f"{record['k']:6,} {record['sse']:12.6g} {record['explained']:10.1%} {silhouette:>11}"
-        line += f"  {', '.join(record['votes'])}"
+        line = f"{record['k']:6,} {record['explained']:10.1%} {silhouette:>11}  {', '.join(record['votes'])}"
         if record["chosen"]:
             line += "  <- best"
         lines.append(line.rstrip())
-    console.say(*lines)
+    console.say(*lines, *_RANGE_LEGEND)
 
 
 def show_clusters(names: Sequence[str], shares: Sequence[float], traits: Sequence[str]) -> None:

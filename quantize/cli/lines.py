@@ -5,8 +5,9 @@ from collections import Counter
 from quantize.compare import Record, chosen_record
 from quantize.options import Options
 from quantize.outputs import STDOUT
+from quantize.rounding import file_size, short_number, size_change
 from quantize.run.plan import Job, Task
-from quantize.text import floor_score, listed, plural, shrinkage
+from quantize.text import floor_score, listed, plural
 lazy from quantize.image.picture import Picture
 lazy from quantize.run.dry_run import Write
 lazy from quantize.table.result import TableResult
@@ -15,10 +16,8 @@ MAX_REASONS = 4  # for which files were left alone, that the closing count names
 
 
 def picture_line(job: Job, task: Task, picture: Picture) -> str:
-    """Return a line such as `a.png -> a-q.png: 256 colors, 9,000 -> 3,000 bytes (33%), PSNR 40.1 dB`."""
-    subject = task.input.name
-    if task.target not in (None, STDOUT):
-        subject += f" -> {task.target}"
+    """Return a line such as `photo.png -> photo-q.png: 512 x 512, 256 colors, 422 kB -> 110 kB (26%)`."""
+    subject = _subject(task.input.name, task.target)
     if picture.passed_through:
         outcome = "kept" if task.in_place else "passed through"
         return f"{subject}: {outcome}, as {picture.passed_because}"
@@ -26,48 +25,38 @@ def picture_line(job: Job, task: Task, picture: Picture) -> str:
         subject += " would be replaced"
 
     record = chosen_record(picture.report, job.settings.methods)
-    parts = []
-    if record["k"]:
-        parts.append(plural(record["k"], "color"))
-    if picture.is_animation:
-        width, height = picture.size
-        parts.append(f"{width} x {height}, {plural(picture.n_frames, 'frame')}")
-        if picture.seconds:  # which is not known of a file that was only compressed again
-            parts.append(f"{picture.seconds:.1f} s")
+    parts = [*_shape(picture), *_colors(record)]
     if picture.input_size:
-        parts.append(shrinkage(picture.input_size, len(picture.data)))
-    elif picture.is_animation and job.settings.output.emit == "image":
-        parts.append(plural(len(picture.data), "byte"))
-    parts.append(_fidelity(record))
-    if "ssimulacra2" in record:
-        parts.append(f"SSIMULACRA2 {floor_score(record['ssimulacra2'])}")
-    if _had_passes(record):
-        parts.append(_stop_reason(record, job.options))
+        parts.append(size_change(picture.input_size, len(picture.data)))
+    elif job.settings.output.emit == "image":
+        parts.append(file_size(len(picture.data)))
+    parts += _fidelity(picture, record)
+    parts += _cutoff(record, job.options)
 
     line = f"{subject}: {', '.join(parts)}"
     if picture.exact_because:
-        line += f"; every sample is kept, as {picture.exact_because}"
+        line += f"; every pixel is kept, as {picture.exact_because}"
     return line
 
 
-def table_line(job: Job, name: str, result: TableResult) -> str:
-    """Return a line such as `a.csv: 500 rows of x, y -> 5 clusters, SSE 120.5, RMS error 0.49`."""
+def table_line(job: Job, name: str, target: str | None, result: TableResult) -> str:
+    """Return a line such as `a.csv -> model.csv: 500 rows of x, y -> 5 clusters`.
+
+    Where an option set a limit, the line also says what was reached.
+    """
     record = chosen_record(result.report, job.settings.methods)
     unit = " km" if result.table.distance.metric == "geo" else ""
     parts = [
-        f"{plural(result.n_rows, 'row')} of {listed(result.table.input_names)} -> {plural(record['k'], 'cluster')}",
-        f"SSE {record['sse']:.6g}",
-        f"RMS error {record['rms']:.4g}{unit}",
+        f"{plural(result.n_rows, 'row')} of {listed(result.table.input_names)} -> {plural(record['k'], 'cluster')}"
     ]
+    if job.options.changed("max_error"):
+        parts.append(f"RMS error {short_number(record['rms'])}{unit}")
     if job.options.changed("sizes"):
-        parts.append(f"sizes {record['min_size']:,.12g} to {record['max_size']:,.12g}")
+        parts.append(f"sizes {short_number(record['min_size'])} to {short_number(record['max_size'])}")
     if job.options.changed("radius"):
-        parts.append(f"largest distance {record['max_distance']:.6g}{unit}")
-    elif _had_passes(record):
-        parts.append(_stop_reason(record, job.options))
-    elif record["method"] == "kmeans":
-        parts.append("solved exactly")
-    return f"{name}: {', '.join(parts)}"
+        parts.append(f"largest distance {short_number(record['max_distance'])}{unit}")
+    parts += _cutoff(record, job.options)
+    return f"{_subject(name, target)}: {', '.join(parts)}"
 
 
 def left_alone_line(reasons: Counter[str]) -> str:
@@ -81,30 +70,46 @@ def left_alone_line(reasons: Counter[str]) -> str:
 
 
 def unwritten_line(write: Write) -> str:
-    """Return a line such as `would write a-q.png (3,000 bytes)`."""
+    """Return a line such as `would write a-q.png (110 kB)`."""
     verb = "replace" if write.in_place else "write"
     target = "to stdout" if write.target == STDOUT else write.target
-    return f"would {verb} {target} ({plural(write.size, 'byte')})"
+    return f"would {verb} {target} ({file_size(write.size)})"
 
 
-def _fidelity(record: Record) -> str:
+def _subject(name: str, target: str | None) -> str:
+    return name if target in (None, STDOUT) else f"{name} -> {target}"
+
+
+def _shape(picture: Picture) -> list[str]:
+    width, height = picture.size
+    parts = [f"{width} x {height}"]
+    if picture.is_animation:
+        parts.append(plural(picture.n_frames, "frame"))
+        if picture.seconds:  # which is not known of a file that was only compressed again
+            parts.append(f"{picture.seconds:.1f} s")
+    return parts
+
+
+def _colors(record: Record) -> list[str]:
+    if record["k"]:
+        return [plural(record["k"], "color")]
+    return [] if record["lossless"] else ["true color"]  # a lossless file may have kept any form, such as gray
+
+
+def _fidelity(picture: Picture, record: Record) -> list[str]:
+    """Return that nothing was lost, or else the quality that was reached, if one was asked for."""
     if record["lossless"]:
-        return "lossless"
-    if record["psnr"] is None:
+        return ["lossless"]
+    if "losses" in record:
         *others, last = record["losses"]
-        return f"no loss beyond {', '.join(others)} and {last}" if others else f"no loss beyond {last}"
-    return f"PSNR {record['psnr']:.1f} dB"
+        return [f"no loss beyond {', '.join(others)} and {last}" if others else f"no loss beyond {last}"]
+    if picture.settings.search.quality is not None and "ssimulacra2" in record:
+        return [f"quality {floor_score(record['ssimulacra2'])}"]
+    return []
 
 
-def _had_passes(record: Record) -> bool:
-    return record.get("stop") not in (None, "exact")
-
-
-def _stop_reason(record: Record, options: Options) -> str:
-    """Return why a fit stopped. It names an option only if the user set it."""
-    reason = record["stop"]
-    if reason == "tol":
-        reason = "the error had leveled off" if options.tol is None else "the error fell by less than --tol"
-    elif reason == "max-iter":
-        reason = "the limit of passes was reached" if options.max_iter is None else "--max-iter was reached"
-    return f"stopped after {plural(record['passes'], 'pass')}: {reason}"
+def _cutoff(record: Record, options: Options) -> list[str]:
+    """Return that the fit ended early, if the user's --max-iter ended it."""
+    if options.max_iter is None or record.get("stop") != "max-iter":
+        return []
+    return [f"stopped after {plural(record['passes'], 'pass')}: --max-iter was reached"]

@@ -12,9 +12,10 @@ from quantize.cli.flags import Request
 from quantize.cli.progress_bar import ProgressBar
 from quantize.compare import Record
 from quantize.errors import QuantizeError, unreadable
+from quantize.rounding import size_change
 from quantize.run.listener import Listener
 from quantize.run.plan import Job, Task, makes_one_table
-from quantize.text import plural, shrinkage, some_names
+from quantize.text import plural, some_names
 lazy from quantize.cli import details
 lazy from quantize.image.palette.usage import PaletteUsage
 lazy from quantize.image.picture import Picture
@@ -88,7 +89,8 @@ class Summary(Listener):
 
     @override
     def table_done(self, job: Job, name: str, result: TableResult, rows: bytes) -> None:
-        self._show(job, name, lines.table_line(job, name, result), result.report, result.notices)
+        line = lines.table_line(job, name, self._request.output, result)
+        self._show(job, name, line, result.report, result.notices)
         self._outcomes.append(_Outcome())
         if self._request.quiet:
             return
@@ -132,7 +134,7 @@ class Summary(Listener):
         bytes_in = sum(outcome.input_size for outcome in self._outcomes)
         bytes_out = sum(outcome.output_size for outcome in self._outcomes)
         if bytes_in:
-            parts.append(shrinkage(bytes_in, bytes_out))
+            parts.append(size_change(bytes_in, bytes_out))
         parts.append(f"{time.perf_counter() - self._started:.2f} s")
         console.say(f"total: {', '.join(parts)}")
 

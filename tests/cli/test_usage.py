@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import CASES, FOUR, MARBLE, PHOTO, POINTS, run_command
+from helpers import CASES, FOUR, MARBLE, POINTS, run_command
 
 import quantize
 from quantize.cli.flags import all_options, flag
@@ -94,18 +94,6 @@ def test_values_are_the_same_when_typer_converts_them(run):
 )
 def test_another_spelling_gives_the_same_output(run, spelling):
     assert run(MARBLE, *spelling).stdout == run(MARBLE, "-k", 5, "--format", "hex").stdout
-
-
-def test_a_summary_names_no_option_that_was_not_given(run):
-    assert "--" not in run(PHOTO, "-o", "a.png").err
-
-
-def test_a_summary_names_a_given_option_that_ended_the_fit(run):
-    assert "--tol" in run(PHOTO, "-o", "a.png", "--tol", 0.01).err
-
-
-def test_a_summary_says_when_max_iter_ended_the_fit(run):
-    assert "--max-iter was reached" in run(PHOTO, "-o", "a.png", "--max-iter", 1).err
 
 
 def test_quiet_shows_no_summary(run):

@@ -7,6 +7,7 @@ import pytest
 from helpers import FOUR, MARBLE, files_in, on_terminal, read_report, screenshot
 
 from quantize import QuantizeError, reduce_image, reduce_images, reduce_table
+from quantize.rounding import file_size
 
 
 @pytest.fixture(autouse=True)
@@ -47,7 +48,9 @@ def test_a_dry_run_touches_nothing_and_foretells_the_real_run(run, arguments):
 
     before = files_in()
     run(*arguments.split())
-    written = [f"would write {name} ({len(data):,} bytes)" for name, data in files_in().items() if name not in before]
+    written = [
+        f"would write {name} ({file_size(len(data))})" for name, data in files_in().items() if name not in before
+    ]
     assert written
     assert [line for line in told.splitlines() if line.startswith("would")] == written
 
@@ -60,7 +63,7 @@ def test_a_dry_run_in_place_touches_nothing_and_foretells_the_real_run(run):
 
     run("site", "--in-place")
     line = next(line for line in told.splitlines() if line.startswith("site/a.png would be replaced"))
-    assert f"-> {Path('site/a.png').stat().st_size:,} bytes" in line
+    assert f"-> {file_size(Path('site/a.png').stat().st_size)}" in line
 
 
 def test_a_dry_run_writes_nothing_to_stdout(run):

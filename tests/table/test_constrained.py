@@ -126,7 +126,7 @@ def test_every_town_is_within_the_radius_of_its_written_center(run, towns):
     assert len(rows) == len(towns)
     assert largest <= 150
     assert read_report("report.jsonl")[0]["max_distance"] == pytest.approx(largest)
-    assert f"largest distance {largest:.6g} km" in done.err
+    assert f"largest distance {largest:.4g} km" in done.err
 
 
 def test_every_town_is_within_the_radius_of_a_written_member(run, towns):

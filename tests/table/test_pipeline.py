@@ -36,11 +36,11 @@ def test_each_center_is_the_mean_of_its_rows(sample_table):
     np.testing.assert_allclose(centers, means, rtol=1e-12)
 
 
-def test_the_summary_describes_the_table_that_is_printed(run, sample_table):
-    done = run(POINTS, "-k", 5)
+def test_the_comparison_describes_the_table_that_is_printed(run, sample_table):
+    done = run(POINTS, "-k", 5, "--compare")
     centers, _ = numbers(done.stdout)
     assert centers.tolist() == sample_table[0].tolist()
-    assert f"SSE {sse(SAMPLE, centers):.6g}" in done.err
+    assert f" {sse(SAMPLE, centers):,.0f} " in done.err
     assert "x, y" in done.err
     assert "nothing moved" in done.err
 

@@ -149,7 +149,7 @@ def test_a_file_with_no_palette_has_none_to_save(run, deep_file):
 
 def test_a_file_with_no_palette_is_reported_as_lossless(run, deep_file):
     done = run(deep_file, "--in-place", "--report", "-")
-    assert "every sample is kept, as it has 16 bits" in done.err
+    assert "every pixel is kept, as it has 16 bits" in done.err
     record = json.loads(done.stdout)
     assert record["lossless"] is True
     assert record["k"] is None

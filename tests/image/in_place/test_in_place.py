@@ -197,7 +197,7 @@ def test_few_colors_that_k_cannot_hold_are_indexed_without_loss(run):
 def test_a_quality_out_of_reach_still_gets_better_compression(run):
     before = loose_png(small_photo())
     Path("a.png").write_bytes(before)
-    assert "every sample is kept, as the best score" in run("a.png", "--in-place", "--quality", 99, "-k", 256).err
+    assert "every pixel is kept, as the best score" in run("a.png", "--in-place", "--quality", 99, "-k", 256).err
     assert Path("a.png").stat().st_size < len(before)
     np.testing.assert_array_equal(rgba("a.png"), rgba(before))
 

@@ -95,7 +95,7 @@ def test_the_command_takes_the_edits(run):
     Path("in.mp4").write_bytes(video(STILLS))
     done = run("in.mp4", "--trim", "-0:00.8", "--speed", 2, "--fps", "10/2", "--hold", 1, "--plays", 1)
     assert frame_durations("in-q.gif") == [200, 1200]
-    assert f"16 x 12, 2 frames, 1.4 s, {Path('in-q.gif').stat().st_size} bytes" in done.err
+    assert f"16 x 12, 2 frames, 1.4 s, 3 colors, {Path('in-q.gif').stat().st_size} bytes" in done.err
 
 
 @pytest.mark.parametrize("seed", range(40))

@@ -104,5 +104,5 @@ def test_the_bytes_do_not_depend_on_the_threads():
 
 def test_the_command_writes_true_color(run):
     small_photo().save("a.png")
-    assert "SSIMULACRA2 9" in run("a.png", "--quality", 90).err
+    assert "quality 9" in run("a.png", "--quality", 90).err
     assert opened("a-q.png").mode == "RGB"
