@@ -19,6 +19,7 @@ class OutputSettings(NamedTuple):
     save_format: str | None = None  # of the table that is saved beside the result, if there is one
     plot_format: str | None = None  # such as "svg", if there is a plot
     has_report: bool = False
+    is_for_terminal: bool = False  # the result is shown and not kept, so its numbers get only a few digits
 
     def format_for(self, input_format: str | None = None) -> OutputFormat:
         """Return the format that is written for an input. Unless one was chosen, a GIF or footage gives a GIF."""

@@ -18,7 +18,8 @@ from quantize.image.prepared import PreparedImage
 from quantize.image.quantized import PERFECT_SCORE
 from quantize.image.quantizer import Quantizer
 from quantize.image.settings import ImageSettings
-from quantize.text import floor_score, shrinkage
+from quantize.rounding import size_change
+from quantize.text import floor_score
 lazy from quantize.image.comparison import add_comparison_figures
 lazy from quantize.image.plot import draw
 lazy from quantize.image.search.candidates import smallest_with_quality
@@ -198,5 +199,5 @@ def _weigh_against_input(
     if settings.keep.skip_if_larger:
         keep.keep_file_unless_beaten(picture, source.read(), source.format.name, shortfall)
     elif len(picture.data) > picture.input_size and image.codec.costs:
-        growth = shrinkage(picture.input_size, len(picture.data))
+        growth = size_change(picture.input_size, len(picture.data))
         picture.notices.append(f"the output is larger than the input, {growth}; --skip-if-larger keeps the input")

@@ -10,6 +10,7 @@ from quantize.table import pipeline
 from quantize.table.saved.writers import table_file
 from quantize.table.settings import TableSettings
 from quantize.text import some_names
+lazy from quantize.table.saved.for_terminal import with_few_digits
 
 
 def run_tables(job: Job, context: Context) -> None:
@@ -51,7 +52,8 @@ def _reduce_and_write(name: str, tasks: list[Task], job: Job, context: Context) 
         return table_file(format, result.table, result.segments)
 
     if settings.output.emit == "table" and not stays_in_memory:
-        writer.write_result(tasks[0], [table_bytes(settings.output.format_for().name)])
+        table = with_few_digits(result.table) if settings.output.is_for_terminal else result.table
+        writer.write_result(tasks[0], [table_file(settings.output.format_for().name, table, result.segments)])
     writer.save_table(job, table_bytes)
     writer.save_plot(result.plot)
     if settings.output.has_report:

@@ -47,6 +47,7 @@ def reduce(
         format=settings.output.format_for().name,
         is_joined=sink.joined,
         keep_labels=keep_labels,
+        is_for_terminal=settings.output.is_for_terminal,
     )
 
     # Read, clean and make features. With `--map` and no plot, a dense table is instead read as it is labeled.

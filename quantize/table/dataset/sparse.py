@@ -79,6 +79,7 @@ class SparseDataset(Dataset):
             clusters=clusters,
             added=self.output.added_columns,
             schema=numbered_rows(np.arange(0)).schema,
+            rounds_numbers=self.output.is_for_terminal,
         )
         return RowFile(writer, writer.header())
 

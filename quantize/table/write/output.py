@@ -18,6 +18,7 @@ class RowOutput(NamedTuple):
     format: str
     is_joined: bool  # all the inputs go to one output, under one header
     keep_labels: bool  # the result holds every row's label, and its distance if that is emitted
+    is_for_terminal: bool = False  # the numbers that are added to the rows get only a few digits
 
     @property
     def writes_rows(self) -> bool:

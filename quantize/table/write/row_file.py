@@ -64,6 +64,7 @@ def plan_row_file(
         added=_added_names(sources, schema, output.added_columns, group.partition_names),
         schema=schema,
         partitions=_partition_columns(group) if output.is_joined else (),
+        rounds_numbers=output.is_for_terminal,
     )
     return RowFile(writer, _head(sources[0], writer))
 

@@ -23,6 +23,7 @@ from quantize.table.escaping import DELIMITERS, escape_formula, quoted, unescape
 from quantize.table.read.batch import ArrowTable, SheetRecords, TextRecords
 from quantize.table.read.layout import Schema
 from quantize.table.write import values
+lazy from quantize.rounding import rounded
 lazy from quantize.table.write import arrow_text, copied, pandas_types, parquet, schemas, sheet_text, xlsx
 
 Numbers = NDArray[Any]  # (rows,) what is written after each row's cluster: its distance, or its cluster's count
@@ -53,6 +54,7 @@ class RowWriter(NamedTuple):
     partitions: tuple[PartitionColumn, ...] = ()  # which are added to the rows before their clusters
     source_index: int = 0  # of the rows that are being prepared
     more_sheets: dict[str, Any] | None = None  # that a workbook has after the rows: see `xlsx.workbook_file`
+    rounds_numbers: bool = False  # those that are added, for a terminal
 
     @property
     def new_names(self) -> tuple[str, ...]:
@@ -96,6 +98,8 @@ class RowWriter(NamedTuple):
 
     def labeled(self, records: TextRecords | ArrowTable, labels: Labels, numbers: Numbers | None = None) -> WrittenRows:
         """Return `prepared` records with each row's cluster and its number added. A label of -1 gives empty cells."""
+        if numbers is not None and self.rounds_numbers:
+            numbers = np.array([rounded(number) for number in numbers.tolist()], numbers.dtype)
         labeled = self._with_columns(records, labels, numbers)
         return labeled.text if isinstance(labeled, TextRecords) else labeled
 
