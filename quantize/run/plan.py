@@ -11,7 +11,7 @@ from quantize.formats import PARTS, Kind
 from quantize.image.options import ImageOptions
 from quantize.inputs import Input
 from quantize.options import Options
-from quantize.outputs import STDOUT
+from quantize.outputs import STDOUT, STDOUT_DESCRIPTOR
 from quantize.run.find import Found
 from quantize.table.options import TableOptions
 lazy from quantize.image import settings as image_settings
@@ -87,6 +87,8 @@ def plan_files(found: list[Found], keywords: dict[str, Any], *, output: str | No
         entries = [entry for entry in found if entry.kind == kind]
         inputs = [entry.input for entry in entries]
         settings = _resolve(options, inputs, None if folder else output, reports=options.report is not None)
+        if output in (None, STDOUT) and os.isatty(STDOUT_DESCRIPTOR):
+            settings = settings._replace(output=settings.output._replace(is_for_terminal=True))
         if folder and kind == "table" and settings.output.emit in ("labels", "distances"):
             tasks = _mirroring_tasks(entries, options, settings, folder)
         else:
