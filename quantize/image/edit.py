@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
+lazy from PIL import Image
 
 from quantize.image.frames import OPAQUE, Frame, Packed, distinct, pack, without_hidden_color
 from quantize.image.texture import Texture

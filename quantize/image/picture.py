@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 lazy import base64
 
-from PIL import Image
+lazy from PIL import Image
 
 from quantize import formats, outputs
 from quantize.arrays import Uint8s

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import IO
 
-from PIL import Image
+lazy from PIL import Image
 
 from quantize.arrays import Uint8s
 from quantize.errors import QuantizeError
@@ -13,7 +13,7 @@ from quantize.image.read.orientation import UPRIGHT
 from quantize.image.read.sampling import Sampling
 from quantize.image.read.timing import retimed
 
-ToRgba = Callable[[Image.Image], Uint8s]  # returns (height, width, 4) pixels, with any color conversion done
+type ToRgba = Callable[[Image.Image], Uint8s]  # returns (height, width, 4) pixels, with any color conversion done
 
 FRAMES_AT_LIMIT = 40  # all frames together may have this many times the pixels that one may
 

@@ -4,8 +4,7 @@ import io
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
-lazy from PIL import ImageCms
+lazy from PIL import Image, ImageCms
 
 from quantize import parallel
 from quantize.arrays import Uint8s

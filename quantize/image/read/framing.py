@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
+lazy from PIL import Image
 
 from quantize import parallel
 from quantize.arrays import Uint8s

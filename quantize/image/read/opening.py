@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from PIL import Image
+lazy from PIL import Image
 
 from quantize import formats
 from quantize.errors import QuantizeError

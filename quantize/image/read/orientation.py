@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from PIL import Image
+lazy from PIL import Image
 
 from quantize.arrays import Uint8s
 from quantize.image.frames import Resolution
@@ -19,14 +19,15 @@ MIRRORED_DOWN = (3, 4, 7, 8)  # these swap top and bottom
 
 _AFTER_QUARTER_TURN = {1: 6, 6: 3, 3: 8, 8: 1, 2: 7, 7: 4, 4: 5, 5: 2}  # clockwise
 
+# The names of Pillow's operations, so that an upright picture can be read without importing Pillow.
 _TRANSPOSITIONS = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
+    2: "FLIP_LEFT_RIGHT",
+    3: "ROTATE_180",
+    4: "FLIP_TOP_BOTTOM",
+    5: "TRANSPOSE",
+    6: "ROTATE_270",
+    7: "TRANSVERSE",
+    8: "ROTATE_90",
 }
 
 
@@ -55,7 +56,7 @@ def upright(array: Uint8s, orientation: int) -> Uint8s:
     """Return (height, width, 4) pixels or (height, width) indices, turned as the orientation says."""
     if orientation == UPRIGHT:
         return array
-    turned = Image.fromarray(array).transpose(_TRANSPOSITIONS[orientation])
+    turned = Image.fromarray(array).transpose(Image.Transpose[_TRANSPOSITIONS[orientation]])
     return copy_pixels(turned) if turned.mode == "RGBA" else np.asarray(turned)
 
 

@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
-from PIL import Image
+lazy from PIL import Image
 
 from quantize.arrays import Uint8s
 from quantize.image.read import tiff_tags

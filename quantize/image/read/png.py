@@ -10,7 +10,7 @@ from itertools import pairwise
 from typing import IO, NamedTuple
 
 import numpy as np
-from PIL import Image
+lazy from PIL import Image
 
 from quantize.arrays import Uint8s
 from quantize.errors import QuantizeError

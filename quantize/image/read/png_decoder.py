@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import deflate
 import numpy as np
-from PIL import Image
+lazy from PIL import Image
 lazy from PIL.PngImagePlugin import PngImageFile  # most runs are spared its 6 ms
 
 from quantize.arrays import Mask, Uint8s

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from PIL import Image
+lazy from PIL import Image
 
 BITS_PER_SAMPLE = 258
 COMPRESSION = 259
