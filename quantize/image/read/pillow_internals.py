@@ -4,10 +4,10 @@ tests/test_dependencies.py checks most of them directly. The 16-bit PNGs and the
 check the two decoders.
 """
 
-import ctypes
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any
+lazy import ctypes
 
 import numpy as np
 lazy from PIL import Image
