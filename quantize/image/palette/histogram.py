@@ -19,7 +19,7 @@ from quantize.image.texture import BLOCK, Texture, find_lines
 from quantize.kernels.image import histogram as kernel
 
 # The sums of one bin, as the kernel's struct has them. `coverage` is weight * alpha, and `levels` that * RGB.
-BIN = np.dtype([("weight", "f8"), ("coverage", "f8"), ("levels", "f8", 3), ("pixels", "f8")])
+BIN = np.dtype([("weight", "f8"), ("coverage", "f8"), ("levels", "f8", (3,)), ("pixels", "f8")])
 
 # The most bins. More cost time, and dithering hides what coarser ones lose.
 DITHERED_BINS = 10_000
@@ -95,7 +95,7 @@ class Histogram(NamedTuple):
     @property
     def _bins(self) -> np.ndarray:
         """The sums as (bins,) records of type BIN."""
-        return self.sums.view(BIN)[:, 0]
+        return np.frombuffer(self.sums, BIN)  # `view` would have NumPy import ctypes, for 3 ms
 
 
 class Shard(NamedTuple):
