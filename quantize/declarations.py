@@ -15,11 +15,18 @@ from quantize.extras import missing_extra
 AUTO = "auto"  # what users type for a default that depends on the input; inside the program it is None
 SHOWN_VALUE_LENGTH = 60  # characters of a wrong value that a message repeats
 
-# The sections of the help.
-FILES = "In and out"
-CLUSTERING = "Clustering"
-IMAGES = "Images"
-TABLES = "Tables"
+# The sections of the help, one for each job.
+FILES = "Choose what is read and written"
+SHRINKING = "Make pictures smaller"
+CLUSTERING = "Choose the colors or clusters"
+FRAMING = "Crop and resize"
+ANIMATING = "Make an animation"
+TABLES = "Group the rows of a table"
+READING = "Read a table that was not understood"
+REPORTING = "See how it went"
+TUNING = "Tune the fit"
+HELP = "Get help"
+SECTIONS = (FILES, SHRINKING, CLUSTERING, FRAMING, ANIMATING, TABLES, READING, REPORTING, TUNING, HELP)
 
 
 class Declaration(NamedTuple):
