@@ -9,7 +9,15 @@ from typing import Any, ClassVar, get_args
 
 from quantize import checks, formats
 from quantize.cluster.params import MAX_K, Effort, Method
-from quantize.declarations import CLUSTERING, FILES, DeclaredOptions, option
+from quantize.declarations import (
+    CLUSTERING,
+    FILES,
+    REPORTING,
+    SHRINKING,
+    TUNING,
+    DeclaredOptions,
+    option,
+)
 from quantize.errors import OptionError
 from quantize.formats import Emit, Kind
 
@@ -27,18 +35,19 @@ class Options(DeclaredOptions):
     k: int | range | None = option(
         checks.whole_or_range(MAX_K, MAX_RANGE),
         CLUSTERING,
-        "At most N colors or clusters. For a table, A-B tries each k and takes the best. "
-        "Default: auto, which is 256 colors for a picture, or for each frame of a GIF.",
+        "Use at most N colors or clusters. A picture gets 256 unless you say. For a table, a range such as 2-10 tries "
+        "each number and takes the best.",
         auto=True,
         metavar="N",
         flags=("-k", "--colors"),
-        brief="colors (up to 256) or clusters; 2-10 picks",
+        brief="how many colors (up to 256) or clusters",
     )
     emit: Emit | None = option(
         checks.one_of(get_args(Emit)),
         FILES,
-        "What to write: the image, the palette or centroid table, the cluster of each pixel or row, "
-        "the real row nearest each center, or every row's distance. Default: auto, by the input and the format.",
+        "Choose the result. image is the picture, and table is its palette or a table's cluster centers. labels gives "
+        "each row's or pixel's cluster, distances adds how far each row is from its center, and members gives the "
+        "most typical row of each cluster.",
         auto=True,
         metavar="WHAT",
         brief="image, table, labels, members or distances",
@@ -46,79 +55,84 @@ class Options(DeclaredOptions):
     format: str | None = option(
         checks.one_of(entry.name for entry in formats.OUTPUT_FORMATS),
         FILES,
-        "The output's format. Default: auto, by the extension of -o.",
+        "Write a format such as png, gif, webp, csv, json, parquet or xlsx. Otherwise the extension of -o decides.",
         auto=True,
+        metavar="NAME",
     )
-    save_table: str | None = option(checks.PATH, FILES, "Also write the palette or centroid table.", metavar="FILE")
-    report: str | None = option(checks.PATH, FILES, "Write the figures of the run as JSON Lines.", metavar="FILE")
+    save_table: str | None = option(
+        checks.PATH, FILES, "Also save the palette or the cluster centers, to use again with --map.", metavar="FILE"
+    )
+    report: str | None = option(
+        checks.PATH, REPORTING, "Write all the figures of the run, as JSON Lines.", metavar="FILE"
+    )
     plot: str | None = option(
         checks.PATH,
-        FILES,
-        "Draw a picture of the run.",
+        REPORTING,
+        "Draw the colors or the clusters, as a PNG, an SVG or a PDF.",
         metavar="FILE",
         extra=("matplotlib", "plot"),
     )
     dry_run: bool = option(
         checks.FLAG,
         FILES,
-        "Do the work and say what would be written. Only --report, --plot and --review are written.",
+        "Say what would be written, and change nothing. --report, --plot and --review still write their files.",
         default=False,
     )
     check: bool = option(
         checks.FLAG,
         FILES,
-        "A dry run that exits 1 if a file would change.",
+        "Do a dry run, and exit with status 1 if a file would change.",
         default=False,
     )
     compare: bool = option(
         checks.FLAG,
-        FILES,
-        "Score k-means, Wu and octree side by side.",
+        REPORTING,
+        "Run every method, and show their errors and times side by side.",
         default=False,
         shapes_fit=True,
     )
     method: Method = option(
         checks.one_of(get_args(Method)),
-        CLUSTERING,
-        "Default: kmeans.",
+        TUNING,
+        "Choose how colors or clusters are found. kmeans, the default, is the most accurate.",
         default="kmeans",
         shapes_fit=True,
     )
     effort: Effort = option(
         checks.one_of(get_args(Effort)),
-        CLUSTERING,
-        "Spend less or more time on a better, smaller result.",
+        SHRINKING,
+        "Spend less or more time on a better, smaller result. It applies to tables too.",
         default="default",
         brief="trade time for a better, smaller result",
     )
     seed: int = option(
         checks.whole(0),
-        CLUSTERING,
-        "The same seed gives the same result. Default: 0.",
+        TUNING,
+        "Start from other random choices. The same seed gives the same result.",
         default=0,
         metavar="N",
     )
-    restarts: int = option(checks.whole(1), CLUSTERING, "Fit N times and keep the best.", default=1, metavar="N")
+    restarts: int = option(checks.whole(1), TUNING, "Fit N times, and keep the best.", default=1, metavar="N")
     tol: float | None = option(
         checks.number(0),
-        CLUSTERING,
-        "Stop when a pass lowers the error by less than this fraction. Default: auto, by the effort and the data.",
+        TUNING,
+        "Stop when a pass lowers the error by less than this fraction.",
         auto=True,
         metavar="T",
         shapes_fit=True,
     )
     max_iter: int | None = option(
         checks.whole(1),
-        CLUSTERING,
-        "Stop after N passes. Default: auto, by the effort.",
+        TUNING,
+        "Stop after N passes over the data.",
         auto=True,
         metavar="N",
         shapes_fit=True,
     )
     merge: float = option(
         checks.number(0),
-        CLUSTERING,
-        "Merge clusters that are closer than D.",
+        TUNING,
+        "Merge colors or clusters that are closer than D.",
         default=0.0,
         metavar="D",
         shapes_fit=True,
@@ -126,28 +140,28 @@ class Options(DeclaredOptions):
     max_error: float | None = option(
         checks.number(0),
         CLUSTERING,
-        "Use as few clusters as give an RMS error of at most E.",
+        "Use as few colors or clusters as keep the typical (RMS) distance to them within E.",
         metavar="E",
         shapes_fit=True,
     )
     map: Any = option(
         checks.TABLE,
         CLUSTERING,
-        "Use this palette or centroid table as it is: a file, '#rrggbb,...', or a device's inks as 'SEEN=WRITTEN,...'. "
-        "With a smaller -k, an image takes the best entries of a catalog of up to 4,096 colors.",
+        "Use your own palette or saved centers: a file, or '#rrggbb,...'. With -k N, a picture takes the N colors "
+        "that suit it best. For a device's inks, give 'SEEN=WRITTEN,...'.",
         metavar="TABLE",
-        brief="use a saved table or '#rrggbb,...' as it is",
+        brief="use your own palette, or saved centers",
     )
     lock: Any = option(
         checks.TABLE,
         CLUSTERING,
-        "Keep these colors or centers first, and fit the rest.",
+        "Keep these colors or centers, and find the rest.",
         metavar="TABLE",
         shapes_fit=True,
     )
     init: Any = option(
         checks.TABLE,
-        CLUSTERING,
+        TUNING,
         "Start from these colors or centers, and only refine them.",
         metavar="TABLE",
         shapes_fit=True,
@@ -155,21 +169,21 @@ class Options(DeclaredOptions):
     shared: bool = option(
         checks.FLAG,
         CLUSTERING,
-        "Fit one palette or table to all the inputs.",
+        "Find one palette, or one set of clusters, for all the inputs.",
         default=False,
-        brief="one palette or table for all inputs",
+        brief="the same palette or clusters for all inputs",
     )
     threads: int | None = option(
         checks.whole(1, MAX_THREADS),
-        CLUSTERING,
-        "Default: auto, which is every core. It never changes the result.",
+        TUNING,
+        "Use N threads, instead of every core. The result is the same.",
         auto=True,
         metavar="N",
     )
     scheduler: str | None = option(
         checks.TEXT,
-        CLUSTERING,
-        "Run on Dask: local, or tcp://HOST:PORT.",
+        TUNING,
+        "Run on a Dask cluster: local, or tcp://HOST:PORT.",
         metavar="ADDRESS",
         extra=("distributed", "distributed"),
     )

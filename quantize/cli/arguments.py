@@ -1,17 +1,20 @@
 """Parsing the command line, by a Typer command that is built from the options' declarations."""
 
 import inspect
+import os
 import sys
 from typing import Any
 
 import typer
 from typer.core import TyperCommand
 
-from quantize.cli import help
-from quantize.cli.flags import COMMAND_OPTIONS, USAGE_STATUS, Request, all_options, flags
+from quantize.cli.flags import COMMAND_OPTIONS, COMPLETION_OPTIONS, USAGE_STATUS, Request, all_options, flags
 from quantize.declarations import Declaration
 from quantize.errors import UsageError
 from quantize.release import VERSION
+lazy from quantize.cli import habits, help
+
+COMPLETION_VARIABLE = "_QUANTIZE_COMPLETE"  # which a shell sets when it asks Typer what Tab should offer
 
 # By a check's `typed_as`, the type that makes Typer take a flag, or an option that may be repeated. Others are text.
 _VALUE_TYPES: dict[type, Any] = {bool: bool, tuple: list[str]}
@@ -27,8 +30,22 @@ def parse_arguments() -> Request | int:
         outcome: Request | int = _app()(prog_name="quantize", standalone_mode=False)
     except typer.TyperException as error:
         message = getattr(error, "format_message", error.__str__)()
-        raise UsageError(" ".join(message.split())) from None
+        raise UsageError(habits.hint_for_flags(sys.argv[1:]) or " ".join(message.split())) from None
+    if isinstance(outcome, Request):
+        _refuse_habits(outcome)
     return outcome
+
+
+def _refuse_habits(request: Request) -> None:
+    """Raise UsageError with a hint, if the arguments were meant as another tool takes them."""
+    hint = None
+    quality = request.keywords.get("quality")
+    if isinstance(quality, str):  # since it is not a number
+        hint = habits.hint_for_quality(quality)
+    if not hint and not all(map(os.path.isfile, request.inputs)):
+        hint = habits.hint_for_inputs(request, sys.argv[1:])
+    if hint:
+        raise UsageError(hint)
 
 
 class _CommandWithoutConversion(TyperCommand):
@@ -45,45 +62,40 @@ class _CommandWithoutConversion(TyperCommand):
 
 def _app() -> typer.Typer:
     """Return the Typer application. Typer reads options from a function's signature, so `_request` is given one."""
-    # Typer would list the inputs and its own --help with their Python types, so the help describes them itself.
-    inputs = typer.Argument(None, metavar="INPUT", hidden=True)
+    inputs = typer.Argument(None, metavar="INPUT")
     parameters = [
-        inspect.Parameter("context", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context),
         inspect.Parameter("inputs", inspect.Parameter.KEYWORD_ONLY, default=inputs, annotation=list[str] | None),
         *(_parameter(name, declaration) for name, declaration in all_options().items()),
     ]
     _request.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     _request.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
 
-    app = typer.Typer(add_completion=False)
-    register = app.command(
-        cls=_CommandWithoutConversion,
-        help=f"{help.PURPOSE}\n\n{help.INPUTS}",
-        epilog=help.EPILOG,
-        add_help_option=False,
-    )
+    app = typer.Typer(add_completion=_is_about_completion())
+    register = app.command(cls=_CommandWithoutConversion, add_help_option=False)
     register(_request)
     return app
 
 
+def _is_about_completion() -> bool:
+    """Return whether a shell asks for completions, or the user asks to set them up. Other runs are spared that code."""
+    setup_flags = [flags(name, declaration)[0] for name, declaration in COMPLETION_OPTIONS.items()]
+    return COMPLETION_VARIABLE in os.environ or any(flag in sys.argv for flag in setup_flags)
+
+
 def _parameter(name: str, declaration: Declaration) -> inspect.Parameter:
     """Return the parameter that makes Typer take an option, as a flag or as text. It is None unless it was typed."""
-    option = typer.Option(
-        None,
-        *flags(name, declaration),
-        help=declaration.help,
-        metavar=help.metavar(declaration),
-        rich_help_panel=declaration.section,
-        show_default=False,
-    )
+    option = typer.Option(None, *flags(name, declaration))
+    if COMPLETION_VARIABLE in os.environ:
+        option.help = help.gist(declaration)
+        option.autocompletion = lambda: declaration.check.choices
     value_type = _VALUE_TYPES.get(declaration.check.typed_as, str)
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=option, annotation=value_type | None)
 
 
-def _request(context: typer.Context, inputs: list[str] | None, **typed: Any) -> Request:
+def _request(inputs: list[str] | None, **typed: Any) -> Request:
     """Return what was asked for. Help and the version are shown here, and end the run."""
     if typed["full_help"]:
-        typer.echo(context.get_help())
+        typer.echo(help.full())
         raise typer.Exit
     if typed["version"]:
         typer.echo(f"quantize {VERSION}")

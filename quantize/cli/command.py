@@ -4,10 +4,10 @@ import signal
 import threading
 
 from quantize import outputs
-from quantize.cli import console
-from quantize.cli.arguments import parse_arguments
+from quantize.cli import console, imports
 from quantize.cli.flags import FAILURE_STATUS, USAGE_STATUS, Request, flag
 from quantize.errors import OptionError, OptionFileError, UsageError
+lazy from quantize.cli.arguments import parse_arguments
 lazy from quantize.cli.run import run
 
 SIGNAL_POLL_SECONDS = 0.2  # Windows delivers no signal to a thread that waits without a timeout
@@ -16,7 +16,8 @@ SIGNAL_POLL_SECONDS = 0.2  # Windows delivers no signal to a thread that waits w
 def execute() -> int:
     """Run the command on the process's arguments, and return its exit status."""
     try:
-        request = parse_arguments()
+        with imports.deferring_imports():
+            request = parse_arguments()
     except UsageError as error:
         console.error(None, str(error))
         return USAGE_STATUS

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from quantize import checks
-from quantize.declarations import FILES, Declaration
+from quantize.declarations import FILES, HELP, REPORTING, Declaration
 from quantize.image.options import ImageOptions
 from quantize.table.options import TableOptions
 
@@ -14,7 +14,8 @@ COMMAND_OPTIONS = {
     "output": Declaration(
         checks.PATH,
         FILES,
-        "A file, a folder or -. Without it, an image is written as NAME-q.png, and anything else goes to stdout.",
+        "Write to this file, into this folder/, or to stdout with -. "
+        "Without it, photo.png gives photo-q.png, and a table goes to stdout.",
         metavar="PATH",
         flags=("-o", "--output"),
         brief="a file, a folder/ or - (else NAME-q.png)",
@@ -22,14 +23,19 @@ COMMAND_OPTIONS = {
     "force": Declaration(
         checks.FLAG,
         FILES,
-        "Allow replacing files.",
+        "Replace output files that exist already.",
         flags=("-f", "--force"),
-        brief="allow replacing files",
+        brief="replace output files that exist already",
     ),
-    "quiet": Declaration(checks.FLAG, FILES, "Drop the summary, but no notice.", flags=("-q", "--quiet")),
-    "version": Declaration(checks.FLAG, FILES, "Show the version."),
-    "brief_help": Declaration(checks.FLAG, FILES, "Show the common options, with examples.", flags=("-h",)),
-    "full_help": Declaration(checks.FLAG, FILES, "Show every option.", flags=("--help",)),
+    "quiet": Declaration(checks.FLAG, REPORTING, "Show only warnings and errors.", flags=("-q", "--quiet")),
+    "version": Declaration(checks.FLAG, HELP, "Show the version."),
+    "brief_help": Declaration(checks.FLAG, HELP, "Show the common options, with examples.", flags=("-h",)),
+    "full_help": Declaration(checks.FLAG, HELP, "Show every option.", flags=("--help",)),
+}
+# Typer itself takes these, and they are declared only for the help.
+COMPLETION_OPTIONS = {
+    "install_completion": Declaration(checks.FLAG, HELP, "Make Tab complete these options in bash, zsh or fish."),
+    "show_completion": Declaration(checks.FLAG, HELP, "Print the script for that, to install it yourself."),
 }
 
 
@@ -50,8 +56,7 @@ def all_options() -> dict[str, Declaration]:
     # Each kind of input has its own `exclude`, and they share one flag. It may be given several times.
     exclude = images["exclude"]._replace(
         check=images["exclude"].check._replace(typed_as=tuple),
-        section=FILES,
-        help=f"{tables['exclude'].help} {images['exclude'].help}",
+        help=f"{images['exclude'].help} {tables['exclude'].help}",
     )
     return COMMAND_OPTIONS | images | tables | {"exclude": exclude}
 

@@ -1,27 +1,34 @@
 """Settings of the whole process, which only the command may change."""
 
 import gc
-import sys
+import warnings
+from importlib import import_module
+from types import ModuleType
 
-lazy from PIL import Image
-
+from quantize.cli import imports
 from quantize.options import Options
+
+
+def prepare() -> None:
+    """Ready the process for a run of any kind."""
+    with imports.deferring_imports():
+        import_module("numpy.typing")
+    # Other libraries' warnings would break the rule of one line for each problem.
+    warnings.simplefilter("ignore")
+    imports.when_imported("logging", lambda logging: logging.disable())
 
 
 def prepare_for(options: Options) -> None:
     """Ready the process for one kind of work, once the code for that has been imported."""
     if options.kind == "image":
-        Image.MAX_IMAGE_PIXELS = None  # --max-pixels is the limit
+        imports.when_imported("PIL.Image", _lift_pixel_limit)
     elif not options.scheduler:  # Dask needs pandas
-        sys.meta_path.insert(0, _WithoutPandas())
+        imports.hide("pandas")  # Arrow would import it, for 0.4 s, only to ask whether a value is one of its objects
     # The collector has been off since start-up. What the imports made is never looked at again.
     gc.freeze()
     gc.enable()
 
 
-class _WithoutPandas:
-    """Hides pandas, which Arrow would import, for 0.4 s, only to ask whether a value is one of its objects."""
-
-    def find_spec(self, name: str, *_arguments: object) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError(name)
+def _lift_pixel_limit(pillow: ModuleType) -> None:
+    """Turn off Pillow's own limit on a picture's size, since --max-pixels is the limit."""
+    vars(pillow)["MAX_IMAGE_PIXELS"] = None

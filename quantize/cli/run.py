@@ -1,12 +1,10 @@
 """One run of the command: find the inputs, have the library plan and do the work, and show what happens."""
 
-import logging
-import warnings
 from collections import Counter
 from collections.abc import Sequence
 
 from quantize import progress
-from quantize.cli import console, lines
+from quantize.cli import console, lines, process
 from quantize.cli.flags import FAILURE_STATUS, Request
 from quantize.cli.progress_bar import ProgressBar
 from quantize.cli.summary import Summary
@@ -22,10 +20,7 @@ lazy from quantize.run.frames import frame_options, gather_frames
 
 def run(request: Request) -> int:
     """Do what was asked, and return the exit status. Raises UsageError or OptionError before anything is written."""
-    # Other libraries' warnings would break the rule of one line for each problem.
-    warnings.simplefilter("ignore")
-    logging.disable()
-
+    process.prepare()
     exclusion = Exclusion.of(request.keywords)
     found, passed_over = _find_inputs(request, exclusion)
     plan = plan_files(_with_frames(found, request), request.keywords, output=request.output, force=request.force)

@@ -8,7 +8,16 @@ lazy from PIL import ImageColor
 
 from quantize import checks
 from quantize.checks import Check
-from quantize.declarations import IMAGES, option
+from quantize.declarations import (
+    ANIMATING,
+    CLUSTERING,
+    FILES,
+    FRAMING,
+    REPORTING,
+    SHRINKING,
+    TUNING,
+    option,
+)
 from quantize.errors import OptionError
 from quantize.image import edit_checks
 from quantize.image.constants import DEFAULT_MAX_PIXELS, MAX_COLORS, Dither, Fit, SpaceName
@@ -52,162 +61,161 @@ class ImageOptions(Options):
 
     quality: float | None = option(
         checks.number(0, 100),
-        IMAGES,
-        "The smallest file that scores at least Q, by SSIMULACRA2 and in its worst region: 100 is lossless, 90 hard "
-        "to tell from the original, 80 very good, 70 good. It may be in true color, unless -k is given.",
+        SHRINKING,
+        "Write the smallest file that looks this good: 70 is good, 80 very good, 90 hard to tell from the original, "
+        "and 100 lossless. The score is SSIMULACRA2. Without -k, it may take more than 256 colors.",
         auto=True,
         metavar="Q",
-        brief="the smallest file that scores Q, say 85",
+        brief="the smallest file that looks this good, say 85",
     )
     in_place: bool = option(
         checks.FLAG,
-        IMAGES,
-        "Replace each PNG and GIF with a smaller one, which keeps its metadata. It means --quality 85, unless "
-        "--quality, --max-size or --max-error is given. Pictures that may be data keep every sample.",
+        SHRINKING,
+        "Replace each PNG and GIF with a smaller one. This loses detail: it means --quality 85, unless you set "
+        "another limit. Metadata is kept.",
         default=False,
-        brief="replace PNGs and GIFs with smaller ones",
+        brief="replace PNGs and GIFs with smaller, lossy ones",
     )
     strip: bool = option(
         checks.FLAG,
-        IMAGES,
-        "With --in-place, drop the metadata, as runs that write a new file do.",
+        SHRINKING,
+        "With --in-place, drop the metadata too. Other runs always do.",
         default=False,
     )
     review: str | None = option(
         checks.PATH,
-        IMAGES,
-        "Write one HTML page that shows each picture's worst region, before and after, the worst first.",
+        REPORTING,
+        "Write a web page of the pictures before and after, the worst first.",
         metavar="FILE.html",
     )
     exclude: tuple[str, ...] = option(
         Check(_patterns, "glob patterns, such as 'vendor/*,*.gif'"),
-        IMAGES,
-        "In a folder of images, pass over what these patterns match, as in 'vendor/*,*.gif'.",
+        FILES,
+        "In a folder of pictures, skip the files that match, as in 'vendor/*,*.gif'.",
         default=(),
         metavar="LIST",
     )
     lossy: float | None = option(
         checks.number(0, 100),
-        IMAGES,
-        "Give up detail for a smaller file. Default: auto, which is about 20 for most pictures. It is 0 for one that "
-        "has few enough colors already, for a sprite, with --map, and without diffusion.",
+        SHRINKING,
+        "Give up detail for a smaller file. Most pictures get about 20, and 0 turns it off.",
         auto=True,
         metavar="0..100",
-        brief="give up detail for bytes (default auto)",
+        brief="give up more or less detail for a smaller file",
     )
     max_size: int | None = option(
         checks.BYTE_SIZE,
-        IMAGES,
-        "The best picture that fits in, say, 100k. For a video, it chooses the size and the frame rate too.",
+        SHRINKING,
+        "Write the best picture that fits in a size such as 100k or 5M. A video may also get fewer pixels and frames.",
         metavar="SIZE",
         brief="the best picture that fits in, say, 100k",
     )
     dither: Dither | None = option(
         checks.one_of(get_args(Dither)),
-        IMAGES,
-        "How colors are mixed to hide bands. none gives each pixel its nearest color. "
-        "Default: auto, which is diffusion, but none for pixel art, or with --max-error or --emit table.",
+        CLUSTERING,
+        "Choose how colors are mixed to hide banding. Most pictures get diffusion, and none gives each pixel its "
+        "nearest color.",
         auto=True,
-        brief="how colors are mixed to hide bands",
+        brief="how colors are mixed to hide banding",
     )
     dither_strength: float | None = option(
         checks.number(0, 1),
-        IMAGES,
-        "From 0, for none, to 1. Default: auto, by the picture and its palette.",
+        CLUSTERING,
+        "Dither less or more, from 0 to 1.",
         auto=True,
         metavar="S",
     )
     space: SpaceName = option(
         checks.one_of(get_args(SpaceName)),
-        IMAGES,
-        "Where colors are compared. D and E are in Oklab x 100, or in 8-bit levels. Default: oklab.",
+        TUNING,
+        "Compare colors in this space. oklab, the default, follows the eye. It sets the units of --merge and "
+        "--max-error: Oklab x 100, or else levels of 0 to 255.",
         default="oklab",
     )
     bits: str | None = option(
         Check(_bits, "a digit from 1 to 8 for each channel, such as 565"),
-        IMAGES,
-        "Use only colors that so many bits of red, green, blue and alpha can show.",
+        CLUSTERING,
+        "Use only colors that a display can show with so many bits of red, green, blue and perhaps alpha.",
         metavar="565",
         shapes_fit=True,
     )
     skip_if_larger: bool = option(
         checks.FLAG,
-        IMAGES,
-        "Keep the input as it is, unless it shrinks.",
+        SHRINKING,
+        "If the result would be no smaller, write the input as it is.",
         default=False,
-        brief="keep the input unless it shrinks",
     )
     background: tuple[int, int, int] | None = option(
         Check(_opaque_color, "an opaque color, such as '#ffffff' or white"),
-        IMAGES,
-        "Flatten alpha onto this color.",
+        FRAMING,
+        "Put this color behind whatever is transparent.",
         metavar="COLOR",
     )
     fps: float | None = option(
         edit_checks.FRAME_RATE,
-        IMAGES,
-        "Play stills as the frames of one animation, or resample a video or an animation: 12.5 or 30000/1001, say. "
-        "Default: auto, which keeps the rate, but divides a video's until it is at most 20.",
+        ANIMATING,
+        "Play N frames a second. It also joins still pictures into one animation. A video gets at most 20 unless you "
+        "say.",
         auto=True,
         metavar="N",
         brief="frames a second, for stills or video",
     )
     width: int | None = option(
         checks.whole(1),
-        IMAGES,
-        "Scale down to this width. Default: auto, which keeps the size, but gives a video's long side at most 800.",
+        FRAMING,
+        "Scale down to this width. A video's long side is at most 800 unless you say.",
         auto=True,
         metavar="N",
         brief="scale down to this width",
     )
     height: int | None = option(
         checks.whole(1),
-        IMAGES,
-        "Scale down to this height. Default: auto, as for --width.",
+        FRAMING,
+        "Scale down to this height.",
         auto=True,
         metavar="N",
     )
     fit: Fit = option(
         checks.one_of(get_args(Fit)),
-        IMAGES,
-        "With --width and --height: contain scales down to fit, cover fills them and cuts off the rest, and pad fits "
-        "and fills up with --background, or clear. Default: contain.",
+        FRAMING,
+        "Choose how to meet both --width and --height. contain, the default, fits inside them. cover fills them and "
+        "cuts off the rest. pad fits inside and adds a border.",
         default="contain",
     )
     crop: tuple[int, int, int, int] | None = option(
         edit_checks.CROP,
-        IMAGES,
-        "Keep this part of the picture as it is shown, before it is turned and scaled.",
+        FRAMING,
+        "Keep W by H pixels, starting X from the left and Y from the top. It comes before turning and scaling.",
         metavar="WxH+X+Y",
         brief="keep this part of the picture",
     )
-    rotate: int = option(edit_checks.ROTATION, IMAGES, "Turn clockwise by so many degrees.", default=0)
+    rotate: int = option(edit_checks.ROTATION, FRAMING, "Turn clockwise by so many degrees.", default=0)
     trim: tuple[float, float] | None = option(
         edit_checks.TIME_SPAN,
-        IMAGES,
-        "Keep this part of a video or an animation. Times are seconds or m:ss, and either may be left out.",
+        ANIMATING,
+        "Keep the part from A to B, in seconds or m:ss. Either may be left out.",
         metavar="A-B",
         brief="keep these seconds, say 2-0:08",
     )
-    speed: float = option(edit_checks.SPEED, IMAGES, "Play X times as fast. Default: 1.", default=1.0, metavar="X")
+    speed: float = option(edit_checks.SPEED, ANIMATING, "Play X times as fast.", default=1.0, metavar="X")
     hold: float = option(
         edit_checks.HOLD,
-        IMAGES,
-        "Show the last frame S seconds longer. Default: 0.",
+        ANIMATING,
+        "Show the last frame S seconds longer.",
         default=0.0,
         metavar="S",
     )
     plays: int | None = option(
         edit_checks.PLAYS,
-        IMAGES,
-        "Play N times, or for ever with 0. Default: auto, which is as the input does, and for ever for a video.",
+        ANIMATING,
+        "Play N times, or for ever with 0.",
         auto=True,
         metavar="N",
     )
     max_pixels: int = option(
         checks.whole(1),
-        IMAGES,
-        f"Refuse a frame of more pixels. Default: {DEFAULT_MAX_PIXELS}.",
+        FILES,
+        f"Refuse a picture of more than N pixels. The default is {DEFAULT_MAX_PIXELS:,}.",
         default=DEFAULT_MAX_PIXELS,
         metavar="N",
     )

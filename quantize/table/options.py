@@ -9,7 +9,13 @@ from typing import Any, get_args
 from quantize import checks
 from quantize.checks import Check
 from quantize.cluster.params import Sizes
-from quantize.declarations import AUTO, TABLES, option
+from quantize.declarations import (
+    AUTO,
+    FILES,
+    READING,
+    TABLES,
+    option,
+)
 from quantize.errors import OptionError
 from quantize.options import Options
 from quantize.table.metrics import Metric, Scale
@@ -106,43 +112,42 @@ class TableOptions(Options):
     columns: tuple[str, ...] | None = option(
         Check(_some_names_or_positions, "names or positions"),
         TABLES,
-        "The columns to use: names or positions from 1, with ranges, as in x,y or 2-5. "
-        "Default: auto, which is those with numbers, but for identifiers.",
+        "Use these columns, by name or by position from 1, as in x,y or 2-5. Otherwise all those with numbers are "
+        "used, except IDs.",
         metavar="LIST",
         brief="the columns to use, such as x,y or 2-5",
     )
     sheet: str | None = option(
         Check(_name_or_position, "a sheet's name or position"),
-        TABLES,
-        "A workbook's sheet. Default: auto, which is the first with a table.",
+        READING,
+        "Read this sheet of a workbook, instead of the first that has a table.",
         metavar="NAME",
     )
     exclude: tuple[str, ...] = option(
         Check(_names_or_positions, "names or positions"),
-        TABLES,
-        "Columns to leave out.",
+        FILES,
+        "In a table, leave out these columns.",
         default=(),
         metavar="LIST",
     )
     weight: str | None = option(
         Check(_name_or_position, "a column's name or position"),
         TABLES,
-        "The column that weighs each row.",
+        "Count each row as many times as this column says.",
         metavar="COLUMN",
     )
     scale: Scale | None = option(
         checks.one_of(get_args(Scale)),
         TABLES,
-        "standard makes columns in different units count alike. Default: auto, which is a saved table's, or else none.",
+        "Use standard to make columns in different units count alike.",
         auto=True,
-        brief="make columns in different units count alike",
     )
     metric: Metric | None = option(
         checks.one_of(get_args(Metric)),
         TABLES,
-        "mixed is for rows of people or things: it takes other units, skewed amounts, categories and gaps. "
-        "cosine compares rows by direction, as for embeddings. geo takes latitude and longitude, and measures in km. "
-        "Default: auto, which is a saved table's, or else euclidean.",
+        "Choose how rows are compared. euclidean, the default, is plain distance. mixed is for people or things, with "
+        "different units, categories and empty cells. cosine is for embeddings. geo is for latitude and longitude, in "
+        "km.",
         auto=True,
         metavar="NAME",
         brief="mixed (people), cosine (vectors), geo (places)",
@@ -150,50 +155,48 @@ class TableOptions(Options):
     sizes: Sizes | None = option(
         Check(_sizes, "equal, or a least and a most such as 100-250, of which one may be left out"),
         TABLES,
-        "Bounds on each cluster's rows, or on its weight with --weight: MIN-MAX, MIN-, -MAX or equal. "
-        "With --map, the rows are shared among its centers.",
+        "Limit each cluster's rows, or its weight with --weight: 100-250, 100-, -250 or equal.",
         metavar="MIN-MAX",
     )
     radius: float | None = option(
         checks.number(0),
         TABLES,
-        "Use few clusters, with every row within D of its center, or of its member with --emit members. "
-        "A given -k is a cap.",
+        "Use few clusters, with every row within D of its center. -k then sets the most that are allowed.",
         metavar="D",
         shapes_fit=True,
     )
     missing: tuple[str, ...] = option(
         Check(_missing_codes, "codes such as -9999"),
-        TABLES,
-        "More ways of writing no value, as in -9999,n.d. With '', a number such as -9999 is a value.",
+        READING,
+        "Take these as empty cells too, as in -9999,n.d. With '', a number such as -9999 is never taken for one.",
         default=(),
         metavar="CODES",
     )
-    skip: int = option(checks.whole(0), TABLES, "Pass over the first N lines.", default=0, metavar="N")
+    skip: int = option(checks.whole(0), READING, "Skip the first N lines.", default=0, metavar="N")
     header: bool | None = option(
         checks.FLAG,
-        TABLES,
-        "Whether a row names the columns. Without either flag, that is detected.",
+        READING,
+        "Say whether the first row names the columns.",
         auto=True,
         flags=("--header/--no-header",),
     )
     delimiter: str | None = option(
         Check(_delimiter, "tab, space or one character that cannot be part of a number"),
-        TABLES,
-        "A character, tab or space. Default: auto, which detects it.",
+        READING,
+        "Split cells at this character, or at tab or space.",
         auto=True,
         metavar="CHAR",
     )
     decimal: str | None = option(
         checks.one_of(".,"),
-        TABLES,
-        "The decimal mark. Default: auto, which detects it.",
+        READING,
+        "Take this as the decimal mark.",
         auto=True,
     )
     encoding: str | None = option(
         Check(_encoding, "a known text encoding"),
-        TABLES,
-        "Default: auto, which detects UTF-8, UTF-16 or Windows-1252.",
+        READING,
+        "Read text in this encoding. UTF-8, UTF-16 and Windows-1252 are detected.",
         auto=True,
         metavar="NAME",
     )
