@@ -15,8 +15,6 @@ SWITCH_INTERVAL_SECONDS = 5e-4
 
 def main() -> NoReturn:
     """Run the command, and end the process with its exit status."""
-    # Our own threads each call BLAS, so its pool would only cost start-up time.
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"
     # Ctrl-C during the imports should end the process without a traceback. Nothing needs cleaning up yet.
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)

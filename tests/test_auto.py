@@ -7,6 +7,7 @@ from helpers import CASES, FOUR, encoded, small_photo
 from table_read_helpers import FOUR_ROWS, workbook
 
 from quantize import reduce_image, reduce_table
+from quantize.cli.help import description
 from quantize.image.options import ImageOptions
 from quantize.table.options import TableOptions
 
@@ -15,7 +16,7 @@ def shown_defaults(option_type):
     """Return the word after "Default:" in the help of each option that has one, as the command would parse it."""
     defaults = {}
     for name, declaration in option_type.declarations().items():
-        shown = re.search(r"Default: (\w+)", declaration.help)
+        shown = re.search(r"Default: (\w+)", description(declaration))
         if shown:
             defaults[name] = declaration.check.from_command_line(shown[1])
     return defaults

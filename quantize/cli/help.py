@@ -7,7 +7,7 @@ import typer
 
 from quantize import formats
 from quantize.cli.flags import COMPLETION_OPTIONS, all_options, flags
-from quantize.declarations import SECTIONS, Declaration
+from quantize.declarations import AUTO, SECTIONS, Declaration
 
 BRIEF_FLAG_COLUMNS = 31  # the room for an option's flags, before its description
 FULL_FLAG_COLUMNS = 22  # longer flags have a line of their own
@@ -33,7 +33,7 @@ def brief() -> str:
         rows = [(usage, option.brief) for usage, option in _options_in(section) if option.brief]
         if rows:
             lines += ["", _heading(section)]
-            lines += [f"  {usage:{BRIEF_FLAG_COLUMNS}} {description}" for usage, description in rows]
+            lines += [f"  {usage:{BRIEF_FLAG_COLUMNS}} {text}" for usage, text in rows]
     return "\n".join([*lines, *_examples(), "", "`quantize --help` shows every option."])
 
 
@@ -44,8 +44,16 @@ def full() -> str:
     for section in SECTIONS:
         lines += ["", _heading(section)]
         for usage, option in _options_in(section):
-            lines += _described(usage, option.help, width)
-    return "\n".join(lines)
+            lines += _described(usage, description(option), width)
+    return "\n".join([*lines, "", f"A default of {AUTO} is chosen to suit the input."])
+
+
+def description(option: Declaration) -> str:
+    """Return an option's help, with its default if that is a value which can be typed."""
+    default = AUTO if option.auto else option.default
+    if not default or option.check.typed_as is bool:
+        return option.help
+    return f"{option.help} Default: {str(default).removesuffix('.0')}."
 
 
 def gist(option: Declaration) -> str:
@@ -84,10 +92,10 @@ def _options_in(section: str) -> list[tuple[str, Declaration]]:
     return options
 
 
-def _described(usage: str, description: str, width: int) -> list[str]:
+def _described(usage: str, text: str, width: int) -> list[str]:
     """Return the lines for one option of the full help."""
     indent = " " * (FULL_FLAG_COLUMNS + 2)
-    lines = textwrap.wrap(description, width, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False)
+    lines = textwrap.wrap(text, width, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False)
     if len(usage) + 2 > FULL_FLAG_COLUMNS:
         return [f"  {usage}", *lines]
     return [f"  {usage:{FULL_FLAG_COLUMNS}}{lines[0].lstrip()}", *lines[1:]]

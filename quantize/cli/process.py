@@ -1,18 +1,21 @@
 """Settings of the whole process, which only the command may change."""
 
 import gc
+import os
 import warnings
-from importlib import import_module
 from types import ModuleType
 
 from quantize.cli import imports
 from quantize.options import Options
+from quantize.parallel import BLAS_THREAD_VARIABLES
 
 
 def prepare() -> None:
     """Ready the process for a run of any kind."""
+    # Our own threads each call BLAS, so its pool would only cost start-up time.
+    os.environ.update(dict.fromkeys(BLAS_THREAD_VARIABLES, "1"))
     with imports.deferring_imports():
-        import_module("numpy.typing")
+        __import__("numpy.typing")  # only to load it, for the code that uses it
     # Other libraries' warnings would break the rule of one line for each problem.
     warnings.simplefilter("ignore")
     imports.when_imported("logging", lambda logging: logging.disable())

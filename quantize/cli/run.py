@@ -56,9 +56,11 @@ def _check_exclusion(exclusion: Exclusion, found: list[Found], request: Request)
     if kinds == {"image"}:  # for a table, the option names columns
         exclusion.require_folder(request.inputs)
     for pattern in exclusion.unmatched:
-        console.notice("--exclude", f"{pattern} matches nothing; a pattern starts inside the folder")
+        console.notice(
+            "--exclude", f"{pattern} matches nothing; write it as a path inside the folder, such as 'vendor/*'"
+        )
     if not found and not request.keywords.get("in_place"):  # which has a total to say so
-        console.notice("--exclude", "every image is passed over")
+        console.notice("--exclude", "every image is excluded")
 
 
 def _show_unwritten(writes: Sequence[Write], request: Request) -> None:

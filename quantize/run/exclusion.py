@@ -36,7 +36,7 @@ class Exclusion:
     def require_folder(self, sources: Iterable[Any]) -> None:
         """Raise OptionError if there are patterns, and none of a run's sources is a folder that they could apply to."""
         if self._globs and not any(map(folders.names_folder, sources)):
-            raise OptionError("exclude", "passes over images in a folder, and no input is a folder")
+            raise OptionError("exclude", "skips images in a folder, but no input is a folder")
 
     def covers(self, relative: PurePath) -> bool:
         """Return whether a file is to be passed over. `relative` is its path from the folder that was named."""

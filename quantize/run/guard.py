@@ -33,7 +33,7 @@ class Guard:
         input_name = self._input_at(target)
         if outputs.is_stream(target):
             if input_name is not None:
-                raise QuantizeError(f"its output would be added to {input_name}, which the run reads")
+                raise QuantizeError(f"its output would be added to {input_name}, which is an input")
             if target == STDOUT and binary and os.isatty(STDOUT_DESCRIPTOR):
                 raise outputs.terminal_error()
             return
@@ -45,7 +45,7 @@ class Guard:
             # Through a link under another name, the user may not know that it is the input.
             is_meant = named_by_user and (not path.is_symlink() or path == Path(input_name))
             if not is_meant:
-                raise QuantizeError(f"its output, {target}, would replace {input_name}, which the run reads")
+                raise QuantizeError(f"its output, {target}, would replace {input_name}, which is an input")
         if not force and os.path.lexists(target):
             raise outputs.exists_error(target)
 

@@ -182,7 +182,7 @@ def _task(entry: Found, options: Options, settings: Settings, output: str | None
     suffix = written.suffixes[0]
     if folder:
         if entry.relative is None:
-            raise UsageError("stdin has no name to keep, so -o must name a file")
+            raise UsageError("stdin has no file name, so -o must name a file, not a folder")
         unzipped = compressed.without_suffix(entry.relative)
         return Task(source, str(folder / unzipped.with_suffix(suffix)), binary=written.binary, named_by_us=True)
 

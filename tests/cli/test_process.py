@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from helpers import COMMAND, FOUR_TABLE, MARBLE, POINTS, TIMEOUT_SECONDS, files_in
+from helpers import COMMAND, FOUR_TABLE, MARBLE, PHOTO, POINTS, TIMEOUT_SECONDS, files_in
 
 HEAVY_MODULES = {"pydantic", "rich", "dask", "distributed", "matplotlib", "pandas"}
 POLL_SECONDS = 0.01
@@ -22,6 +22,24 @@ def test_nothing_heavy_is_imported_unless_it_is_used(run, source, unneeded):
     imported = {line.split("|")[-1].strip() for line in log.splitlines()}
     assert "numpy" in imported  # or the log was misread
     assert imported & {unneeded, *HEAVY_MODULES} == set()
+
+
+def test_a_plain_png_loads_neither_pillow_nor_what_typer_and_numpy_do_not_use(run):
+    log = run(PHOTO, "-k", 5, "-o", "out", env={**os.environ, "PYTHONPROFILEIMPORTTIME": "1"}).err
+    imported = {line.split("|")[-1].strip() for line in log.splitlines()}
+    assert "typer" in imported  # or the log was misread
+    assert imported & {"PIL", "logging", "shellingham", "subprocess", "pickle", "threadpoolctl"} == set()
+
+
+def test_pillows_own_limit_is_lifted_though_pillow_is_imported_late(folder):
+    script = "from quantize.cli import process; from quantize.image.options import ImageOptions as Options"
+    script += "; process.prepare_for(Options()); from PIL import Image; assert Image.MAX_IMAGE_PIXELS is None"
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_logging_is_silenced_though_it_is_imported_late(folder):
+    script = "from quantize.cli import process; process.prepare(); import logging; logging.error('noise')"
+    assert subprocess.run([sys.executable, "-c", script], check=True, capture_output=True).stderr == b""
 
 
 @pytest.mark.parametrize(

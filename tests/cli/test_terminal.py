@@ -18,7 +18,7 @@ CLEAR_SCREEN = b"\x1b[2J"
 def test_no_arguments_show_the_help():
     status, shown = on_terminal()
     assert status == 0
-    assert b"Clustering" in shown
+    assert b"--colors" in shown
     assert b"dither" in shown
 
 

@@ -15,7 +15,7 @@ from quantize.cli.flags import all_options, flag
 pytestmark = pytest.mark.xdist_group(__name__)  # one worker makes the runs that tests share
 
 WRONG_USAGE = {
-    "no k for a table": ([POINTS], "needs -k"),
+    "no k for a table": ([POINTS], "-k is missing"),
     "k of 0": ([POINTS, "-k", 0], "-k must"),
     "k too large for a table": ([POINTS, "-k", 65_537], "65,536"),
     "k that is a word": ([POINTS, "-k", "many"], "-k"),
@@ -129,6 +129,16 @@ def test_the_full_help_has_every_option(full_help):
     flags = [flag(name) for name in all_options()]
     assert "--in-place" in flags
     assert [one for one in flags if one not in full_help] == []
+
+
+def test_the_full_help_groups_the_options_by_job(full_help):
+    animation = full_help.partition("Make an animation:\n")[2].partition("\n\n")[0]
+    assert re.findall(r"^  (--[\w-]+)", animation, re.MULTILINE) == ["--fps", "--trim", "--speed", "--hold", "--plays"]
+
+
+def test_the_full_help_fits_a_narrow_terminal(run):
+    shown = run("--help", env={**os.environ, "COLUMNS": "80"}).stdout.decode()
+    assert max(map(len, shown.splitlines())) <= 80
 
 
 def test_the_full_help_has_a_plain_usage_line(full_help):
