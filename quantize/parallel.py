@@ -19,6 +19,8 @@ lazy from concurrent.futures import ThreadPoolExecutor
 # Array elements in a shard of simple NumPy work: about a millisecond, which is worth a thread and stays in cache.
 SHARD_CELLS = 1 << 18
 ITEMS_AHEAD = 2  # enough to even out stages whose items take unequal times
+# Each library that NumPy may use for BLAS reads its number of threads from one of these, as it loads.
+BLAS_THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "BLIS_NUM_THREADS")
 
 _thread_limit: ContextVar[int | None] = ContextVar("threads", default=None)
 

@@ -1,11 +1,13 @@
 """Keeping BLAS to one thread. Our shards are the threads, so BLAS must not start its own."""
 
+import os
 from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 lazy from threadpoolctl import ThreadpoolController
 
+from quantize.parallel import BLAS_THREAD_VARIABLES
 from quantize.scoped import ScopedSetting
 
 
@@ -16,6 +18,8 @@ def _blas_pools() -> Any:
 
 def _limit_to_one_thread() -> Callable[[], object]:
     """Set the limit, and return a function that lifts it."""
+    if all(os.environ.get(name) == "1" for name in BLAS_THREAD_VARIABLES):  # finding the pools would take 10 ms
+        return lambda: None
     limiter = _blas_pools().limit(limits=1)
     restore: Callable[[], object] = limiter.restore_original_limits
     return restore
