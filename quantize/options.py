@@ -94,7 +94,7 @@ class Options(DeclaredOptions):
     method: Method = option(
         checks.one_of(get_args(Method)),
         TUNING,
-        "Choose how colors or clusters are found. kmeans, the default, is the most accurate.",
+        "Choose how colors or clusters are found. kmeans is the most accurate.",
         default="kmeans",
         shapes_fit=True,
     )
@@ -108,7 +108,7 @@ class Options(DeclaredOptions):
     seed: int = option(
         checks.whole(0),
         TUNING,
-        "Start from other random choices. The same seed gives the same result.",
+        "Start from other random choices. The same seed gives the same result. Default: 0.",
         default=0,
         metavar="N",
     )
@@ -197,7 +197,7 @@ class Options(DeclaredOptions):
         fit_options = [name for name, declaration in self.declarations().items() if declaration.shapes_fit]
         self.forbid(
             "map",
-            "applies a table without fitting, so it goes with none of a fit's options, such as",
+            "uses the given colors or centers as they are, so it does not go with",
             *fit_options,
         )
         self.forbid(
@@ -217,4 +217,4 @@ class Options(DeclaredOptions):
         if self.save_table and not self.shared:
             raise OptionError("save_table", "writes one table, so it needs one input, or", "shared")
         if self.plot and not (self.shared and self.kind == "table"):
-            raise OptionError("plot", "draws one input")
+            raise OptionError("plot", "draws only one input, and there are several")

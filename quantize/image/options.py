@@ -128,7 +128,7 @@ class ImageOptions(Options):
     space: SpaceName = option(
         checks.one_of(get_args(SpaceName)),
         TUNING,
-        "Compare colors in this space. oklab, the default, follows the eye. It sets the units of --merge and "
+        "Compare colors in this space. oklab follows the eye. It sets the units of --merge and "
         "--max-error: Oklab x 100, or else levels of 0 to 255.",
         default="oklab",
     )
@@ -178,7 +178,7 @@ class ImageOptions(Options):
     fit: Fit = option(
         checks.one_of(get_args(Fit)),
         FRAMING,
-        "Choose how to meet both --width and --height. contain, the default, fits inside them. cover fills them and "
+        "Choose how to meet both --width and --height. contain fits inside them. cover fills them and "
         "cuts off the rest. pad fits inside and adds a border.",
         default="contain",
     )
@@ -201,7 +201,7 @@ class ImageOptions(Options):
     hold: float = option(
         edit_checks.HOLD,
         ANIMATING,
-        "Show the last frame S seconds longer.",
+        "Show the last frame S seconds longer. Default: 0.",
         default=0.0,
         metavar="S",
     )
@@ -215,14 +215,14 @@ class ImageOptions(Options):
     max_pixels: int = option(
         checks.whole(1),
         FILES,
-        f"Refuse a picture of more than N pixels. The default is {DEFAULT_MAX_PIXELS:,}.",
+        "Refuse a picture of more than N pixels.",
         default=DEFAULT_MAX_PIXELS,
         metavar="N",
     )
 
     def check_together(self) -> None:
         if isinstance(self.k, range):
-            problem = "is one number for an image; to have the colors chosen, give"
+            problem = "must be one number for an image; to have that number chosen for you, use"
             raise OptionError("k", problem, "quality", "max_error")
         super().check_together()
         if self.k is not None and self.k > MAX_COLORS:

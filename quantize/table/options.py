@@ -113,14 +113,14 @@ class TableOptions(Options):
         Check(_some_names_or_positions, "names or positions"),
         TABLES,
         "Use these columns, by name or by position from 1, as in x,y or 2-5. Otherwise all those with numbers are "
-        "used, except IDs.",
+        "used, except IDs. Default: auto.",
         metavar="LIST",
         brief="the columns to use, such as x,y or 2-5",
     )
     sheet: str | None = option(
         Check(_name_or_position, "a sheet's name or position"),
         READING,
-        "Read this sheet of a workbook, instead of the first that has a table.",
+        "Read this sheet of a workbook, instead of the first that has a table. Default: auto.",
         metavar="NAME",
     )
     exclude: tuple[str, ...] = option(
@@ -145,7 +145,7 @@ class TableOptions(Options):
     metric: Metric | None = option(
         checks.one_of(get_args(Metric)),
         TABLES,
-        "Choose how rows are compared. euclidean, the default, is plain distance. mixed is for people or things, with "
+        "Choose how rows are compared. euclidean is plain distance. mixed is for people or things, with "
         "different units, categories and empty cells. cosine is for embeddings. geo is for latitude and longitude, in "
         "km.",
         auto=True,
@@ -153,7 +153,7 @@ class TableOptions(Options):
         brief="mixed (people), cosine (vectors), geo (places)",
     )
     sizes: Sizes | None = option(
-        Check(_sizes, "equal, or a least and a most such as 100-250, of which one may be left out"),
+        Check(_sizes, "equal, or a range such as 100-250, 100- or -250"),
         TABLES,
         "Limit each cluster's rows, or its weight with --weight: 100-250, 100-, -250 or equal.",
         metavar="MIN-MAX",
@@ -204,10 +204,13 @@ class TableOptions(Options):
     def check_together(self) -> None:
         super().check_together()
         if not self.changed("k", "map", "init", "max_error", "radius"):
-            raise OptionError("k", "is missing; a table needs", "k", "map", "init", "max_error", "radius")
+            problem = "is missing; a table needs a number of clusters, such as 5 or 2-10, unless you give"
+            raise OptionError("k", problem, "map", "radius", "max_error")
         for name in ("sizes", "radius"):
             self.forbid(name, "needs all the rows on one machine, so it does not go with", "scheduler")
-            self.forbid(name, "has a fit of its own, so it does not go with", "method", "compare", "merge", "max_error")
+            self.forbid(
+                name, "uses a method of its own, so it does not go with", "method", "compare", "merge", "max_error"
+            )
         self.forbid(
             "radius",
             "finds its own centers, without k-means, so it does not go with",
@@ -221,7 +224,7 @@ class TableOptions(Options):
         if isinstance(self.k, range):
             self.forbid(
                 "k",
-                "as a range chooses the number of clusters, so it does not go with",
+                "is a range, which chooses the number of clusters, so it does not go with",
                 *("map", "init", "max_error", "compare", "sizes", "radius"),
             )
 
