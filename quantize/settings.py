@@ -103,7 +103,7 @@ def load_tables[Table](
 
     n_entries = sum(map(count_entries, tables.values()))
     if k is not None and n_entries > k:
-        raise OptionError(next(iter(tables)), f"gives {n_entries:,} entries, which is more than", "k")
+        raise OptionError(next(iter(tables)), f"gives {n_entries:,} colors or centers, which is more than", "k")
     return tables
 
 

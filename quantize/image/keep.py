@@ -11,7 +11,7 @@ from quantize.image.settings import ImageSettings
 
 NO_GAIN = "it would not shrink"
 LEAST_SAVING = 0.05  # a loss that saves a smaller share of the bytes is not made
-SMALL_SAVING = f"its loss would save under {LEAST_SAVING:.0%}"
+SMALL_SAVING = f"losing detail would save under {LEAST_SAVING:.0%}"
 LITTLE_GAIN = 0.9  # a lossy GIF above this share of its source's bytes may be no smaller than a lossless one
 
 

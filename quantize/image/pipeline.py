@@ -86,7 +86,7 @@ def _with_shortfall(result: Candidate, quality: float) -> Candidate:
     if whole < quality:
         return result._replace(shortfall=f"the best score that was reached is {floor_score(whole)}")
     if worst_region < quality:
-        return result._replace(shortfall=f"its worst region could reach only a score of {floor_score(worst_region)}")
+        return result._replace(shortfall=f"its worst region could score only {floor_score(worst_region)}")
     return result
 
 
@@ -169,7 +169,9 @@ def _picture(comparison: Comparison[Candidate], image: PreparedImage, settings: 
         notices.append(f"with a palette, {result.shortfall}")
     may_have_grown = image.is_animation and quantized.frame is None and not settings.keep.skip_if_larger
     if may_have_grown and settings.search.quality != PERFECT_SCORE:
-        notices.append("is written without loss, as no palette serves this --quality; a lower one may be far smaller")
+        notices.append(
+            "is written without loss, since no palette reaches this --quality; a lower one may be far smaller"
+        )
 
     return Picture(
         data=data,

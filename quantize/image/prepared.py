@@ -145,7 +145,10 @@ class PreparedImage:
         if not self._alpha_was_rounded or self._asks_for_one_bit_alpha():
             return self.source.notices
         cause = "the palette" if self.codec.partial_alpha else self.codec.name
-        return [*self.source.notices, f"{cause} has no partial alpha, so alpha became all or nothing"]
+        return [
+            *self.source.notices,
+            f"{cause} has no partial transparency, so each pixel became fully clear or fully opaque",
+        ]
 
     def _open(self, source: Input, sampling: Sampling) -> SourceImage:
         return SourceImage(

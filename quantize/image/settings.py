@@ -130,7 +130,7 @@ def resolve(options: ImageOptions, destination: str | None = None, *, reports_rm
     dither = _resolve_dither(options, output)
     lossy = _resolve_lossy(options, output, dither)
     if options.shared and options.max_error is not None and (lossy or dither != "none"):
-        raise OptionError("max_error", "cannot be held with dithering or loss on a palette that is", "shared")
+        raise OptionError("max_error", "needs --dither none and --lossy 0 when it is used with", "shared")
 
     palettes, names, device = _load_palettes(options)
     palette = _resolve_palette(options, output, dither, palettes)._replace(names=names)
@@ -166,14 +166,12 @@ def _check_output(options: ImageOptions, output: OutputSettings) -> None:
     """Raise OptionError if an option makes no sense for what is written."""
     about_bytes = options.changed("max_size", "quality", "in_place", "skip_if_larger", "review")
     if about_bytes and output.emit != "image":
-        problem = f"is about the image's bytes, so it does not go with {output.emit} for"
+        problem = f"is only for writing a picture, and this run writes the {output.emit}; see"
         raise OptionError(about_bytes[0], problem, "emit")
     if options.review and output.format == "bin":
-        raise OptionError(
-            "review", "shows files that can be read as pictures, so it does not go with bin for", "format"
-        )
+        raise OptionError("review", "cannot show a bin file; choose another", "format")
     if options.skip_if_larger and output.format in DEVICE_FORMATS:
-        problem = f"would give a device another format, so it does not go with {output.format} for"
+        problem = f"could write the input where a device expects {output.format}; drop it, or choose another"
         raise OptionError("skip_if_larger", problem, "format")
 
 
@@ -273,6 +271,6 @@ def _load_palettes(options: ImageOptions) -> tuple[dict[str, Uint8s], Names, Dev
         if palette.device_colors is None:
             continue
         if option != "map":
-            raise OptionError(option, "takes plain colors; a device's pairs are for", "map")
+            raise OptionError(option, "takes plain colors; SEEN=WRITTEN pairs are only for", "map")
         device = Device(inks=palette.colors, colors=palette.device_colors)
     return {option: palette.colors for option, palette in loaded.items()}, names, device

@@ -186,13 +186,17 @@ def match(columns: Sequence[Column], names: Sequence[str], choice: ColumnChoice,
             return Selection(by_name, _find_weight(columns, choice.weight))
         if named and not are_unnamed(names):
             absent = listed([name for name, index in zip(names, found, strict=True) if index is None])
-            raise QuantizeError(f"has no column named {absent}, which the table needs; --columns picks others by order")
+            raise QuantizeError(
+                f"has no column named {absent}, which the table needs; name the ones to use with --columns, in order"
+            )
 
     by_order, weight = select(columns, choice)
     if len(by_order) > len(names) and choice.wanted is None:
         by_order = tuple(index for index in by_order if columns[index].kind != "blank")
     if len(by_order) != len(names):
-        raise QuantizeError(f"has {len(by_order)} columns to use, but the table has {len(names)}: {listed(names)}")
+        raise QuantizeError(
+            f"has {len(by_order)} columns to use, but the saved table has {len(names)}: {listed(names)}"
+        )
     if sorted(by_name) == sorted(by_order):  # the very same columns, so their names tell which is which
         return Selection(by_name, weight)
     return Selection(by_order, weight)

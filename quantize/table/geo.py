@@ -59,7 +59,9 @@ def require_columns(names: Sequence[str]) -> GeoColumns:
     if found is not None:
         return found
     if len(names) != 2:
-        raise QuantizeError(f"has no one latitude and longitude among {listed(names)}; name the two with --columns")
+        raise QuantizeError(
+            f"has no clear pair of latitude and longitude among {listed(names)}; name the two with --columns"
+        )
     if _words(names[0]) & LONGITUDE_WORDS or _words(names[1]) & LATITUDE_WORDS:
         return GeoColumns(latitude=1, longitude=0)
     return GeoColumns(latitude=0, longitude=1)

@@ -39,7 +39,9 @@ def resolve(options: TableOptions, destination: str | None = None) -> TableSetti
             raise OptionError("format", f"xlsx {lack}")
     centers_are_points = options.radius is not None and output.emit == "members"
     if centers_are_points and options.lock is not None:
-        raise OptionError("radius", "measures from the members that it emits, so it does not go with", "lock")
+        raise OptionError(
+            "radius", "takes real rows as centers when members are written, so it does not go with", "lock"
+        )
     params = resolve_params(options)._replace(
         sizes=options.sizes, radius=options.radius, centers_are_points=centers_are_points
     )
@@ -97,10 +99,10 @@ def _distance_of(table: Centroids, options: TableOptions) -> tuple[Metric, Scale
     """Return a supplied table's metric and scale. Raises OptionError if the options ask for others."""
     scale: Scale = "standard" if table.distance.scales else "none"
     if options.scale not in (None, scale):
-        raise OptionError("scale", f"is not needed, and differs from the table's, which is {scale}")
+        raise OptionError("scale", f"differs from the saved table's, which is {scale}; leave it out")
     metric = table.distance.metric
     if options.metric not in (None, metric):
-        raise OptionError("metric", f"is not needed, and differs from the table's, which is {metric}")
+        raise OptionError("metric", f"differs from the saved table's, which is {metric}; leave it out")
     return metric, scale
 
 

@@ -59,7 +59,7 @@ def test_two_inputs_may_not_share_an_output(run, assets):
 
 
 def test_stdin_cannot_be_written_into_a_folder(refused):
-    assert "stdin has no name" in refused("-o", "out/", stdin=MARBLE.read_bytes(), status=2)
+    assert "stdin has no file name" in refused("-o", "out/", stdin=MARBLE.read_bytes(), status=2)
 
 
 def test_a_named_pipe_in_a_folder_is_passed_over(run):

@@ -64,7 +64,7 @@ def test_a_pattern_that_matches_nothing_gets_a_notice(run):
 
 
 def test_excluding_every_image_is_no_failure(run):
-    assert "every image is passed over" in run("site", "--exclude", "*").err
+    assert "every image is excluded" in run("site", "--exclude", "*").err
 
 
 def test_patterns_without_a_folder_are_refused(refused):

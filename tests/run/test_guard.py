@@ -36,7 +36,7 @@ def files_before(folder):
     ],
 )
 def test_a_result_does_not_replace_a_file_that_the_run_reads(run, files_before, line):
-    assert "which the run reads" in run(*line.split(), "-f", status=1).err
+    assert "which is an input" in run(*line.split(), "-f", status=1).err
     assert files_in() == files_before
 
 
@@ -66,7 +66,7 @@ def test_a_side_output_does_not_replace_a_file_that_the_run_reads(run, files_bef
 def test_appending_to_an_input_is_refused(files_before, line):
     done = subprocess.run(f"{shlex.join(COMMAND)} {line}", shell=True, capture_output=True, text=True)
     assert done.returncode == 1
-    assert "which the run reads" in done.stderr
+    assert "which is an input" in done.stderr
     assert files_in() == files_before
 
 

@@ -80,11 +80,11 @@ def test_the_table_has_the_inputs_columns(run):
 def test_the_run_says_what_it_did_with_each_column(model):
     n_with_gaps = WITH_GAPS.isna().any(axis=1).sum()
     assert model.notices == [
-        "put spend on a log scale, for a long tail",
+        "put spend on a log scale, since a few values are very large",
         "standardized age",
         "compared plan, member as categories",
         "left out customer_id, note: identifiers or free text",
-        f"placed {n_with_gaps} rows with gaps by the other cells",
+        f"placed {n_with_gaps} rows with empty cells by their other cells",
     ]
 
 

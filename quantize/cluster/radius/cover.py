@@ -41,7 +41,7 @@ def fit(problem: Problem, points: Points, radius: float, params: Params) -> Fit:
     centers, labels = _without_empty(centers, labels, problem.n_locked)
     if params.k and len(centers) > params.k:
         raise QuantizeError(
-            f"takes {plural(len(centers), 'cluster')} to keep every row within the radius, and k allows {params.k:,}"
+            f"takes {plural(len(centers), 'cluster')} to keep every row within the radius, but k allows {params.k:,}"
         )
     return GivenLabels(points, labels).as_fit(centers, passes=1, stop="radius")
 

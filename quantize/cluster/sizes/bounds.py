@@ -35,13 +35,15 @@ def check(sizes: Sizes, points: Points, k: int) -> None:
     clusters = plural(k, "cluster")
 
     if low > high:
-        raise QuantizeError(f"can have only whole sizes, and none is from {shown(sizes.low)} to {shown(sizes.high)}")
+        raise QuantizeError(
+            f"has clusters of whole rows, and no whole number lies from {shown(sizes.low)} to {shown(sizes.high)}"
+        )
     if k * low > total * (1 + ROUNDING):
         raise QuantizeError(f"{has}, {too_little} for {clusters} of at least {shown(low)}: {_product(k, low)}")
     if k * high < total * (1 - ROUNDING):
         raise QuantizeError(f"{has}, {too_much} for {clusters} of at most {shown(high)}: {_product(k, high)}")
     if weights.max() > high:
-        raise QuantizeError(f"has a row that weighs {shown(weights.max())}, over a cluster's most, {shown(high)}")
+        raise QuantizeError(f"has a row that weighs {shown(weights.max())}, over a cluster's limit of {shown(high)}")
 
     # A row that fills a cluster alone cannot give what it has to spare to another.
     is_light = weights < low

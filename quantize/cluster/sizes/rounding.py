@@ -67,7 +67,7 @@ def whole_labels(assigner: BoundedAssigner, centers: Floats, sizes: Sizes, lloyd
         return assigner.labels()
     raise QuantizeError(
         f"has rows that weigh up to {bounds.shown(points.sample_weight.max())}, and no way was found to fit them whole "
-        f"into {k:,} clusters within the bounds; widen those"
+        f"into {k:,} clusters of those sizes; allow a wider range"
     )
 
 

@@ -23,7 +23,7 @@ from quantize.image.gif_blocks import TICK_MS, Control
 
 MAX_FIELD = 65535  # sides, delays and the count of repeats have 16 bits
 SHORTEST_DELAY_MS = 20  # browsers do not play one tick as such
-SLOWED_NOTICE = "a GIF shows a frame for 20 ms at least, so it plays slower; --fps 50, or a PNG, keeps the timing"
+SLOWED_NOTICE = "plays slower, since a GIF shows each frame for 20 ms at least; --fps 50 or a PNG keeps the timing"
 
 
 def encode(frames: Iterable[IndexedFrame], metadata: Metadata, _hints: Hints) -> Encoded:

@@ -25,7 +25,7 @@ def reason_for_every_sample(image: PreparedImage) -> str | None:
     if min(image.source.unscaled_size) < TRUSTED_SIDE:
         return "it is too small for its quality to be judged"
     if image.input.name.lower().endswith(NINE_PATCH_SUFFIX):
-        return "it is a nine-patch"
+        return "it is a nine-patch image for Android"
     pixels = image.first.pixels.ravel()
     stride = (len(pixels) // NORMAL_SAMPLE) | 1  # an odd one does not fall into step with a texture's rows
     sample = pixels[::stride]

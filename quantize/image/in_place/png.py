@@ -173,7 +173,7 @@ class PngFile:
         reader = self._reader
         kinds = {chunk.kind for chunk in self._chunks}
         if reader.header.depth == 16:
-            return "it has 16 bits a sample"
+            return "it has 16 bits per channel"
         if reader.mode in ("L", "LA"):
             return "it is gray"
         if reader.has_poster or (b"acTL" in kinds and reader.plays is None):
@@ -184,7 +184,7 @@ class PngFile:
         significant_bits = _first_data(self._chunks, b"sBIT")
         has_fewer_bits = is_truecolor and any(bits < 8 for bits in significant_bits)
         if kinds & NEED_SAME_SAMPLES or suggests_palette or has_fewer_bits:
-            return "its metadata describes them"
+            return "its metadata depends on the exact pixels"
         return None
 
     def _rewritten_for(self, chunk: StoredChunk, result: Reader) -> StoredChunk | None:

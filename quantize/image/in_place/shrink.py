@@ -101,7 +101,7 @@ class _Shrinker:
         """Return the picture for a file that has the input's samples as they are stored."""
         settings = self._settings
         if self._describes_palette:
-            raise QuantizeError("keeps its samples as they are stored, so there is no palette to save, plot or compare")
+            raise QuantizeError("is only compressed again, so there is no palette to save, plot or compare")
 
         def measure(data: bytes) -> Record:
             errors = {"mse": 0.0, "psnr": None, "lossless": True, "rms": 0.0, "space": settings.space_name}
@@ -194,7 +194,7 @@ class _Shrinker:
             return self._recompressed() if self._settings.keep.strip else picture
         data = self._container.with_metadata(self._settled(picture.data))
         if data is None:
-            return self._recompressed("its metadata describes them")
+            return self._recompressed("its metadata depends on the exact pixels")
         if not _is_lossless(picture):
             data = self._container.marked_as_lossy(data)
         picture.data = data

@@ -108,9 +108,7 @@ class PaletteFitter:
         if self._histogram.is_empty and len(fixed) <= k:
             return Palette(unpack(fixed), n_supplied=self._n_locked, exact=True, names=self._names)
         if k < self.min_k:
-            raise QuantizeError(
-                f"needs k of at least {self.min_k}, to keep its transparent pixels clear and the others visible"
-            )
+            raise QuantizeError(f"needs k of at least {self.min_k}, since transparent pixels take a color of their own")
         adds_keep = self._adds_keep(k)
         if adds_keep:
             k -= 1

@@ -59,7 +59,7 @@ def _checked(palette: LoadedPalette, *, may_be_catalog: bool) -> LoadedPalette:
     """Return the palette, or raise QuantizeError if it has too few entries or too many."""
     n_entries = len(palette.colors)
     if n_entries > MAX_CATALOG_ENTRIES and may_be_catalog:
-        raise QuantizeError(f"has {n_entries:,} colors, and a catalog holds up to {MAX_CATALOG_ENTRIES:,}")
+        raise QuantizeError(f"has {n_entries:,} colors, and the most to choose from is {MAX_CATALOG_ENTRIES:,}")
     if not n_entries or (n_entries > MAX_COLORS and not may_be_catalog):
         advice = "; give it to --map with -k, to have the best chosen" if 0 < n_entries <= MAX_CATALOG_ENTRIES else ""
         raise QuantizeError(f"has {n_entries:,} colors, and a palette holds from 1 to 256{advice}")
@@ -97,7 +97,7 @@ def _from_rows(colors: Any) -> Uint8s:
     if not hasattr(colors, "__len__"):  # such as a number, or an iterator
         raise wrong_rows
     if getattr(colors, "shape", None) == (0, 4):
-        raise QuantizeError("the palette is empty, as that of a picture in true color is; give k to get one")
+        raise QuantizeError("the palette is empty, since the picture is in true color; give k to get one")
     try:
         rows = np.array([(*color, 255) if len(color) == 3 else color for color in colors], np.float64)
     except TypeError, ValueError:

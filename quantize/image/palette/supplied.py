@@ -24,7 +24,7 @@ def supplied_palette(histogram: Histogram | None, *, has_transparency: bool, set
     if has_transparency and not palette.has_transparent_entry:
         index = len(palette.colors)
         if index == MAX_COLORS:
-            raise QuantizeError("has transparent pixels, and the palette has no transparent entry nor room for one")
+            raise QuantizeError("has transparent pixels, and the palette has no transparent entry, and no room for one")
         notice = f"the palette has no transparent entry, so one was added as index {index}"
         palette = palette.with_transparent_entry()._replace(notices=(notice,))
     error = 0.0

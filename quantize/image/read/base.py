@@ -99,7 +99,9 @@ def _check_size(size: Size, n_frames: int, max_pixels: int) -> None:
 
 def _check_pixel_count(shape: str, n_pixels: int, limit: int) -> None:
     if n_pixels > limit:
-        raise QuantizeError(f"has {shape} = {n_pixels:,} pixels, over the limit of {limit:,}; --max-pixels lifts it")
+        raise QuantizeError(
+            f"has {shape} = {n_pixels:,} pixels, over the limit of {limit:,}; --max-pixels raises the limit"
+        )
 
 
 def read_exactly(file: IO[bytes], n_bytes: int) -> bytes:

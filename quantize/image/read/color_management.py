@@ -89,7 +89,7 @@ def _from_cicp(cicp: Cicp, *, to_srgb: bool) -> ColorTransform:
     if not is_convertible:
         problem = "is HDR" if cicp.transfer in HDR_TRANSFERS else "has an unusual color encoding"
         codes = ", ".join(map(str, cicp))
-        raise QuantizeError(f"{problem} (cICP {codes}), which only a PNG with its own palette keeps")
+        raise QuantizeError(f"{problem} (cICP {codes}), so it must stay a PNG with a palette of its own")
     return _from_primaries(CHROMATICITIES[cicp.primaries], GAMMAS[cicp.transfer])
 
 

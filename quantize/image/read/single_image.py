@@ -162,9 +162,11 @@ class SingleImage:
 
         self.notices = [*reader.notices, *self._transform.notices]
         if reader.plays is None and timing.is_trimmed:
-            raise QuantizeError("is a still, so it has no time to --trim")
+            raise QuantizeError("is a still picture, so --trim has nothing to cut; --crop keeps a part of it")
         if reader.plays is None and (timing.speed != 1 or timing.hold or timing.plays is not None):
-            self.notices.append("is a still, so --speed, --hold and --plays change nothing")
+            self.notices.append(
+                "is a still picture, so --speed, --hold and --plays change nothing; --effort fast is quicker"
+            )
         self.losses = self._own_losses(reader)
 
     def _own_losses(self, reader: BaseReader) -> set[str]:

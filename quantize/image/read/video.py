@@ -131,11 +131,11 @@ class Reader(BaseReader):
         limits = []
         if self.layout != Layout.of(framing, self.size, self.orientation, self.pixel_aspect):
             results.append(size_text(self.layout.size))
-            limits.append(f"{VIDEO_MAX_SIDE} pixels a side without --width or --height")
+            limits.append(f"{VIDEO_MAX_SIDE} pixels a side unless you give --width or --height")
         assert self.fps is not None and self.source_fps is not None
         if timing.fps is None and timing.lower_fps is None and self.fps < self.source_fps:
             results.append(f"{self.fps:.3g} frames a second")
-            limits.append(f"{VIDEO_MAX_FPS} frames a second without --fps")
+            limits.append(f"{VIDEO_MAX_FPS} frames a second unless you give --fps")
         if not results:
             return ()
         return (f"is written at {' and '.join(results)}; a video gets at most {', and '.join(limits)}",)

@@ -75,7 +75,7 @@ class FootageSearch:
         if best is None:
             return self._last_resort()
         self._image.use_source(best.source)
-        self._tell(f" with a loss of {best.choice.lossy:.0f}", is_poor=best.choice.lossy > POOR_LOSSY)
+        self._tell(f" with --lossy {best.choice.lossy:.0f}", is_poor=best.choice.lossy > POOR_LOSSY)
         return best.quantized
 
     def _try_samples(self) -> None:

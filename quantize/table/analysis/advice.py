@@ -43,5 +43,5 @@ def _outlier_notices(table: Centroids, n_rows: int) -> list[str]:
     subject = f"cluster {names} is" if len(clusters) == 1 else f"clusters {names} are"
     return [
         f"{subject} only a few outliers, {100 * share:.2g}% of all; "
-        "--metric mixed puts skewed columns on a log scale, and limits the say of outliers"
+        "--metric mixed puts skewed columns on a log scale, so that outliers count for less"
     ]

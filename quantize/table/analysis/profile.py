@@ -92,6 +92,6 @@ def drift_notices(fitted: Centroids, applied: Centroids, n_rows: int) -> list[st
     if ratio < FAR_RATIO * allowance_for_chance:
         return []
     return [
-        f"its rows lie {ratio:,.1f} times as far from the centers as the fitted ones did (RMS error {applied.rms:.4g}, "
-        f"against {fitted.rms:.4g}); check their units, or fit again"
+        f"its rows lie {ratio:,.1f} times as far from the centers as the rows that they came from "
+        f"(RMS error {applied.rms:.4g}, against {fitted.rms:.4g}); check their units, or fit again"
     ]

@@ -56,14 +56,14 @@ class DroppedRows:
         line_summary = self.stats.line_summary
         notices = []
         if line_summary.commented_rows:
-            notices.append(f"left out {plural(line_summary.commented_rows, 'row')} that # makes a comment")
+            notices.append(f"left out {plural(line_summary.commented_rows, 'row')} commented out with #")
         if line_summary.footer_lines:
             notices.append(f"skipped {plural(line_summary.footer_lines, 'line')} of text after the table")
         if self.n_incomplete:
             gaps = list_columns_with_gaps(self.stats, self.parsed_names, among=names_in_use)
             notices.append(f"left out {plural(self.n_incomplete, 'row')} with a missing value in {gaps}")
         if self.totals.tolist() == [self.stats.last_row]:
-            notices.append("left out the last row, a total, such as the sum of the others")
+            notices.append("left out the last row, which looks like a total, such as the sum of the others")
         elif len(self.totals):
             notices.append(f"left out {plural(len(self.totals), 'row')} of totals or means")
         return notices + zero_row_notices(self.n_zero)
@@ -85,7 +85,7 @@ def zero_row_notices(n_zero: int) -> list[str]:
     """Return the notice about the zero rows that the cosine metric left out, if there are any."""
     if not n_zero:
         return []
-    return [f"left out {plural(n_zero, 'zero row')}, with no direction to compare"]
+    return [f"left out {plural(n_zero, 'zero row')}, since cosine needs a direction to compare"]
 
 
 def group_notices(group: SourceGroup, dropped_by_source: Sequence[DroppedRows]) -> list[str]:
@@ -94,7 +94,7 @@ def group_notices(group: SourceGroup, dropped_by_source: Sequence[DroppedRows]) 
     if group.sparse_columns:
         notices.append(f"left out {_list_columns(group.sparse_columns)}, mostly empty")
     if group.partition_names:
-        notices.append(f"left out {_list_columns(group.partition_names)}, for which the folders are named")
+        notices.append(f"left out {_list_columns(group.partition_names)}, whose values are the folders' names")
 
     names_by_notice = defaultdict(list)
     for source in group.sources:
@@ -128,7 +128,7 @@ def _column_notices(group: SourceGroup, source: TableSource) -> list[str]:
         if unused:
             notices.append(f"left out {_list_columns(display_names(unused))}")
     if layout.selection.weight is not None and choice.weight is None:
-        notices.append("is a centroid table, so count is the weight")
+        notices.append("is a centroid table, so each row is weighted by its count")
     return notices
 
 

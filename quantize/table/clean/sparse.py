@@ -68,7 +68,7 @@ def clean_matrix(matrix: SparseRows, settings: FitSettings) -> NarrowMatrix:
 
 
 def _check_settings(matrix: SparseRows, settings: FitSettings) -> None:
-    problem = "is not for a sparse matrix, as it is given"
+    problem = "has a value that is not for a sparse matrix"
     if settings.metric == "geo":
         raise OptionError("metric", problem)
     if settings.scale != "none":  # the option itself was refused earlier, so this came with a supplied table

@@ -188,9 +188,11 @@ class _MixedDataset(DenseDataset):
         notices = group_notices(self._group, as_if_complete) + self._treatments
 
         if self._n_with_gaps:
-            notices.append(f"placed {plural(self._n_with_gaps, 'row')} with gaps by the other cells")
+            notices.append(f"placed {plural(self._n_with_gaps, 'row')} with empty cells by their other cells")
         for name, count in self._n_unknown.items():
-            notices.append(f"took {plural(count, 'cell')} of {name} for gaps, as the table has no such value")
+            notices.append(
+                f"treated {plural(count, 'cell')} of {name} as empty, since the saved table has no such value"
+            )
         n_unplaced = sum(dropped.n_incomplete for dropped in self._dropped)
         if n_unplaced:
             or_weight = "" if self._group.settings.choice.weight is None else ", or with no weight"

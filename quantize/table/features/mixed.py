@@ -141,11 +141,11 @@ def treatment_notices(encoding: Encoding, left_out: Mapping[str, str]) -> list[s
         if isinstance(column, Category):
             names_by_treatment["compared {} as categories"].append(column.name)
         elif column.knee:
-            names_by_treatment["put {} on a log scale, for a long tail"].append(column.name)
+            names_by_treatment["put {} on a log scale, since a few values are very large"].append(column.name)
         else:
             names_by_treatment["standardized {}"].append(column.name)
         if isinstance(column, Category) and OTHER in column.values:
-            names_by_treatment["pooled the rarest values of {}"].append(column.name)
+            names_by_treatment["counted the rarest values of {} as one"].append(column.name)
     for name, reason in left_out.items():
         names_by_treatment[f"left out {{}}: {reason}"].append(name)
     return [treatment.format(listed(names)) for treatment, names in names_by_treatment.items()]

@@ -114,7 +114,7 @@ def test_wide_centers_come_sorted():
 
 def test_k_is_a_cap():
     assert len(kmeans([0, 10, 20], 5, radius=1).centers) == 3
-    with pytest.raises(QuantizeError, match="takes 3 clusters to keep every row within the radius, and k allows 2"):
+    with pytest.raises(QuantizeError, match="takes 3 clusters to keep every row within the radius, but k allows 2"):
         kmeans([0, 10, 20], 2, radius=1)
 
 

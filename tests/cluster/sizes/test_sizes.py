@@ -167,9 +167,9 @@ def test_the_threads_change_nothing():
     [
         (None, (4, None), "has 10 rows, too few for 3 clusters of at least 4: 3 x 4 = 12"),
         (None, (None, 3.5), "has 10 rows, too many for 3 clusters of at most 3: 3 x 3 = 9"),
-        (None, (3.2, 3.8), "none is from 3.2 to 3.8"),
+        (None, (3.2, 3.8), "no whole number lies from 3.2 to 3.8"),
         ([2.5] * 10, (9, None), "has a total weight of 25, too little for 3 clusters of at least 9: 3 x 9 = 27"),
-        ([50] + [1] * 9, (None, 40), "has a row that weighs 50, over a cluster's most, 40"),
+        ([50] + [1] * 9, (None, 40), "has a row that weighs 50, over a cluster's limit of 40"),
         ([50] + [1] * 9, (5, None), "too little for the other 2 clusters: 2 x 5 = 10"),
         ([2] * 10, (None, 7), "no way was found to fit them whole into 3 clusters"),
     ],
@@ -181,5 +181,5 @@ def test_impossible_bounds_are_refused(weights, sizes, message):
 
 @pytest.mark.parametrize("sizes", [(5, 2), (None, None), (-1, 4), (1, 2, 3), 5, "5", "-", "a-b", (1, np.nan)])
 def test_malformed_sizes_are_refused(sizes):
-    with pytest.raises(QuantizeError, match="sizes must be equal, or a least and a most"):
+    with pytest.raises(QuantizeError, match="sizes must be equal, or a range"):
         kmeans(np.arange(10.0), 3, sizes=sizes)

@@ -22,7 +22,7 @@ def test_alpha_is_rounded_with_a_notice(run):
     done = run(MARBLE, "-o", "out.gif")
     expected_alphas = np.where(rgba(MARBLE)[..., 3] >= 128, 255, 0)
     np.testing.assert_array_equal(rgba("out.gif")[..., 3], expected_alphas)
-    assert "partial alpha" in done.err
+    assert "partial transparency" in done.err
 
 
 def test_rounded_delays_do_not_drift():

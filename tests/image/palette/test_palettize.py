@@ -149,7 +149,7 @@ def test_the_input_is_left_alone(in_any_mode):
         ({"bits": "59"}, "bits"),
         ({"map": "#12"}, "not a color"),
         ({"map": [[0, 0, 256]]}, "0 to 255"),
-        ({"map": "#000000", "lock": "#ffffff"}, "goes with none"),
+        ({"map": "#000000", "lock": "#ffffff"}, "as they are, so it does not go with"),
         ({"k": 2, "lock": "#000,#111,#222"}, "more than k"),
     ],
 )

@@ -99,8 +99,8 @@ def test_a_table_beside_the_pictures_is_left_out(run):
     ("arguments", "words"),
     [
         pytest.param([POINTS, "-k", 2, "--review", "a.html"], "is for images", id="a table"),
-        pytest.param([MARBLE, "--emit", "table", "--review", "a.html"], "does not go with table", id="a palette"),
-        pytest.param([MARBLE, "-o", "a.bin", "--review", "a.html"], "does not go with bin", id="bare indices"),
+        pytest.param([MARBLE, "--emit", "table", "--review", "a.html"], "this run writes the table", id="a palette"),
+        pytest.param([MARBLE, "-o", "a.bin", "--review", "a.html"], "cannot show a bin", id="bare indices"),
         pytest.param([MARBLE, "--dry-run", "--review", "b.png", "-f"], "writes HTML", id="a picture's name"),
         pytest.param([MARBLE, "--report", "a.html", "--review", "a.html"], "written over", id="the report's name"),
     ],

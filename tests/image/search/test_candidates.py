@@ -93,7 +93,7 @@ def test_palettize_never_leaves_the_palette():
 
 def test_the_empty_palette_of_true_color_is_refused_with_a_reason():
     picture = reduce_image(small_photo(), quality=100)
-    with pytest.raises(QuantizeError, match="picture in true color"):
+    with pytest.raises(QuantizeError, match="picture is in true color"):
         palettize(small_photo(), map=picture.palette)
 
 

@@ -78,7 +78,7 @@ def test_the_rate_of_stills_stays(pan):
 
 
 def test_a_loss_that_was_given_stays(film):
-    assert reduce_image(film, max_size="50k", lossy=15, trim="-1").notices[0].endswith("a loss of 15")
+    assert reduce_image(film, max_size="50k", lossy=15, trim="-1").notices[0].endswith("--lossy 15")
 
 
 def test_a_generous_budget_gives_a_better_picture_than_a_plain_run(film):

@@ -133,7 +133,7 @@ def test_a_worst_region_that_a_palette_cannot_mend_gets_a_notice():
     page.paste(small_photo().resize((40, 40)), (400, 200))
     picture = reduce_image(page, 4, quality=70)
     assert picture.report[0]["ssimulacra2"] >= 70 > picture.report[0]["worst_region"]
-    assert "its worst region could reach only" in picture.notices[0]
+    assert "its worst region could score only" in picture.notices[0]
 
 
 def test_a_tiny_icon_is_not_spoiled_for_a_score_that_cannot_see_it():

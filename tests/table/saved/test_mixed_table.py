@@ -54,7 +54,7 @@ def test_a_pipe_with_its_columns_in_another_order_is_labeled(run, model):
 def test_an_unseen_value_is_a_gap(model):
     unseen = reduce_table(NEXT_MONTH.assign(plan="student"), map=model)
     assert unseen.labels.tolist() == model.predict(NEXT_MONTH.assign(plan=None)).tolist()
-    assert "took 200 cells of plan for gaps, as the table has no such value" in unseen.notices
+    assert "treated 200 cells of plan as empty, since the saved table has no such value" in unseen.notices
 
 
 def test_a_value_matches_in_any_case(model):

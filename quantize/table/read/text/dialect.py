@@ -265,7 +265,7 @@ def _read_preamble(
     notices = []
     if len(header) > 1:
         names = names_of_levels([split(lines[record], delimiter) for record in header], data)
-        notices = [f"took {len(header)} lines for the names of the columns; --skip passes over any"]
+        notices = [f"took {len(header)} lines for the names of the columns; --skip N skips the first N"]
     else:
         names = _header_cells(lines, start, delimiter, data, is_required=bool(has_header))
         if not names:

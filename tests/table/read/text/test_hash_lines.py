@@ -48,12 +48,12 @@ def test_a_row_like_the_others_but_for_its_hash_was_commented_out(first_cell):
     lines[2] = f"#{lines[2]}"
     model = reduce_table("\n".join(["when,x", *lines]).encode(), 1)
     assert model.n_rows == 4
-    assert "left out 1 row that # makes a comment" in model.notices
+    assert "left out 1 row commented out with #" in model.notices
 
 
 def test_a_row_that_is_commented_out_is_counted():
     notices = reduce_table(f"x,y\n#7,7\n# a note\n{BODY}# 8,8\n".encode(), 2).notices
-    assert "left out 2 rows that # makes a comment" in notices
+    assert "left out 2 rows commented out with #" in notices
 
 
 def test_rows_that_begin_with_a_hash_get_their_labels_in_any_block():
