@@ -14,6 +14,7 @@ _SERVER = multiprocessing.get_context("forkserver")
 _SERVER.set_forkserver_preload(
     [
         "pytest",
+        "quantize.cli.arguments",
         "quantize.cli.command",
         "quantize.cli.run",
         "quantize.run.images",
