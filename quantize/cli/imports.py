@@ -61,7 +61,8 @@ class _Watcher:
 
         def execute_and_configure(module: ModuleType) -> None:
             execute(module)
-            self._configure(module)
+            if module.__name__ == self._name:  # a zip file has one loader for all its modules
+                self._configure(module)
 
         spec.loader.exec_module = execute_and_configure  # type: ignore[method-assign]
         return spec

@@ -172,7 +172,7 @@ def test_the_plot_shows_the_assigned_labels(folder, monkeypatch, options):
         (["-k2", "--sizes=equal", "--radius=1"], "does not go with --sizes"),
         (["-k2-3", "--sizes=equal"], "does not go with --sizes"),
         (["-k2", "--sizes=equal", "--merge=1"], "does not go with --merge"),
-        (["--radius=1", "--map=four.csv"], "such as --radius"),
+        (["--radius=1", "--map=four.csv"], "does not go with --radius"),
         (["--radius=1", "--lock=four.csv", "--emit=members"], "does not go with --lock"),
     ],
 )

@@ -102,7 +102,7 @@ def test_threads_change_no_byte():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"map": random_catalog(4097), "k": 8}, "up to 4,096"),
+        ({"map": random_catalog(4097), "k": 8}, "to choose from is 4,096"),
         ({"map": random_catalog(257)}, "with -k"),
         ({"lock": random_catalog(257), "k": 8}, "1 to 256"),
         ({"map": "#111=#000,#eee=#fff,#a22=#f00", "k": 2}, "more than k"),
