@@ -8,6 +8,8 @@ import zlib
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+import deflate
+
 from quantize.image.frames import ColorTags, Metadata, Resolution
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
@@ -84,7 +86,7 @@ class FrameControl(NamedTuple):
 
 def checksum(kind: bytes, data: bytes) -> bytes:
     """Return the four bytes that end a chunk of this type and data."""
-    return CHECKSUM.pack(zlib.crc32(data, zlib.crc32(kind)))
+    return CHECKSUM.pack(deflate.crc32(data, deflate.crc32(kind)))
 
 
 def chunk_parts(kind: bytes, data: bytes) -> list[bytes]:

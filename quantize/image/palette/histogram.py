@@ -29,7 +29,7 @@ BEST_UNDITHERED_BINS = 250_000
 EXACT_BINS = 1 << 24  # a promise about error needs every color
 
 # A dithered photograph is counted on every nth pixel, where n grows with the square root of its size.
-PIXELS_PER_SUBSAMPLING = 1e5  # the size from which n is 2
+PIXELS_PER_SUBSAMPLING = 4e4  # the size from which n is 2
 MAX_SUBSAMPLING = 8
 
 # From these sizes up, a still is counted in shards. They are few, since each must be merged afterwards.
