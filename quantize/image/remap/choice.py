@@ -85,7 +85,13 @@ class StillRemapper:
         if self._parser is None:
             frame = self._frame
             self._parser = Parser(
-                frame.pixels, self._palette, settings, self._codec, refits=self._refits, emphasis=frame.texture.emphasis
+                frame.pixels,
+                self._palette,
+                settings,
+                self._codec,
+                refits=self._refits,
+                is_graphic=frame.texture.graphic,
+                emphasis=frame.texture.emphasis,
             )
         indices, palette = self._parser.parse(lossy)
         return IndexedFrame(indices, palette.colors), palette

@@ -49,6 +49,7 @@ MAX_TWO_ROUND_PIXELS = 1 << 21
 SEARCH_DEPTHS = {"fast": 2, "default": 6, "best": 24}  # the earlier places that are tried in each hash chain
 
 STRIP_PIXELS = 1 << 19  # threads take a strip each, and no copy reaches from one into another
+PHOTO_STRIP_PIXELS = 1 << 18  # a picture that is no graphic takes longer, and has less to copy
 MIN_MATCH_BYTES = 3  # deflate has no shorter match
 N_HASH_CHAINS = 2
 HASH_SLOTS = 1 << 14  # see HASH_BITS in parse_search.pxd
@@ -111,6 +112,7 @@ class Parser:
         codec: Codec,
         *,
         refits: bool,
+        is_graphic: bool = True,
         emphasis: Float32s | None = None,
     ) -> None:
         """`pixels` are (height, width), and `emphasis` is as in `Texture`.
@@ -124,7 +126,8 @@ class Parser:
         self._effort = settings.effort
         self._costs_for = codec.costs
         self._refits = refits
-        self._strips = parallel.spans(height, STRIP_PIXELS, width)
+        self._is_graphic = is_graphic
+        self._strips = parallel.spans(height, STRIP_PIXELS if is_graphic else PHOTO_STRIP_PIXELS, width)
         self._masking = _measure_masking(pixels, self._strips)
         self._emphasis = _NO_EMPHASIS if emphasis is None else emphasis.repeat(BLOCK, axis=0)
         self._by_masking = _masking_tables(settings)
@@ -160,10 +163,15 @@ class Parser:
     def _usage_of_first_round(self, rate: float) -> Usage:
         """Return the figures that a first round gathers. Later calls share the first call's, whatever their rate."""
         if self._first_usage is None:
-            _, self._first_usage = self._parse_once(self._first_palette, rate, last_usage=None)
+            # Distant copies take a third of the time, and outside graphics they hardly change these figures.
+            _, self._first_usage = self._parse_once(
+                self._first_palette, rate, last_usage=None, copies_far=self._is_graphic
+            )
         return self._first_usage
 
-    def _parse_once(self, working: WorkingPalette, rate: float, last_usage: Usage | None) -> tuple[Uint8s, Usage]:
+    def _parse_once(
+        self, working: WorkingPalette, rate: float, last_usage: Usage | None, *, copies_far: bool = True
+    ) -> tuple[Uint8s, Usage]:
         """Return each pixel's entry after one round, and how the entries were used. `last_usage` prices literals."""
         width = self._pixels.shape[1]
         n_entries = len(working.entries)
@@ -180,7 +188,7 @@ class Parser:
             length_prices=(rate * _length_bits(width, costs)).astype(np.float32),
             costs=costs,
             rate=rate,
-            search_depth=SEARCH_DEPTHS[self._effort],
+            search_depth=SEARCH_DEPTHS[self._effort] if copies_far else 0,
         )
         lookup = working.lookup()
         entries = np.empty(self._pixels.shape, np.uint8)
