@@ -30,6 +30,7 @@ EXACT_BINS = 1 << 24  # a promise about error needs every color
 
 # A dithered photograph is counted on every nth pixel, where n grows with the square root of its size.
 PIXELS_PER_SUBSAMPLING = 4e4  # the size from which n is 2
+ANIMATION_PIXELS_PER_SUBSAMPLING = 1e5  # a color that an animation misses stays on the screen as specks
 MAX_SUBSAMPLING = 8
 
 # From these sizes up, a still is counted in shards. They are few, since each must be merged afterwards.
@@ -119,7 +120,7 @@ def count(
     n_shards = _n_shards(first_pixels.size) if sharded else 1
     spans = parallel.spans(height, math.ceil(height / n_shards))
     shards = [Shard(pixels, texture, rows) for pixels, texture in frames for rows in spans]
-    subsampling = _subsampling(n_frames * first_pixels.size, settings)
+    subsampling = _subsampling(n_frames, first_pixels.size, settings)
     return parallel.run(lambda shard: _count_shard(shard, subsampling, settings), shards)
 
 
@@ -168,11 +169,12 @@ def _n_shards(n_pixels: int) -> int:
     return 8
 
 
-def _subsampling(n_pixels: int, settings: PaletteSettings) -> int:
+def _subsampling(n_frames: int, frame_pixels: int, settings: PaletteSettings) -> int:
     """Return how many of a photograph's pixels each counted one stands for."""
     if not settings.perceptual or settings.params.effort == "best":
         return 1
-    return min(MAX_SUBSAMPLING, 1 + int((n_pixels / PIXELS_PER_SUBSAMPLING) ** 0.5))
+    unit = PIXELS_PER_SUBSAMPLING if n_frames == 1 else ANIMATION_PIXELS_PER_SUBSAMPLING
+    return min(MAX_SUBSAMPLING, 1 + int((n_frames * frame_pixels / unit) ** 0.5))
 
 
 def _max_bins(settings: PaletteSettings) -> int:

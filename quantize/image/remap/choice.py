@@ -4,6 +4,7 @@ The first of these that applies is taken:
 - `Parser`, for loss in a still whose palette is nearly exact. It finds each row's cheapest literals, runs and copies.
 - `LzwSearch`, for loss in a GIF. It covers the pixels with strings that LZW's dictionary holds already.
 - `Diffusion`, for any other loss and for dithering by diffusion. It is Floyd-Steinberg, with runs and copies that pay.
+  It hands most photographs to `trellis`, which does the same faster and better.
 - `Nearest`, which gives each pixel its nearest entry.
 
 Loss is error that is accepted for the sake of a smaller file. "Parse" is compression's word, as in an optimal LZ77

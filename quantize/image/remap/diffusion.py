@@ -93,8 +93,8 @@ class Diffusion:
         tradeoff = self._tradeoff.for_frame(texture, self._costs, backdrop)
         params = DiffusionParams(tradeoff, self._costs, self._search_depth(tradeoff, texture))
         if backdrop is None:
-            only_near_matches = tradeoff.rate > 0 and params.search_depth == 0
-            if only_near_matches and trellis.can_diffuse(targets.shape, self._lookup, self._costs):
+            seeks_far = params.search_depth > 0
+            if not seeks_far and trellis.can_diffuse(targets.shape, self._lookup, tradeoff, self._costs):
                 return trellis.diffuse(targets, texture.weights, self._lookup, tradeoff, self._costs), None
             return self._diffuse(Strip(targets, _NOTHING_HELD, _NOTHING_SHOWN, texture.weights), params), None
 

@@ -52,6 +52,7 @@ class Tradeoff(NamedTuple):
     max_inherited_error: float
     smooth_surcharge: float
     rate: float  # the weighted squared error that one bit is worth
+    lossy: float  # that these follow from
 
     def for_frame(self, texture: Texture, costs: BitCosts, backdrop: Backdrop | None) -> Tradeoff:
         """Return the tradeoff for one frame, which is a still if it has no backdrop."""
@@ -90,6 +91,7 @@ def tradeoff_for(
         max_inherited_error=unit * _error_limit(lookup, error),
         smooth_surcharge=SMOOTH_SURCHARGE * care**2,
         rate=_rate(lossy, error) * unit**2,
+        lossy=lossy,
     )
 
 

@@ -1,6 +1,6 @@
 """Error diffusion with loss for opaque stills, which is the usual case of a photograph.
 
-It finds each row's cheapest runs and copies, where `diffusion` takes them greedily, and is several times as fast, since
+It finds each row's cheapest runs and copies, where `Diffusion` takes them greedily, and is several times as fast, since
 it dithers eight strips at once. kernels/image/trellis_row.py explains the method.
 """
 
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from quantize import parallel
 from quantize.arrays import Float32s, Uint8s
 from quantize.image.codecs.costs import BitCosts
+from quantize.image.constants import DEFAULT_LOSSY
 from quantize.image.frames import Packed
 from quantize.image.remap.lookup import PaletteLookup
 from quantize.image.remap.tradeoff import Tradeoff
@@ -31,9 +32,12 @@ FIRST_SPLIT_ROWS = 384
 # and they are halved again for as long as each keeps this height.
 LATER_SPLIT_ROWS = 512
 
-# The search takes every match that pays, and a greedy one misses many. With these shares of the greedy one's
+# Beyond this, matches are so long that the prices of their lengths matter, which only the greedy search knows.
+MAX_LOSSY = 50
+
+# This search takes every match that pays, and the greedy one misses many. With these shares of the greedy one's
 # settings, a `lossy` gives photographs the same score in both.
-RATE_SHARE = 0.68
+RATE_SHARES = (0.66, 0.55)  # up to the default `lossy`, and at MAX_LOSSY
 SURCHARGE_SHARE = 0.4
 
 RUN_BITS = 4  # less than other matches take, since repeated entries also give deflate more to copy later
@@ -64,18 +68,21 @@ class Buffers:
         self.blocks = np.zeros((math.ceil(width / BLOCK), BLOCK_ARRAYS * N_LANES), np.float32)
 
 
-def can_diffuse(shape: tuple[int, ...], lookup: PaletteLookup, costs: BitCosts) -> bool:
+def can_diffuse(shape: tuple[int, ...], lookup: PaletteLookup, tradeoff: Tradeoff, costs: BitCosts) -> bool:
     """Return whether a still of this (height, width) can be dithered here."""
     height, width = shape
+    if height < MIN_HEIGHT or not 0 < tradeoff.lossy <= MAX_LOSSY:
+        return False
     is_opaque = lookup.first_opaque == 0
     has_plain_matches = costs.pixels_per_byte == 1 and width < costs.window
-    return is_opaque and has_plain_matches and height >= MIN_HEIGHT and not lookup.mixes_inks
+    return is_opaque and has_plain_matches and not lookup.mixes_inks
 
 
 def diffuse(pixels: Packed, weights: Float32s, lookup: PaletteLookup, tradeoff: Tradeoff, costs: BitCosts) -> Uint8s:
     """Return the entries for (height, width) pixels, given how much error shows in each of their blocks."""
     height, width = pixels.shape
-    rate = RATE_SHARE * tradeoff.rate
+    rate_share = float(np.interp(tradeoff.lossy, (DEFAULT_LOSSY, MAX_LOSSY), RATE_SHARES))
+    rate = rate_share * tradeoff.rate
     params = TrellisParams(
         tradeoff=tradeoff._replace(smooth_surcharge=SURCHARGE_SHARE * tradeoff.smooth_surcharge),
         literal_price=rate * costs.literal_bits,
