@@ -1,100 +1,96 @@
-"""The examples in docs/ run, in order, as a reader would type them."""
+"""The manual's examples run as they are written and print what it shows, and its links lead somewhere.
 
-import doctest
-import os
+After a change to what the command prints, `python -m scripts.update_docs` rewrites the output on the pages.
+"""
+
 import re
-import shutil
-import subprocess
-import sys
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
 import pytest
-import scipy.sparse
-from helpers import CASES, MARBLE, POINTS, SAMPLES, TESTS, blobs, small_photo, video
-from PIL import Image
+from transcripts import FENCE, PAGES, ROOT, examples_in, matches, run_page
 
-DOCS = TESTS.parent / "docs"
-TABLE_HEADERS = [b"cluster,x,y,count", b"cluster,hex"]  # of a centroid table, and of a palette
+import quantize
 
-
-@pytest.fixture
-def example_files(folder):
-    """Fill the test's folder with every file that an example reads."""
-    shutil.copytree(SAMPLES, "samples")
-    make_stills()
-    make_animations()
-    make_tables()
+# Only a command that installs, tests or benchmarks, or that needs a Dask cluster, may go unrun, in an `sh` block.
+MAY_GO_UNRUN = re.compile(
+    r"install|venv|pytest|ruff|mypy|lint-imports|\.ci/run|-m (benchmarks|scripts)|dask|--scheduler"
+)
+OTHER_LANGUAGES = ("python", "pycon", "json", "yaml", "toml", "csv", "text", "")
+LINK = re.compile(r"\]\((?!https?:)(?P<path>[^)#]*)#?(?P<anchor>[^)]*)\)")
 
 
-def make_stills():
-    small_photo().save("image.png")
-    shutil.copy(MARBLE, "logo.png")
-    for name in ("assets/icons", "sprites"):
-        Path(name).mkdir(parents=True)
-        shutil.copy(MARBLE, name)
-        small_photo().save(f"{name}/face.png")
+def each_of(pages):
+    return pytest.mark.parametrize("page", pages, ids=lambda page: str(page.relative_to(ROOT)))
 
 
-def make_animations():
-    stills = [small_photo().rotate(angle) for angle in (0, 5, 10)]
-    Path("clip.mp4").write_bytes(video(stills))
-    Path("film.mp4").write_bytes(video(stills * 3, rate=1))
-    Path("demo.mov").write_bytes(video([Image.new("RGB", (800, 500))] * 9, rate=1, form="mov", preset="ultrafast"))
-    Path("frames").mkdir()
-    for number, still in enumerate(stills):
-        still.save(f"frames/f{number}.png")
-    shutil.copy(CASES / "anim.webp", "clip.webp")
+def read(page):
+    return page.read_text(encoding="utf-8")
 
 
-def make_tables():
-    for name in ("points", "big", "train", "new"):
-        shutil.copy(POINTS, f"{name}.csv")
-    vectors, _ = blobs(500, width=48, k=20)
-    np.save("vectors.npy", vectors.astype(np.float32))
-    scipy.sparse.save_npz("tfidf.npz", scipy.sparse.random(100, 900, density=0.02, format="csr", rng=0))
-    places, _ = blobs(200, width=2, k=3, spread=0.1)
-    frame = pd.DataFrame(places, columns=["lat", "lon"]).assign(year=2020)
-    towns = frame.drop(columns="year").assign(population=np.arange(200))
-    towns.to_csv("towns.csv", index=False)
-    np.save("cloud.npy", vectors[:, :3])
-    frame.to_excel("customers.xlsx", index=False)
-    frame.to_parquet("days.parquet")
-    frame.to_json("stops.jsonl", orient="records", lines=True)
+def anchors_of(page):
+    """Return the anchors that GitHub gives to a page's headings."""
+    headings = re.findall(r"^#+ (.*)", FENCE.sub("", read(page)), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def target_of(link, page):
+    """Return the file that a link names. One in the package is looked for where that is installed."""
+    target = (page.parent / (link["path"] or page.name)).resolve()
+    package = ROOT.resolve() / "quantize"
+    if target.is_relative_to(package):
+        return Path(quantize.__file__).parent / target.relative_to(package)
+    return target
+
+
+@each_of([page for page in PAGES if any(examples_in(read(page)))])
+def test_the_examples_print_what_the_page_shows(page):
+    for example, outcome in run_page(read(page)):
+        transcript = "\n".join([example.source, "shows:", *example.shown, "", "printed:", *outcome.printed])
+        assert matches(example.shown, outcome.printed), transcript
+        shows_an_error = any("error:" in line.lower() for line in example.shown)
+        assert shows_an_error or not outcome.failed, transcript
+
+
+@each_of(PAGES)
+def test_no_other_command_goes_unrun(page):
+    text = read(page)
+    assert "```" not in FENCE.sub("", text), "a block is indented or not closed"
+    for block in FENCE.finditer(text):
+        lines = block["body"].replace("\\\n", "").splitlines()
+        if block["language"] == "console":
+            assert lines[0].startswith("$ ")
+        elif block["language"] in OTHER_LANGUAGES:
+            assert not [line for line in lines if line.startswith(("$ ", "quantize "))]
+        else:
+            commands = [line.partition("#")[0].strip() for line in lines]
+            assert not [command for command in commands if command and not MAY_GO_UNRUN.search(command)]
+
+
+@each_of([*PAGES, ROOT / "CHANGELOG.md", ROOT / "samples/README.md"])
+def test_links_lead_somewhere(page):
+    for link in LINK.finditer(FENCE.sub("", read(page))):
+        target = target_of(link, page)
+        assert target.exists(), link[0]
+        assert not link["anchor"] or link["anchor"] in anchors_of(target), link[0]
 
 
 @pytest.mark.parametrize(
-    ("page", "printed"),
+    ("shown", "printed", "agree"),
     [
-        pytest.param("usage.md", TABLE_HEADERS, id="usage.md"),
-        pytest.param("recipes.md", TABLE_HEADERS, id="recipes.md"),
-        pytest.param("bounds.md", [], id="bounds.md"),
-        pytest.param("review.md", [], id="review.md"),
-        pytest.param("animation.md", [], id="animation.md"),
+        ("a.png: 422 kB -> 110 kB (26%)", "a.png: 422 kB -> 113 kB (27%)", True),
+        ("a.png: 422 kB -> 110 kB (26%)", "a.png: 422 kB -> 130 kB (26%)", False),
+        ("wrote 110 kB", "wrote 110 MB", False),
+        ("wrote 59,701 bytes", "wrote 60,020 bytes", True),
+        ("5 clusters", "4 clusters", False),
+        ("5 clusters", "5 colors", False),
+        ("f100.png", "f101.png", False),
+        ("0,712,100", "0,712,200", False),
+        ("x -5.0", "x 5.0", False),
+        ("took 0.04 s", "took   3.10 s", True),
+        ("a\n...\nd", "a\nb\nc\nd", True),
+        ("a\n...\nc", "a\nb\nc\nd", False),
+        ("a", "a\nb", False),
     ],
 )
-def test_the_commands_on_a_page_run(example_files, page, printed):
-    text = (DOCS / page).read_text(encoding="utf-8")
-    script = "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL))
-    assert script.count("quantize ") >= 4
-
-    search_path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    done = subprocess.run(
-        ["bash", "-euo", "pipefail", "-c", script],
-        capture_output=True,
-        env={**os.environ, "PATH": search_path},
-    )
-    assert done.returncode == 0, done.stderr.decode()
-    for header in printed:
-        assert header in done.stdout
-
-
-@pytest.mark.parametrize(("page", "n_examples"), [("library.md", 10), ("segments.md", 5)])
-def test_the_python_examples_on_a_page_give_what_it_shows(example_files, page, n_examples):
-    text = (DOCS / page).read_text(encoding="utf-8")
-    unfenced = text.replace("```", "")  # doctest would take a fence for a line of output
-    examples = doctest.DocTestParser().get_doctest(unfenced, globs={}, name=page, filename=None, lineno=0)
-    outcome = doctest.DocTestRunner().run(examples)
-    assert outcome.attempted > n_examples
-    assert outcome.failed == 0
+def test_words_must_be_the_same_and_numbers_close(shown, printed, agree):
+    assert matches(shown.splitlines(), printed.splitlines()) == agree
