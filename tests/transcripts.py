@@ -29,7 +29,7 @@ COMMAND = re.compile(r"^\$ (?P<source>(?:.*[\\|]\n)*.*\n)(?P<shown>(?:(?!\$ ).*\
 STATEMENT = re.compile(r"^>>> (?P<source>.*\n(?:\.\.\. .*\n)*)(?P<shown>(?:(?!>>> ).*\n)*)", re.MULTILINE)
 NUMBER = re.compile(
     r"""(?<![\w.#])                                     # digits in a name or a color are part of a word
-        (?P<value>(?<!,)\d{1,3}(?:,\d{3})+(?!,?\d)      # thousands, as opposed to the cells of a CSV
+        (?P<value>(?<=[ (])\d{1,3}(?:,\d{3})+(?!\d)     # thousands, as opposed to the cells of a CSV
                  |\d+(?:\.\d+)?(?:e[-+]?\d+)?)
         (?P<unit>%|\ [kMG]B|\ m?s)?(?!\w)""",
     re.VERBOSE,
