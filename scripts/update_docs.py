@@ -1,6 +1,7 @@
 """Rewrite the output that the manual's examples show: `python -m scripts.update_docs [PAGE...]`.
 
 Write a new example's command alone, and this fills in its output. Lines that a page leaves out with `...` stay out.
+For an example that is meant to fail, write `error:` as its output.
 """
 
 import sys
@@ -14,19 +15,19 @@ from tests.transcripts import LEFT_OUT, PAGES, run_page
 def update(page: Path) -> None:
     text = page.read_text(encoding="utf-8")
     for example, outcome in reversed(run_page(text)):  # from the end, so that the earlier spans stay right
+        if outcome.failed and not example.may_fail:
+            sys.exit("\n".join([f"{page}: this example failed:", example.source, *outcome.printed]))
         lines = _abridged(outcome.printed, like=example.shown)
         output = "".join(f"{line}\n" for line in lines)
         text = text[: example.span.start] + output + text[example.span.stop :]
-        if outcome.failed:
-            print(f"{page.name}: see that this is meant to fail: {example.source.strip()}")
     page.write_text(text, encoding="utf-8")
 
 
 def _abridged(printed: list[str], *, like: list[str]) -> list[str]:
     """Return the printed lines, with the same parts left out as in the lines that were shown."""
-    runs = [list(run) for _, run in groupby(like, key=_is_left_out)]
     if not any(map(_is_left_out, like)):
         return printed
+    runs = [list(run) for _, run in groupby(like, key=_is_left_out)]
     lines = []
     for number, run in enumerate(runs):
         if _is_left_out(run[0]):

@@ -47,8 +47,7 @@ def test_the_examples_print_what_the_page_shows(page):
     for example, outcome in run_page(read(page)):
         transcript = "\n".join([example.source, "shows:", *example.shown, "", "printed:", *outcome.printed])
         assert matches(example.shown, outcome.printed), transcript
-        shows_an_error = any("error:" in line.lower() for line in example.shown)
-        assert shows_an_error or not outcome.failed, transcript
+        assert example.may_fail or not outcome.failed, transcript
 
 
 @each_of(PAGES)

@@ -45,6 +45,11 @@ class Example(NamedTuple):
     shown: list[str]  # the lines of output on the page
     span: slice  # where those are in the page's text
 
+    @property
+    def may_fail(self) -> bool:
+        """Whether the page shows an error."""
+        return any("error:" in line.lower() for line in self.shown)
+
 
 class Outcome(NamedTuple):
     """What came of running an example."""
