@@ -77,6 +77,7 @@ def draw_threads() -> None:
 
 
 def draw_territories() -> None:
+    """Draw two maps of the towns, with the millions of people at each center."""
     with Path("samples/places.csv").open(encoding="utf-8") as file:
         towns = list(csv.DictReader(file))
     longitudes, latitudes, people = (

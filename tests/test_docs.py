@@ -91,5 +91,5 @@ def test_links_lead_somewhere(page):
         ("a", "a\nb", False),
     ],
 )
-def test_words_must_be_the_same_and_numbers_close(shown, printed, agree):
+def test_only_numbers_may_differ_a_little(shown, printed, agree):
     assert matches(shown.splitlines(), printed.splitlines()) == agree
