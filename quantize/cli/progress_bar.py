@@ -26,7 +26,8 @@ class ProgressBar:
     def __init__(self, n_files: int, *, shown: bool) -> None:
         self._n_files = n_files
         self._is_batch = n_files > 1
-        self._is_enabled = shown and console.on_terminal()
+        can_redraw = os.environ.get("TERM") != "dumb"
+        self._is_enabled = shown and console.on_terminal() and can_redraw
         self._n_files_done = 0
         self._counts: dict[str, _Count] = {}  # by unit, such as "frames"
         self._shown_count = _Count()
