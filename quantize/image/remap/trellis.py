@@ -34,6 +34,7 @@ LATER_SPLIT_ROWS = 512
 
 # Beyond this, matches are so long that the prices of their lengths matter, which only the greedy search knows.
 MAX_LOSSY = 50
+MIN_STRENGTH = 0.5  # the error that is passed on is what ends a run; with less, runs grow into streaks
 
 # This search takes every match that pays, and the greedy one misses many. With these shares of the greedy one's
 # settings, a `lossy` gives photographs the same score in both.
@@ -72,6 +73,8 @@ def can_diffuse(shape: tuple[int, ...], lookup: PaletteLookup, tradeoff: Tradeof
     """Return whether a still of this (height, width) can be dithered here."""
     height, width = shape
     if height < MIN_HEIGHT or not 0 < tradeoff.lossy <= MAX_LOSSY:
+        return False
+    if tradeoff.rough_strengths.min() < MIN_STRENGTH:
         return False
     is_opaque = lookup.first_opaque == 0
     has_plain_matches = costs.pixels_per_byte == 1 and width < costs.window

@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 from helpers import PHOTO, oklab, rgba
-from remap_helpers import colors_of, deflated_size, filled, median_cut, remap, shown
+from remap_helpers import colors_of, deflated_size, filled, remap, shown
 
+import quantize
 from quantize import parallel
+from quantize.image.color import OKLAB
 from quantize.image.frames import pack
 from quantize.image.measure.ssimulacra2 import Reference
 from quantize.image.palette.palette import Palette
@@ -27,18 +29,20 @@ def _takes_the_trellis(monkeypatch):
 @pytest.fixture(scope="module")
 def portrait():
     pixels = rgba(PHOTO).copy()
-    return pixels, median_cut(pixels, 200)
+    undithered = quantize.reduce_image(pixels, dither="none")
+    errors = OKLAB.points(pack(pixels).ravel()) - OKLAB.points(pack(shown(undithered.frame)).ravel())
+    return pixels, Palette(undithered.frame.palette, error=float((errors**2).sum(axis=1).mean()))
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_with_no_dither_and_hardly_any_loss_each_pixel_takes_its_nearest_entry(seed):
+def test_with_hardly_any_loss_a_picture_in_the_palettes_colors_stays_as_it_is(seed):
     rng = np.random.default_rng(seed)
     height = int(rng.integers(trellis.MIN_HEIGHT, 1100))
     width = int(2 ** rng.uniform(0, 6.5))
     colors = np.insert(rng.choice(np.arange(0, 256, 51), (40, 3)), 3, 255, axis=1).astype(np.uint8)
     pixels = colors[rng.integers(0, len(colors), (height, width))]
     palette = Palette(colors, error=1e-3)
-    assert (shown(remap(pixels, palette, lossy=1, dither="none")) == pixels).all()
+    assert (shown(remap(pixels, palette, lossy=1)) == pixels).all()
 
 
 def test_no_row_is_darker_or_lighter_than_the_others():
