@@ -6,6 +6,7 @@ from functools import partial
 lazy from fractions import Fraction  # slow to import, and stills have no use for it
 
 import deflate
+import numpy as np
 
 from quantize.arrays import Uint8s
 from quantize.image import png_chunks
@@ -37,16 +38,11 @@ def encode(frames: Iterable[IndexedFrame], metadata: Metadata, hints: Hints) -> 
     """Return a still as a PNG file, or an animation as an APNG file."""
     first, frames = peek(frames)
     depth = bit_depth(len(first.palette))
-    level = _deflate_level(hints)
-    compress = partial(_compress, depth=depth, level=level)
     chunks = _leading_chunks(first, depth, metadata)
     if metadata.plays is None:
-        if level == PHOTO_LEVEL:
-            stream = photo_deflate.zlib_compress(_scanlines(first.indices, depth).ravel())
-        else:
-            stream = compress(first.indices)
-        chunks.append((b"IDAT", stream))
+        chunks.append((b"IDAT", _compress_still(first.indices, depth, hints)))
         return Encoded(b"".join([*png_chunks.file_parts(chunks), png_chunks.END_CHUNK]))
+    compress = partial(_compress, depth=depth, level=_deflate_level(hints))
     compressed = compress_each(frames, partial(smaller_with_keep, compress=compress))
     return Encoded(_animation_file(chunks, compressed, metadata.plays))
 
@@ -155,6 +151,28 @@ def _delay(milliseconds: float) -> Fraction:
     return Fraction(seconds).limit_denominator(max_denominator)
 
 
+def _compress_still(indices: Uint8s, depth: int, hints: Hints) -> bytes:
+    """Return a still's (height, width) indices as deflated scanlines.
+
+    Where the entries lie along one line, as in a gray photograph, neighbors have like indices, and a filter pays.
+    """
+    level = _deflate_level(hints)
+    plain = _deflate_still(_scanlines(indices, depth), level)
+    if depth < 8 or hints.graphic:
+        return plain
+    samples = indices[..., None]
+    if png_filters.paeth_entropy(samples) >= len(plain):
+        return plain
+    filters = np.full(len(samples), png_filters.PAETH, np.uint8)
+    return min(plain, _deflate_still(png_filters.filtered(samples, filters), level), key=len)
+
+
+def _deflate_still(scanlines: Uint8s, level: int) -> bytes:
+    if level == PHOTO_LEVEL:
+        return photo_deflate.zlib_compress(scanlines.ravel())
+    return bytes(deflate.zlib_compress(scanlines.data, level))
+
+
 def _compress(indices: Uint8s, *, depth: int, level: int) -> bytes:
     """Return (height, width) indices as deflated scanlines."""
     return bytes(deflate.zlib_compress(_scanlines(indices, depth).data, level))
@@ -163,7 +181,7 @@ def _compress(indices: Uint8s, *, depth: int, level: int) -> bytes:
 def _scanlines(indices: Uint8s, depth: int) -> Uint8s:
     """Return (height, width) indices as scanlines.
 
-    Each begins with the filter 0, which is none. A filter would hide the repeats that the remap has arranged.
+    Each begins with the filter 0, which is none. A filter would mostly hide the repeats that the remap has arranged.
     """
     return packed_rows(indices, depth, margin=1)
 

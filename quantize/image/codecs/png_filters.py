@@ -19,6 +19,7 @@ BAND_BYTES = 1 << 16  # of samples, which are filtered at a time
 # Ways of filtering are compared by compressing a few bands quickly.
 TRIAL_BANDS = 8
 TRIAL_LEVEL = 4
+ENTROPY_ROWS = 12  # that tell the entropy of a photograph to within a few percent
 
 
 def filtered(samples: Uint8s, filters: Uint8s) -> Uint8s:
@@ -72,6 +73,18 @@ def for_rounded_residuals(height: int) -> Uint8s:
     filters = np.full(height, AVERAGE, np.uint8)
     filters[0] = PAETH
     return filters
+
+
+def paeth_entropy(samples: Uint8s) -> float:
+    """Return about how many bytes the residuals of Paeth's filter would take in a Huffman code. This is very quick."""
+    height = len(samples)
+    lower_rows = np.linspace(0, height - 1, ENTROPY_ROWS + 2).astype(int)[1:-1]
+    pairs = samples[np.column_stack([(lower_rows - 1).clip(0), lower_rows]).ravel()]
+    residuals = _residuals(pairs, slice(0, len(pairs)), PAETH)[1::2]
+    shares = np.bincount(residuals.ravel()) / residuals.size
+    shares = shares[shares > 0]
+    bits_per_sample = -float(np.sum(shares * np.log2(shares)))
+    return samples.size * bits_per_sample / 8
 
 
 def rough_size(samples: Uint8s) -> float:

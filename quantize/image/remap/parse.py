@@ -152,7 +152,7 @@ class Parser:
         if not self._refits:
             return renumber(entries, working.indices), self._palette
         supplied = pack(self._palette.colors)[: self._palette.n_supplied]
-        colors, indices = working.moved(usage).in_file_order(usage, supplied)
+        colors, indices = working.moved(usage).in_file_order(usage, supplied, by_lightness=not self._is_graphic)
         return renumber(entries, indices), self._palette._replace(colors=unpack(colors), exact=False)
 
     def _n_rounds(self, lossy: float) -> int:

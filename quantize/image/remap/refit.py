@@ -103,11 +103,12 @@ class WorkingPalette(NamedTuple):
         merged = WorkingPalette(self.original, self.entries[survives], self.colors[survives], self.is_free[survives])
         return merged.moved(merged_usage), merged_usage
 
-    def in_file_order(self, usage: Usage, supplied: Packed) -> tuple[Packed, Uint8s]:
+    def in_file_order(self, usage: Usage, supplied: Packed, *, by_lightness: bool = False) -> tuple[Packed, Uint8s]:
         """Return the colors to write, and each entry's index among them. Unused and duplicate entries are left out.
 
         The `supplied` colors stay first. Then come the transparent entry, the translucent and the opaque, each kind
-        commonest first: index 0 is also PNG's filter byte, so the runs of a background go on from row to row.
+        commonest first: index 0 is also PNG's filter byte, so the runs of a background go on from row to row. With
+        `by_lightness` each kind is darkest first instead, so that a filter can predict a photograph's indices.
         """
         file_colors: list[int] = supplied.tolist()
         index_of: dict[int, int] = {}
@@ -117,7 +118,8 @@ class WorkingPalette(NamedTuple):
         n_pixels = usage.totals[:, N_PIXELS]
         old_indices = self.indices
         new_indices = np.zeros(len(self.entries), np.uint8)
-        for entry in np.lexsort((-n_pixels, self.colors >= OPAQUE, self.colors >= VISIBLE)):
+        ranks = self.lookup().points[:, 0] if by_lightness else -n_pixels
+        for entry in np.lexsort((ranks, self.colors >= OPAQUE, self.colors >= VISIBLE)):
             if old_indices[entry] < len(supplied):
                 new_indices[entry] = old_indices[entry]
             elif n_pixels[entry] > 0:

@@ -44,7 +44,7 @@ from cython.cimports.quantize.kernels.image.entries import select
 
 USAGE_MEMORY = cython.declare(cython.float, 0.4)  # the share of a symbol's usage that outlasts one more section
 LEAST_USAGE = cython.declare(cython.float, 2)  # is added in each section, so that no symbol is priced out for good
-SHORTEST_MATCH_USAGE = cython.declare(cython.float, 20)  # a first guess, in literals; longer matches are rarer
+SHORTEST_MATCH_SHARE = cython.declare(cython.float, 0.12)  # a first guess at their number; longer matches are rarer
 HASH_FACTOR = cython.declare(Word, 0x9E3779B97F4A7C15)  # 2**64 over the golden ratio, as Knuth advises
 
 
@@ -87,7 +87,7 @@ def parse(data: InU8, strip: Any, alphabet_arrays: Any, buffers: Any, tokens: U3
             if not is_history:
                 section_counts: cython.p_int = cython.address(counts[n_sections, 0])
                 if n_sections == 0:  # it is parsed twice, first only to learn its prices
-                    _guess_usage(cython.address(prices))
+                    _guess_usage(cython.address(prices), cython.address(section))
                     _parse_section(cython.address(section), cython.address(prices), alphabet, out, section_counts)
                 out += _parse_section(cython.address(section), cython.address(prices), alphabet, out, section_counts)
                 n_sections += 1
@@ -270,11 +270,16 @@ def _path_by(match: Token, costs_here: cython.p_const_uint, prices: cython.point
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def _guess_usage(prices: cython.pointer[Prices]) -> cython.void:
+def _guess_usage(prices: cython.pointer[Prices], section: cython.pointer[Section]) -> cython.void:
+    """Set a usage in which every byte of a section is a literal, and a few matches come on top."""
     symbol: Size
     for symbol in range(N_SYMBOLS):
-        is_length: cython.bint = END_OF_BLOCK < symbol < N_HEAD_SYMBOLS
-        prices.usage[symbol] = SHORTEST_MATCH_USAGE / (symbol - END_OF_BLOCK) if is_length else 1
+        prices.usage[symbol] = LEAST_USAGE
+    for symbol in range(END_OF_BLOCK + 1, N_HEAD_SYMBOLS):
+        prices.usage[symbol] += SHORTEST_MATCH_SHARE * section.size / (symbol - END_OF_BLOCK)
+    place: Size
+    for place in range(section.size):
+        prices.usage[section.data[place]] += 1
 
 
 @cython.cfunc

@@ -5,7 +5,7 @@ import zlib
 import deflate
 import numpy as np
 import pytest
-from helpers import SAMPLES
+from helpers import PHOTO, opened, rgba
 
 import quantize
 from quantize import parallel
@@ -68,8 +68,16 @@ def test_the_bytes_do_not_depend_on_the_threads():
 
 
 def test_optimal_parsing_gains_under_two_percent_on_a_photograph():
-    picture = quantize.reduce_image(SAMPLES / "astronaut.png")
+    picture = quantize.reduce_image(PHOTO)
     scanlines = packed_rows(picture.frame.indices, 8, margin=1).ravel()
     stream = zlib_compress(scanlines)
     assert stream in picture.data
     assert len(deflate.zlib_compress(scanlines.data, 11)) > 0.98 * len(stream)
+
+
+@pytest.mark.parametrize("effort", ["fast", "default", "best"])
+def test_a_gray_photograph_is_filtered_and_keeps_every_pixel(effort):
+    gray = opened(PHOTO).convert("L")
+    picture = quantize.reduce_image(gray, effort=effort)
+    assert (rgba(picture.data) == rgba(gray)).all()
+    assert len(picture.data) < 0.85 * len(deflate.zlib_compress(gray.tobytes(), 11))
