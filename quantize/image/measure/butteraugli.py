@@ -33,7 +33,6 @@ MEDIUM_SIGMA = 3.224899
 HIGH_SIGMA = 1.5641633
 ACTIVITY_SIGMA = 2.7
 BLUR_REACH = 2.25
-ADAPTATION_RADIUS = int(BLUR_REACH * ADAPTATION_SIGMA)  # this one blur sees a mirror image beyond the borders
 
 ASYMMETRY = 0.8  # the weight of a difference, against that of contrast that was gained or lost
 GOOD_DISTANCE = 17.83 * math.log(NITS) / math.log(255)  # in the bands' units; it becomes 1
@@ -42,22 +41,6 @@ HALF_SIZE_SHARE = 0.5
 
 LINE_RADIUS = 4  # as in the kernels
 EROSION_STEP = 3
-
-# A line is its middle and these steps (down, across), forwards and backwards. So are its turns and mirror images.
-SPARSE_LINES = [
-    ((0, 2), (0, 4)),
-    ((2, 2), (3, 3)),
-    ((1, 2), (1, 4)),
-    ((1, 2), (2, 3)),
-    ((1, 2), (2, 4)),
-]
-DENSE_LINES = [
-    ((0, 1), (0, 2), (0, 3), (0, 4)),
-    ((1, 1), (2, 2), (3, 3)),
-    ((0, 1), (1, 2), (1, 3), (1, 4)),
-    ((0, 1), (1, 2), (1, 3), (1, 4)),
-    ((1, 1), (1, 2), (2, 3)),
-]
 
 
 class Weights(NamedTuple):
@@ -103,37 +86,38 @@ class Original:
     def __init__(self, pixels: Packed, ground: int) -> None:
         """Take (height, width) pixels."""
         self._ground = ground
-        self._sizes = [_Size(_bands(light)) for light in _light_at_both_sizes(pixels, ground)]
+        self._full, self._half = map(_Size, _light_at_both_sizes(pixels, ground))
 
     def distances(self, pixels: Packed) -> Float32s:
         """Return the distance of each of (height, width) pixels from the original's."""
-        lights = _light_at_both_sizes(pixels, self._ground)
-        full, half = (size.distances(_bands(light)) for size, light in zip(self._sizes, lights, strict=True))
-        height, width = pixels.shape
-        full *= FULL_SIZE_SHARE
-        half *= HALF_SIZE_SHARE
-        full += half.repeat(2, axis=1).repeat(2, axis=0)[:height, :width]
+        full_light, half_light = _light_at_both_sizes(pixels, self._ground)
+        full = self._full.distances(full_light, FULL_SIZE_SHARE)
+        half = self._half.distances(half_light, HALF_SIZE_SHARE).repeat(2, axis=1)[:, : pixels.shape[1]]
+        for rows in full[::2], full[1::2]:
+            rows += half[: len(rows)]
         return full
 
 
 class _Size:
     """The original at one size: its bands, and how much a difference shows at each pixel."""
 
-    def __init__(self, bands: Bands) -> None:
-        self._bands = bands
-        calmest = np.empty_like(bands["activity"])
-        kernel.erode(np.pad(bands["activity"], EROSION_STEP, constant_values=np.inf), calmest)
+    def __init__(self, light: Float32s) -> None:
+        """Take (3, height, width) linear light, which is used up."""
+        self._bands = _bands(light)
+        calmest = light[0]
+        kernel.erode(np.pad(self._bands["activity"], EROSION_STEP, constant_values=np.inf), calmest)
         self._low_visibility = np.square((1 + 0.50505453 / (3.8744942 * calmest + 0.20025579)) / GOOD_DISTANCE)
         self._visibility = np.square((1 + 2.5485945 / (0.45193692 * calmest + 0.82959175)) / GOOD_DISTANCE)
 
-    def distances(self, changed: Bands) -> Float32s:
-        """Return the (height, width) distances of another picture's bands."""
-        low_total = np.zeros_like(self._visibility)
+    def distances(self, light: Float32s, share: float) -> Float32s:
+        """Return a share of the (height, width) distances of another picture's linear light, which is used up."""
+        changed = _bands(light)
+        total, low_total = light[:2]
+        light[:2] = 0
         for name, weight in LOW_WEIGHTS.items():
             kernel.add_squares(self._bands[name].ravel(), changed[name].ravel(), weight, 0, low_total.ravel())
 
-        total = np.zeros_like(self._visibility)
-        differences = np.pad(total, LINE_RADIUS)
+        differences = np.zeros([side + 2 * LINE_RADIUS for side in total.shape], np.float32)
         for name, weights in WEIGHTS.items():
             before = self._bands[name]
             after = changed[name]
@@ -147,12 +131,10 @@ class _Size:
                 weight = scale * math.sqrt(0.5 * weights.along_lines * weights.asymmetry)
                 overshoot_weight = scale * math.sqrt(0.33 * weights.along_lines / weights.asymmetry)
                 kernel.weigh_differences(before, after, weight, overshoot_weight, weights.half_contrast, differences)
-                steps = _line_steps(is_dense=weights.is_dense) @ np.array([differences.shape[1], 1], np.int32)
-                kernel.add_line_squares(differences, steps, total)
+                kernel.add_line_squares(differences, total, is_dense=weights.is_dense)
 
-        total *= self._visibility
-        total += low_total * self._low_visibility
-        return np.sqrt(total, out=total)
+        kernel.combine(total.ravel(), self._visibility.ravel(), low_total.ravel(), self._low_visibility.ravel(), share)
+        return total
 
 
 def _light_at_both_sizes(pixels: Packed, ground: int) -> tuple[Float32s, Float32s]:
@@ -163,92 +145,75 @@ def _light_at_both_sizes(pixels: Packed, ground: int) -> tuple[Float32s, Float32
 
 
 def _bands(light: Float32s) -> Bands:
-    """Split (3, height, width) linear light into the bands that are compared."""
-    long, medium, short = (_cone_response(light, cone) for cone in range(3))
-    low_x, rest_x = _split(long - medium, LOW_SIGMA)
-    low_y, rest_y = _split(long + medium, LOW_SIGMA)
-    low_b, rest_b = _split(short, LOW_SIGMA)
-    medium_x, rest_x = _split(rest_x, MEDIUM_SIGMA)
-    medium_y, rest_y = _split(rest_y, MEDIUM_SIGMA)
+    """Split (3, height, width) linear light, which is used up, into the bands that are compared.
 
-    rest_x *= 0.65302056 + 15.961054 / (46 + rest_y * rest_y)  # an edge in brightness hides one of red and green
-    high_x, finest_x = _split(rest_x, HIGH_SIGMA)
-    high_y = _bent(_blurred(rest_y, HIGH_SIGMA), knee=28.469181, slopes=(1, 0.72421615))
-    finest_y = rest_y - high_y
+    They share one array and are made in place, since fresh memory for each step would take as long as the work.
+    """
+    names = [*LOW_WEIGHTS, *WEIGHTS]
+    bands = dict(zip(names, np.empty((len(names), *light.shape[1:]), np.float32), strict=True))
+    # Each band is taken out of a channel in turn, until only the finest is left.
+    x, y, b = bands["finest x"], bands["finest y"], bands["activity"]
+    _write_channels(light, x, y, b)
+    _take_out(x, LOW_SIGMA, bands["low x"])
+    _take_out(y, LOW_SIGMA, bands["low y"])
+    _take_out(b, LOW_SIGMA, bands["low b"])
+    _take_out(x, MEDIUM_SIGMA, bands["medium x"])
+    _take_out(y, MEDIUM_SIGMA, bands["medium y"])
+    _blur(b, MEDIUM_SIGMA, bands["medium b"])
+    kernel.hide_behind_edges(x.ravel(), y.ravel())
+    _take_out(x, HIGH_SIGMA, bands["high x"])
+    _blur(y, HIGH_SIGMA, bands["high y"])
+    _bend(bands["high y"], knee=28.469181, slopes=(1, 0.72421615))
+    y -= bands["high y"]
+    bands["low b"] -= np.multiply(bands["low y"], 0.36226705, out=light[0])
 
     # Faint contrast of red and green goes unseen, while faint contrast of brightness counts double.
-    bands = {
-        "low x": low_x,
-        "low y": low_y,
-        "low b": low_b - 0.36226705 * low_y,
-        "medium x": _bent(medium_x, knee=0.29, slopes=(0, 1)),
-        "medium y": _bent(medium_y, knee=0.1, slopes=(2, 1)),
-        "medium b": _blurred(rest_b, MEDIUM_SIGMA),
-        "high x": _bent(high_x, knee=1.5, slopes=(0, 1)),
-        "high y": _bent(high_y, knee=0.132 / 2.155, slopes=(2 * 2.155, 2.155)),
-        "finest x": _bent(finest_x, knee=0.04, slopes=(0, 1)),
-        "finest y": _bent(finest_y, knee=5.1917529, slopes=(2.6931376, 2.6931376 * 0.72421615)),
-    }
-    return {**bands, "activity": _activity(bands)}
+    _bend(bands["medium x"], knee=0.29, slopes=(0, 1))
+    _bend(bands["medium y"], knee=0.1, slopes=(2, 1))
+    _bend(bands["high x"], knee=1.5, slopes=(0, 1))
+    _bend(bands["high y"], knee=0.132 / 2.155, slopes=(2 * 2.155, 2.155))
+    _bend(bands["finest x"], knee=0.04, slopes=(0, 1))
+    _bend(bands["finest y"], knee=5.1917529, slopes=(2.6931376, 2.6931376 * 0.72421615))
+
+    contrast = light[0]
+    kernel.measure_contrast(bands["high x"].ravel(), x.ravel(), bands["high y"].ravel(), y.ravel(), contrast.ravel())
+    _blur(contrast, ACTIVITY_SIGMA, bands["activity"])
+    return bands
 
 
-def _cone_response(light: Float32s, cone: int) -> Float32s:
-    """Return the (height, width) response of one kind of cone, which adapts to the light close by."""
-    response = np.empty(light.shape[1:], np.float32)
-    kernel.absorb(light.reshape(3, -1), CONES[cone].astype(np.float32), DARK_RESPONSES[cone], response.ravel())
-    mirrored = np.pad(response, ADAPTATION_RADIUS, mode="symmetric")
-    inside = slice(ADAPTATION_RADIUS, -ADAPTATION_RADIUS)
-    nearby = _blurred(mirrored, ADAPTATION_SIGMA)[inside, inside]
-    kernel.adapt(response.ravel(), nearby.ravel(), DARK_RESPONSES[cone])
-    return response
+def _write_channels(light: Float32s, x: Float32s, y: Float32s, b: Float32s) -> None:
+    """Write the eye's three channels of (3, height, width) linear light, which is used up."""
+    cones = x, y, b  # the long, medium and short ones, until the first two are set against each other
+    for absorbed, shares, in_the_dark in zip(cones, CONES, DARK_RESPONSES, strict=True):
+        kernel.absorb(light.reshape(3, -1), shares.astype(np.float32), in_the_dark, absorbed.ravel())
+    nearby = light[0]
+    for absorbed, in_the_dark in zip(cones, DARK_RESPONSES, strict=True):
+        _blur(absorbed, ADAPTATION_SIGMA, nearby, mirrors=True)
+        kernel.adapt(absorbed.ravel(), nearby.ravel(), in_the_dark)
+    kernel.oppose(x.ravel(), y.ravel())
 
 
-def _activity(bands: Bands) -> Float32s:
-    """Return how much fine contrast there is around each pixel."""
-    contrast = np.empty_like(bands["high x"])
-    high_x, finest_x, high_y, finest_y = (bands[name].ravel() for name in ("high x", "finest x", "high y", "finest y"))
-    kernel.measure_contrast(high_x, finest_x, high_y, finest_y, contrast.ravel())
-    return _blurred(contrast, ACTIVITY_SIGMA)
+def _take_out(plane: Float32s, sigma: float, out: Float32s) -> None:
+    """Write a plane's blur to `out`, and leave in the plane what the blur leaves out."""
+    _blur(plane, sigma, out)
+    plane -= out
 
 
-def _split(plane: Float32s, sigma: float) -> tuple[Float32s, Float32s]:
-    """Return a plane's blur, and what the blur leaves out. The plane is used up."""
-    blurred = _blurred(plane, sigma)
-    plane -= blurred
-    return blurred, plane
-
-
-def _bent(plane: Float32s, *, knee: float, slopes: tuple[float, float]) -> Float32s:
-    """Return the same plane, with its values scaled by one slope within `knee` of zero and by another outside."""
+def _bend(plane: Float32s, *, knee: float, slopes: tuple[float, float]) -> None:
+    """Scale a plane's values by one slope within `knee` of zero, and by another outside."""
     kernel.bend(plane.ravel(), knee, *slopes)
-    return plane
 
 
-def _blurred(plane: Float32s, sigma: float) -> Float32s:
-    """Return a Gaussian blur. Near a border it is the mean of the pixels that there are."""
-    radius = int(BLUR_REACH * sigma)
-    taps = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2)
-    taps = (taps / taps.sum()).astype(np.float32)
-    blurred = np.empty_like(plane)
-    kernel.blur(plane, taps[radius:], np.zeros((2, plane.shape[1] + 2 * radius), np.float32), blurred)
-    for lines in blurred, blurred.T:
-        coverage = np.convolve(np.ones(len(lines), np.float32), taps)[radius:-radius, None]
-        lines[:radius] /= coverage[:radius]
-        rest = slice(max(len(lines) - radius, radius), None)
-        lines[rest] /= coverage[rest]
-    return blurred
+def _blur(plane: Float32s, sigma: float, out: Float32s, *, mirrors: bool = False) -> None:
+    """Write a Gaussian blur. Near a border it is the mean of the pixels that there are, unless it `mirrors` them."""
+    taps = _taps(sigma)
+    scratch = np.zeros((3, plane.shape[1] + 2 * (len(taps) - 1)), np.float32)
+    kernel.blur(plane, taps, scratch, out, mirrors=mirrors)
 
 
 @cache
-def _line_steps(*, is_dense: bool) -> np.ndarray:
-    """Return the (16, 4, 2) steps of the lines in every direction. A line with fewer steps ends in zeros."""
-    lines = []
-    for shape in DENSE_LINES if is_dense else SPARSE_LINES:
-        steps = np.zeros((LINE_RADIUS, 2), np.int32)
-        steps[: len(shape)] = shape
-        turned = steps[:, ::-1] * np.array([1, -1], np.int32)
-        lines += [steps, turned]
-        is_own_mirror_image = shape[-1][0] in (0, shape[-1][1])
-        if not is_own_mirror_image:
-            lines += [steps[:, ::-1], turned[:, ::-1]]
-    return np.array(lines)
+def _taps(sigma: float) -> Float32s:
+    """Return a Gaussian's weights, by the distance from its middle."""
+    radius = int(BLUR_REACH * sigma)
+    taps = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2)
+    return (taps[radius:] / taps.sum()).astype(np.float32)
