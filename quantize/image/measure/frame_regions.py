@@ -1,7 +1,7 @@
 """The worst region of a whole animation, from the frames that are there long enough to be looked at closely."""
 
 from quantize.image.frames import Area, Packed, bounding_area, played
-from quantize.image.measure.worst_region import REACH, DistanceMeter, score_of
+from quantize.image.measure.worst_region import DistanceMeter, score_of, with_reach
 
 LASTING_MS = 250  # a frame that is shown for this long is always measured
 SAMPLE_SPACING_MS = 500  # and of briefer ones, one in every so long
@@ -40,6 +40,5 @@ class FrameRegions:
 
 
 def _widened(area: Area) -> Area:
-    """Return an area with the metric's reach around it. It begins on even pixels, to be halved as the whole is."""
-    rows, columns = (slice(max(span.start - span.start % 2 - REACH, 0), span.stop + REACH) for span in area)
-    return rows, columns
+    rows, columns = area
+    return with_reach(rows), with_reach(columns)

@@ -6,6 +6,7 @@ SSIMULACRA2 is a mean, so a picture can score well with one part spoiled. Butter
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from quantize import parallel
 from quantize.arrays import Float32s, Uint8s
@@ -22,6 +23,7 @@ SLAB_PIXELS = 1 << 19
 MIN_SLAB_ROWS = 256
 REACH = 48  # pixels: a change any further off makes almost no difference to a distance
 MAX_KEPT_PIXELS = 1 << 21  # the bands of an original take 70 bytes a pixel, so a larger one's are made again each time
+FEW_COLUMNS_SHARE = 0.5  # a part of a slab takes twice as long for each pixel, since its original's bands are not kept
 
 
 class WorstRegion(NamedTuple):
@@ -76,21 +78,43 @@ class DistanceMeter:
             slab = distances[2 * pairs.start : 2 * pairs.stop]
             margin = min(2 * pairs.start, REACH)
             rows = slice(2 * pairs.start - margin, 2 * pairs.stop + REACH)
-            if np.array_equal(pixels[rows], self._pixels[rows]):
-                return
-            for ground in self._grounds:
-                with_margins = self._original(rows, ground).distances(pixels[rows])
-                np.maximum(slab, with_margins[margin : margin + len(slab)], out=slab)
+            for columns in _columns_to_measure(pixels[rows] != self._pixels[rows]):
+                seen = with_reach(columns)
+                inside = slice(margin, margin + len(slab)), slice(columns.start - seen.start, columns.stop - seen.start)
+                for ground in self._grounds:
+                    found = self._original(rows, seen, ground).distances(np.ascontiguousarray(pixels[rows, seen]))
+                    np.maximum(slab[:, columns], found[inside], out=slab[:, columns])
 
         slab_rows = max(SLAB_PIXELS // width, MIN_SLAB_ROWS)
         parallel.run(measure, parallel.spans((height + 1) // 2, size=slab_rows // 2))
         return distances
 
-    def _original(self, rows: slice, ground: int) -> Original:
-        original = self._kept.get((rows.start, ground)) or Original(self._pixels[rows], ground)
-        if self._pixels.size * len(self._grounds) <= MAX_KEPT_PIXELS:
-            self._kept[rows.start, ground] = original
-        return original
+    def _original(self, rows: slice, columns: slice, ground: int) -> Original:
+        pixels = np.ascontiguousarray(self._pixels[rows, columns])
+        is_whole_slab = pixels.shape[1] == self._pixels.shape[1]
+        if not is_whole_slab or self._pixels.size * len(self._grounds) > MAX_KEPT_PIXELS:
+            return Original(pixels, ground)
+        if (rows.start, ground) not in self._kept:
+            self._kept[rows.start, ground] = Original(pixels, ground)
+        return self._kept[rows.start, ground]
+
+
+def with_reach(span: slice) -> slice:
+    """Return rows or columns with the metric's reach around them. The first is even, to be halved as the whole is."""
+    return slice(max(span.start - span.start % 2 - REACH, 0), span.stop + REACH)
+
+
+def _columns_to_measure(is_changed: NDArray[np.bool_]) -> list[slice]:
+    """Return the spans of columns that the changes in (height, width) pixels reach, or all columns if they are many."""
+    width = is_changed.shape[1]
+    changed = np.flatnonzero(is_changed.any(axis=0))
+    if len(changed) == 0:
+        return []
+    # Changes reach both ways, and each span is measured with a margin as wide again.
+    groups = np.split(changed, np.flatnonzero(np.diff(changed) > 4 * REACH) + 1)
+    spans = [with_reach(slice(int(group[0]), int(group[-1]) + 1)) for group in groups]
+    n_columns = sum(span.stop - span.start + 2 * REACH for span in spans)
+    return spans if n_columns <= FEW_COLUMNS_SHARE * width else [slice(0, width)]
 
 
 def _packed(picture: Uint8s) -> Packed:

@@ -63,6 +63,18 @@ def test_slabs_give_what_the_whole_does(monkeypatch):
     np.testing.assert_allclose(in_slabs, whole, rtol=0.01)
 
 
+@pytest.mark.parametrize("lefts", [(0,), (701,), (3, 1530), (500, 640)])
+def test_a_few_changes_are_measured_as_in_the_whole_width(monkeypatch, lefts):
+    original = np.tile(top_left(41, 512), (1, 3, 1))
+    damaged = original
+    for left in lefts:
+        damaged = with_blot(damaged, 20, left)
+    in_parts = module.DistanceMeter(pack(original)).distances(pack(damaged))
+    monkeypatch.setattr(module, "FEW_COLUMNS_SHARE", 0)
+    whole = module.DistanceMeter(pack(original)).distances(pack(damaged))
+    np.testing.assert_allclose(in_parts, whole, atol=0.001 * whole.max())
+
+
 def test_an_animation_has_the_worst_region_of_its_lasting_frames():
     original = top_left(400, 300)
     damaged = with_blot(original, 201, 151)
