@@ -53,6 +53,7 @@ class QualitySearch:
         self._last_distances: Float32s | None = None  # the largest in each block, if the last try was measured
         self._last: Candidate | None = None
         self._best: Candidate | None = None  # only these two tries are kept in memory
+        self._best_setting = 0.0
 
     def first_try(self) -> Candidate:
         """Return the try at the setting that usually suits the quality. It tells whether to `run` at all."""
@@ -98,9 +99,15 @@ class QualitySearch:
             worst_region = score_of(float(self._last_distances.max()))
         candidate = Candidate(quantized, score=score, worst_region=worst_region)
         self._last = candidate
-        if self._best is None or candidate.beats(self._best, self._quality):
+        if self._best is None or self._is_surely_best(candidate) or candidate.beats(self._best, self._quality):
             self._best = candidate
+            self._best_setting = self._last_setting
         return candidate
+
+    def _is_surely_best(self, candidate: Candidate) -> bool:
+        """Return whether the last try passes with more loss than the best, so that neither need be encoded to tell."""
+        has_more_loss = self._last_setting > self._best_setting and not self._emphasis.is_strong
+        return has_more_loss and candidate.reaches(self._quality)
 
     def _turn_dial(self, first: Trial) -> Trial | None:
         """Return the highest setting that was found to be within the limit, or None if there is none.
