@@ -1,5 +1,6 @@
 """Whole commands, and `palettize`, against their peers."""
 
+import sys
 from functools import partial
 from pathlib import Path
 
@@ -8,12 +9,23 @@ import numpy as np
 from PIL import Image
 
 import quantize
-from benchmarks.common.picture_data import all_images, megapixels, photographs, plain_png
+from benchmarks.common.picture_data import REPOSITORY, all_images, megapixels, photographs, plain_png
 from benchmarks.common.report import duration, geometric_mean, print_row, speedup, start_table
-from benchmarks.common.timing import QUANTIZE, measure_command, pngquant_batch, time_call, time_command
+from benchmarks.common.timing import (
+    PEER_PYTHON,
+    QUANTIZE,
+    measure_command,
+    peer_script,
+    pngquant_batch,
+    time_call,
+    time_command,
+)
 
 LARGE_MEGAPIXELS = 2  # from here up a picture gets a line of its own
 MAX_PALETTIZE_MEGAPIXELS = 3
+SAMPLE_TABLE = REPOSITORY / "samples/points.csv"
+START_UP_PHOTOS = 5
+START_UP_REPEATS = 5
 
 
 def run(folder: Path) -> None:
@@ -27,6 +39,9 @@ def run(folder: Path) -> None:
         sources = [plain_png(path) for path in photos]
         _photos_one_by_one(sources)
         _race(f"a batch of {len(sources)}", [*sources, "-f", "-o", "out/"], pngquant_batch(sources))
+        chain = [*peer_script("png_optimizers", PEER_PYTHON), "--pngquant=", *sources]
+        _race("the same, against pngquant then oxipng", [*sources, "-f", "-o", "out/"], chain)
+        _start_up(sources[:START_UP_PHOTOS])
 
     _palettize([path for path in large if megapixels(path) < MAX_PALETTIZE_MEGAPIXELS])
 
@@ -65,6 +80,24 @@ def _photos_one_by_one(sources: list[Path]) -> None:
         f"{geometric_mean(speedups):.2f}x ({speedups.min():.1f} to {speedups.max():.1f})",
         f"{megabytes:.0f} MB",
     )
+
+
+def _start_up(photos: list[Path]) -> None:
+    """Time small jobs, of which start-up is the most, beside the least that any program on NumPy takes."""
+    start_table('Small jobs, against `python -c "import numpy"`', "input", "quantize", "NumPy alone", "time")
+    jobs = {
+        "a small photo": [[photo] for photo in photos],
+        "a table of 8,000 rows": [[SAMPLE_TABLE, "-k", 5]] * len(photos),
+    }
+    for name, runs in jobs.items():
+        our_times = []
+        their_times = []
+        for arguments in runs:
+            our_times.append(time_command(QUANTIZE, *arguments, "-f", repeats=START_UP_REPEATS))
+            their_times.append(time_command(sys.executable, "-c", "import numpy", repeats=START_UP_REPEATS))
+        ours = float(np.median(our_times))
+        theirs = float(np.median(their_times))
+        print_row(name, duration(ours), duration(theirs), f"{ours / theirs:.2f}x")
 
 
 def _palettize(paths: list[Path]) -> None:

@@ -11,6 +11,7 @@ import quantize
 from benchmarks.common.picture_data import images_by_group, megapixels, open_rgb, photographs, plain_png
 from benchmarks.common.picture_scores import compare, mean_ssimulacra2, run_tool, score_tool
 from benchmarks.common.report import geometric_mean, print_row, start_table
+from benchmarks.common.timing import PEER_PYTHON, peer_script, run_command
 
 MAX_MEGAPIXELS = 6  # the metrics are slow
 
@@ -35,6 +36,7 @@ def run(folder: Path) -> None:
 
     photos = [plain_png(path) for path in photographs(folder)]
     if photos:
+        _after_oxipng(photos)
         _squared_errors(photos)
         _gifs(photos[::4])
 
@@ -49,6 +51,22 @@ def _against_pngquant(group: str, paths: list[Path]) -> None:
         for options in variants:
             ours = score_tool(sources, f"quantize {options}")
             print_row(f"{group} ({len(sources)})", f"`{options}`", *compare(ours, theirs).cells())
+
+
+def _after_oxipng(sources: list[Path]) -> None:
+    """Compare our bytes with those of pngquant followed by oxipng, and see how many of ours oxipng could save."""
+    optimize = peer_script("png_optimizers", PEER_PYTHON)
+    ours = [run_tool(source, "quantize") for source in sources]
+    run_command(*optimize, "--pngquant=", *sources)
+    run_command(*optimize, *ours)
+    our_bytes = np.array([path.stat().st_size for path in ours])
+    their_bytes = [path.with_suffix(".peer").stat().st_size for path in sources]
+    savings = 1 - [path.with_suffix(".peer").stat().st_size for path in ours] / our_bytes
+
+    headings = ["photos", "bytes against pngquant then oxipng", "oxipng saves of ours, mean", "and most"]
+    start_table("Photos with the defaults, and oxipng", *headings)
+    ratio = geometric_mean(our_bytes / their_bytes)
+    print_row(len(sources), f"{ratio:.3f}x", f"{savings.mean():.1%}", f"{savings.max():.1%}")
 
 
 def _squared_errors(sources: list[Path]) -> None:
