@@ -49,7 +49,7 @@ def unfiltered(scanlines: Uint8s, pixel_bytes: int) -> Uint8s:
         n_bytes = part.shape[2]
         as_rgba = np.pad(part, [(0, 0), (0, 0), (0, 4 - n_bytes)]).reshape(height, -1)
         decoded = np.zeros((1 + height, 4 * width), np.uint8)
-        kernel.unfilter(np.hstack([scanlines[:, :1], as_rgba]), decoded)
+        kernel.unfilter(np.hstack([scanlines[:, :1], as_rgba]), decoded, slice(0, width))
         samples[..., first : first + 4] = decoded[1:].reshape(height, width, 4)[..., :n_bytes]
     return samples
 

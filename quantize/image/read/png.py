@@ -4,6 +4,7 @@ Pillow is not given the whole file, since it blends partial alpha wrongly, trust
 matches color keys after it has rescaled the samples.
 """
 
+import io
 from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
@@ -208,7 +209,9 @@ class Reader(BaseReader):
         return png_decoder.decode(picture, to_rgba)
 
     def _read_stream(self, pixel_chunks: list[Location]) -> bytes:
-        return b"".join(map(self._read_chunk, pixel_chunks))
+        stream = io.BytesIO()  # a join would hold every chunk and the whole at once
+        stream.writelines(map(self._read_chunk, pixel_chunks))
+        return stream.getvalue()
 
 
 def _skips_sequence_numbers(frames: list[_StoredFrame]) -> bool:

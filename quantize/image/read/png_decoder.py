@@ -14,6 +14,7 @@ import numpy as np
 lazy from PIL import Image
 lazy from PIL.PngImagePlugin import PngImageFile  # most runs are spared its 6 ms
 
+from quantize import parallel
 from quantize.arrays import Mask, Uint8s
 from quantize.image import png_chunks
 from quantize.image.frames import Frame
@@ -25,6 +26,7 @@ from quantize.kernels.image import scanlines
 lazy from quantize.image.read.pillow_reader import open_with, still_frame
 
 LAST_FILTER = 4  # a row's filter is a number from 0 to this, which is Paeth's
+BAND_PIXELS = 1 << 18  # about a millisecond's work, which is worth handing half of to another thread
 
 _KERNEL_CHANNELS = {png_chunks.RGB: 3, png_chunks.RGBA: 4}  # by the color types that the kernel decodes
 _COLOR_KEYS = {png_chunks.GRAY: struct.Struct(">H"), png_chunks.RGB: struct.Struct(">HHH")}  # the layouts of tRNS
@@ -75,9 +77,30 @@ def _decode_with_kernel(picture: StoredPicture) -> Uint8s | None:
     if filters.max() > LAST_FILTER:
         return None
 
-    rows = np.zeros((1 + header.height, header.width, 4), np.uint8)  # the first is what lies above the picture
-    scanlines.unfilter(lines, rows.reshape(len(rows), -1))
-    return rows[1:]
+    return _unfiltered(lines, header.width)
+
+
+def _unfiltered(lines: Uint8s, width: int) -> Uint8s:
+    """Return the (height, width, 4) pixels of some scanlines.
+
+    A pixel depends on those above it and on its left. So while one thread decodes the left half of a band of rows,
+    another can decode the right half of the band above.
+    """
+    height = len(lines)
+    rows = np.zeros((1 + height, 4 * width), np.uint8)  # the first is what lies above the picture
+
+    def decode_part(part: tuple[slice, slice]) -> None:
+        band, columns = part
+        scanlines.unfilter(lines[band], rows[band.start : band.stop + 1], columns)
+
+    bands = parallel.spans(height, BAND_PIXELS, width)
+    lefts = [(band, slice(0, width // 2)) for band in bands]
+    rights = [(band, slice(width // 2, width)) for band in bands]
+    decode_part(lefts[0])
+    for side_by_side in zip(lefts[1:], rights, strict=False):
+        parallel.run(decode_part, side_by_side)
+    decode_part(rights[-1])
+    return rows[1:].reshape(height, width, 4)
 
 
 def _decode_with_pillow(picture: StoredPicture) -> Image.Image:

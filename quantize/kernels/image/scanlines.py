@@ -17,7 +17,8 @@ FILTER_PAETH = cython.declare(cython.uchar, 4)  # one of those two, or the sampl
 
 Row = cython.struct(
     filter_type=cython.uchar,
-    width=Size,
+    start=Size,  # the pixels to decode; those on their left are done
+    stop=Size,
     differences=cython.p_const_uchar,  # RGB or RGBA
     above=cython.p_const_uchar,  # the RGBA pixels of the row before
     pixels=cython.p_uchar,  # gets RGBA
@@ -69,10 +70,10 @@ def _unfilter_row(row: Row, n_channels: Size) -> cython.void:
     x: Size
     channel: Size
     for channel in range(n_channels):
-        latest[channel] = 0
-        corner[channel] = 0
+        latest[channel] = row.pixels[RGBA_CHANNELS * (row.start - 1) + channel] if row.start else 0
+        corner[channel] = row.above[RGBA_CHANNELS * (row.start - 1) + channel] if row.start else 0
 
-    for x in range(row.width):
+    for x in range(row.start, row.stop):
         for channel in range(n_channels):
             above: cython.int = row.above[RGBA_CHANNELS * x + channel]
             prediction: cython.int = _predict(row.filter_type, latest[channel], above, corner[channel])
@@ -83,14 +84,16 @@ def _unfilter_row(row: Row, n_channels: Size) -> cython.void:
             row.pixels[RGBA_CHANNELS * x + RGB_CHANNELS] = 255  # alpha
 
 
-def unfilter(lines: InU8x2, out: U8x2) -> None:
-    """Decode the filtered scanlines of an 8-bit RGB or RGBA picture.
+def unfilter(lines: InU8x2, out: U8x2, columns: slice) -> None:
+    """Decode some columns of the filtered scanlines of an 8-bit RGB or RGBA picture.
 
     `lines` is (height, 1 + width * channels), and each begins with its filter, from 0 to 4. `out` is
-    (1 + height, width * 4). Its first row must be zeros, which stand above the picture, and the others get RGBA.
+    (1 + height, width * 4). Its first row is what lies above those lines, and the others get RGBA. The columns further
+    left must be decoded already.
     """
     row = cython.declare(Row)
-    row.width = out.shape[1] // RGBA_CHANNELS
+    row.start = columns.start
+    row.stop = columns.stop
     has_alpha: cython.bint = lines.shape[1] > out.shape[1]
     y: Size
     with cython.nogil:

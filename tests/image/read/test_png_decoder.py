@@ -7,6 +7,7 @@ import pytest
 from helpers import decode, make_png, opened
 
 from quantize import QuantizeError
+from quantize.image.read import png_decoder
 
 GRAY = 0
 RGB = 2
@@ -40,6 +41,13 @@ def test_every_filter_is_undone_as_pillow_undoes_it(width, color_type, scanlines
         scanlines[0, 0] = first_filter
         data = make_png(width, HEIGHT, 8, color_type, scanlines.tobytes())
         np.testing.assert_array_equal(decode(data)[0], opened(data).convert("RGBA"))
+
+
+@pytest.mark.parametrize("band_rows", [1, 7])
+def test_bands_that_threads_share_are_undone_alike(width, color_type, scanlines, band_rows, monkeypatch):
+    monkeypatch.setattr(png_decoder, "BAND_PIXELS", band_rows * width)
+    data = make_png(width, HEIGHT, 8, color_type, scanlines.tobytes())
+    np.testing.assert_array_equal(decode(data)[0], opened(data).convert("RGBA"))
 
 
 def test_an_unknown_filter_is_damage(width, color_type, scanlines):
