@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 
 lazy import chardet
 
@@ -23,6 +24,11 @@ _CONTROLS = "[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\ud
 
 def encoding_of(data: bytes) -> str:
     """Return the name of the encoding that some text seems to be in."""
+    # The detector is slow to start, and valid UTF-8 needs none. But UTF-16 can be valid too, and then has NUL bytes.
+    if b"\0" not in data:
+        with suppress(UnicodeDecodeError):
+            data.decode("utf-8")
+            return "utf-8"
     text = data.replace(_DOS_END_OF_FILE, b" ")  # the mark would make it look binary
     return chardet.detect(text, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
 
