@@ -19,6 +19,11 @@ class PackedStrings(NamedTuple):
     offsets: Labels  # (n + 1,) where each string starts, and where the last one ends
 
 
+def pack_bytes(texts: Sequence[bytes]) -> PackedStrings:
+    """Return some texts one after another. This needs no Arrow."""
+    return PackedStrings(np.frombuffer(b"".join(texts), np.uint8), np.cumsum([0, *map(len, texts)], dtype=np.int32))
+
+
 def pack(strings: Strings) -> PackedStrings:
     """Return the bytes of an array's strings, without a copy."""
     _validity, offset_buffer, data_buffer = strings.buffers()
@@ -33,6 +38,12 @@ def unpack(data: bytes | Uint8s, offsets: Labels) -> Strings:
     """Return bytes that are cut at (n + 1,) offsets as n strings. They need not be UTF-8, as nothing decodes them."""
     buffers = [None, pyarrow.py_buffer(offsets), pyarrow.py_buffer(data)]
     return pyarrow.Array.from_buffers(pyarrow.string(), len(offsets) - 1, buffers)
+
+
+def cut_out(text: bytes, spans: Labels) -> Strings:
+    """Return parts of a text as n strings. `spans` is (n, 2), and says where each starts and stops, in rising order."""
+    with_gaps = unpack(text, np.append(spans, np.int32(len(text))))
+    return with_gaps.take(np.arange(0, spans.size, 2))
 
 
 def join(parts: Sequence[Strings | str], separator: str = "") -> Strings:

@@ -1,12 +1,12 @@
-"""The records of a text: finding where they end, dropping those that are not rows, and adding cells to them.
+"""The records of a text: finding where they end, finding their cells, and adding cells to them.
 
 A record is a line or, where a quoted cell holds line breaks, several. The scan jumps with memchr from one line break
 or quote to the next, and remembers where the next of each lies, so the bytes between are never looked at one by one.
 """
 
 import cython
-from cython.cimports.libc.string import memchr, memcpy
-from cython.cimports.quantize.kernels.arrays import I32, U8, InI32, InU8, Size
+from cython.cimports.libc.string import memchr, memcmp, memcpy
+from cython.cimports.quantize.kernels.arrays import I32, U8, I32x3, InI32, InU8, Size
 
 # The bits of a byte's class, and the kinds of record. quantize/table/read/text/records.py has the same.
 OPENS_CELL = cython.declare(cython.uchar, 1)
@@ -121,9 +121,7 @@ def _find(scanner: cython.pointer[Scanner], byte: cython.uchar, last_found: Size
     """Return where a byte comes next, or the text's size. `last_found` is the last answer, which may still hold."""
     if last_found >= scanner.offset:
         return last_found
-    start: cython.p_const_uchar = scanner.text + scanner.offset
-    found = cython.cast(cython.p_const_uchar, memchr(start, byte, scanner.size - scanner.offset))
-    return found - scanner.text if found else scanner.size
+    return _next(scanner.text, byte, scanner.offset, scanner.size)
 
 
 @cython.cfunc
@@ -176,17 +174,102 @@ def _is_line_break(byte: cython.uchar) -> cython.bint:
     return byte == ord("\n") or byte == ord("\r")
 
 
-def keep_rows(text: InU8, ends: InI32, kinds: InU8, out: U8) -> int:
-    """Copy the records that are rows to `out`, and return their length. `ends` and `kinds` are `find_ends`'."""
+@cython.ccall
+def find_cells(
+    text: InU8, ends: InI32, kinds: InU8, delimiter: cython.uchar, takes_quotes: cython.bint, spans: I32x3
+) -> cython.bint:
+    """Write where each row's cells start and stop to (rows, cells, 2) `spans`. Return False if a row does not fit.
+
+    A span has no spaces at its start, so a run of spaces is one delimiter. A cell that is simply in quotes is given
+    without them, and one with more quotes, or with text after them, is given whole. `ends` and `kinds` are
+    `find_ends`'.
+    """
     record: Size
-    length: Size = 0
+    cell: Size
+    row: Size = 0
+    codes: cython.p_const_uchar = cython.address(text[0])
     with cython.nogil:
         for record in range(ends.shape[0]):
-            if kinds[record] == ROW:
-                start: Size = ends[record - 1] if record else 0
-                memcpy(cython.address(out[length]), cython.address(text[start]), ends[record] - start)
-                length += ends[record] - start
-    return length
+            if kinds[record] != ROW:
+                continue
+            start: Size = ends[record - 1] if record else 0
+            end: Size = ends[record]
+            while end > start and (_is_line_break(codes[end - 1]) or codes[end - 1] == ord(" ")):
+                end -= 1
+            for cell in range(spans.shape[1]):
+                if start > end:
+                    return False
+                while start < end and codes[start] == ord(" "):
+                    start += 1
+                quoted_end: Size = _end_of_quoted(codes, start, end) if takes_quotes else start
+                stop: Size = _next(codes, delimiter, quoted_end, end)
+                is_simple: cython.bint = start < quoted_end == stop == _next(codes, ord('"'), start + 1, end) + 1
+                spans[row, cell, 0] = start + is_simple
+                spans[row, cell, 1] = stop - is_simple
+                start = stop + 1
+            if start <= end:
+                return False
+            row += 1
+    return True
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _end_of_quoted(text: cython.p_const_uchar, start: Size, end: Size) -> Size:
+    """Return the offset after the quote that closes one at `start`; or `start` if none is there, or it stays open."""
+    offset: Size = start
+    while offset < end and text[offset] == ord('"'):  # two that stand for one close the text, and open it again
+        offset = _next(text, ord('"'), offset + 1, end) + 1
+    return offset if offset <= end else start
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _next(text: cython.p_const_uchar, byte: cython.uchar, start: Size, end: Size) -> Size:
+    """Return where a byte comes next from `start` on, or else `end`."""
+    found = cython.cast(cython.p_const_uchar, memchr(text + start, byte, end - start))
+    return found - text if found else end
+
+
+@cython.ccall
+def find_json_values(text: InU8, frame: InU8, frame_starts: InI32, spans: I32x3) -> cython.bint:
+    """Write where each line's values start and stop to (lines, values, 2) `spans`. Return whether all fit the frame.
+
+    The frame is what every line has before, between and after its values, and `frame_starts` is (values + 2,). A value
+    is a string, with its quotes and no control character, or else whatever stands before the frame goes on. The text
+    must end in a line feed, and have no backslash.
+    """
+    line: Size
+    value: Size
+    offset: Size = 0
+    size: Size = text.shape[0]
+    codes: cython.p_const_uchar = cython.address(text[0])
+    with cython.nogil:
+        for line in range(spans.shape[0]):
+            for value in range(spans.shape[1] + 1):
+                length: Size = frame_starts[value + 1] - frame_starts[value]
+                expected: cython.p_const_uchar = cython.address(frame[frame_starts[value]])
+                if offset + length > size or memcmp(codes + offset, expected, length):
+                    return False
+                offset += length
+                if value == spans.shape[1]:
+                    break
+                spans[line, value, 0] = offset
+                if codes[offset] == ord('"'):
+                    offset += 1
+                    while codes[offset] != ord('"'):
+                        if codes[offset] < ord(" "):
+                            return False
+                        offset += 1
+                    offset += 1
+                else:
+                    offset = _next(codes, expected[length], offset, size)
+                spans[line, value, 1] = offset
+    return offset == size
 
 
 def append_cells(

@@ -1,7 +1,7 @@
 """Parsing a block of JSON Lines into a batch.
 
-Arrow's parser takes a block whose values have the types of the file's first lines. Any other block is read line by
-line with Python's, which either makes sense of it or names the fault.
+The kernels take a block of flat records that are all alike, and Arrow's parser one whose values have the types of the
+file's first lines. Any other block is read line by line with Python's, which makes sense of it or names the fault.
 """
 
 import json
@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 import numpy as np
 import pyarrow
-import pyarrow.json
+lazy import pyarrow.json
 
 from quantize.arrays import EXACT_INTEGER_LIMIT
 from quantize.errors import QuantizeError
@@ -21,6 +21,7 @@ from quantize.table.escaping import unescape_name
 from quantize.table.read import inference
 from quantize.table.read.batch import ArrowTable, Batch, LineSummary, TextRecords
 from quantize.table.read.errors import LineError, RowError
+from quantize.table.read.jsonl_plain import read_plain_records
 from quantize.table.read.layout import Schema
 from quantize.table.read.text.cells import is_meant_as_number
 from quantize.table.read.text.pieces import BLOCK_BYTES
@@ -61,7 +62,7 @@ class JsonLayout(TypedLayout):
             return Batch(values=np.empty((len(lines.ends), 0)), records=lines)
 
         n_lines = count_lines(text)
-        table = self._parse_by_arrow(text, all_columns=bool(row_format) and not copies_text)
+        table = self._parse_quickly(text, n_lines, all_columns=bool(row_format) and not copies_text)
         if table is None or len(table) != n_lines:  # a blank line, or two records on one
             table = inference.table_of_records(parse_lines(text, self.array_names))
         try:
@@ -83,15 +84,16 @@ class JsonLayout(TypedLayout):
             if _has_new_key(record, self.sample_schema):
                 raise NewKeyError(line)
 
-    def _parse_by_arrow(self, text: bytes, *, all_columns: bool) -> ArrowTable | None:
-        """Return the columns that are parsed, or all of them; or None if Arrow cannot read the lines as they are."""
+    def _parse_quickly(self, text: bytes, n_lines: int, *, all_columns: bool) -> ArrowTable | None:
+        """Return the columns that are parsed, or all of them; or None if the lines must be read one by one."""
         if self.array_names:
             return self._parse_arrays_by_arrow(text, keeps_integers=all_columns)
         if all_columns:
             return _read_json(text, self.sample_schema, other_keys="error")
         fields = [self.sample_schema.field(name) for name in self.needed_arrow_columns]
         schema = pyarrow.schema([field.with_type(_with_floats(field.type)) for field in fields])
-        return _read_json(text, schema, other_keys="ignore")
+        table = read_plain_records(text, n_lines, schema)
+        return _read_json(text, schema, other_keys="ignore") if table is None else table
 
     def _parse_arrays_by_arrow(self, text: bytes, *, keeps_integers: bool) -> ArrowTable | None:
         """Return lines that are all arrays of numbers, of the right length, as a table; or else None."""

@@ -6,16 +6,15 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
-import pyarrow
-from pyarrow import types
-lazy from pyarrow import compute
+lazy import pyarrow
+lazy from pyarrow import compute, types
 
 from quantize.arrays import Rows
 from quantize.table.read.batch import ArrowArray
 from quantize.table.read.errors import RowError
-from quantize.table.read.nested import is_list, is_text, list_lengths
 from quantize.text import plural
 lazy from quantize.table.read.inference import null_if_missing
+lazy from quantize.table.read.nested import is_list, is_text, list_lengths
 
 # As JSON, Python, NumPy and PostgreSQL spell a vector. One that NumPy cut short with dots counts, and gets an error.
 AS_TEXT = r"[\[{][\s,]*(?:np\.float\d\d\()?-?\.?\d[-+.\deE)]*[\s,](?:[-+.\deE\s,)]|nan|null|np\.float\d\d\()*+[\]}]"

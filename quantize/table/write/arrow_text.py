@@ -16,6 +16,7 @@ import pyarrow
 from pyarrow import compute, types
 
 from quantize.table.arrow_strings import Strings, join, pack
+from quantize.table.decimals import print_floats
 from quantize.table.escaping import escape_data_cell
 from quantize.table.read.batch import ArrowArray, ArrowTable, TextRecords
 from quantize.table.read.nested import is_list, list_offsets, plain_array
@@ -147,7 +148,7 @@ def plain_texts(array: ArrowArray) -> Strings:
     """Return values that are not nested as Arrow spells them or, where it cannot, as Python does. NaN is null."""
     array = _widened(array)
     if types.is_floating(array.type):
-        array = _replace_where(compute.is_nan(array), array, None)
+        return print_floats(array)
 
     # Arrow would spell a duration without its unit, and a UUID or a hash as raw bytes.
     if types.is_duration(array.type):

@@ -144,7 +144,7 @@ class RowWriter(NamedTuple):
 
     def _number_cells(self, records: TextRecords, numbers: Numbers) -> list[arrow_strings.Strings | str]:
         """Return the parts that, when they are joined row by row, add each row's number in the records' dialect."""
-        texts = pyarrow.array(numbers, mask=np.isnan(numbers)).cast(pyarrow.string())
+        texts = arrow_text.plain_texts(pyarrow.array(numbers))
         if self.format == "jsonl":
             return [f",{json.dumps(self.added[1])}:", texts.fill_null("null")]
         if records.decimal == ".":
@@ -191,7 +191,4 @@ def _cluster_suffixes(
         texts = [f",{key}:{json.dumps(value)}" for value in (*values.cluster_values(clusters), None)]
     else:
         texts = [delimiter + quoted(escape_formula(name), delimiter) for name in (*clusters, "")]
-    encoded = [text.encode(encoding, "replace") for text in texts]
-    data = np.frombuffer(b"".join(encoded), np.uint8)
-    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
-    return PackedStrings(data, offsets)
+    return arrow_strings.pack_bytes([text.encode(encoding, "replace") for text in texts])

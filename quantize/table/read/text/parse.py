@@ -1,6 +1,6 @@
 """Parsing a block of delimited text into a batch.
 
-Arrow's parser takes a block that is plainly right. Any other is read cell by cell, which either makes sense of it
+The kernels take a block that is plainly right. Any other is read cell by cell, which either makes sense of it
 or names the fault.
 """
 
@@ -9,16 +9,16 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pyarrow
+lazy import pyarrow
 
 from quantize.arrays import Rows
 from quantize.errors import QuantizeError
 from quantize.table.escaping import DELIMITERS
 from quantize.table.read.batch import ArrowArray, Batch, TextRecords
 from quantize.table.read.text import cells
-from quantize.table.read.text.by_arrow import ArrowParser
 from quantize.table.read.text.by_cell import CellError, CellLayout, CellReader
 from quantize.table.read.text.pieces import BLOCK_BYTES
+from quantize.table.read.text.plain import PlainCells
 from quantize.table.read.text.quotes import lines_if_stray
 from quantize.table.read.text.records import (
     COMMENT,
@@ -27,13 +27,12 @@ from quantize.table.read.text.records import (
     UnclosedQuoteError,
     count_lines,
     find_records,
-    only_rows,
 )
 from quantize.table.read.total_words import claims_in
 lazy from quantize.table.read.inference import decode_and_trim, from_texts
 
 MAX_LATE_ROWS = 200  # that are sent back as evidence when the first rows have misled
-BLOCK_BYTES_PER_COLUMN = 200  # at least, since Arrow's cost goes by the column
+BLOCK_BYTES_PER_COLUMN = 200  # at least, since the cost of typed rows goes by the column
 
 
 @dataclass(frozen=True)
@@ -78,7 +77,6 @@ class BlockParser(CellReader):
         lines = lines_if_stray(text, records, layout.dialect, layout.encoding)
         self._index = lines or records
         self._has_stray_quotes = lines is not None
-        self._raw_columns: dict[int, ArrowArray] = {}  # the bytes of the unparsed columns, if Arrow has read them
 
         judge = layout.dialect.hash_line_judge
         if judge is not None:
@@ -90,7 +88,7 @@ class BlockParser(CellReader):
     def batch(self, row_format: str | None) -> Batch:
         """Return the block's rows. Raises LineError or WrongDialectError."""
         is_typed = row_format is not None and row_format not in DELIMITERS
-        plain = self._read_by_arrow(all_columns=is_typed)
+        plain = self._read_plain_values(needs_cells=is_typed or bool(self.vector_columns()))
         values = self.read_values(plain)
         if self._index.unclosed_quote is not None:
             raise UnclosedQuoteError.at(self._text, self._index.unclosed_quote)
@@ -131,8 +129,10 @@ class BlockParser(CellReader):
             raise WrongDialectError([self._record_text(other) for other in late_records]) from None
 
     def unparsed_column(self, index: int, known_type: Any) -> ArrowArray:
-        raw = self._raw_columns.get(index)
-        if raw is None:
+        plain = self._plain_cells
+        if plain is not None and plain.n_rows == np.count_nonzero(self.kinds == ROW) and not self._has_stray_quotes:
+            raw = plain.column(index)
+        else:
             encoded = [row[index].encode(self._encoding, "surrogateescape") for row in self._split_rows]
             raw = pyarrow.array(encoded, pyarrow.binary())
         texts = decode_and_trim(raw, self._encoding)
@@ -159,28 +159,20 @@ class BlockParser(CellReader):
             spare_delimiter=self.dialect.spare_delimiter,
         )
 
-    def _read_by_arrow(self, *, all_columns: bool) -> Rows | None:
-        """Return the (rows, parsed columns) values, or None if the block must be read cell by cell.
+    @cached_property
+    def _plain_cells(self) -> PlainCells | None:
+        return PlainCells.find(self._text, self._index, self.dialect, takes_quotes=not self._has_stray_quotes)
 
-        With `all_columns`, the other columns are kept in `_raw_columns` too, where Arrow can read them.
-        """
+    def _read_plain_values(self, *, needs_cells: bool) -> Rows | None:
+        """Return the (rows, parsed columns) values, or None if the block must be read cell by cell."""
         if self._index.unclosed_quote is not None:
             return None  # an earlier line may have a fault, which is to be named first
-        n_rows = int(np.count_nonzero(self.kinds == ROW))
         parsed = self.layout.selection.parsed
-        unparsed = self.vector_columns()
-        if all_columns:
-            unparsed = sorted(set(range(len(self.dialect.columns))) - set(parsed))
-        if not parsed and not unparsed:
-            return np.empty((n_rows, 0))
-
-        text = self._text if n_rows == len(self.kinds) else only_rows(self._text, self._index)
-        parser = ArrowParser(self.dialect, self.missing, takes_quotes=not self._has_stray_quotes)
-        rows = parser.read(text, parsed, unparsed)
-        if rows is None or len(rows.values) != n_rows:
+        if not parsed and not needs_cells:
+            return np.empty((np.count_nonzero(self.kinds == ROW), 0))
+        if self._plain_cells is None:
             return None
-        self._raw_columns = rows.raw_columns
-        return rows.values
+        return self._plain_cells.numbers(parsed, self.missing, self._encoding)
 
     def _shows_wrong_guess(self, index: int, cell: str) -> bool:
         """Return whether a cell does not read, but might if the dialect were detected again with it."""

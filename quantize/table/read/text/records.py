@@ -74,13 +74,6 @@ def find_records(text: bytes, syntax: Syntax) -> RecordIndex:
     return index
 
 
-def only_rows(text: bytes, index: RecordIndex) -> bytes:
-    """Return the text without its records that are not rows."""
-    out = np.empty(len(text), np.uint8)
-    length = kernel.keep_rows(np.frombuffer(text, np.uint8), index.ends, index.kinds, out)
-    return out[:length].tobytes()
-
-
 def count_lines(text: bytes) -> int:
     """Return how many line feeds a text has or, if it has none, how many carriage returns."""
     codes = np.frombuffer(text, np.uint8)

@@ -6,7 +6,7 @@ import io
 import numpy as np
 import pytest
 
-from quantize.table.read.text.records import BLANK, COMMENT, ROW, Syntax, find_records, only_rows
+from quantize.table.read.text.records import BLANK, COMMENT, ROW, Syntax, find_records
 
 COMMAS = Syntax(delimiters=",")
 
@@ -41,8 +41,3 @@ def test_records_stop_at_a_quote_that_is_not_closed(text):
     index = find_records(text, COMMAS)
     assert index.ends.tolist() == [2]
     assert index.unclosed_quote == 2
-
-
-def test_only_rows_are_kept():
-    text = b"1\n\n# note\n2\r\n"
-    assert only_rows(text, find_records(text, COMMAS)) == b"1\n2\r\n"
