@@ -5,9 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 lazy import pyarrow
-lazy import pyarrow.compute
 
 from quantize.arrays import Labels, Uint8s
+from quantize.errors import QuantizeError
+from quantize.kernels.text.records import join_cells
+
+MAX_BYTES = 2**31 - 1  # in an array, whose offsets have 32 bits
+SPARE_BYTES = 32  # that the kernel may read and write past a text's end
 
 Strings = Any  # a pyarrow.StringArray
 
@@ -46,6 +50,28 @@ def cut_out(text: bytes, spans: Labels) -> Strings:
     return with_gaps.take(np.arange(0, spans.size, 2))
 
 
-def join(parts: Sequence[Strings | str], separator: str = "") -> Strings:
+def join(parts: Sequence[Strings | str]) -> Strings:
     """Join arrays of strings row by row. A plain string stands in every row, and null counts as an empty string."""
-    return pyarrow.compute.binary_join_element_wise(*parts, separator, null_handling="replace")
+    frame = [b""]
+    columns = []
+    for part in parts:
+        if isinstance(part, str):
+            frame[-1] += part.encode()
+        else:
+            columns.append(pack(part.fill_null("") if part.null_count else part))
+            frame.append(b"")
+
+    n_rows = len(columns[0].offsets) - 1
+    column_starts = np.cumsum([0, *(len(column.data) for column in columns)])
+    n_bytes = int(column_starts[-1]) + n_rows * sum(map(len, frame))
+    if n_bytes > MAX_BYTES:
+        raise QuantizeError("has rows that are too long to write as text")
+    spare = np.zeros(SPARE_BYTES, np.uint8)
+    cells = np.concatenate([*(column.data for column in columns), spare])
+    starts = np.array([column.offsets for column in columns])
+    starts += column_starts[:-1, None].astype(np.int32)
+    frame_data, frame_starts = pack_bytes(frame)
+    out = np.empty(n_bytes + SPARE_BYTES, np.uint8)
+    offsets = np.zeros(n_rows + 1, np.int32)
+    join_cells(cells, starts, np.append(frame_data, spare), frame_starts, out, offsets[1:])
+    return unpack(out[:n_bytes], offsets)

@@ -1,4 +1,4 @@
-"""The records of a text: finding where they end, finding their cells, and adding cells to them.
+"""The records of a text: finding where they end, finding their cells, and making them of cells.
 
 A record is a line or, where a quoted cell holds line breaks, several. The scan jumps with memchr from one line break
 or quote to the next, and remembers where the next of each lies, so the bytes between are never looked at one by one.
@@ -6,7 +6,7 @@ or quote to the next, and remembers where the next of each lies, so the bytes be
 
 import cython
 from cython.cimports.libc.string import memchr, memcmp, memcpy
-from cython.cimports.quantize.kernels.arrays import I32, U8, I32x3, InI32, InU8, Size
+from cython.cimports.quantize.kernels.arrays import I32, U8, I32x3, InI32, InI32x2, InU8, Size
 
 # The bits of a byte's class, and the kinds of record. quantize/table/read/text/records.py has the same.
 OPENS_CELL = cython.declare(cython.uchar, 1)
@@ -17,6 +17,8 @@ AFTER_HASH = cython.declare(cython.uchar, 8)
 ROW = cython.declare(cython.uchar, 0)
 BLANK = cython.declare(cython.uchar, 1)
 COMMENT = cython.declare(cython.uchar, 2)
+
+SHORT_BYTES = cython.declare(cython.const[cython.int], 32)  # quantize/table/arrow_strings.py has the same
 
 Scanner = cython.struct(
     text=cython.p_const_uchar,
@@ -270,6 +272,38 @@ def find_json_values(text: InU8, frame: InU8, frame_starts: InI32, spans: I32x3)
                     offset = _next(codes, expected[length], offset, size)
                 spans[line, value, 1] = offset
     return offset == size
+
+
+def join_cells(cells: InU8, starts: InI32x2, frame: InU8, frame_starts: InI32, out: U8, ends: I32) -> None:
+    """Write records to `out` that each have the texts of a frame, with a cell from each column between those.
+
+    `starts` is (columns, records + 1), `frame_starts` is (columns + 2,), and `ends` is (records,) and is set. The
+    cells, the frame and `out` must each have SHORT_BYTES to spare at their ends.
+    """
+    record: Size
+    column: Size
+    first: cython.p_uchar = cython.address(out[0])
+    at: cython.p_uchar = first
+    with cython.nogil:
+        for record in range(ends.shape[0]):
+            for column in range(starts.shape[0] + 1):
+                at = _copy(at, cython.address(frame[0]), frame_starts[column], frame_starts[column + 1])
+                if column < starts.shape[0]:
+                    at = _copy(at, cython.address(cells[0]), starts[column, record], starts[column, record + 1])
+            ends[record] = at - first
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _copy(to: cython.p_uchar, text: cython.p_const_uchar, start: Size, stop: Size) -> cython.p_uchar:
+    """Copy part of a text, and perhaps some bytes after it. Return where the part's copy ends."""
+    if stop - start <= SHORT_BYTES:
+        memcpy(to, text + start, SHORT_BYTES)  # a fixed length takes no call
+    else:
+        memcpy(to, text + start, stop - start)
+    return to + (stop - start)
 
 
 def append_cells(

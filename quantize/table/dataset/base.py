@@ -10,8 +10,8 @@ from quantize.table.fit import Features
 from quantize.table.label.batches import Labeler
 from quantize.table.settings import TableSettings
 from quantize.table.write.output import RowOutput
-from quantize.table.write.row_file import RowFile
 lazy from quantize.table.label.assigned import Assignment
+lazy from quantize.table.write.rows import RowFile
 
 
 class Dataset(ABC):

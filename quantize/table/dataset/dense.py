@@ -36,13 +36,14 @@ from quantize.table.read.layout import Layout
 from quantize.table.scan import Scan, ScanJob
 from quantize.table.settings import TableSettings
 from quantize.table.write.output import RowOutput
-from quantize.table.write.row_file import RowFile, check_joinable, plan_row_file
+from quantize.table.write.row_file import check_joinable, plan_row_file
 lazy from quantize.table.analysis.describe import describe
 lazy from quantize.table.analysis.segments import SHEET_NAME, Segments
 lazy from quantize.table.label import assigned
 lazy from quantize.table.label.known import KnownLabeler
 lazy from quantize.table.label.nearest import label_fitted_rows
 lazy from quantize.table.label.stream import StreamLabeler
+lazy from quantize.table.write.rows import RowFile
 
 # Beyond these, a description of each cluster in each column is more than anyone would read.
 MAX_DESCRIBED_CLUSTERS = 256

@@ -22,8 +22,7 @@ from quantize.table.read.npz import read_matrix
 from quantize.table.saved.writers import check_width
 from quantize.table.settings import TableSettings
 from quantize.table.write.output import RowOutput
-from quantize.table.write.row_file import RowFile
-from quantize.table.write.rows import RowWriter
+from quantize.table.write.rows import RowFile, RowWriter
 
 
 class SparseDataset(Dataset):

@@ -10,6 +10,7 @@ import pyarrow
 import pyarrow.compute as compute
 
 from quantize.arrays import EXACT_INTEGER_LIMIT, Rows
+from quantize.table.arrow_strings import pack
 from quantize.table.columns import check_width
 from quantize.table.read.batch import ArrowArray, ArrowTable
 
@@ -20,8 +21,9 @@ _DECIMAL = r"^-?(0|[1-9]\d{0,14})(\.\d+([eE][-+]?\d+)?|[eE][-+]\d+)?$"
 
 def from_floats(values: Rows) -> ArrowArray:
     """Return (n,) floats with null for NaN, and as integers if they all are whole."""
-    is_missing = np.isnan(values)
-    numbers = np.where(is_missing, 0, values)
+    numbers = values.copy()
+    is_missing = np.isnan(numbers)
+    numbers[is_missing] = 0
     are_whole = (numbers == np.rint(numbers)).all() and np.abs(numbers).max(initial=0) < EXACT_INTEGER_LIMIT
     if are_whole:
         numbers = numbers.astype(np.int64)
@@ -74,7 +76,8 @@ def _objects_as_text(cells: Iterable[Any]) -> ArrowArray:
 def decode_and_trim(cells: ArrowArray, encoding: str) -> ArrowArray:
     """Return an array of bytes as strings without padding, and null where nothing is left."""
     trimmed = compute.ascii_trim_whitespace(_decode(cells, encoding))
-    return null_if_missing(trimmed, [""])
+    is_empty = np.diff(pack(trimmed).offsets) == 0
+    return compute.if_else(is_empty, None, trimmed) if is_empty.any() else trimmed
 
 
 def null_if_missing(texts: ArrowArray, missing: Collection[str]) -> ArrowArray:

@@ -39,9 +39,8 @@ _CONTROL_PATTERN = r"[\x00-\x1f]"
 
 def delimited_records(table: ArrowTable, delimiter: str) -> TextRecords:
     """Return a table's rows as CSV. No cell can act as a formula, and one that holds a list or a record is JSON."""
-    columns = [_csv_cells(plain_array(column)) for column in table.columns]
-    columns[-1] = join([columns[-1], "\n"])
-    lines = join(columns, delimiter)
+    parts = [part for column in table.columns for part in (_csv_cells(plain_array(column)), delimiter)]
+    lines = join([*parts[:-1], "\n"])
     return _as_records(lines)._replace(delimiter=delimiter)
 
 

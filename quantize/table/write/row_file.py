@@ -3,8 +3,6 @@
 A source that is text of the output's format already has its lines copied. Any other gives typed rows.
 """
 
-from typing import NamedTuple
-
 from quantize.errors import QuantizeError
 from quantize.executor import Executor
 from quantize.table.columns import display_names, distinct_names
@@ -13,19 +11,12 @@ from quantize.table.read.group import SourceGroup
 from quantize.table.read.layout import Schema
 from quantize.table.read.source import TableSource
 from quantize.table.write.output import RowOutput
-from quantize.table.write.rows import PartitionColumn, RowWriter
 lazy from quantize.table.read import workbook
 lazy from quantize.table.read.text.source import Source as TextSource
 lazy from quantize.table.write import copied, sheet_text
 lazy from quantize.table.write.row_types import find_schema, widest
+lazy from quantize.table.write.rows import PartitionColumn, RowFile, RowWriter
 lazy from quantize.table.write.schemas import for_parquet
-
-
-class RowFile(NamedTuple):
-    """How one output of rows is written."""
-
-    writer: RowWriter
-    head: bytes  # what stands above the rows
 
 
 def check_joinable(group: SourceGroup, output: RowOutput) -> None:

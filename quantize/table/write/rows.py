@@ -154,6 +154,13 @@ class RowWriter(NamedTuple):
         return [records.delimiter, quote, texts, quote]
 
 
+class RowFile(NamedTuple):
+    """How one output of rows is written."""
+
+    writer: RowWriter
+    head: bytes  # what stands above the rows
+
+
 def _append_suffixes(records: TextRecords, suffixes: PackedStrings, choices: Labels, *, is_json: bool) -> TextRecords:
     """Return the records, with a suffix at the end of each row. `choices` is (rows,), and says which."""
     offsets = suffixes.offsets

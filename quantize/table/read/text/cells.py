@@ -120,7 +120,7 @@ def other_mark(decimal: str) -> str:
 
 def is_number(cell: str) -> bool:
     """Return whether a cell reads as a number under either decimal mark."""
-    if parse(cell, ".") is not None:
+    if _PLAIN.fullmatch(cell) or parse(cell, ".") is not None:
         return True
     return ("," in cell or "." in cell) and parse(cell, ",") is not None
 
