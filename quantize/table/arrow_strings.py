@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 lazy import pyarrow
 
-from quantize.arrays import Labels, Uint8s
+from quantize.arrays import Labels, Mask, Uint8s
 from quantize.errors import QuantizeError
 from quantize.kernels.text.records import join_cells
 
@@ -38,9 +38,10 @@ def pack(strings: Strings) -> PackedStrings:
     return PackedStrings(data[offsets[0] : offsets[-1]], (offsets - offsets[0]).astype(np.int32, copy=False))
 
 
-def unpack(data: bytes | Uint8s, offsets: Labels) -> Strings:
+def unpack(data: bytes | Uint8s, offsets: Labels, *, is_null: Mask | None = None) -> Strings:
     """Return bytes that are cut at (n + 1,) offsets as n strings. They need not be UTF-8, as nothing decodes them."""
-    buffers = [None, pyarrow.py_buffer(offsets), pyarrow.py_buffer(data)]
+    validity = None if is_null is None else pyarrow.py_buffer(np.packbits(~is_null, bitorder="little"))
+    buffers = [validity, pyarrow.py_buffer(offsets), pyarrow.py_buffer(data)]
     return pyarrow.Array.from_buffers(pyarrow.string(), len(offsets) - 1, buffers)
 
 

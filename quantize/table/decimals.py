@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 lazy import pyarrow
-lazy import pyarrow.compute
 
-from quantize.arrays import Floats, Labels
+from quantize.arrays import Floats, Labels, Uint8s
 from quantize.kernels.text import decimals as kernel
-from quantize.table.arrow_strings import PackedStrings, Strings, pack_bytes, unpack
+from quantize.table.arrow_strings import PackedStrings, Strings, pack, pack_bytes, unpack
 
 MAX_POWER = 64  # of ten, that the kernel is given; a number that needs a farther one is rare
-CELL_BYTES = 32  # the room that the kernel needs to print a number
+PADDED_DIGITS = 24  # no number that the kernel prints is longer: it has a sign, 0.0000 and 17 digits
 # The magnitudes that the kernel prints. Arrow too prints them without an exponent.
 LEAST_PRINTED = 1e-5
 PRINTED_LIMIT = 1e10
@@ -45,27 +44,32 @@ def parse_cells(
 
 
 def print_floats(array: Any) -> Strings:
-    """Return singles or doubles as Arrow spells them, which takes it several times as long. NaN is null."""
+    """Return singles or doubles as Arrow spells them, which takes it about three times as long. NaN is null."""
     values = array.to_numpy(zero_copy_only=False)  # with NaN for null
     precision = np.finfo(values.dtype)
     magnitudes = np.abs(values)
     is_usual = (magnitudes >= LEAST_PRINTED) & (magnitudes < min(PRINTED_LIMIT, 1 / precision.eps))
     is_usual |= (values == 0) & ~np.signbit(values)
-    usual = np.where(is_usual, values, 0).astype(np.float64, copy=False)
+    usual = np.where(is_usual, values, np.nan).astype(np.float64, copy=False)
+    others = pack(pyarrow.array(values[~is_usual], from_pandas=True).cast(pyarrow.string()))
 
-    out = np.empty(CELL_BYTES * len(values), np.uint8)
+    out = np.empty(PADDED_DIGITS * (len(values) + 2) + len(others.data), np.uint8)
     starts = np.empty(len(values) + 1, np.int32)
-    kernel.print_floats(usual, precision.eps, _powers(), out, starts)
-    texts = unpack(out[: starts[-1]], starts)
-    if is_usual.all():
-        return texts
-    others = pyarrow.array(values[~is_usual], from_pandas=True)  # which makes NaN null
-    return pyarrow.compute.replace_with_mask(texts, ~is_usual, others.cast(pyarrow.string()))
+    kernel.print_floats(usual, precision.nmant, _powers(), _fours(), *others, out, starts)
+    return unpack(out[: starts[-1]], starts, is_null=np.isnan(values))
 
 
 @lru_cache
 def _packed(words: frozenset[bytes]) -> PackedStrings:
     return pack_bytes(sorted(words, key=len))  # the short ones are the common ones, and are found sooner
+
+
+@cache
+def _fours() -> Uint8s:
+    """Return the digits of the numbers from 0000 to 9999, as the kernel takes them."""
+    digits = np.arange(10_000)[:, None] // [1000, 100, 10, 1] % 10
+    n_last_zeros = np.cumprod(digits[:, ::-1] == 0, axis=1).sum(axis=1)
+    return np.column_stack([digits + ord("0"), n_last_zeros]).astype(np.uint8)
 
 
 @cache

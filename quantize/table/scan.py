@@ -107,7 +107,7 @@ class Scan:
         piece_bytes = self._executor.piece_bytes(paths)
         for index in self._source_indices:
             with reading(sources[index].input.name):
-                for piece in sources[index].pieces(piece_bytes, self.job.read_format):
+                for piece in sources[index].pieces_ahead(piece_bytes, self.job.read_format):
                     if index in self.misread:
                         break
                     yield index, piece

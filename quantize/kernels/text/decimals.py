@@ -6,9 +6,9 @@ double and what that one lacks.
 """
 
 import cython
-from cython.cimports.libc.math import INFINITY, NAN, ceil, fabs, floor, frexp
+from cython.cimports.libc.math import INFINITY, NAN, ceil, fabs, floor, rint
 from cython.cimports.libc.string import memcmp, memcpy
-from cython.cimports.quantize.kernels.arrays import I32, U8, F64x2, I32x3, InF64, InF64x2, InI32, InU8, Size
+from cython.cimports.quantize.kernels.arrays import I32, U8, F64x2, I32x3, InF64, InF64x2, InI32, InU8, InU8x2, Size
 
 SPLITTER = cython.declare(cython.const[cython.double], 134217729.0)  # 2**27 + 1, which cuts a double's bits in halves
 EXACT_POWER = cython.declare(cython.const[cython.int], 22)  # the last power of ten that a double holds
@@ -17,11 +17,16 @@ FULL_DIGITS = cython.declare(cython.const[cython.longlong], 10**17)  # one more 
 MAX_EXPONENT = cython.declare(cython.const[cython.int], 9999)  # far beyond any float
 PRODUCT_ERROR = cython.declare(cython.const[cython.double], 1e-30)  # relative; a bound, with some room
 LOG10_OF_2 = cython.declare(cython.const[cython.double], 0.30102999566398120)
-SCALED_DIGITS = cython.declare(cython.const[cython.int], 17)  # that tell any two doubles apart
-CELL_BYTES = cython.declare(cython.const[cython.int], 32)  # quantize/table/decimals.py has the same
+PADDED_DIGITS = cython.declare(cython.const[cython.int], 24)  # quantize/table/decimals.py has the same
 
 Pair = cython.struct(high=cython.double, low=cython.double)  # stands for their sum
 Decimal = cython.struct(digits=cython.longlong, exponent=cython.Py_ssize_t, is_cut=cython.bint)  # digits * 10**exponent
+Spelled = cython.struct(
+    digits=cython.uchar[48],  # PADDED_DIGITS with zeros in front, and as many bytes to spare
+    point=cython.Py_ssize_t,  # the index of the first digit after it
+    n_whole=cython.Py_ssize_t,
+    n_places=cython.Py_ssize_t,
+)
 
 
 @cython.ccall
@@ -168,72 +173,117 @@ def _exact_product(one: cython.double, other: cython.double) -> Pair:
     return Pair(high=high, low=low + one_low * other_low)
 
 
-def print_floats(values: InF64, epsilon: cython.double, powers: InF64x2, out: U8, starts: I32) -> None:
+def print_floats(
+    values: InF64,
+    mantissa_bits: Size,
+    powers: InF64x2,
+    fours: InU8x2,
+    others: InU8,
+    other_starts: InI32,
+    out: U8,
+    starts: I32,
+) -> None:
     """Write the values to `out` without exponents, and set the (values + 1,) `starts` of their texts.
 
-    Each is 0, or has a magnitude from 1e-5 up to 1e10 at which its own type holds every integer. `epsilon` is that
-    type's. `out` has CELL_BYTES for each value.
+    A NaN stands for the next of the texts in `others`. Any other value is 0, or has a magnitude from 1e-5 up to 1e10
+    at which its own type, which stores `mantissa_bits`, holds every integer. `fours` is (10000, 5), and has each
+    number's four digits, and how many zeros they end in. `out` needs twice PADDED_DIGITS bytes to spare.
     """
+    first: Size
     index: Size
-    length: Size = 0
-    backward = cython.declare(cython.uchar[64])  # a text is made from its end, which is at CELL_BYTES
+    other: Size = 0
+    at: cython.p_uchar = cython.address(out[0])
+    decimals = cython.declare(Decimal[64])
+    run = cython.declare(Spelled[64])
     starts[0] = 0
     with cython.nogil:
-        for index in range(values.shape[0]):
-            number: Decimal = _shortest_decimal(fabs(values[index]), epsilon, powers)
-            digits: cython.ulonglong = number.digits
-            first: Size = CELL_BYTES
-            while digits or number.exponent <= 0:
-                first -= 1
-                backward[first] = ord("0") + digits % 10
-                digits //= 10
-                number.exponent += 1
-                if number.exponent == 0:
-                    first -= 1
-                    backward[first] = ord(".")
-            backward[first - 1] = ord("-")
-            first -= values[index] < 0
-            memcpy(cython.address(out[length]), cython.address(backward[first]), CELL_BYTES)
-            length += CELL_BYTES - first
-            starts[index + 1] = length
+        # Each step takes a run of values, since the processor overlaps short turns of a loop, and not long ones.
+        for first in range(0, values.shape[0], 64):
+            stop: Size = min(first + 64, values.shape[0])
+            for index in range(first, stop):
+                decimals[index - first] = _shortest_decimal(fabs(values[index]), mantissa_bits, powers)
+            for index in range(first, stop):
+                _spell(fabs(values[index]), decimals[index - first], powers, fours, cython.address(run[index - first]))
+            for index in range(first, stop):
+                if values[index] == values[index]:
+                    at = _write(cython.address(run[index - first]), values[index] < 0, at)
+                else:
+                    length: Size = other_starts[other + 1] - other_starts[other]
+                    memcpy(at, cython.address(others[other_starts[other]]), length)
+                    at += length
+                    other += 1
+                starts[index + 1] = at - cython.address(out[0])
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _shortest_decimal(value: cython.double, epsilon: cython.double, powers: InF64x2) -> Decimal:
-    """Return the nearest of the decimals with the fewest places that read back as a value. Its exponent is up to 0."""
-    if value == 0:
+def _spell(
+    value: cython.double, number: Decimal, powers: InF64x2, fours: InU8x2, spelled: cython.pointer[Spelled]
+) -> cython.void:
+    """Fill in the digits of a value that is not negative, given its shortest decimal."""
+    four: Size
+    digits: cython.ulonglong = number.digits
+    n_zeros: Size = 0
+    for four in range(PADDED_DIGITS // 4):
+        entry: cython.p_const_uchar = cython.address(fours[digits % 10_000, 0])
+        memcpy(spelled.digits + PADDED_DIGITS - 4 * (four + 1), entry, 4)
+        n_zeros += (n_zeros == 4 * four) * entry[4]
+        digits //= 10_000
+    n_whole: Size = 1
+    while value >= powers[powers.shape[0] // 2 + n_whole, 0]:
+        n_whole += 1
+    spelled.point = PADDED_DIGITS + number.exponent
+    spelled.n_whole = n_whole
+    spelled.n_places = max(-number.exponent - n_zeros, 0)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _write(spelled: cython.pointer[Spelled], is_negative: cython.bint, at: cython.p_uchar) -> cython.p_uchar:
+    """Write a number, and return where it ends. It writes on past that, since copies of a fixed length are quicker."""
+    at[0] = ord("-")
+    at += is_negative
+    memcpy(at, spelled.digits + spelled.point - spelled.n_whole, PADDED_DIGITS)
+    at += spelled.n_whole
+    at[0] = ord(".")
+    at += spelled.n_places > 0
+    memcpy(at, spelled.digits + spelled.point, PADDED_DIGITS)
+    return at + spelled.n_places
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _shortest_decimal(value: cython.double, mantissa_bits: Size, powers: InF64x2) -> Decimal:
+    """Return the nearest of the shortest decimals that read back as a value. It may have zeros at its end.
+
+    As in Giulietti's Schubfach, the value is scaled so that its neighbors are from 1 to 10 away. So at most one
+    multiple of ten reads back as it, and if none does, then the nearest integer does.
+    """
+    if not value > 0:
         return Decimal(digits=0, exponent=0, is_cut=False)
-    binary_exponent: cython.int = 0
-    mantissa: cython.double = frexp(value, cython.address(binary_exponent))
-    places: Size = SCALED_DIGITS - 1 - cython.cast(Size, floor((binary_exponent - 1) * LOG10_OF_2))
+    bits: cython.ulonglong = 0
+    memcpy(cython.address(bits), cython.address(value), 8)
+    step_exponent: Size = cython.cast(Size, bits >> 52) - 1023 - mantissa_bits
+    step_bits: cython.ulonglong = cython.cast(cython.ulonglong, step_exponent + 1023) << 52
+    step: cython.double = 0  # to the next float above
+    memcpy(cython.address(step), cython.address(step_bits), 8)
+    places: Size = cython.cast(Size, ceil(-step_exponent * LOG10_OF_2))
     power: cython.double = powers[powers.shape[0] // 2 + places, 0]
+
     scaled: Pair = _exact_product(value, power)
-    whole: cython.longlong = cython.cast(cython.longlong, scaled.high)
-
-    # The integers above `below` and up to `last` are nearer to the scaled value than to either of its neighbors.
-    reach_up: cython.double = value / mantissa * epsilon / 4 * power
-    reach_down: cython.double = reach_up / 2 if mantissa == 0.5 else reach_up
-    below: cython.ulonglong = whole + cython.cast(cython.longlong, floor(scaled.low - reach_down))
-    last: cython.ulonglong = whole + cython.cast(cython.longlong, ceil(scaled.low + reach_up)) - 1
-    unit: cython.longlong = 1
-    while places >= 4 and last // 10_000 > below // 10_000:  # only a quicker way through the next loop
-        below //= 10_000
-        last //= 10_000
-        unit *= 10_000
-        places -= 4
-    while places and last // 10 > below // 10:
-        below //= 10
-        last //= 10
-        unit *= 10
-        places -= 1
-    if last == below + 1:
-        return Decimal(digits=last, exponent=-places, is_cut=False)
-
-    whole += cython.cast(cython.longlong, floor(scaled.low))
-    digits: cython.ulonglong = whole // unit
-    rest: cython.double = whole % unit + (scaled.low - floor(scaled.low))
-    digits += 2 * rest > unit or (2 * rest == unit and digits % 2 == 1)
-    return Decimal(digits=min(max(digits, below + 1), last), exponent=-places, is_cut=False)
+    base: cython.longlong = cython.cast(cython.longlong, scaled.high) & ~1  # even, so that a tie rounds to even
+    rest: cython.double = scaled.high - base + scaled.low
+    reach_up: cython.double = step * power / 2
+    is_power_of_two: cython.bint = bits << 12 == 0
+    reach_down: cython.double = reach_up / 2 if is_power_of_two else reach_up
+    least: cython.longlong = base + cython.cast(cython.longlong, floor(rest - reach_down)) + 1
+    most: cython.longlong = base + cython.cast(cython.longlong, ceil(rest + reach_up)) - 1
+    nearest: cython.longlong = max(base + cython.cast(cython.longlong, rint(rest)), least)
+    round_number: cython.longlong = most // 10 * 10
+    return Decimal(digits=round_number if round_number >= least else nearest, exponent=-places, is_cut=False)

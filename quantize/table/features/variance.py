@@ -12,6 +12,7 @@ from quantize.cluster.points import Points
 from quantize.cluster.validation import NotFiniteError
 
 SHARD_CELLS = 1 << 17  # their float64 copy stays in cache
+NARROW_COLUMNS = 8  # NumPy is slow along such short rows, so they are copied column by column
 
 
 class ColumnVariances(NamedTuple):
@@ -48,7 +49,8 @@ def _measure_shard(points: Points) -> ColumnVariances:
     weights = points.sample_weight
     weight = float(weights.sum())
     origin = points.rows[0]  # offsets from a row keep their precision, and are exactly 0 in a constant column
-    offsets = np.subtract(points.rows, origin, dtype=np.float64)
+    is_narrow = points.n_features <= NARROW_COLUMNS
+    offsets = np.subtract(points.rows, origin, dtype=np.float64, order="F" if is_narrow else "C")
     mean_offsets = np.einsum("i,ij->j", weights, offsets) / (weight or 1)
     offsets -= mean_offsets
     squares = np.einsum("i,ij,ij->j", weights, offsets, offsets)

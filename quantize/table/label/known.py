@@ -70,7 +70,7 @@ def reread[Result](
 
     n_read = 0
     with reading(source.input.name):
-        all_pieces = source.pieces(None, row_format)
+        all_pieces = source.pieces_ahead(None, row_format)
         for pieces in batched(all_pieces, source.pieces_at_once(parallel.thread_count())):
             # Which rows a batch has is known only once the earlier batches are counted, so there are two steps.
             n_before = n_read

@@ -15,7 +15,8 @@ from quantize.table.columns import check_width
 from quantize.table.read.batch import ArrowArray, ArrowTable
 
 # Text is typed only if nothing is lost, so 00123 and an identifier of 20 digits stay text.
-_INTEGER = r"^-?(0|[1-9]\d{0,17})$"
+MAX_INTEGER_DIGITS = 18
+_INTEGER = rf"^-?(0|[1-9]\d{{0,{MAX_INTEGER_DIGITS - 1}}})$"
 _DECIMAL = r"^-?(0|[1-9]\d{0,14})(\.\d+([eE][-+]?\d+)?|[eE][-+]\d+)?$"
 
 
@@ -35,6 +36,8 @@ def from_texts(texts: ArrowArray, missing: Collection[str], known_type: Any) -> 
 
     `known_type` is the Arrow type of the whole column, if that has been found, and then holds for these too.
     """
+    if _are_counts(texts) and not any(map(str.isdigit, missing)):  # as identifiers are, which spares the patterns
+        return texts.cast(known_type or pyarrow.int64())
     present = null_if_missing(texts, missing)
     if known_type is not None:
         return present.cast(known_type)
@@ -93,6 +96,16 @@ def _decode(cells: ArrowArray, encoding: str) -> ArrowArray:
         except pyarrow.ArrowInvalid:
             pass  # some bytes are not UTF-8, and only Python can replace them
     return pyarrow.array([cell.decode(encoding, "replace") for cell in cells.to_pylist()], pyarrow.string())
+
+
+def _are_counts(texts: ArrowArray) -> bool:
+    """Return whether every string is only digits, with no zero in front, and fits in an integer."""
+    data, offsets = pack(texts)
+    lengths = np.diff(offsets)
+    if not len(data) or data.min() < ord("0") or data.max() > ord("9") or not lengths.all():
+        return False
+    is_padded = (data.take(offsets[:-1]) == ord("0")) & (lengths > 1)
+    return bool(lengths.max() <= MAX_INTEGER_DIGITS and not is_padded.any())
 
 
 def _all_match(texts: ArrowArray, pattern: str) -> bool:

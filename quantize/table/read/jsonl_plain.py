@@ -38,8 +38,9 @@ def read_plain_records(text: bytes, n_lines: int, schema: Schema) -> ArrowTable 
 
     places = {key: place for place, key in enumerate(frame.keys)}
     numeric = [field.name for field in schema if field.type == pyarrow.float64()]
-    values = parse_cells(text, spans, [places[key] for key in numeric], words=_NULL, is_json=True)
-    other_spans = np.delete(spans, [places[key] for key in numeric], axis=1).reshape(-1, 1, 2)
+    numeric_places = [places[key] for key in numeric]
+    values = parse_cells(text, spans, numeric_places, words=_NULL, is_json=True)
+    other_spans = spans.take(np.delete(np.arange(len(places)), numeric_places), axis=1).reshape(-1, 1, 2)
     unquoted_spans = other_spans.compress(codes.take(other_spans[:, 0, 0]) != ord('"'), axis=0)
     if values is None or parse_cells(text, unquoted_spans, [0], words=_LITERALS, is_json=True) is None:
         return None

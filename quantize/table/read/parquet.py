@@ -12,9 +12,11 @@ from quantize import parallel
 from quantize.inputs import Input
 from quantize.table.read.batch import ArrowArray
 from quantize.table.read.batched import BatchedSource, RecordBatch
+from quantize.table.read.nested import is_text
 from quantize.table.read.settings import ReadSettings
 
 BUFFER_BYTES = 1 << 16  # for each column, so that no row group is held whole
+MAX_CODE_BYTES = 2  # for each row, with its share of the dictionary
 NS_PER_US = 1000
 NS_PER_MS = 1_000_000
 
@@ -35,13 +37,15 @@ class Source(BatchedSource):
             schema = parquet.schema_arrow
             metadata = parquet.metadata
             group_bytes = [metadata.row_group(index).total_byte_size for index in range(metadata.num_row_groups)]
+            self._repeated_texts = _repeated_texts(parquet)
         if self._intervals:
             schema = self._with_intervals(schema.empty_table()).schema
         self.detect_layout(schema, n_rows=metadata.num_rows, part_bytes=group_bytes)
 
     def read_batches(self, parts: range | None, names: list[str] | None, batch_rows: int) -> Iterator[RecordBatch]:
         with self.open_for_arrow() as file:
-            parquet = _open_parquet(file, self._int96_unit, verify_checksums=True)
+            coded = [] if names is None else [name for name in self._repeated_texts if name in names]
+            parquet = _open_parquet(file, self._int96_unit, verify_checksums=True, coded=coded)
             batches = parquet.iter_batches(
                 batch_size=batch_rows,
                 row_groups=None if parts is None else list(parts),
@@ -89,9 +93,21 @@ class Source(BatchedSource):
             self.notices = ["has times outside the years 1677 to 2262, so all its times are cut to microseconds"]
 
 
-def _open_parquet(file: Any, int96_unit: str, *, verify_checksums: bool = False) -> Any:
+def _repeated_texts(parquet: Any) -> list[str]:
+    """Return the columns of text that are stored as short codes for a few values, and are quicker to read as those."""
+    metadata = parquet.metadata
+    texts = {field.name for field in parquet.schema_arrow if is_text(field.type)}
+    if not texts or not metadata.num_row_groups:
+        return []
+    chunks = map(metadata.row_group(0).column, range(metadata.num_columns))
+    coded = (chunk for chunk in chunks if chunk.total_uncompressed_size < MAX_CODE_BYTES * chunk.num_values)
+    return [chunk.path_in_schema for chunk in coded if chunk.path_in_schema in texts]
+
+
+def _open_parquet(file: Any, int96_unit: str, *, verify_checksums: bool = False, coded: list[str] | None = None) -> Any:
     return pyarrow.parquet.ParquetFile(
         file,
+        read_dictionary=coded,
         buffer_size=BUFFER_BYTES,
         pre_buffer=False,
         page_checksum_verification=verify_checksums,

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from numpy.typing import NDArray
 
+from quantize import parallel
 from quantize.errors import QuantizeError
 from quantize.inputs import Input
 from quantize.table import columns, geo
@@ -16,6 +17,8 @@ from quantize.table.read.settings import ReadSettings
 lazy from quantize.table import mixed_columns
 
 PIECES_PER_SLOT = 4  # enough that the slowest piece leaves no thread idle for long
+READ_AHEAD_BYTES = 1 << 25  # in a smaller file, the time saved is not worth the memory
+MAX_PIECES_AHEAD = 8  # of a few megabytes each
 
 
 class Piece(Protocol):
@@ -79,6 +82,13 @@ class TableSource(ABC):
         """
 
     # For speed and memory.
+
+    def pieces_ahead(self, remote_bytes: int | None, row_format: str | None) -> Iterator[Piece]:
+        """Return its `pieces`. Those of a large file are read on a thread of their own, while others are worked on."""
+        pieces = self.pieces(remote_bytes, row_format)
+        if remote_bytes is not None or self.input.path is None or self.input.size() < READ_AHEAD_BYTES:
+            return pieces
+        return parallel.ahead(pieces, min(self.pieces_at_once(parallel.thread_count()), MAX_PIECES_AHEAD))
 
     def pieces_at_once(self, slots: int) -> int:
         """Return how many pieces to hold in memory, if `slots` threads read them. Wide tables ask for fewer."""

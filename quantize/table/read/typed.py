@@ -84,10 +84,11 @@ class TypedLayout(Layout):
         """Return what each row's labels claim it to be."""
         claims = np.zeros(len(table), np.uint8)
         for field in self._label_fields:
+            if _has_no_claims_among_codes(table, field.path[0]):
+                continue
             labels = nested.leaf_at(table, field.path)
             if is_text(labels.type):  # in some rows of JSON it may not be
-                text, offsets = arrow_strings.pack(labels)
-                claims |= claims_in(text, offsets[1:])
+                claims |= _claims_of_texts(labels)
         return claims
 
     def numbers(self, table: ArrowTable) -> Rows:
@@ -139,6 +140,21 @@ class TypedLayout(Layout):
                 raise RowError(row, cells.describe_fault(name, text, cells.WRONG_UNIT))
             column_unit = unit or column_unit
         return values
+
+
+def _claims_of_texts(texts: ArrowArray) -> Uint8s:
+    text, offsets = arrow_strings.pack(nested.plain_array(texts))
+    return claims_in(text, offsets[1:])
+
+
+def _has_no_claims_among_codes(table: ArrowTable, name: str) -> bool:
+    """Return whether a column is codes for fewer texts than it has rows, none of which makes a claim."""
+    if table.schema.get_field_index(name) < 0 or not types.is_dictionary(table[name].type):
+        return False
+    dictionaries = [chunk.dictionary for chunk in table[name].chunks]
+    if sum(map(len, dictionaries)) > len(table):
+        return False
+    return all(is_text(texts.type) and not _claims_of_texts(texts).any() for texts in dictionaries)
 
 
 def detect_typed_layout(sample: ArrowTable, settings: ReadSettings, text_columns: Collection[str] = ()) -> TypedLayout:

@@ -172,11 +172,12 @@ def _append_suffixes(records: TextRecords, suffixes: PackedStrings, choices: Lab
         choices[records.is_row] = row_choices
 
     n_added_bytes = int(np.diff(offsets)[choices].sum())
-    out = np.empty(len(records.text) + n_added_bytes + 1, np.uint8)  # the kernel takes the address after its last byte
+    out = bytearray(len(records.text) + n_added_bytes + 1)  # the kernel takes the address after its last byte
     text = np.frombuffer(records.text, np.uint8)
     ends = records.ends.copy()
-    length = kernel.append_cells(text, ends, choices, suffixes.data, offsets, is_json, out)
-    return records._replace(text=out[:length].tobytes(), ends=ends)
+    length = kernel.append_cells(text, ends, choices, suffixes.data, offsets, is_json, np.frombuffer(out, np.uint8))
+    out.resize(length)
+    return records._replace(text=out.take_bytes(), ends=ends)
 
 
 # These two are the same for every batch of an output.
