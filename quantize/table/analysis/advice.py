@@ -22,7 +22,7 @@ def advise_on_clusters(table: Centroids, points: PointSource) -> list[str]:
     if table.distance.scales or not (table.centers < 0).any():  # pixels and counts have no sign
         return []
     rows = points.sample(LENGTH_SAMPLE, RandomState(0)).rows[:]
-    lengths = np.linalg.norm(rows.astype(np.float64), axis=1)
+    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows, dtype=np.float64))
     if lengths.std() <= MIN_LENGTH_SPREAD * lengths.mean():
         return []
     return [

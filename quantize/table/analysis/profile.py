@@ -7,7 +7,7 @@ import numpy as np
 from quantize.arrays import Floats
 from quantize.cluster.points import Points
 from quantize.table import columns
-from quantize.table.analysis.traits import Trait, category_trait, number_trait, place, strongest
+from quantize.table.analysis.traits import MAX_TRAITS, Trait, category_trait, number_trait, place, strongest
 from quantize.table.centroids import Centroids
 from quantize.table.features.variance import ColumnVariances
 lazy from quantize.table.encoding import Category
@@ -66,10 +66,11 @@ def traits(table: Centroids, deviations: Floats | None) -> list[str]:
 
 
 def _traits_of(table: Centroids, center: Floats, deviations: Floats) -> list[Trait]:
-    """Return a trait for each of the input's columns, for one of a table's (d,) centers."""
+    """Return the traits that may be the strongest of one of a table's (d,) centers."""
     encoding = table.distance.encoding
     if encoding is None:
-        return list(map(number_trait, table.names, center.tolist(), deviations.tolist(), strict=True))
+        farthest = np.argsort(-np.abs(deviations), kind="stable")[:MAX_TRAITS].tolist()
+        return [number_trait(table.names[index], center[index], deviations[index]) for index in farthest]
     overall = np.average(table.centers, axis=0, weights=table.counts)
     found = []
     for column, axes in encoding.spans:

@@ -89,17 +89,17 @@ class JsonLayout(TypedLayout):
         if self.array_names:
             return self._parse_arrays_by_arrow(text, keeps_integers=all_columns)
         if all_columns:
-            return _read_json(text, self.sample_schema, other_keys="error")
+            return read_json(text, self.sample_schema, other_keys="error")
         fields = [self.sample_schema.field(name) for name in self.needed_arrow_columns]
         schema = pyarrow.schema([field.with_type(_with_floats(field.type)) for field in fields])
         table = read_plain_records(text, n_lines, schema)
-        return _read_json(text, schema, other_keys="ignore") if table is None else table
+        return read_json(text, schema, other_keys="ignore") if table is None else table
 
     def _parse_arrays_by_arrow(self, text: bytes, *, keeps_integers: bool) -> ArrowTable | None:
         """Return lines that are all arrays of numbers, of the right length, as a table; or else None."""
         # Arrow reads only records, so each array is wrapped in one.
         wrapped = b'{"items":%s}' % text.rstrip().replace(b"\n", b'}\n{"items":')
-        table = _read_json(wrapped, pyarrow.schema([("items", pyarrow.list_(pyarrow.float64()))]), other_keys="error")
+        table = read_json(wrapped, pyarrow.schema([("items", pyarrow.list_(pyarrow.float64()))]), other_keys="error")
         if table is None:
             return None
         lists = table["items"].combine_chunks()
@@ -193,7 +193,7 @@ def _with_floats(kind: Any) -> Any:
     return pyarrow.float64() if kind in (pyarrow.int64(), pyarrow.null()) else kind
 
 
-def _read_json(text: bytes, schema: Schema, *, other_keys: Literal["error", "ignore"]) -> ArrowTable | None:
+def read_json(text: bytes, schema: Schema, *, other_keys: Literal["error", "ignore"]) -> ArrowTable | None:
     """Return what Arrow's parser makes of some records, or None if they do not have these types."""
     if not text.lstrip().startswith(b"{"):
         return None

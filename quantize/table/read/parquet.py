@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Iterator
+from itertools import batched
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,9 @@ from quantize.table.read.nested import is_text
 from quantize.table.read.settings import ReadSettings
 
 BUFFER_BYTES = 1 << 16  # for each column, so that no row group is held whole
+STRIP_COLUMNS = 250
+WIDE_COLUMNS = 2000  # Arrow takes from 15 to over 100 kB for each column that it is reading
+MAX_WHOLE_ROWS = 8192  # of a row group, whose numbers then take about as much
 MAX_CODE_BYTES = 2  # for each row, with its share of the dictionary
 NS_PER_US = 1000
 NS_PER_MS = 1_000_000
@@ -46,12 +50,13 @@ class Source(BatchedSource):
         with self.open_for_arrow() as file:
             coded = [] if names is None else [name for name in self._repeated_texts if name in names]
             parquet = _open_parquet(file, self._int96_unit, verify_checksums=True, coded=coded)
-            batches = parquet.iter_batches(
-                batch_size=batch_rows,
-                row_groups=None if parts is None else list(parts),
-                columns=names,
-                use_threads=self.input.path is not None and parallel.thread_count() > 1,
-            )
+            groups = list(range(parquet.num_row_groups) if parts is None else parts)
+            use_threads = self.input.path is not None and parallel.thread_count() > 1
+            wanted = names or parquet.schema_arrow.names
+            if _is_wide_and_short(parquet, wanted, groups):
+                batches = _read_in_strips(parquet, wanted, groups, use_threads=use_threads)
+            else:
+                batches = parquet.iter_batches(batch_rows, groups, names, use_threads=use_threads)
             for batch in batches:
                 batch.validate(full=True)
                 yield self._with_intervals(batch)
@@ -91,6 +96,24 @@ class Source(BatchedSource):
             self._int96_unit = "us"
         if wraps and has_nanoseconds:
             self.notices = ["has times outside the years 1677 to 2262, so all its times are cut to microseconds"]
+
+
+def _is_wide_and_short(parquet: Any, names: list[str], groups: list[int]) -> bool:
+    """Return whether whole row groups take less memory than a reader for each of these columns would."""
+    if len(names) < WIDE_COLUMNS or len(set(names)) < len(names):
+        return False
+    return all(parquet.metadata.row_group(group).num_rows <= MAX_WHOLE_ROWS for group in groups)
+
+
+def _read_in_strips(parquet: Any, names: list[str], groups: list[int], *, use_threads: bool) -> Iterator[RecordBatch]:
+    """Yield each row group whole, after reading a strip of its columns at a time."""
+    schema = parquet.schema_arrow
+    wanted_schema = pyarrow.schema(map(schema.field, names), schema.metadata)
+    for group in groups:
+        arrays = []
+        for strip in batched(names, STRIP_COLUMNS):
+            arrays += parquet.read_row_group(group, strip, use_threads=use_threads).select(strip).columns
+        yield from pyarrow.table(arrays, schema=wanted_schema).to_batches()
 
 
 def _repeated_texts(parquet: Any) -> list[str]:

@@ -1,13 +1,16 @@
 """Reading workbooks: xlsx, xls and ods. This opens the file and chooses a sheet, which sheet/ then reads."""
 
+import operator
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import batched, islice
 from typing import IO, Any
 
 lazy import python_calamine as calamine
 
+from quantize import parallel
 from quantize.errors import QuantizeError
 from quantize.extras import missing_extra
 from quantize.inputs import Input
@@ -15,6 +18,7 @@ from quantize.table.columns import find_name
 from quantize.table.read.batch import LineSummary
 from quantize.table.read.errors import short_cause
 from quantize.table.read.settings import ReadSettings
+from quantize.table.read.sheet.merged import Corner, find_part, merged_ranges
 from quantize.table.read.sheet.rows import SheetRows
 from quantize.table.read.sheet.table import Area, Sheet, SheetTable
 from quantize.table.read.source import Piece, TableSource
@@ -65,7 +69,7 @@ class Source(TableSource):
         faults: list[tuple[int, str]] = []
         fallback: tuple[str, SheetTable] | None = None
         for name in names:
-            sheet = _read_sheet(book, name)
+            sheet = _read_sheet(self.input, book, name)
             if all(piece.blank_rows().all() for piece in sheet.pieces):
                 continue
             try:
@@ -114,14 +118,9 @@ def _check_unzipped_size(file: IO[bytes]) -> None:
     file.seek(0)
 
 
-def _read_sheet(book: Any, name: str) -> Sheet:
+def _read_sheet(source: Input, book: Any, name: str) -> Sheet:
     with _reporting_damage():
-        try:
-            sheet = book.get_sheet_by_name(name, load_merged_cells=True)
-            merged = sheet.merged_cell_ranges
-        except calamine.MergedCellsNotSupported:  # as in ods
-            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-            merged = []
+        sheet, merged = _load_with_merged_cells(source, book, name)
         if not sheet.start:
             return Sheet(0, [], [])
         top, left = sheet.start
@@ -131,6 +130,20 @@ def _read_sheet(book: Any, name: str) -> Sheet:
         for (first_row, first), (last_row, last) in merged
     ]
     return Sheet(top, pieces, areas)
+
+
+def _load_with_merged_cells(source: Input, book: Any, name: str) -> tuple[Any, list[tuple[Corner, Corner]]]:
+    """Return calamine's sheet, and the first and the last cell of each merged area."""
+    load = partial(book.get_sheet_by_name, name, load_merged_cells=False)
+    part = find_part(source, name)
+    if part is not None:
+        sheet, merged = parallel.run(operator.call, [load, partial(merged_ranges, source, part)])
+        return sheet, merged
+    try:
+        sheet = load(load_merged_cells=True)
+        return sheet, sheet.merged_cell_ranges
+    except calamine.MergedCellsNotSupported:  # as in ods
+        return load(), []
 
 
 @contextmanager

@@ -6,11 +6,12 @@ from importlib import import_module
 import numpy as np
 import pytest
 from helpers import read_rows
-from table_read_helpers import BODY, BODY_ROWS, FORMS, csv_file, customers
+from table_read_helpers import BODY, BODY_ROWS, FORMS, csv_file, customers, labeled_as_parquet
 
 from quantize import QuantizeError, reduce_table
 
 RECORDS = [{"name": "é", "x": x, "at": {"y": y}} for x, y in BODY_ROWS]
+LONG_RECORDS = [{"name": f"row {index}", "x": index / 8, "y": index % 7} for index in range(4000)]
 COMPRESSORS = ["gzip", "zstd", "bz2", "lzma"]
 
 
@@ -23,6 +24,21 @@ def compressed(data, module):
 def test_an_array_of_records_is_a_table(indent, encoding):
     data = json.dumps(RECORDS, indent=indent, ensure_ascii=False).encode(encoding)
     assert read_rows(data) == (("x", "at.y"), BODY_ROWS)
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("last", [{}, {"name": "a},{b"}, {"y": 0.5}, {"x": "2.5"}, {"note": [{"a": 1}, {"a": 2}]}])
+def test_a_long_array_comes_through_whatever_its_last_record_has(indent, last):
+    records = [*LONG_RECORDS, {"name": "last", "x": 1.5, "y": 2} | last]
+    table = labeled_as_parquet(json.dumps(records, indent=indent).encode(), 1)
+    assert table["name"].to_pylist() == [record["name"] for record in records]
+    assert table["y"].to_pylist() == [record["y"] for record in records]
+
+
+@pytest.mark.parametrize("ending", [",]", ' {"x": 1}]', ", null]", ', 7, {"x": 1}]', "", "]]", ', {"x": 01}]'])
+def test_a_long_array_with_a_faulty_end_is_refused(ending):
+    with pytest.raises(QuantizeError, match=r"JSON|is not a record"):
+        read_rows(json.dumps(LONG_RECORDS).removesuffix("]") + ending)
 
 
 @pytest.mark.parametrize(("header", "names"), [([], ("x1", "x2")), ([["a", "b"]], ("a", "b"))])

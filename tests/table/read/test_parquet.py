@@ -13,6 +13,7 @@ import pytest
 from table_read_helpers import customers, labeled_as_parquet, parquet
 
 from quantize import QuantizeError, reduce_table
+from quantize.table.read.parquet import WIDE_COLUMNS
 
 FAR_TIMES = [
     datetime.datetime(9999, 12, 31),
@@ -94,3 +95,17 @@ def test_int96_nanoseconds_give_way_to_far_years_with_a_notice():
     model = reduce_table(parquet(columns, use_deprecated_int96_timestamps=True), 1, emit="labels")
     assert b"9999-12-31" in model.data
     assert any("cut to microseconds" in notice for notice in model.notices)
+
+
+def test_a_very_wide_file_comes_through_whole():
+    values = np.random.default_rng(0).normal(size=(WIDE_COLUMNS + 1, 6))
+    table = pa.table({"name": list("abcdef")} | {f"c.{index}": column for index, column in enumerate(values)})
+    data = parquet(table, row_group_size=4)
+    assert labeled_as_parquet(data, 1).drop_columns("cluster").equals(table)
+    np.testing.assert_allclose(reduce_table(data, 1, scale="none").centers[0], values.mean(axis=1), atol=1e-6)
+
+
+def test_a_total_is_found_among_labels_that_repeat():
+    amounts = [index % 7 + 0.5 for index in range(500)]
+    data = parquet({"shop": ["north", None] * 250 + ["Total"], "x": [*amounts, sum(amounts)]})
+    assert reduce_table(data, 1).counts.tolist() == [500]

@@ -82,7 +82,9 @@ class _RowsParser(CellReader):
         claims = np.zeros(self._rows.n_rows, np.uint8)
         with_text = [column for column in self._rows.columns if isinstance(column, tuple) and any(column)]
         for labels in with_text[:LABEL_COLUMNS]:
-            claims |= claims_of_cells(labels)
+            all_words = " ".join([cell for cell in labels if isinstance(cell, str)])
+            if claims_of_cells([all_words]).any():  # one long text is searched far sooner than many short ones
+                claims |= claims_of_cells(labels)
         return Batch(self.with_vectors(values), records, claims=claims[self.kinds == ROW], line_summary=summary)
 
     def cells_of(self, record: int) -> list[Cell]:

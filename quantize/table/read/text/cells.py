@@ -14,6 +14,7 @@ ONE_COLUMN = "\n"  # none: each line is one cell
 
 MAX_NUMBER_LENGTH = 400  # the longest float in full has 309 digits
 MAX_FILLER_LENGTH = 32  # as wide as a number's field gets
+GROUP_DIGITS = 3  # after a mark that groups thousands
 SHOWN_LENGTH = 40  # characters of a cell in a message
 
 NOT_A_NUMBER = "is not a number; fix it, name it with --missing, or leave the column out with --exclude"
@@ -75,8 +76,12 @@ def parse(cell: str, decimal: str) -> tuple[float, str] | None:
 
     `decimal` is the decimal mark. Digits may be grouped, but only strictly.
     """
-    if decimal == "." and _PLAIN.fullmatch(cell):
-        return float(cell), ""
+    if _PLAIN.fullmatch(cell):
+        _whole, point, fraction = cell.partition(".")
+        if decimal == "." or not point:
+            return float(cell), ""
+        if len(fraction) != GROUP_DIGITS:
+            return None
     if len(cell) >= MAX_NUMBER_LENGTH:
         return None
 

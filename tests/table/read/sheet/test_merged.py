@@ -9,6 +9,8 @@ from helpers import read_rows
 from table_read_helpers import BODY_ROWS, labeled_as_parquet, workbook
 
 from quantize import QuantizeError
+from quantize.inputs import Input
+from quantize.table.read.sheet.merged import find_part, merged_ranges
 
 
 def merged(rows, *areas, margin=0):
@@ -64,3 +66,18 @@ def test_a_workbook_may_begin_with_any_entry():
 def test_another_zip_file_is_refused_as_one():
     with pytest.raises(QuantizeError, match="zip file"):
         read_rows(zipped({"a.csv": b"1,2\n"}))
+
+
+@pytest.mark.parametrize("chunk_bytes", [7, 1 << 20])
+def test_each_sheets_merged_cells_are_those_that_were_written(monkeypatch, chunk_bytes):
+    monkeypatch.setattr("quantize.table.read.sheet.merged.CHUNK_BYTES", chunk_bytes)
+    book = openpyxl.Workbook()
+    book.active.merge_cells("A1:B1")
+    other = book.create_sheet("R&D", 0)
+    other["A1"] = '<mergeCell ref="A1:C3"/>'
+    other.merge_cells("Z10:AB12")
+    file = io.BytesIO()
+    book.save(file)
+    source = Input.of(file.getvalue())
+    assert merged_ranges(source, find_part(source, "Sheet")) == [((0, 0), (0, 1))]
+    assert merged_ranges(source, find_part(source, "R&D")) == [((9, 25), (11, 27))]
