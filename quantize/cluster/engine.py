@@ -33,6 +33,7 @@ UNIT_TOLERANCE = 1e-12  # a center this close to unit length keeps its exact val
 MIN_PRUNED_K = 512
 PRUNING_PASSES = 12  # about how many that takes
 MIN_PRUNED_SHARE = 1e-3  # pruning ends once a round would remove a smaller share of the clusters
+BEST_EFFORT_GAIN = 0.01  # the best effort seldom takes a larger share off the default's RMS error
 
 
 class Problem(NamedTuple):
@@ -204,11 +205,23 @@ def _fit_sparse(source: SparsePoints, problem: Problem, k: int, params: Params, 
 def _fit_to_error(problem: Problem, max_rms_error: float, max_k: int, params: Params) -> Fit:
     """Return the fit with the fewest clusters, up to `max_k`, whose RMS error is at most `max_rms_error`."""
     source = problem.source
+    # The best effort is slow, so it is spent only on a k that narrowly misses the goal without it, and on the last one.
+    tries_by_default = params.effort == "best" and _needs_search(problem, params)
+    trial_params = params._replace(effort="default") if tries_by_default else params
+    had_best_effort = set()
+
+    def rms_error(result: LloydResult) -> float:
+        return problem.unit * math.sqrt(max(result.error, 0) / result.tally.weights.sum())
+
+    def with_best_effort(result: LloydResult, k: int) -> LloydResult:
+        had_best_effort.add(k)
+        return min(_fit_k(problem, k, params).result, result, key=rms_error)
 
     def attempt(k: int) -> tuple[LloydResult, float]:
-        result = _fit_k(problem, k, params).result
-        rms_error = problem.unit * math.sqrt(max(result.error, 0) / result.tally.weights.sum())
-        return result, rms_error
+        result = _fit_k(problem, k, trial_params).result
+        if tries_by_default and max_rms_error < rms_error(result) < max_rms_error * (1 + BEST_EFFORT_GAIN):
+            result = with_best_effort(result, k)
+        return result, rms_error(result)
 
     may_prune = _needs_search(problem, params) and not params.merge
     min_pruned_k = MIN_PRUNED_K if may_prune else math.inf
@@ -222,6 +235,8 @@ def _fit_to_error(problem: Problem, max_rms_error: float, max_k: int, params: Pa
     )
 
     k = len(result.centers)
+    if tries_by_default and k not in had_best_effort:
+        result = with_best_effort(result, k)
     if k < min_pruned_k:
         assigner = source.assigner(k, 1)
     else:
