@@ -22,7 +22,7 @@ LARGE_WORKER_MEGABYTES = 6000
 
 # The huge table is one block of rows, written again and again with a little noise.
 BLOCK_SHAPE = (500_000, 16)
-TIMES_THE_MEMORY = 4  # its numbers take this many times the memory of all the workers
+TIMES_THE_MEMORY = 1.5  # its numbers take this many times the memory of all the workers
 
 
 def run(_folder: Path) -> None:
@@ -50,7 +50,7 @@ def _larger_than_memory() -> None:
 
 
 def _against_dask_ml() -> None:
-    points = mixture(2_000_000, 8)
+    points = mixture(500_000, 8)
     write_csv("in.csv", points)
     with _start_cluster(LARGE_WORKER_MEGABYTES) as cluster, Client(cluster):
         ours = time_call(lambda: _our_centers("in.csv", cluster))

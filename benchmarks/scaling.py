@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow.parquet
 from PIL import Image
 
 from benchmarks.common.picture_data import SAMPLE_PHOTO
@@ -39,12 +40,14 @@ TABLE_JOBS = (
     TableJob(count=200_000, width=4, k=65_536),
     TableJob(count=300, width=20_000, k=16),
 )
+WIDE_SHAPE = (300, 20_000)
 
 
 def run(_folder: Path) -> None:
     start_table("Time and memory by size and shape", "input", "time", "peak memory", "budget")
     _pictures()
     _tables()
+    _wide_parquet()
     _refusals()
 
 
@@ -63,8 +66,15 @@ def _pictures() -> None:
 def _tables() -> None:
     for count, width, k in TABLE_JOBS:
         write_csv("in.csv", mixture(count, width))
-        budget = TABLE_BASE_MEGABYTES + BYTES_PER_NUMBER * count * width / 1e6
+        budget = _table_budget(count, width)
         _measure(f"CSV, {count:,} x {width:,}, k = {k:,}", ["in.csv", "-k", k], budget=budget)
+
+
+def _wide_parquet() -> None:
+    count, width = WIDE_SHAPE
+    columns = {f"c{place}": column for place, column in enumerate(mixture(count, width).T)}
+    pyarrow.parquet.write_table(pyarrow.table(columns), "in.parquet")
+    _measure(f"Parquet, {count:,} x {width:,}, k = 16", ["in.parquet", "-k", 16], budget=_table_budget(count, width))
 
 
 def _refusals() -> None:
@@ -87,6 +97,10 @@ def _measure(name: str, arguments: list[object], *, budget: float) -> None:
 
 def _picture_budget(width: int, height: int) -> float:
     return PICTURE_BASE_MEGABYTES + BYTES_PER_PIXEL * width * height / 1e6
+
+
+def _table_budget(count: int, width: int) -> float:
+    return TABLE_BASE_MEGABYTES + BYTES_PER_NUMBER * count * width / 1e6
 
 
 def _tiled(photo: np.ndarray, width: int, height: int) -> np.ndarray:

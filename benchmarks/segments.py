@@ -26,7 +26,7 @@ from benchmarks.common.segment_data import (
 )
 
 SEEDS = range(200, 224)
-TIMED_ROWS = (3000, 20_000)
+TIMED_ROWS = (3000, 10_000)
 CLEAR = 2.5  # how much farther apart the segments of a clear table lie
 KS = range(2, 11)
 

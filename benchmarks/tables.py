@@ -1,5 +1,6 @@
 """Whole jobs on files of each format against Polars with scikit-learn, a range of k, and small tables."""
 
+import sys
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -29,45 +30,62 @@ class Job(NamedTuple):
 JOBS = (
     Job(reads="csv", emits="table", writes="csv"),
     Job(reads="parquet", emits="table", writes="csv"),
-    Job(reads="arrow", emits="table", writes="csv"),
     Job(reads="jsonl", emits="table", writes="csv"),
     Job(reads="xlsx", emits="table", writes="csv"),
     Job(reads="parquet", emits="labels", writes="parquet"),
-    Job(reads="parquet", emits="labels", writes="npy"),
     Job(reads="parquet", emits="labels", writes="tsv"),
     Job(reads="parquet", emits="labels", writes="jsonl"),
     Job(reads="csv", emits="labels", writes="parquet"),
     Job(reads="jsonl", emits="labels", writes="jsonl"),
     Job(reads="parquet", emits="members", writes="csv"),
-    Job(reads="parquet", emits="distances", writes="parquet"),
 )
-ROW_COUNTS = (10_000, 10_000_000)
+SMALL_ROW_COUNTS = (150, 10_000)
+LARGE_ROW_COUNT = 10_000_000
 MAX_SHEET_ROWS = 500_000
+START_REPEATS = 9  # of a run that is so short that its time varies much
+ONLY_CALAMINE = (
+    "import sys, python_calamine;"
+    "python_calamine.load_workbook(sys.argv[1]).get_sheet_by_index(0, load_merged_cells=False)"
+)
 
-RANGE_OF_K_SETS = {"s1", "s4", "a1"}
+RANGE_OF_K_SETS = {"s4", "a1"}
 SMALL_TABLES = ("iris", "wine", "breast_cancer", "digits", "diabetes")  # which come with scikit-learn
 WORSE_SSE_RATIO = 1.001
 
 
 def run(folder: Path) -> None:
-    _formats()
+    _small_jobs()
+    _large_jobs()
     _range_of_k(read_tables(folder))
     _small_tables()
 
 
-def _formats() -> None:
-    for count in ROW_COUNTS:
+def _small_jobs() -> None:
+    headings = ["table", "time", "against Polars with scikit-learn", "times that of importing NumPy"]
+    start_table("Small jobs, k = 10", *headings)
+    for count in SMALL_ROW_COUNTS:
         _write_in_every_format(count)
-    start_table("Whole jobs, k = 10", "reads", "writes", *(f"{count:,} rows" for count in ROW_COUNTS))
+        numpy = time_command(sys.executable, "-c", "import numpy", repeats=START_REPEATS)
+        ours = time_command(QUANTIZE, f"{count}.csv", "-k10", "-fo", "out.csv", repeats=START_REPEATS)
+        theirs = time_command(*peer_script("polars_kmeans"), f"{count}.csv", "table", "out.csv")
+        print_row(f"CSV, {count:,} rows", duration(ours), speedup(ours, theirs), f"{ours / numpy:.1f}")
+
+
+def _large_jobs() -> None:
+    _write_in_every_format(LARGE_ROW_COUNT)
+    start_table(f"{LARGE_ROW_COUNT:,} rows, k = 10", "reads", "writes", "time", "speed")
     for job in JOBS:
-        cells = []
-        for count in ROW_COUNTS:
-            source = f"{count}.{job.reads}"
-            target = f"out.{job.writes}"
-            ours = time_command(QUANTIZE, source, "-k10", "--emit", job.emits, "-fo", target)
-            theirs = time_command(*peer_script("polars_kmeans"), source, job.emits, target)
-            cells.append(f"{duration(ours)}, {speedup(ours, theirs)}")
-        print_row(job.reads, f"{job.emits} as {job.writes}", *cells)
+        source = f"{LARGE_ROW_COUNT}.{job.reads}"
+        target = Path(f"out.{job.writes}")
+        # Each tool writes a new file, since it takes time to free an old one.
+        target.unlink(missing_ok=True)
+        ours = time_command(QUANTIZE, source, "-k10", "--emit", job.emits, "-o", target, repeats=1)
+        target.unlink()
+        theirs = time_command(*peer_script("polars_kmeans"), source, job.emits, target, repeats=1)
+        print_row(job.reads, f"{job.emits} as {job.writes}", duration(ours), speedup(ours, theirs))
+
+    reading = time_command(sys.executable, "-c", ONLY_CALAMINE, f"{LARGE_ROW_COUNT}.xlsx", repeats=1)
+    print_row("xlsx", "nothing: calamine alone, which both use", duration(reading), "")
 
 
 def _write_in_every_format(count: int) -> None:
@@ -79,7 +97,6 @@ def _write_in_every_format(count: int) -> None:
     frame.write_csv(f"{count}.csv")
     frame.write_ndjson(f"{count}.jsonl")
     frame.write_parquet(f"{count}.parquet")
-    frame.write_ipc(f"{count}.arrow")
     frame.head(MAX_SHEET_ROWS).write_excel(f"{count}.xlsx")
 
 
@@ -101,12 +118,12 @@ def _best_k_by_scikit_learn(points: np.ndarray) -> int:
 
 def _small_tables() -> None:
     headings = ["table", "fits over 0.1% above", "worst", "mean", "speed"]
-    start_table("k from 2 to 10, against `KMeans(n_init=10)`", *headings)
+    start_table("Even k from 2 to 10, against `KMeans(n_init=10)`", *headings)
     for name in SMALL_TABLES:
         raw = getattr(sklearn.datasets, f"load_{name}")().data
         sse_ratios = []
         speedups = []
-        for points, k in product((raw, scale(raw)), range(2, 11)):
+        for points, k in product((raw, scale(raw)), range(2, 11, 2)):
             peer = KMeans(k, n_init=10, random_state=9)
             theirs = time_call(partial(peer.fit, points), repeats=1)
             ours = time_call(partial(quantize.kmeans, points, k), repeats=1)

@@ -1,6 +1,6 @@
 """The script that a user of Polars and scikit-learn would write for one of the jobs in benchmarks.tables.
 
-Usage: python polars_kmeans.py SOURCE table|labels|distances|members TARGET
+Usage: python polars_kmeans.py SOURCE table|labels|members TARGET
 """
 
 import sys
@@ -10,28 +10,30 @@ import numpy as np
 import polars
 from sklearn.cluster import KMeans
 
+NUMBERS = ["a", "b", "c", "d"]
 READERS = {
-    ".csv": polars.read_csv,
-    ".jsonl": polars.read_ndjson,
-    ".parquet": polars.read_parquet,
-    ".arrow": polars.read_ipc,
-    ".xlsx": polars.read_excel,
+    ".csv": polars.scan_csv,
+    ".jsonl": polars.scan_ndjson,
+    ".parquet": polars.scan_parquet,
+    ".xlsx": lambda source: polars.read_excel(source).lazy(),
 }
 
 
 def main(source: str, emit: str, target: str) -> None:
     """Read the source, fit ten clusters, and write what `emit` names to the target."""
-    frame = READERS[Path(source).suffix](source)
-    points = frame.drop("id", "name").to_numpy()
-    model = KMeans(10, random_state=0).fit(points)
+    query = READERS[Path(source).suffix](source)
+    if emit == "table":  # the other columns are then not parsed
+        query = query.select(NUMBERS)
+    frame = query.collect()
+    points = frame.select(NUMBERS).to_numpy(order="c", writable=True)
+    model = KMeans(10, random_state=0, copy_x=False).fit(points)
 
     rows = frame.with_columns(cluster=model.labels_)
     if emit == "table":
         rows = polars.DataFrame(model.cluster_centers_)
-    if emit in ("distances", "members"):
+    if emit == "members":
         offsets = points - model.cluster_centers_[model.labels_]
         rows = rows.with_columns(distance=np.linalg.norm(offsets, axis=1))
-    if emit == "members":
         distance = polars.col("distance")
         rows = rows.filter(distance == distance.min().over("cluster"))
 
@@ -44,8 +46,6 @@ def main(source: str, emit: str, target: str) -> None:
             rows.write_ndjson(target)
         case ".parquet":
             rows.write_parquet(target)
-        case ".npy":
-            np.save(target, model.labels_)
 
 
 if __name__ == "__main__":
