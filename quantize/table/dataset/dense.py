@@ -102,7 +102,7 @@ class DenseDataset(Dataset):
 
     @abstractmethod
     def _can_copy_rows(self) -> bool:
-        """Return whether the rows can be written beside the fit's labels without their numbers being parsed again."""
+        """Return whether the rows can be written beside the fit's labels, without being cleaned and labeled again."""
 
     @abstractmethod
     def _prepare_to_stream(self) -> None:

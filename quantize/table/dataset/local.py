@@ -59,7 +59,7 @@ class LocalDataset(DenseDataset):
     def _stack_pieces(self, scan: Scan, *, finds_types: bool) -> list[Block]:
         """Make one pass, and return the block of each source. With `finds_types`, note each source's types too."""
         sources = self._group.sources
-        stacks = [_RowStack(source.n_rows) for source in sources]
+        stacks = [_RowStack(source.expected_rows()) for source in sources]
         if finds_types:
             self._row_types = [RowTypes(source) for source in sources]
         for scanned in scan:
@@ -119,11 +119,7 @@ class LocalDataset(DenseDataset):
         return LocalPoints(joined)
 
     def _can_copy_rows(self) -> bool:
-        for source, dropped in zip(self._group.sources, self._dropped, strict=True):
-            is_converted_text = bool(source.text_formats) and self.output.format not in source.text_formats
-            if is_converted_text or dropped.stats.line_summary.is_irregular:
-                return False
-        return True
+        return not any(dropped.stats.line_summary.is_irregular for dropped in self._dropped)
 
     def _prepare_to_stream(self) -> None:
         if self.output.keep_labels or self._wants_description():  # then the sources may be read again
@@ -136,14 +132,16 @@ class LocalDataset(DenseDataset):
 class _RowStack:
     """Batches of rows in one array that grows in place."""
 
-    def __init__(self, expected_rows: int | None) -> None:
-        self._expected_rows = expected_rows or 0
+    def __init__(self, expected_rows: int) -> None:
+        self._expected_rows = expected_rows
         self._array: Rows = np.empty((0, 0))
         self._n_rows = 0
 
     def append(self, values: Rows) -> None:
         if not len(self._array):  # the first rows show the width and the type
-            self._array = np.empty((self._expected_rows, values.shape[1]), values.dtype)
+            row_bytes = values.itemsize * max(values.shape[1], 1)
+            n_rows = int(min(self._expected_rows, physical_memory() / row_bytes / 2))  # the guess may be far too high
+            self._array = np.empty((n_rows, values.shape[1]), values.dtype)
         end = self._n_rows + len(values)
         if end > len(self._array):
             self._resize(max(end, int(len(self._array) * GROWTH)))

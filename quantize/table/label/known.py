@@ -1,6 +1,7 @@
 """Giving out the labels that a fit has found already.
 
-To write them beside the rows, the sources are read once more, but no number is parsed and no center is looked for.
+To write them beside the rows, the sources are read once more, but no center is looked for. Numbers are
+parsed again only where text is written with types.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -44,8 +45,11 @@ def _written_batches(source: TableSource, labels: Labels, writer: RowWriter) -> 
         batch, span = numbered
         return LabeledBatch(labels[span], written=writer.labeled(writer.prepared(batch.records), labels[span]))
 
-    without_numbers = replace(source.layout, selection=Selection(()))
-    return reread(source, without_numbers, writer.format, write, n_rows=len(labels))
+    layout = source.layout
+    is_converted_text = bool(source.text_formats) and writer.format not in source.text_formats
+    if not is_converted_text:
+        layout = replace(layout, selection=Selection(()))
+    return reread(source, layout, writer.format, write, n_rows=len(labels))
 
 
 class NumberedBatch(NamedTuple):

@@ -94,6 +94,10 @@ class TableSource(ABC):
         """Return how many pieces to hold in memory, if `slots` threads read them. Wide tables ask for fewer."""
         return PIECES_PER_SLOT * slots
 
+    def expected_rows(self) -> int:
+        """Return about how many rows to make room for, or 0 if that is not known."""
+        return self.n_rows or 0
+
     def whole_array(self) -> NDArray[Any] | None:
         """Return the selected values, if they are already one array that can be clustered without a copy."""
         return None

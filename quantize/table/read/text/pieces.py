@@ -17,11 +17,13 @@ from quantize.table.read.batch import Batch
 from quantize.table.read.errors import LineError
 from quantize.table.read.source import Piece, TableSource
 from quantize.table.read.text.block_reader import MAX_LINE_WITH_BREAK, BlockReader, detect_encoding
-from quantize.table.read.text.records import Syntax
+from quantize.table.read.text.records import Syntax, count_lines
 
 BLOCK_BYTES = 1 << 20  # which stay in cache
 USUAL_LINE_BYTES = 1 << 12  # a line break is first looked for within so many
 MAX_UNSPLIT_BYTES = 1 << 26  # of a file that one worker must read whole
+MIN_ESTIMATED_BLOCKS = 16  # in a smaller file, making room for the rows as they come costs little
+SPARE_ROWS = 1.25  # times as many as the first block suggests; room that stays unused takes no memory
 
 
 class LinesLayout(Protocol):
@@ -56,6 +58,14 @@ class LinesSource(TableSource):
         """Return the file's byte order mark, if it has UTF-8's, and the next `length` bytes of its text."""
         with self.input.open() as file:
             return self._bom + BlockReader(unzipped(file), self._file_encoding).read_bytes(length)
+
+    def expected_rows(self) -> int:
+        if self.input.path is None or not self._is_splittable:
+            return 0
+        n_blocks = self.input.size() // BLOCK_BYTES
+        if n_blocks < MIN_ESTIMATED_BLOCKS:
+            return 0
+        return int(n_blocks * count_lines(self.read_start(BLOCK_BYTES)) * SPARE_ROWS)
 
     def pieces(self, remote_bytes: int | None, row_format: str | None) -> Iterator[Piece]:
         path = self.input.path

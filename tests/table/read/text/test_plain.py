@@ -2,6 +2,8 @@
 
 import csv
 import io
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -66,3 +68,12 @@ def test_some_columns_of_wide_rows_are_read_in_the_users_order():
 def test_a_wide_row_that_is_not_plain_is_read_by_cell():
     _, rows = read_rows(f"{'1.5,' * WIDE_CELLS}2\n" * 2 + f'{"1.5," * WIDE_CELLS}"1,234"\n')
     assert [row[-1] for row in rows] == [2, 2, 1234]
+
+
+def test_a_plain_table_is_fitted_without_arrow_or_the_detector_of_encodings(tmp_path):
+    path = tmp_path / "in.csv"
+    path.write_text("name,x\nZoë,1\nAl,2.5\nBo,NA\n", "utf-8")
+    script = "import sys, quantize; quantize.reduce_table(sys.argv[1], 2); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script, path], text=True).split()
+    assert "numpy" in loaded
+    assert not {"pyarrow", "chardet"} & set(loaded)
