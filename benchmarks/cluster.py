@@ -1,24 +1,26 @@
-"""On Dask: a table larger than the workers' memory, and dask-ml's KMeans on the same cluster."""
+"""On Dask: a table larger than the workers' memory, and dask-ml's KMeans on a cluster of the same size.
+
+dask-ml needs an older NumPy than we do, so it runs under PEER_PYTHON.
+"""
 
 import io
 import logging
 import math
 from pathlib import Path
 
-import dask.dataframe
 import numpy as np
 import pyarrow.csv
-from dask_ml.cluster import KMeans
-from distributed import Client, LocalCluster
+from distributed import LocalCluster
 
 from benchmarks.common.point_data import mixture, shape_of, sse, write_csv
 from benchmarks.common.report import duration, print_row, speedup, start_table
-from benchmarks.common.timing import QUANTIZE, measure_command, run_command, time_call, time_seeded
+from benchmarks.common.timing import PEER_PYTHON, QUANTIZE, measure_command, peer_script, run_command, time_call
 
 K = 40
 N_WORKERS = 2
 SMALL_WORKER_MEGABYTES = 400
 LARGE_WORKER_MEGABYTES = 6000
+COMPARED_SHAPE = (500_000, 8)
 
 # The huge table is one block of rows, written again and again with a little noise.
 BLOCK_SHAPE = (500_000, 16)
@@ -50,17 +52,17 @@ def _larger_than_memory() -> None:
 
 
 def _against_dask_ml() -> None:
-    points = mixture(500_000, 8)
+    points = mixture(*COMPARED_SHAPE)
     write_csv("in.csv", points)
-    with _start_cluster(LARGE_WORKER_MEGABYTES) as cluster, Client(cluster):
+    with _start_cluster(LARGE_WORKER_MEGABYTES) as cluster:
         ours = time_call(lambda: _our_centers("in.csv", cluster))
-        theirs = time_seeded(lambda seed: _dask_ml_centers("in.csv", seed))
+    their_seconds = float(run_command(*peer_script("dask_kmeans", PEER_PYTHON), "in.csv", K, N_WORKERS))
 
-    times = f"{duration(ours.seconds)} against {duration(theirs.seconds)}"
-    sse_ratio = sse(points, ours.results[0]) / sse(points, theirs.results[0])
+    times = f"{duration(ours.seconds)} against {duration(their_seconds)}"
+    sse_ratio = sse(points, ours.results[0]) / sse(points, np.load("centers.npy"))
     print_row(
         f"{shape_of(points)}, k = {K}, from the CSV, against dask-ml",
-        f"{times}: {speedup(ours.seconds, theirs.seconds)}, SSE {sse_ratio:.4f}",
+        f"{times}: {speedup(ours.seconds, their_seconds)}, SSE {sse_ratio:.4f}",
     )
 
 
@@ -68,11 +70,6 @@ def _our_centers(path: str, cluster: LocalCluster) -> np.ndarray:
     output = run_command(QUANTIZE, path, "-k", K, "--scheduler", cluster.scheduler_address)
     centers, _ = _read_centroids(output)
     return centers
-
-
-def _dask_ml_centers(path: str, seed: int) -> np.ndarray:
-    points = dask.dataframe.read_csv(path, blocksize="32MB").to_dask_array(lengths=True).persist()
-    return KMeans(K, random_state=seed).fit(points).cluster_centers_
 
 
 def _start_cluster(worker_megabytes: int) -> LocalCluster:

@@ -1,7 +1,7 @@
 """Giving out the labels that a fit has found already.
 
-To write them beside the rows, the sources are read once more, but no center is looked for. Numbers are
-parsed again only where text is written with types.
+To write them beside the rows, the sources are read once more, but no center is looked for. Numbers are parsed
+again only where text is written with types.
 """
 
 from collections.abc import Callable, Iterator, Sequence

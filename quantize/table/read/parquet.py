@@ -17,9 +17,9 @@ from quantize.table.read.nested import is_text
 from quantize.table.read.settings import ReadSettings
 
 BUFFER_BYTES = 1 << 16  # for each column, so that no row group is held whole
-STRIP_COLUMNS = 250
 WIDE_COLUMNS = 2000  # Arrow takes from 15 to over 100 kB for each column that it is reading
 MAX_WHOLE_ROWS = 8192  # of a row group, whose numbers then take about as much
+STRIP_COLUMNS = 250  # that are read at once from such a row group
 MAX_CODE_BYTES = 2  # for each row, with its share of the dictionary
 NS_PER_US = 1000
 NS_PER_MS = 1_000_000

@@ -17,7 +17,7 @@ from quantize.table.read.text.quotes import lines_if_stray
 from quantize.table.read.text.records import UnclosedQuoteError, count_lines, find_records
 from quantize.table.read.text.sample import TextSample, read_head
 
-# Arrow takes 10 kB a column for each block that it is parsing, so wider tables are parsed one block at a time.
+# A block grows with the columns, so wider tables are parsed one block at a time.
 MAX_PARALLEL_COLUMNS = 5000
 MAX_HELD_BLOCKS = 16  # in memory at once, of about a megabyte each
 
