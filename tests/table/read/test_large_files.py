@@ -5,13 +5,15 @@ import pytest
 from table_read_helpers import labeled_as_parquet
 
 from quantize import QuantizeError, reduce_table
+from quantize.table.read import source
+from quantize.table.read.text import parse, pieces
 
 
 @pytest.fixture(autouse=True)
 def every_file_is_large(monkeypatch):
-    monkeypatch.setattr("quantize.table.read.source.READ_AHEAD_BYTES", 0)
-    monkeypatch.setattr("quantize.table.read.text.pieces.BLOCK_BYTES", 500)
-    monkeypatch.setattr("quantize.table.read.text.parse.BLOCK_BYTES", 500)
+    monkeypatch.setattr(source, "READ_AHEAD_BYTES", 0)
+    monkeypatch.setattr(pieces, "BLOCK_BYTES", 500)
+    monkeypatch.setattr(parse, "BLOCK_BYTES", 500)
 
 
 @pytest.mark.parametrize("step", [1, -1])
