@@ -19,7 +19,6 @@ _SERVER.set_forkserver_preload(
         "quantize.cli.run",
         "quantize.run.images",
         "quantize.run.tables",
-        "pyarrow.csv",
         "pyarrow.compute",
         "pyarrow.parquet",
         "pyarrow.json",
