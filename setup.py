@@ -151,12 +151,15 @@ def update(path: Path, text: str) -> None:
 class BuildKernels(build_ext):
     """Runs Cython only when there is something to compile, and not each time that pip asks for the metadata."""
 
+    def run(self) -> None:
+        super().run()
+        self.remove_stale_avx2_builds()
+
     def build_extensions(self) -> None:
         for build in {module.build for module in self.extensions}:
             self.write_header(build)
         self.write_sources()
         super().build_extensions()
-        self.remove_stale_avx2_builds()
 
     def write_header(self, build: str) -> None:
         """Put the header in a build's folder. GCC finds a precompiled one beside it, and Clang passes that over."""
@@ -190,12 +193,13 @@ class BuildKernels(build_ext):
             update(source, code if module.name == SHARED else with_glue_marked(code))
             recipe = GENERATED / f"{module.name}.txt"  # setuptools notices newer files, and not other flags
             update(recipe, repr((module.extra_compile_args, MACROS, HEADER_CODE)))
-            module.sources, module.depends = [str(source)], [str(recipe)]
+            module.sources = [str(source)]
+            module.depends = [str(recipe)]
 
     def remove_stale_avx2_builds(self) -> None:
         """Delete what an earlier build left of kernels that now have no AVX2 build. It would hide the plain one."""
         wanted = {module.stem for module in self.extensions if module.build == "avx2"}
-        for root in (self.build_lib, "."):
+        for root in [self.build_lib, "."] if self.inplace else [self.build_lib]:
             for path in Path(root, KERNELS, "avx2").glob("*" + sysconfig.get_config_var("EXT_SUFFIX")):
                 if path.name.partition(".")[0] not in wanted:
                     path.unlink()
