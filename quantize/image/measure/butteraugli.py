@@ -152,7 +152,9 @@ def _bands(light: Float32s) -> Bands:
     names = [*LOW_WEIGHTS, *WEIGHTS]
     bands = dict(zip(names, np.empty((len(names), *light.shape[1:]), np.float32), strict=True))
     # Each band is taken out of a channel in turn, until only the finest is left.
-    x, y, b = bands["finest x"], bands["finest y"], bands["activity"]
+    x = bands["finest x"]
+    y = bands["finest y"]
+    b = bands["activity"]  # whose own values come last
     _write_channels(light, x, y, b)
     _take_out(x, LOW_SIGMA, bands["low x"])
     _take_out(y, LOW_SIGMA, bands["low y"])

@@ -89,7 +89,8 @@ def _best_with_loss(
         best = searches.pop(0).run()
         if best.reaches(quality):
             return best
-    return _best_of(searches, quality, best)
+    may_keep_input = quantizer.settings.keep.skip_if_larger and keep.can_pass_through(image)
+    return _best_of(searches, quality, best, kept_size=image.source.input.size() if may_keep_input else math.inf)
 
 
 def _true_color_dials(quantizer: Quantizer, writer: TrueColorWriter) -> list[Dial]:
@@ -104,8 +105,11 @@ def _true_color_dials(quantizer: Quantizer, writer: TrueColorWriter) -> list[Dia
     return [LossyModeDial(writer), ResidualDial(writer)]
 
 
-def _best_of(searches: list[QualitySearch], quality: float, best: Candidate | None) -> Candidate:
-    """Return the best result of some searches, the likeliest first. Those that cannot win are left at one try."""
+def _best_of(searches: list[QualitySearch], quality: float, best: Candidate | None, *, kept_size: float) -> Candidate:
+    """Return the best result of some searches, the likeliest first. Those that cannot win are left at one try.
+
+    `kept_size` is the bytes of the input if it would be kept in place of a larger result, or else infinity.
+    """
 
     def likely_size(search: QualitySearch) -> float:
         first = search.first_try()
@@ -113,9 +117,12 @@ def _best_of(searches: list[QualitySearch], quality: float, best: Candidate | No
         shortfall_ratio = (PERFECT_SCORE - quality + 1) / (PERFECT_SCORE - first.score + 1)
         return float(first.quantized.estimated_size() * shortfall_ratio**BYTES_POWER)
 
-    for search in sorted(searches, key=likely_size):
-        if best is not None and best.reaches(quality) and likely_size(search) > PROMISING * best.size:
-            break
+    likely_sizes = {search: likely_size(search) for search in searches}
+    for search in sorted(searches, key=likely_sizes.__getitem__):
+        if best is not None:
+            size_to_beat = min(best.size, kept_size) if best.reaches(quality) else kept_size
+            if likely_sizes[search] > PROMISING * size_to_beat:
+                break
         result = search.run()
         if best is None or result.beats(best, quality):
             best = result
