@@ -32,3 +32,4 @@ class Params(NamedTuple):
     sizes: Sizes | None = None
     radius: float | None = None  # use as few clusters as leave no point farther than this from its center
     centers_are_points: bool = False  # under a radius, each center must be one of the points
+    needs_nearest: bool = False  # each point must end at its nearest center; else a fast fit may miss 1% of them

@@ -46,6 +46,7 @@ class RegionSchedule(NamedTuple):
     max_iter: int  # likewise
     swap_batches: int  # in a round; a batch swaps many clusters at once
     rounds: int  # each ends with an exact pass
+    allows_tail: bool = False  # if not, points with a tail are left to another strategy
 
 
 SCHEDULES: dict[Effort, Schedule] = {
@@ -122,6 +123,9 @@ REGION_SCHEDULES: dict[Effort, RegionSchedule] = {
         rounds=3,
     ),
 }
+
+# Of a fast fit in a subspace, where passes are cheap. A tail there need not be one in the whole space.
+SUBSPACE_SCHEDULE = REGION_SCHEDULES["fast"]._replace(max_iter=4, allows_tail=True)
 
 
 def choose_schedule(source: PointSource, k: int, params: Params, *, may_polish: bool = False) -> Schedule:

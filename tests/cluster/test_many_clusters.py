@@ -128,12 +128,12 @@ def test_rounds_end_when_they_only_win_back_what_their_swaps_lost(monkeypatch, w
     sites = chance.uniform(-10, 10, (300, 260))
     rows = sites[chance.integers(300, size=700)] + chance.normal(0, 0.2, (700, 260))
     allowed_rounds = iter(range(20))
-    settle = regions._settle
+    settle = regions.settle
 
     def counted_settle(*arguments):
         assert next(allowed_rounds, None) is not None, "the rounds do not end"
         return settle(*arguments)
 
-    monkeypatch.setattr(regions, "_settle", counted_settle)
+    monkeypatch.setattr(regions, "settle", counted_settle)
     kmeans(rows, 128, weights=chance.uniform(0, 3, 700), metric="cosine", max_iter=1)
     assert went_by_regions == [True]

@@ -21,6 +21,10 @@ class GivenLabels(LocalAssigner):
     def labels(self) -> Labels:
         return self._labels
 
+    def reorder(self, order: Labels, centers: Floats) -> Tally:
+        self._labels = np.argsort(order).astype(np.int32)[self._labels]
+        return self.assign(centers)
+
     def _assign(self, centers: Floats) -> Tally:
         return tally_errors(self.points, self._labels, self.errors(centers), len(centers))
 

@@ -11,6 +11,7 @@ import numpy as np
 from quantize import parallel
 from quantize.arrays import Float32s, Floats
 from quantize.cluster.blas import ONE_BLAS_THREAD
+from quantize.kernels.cluster import ranking
 
 # The lists are stale once most centers have moved by this share of the way to their nearest other.
 STALE_DRIFT = 0.25
@@ -77,9 +78,9 @@ class NeighborLists:
             scores -= usual_scores
             scores[rows, nearest] = np.finfo(np.float32).min
             scores[rows, own] = -np.inf
-            listed = np.argpartition(scores, n_listed - 1, axis=1)[:, :n_listed]
-            by_rank = np.take_along_axis(scores, listed, axis=1).argsort(axis=1)
-            self.labels[span, :n_listed] = np.take_along_axis(listed, by_rank, axis=1)
+            listed = np.empty((len(scores), n_listed), np.int32)
+            ranking.rank_lowest(scores, listed)
+            self.labels[span, :n_listed] = listed
 
         parallel.run(rank, parallel.spans(k, max(BLOCK_SCORES // k, MIN_BLOCK_CENTERS)))
 

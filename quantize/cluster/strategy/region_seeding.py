@@ -48,7 +48,9 @@ class Seeds(NamedTuple):
     frame: Frame  # in whose scale the regions leave an RMS error of about 1
 
 
-def seed_by_region(points: Points, k: int, n_regions: int, random_state: RandomState) -> Seeds | None:
+def seed_by_region(
+    points: Points, k: int, n_regions: int, random_state: RandomState, *, allows_tail: bool = False
+) -> Seeds | None:
     """Return k seeds from about `n_regions` regions, or None if the points have a tail or too few distinct values."""
     found = _find_regions(points, n_regions, random_state)
     if found is None:
@@ -59,7 +61,9 @@ def seed_by_region(points: Points, k: int, n_regions: int, random_state: RandomS
     regions, errors = _nearest_middles(points, framed_middles, frame)
     region_errors = np.bincount(regions, errors * points.sample_weight, len(middles)).astype(np.float64)
     total_error = region_errors.sum()
-    if not 0 < total_error < math.inf or tails.errors_show_tail(errors, points.weights, total_error, k):
+    if not 0 < total_error < math.inf:
+        return None
+    if not allows_tail and tails.errors_show_tail(errors, points.weights, total_error, k):
         return None
 
     region_sizes = np.bincount(regions, minlength=len(middles))

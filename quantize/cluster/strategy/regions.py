@@ -60,7 +60,7 @@ class _Refined(NamedTuple):
 
 def fit(points: Points, k: int, params: Params, lloyd_params: LloydParams, random_state: RandomState) -> Fit | None:
     """Return a fit by regions, or None if they do not suit the points, such as those with a tail or far groups."""
-    if not _is_large(len(points), points.n_features, k):
+    if not is_large(points, k):
         return None
     ends_with_lloyd = params.effort == "best" or params.tol is not None or params.max_iter is not None
     schedule = REGION_SCHEDULES[params.effort]
@@ -80,8 +80,9 @@ def fit(points: Points, k: int, params: Params, lloyd_params: LloydParams, rando
     return Fit(result.plus_passes(passes), exact)
 
 
-def _is_large(n_samples: int, n_features: int, k: int) -> bool:
+def is_large(points: Points, k: int) -> bool:
     """Return whether a job of this shape is faster by regions."""
+    n_samples, n_features = points.rows.shape
     if n_features < MIN_FEATURES:
         return False
     if n_samples < MIN_POINTS_PER_CLUSTER * k or n_samples * n_features < MIN_POINT_CELLS:
@@ -95,14 +96,14 @@ def _refine_on_all(
     points: Points, k: int, schedule: RegionSchedule, lloyd_params: LloydParams, random_state: RandomState
 ) -> _Refined | None:
     """Make the schedule's rounds on all the points, and more while tight clusters gain much from the exact pass."""
-    assigner = _start(points, k, schedule, lloyd_params, random_state)
+    assigner = start(points, k, schedule, lloyd_params, random_state)
     if assigner is None:
         return None
     passes = 0
     n_rounds = 0
     last_round_error = math.inf
     while True:
-        passes += _settle(assigner, schedule, lloyd_params)
+        passes += settle(assigner, schedule, lloyd_params)
         error_before = assigner.error
         is_tight = _is_tight(assigner)
         exact = assigner.exact_pass(assigner.means(lloyd_params))
@@ -130,24 +131,24 @@ def _refine_on_sample(
     With `keep_bounds`, the exact assigner is one that makes further passes cheap.
     """
     sample = sampling.sample(points, int(schedule.samples_per_cluster * k), random_state)
-    assigner = _start(sample, k, schedule, lloyd_params, random_state)
+    assigner = start(sample, k, schedule, lloyd_params, random_state)
     if assigner is None:
         return None
-    passes = _settle(assigner, schedule, lloyd_params)
+    passes = settle(assigner, schedule, lloyd_params)
     exact = ActiveSet(points) if keep_bounds else BruteForce(points)
     if tails.has_tail(exact, assigner.means(lloyd_params)):
         return None
     return _Refined(exact, passes)
 
 
-def _start(
+def start(
     points: Points, k: int, schedule: RegionSchedule, lloyd_params: LloydParams, random_state: RandomState
 ) -> NeighborAssigner | None:
     """Return the neighbor assigner with each point at its seed, or None if regions do not suit the points."""
     regions_per_root_k = 1 if _is_narrow(points) else WIDE_REGIONS_PER_ROOT_K
     n_regions = round(math.sqrt(k) * regions_per_root_k)
     with ONE_BLAS_THREAD:
-        seeds = seed_by_region(points, k, n_regions, random_state)
+        seeds = seed_by_region(points, k, n_regions, random_state, allows_tail=schedule.allows_tail)
     if seeds is None:
         return None
 
@@ -158,7 +159,7 @@ def _start(
     return assigner if squares_from_origin.max() <= max_square else None
 
 
-def _settle(assigner: NeighborAssigner, schedule: RegionSchedule, lloyd_params: LloydParams) -> int:
+def settle(assigner: NeighborAssigner, schedule: RegionSchedule, lloyd_params: LloydParams) -> int:
     """Run Lloyd among neighbors, and again after each batch of swaps. Return how many passes that took."""
     max_iter = schedule.max_iter
     momentum = 0.0

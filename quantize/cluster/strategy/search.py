@@ -24,7 +24,7 @@ from quantize.cluster.schedule import Schedule
 from quantize.cluster.source import PointSource
 from quantize.cluster.tally import Assigner
 lazy from quantize.cluster import sampling
-lazy from quantize.cluster.strategy import grid, regions, tails
+lazy from quantize.cluster.strategy import grid, projected, regions, tails
 lazy from quantize.cluster.strategy.breathing import breathe
 
 MAX_GRID_FEATURES = 4  # up to here a grid summarizes better than a sample
@@ -86,7 +86,8 @@ class Search:
             return self._fit_by_stratified_sample(rough_centers=median[None])
 
         if self._lock is None:
-            fit = regions.fit(points, self._k, self._params, self._lloyd_params, self._random_state)
+            fit = projected.fit(points, self._k, self._params, self._lloyd_params, self._random_state)
+            fit = fit or regions.fit(points, self._k, self._params, self._lloyd_params, self._random_state)
             if fit is not None:
                 return fit
 

@@ -27,6 +27,27 @@ def measure_errors(points: Rows, centers: InF64x2, labels: InI32, out: F64) -> N
             out[row] = distance(cython.address(points[row, 0]), center, points.shape[1])
 
 
+def keep_nearer(
+    points: Rows, places: InI32, centers: InF64x2, rows: InI32, rivals: InI32, labels: I32, errors: F64
+) -> None:
+    """Let each of `rows` meet the center at the same place in `rivals`, and take it if it is nearer than its own.
+
+    A row indexes `labels`, where -1 is none, `errors`, which are squared distances, and its `places` in `points`.
+    """
+    pair: Size
+    with cython.nogil:
+        for pair in range(rows.shape[0]):
+            row: Size = rows[pair]
+            rival: cython.int = rivals[pair]
+            if rival == labels[row]:
+                continue
+            point = cython.address(points[places[row], 0])
+            error: cython.double = distance(point, cython.address(centers[rival, 0]), points.shape[1])
+            if labels[row] < 0 or error < errors[row]:
+                labels[row] = rival
+                errors[row] = error
+
+
 def count(points: Rows, places: InI32, labels: InI32, weights: InF64, centers: InF64x2, tally: F64x2) -> None:
     """Add the points at `places` to a tally, each with a label and a weight. A negative weight takes a point out."""
     n_features: Size = points.shape[1]
