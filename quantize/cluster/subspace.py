@@ -15,40 +15,40 @@ from quantize.cluster.points import Points
 from quantize.cluster.random_state import RandomState
 from quantize.kernels.cluster import to_float32
 
-N_AXES = 80  # fewer cost error, and more cost time
+# A subspace has the fewest axes that hold this share of the variance. Fewer would cost error, and more would cost time.
+VARIANCE_SHARE = 0.4
+WIDTHS = (48, 64, 80, 96)
 
-# The axes come from subspace iteration on a sample. They need only be roughly the principal ones.
-SAMPLE_POINTS = 3072
-ITERATIONS = 3
+SAMPLE_POINTS = 3072  # two steps of subspace iteration on so many find the principal axes well enough
 
 
 class Subspace(NamedTuple):
     """Orthonormal axes through the origin of a frame."""
 
     frame: Frame
-    axes: Float32s  # (d, N_AXES)
+    axes: Float32s  # (d, width)
 
     def project(self, points: Points) -> Float32s:
-        """Return the points' (n, N_AXES) coordinates, in the frame's scale. Those that overflow are not finite."""
-        projected = np.empty((len(points), N_AXES), np.float32)
+        """Return the points' (n, width) coordinates, in the frame's scale. Those that overflow are not finite."""
+        projected = np.empty((len(points), self.axes.shape[1]), np.float32)
 
         def fill(span: slice) -> None:
-            projected[span] = self.project_rows(points, np.arange(span.start, span.stop, dtype=np.int32))
+            projected[span] = self._project_rows(points, np.arange(span.start, span.stop, dtype=np.int32))
 
         with ONE_BLAS_THREAD:
             parallel.run(fill, parallel.spans(len(points), width=points.n_features))
         return projected
 
-    def project_rows(self, points: Points, rows: Labels) -> Float32s:
+    def _project_rows(self, points: Points, rows: Labels) -> Float32s:
         """Do as `project` does, for the few points at `rows`."""
         with np.errstate(all="ignore"):
             return _in_frame(points, rows, self.frame) @ self.axes
 
 
 def find_subspace(points: Points, random_state: RandomState) -> Subspace | None:
-    """Return the subspace of at least N_AXES points, or None if most are the same or float32 cannot hold them."""
+    """Return the subspace of the points, or None if most are the same or float32 cannot hold them."""
     origin = points.rough_median()
-    first_rows = random_state.stratified_rows(N_AXES, len(points))
+    first_rows = random_state.stratified_rows(WIDTHS[-1], len(points))
     offsets = points[first_rows].finite().rows[:] - origin
     spread = float(np.median(np.abs(offsets).max(axis=1)))
     if not spread > 0:
@@ -57,24 +57,36 @@ def find_subspace(points: Points, random_state: RandomState) -> Subspace | None:
 
     sample_rows = random_state.stratified_rows(min(SAMPLE_POINTS, len(points)), len(points)).astype(np.int32)
     with ONE_BLAS_THREAD, np.errstate(all="ignore"):
-        axes = (offsets.T / spread).astype(np.float32)
-        for _ in range(ITERATIONS):
-            stretched = _stretch(axes, points, sample_rows, frame)
-            if not np.isfinite(stretched).all():
-                return None
-            axes = np.linalg.qr(stretched).Q.astype(np.float32)
-    return Subspace(frame, axes)
+        rough_axes, _ = _stretch(offsets.T / spread, points, sample_rows, frame)
+        stretched, total_variance = _stretch(np.linalg.qr(rough_axes).Q, points, sample_rows, frame)
+        if not np.isfinite(stretched).all():
+            return None
+        return Subspace(frame, _leading_axes(stretched, total_variance))
 
 
-def _stretch(axes: Float32s, points: Points, rows: Labels, frame: Frame) -> Floats:
-    """Return the (d, N_AXES) axes, multiplied by the scatter matrix of the points at `rows`."""
+def _stretch(axes: Floats, points: Points, rows: Labels, frame: Frame) -> tuple[Floats, float]:
+    """Return (d, width) axes multiplied by the scatter matrix of the points at `rows`, and that matrix's trace."""
+    narrow_axes = axes.astype(np.float32)
 
-    def multiply(span: slice) -> Float32s:
+    def multiply(span: slice) -> tuple[Float32s, float]:
         block = _in_frame(points, rows[span], frame)
-        return block.T @ (block @ axes)
+        return block.T @ (block @ narrow_axes), float(np.vdot(block, block))
 
-    products = parallel.stream(multiply, parallel.spans(len(rows), width=points.n_features))
-    return sum(products, start=np.zeros(axes.shape))
+    stretched = np.zeros(axes.shape)
+    trace = 0.0
+    for product, square in parallel.stream(multiply, parallel.spans(len(rows), width=points.n_features)):
+        stretched += product
+        trace += square
+    return stretched, trace
+
+
+def _leading_axes(stretched: Floats, total_variance: float) -> Float32s:
+    """Return enough orthonormal axes, from orthonormal ones that the scatter matrix has stretched."""
+    squared_variances, rotation = np.linalg.eigh(stretched.T @ stretched)  # in ascending order
+    held_variances = np.cumsum(np.sqrt(np.abs(squared_variances[::-1])))
+    enough = [width for width in WIDTHS if held_variances[width - 1] >= VARIANCE_SHARE * total_variance]
+    width = min(enough, default=WIDTHS[-1])
+    return np.linalg.qr(stretched @ rotation[:, -width:]).Q.astype(np.float32)
 
 
 def _in_frame(points: Points, rows: Labels, frame: Frame) -> Float32s:

@@ -1,128 +1,201 @@
 """Finding the nearest center of nearly every wide point, in a fraction of the time of an exact pass.
 
-A point meets every center in a subspace, and only the likely ones in full. Its squared distance to a center has a part
-within the subspace and a part outside it. Take the better of two guesses: the point's present center, and the nearest
-within the subspace. A rival that is farther within the subspace can win only by being nearer outside it. So it is
-measured only if it is behind by less than some share, the slack, of the guess's outside part.
+Each point has a guess at its center, and looks for a nearer one through two sieves, which both work in a subspace:
 
-A slack of 1 would miss nothing. Far less is enough, and how much is measured on a sample whose labels are exact.
+1. The centers are in groups. The point visits the group with the nearest middle, and those that are not far behind.
+2. It measures its full distance to the center that is nearest in the subspace, and to those that are not far behind.
+
+How far behind is too far is measured on some probes, which are points whose nearest centers are found exactly.
 """
 
+import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from quantize import parallel
-from quantize.arrays import Float32s, Floats, Labels
+from quantize.arrays import Float32s, Floats, Labels, Mask, Rows
 from quantize.cluster.assign.labeling import nearest
 from quantize.cluster.blas import ONE_BLAS_THREAD
 from quantize.cluster.points import Points
 from quantize.cluster.random_state import RandomState
-from quantize.cluster.subspace import N_AXES, Subspace
+from quantize.cluster.subspace import Subspace
+from quantize.cluster.tally import members_of
 from quantize.kernels.cluster import labeled_points
+from quantize.kernels.cluster.labeled_points import Rivalry
 
-# The slack is the least that misses so few of the probes. It then misses about 0.3% of all the points, and the chance
-# that it misses over 1% is 1 in 5,000.
-N_PROBES = 1500
-MAX_MISSED_PROBES = 3
+# Whatever the points are like, the chance that more than this share of them miss their nearest center is about 1 in
+# 5,000. That takes aiming lower, by so many standard deviations of the number of probes that miss.
+MAX_MISSED_SHARE = 0.01
+SAFETY_DEVIATIONS = 3.7
 
-RIVAL_COST = 10  # measuring one rival takes as long as BLAS takes for so many centers
-BLOCK_CELLS = 1 << 20  # of a block's points and their scores
+# With more probes the aim can be closer, and the sieves finer.
+POINTS_PER_PROBE = 40
+MIN_PROBES = 1500
+MAX_PROBES = 6000
+
+COSTING_PROBES = 250  # about so many are searched, to learn what the search costs
+MEASURING_COST = 10  # one full distance takes as long as so many do in an exact pass, where BLAS computes them
+
+# A block is long, so that each group has enough visitors for BLAS. These limit its points, and their coordinates.
+BLOCK_POINTS = 4096
+BLOCK_CELLS = 1 << 22
 
 
 class HeadStart(NamedTuple):
-    """What a fit in the subspace knows of the points, which gives the search a head start."""
+    """What a fit in the subspace knows of the points."""
 
-    projected: Float32s  # (n, N_AXES)
+    projected: Float32s  # (n, width)
     labels: Labels  # (n,)
 
 
-class _Guesses(NamedTuple):
-    """The best guess so far for each of a block of points."""
+class _Slack(NamedTuple):
+    """How far behind the nearest something may be, in squared distance within the subspace, and still pass a sieve."""
 
+    group: float  # as a share of the point's squared distance to its guess
+    center: float  # as a share of the part of that which lies outside the subspace
+
+
+class _Block(NamedTuple):
+    """Some points and their guesses. Squared distances are in the subspace's scale, but for the `errors`."""
+
+    rows: Rows  # (n, d)
+    terms: Float32s  # (n, width + 2): see `_point_terms`
+    group_lags: Float32s  # (n_groups, n): how far each middle is behind the nearest one
     labels: Labels
-    errors: Floats  # squared distances to those centers
-    scores: Float32s  # (n_rows, k): squared distances within the subspace, less the point's squared length there
-    own_scores: Float32s  # those of the guesses
-    outside: Float32s  # the rest of the squared distance to each guess, in the same scale
-
-    def rivals(self, slack: float) -> tuple[Labels, Labels]:
-        """Return the pairs that are worth measuring, as places in the block and as centers."""
-        limits = self.own_scores + slack * self.outside
-        pairs = np.flatnonzero(self.scores <= limits[:, None]).astype(np.int32)
-        return np.divmod(pairs, self.scores.shape[1])
+    errors: Floats  # to the guess
+    inside: Floats  # the part of that within the subspace
+    outside: Floats  # and the rest
 
 
 class PrunedSearch:
-    """A search of (k, d) centers for each of the points."""
+    """A search of (k, d) centers for each of the points. The centers are grouped about `middles`, in the subspace."""
 
-    def __init__(self, points: Points, centers: Floats, subspace: Subspace, head_start: HeadStart | None) -> None:
+    def __init__(
+        self, points: Points, centers: Floats, subspace: Subspace, *, middles: Floats, head_start: HeadStart | None
+    ) -> None:
         self._points = points
         self._centers = centers
         self._subspace = subspace
         self._head_start = head_start
-        # A point x, with a 1 appended, times these gives |c|² - 2x·c for each center c.
-        projected = subspace.project(Points(centers))
-        self._factors = np.vstack([-2 * projected.T, np.einsum("ij,ij->i", projected, projected)])
+        self._projected_centers = subspace.project(Points(centers)).astype(np.float64)
+
+        nearest_middles, _ = nearest(self._projected_centers, middles)
+        used, self._group_of = np.unique(nearest_middles, return_inverse=True)
+        self._members = members_of(self._group_of, len(used))
+        self._middle_terms = _center_terms(middles[used])
+        self._member_terms = [_center_terms(self._projected_centers[members]) for members in self._members]
 
     def run(self, random_state: RandomState) -> tuple[Labels, Floats] | None:
         """Return each point's center and squared distance to it, or None if an exact pass would be as quick."""
+        n_samples, n_features = self._points.rows.shape
+        labels = np.empty(n_samples, np.int32)
+        errors = np.empty(n_samples)
+
+        def label(span: slice) -> None:
+            block = self._guess(span)
+            self._search(block, slack)
+            labels[span] = block.labels
+            errors[span] = block.errors
+
         with ONE_BLAS_THREAD, np.errstate(all="ignore"):
-            slack = self._choose_slack(random_state)
-            if slack is None:
+            n_probes = min(max(n_samples // POINTS_PER_PROBE, MIN_PROBES), MAX_PROBES)
+            probes = random_state.stratified_rows(n_probes, n_samples).astype(np.int32)
+            slack = self._least_slack(self._guess(probes))
+            if not np.isfinite(slack).all():
                 return None
-            rows = np.arange(len(self._points), dtype=np.int32)
-            found = parallel.run(lambda block: self._search(block, slack), self._blocks(rows))
-        labels, errors = zip(*found, strict=True)
-        return np.concatenate(labels), np.concatenate(errors)
+            costing_probes = probes[:: n_probes // COSTING_PROBES]
+            cost = self._search(self._guess(costing_probes), slack) / len(costing_probes)
+            if cost >= len(self._centers):
+                return None
+            parallel.run(label, parallel.spans(n_samples, min(BLOCK_POINTS, BLOCK_CELLS // n_features)))
+        return labels, errors
 
-    def _blocks(self, rows: Labels) -> list[Labels]:
-        return [rows[span] for span in parallel.spans(len(rows), BLOCK_CELLS, width=sum(self._centers.shape))]
+    def _least_slack(self, probes: _Block) -> _Slack:
+        """Return the slack that lets the nearest centers of nearly all the probes through. It may not be finite."""
+        true_labels, true_errors = nearest(probes.rows, self._centers)
+        needs_search = true_errors < probes.errors
 
-    def _choose_slack(self, random_state: RandomState) -> float | None:
-        """Return the slack that the probes need, or None if that leaves too many rivals to save time."""
-        probes = random_state.stratified_rows(N_PROBES, len(self._points)).astype(np.int32)
-        true_labels, true_errors = nearest(self._points[probes].rows, self._centers)
-        guesses = self._guess(probes)
-        lags = guesses.scores[np.arange(N_PROBES), true_labels] - guesses.own_scores
-        needed_slacks = np.where(guesses.errors <= true_errors, 0, lags / guesses.outside)
-        slack = max(float(np.sort(needed_slacks)[-1 - MAX_MISSED_PROBES]), 0)
-        if not slack <= 1:
-            return None
+        def enough(lags: Rows, units: Floats) -> float:
+            needed = np.where(needs_search & (lags > 0), lags / units, 0)
+            return float(np.sort(needed)[-_rank_of_slack(len(needed))])
 
-        k, n_features = self._centers.shape
-        places, _ = guesses.rivals(slack)
-        # Costs are in comparisons of a point with a center by BLAS, of which an exact pass takes k.
-        cost = k * N_AXES / n_features + RIVAL_COST * len(places) / N_PROBES
+        group_lags = probes.group_lags[self._group_of[true_labels], np.arange(len(true_labels))]
+        projected = np.ascontiguousarray(probes.terms[:, :-2])
+        _, least_inside = nearest(projected, self._projected_centers)
+        center_lags = _measure(projected, self._projected_centers, true_labels) - least_inside
+        return _Slack(
+            group=enough(group_lags, probes.inside + probes.outside), center=enough(center_lags, probes.outside)
+        )
+
+    def _guess(self, which: slice | Labels) -> _Block:
+        """Return some points, each with its center from the head start, or else the nearest of its nearest group."""
+        rows = self._points.rows[which]
         if self._head_start is None:
-            cost += N_AXES
-        return slack if cost < k else None
-
-    def _search(self, rows: Labels, slack: float) -> tuple[Labels, Floats]:
-        guesses = self._guess(rows)
-        places, rivals = guesses.rivals(slack)
-        block, block_places = self._points.block(rows)
-        labeled_points.keep_nearer(block, block_places, self._centers, places, rivals, guesses.labels, guesses.errors)
-        return guesses.labels, guesses.errors
-
-    def _guess(self, rows: Labels) -> _Guesses:
-        if self._head_start is None:
-            projected = self._subspace.project_rows(self._points, rows)
+            projected = self._subspace.project(Points(rows))
         else:
-            projected = self._head_start.projected[rows]
-        scores = np.hstack([projected, np.ones((len(rows), 1), np.float32)]) @ self._factors
+            projected = self._head_start.projected[which]
+        terms = _point_terms(projected)
+        group_lags = self._middle_terms @ terms.T
+        group_lags -= group_lags.min(axis=0)
 
-        places = np.arange(len(rows), dtype=np.int32)
-        labels = np.full(len(rows), -1, np.int32)
-        errors = np.empty(len(rows))
-        block, block_places = self._points.block(rows)
-        tries = [scores.argmin(axis=1).astype(np.int32)]
-        if self._head_start is not None:
-            tries.append(self._head_start.labels[rows])
-        for rivals in tries:
-            labeled_points.keep_nearer(block, block_places, self._centers, places, rivals, labels, errors)
+        if self._head_start is None:
+            labels = np.zeros(len(rows), np.int32)
+            for members, visitors, squares in self._visit(terms, group_lags == 0):
+                labels[visitors] = members[squares.argmin(axis=1)]
+        else:
+            labels = self._head_start.labels[which].copy()
 
-        own_scores = scores[places, labels]
-        inside = own_scores + np.einsum("ij,ij->i", projected, projected)
-        outside = np.maximum(errors * self._subspace.frame.scale**2 - inside, 0).astype(np.float32)
-        return _Guesses(labels, errors, scores, own_scores, outside)
+        errors = _measure(rows, self._centers, labels)
+        inside = _measure(projected, self._projected_centers, labels)
+        outside = np.maximum(errors * self._subspace.frame.scale**2 - inside, 0)
+        return _Block(rows, terms, group_lags, labels, errors, inside, outside)
+
+    def _search(self, block: _Block, slack: _Slack) -> float:
+        """Improve the block's labels and errors. Return the cost, in units of one distance in an exact pass."""
+        allowances = slack.center * block.outside
+        rivalry = Rivalry(block.labels, block.errors, limits=block.inside + allowances, allowances=allowances)
+        max_group_lags = (slack.group * (block.inside + block.outside)).astype(np.float32)
+        n_scored = 0
+        n_measured = 0
+        for members, visitors, squares in self._visit(block.terms, block.group_lags <= max_group_lags):
+            n_scored += squares.size
+            n_measured += labeled_points.meet_rivals(block.rows, self._centers, visitors, members, squares, rivalry)
+        n_features, width = self._subspace.axes.shape
+        return n_scored * width / n_features + n_measured * MEASURING_COST
+
+    def _visit(self, terms: Float32s, visits: Mask) -> Iterator[tuple[Labels, Labels, Float32s]]:
+        """Yield each group's centers, its visitors, and their (visitors, centers) squared distances in the subspace.
+
+        `visits` is (n_groups, n), for the n points whose `terms` are given.
+        """
+        for members, member_terms, is_visitor in zip(self._members, self._member_terms, visits, strict=True):
+            visitors = is_visitor.nonzero()[0].astype(np.int32)
+            yield members, visitors, terms.take(visitors, axis=0) @ member_terms.T
+
+
+def _rank_of_slack(n_probes: int) -> int:
+    """Return r such that each of the two sieves may take the r-th largest of the slacks that the probes need."""
+    # The number of misses has a Poisson distribution, so its root has a standard deviation of about 1/2.
+    root = math.sqrt(MAX_MISSED_SHARE * n_probes) - SAFETY_DEVIATIONS / 2
+    return int(root**2 / 2)
+
+
+def _point_terms(points: Float32s) -> Float32s:
+    """Return (x, |x|², 1) for each point x. Its dot product with a center's terms is their squared distance."""
+    squares = np.einsum("ij,ij->i", points, points)
+    return np.column_stack([points, squares, np.ones_like(squares)])
+
+
+def _center_terms(centers: Floats) -> Float32s:
+    """Return (-2c, 1, |c|²) for each center c."""
+    squares = np.einsum("ij,ij->i", centers, centers)
+    return np.column_stack([-2 * centers, np.ones_like(squares), squares]).astype(np.float32)
+
+
+def _measure(rows: Rows, centers: Floats, labels: Labels) -> Floats:
+    """Return each row's squared distance to its center."""
+    squares = np.empty(len(rows))
+    labeled_points.measure_errors(rows, centers, labels, squares)
+    return squares

@@ -12,6 +12,7 @@ import numpy as np
 
 from quantize.arrays import Floats, Labels
 from quantize.cluster.assign.brute_force import BruteForce
+from quantize.cluster.blas import ONE_BLAS_THREAD
 from quantize.cluster.lloyd import Fit, LloydParams, LloydResult, Pass, lloyd, next_centers
 from quantize.cluster.params import Params
 from quantize.cluster.points import Points
@@ -23,11 +24,15 @@ lazy from quantize.cluster import sampling
 lazy from quantize.cluster.assign.given_labels import GivenLabels, tally_errors
 lazy from quantize.cluster.assign.pruned_search import HeadStart, PrunedSearch
 lazy from quantize.cluster.strategy import tails
+lazy from quantize.cluster.strategy.region_seeding import fit_roughly
 lazy from quantize.cluster.subspace import Subspace, find_subspace
 
 # With fewer of either, finding the subspace and checking the search take the time that they would save.
 MIN_FEATURES = 192
 MIN_POINTS = 6000
+
+CENTERS_PER_GROUP = 64
+MAX_GROUPS = 128
 
 
 class _Found(NamedTuple):
@@ -102,11 +107,16 @@ def _means(points: Points, labels: Labels, origins: Floats, lloyd_params: LloydP
 
 def _label_by_search(points: Points, found: _Found, lloyd_params: LloydParams, random_state: RandomState) -> Fit | None:
     """Return the fit with the labels of a pruned search, or None if it takes an exact pass."""
-    nearly_nearest = PrunedSearch(points, found.centers, found.subspace, found.head_start).run(random_state)
+    k = len(found.centers)
+    projected_centers = found.subspace.project(Points(found.centers))
+    n_groups = min(math.ceil(k / CENTERS_PER_GROUP), MAX_GROUPS)
+    with ONE_BLAS_THREAD:
+        middles = fit_roughly(Points(projected_centers), n_groups, random_state).centers
+    search = PrunedSearch(points, found.centers, found.subspace, middles=middles, head_start=found.head_start)
+    nearly_nearest = search.run(random_state)
     if nearly_nearest is None:
         return None
     labels, errors = nearly_nearest
-    k = len(found.centers)
     tally = tally_errors(points, labels, errors, k)
     result = LloydResult(found.centers, tally, passes=1, stop="tol")
     if not tally.weights.all() or not math.isfinite(result.error):

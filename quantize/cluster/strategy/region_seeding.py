@@ -15,7 +15,7 @@ from quantize.arrays import Float32s, Floats, Labels
 from quantize.cluster import sampling, seeding
 from quantize.cluster.assign.brute_force import BruteForce
 from quantize.cluster.assign.shortlists import CANDIDATES_PER_TILE, MAX_CANDIDATES, Choices, Frame, choose_cheapest
-from quantize.cluster.lloyd import LloydParams, lloyd
+from quantize.cluster.lloyd import LloydParams, LloydResult, lloyd
 from quantize.cluster.points import Points
 from quantize.cluster.random_state import RandomState
 from quantize.cluster.strategy import tails
@@ -85,13 +85,18 @@ def seed_by_region(
 def _find_regions(points: Points, n_regions: int, random_state: RandomState) -> tuple[Floats, Frame] | None:
     """Return the regions' (regions, d) middles and a frame for the points, or None if the middles leave no error."""
     sample = sampling.sample(points, SAMPLES_PER_REGION * n_regions, random_state).finite()
-    mean = sample.rows[:].mean(axis=0, dtype=np.float64)
-    seeds = _seed_region(sample, np.arange(len(sample)), mean, n_regions, random_state)
-    result = lloyd(BruteForce(sample), seeds, REGION_FIT)
+    result = fit_roughly(sample, n_regions, random_state)
     if not result.error > 0:
         return None
     rms_error = math.sqrt(result.error / result.tally.weights.sum())
     return result.centers, Frame(origin=sample.rough_median(), scale=1 / rms_error)
+
+
+def fit_roughly(points: Points, k: int, random_state: RandomState) -> LloydResult:
+    """Return up to k centers for a few finite points, from seeds and a few steps of Lloyd."""
+    mean = points.rows[:].mean(axis=0, dtype=np.float64)
+    seeds = _seed_region(points, np.arange(len(points)), mean, k, random_state)
+    return lloyd(BruteForce(points), seeds, REGION_FIT)
 
 
 def _nearest_middles(points: Points, framed_middles: Float32s, frame: Frame) -> tuple[Labels, Floats]:

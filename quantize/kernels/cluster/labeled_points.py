@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import cython
 import numpy as np
-from cython.cimports.quantize.kernels.arrays import F64, I32, F64x2, InF64, InF64x2, InI32, Rows, Size
+from cython.cimports.quantize.kernels.arrays import F64, I32, F64x2, InF32x2, InF64, InF64x2, InI32, Rows, Size
 from cython.cimports.quantize.kernels.cluster.exact import count_point, distance
+from cython.cimports.quantize.kernels.cluster.tiles import select
 
 from quantize.arrays import Floats, Labels
 
@@ -18,6 +19,15 @@ class Drifts(NamedTuple):
     lists_still_apart: bool  # whether the points of a center that stood still are listed apart from the rest
 
 
+class Rivalry(NamedTuple):
+    """How far a search has come for each of some points, in (n,) arrays."""
+
+    labels: Labels  # the nearest center so far
+    errors: Floats  # the squared distance to it
+    limits: Floats  # the lowest score so far, plus the allowance
+    allowances: Floats
+
+
 def measure_errors(points: Rows, centers: InF64x2, labels: InI32, out: F64) -> None:
     """Write each point's squared distance to its center."""
     row: Size
@@ -27,25 +37,44 @@ def measure_errors(points: Rows, centers: InF64x2, labels: InI32, out: F64) -> N
             out[row] = distance(cython.address(points[row, 0]), center, points.shape[1])
 
 
-def keep_nearer(
-    points: Rows, places: InI32, centers: InF64x2, rows: InI32, rivals: InI32, labels: I32, errors: F64
-) -> None:
-    """Let each of `rows` meet the center at the same place in `rivals`, and take it if it is nearer than its own.
+def meet_rivals(
+    points: Rows, centers: InF64x2, rows: InI32, rivals: InI32, scores: InF32x2, rivalry: Rivalry
+) -> cython.Py_ssize_t:
+    """Let the points at `rows` take any nearer center among the `rivals`, and return how many distances that took.
 
-    A row indexes `labels`, where -1 is none, `errors`, which are squared distances, and its `places` in `points`.
+    `scores` are (rows, rivals), and a rival is measured only if its score is within the point's limit.
     """
-    pair: Size
+    labels: I32 = rivalry.labels
+    errors: F64 = rivalry.errors
+    limits: F64 = rivalry.limits
+    allowances: InF64 = rivalry.allowances
+    n_rivals: cython.int = rivals.shape[0]
+    n_measured: Size = 0
+    place: Size
+    slot: cython.int
     with cython.nogil:
-        for pair in range(rows.shape[0]):
-            row: Size = rows[pair]
-            rival: cython.int = rivals[pair]
-            if rival == labels[row]:
-                continue
-            point = cython.address(points[places[row], 0])
-            error: cython.double = distance(point, cython.address(centers[rival, 0]), points.shape[1])
-            if labels[row] < 0 or error < errors[row]:
-                labels[row] = rival
-                errors[row] = error
+        for place in range(rows.shape[0]):
+            row: Size = rows[place]
+            limit: cython.float = limits[row]
+            # Few scores pass, so a loop that vectorizes first finds where they lie.
+            first: cython.int = n_rivals
+            last: cython.int = -1
+            for slot in range(n_rivals):
+                passes: cython.bint = scores[place, slot] <= limit
+                first = min(first, select(passes, slot, n_rivals))
+                last = max(last, select(passes, slot, -1))
+            for slot in range(first, last + 1):
+                if not scores[place, slot] <= limit or rivals[slot] == labels[row]:
+                    continue
+                limit = min(limit, scores[place, slot] + allowances[row])
+                center = cython.address(centers[rivals[slot], 0])
+                error: cython.double = distance(cython.address(points[row, 0]), center, points.shape[1])
+                n_measured += 1
+                if error < errors[row]:
+                    labels[row] = rivals[slot]
+                    errors[row] = error
+            limits[row] = limit
+    return n_measured
 
 
 def count(points: Rows, places: InI32, labels: InI32, weights: InF64, centers: InF64x2, tally: F64x2) -> None:
