@@ -46,6 +46,7 @@ class RegionSchedule(NamedTuple):
     max_iter: int  # likewise
     swap_batches: int  # in a round; a batch swaps many clusters at once
     rounds: int  # each ends with an exact pass
+    momentum: float = 0.0  # of each run of Lloyd
     allows_tail: bool = False  # if not, points with a tail are left to another strategy
 
 
@@ -125,7 +126,11 @@ REGION_SCHEDULES: dict[Effort, RegionSchedule] = {
 }
 
 # Of a fast fit in a subspace, where passes are cheap. A tail there need not be one in the whole space.
-SUBSPACE_SCHEDULE = REGION_SCHEDULES["fast"]._replace(max_iter=4, allows_tail=True)
+SUBSPACE_SCHEDULE = REGION_SCHEDULES["fast"]._replace(
+    samples_per_cluster=300, max_iter=4, momentum=0.7, allows_tail=True
+)
+# Passes over a sample are a smaller part of the job, so there are more of them.
+SAMPLED_SUBSPACE_SCHEDULE = SUBSPACE_SCHEDULE._replace(max_iter=8)
 
 
 def choose_schedule(source: PointSource, k: int, params: Params, *, may_polish: bool = False) -> Schedule:

@@ -19,7 +19,10 @@ from quantize.kernels.cluster import to_float32
 VARIANCE_SHARE = 0.4
 WIDTHS = (48, 64, 80, 96)
 
-SAMPLE_POINTS = 3072  # two steps of subspace iteration on so many find the principal axes well enough
+# Two steps of subspace iteration on a sample find the principal axes well enough.
+POINTS_PER_SAMPLED = 20
+MIN_SAMPLE = 3072
+MAX_SAMPLE = 12_288
 
 
 class Subspace(NamedTuple):
@@ -55,7 +58,8 @@ def find_subspace(points: Points, random_state: RandomState) -> Subspace | None:
         return None
     frame = Frame(origin, scale=1 / spread)
 
-    sample_rows = random_state.stratified_rows(min(SAMPLE_POINTS, len(points)), len(points)).astype(np.int32)
+    sample_size = min(max(len(points) // POINTS_PER_SAMPLED, MIN_SAMPLE), MAX_SAMPLE)
+    sample_rows = random_state.stratified_rows(sample_size, len(points)).astype(np.int32)
     with ONE_BLAS_THREAD, np.errstate(all="ignore"):
         rough_axes, _ = _stretch(offsets.T / spread, points, sample_rows, frame)
         stretched, total_variance = _stretch(np.linalg.qr(rough_axes).Q, points, sample_rows, frame)

@@ -17,7 +17,7 @@ lazy from quantize.kernels.cluster import neighbors
 CANDIDATES_PER_TILE = 32  # the kernel takes so many at once: TILE_SLOTS in neighbors.pxd
 MAX_CANDIDATES = 2048  # on a shortlist; the bits that number them are taken from the precision of a cost
 
-SHARD_CELLS = 1 << 20  # coordinates of points
+SHARD_CELLS = 1 << 19  # coordinates of points
 POINT_OVERHEAD_CELLS = 2 * CANDIDATES_PER_TILE  # in a shard's size, each point counts as so many more
 
 

@@ -17,7 +17,7 @@ from quantize.cluster.lloyd import Fit, LloydParams, LloydResult, Pass, lloyd, n
 from quantize.cluster.params import Params
 from quantize.cluster.points import Points
 from quantize.cluster.random_state import RandomState
-from quantize.cluster.schedule import SUBSPACE_SCHEDULE
+from quantize.cluster.schedule import SAMPLED_SUBSPACE_SCHEDULE, SUBSPACE_SCHEDULE
 from quantize.cluster.strategy import regions
 from quantize.cluster.tally import Tally
 lazy from quantize.cluster import sampling
@@ -31,6 +31,7 @@ lazy from quantize.cluster.subspace import Subspace, find_subspace
 MIN_FEATURES = 192
 MIN_POINTS = 6000
 
+# The search takes the centers in groups. Smaller ones would be chosen more finely, and scored less quickly.
 CENTERS_PER_GROUP = 64
 MAX_GROUPS = 128
 
@@ -73,9 +74,11 @@ def _suits(points: Points, k: int, params: Params) -> bool:
 def _find_centers(points: Points, k: int, lloyd_params: LloydParams, random_state: RandomState) -> _Found | None:
     """Return k centers, or None if the subspace cannot hold the points or tell enough of them apart."""
     sample = points
-    sample_size = int(SUBSPACE_SCHEDULE.samples_per_cluster * k)
+    schedule = SUBSPACE_SCHEDULE
+    sample_size = int(schedule.samples_per_cluster * k)
     if len(points) > regions.WORTH_SAMPLING * sample_size:
         sample = sampling.sample(points, sample_size, random_state)
+        schedule = SAMPLED_SUBSPACE_SCHEDULE
     subspace = find_subspace(sample, random_state)
     if subspace is None:
         return None
@@ -85,10 +88,10 @@ def _find_centers(points: Points, k: int, lloyd_params: LloydParams, random_stat
 
     # Projected points are not on the sphere, and their centers would mean nothing to an observer.
     subspace_params = lloyd_params._replace(spherical=False, observer=None)
-    assigner = regions.start(Points(projected, sample.weights), k, SUBSPACE_SCHEDULE, subspace_params, random_state)
+    assigner = regions.start(Points(projected, sample.weights), k, schedule, subspace_params, random_state)
     if assigner is None:
         return None
-    passes = regions.settle(assigner, SUBSPACE_SCHEDULE, subspace_params)
+    passes = regions.settle(assigner, schedule, subspace_params)
     if len(assigner.centers) < k:
         return None
 

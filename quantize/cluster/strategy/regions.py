@@ -162,7 +162,7 @@ def start(
 def settle(assigner: NeighborAssigner, schedule: RegionSchedule, lloyd_params: LloydParams) -> int:
     """Run Lloyd among neighbors, and again after each batch of swaps. Return how many passes that took."""
     max_iter = schedule.max_iter
-    momentum = 0.0
+    momentum = schedule.momentum
     planned_batches = schedule.swap_batches
     if _is_narrow(assigner.points):
         max_iter += NARROW_EXTRA_PASSES

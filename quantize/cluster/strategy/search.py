@@ -86,10 +86,10 @@ class Search:
             return self._fit_by_stratified_sample(rough_centers=median[None])
 
         if self._lock is None:
-            fit = projected.fit(points, self._k, self._params, self._lloyd_params, self._random_state)
-            fit = fit or regions.fit(points, self._k, self._params, self._lloyd_params, self._random_state)
-            if fit is not None:
-                return fit
+            for strategy in (projected.fit, regions.fit):
+                fit = strategy(points, self._k, self._params, self._lloyd_params, self._random_state)
+                if fit is not None:
+                    return fit
 
         schedule = self._schedule
         suits_grid = points.n_features <= MAX_GRID_FEATURES
