@@ -38,17 +38,24 @@ class ChosenModel(NamedTuple):
     assignment: Assignment | None = None  # under sizes or a radius, where it decides the rows' labels
 
 
-def fit_model(name: str, features: Features, settings: TableSettings, *, keep_labels: bool) -> ChosenModel:
-    """Return the fit by the chosen method or, of a range, by the best k. The records call the input `name`."""
+def fit_model(
+    name: str, features: Features, settings: TableSettings, *, keep_labels: bool, labels_rows: bool
+) -> ChosenModel:
+    """Return the fit by the chosen method or, of a range, by the best k. The records call the input `name`.
+
+    `labels_rows` says that the run goes on to label the rows, and `keep_labels` that it can use the fit's labels.
+    """
 
     def fit_each_method(k: int | None) -> Comparison[FittedTable]:
         def fit_one(method: Method) -> FittedTable:
-            params = settings.fit.params._replace(k=k, method=method)
             is_sure_to_be_chosen = method == settings.methods.chosen and not settings.fit.k_range
+            keeps_labels = keep_labels and is_sure_to_be_chosen
+            # Rows that are labeled afresh get their nearest centers, and the table's counts must agree with that.
+            params = settings.fit.params._replace(k=k, method=method, needs_nearest=labels_rows and not keeps_labels)
             return fit_with_gaps(
                 features,
                 settings.fit._replace(params=params),
-                keep_labels=keep_labels and is_sure_to_be_chosen,
+                keep_labels=keeps_labels,
                 keep_trace=settings.output.plot_format is not None,
             )
 

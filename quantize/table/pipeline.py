@@ -64,7 +64,13 @@ def reduce(
     if settings.fit.is_constrained:
         model = constrained_model(name, dataset.features, dataset.settings)
     elif supplied is None:
-        model = fit_model(name, dataset.features, dataset.settings, keep_labels=dataset.reuses_fit_labels())
+        model = fit_model(
+            name,
+            dataset.features,
+            dataset.settings,
+            keep_labels=dataset.reuses_fit_labels(),
+            labels_rows=output.needs_labels,
+        )
         model = model._replace(notices=[*dataset.advise(model.table), *model.notices])
     else:
         model = ChosenModel(supplied)
