@@ -42,7 +42,10 @@ _OTHER_OPTIONS = ("method", "metric", "restarts", "merge", "max_error", "sizes",
 
 @dataclass(frozen=True)
 class Clustering:
-    """What `kmeans` found. Labels, weights and errors are those of exactly these centers."""
+    """What `kmeans` found. Labels, weights and errors are those of exactly these centers.
+
+    A fast fit of many clusters to wide points may give up to 1% of them a center that is not their nearest.
+    """
 
     centers: Floats  # (k, d)
     weights: Floats  # (k,) each cluster's summed weight
