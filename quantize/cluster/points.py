@@ -13,6 +13,7 @@ from quantize.cluster.stored import StoredRows
 
 EMPTY = np.empty(0)  # what the kernels take for an array that is absent, such as weights that are all 1
 MEDIAN_ROWS = 63  # enough for a median that outliers cannot move
+STRIP_COLUMNS = 16  # that are reordered at a time: few enough for a small copy, and enough to use whole cache lines
 
 
 class Points:
@@ -99,3 +100,10 @@ def unit_rows(rows: Rows, *, overwrite: bool = False) -> tuple[Rows, Mask]:
 
     nonzero_by_span = parallel.run(scale, parallel.spans(len(rows), width=rows.shape[1]))
     return units, np.concatenate(nonzero_by_span)
+
+
+def reorder_rows(rows: Floats, order: Labels) -> Floats:
+    """Put the rows of an (n, d) array in this order without making a whole copy, and return the same array."""
+    for columns in parallel.spans(rows.shape[1], max(STRIP_COLUMNS, parallel.SHARD_CELLS // len(rows))):
+        rows[:, columns] = rows[order, columns]
+    return rows

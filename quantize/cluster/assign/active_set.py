@@ -7,11 +7,10 @@ own center stood still is compared only with the centers that moved.
 
 import numpy as np
 
-from quantize import parallel
 from quantize.arrays import Floats, Labels
 from quantize.cluster.assign.base import LocalAssigner, drifts
 from quantize.cluster.assign.brute_force import BruteForce
-from quantize.cluster.points import EMPTY, Points
+from quantize.cluster.points import EMPTY, Points, reorder_rows
 from quantize.cluster.tally import Tally
 from quantize.kernels.cluster import labeled_points
 from quantize.kernels.cluster.nearest import Assignment
@@ -60,9 +59,7 @@ class ActiveSet(BruteForce):
         labels[:] = new_labels[labels]
         self._centers = self._centers[order]
         self._peaks = self._peaks[order]
-        table = self._tally.table
-        for columns in parallel.spans(table.shape[1], width=len(order)):  # a few at a time, to make no whole copy
-            table[:, columns] = table[order, columns]
+        reorder_rows(self._tally.table, order)
 
         self._tally = self._update(centers, overwrite=True)
         self._centers = centers
