@@ -14,7 +14,7 @@ from quantize.arrays import Floats, Labels
 from quantize.cluster.assign.base import LocalAssigner, drifts
 from quantize.cluster.assign.given_labels import GivenLabels, tally_errors
 from quantize.cluster.lloyd import Fit, Pass
-from quantize.cluster.points import Points
+from quantize.cluster.points import Points, reorder_rows
 from quantize.cluster.sizes import search
 from quantize.compare import Record
 from quantize.errors import QuantizeError
@@ -61,20 +61,23 @@ def _fit_and_print(
     margin = 0.0
     while True:
         fit = run_engine(features, settings, observer, radius_margin=margin)
-        table, order, assignment = _printed(fit, points, features, settings)
+        table, assignment = _printed(fit, points, features, settings)
         ending = {"passes": fit.result.passes, "stop": fit.result.stop}
         radius = settings.params.radius
         if radius is None or working_radius(radius, features, margin=margin) == 0:
             return ending, table, assignment
         if _largest_distance(table, assignment) <= radius:
             return ending, table, assignment
-        margin = 2 * max(margin, drifts(fit.result.centers[order], table.working_centers).max(), np.spacing(radius))
+        centers = fit.result.centers
+        reprinted = features.distance.working_centers(features.distance.in_input_units(centers))
+        margin = 2 * max(margin, drifts(centers, reprinted).max(), np.spacing(radius))
 
 
-def _printed(
-    fit: Fit, points: Points, features: Features, settings: FitSettings
-) -> tuple[Centroids, Labels, Assignment]:
-    """Return a fit's table, the index that each of its centers had in the fit, and the points' clusters in it."""
+def _printed(fit: Fit, points: Points, features: Features, settings: FitSettings) -> tuple[Centroids, Assignment]:
+    """Return a fit's table, and the points' clusters in it.
+
+    There may be as many centers as points, so the fit's own are reordered in place of a copy.
+    """
     result, assigner = fit
     assert isinstance(assigner, LocalAssigner)
     fit_labels = assigner.labels()
@@ -84,14 +87,12 @@ def _printed(
     if settings.params.centers_are_points:  # the rows that are kept then keep their order
         order = np.argsort(members).astype(np.int32)
         centers = features.distance.in_input_units(result.centers)
-        if (order != np.arange(k)).any():  # which spares near-duplicates a copy of nearly all the rows
-            centers = centers[order]
-        table = Centroids.of(features.names, centers, features.distance)
+        table = Centroids.of(features.names, reorder_rows(centers, order), features.distance)
     else:
-        table, order = sorted_table(result.centers, features, settings)
+        table, order = sorted_table(result.centers, features, settings, overwrite=True)
     labels = np.argsort(order).astype(np.int32)[fit_labels]
     squares = _measure(points, labels, table.centers, features.distance)
-    return table, order, Assignment(labels, squares, members[order])
+    return table, Assignment(labels, squares, members[order])
 
 
 def _share_rows(name: str, features: Features, supplied: Centroids, settings: TableSettings) -> ChosenModel:

@@ -12,6 +12,7 @@ from quantize.cluster import engine
 from quantize.cluster.assign.base import LocalAssigner
 from quantize.cluster.lloyd import Fit, Pass, Stop
 from quantize.cluster.params import Params
+from quantize.cluster.points import reorder_rows
 from quantize.cluster.source import PointSource
 from quantize.errors import QuantizeError
 from quantize.table import geo
@@ -181,15 +182,21 @@ def fit_table(features: Features, settings: FitSettings, *, keep_labels: bool, k
     return FittedTable(table=table.tallied(tally), passes=passes, stop=stop, trace=trace, labels=labels)
 
 
-def sorted_table(working_centers: Floats, features: Features, settings: FitSettings) -> tuple[Centroids, Labels]:
-    """Return the table of a fit's centers, and for each of its rows the index that the center had in the fit."""
+def sorted_table(
+    working_centers: Floats, features: Features, settings: FitSettings, *, overwrite: bool = False
+) -> tuple[Centroids, Labels]:
+    """Return the table of a fit's centers, and for each of its rows the index that the center had in the fit.
+
+    With `overwrite`, the table may take over the centers' memory, and so reorder them.
+    """
     n_locked = 0 if settings.lock is None else len(settings.lock.centers)
     centers = features.distance.in_input_units(working_centers[n_locked:])
     order = np.concatenate([np.arange(n_locked), n_locked + _lexicographic_order(centers)]).astype(np.int32)
     if settings.lock is not None:  # these are printed as they were given, without a trip through the working space
         locked = _matched_centers(settings.lock, features.names, "lock", settings)
         centers = np.concatenate([locked, centers])
-    return Centroids.of(features.names, centers[order], features.distance), order
+    centers = reorder_rows(centers, order) if overwrite else centers[order]
+    return Centroids.of(features.names, centers, features.distance), order
 
 
 def _lexicographic_order(rows: Floats) -> NDArray[np.intp]:

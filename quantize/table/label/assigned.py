@@ -1,6 +1,7 @@
 """Giving out the clusters that a fit under `sizes` or `radius` has assigned, which no search for centers would find."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from quantize.table.clean.complete_rows import expand
 from quantize.table.features.dense import RowPlacement
 from quantize.table.label.batches import LabeledBatch
 from quantize.table.label.known import NumberedBatch, reread
-from quantize.table.label.members import Members, RowData, take_rows
+from quantize.table.label.members import Indices, Members, RowData, take_rows
 from quantize.table.read.source import TableSource
 lazy from quantize.table.write.rows import RowWriter
 
@@ -63,6 +64,21 @@ def join_rows(blocks: Sequence[AssignedRows]) -> AssignedRows:
     )
 
 
+def _join_in_order(parts: Iterator[RowData], order: Indices) -> RowData:
+    """Return all the rows of one or more parts in this order. Numbers are copied as they come, to be held only once."""
+    first = next(parts)
+    if not isinstance(first, np.ndarray):
+        return take_rows([first, *parts], order)
+    joined = np.empty((len(order), first.shape[1]), first.dtype)
+    new_places = np.argsort(order)
+    start = 0
+    for part in chain([first], parts):
+        joined = joined.astype(np.result_type(joined, part), copy=False)
+        joined[new_places[start : start + len(part)]] = part
+        start += len(part)
+    return joined
+
+
 class AssignedLabeler:
     """The `Labeler` for assigned rows. It reads the sources again only if their rows are written."""
 
@@ -99,16 +115,16 @@ class AssignedLabeler:
 
     def _members(self, source_indices: range, writer: RowWriter | None) -> LabeledBatch:
         """Return all the rows of some sources as one batch, with their members."""
-        parts = [
+        parts = (
             part
             for index in source_indices
             for part in self._member_rows(index, writer and writer._replace(source_index=index))
-        ]
+        )
         rows = join_rows([self._rows_by_source[index] for index in source_indices])
         indices = np.flatnonzero(rows.is_member)
         order = np.argsort(rows.labels[indices])
         indices = indices[order]
-        members = Members(rows.labels[indices], rows.distances[indices], indices, take_rows(parts, order))
+        members = Members(rows.labels[indices], rows.distances[indices], indices, _join_in_order(parts, order))
         tally = Tally.without_offsets(len(self._table.centers))
         tally.weights[:] = self._table.counts
         return LabeledBatch(rows.labels, members=members, tally=tally)

@@ -1,11 +1,14 @@
 """Writing NumPy's .npy format."""
 
 import io
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from quantize import parallel
 
 
 def npy_file(parts: Sequence[NDArray[Any]]) -> Iterator[bytes]:
@@ -18,4 +21,5 @@ def npy_file(parts: Sequence[NDArray[Any]]) -> Iterator[bytes]:
     np.lib.format.write_array_header_1_0(header, fields)
     yield header.getvalue()
     for part in parts:
-        yield part.tobytes()
+        for span in parallel.spans(len(part), width=math.prod(part.shape[1:])):  # to make no whole copy
+            yield part[span].tobytes()
