@@ -1,13 +1,11 @@
 """Bounded sizes against k-means-constrained, and a radius against greedy set cover and against all pairs.
 
-Times here are CPU seconds on one thread. k-means-constrained has no build for Python 3.15, so CONSTRAINED_PYTHON names
-an interpreter that has it. Near-duplicates are planted among the first `.npy` file in the folder's `vectors`, if any.
+Times here are CPU seconds on one thread. k-means-constrained has no build for Python 3.15, so PEER_PYTHON names an
+interpreter that has it. Near-duplicates are planted among the largest `.npy` file in the folder's `vectors`, if any.
 """
 
 import heapq
 import math
-import os
-import sys
 import time
 from collections.abc import Callable
 from functools import partial
@@ -20,10 +18,11 @@ from threadpoolctl import threadpool_limits
 import quantize
 from benchmarks.common.point_data import embeddings, mixture, read_tables, shape_of
 from benchmarks.common.report import duration, print_row, speedup, start_table
-from benchmarks.common.timing import PEERS, run_command
+from benchmarks.common.timing import PEER_PYTHON, peer_script, run_command
 
 SIZED_ROWS = 20_000
 SIZE_CASES = [(5, 0.2), (12, 0.0), (30, 0.1)]  # k, and the share by which a size may differ from the mean
+N_COVERED_SETS = 3
 COVERED_ROWS = 10_000  # the most that greedy set cover is given
 RADIUS_SHARES = (0.015, 0.08)  # of the points' extent
 N_VECTORS = 250_000
@@ -37,7 +36,7 @@ def run(folder: Path) -> None:
     with threadpool_limits(1):
         _sizes(planes)
         _covers(planes)
-        _near_duplicates(sorted(folder.glob("vectors/*.npy")))
+        _near_duplicates(max(folder.glob("vectors/*.npy"), key=lambda path: path.stat().st_size, default=None))
         _large_jobs()
 
 
@@ -60,14 +59,14 @@ def _sizes(planes: dict[str, np.ndarray]) -> None:
     start_table("Bounded sizes: speed and SSE", "data", "n x d", "k", "sizes", "time", "against k-means-constrained")
     sets = {name: _some_rows(points, SIZED_ROWS) for name, points in planes.items() if len(points) >= SIZED_ROWS}
     sets |= {f"mixture {width}": mixture(SIZED_ROWS, width) for width in (3, 50)}
-    peer = ["env", "OMP_NUM_THREADS=1", os.environ.get("CONSTRAINED_PYTHON", sys.executable)]
+    peer = ["env", "OMP_NUM_THREADS=1", *peer_script("constrained_kmeans", PEER_PYTHON)]
     for name, points in sets.items():
         points = 10 * points / points.std()  # the peer rounds distances to thousandths, in 32 bits
         np.save("points.npy", points)
         for k, leeway in SIZE_CASES:
             low = math.floor(len(points) / k * (1 - leeway))
             high = math.ceil(len(points) / k * (1 + leeway))
-            their_seconds = float(run_command(*peer, PEERS / "constrained_kmeans.py", "points.npy", k, low, high))
+            their_seconds = float(run_command(*peer, "points.npy", k, low, high))
             seconds, ours = _cpu_time(partial(quantize.kmeans, points, k, sizes=(low, high), threads=1))
             sse_ratio = _sse_of_labels(points, ours.labels) / _sse_of_labels(points, np.load("labels.npy"))
             against_peer = f"{speedup(seconds, their_seconds)}, {sse_ratio:.3f}"
@@ -93,8 +92,9 @@ def _greedy_cover_size(points: np.ndarray, radius: float) -> int:
 
 def _covers(planes: dict[str, np.ndarray]) -> None:
     start_table("A radius: centers", "data", "n x d", "greedy set cover", "time", "ours against it", "as members")
-    for name, every in planes.items():
-        points = _some_rows(every, COVERED_ROWS)
+    largest_first = sorted(planes, key=lambda name: len(planes[name]), reverse=True)
+    for name in largest_first[:N_COVERED_SETS]:
+        points = _some_rows(planes[name], COVERED_ROWS)
         for share in RADIUS_SHARES:
             radius = share * np.ptp(points, axis=0).max()
             greedy = _greedy_cover_size(points, radius)
@@ -108,9 +108,9 @@ def _unit(rows: np.ndarray) -> np.ndarray:
     return (rows / np.linalg.norm(rows, axis=1, keepdims=True)).astype(np.float32)
 
 
-def _near_duplicates(paths: list[Path]) -> None:
+def _near_duplicates(path: Path | None) -> None:
     start_table("Near-duplicates", "data", "n x d", "time", "against all pairs", "planted copies that go")
-    originals = np.load(paths[0]) if paths else embeddings(N_VECTORS, 384)
+    originals = np.load(path) if path else embeddings(N_VECTORS, 384)
     originals = _unit(originals[: N_VECTORS - N_COPIES])
     generator = np.random.default_rng(0)
     copied = generator.choice(len(originals), N_COPIES, replace=False)
@@ -124,7 +124,7 @@ def _near_duplicates(paths: list[Path]) -> None:
     seconds, model = _cpu_time(lambda: quantize.reduce_table(vectors, **options))
     is_kept = np.isin(np.arange(len(vectors)), model.members)
     share_gone = 1 - (is_kept[copied] & is_kept[len(originals) :]).mean()
-    name = paths[0].stem if paths else "generated"
+    name = path.stem.rpartition("-")[0] if path else "generated"
     print_row(name, shape_of(vectors), duration(seconds), speedup(seconds, their_seconds), f"{share_gone:.2%}")
 
 
