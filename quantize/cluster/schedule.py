@@ -125,12 +125,20 @@ REGION_SCHEDULES: dict[Effort, RegionSchedule] = {
     ),
 }
 
-# Of a fast fit in a subspace, where passes are cheap. A tail there need not be one in the whole space.
-SUBSPACE_SCHEDULE = REGION_SCHEDULES["fast"]._replace(
-    samples_per_cluster=300, max_iter=4, momentum=0.7, allows_tail=True
-)
-# Passes over a sample are a smaller part of the job, so there are more of them.
-SAMPLED_SUBSPACE_SCHEDULE = SUBSPACE_SCHEDULE._replace(max_iter=8)
+# For a fast fit in a subspace, where passes are cheap, and a tail need not be one in the whole space.
+SUBSPACE_SCHEDULE = REGION_SCHEDULES["fast"]._replace(samples_per_cluster=300, max_iter=4, allows_tail=True)
+MIN_MOMENTUM_POINTS = 16  # to a cluster; with fewer, a mean jumps about too much for momentum
+SUBSPACE_MOMENTUM = 0.9  # does the work of one more pass
+SAMPLED_MAX_ITER = 8  # passes over a sample are a smaller part of the job, so there are more of them
+
+
+def choose_subspace_schedule(n_samples: int, k: int, *, is_sampled: bool) -> RegionSchedule:
+    """Return the schedule for a fit in a subspace to so many points, which may be a sample of more."""
+    if is_sampled:
+        return SUBSPACE_SCHEDULE._replace(momentum=SUBSPACE_MOMENTUM, max_iter=SAMPLED_MAX_ITER)
+    if n_samples >= MIN_MOMENTUM_POINTS * k:
+        return SUBSPACE_SCHEDULE._replace(momentum=SUBSPACE_MOMENTUM, max_iter=SUBSPACE_SCHEDULE.max_iter - 1)
+    return SUBSPACE_SCHEDULE
 
 
 def choose_schedule(source: PointSource, k: int, params: Params, *, may_polish: bool = False) -> Schedule:

@@ -8,7 +8,6 @@ Each point has a guess at its center, and looks for a nearer one through two sie
 How far behind is too far is measured on some probes, which are points whose nearest centers are found exactly.
 """
 
-import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -17,22 +16,21 @@ import numpy as np
 from quantize import parallel
 from quantize.arrays import Float32s, Floats, Labels, Mask, Rows
 from quantize.cluster.assign.labeling import nearest
+from quantize.cluster.assign.subspace import Subspace
 from quantize.cluster.blas import ONE_BLAS_THREAD
 from quantize.cluster.points import Points
 from quantize.cluster.random_state import RandomState
-from quantize.cluster.subspace import Subspace
 from quantize.cluster.tally import members_of
 from quantize.kernels.cluster import labeled_points
 from quantize.kernels.cluster.labeled_points import Rivalry
 
-# Whatever the points are like, the chance that more than this share of them miss their nearest center is about 1 in
-# 5,000. That takes aiming lower, by so many standard deviations of the number of probes that miss.
-MAX_MISSED_SHARE = 0.01
-SAFETY_DEVIATIONS = 3.7
+# Each sieve is set to lose the nearest center of one probe in so many, so the two lose that of about 0.4% of all the
+# points. Whatever the points are like, the chance that it is over 1% is at most about 1 in 1,000.
+PROBES_PER_MISS = 450
+MIN_PROBES = 2000
 
-# With more probes the aim can be closer, and the sieves finer.
+# More probes set the sieves more surely, where a large job can afford them.
 POINTS_PER_PROBE = 40
-MIN_PROBES = 1500
 MAX_PROBES = 6000
 
 COSTING_PROBES = 250  # about so many are searched, to learn what the search costs
@@ -119,7 +117,7 @@ class PrunedSearch:
 
         def enough(lags: Rows, units: Floats) -> float:
             needed = np.where(needs_search & (lags > 0), lags / units, 0)
-            return float(np.sort(needed)[-_rank_of_slack(len(needed))])
+            return float(np.sort(needed)[-(len(needed) // PROBES_PER_MISS)])
 
         group_lags = probes.group_lags[self._group_of[true_labels], np.arange(len(true_labels))]
         projected = np.ascontiguousarray(probes.terms[:, :-2])
@@ -173,13 +171,6 @@ class PrunedSearch:
         for members, member_terms, is_visitor in zip(self._members, self._member_terms, visits, strict=True):
             visitors = is_visitor.nonzero()[0].astype(np.int32)
             yield members, visitors, terms.take(visitors, axis=0) @ member_terms.T
-
-
-def _rank_of_slack(n_probes: int) -> int:
-    """Return r such that each of the two sieves may take the r-th largest of the slacks that the probes need."""
-    # The number of misses has a Poisson distribution, so its root has a standard deviation of about 1/2.
-    root = math.sqrt(MAX_MISSED_SHARE * n_probes) - SAFETY_DEVIATIONS / 2
-    return int(root**2 / 2)
 
 
 def _point_terms(points: Float32s) -> Float32s:

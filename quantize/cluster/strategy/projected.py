@@ -17,15 +17,15 @@ from quantize.cluster.lloyd import Fit, LloydParams, LloydResult, Pass, lloyd, n
 from quantize.cluster.params import Params
 from quantize.cluster.points import Points
 from quantize.cluster.random_state import RandomState
-from quantize.cluster.schedule import SAMPLED_SUBSPACE_SCHEDULE, SUBSPACE_SCHEDULE
+from quantize.cluster.schedule import SUBSPACE_SCHEDULE, choose_subspace_schedule
 from quantize.cluster.strategy import regions
 from quantize.cluster.tally import Tally
 lazy from quantize.cluster import sampling
 lazy from quantize.cluster.assign.given_labels import GivenLabels, tally_errors
 lazy from quantize.cluster.assign.pruned_search import HeadStart, PrunedSearch
+lazy from quantize.cluster.assign.subspace import Subspace, find_subspace
 lazy from quantize.cluster.strategy import tails
 lazy from quantize.cluster.strategy.region_seeding import fit_roughly
-lazy from quantize.cluster.subspace import Subspace, find_subspace
 
 # With fewer of either, finding the subspace and checking the search take the time that they would save.
 MIN_FEATURES = 192
@@ -74,11 +74,9 @@ def _suits(points: Points, k: int, params: Params) -> bool:
 def _find_centers(points: Points, k: int, lloyd_params: LloydParams, random_state: RandomState) -> _Found | None:
     """Return k centers, or None if the subspace cannot hold the points or tell enough of them apart."""
     sample = points
-    schedule = SUBSPACE_SCHEDULE
-    sample_size = int(schedule.samples_per_cluster * k)
+    sample_size = int(SUBSPACE_SCHEDULE.samples_per_cluster * k)
     if len(points) > regions.WORTH_SAMPLING * sample_size:
         sample = sampling.sample(points, sample_size, random_state)
-        schedule = SAMPLED_SUBSPACE_SCHEDULE
     subspace = find_subspace(sample, random_state)
     if subspace is None:
         return None
@@ -86,6 +84,7 @@ def _find_centers(points: Points, k: int, lloyd_params: LloydParams, random_stat
     if not np.isfinite(projected).all():
         return None
 
+    schedule = choose_subspace_schedule(len(sample), k, is_sampled=sample is not points)
     # Projected points are not on the sphere, and their centers would mean nothing to an observer.
     subspace_params = lloyd_params._replace(spherical=False, observer=None)
     assigner = regions.start(Points(projected, sample.weights), k, schedule, subspace_params, random_state)

@@ -30,6 +30,7 @@ SAMPLES_PER_SEED = 6
 MIN_SEEDING_SAMPLE = 64
 SEEDING_TRIALS = 3
 MAX_SEEDS_AT_ONCE = 128  # k-means++ grows as their square, so a larger region is seeded in interleaved parts
+MIN_THREADED_CELLS = 1 << 15  # k x d; with fewer, seeding is mostly Python, in which threads only wait for one another
 
 # Seeds are drawn in towards their region's middle. That goes by the ratio of the error that they leave to the error
 # that the middle alone leaves, which is 2 for seeds that are pure noise.
@@ -155,7 +156,8 @@ def _seed_all_regions(
         seeds[firsts[region] : firsts[region] + len(found)] = found
         return bool(len(found) == seed_counts[region])
 
-    are_filled = parallel.run(fill, range(len(middles)))
+    with parallel.thread_limit(1 if seeds.size < MIN_THREADED_CELLS else None):
+        are_filled = parallel.run(fill, range(len(middles)))
     return seeds if all(are_filled) else None
 
 

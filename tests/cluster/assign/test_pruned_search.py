@@ -5,9 +5,9 @@ import pytest
 from sklearn.metrics import pairwise_distances_argmin
 
 from quantize.cluster.assign.pruned_search import PrunedSearch
+from quantize.cluster.assign.subspace import find_subspace
 from quantize.cluster.points import Points
 from quantize.cluster.random_state import RandomState
-from quantize.cluster.subspace import find_subspace
 
 
 def search(decay, seed):

@@ -81,7 +81,10 @@ def test_threads_change_nothing():
 
 def test_the_error_is_below_that_of_ten_steps_of_lloyd():
     points = embeddings()
-    assert kmeans(points, K, effort="fast").sse < KMeans(K, init="random", max_iter=10, random_state=0).fit(points).inertia_
+    assert (
+        kmeans(points, K, effort="fast").sse
+        < KMeans(K, init="random", max_iter=10, random_state=0).fit(points).inertia_
+    )
 
 
 def test_a_cosine_fit_has_unit_centers_and_nearly_exact_labels(searches):
