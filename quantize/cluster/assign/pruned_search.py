@@ -33,12 +33,12 @@ MIN_PROBES = 2000
 POINTS_PER_PROBE = 40
 MAX_PROBES = 6000
 
-COSTING_PROBES = 250  # about so many are searched, to learn what the search costs
 MEASURING_COST = 10  # one full distance takes as long as so many do in an exact pass, where BLAS computes them
 
-# A block is long, so that each group has enough visitors for BLAS. These limit its points, and their coordinates.
-BLOCK_POINTS = 4096
-BLOCK_CELLS = 1 << 22
+# A block has enough points for each group to keep BLAS busy, unless their coordinates would take too much memory.
+BLOCK_POINTS_PER_GROUP = 256
+MIN_BLOCK_POINTS = 2048
+MAX_BLOCK_CELLS = 1 << 21
 
 
 class HeadStart(NamedTuple):
@@ -81,38 +81,50 @@ class PrunedSearch:
 
         nearest_middles, _ = nearest(self._projected_centers, middles)
         used, self._group_of = np.unique(nearest_middles, return_inverse=True)
-        self._members = members_of(self._group_of, len(used))
+        self._members = members_of(self._group_of.astype(np.int32), len(used))
         self._middle_terms = _center_terms(middles[used])
         self._member_terms = [_center_terms(self._projected_centers[members]) for members in self._members]
 
     def run(self, random_state: RandomState) -> tuple[Labels, Floats] | None:
-        """Return each point's center and squared distance to it, or None if an exact pass would be as quick."""
+        """Return each point's center and squared distance to it, or None if it takes an exact pass."""
         n_samples, n_features = self._points.rows.shape
         labels = np.empty(n_samples, np.int32)
         errors = np.empty(n_samples)
-
-        def label(span: slice) -> None:
-            block = self._guess(span)
-            self._search(block, slack)
-            labels[span] = block.labels
-            errors[span] = block.errors
-
+        block_size = max(BLOCK_POINTS_PER_GROUP * len(self._members), MIN_BLOCK_POINTS)
         with ONE_BLAS_THREAD, np.errstate(all="ignore"):
-            n_probes = min(max(n_samples // POINTS_PER_PROBE, MIN_PROBES), MAX_PROBES)
-            probes = random_state.stratified_rows(n_probes, n_samples).astype(np.int32)
-            slack = self._least_slack(self._guess(probes))
-            if not np.isfinite(slack).all():
+            slack = self._calibrate(random_state)
+            if slack is None:
                 return None
-            costing_probes = probes[:: n_probes // COSTING_PROBES]
-            cost = self._search(self._guess(costing_probes), slack) / len(costing_probes)
-            if cost >= len(self._centers):
-                return None
-            parallel.run(label, parallel.spans(n_samples, min(BLOCK_POINTS, BLOCK_CELLS // n_features)))
+
+            def label(span: slice) -> None:
+                block = self._guess(span)
+                self._search(block, slack)
+                labels[span] = block.labels
+                errors[span] = block.errors
+
+            parallel.run(label, parallel.spans(n_samples, min(block_size * n_features, MAX_BLOCK_CELLS), n_features))
         return labels, errors
 
-    def _least_slack(self, probes: _Block) -> _Slack:
-        """Return the slack that lets the nearest centers of nearly all the probes through. It may not be finite."""
+    def _calibrate(self, random_state: RandomState) -> _Slack | None:
+        """Return the slack for the sieves, or None if a trial on the probes misses too many or saves no time."""
+        n_samples = len(self._points)
+        n_probes = min(max(n_samples // POINTS_PER_PROBE, MIN_PROBES), MAX_PROBES)
+        probes = self._guess(random_state.stratified_rows(n_probes, n_samples).astype(np.int32))
         true_labels, true_errors = nearest(probes.rows, self._centers)
+        slack = self._least_slack(probes, true_labels, true_errors)
+        if not np.isfinite(slack).all():
+            return None
+
+        cost = self._search(probes, slack)
+        exact_cost = n_probes * len(self._centers)
+        # More are missed than planned only where float32 is too coarse for the sieves.
+        n_missed = np.count_nonzero(probes.errors > true_errors)
+        if cost >= exact_cost or n_missed > len(slack) * (n_probes // PROBES_PER_MISS):
+            return None
+        return slack
+
+    def _least_slack(self, probes: _Block, true_labels: Labels, true_errors: Floats) -> _Slack:
+        """Return the slack that lets the nearest centers of nearly all the probes through. It may not be finite."""
         needs_search = true_errors < probes.errors
 
         def enough(lags: Rows, units: Floats) -> float:
@@ -161,7 +173,7 @@ class PrunedSearch:
             n_scored += squares.size
             n_measured += labeled_points.meet_rivals(block.rows, self._centers, visitors, members, squares, rivalry)
         n_features, width = self._subspace.axes.shape
-        return n_scored * width / n_features + n_measured * MEASURING_COST
+        return float(n_scored * width / n_features + n_measured * MEASURING_COST)
 
     def _visit(self, terms: Float32s, visits: Mask) -> Iterator[tuple[Labels, Labels, Float32s]]:
         """Yield each group's centers, its visitors, and their (visitors, centers) squared distances in the subspace.

@@ -36,16 +36,12 @@ class Subspace(NamedTuple):
         projected = np.empty((len(points), self.axes.shape[1]), np.float32)
 
         def fill(span: slice) -> None:
-            projected[span] = self._project_rows(points, np.arange(span.start, span.stop, dtype=np.int32))
+            block = _in_frame(points, np.arange(span.start, span.stop, dtype=np.int32), self.frame)
+            np.matmul(block, self.axes, out=projected[span])
 
-        with ONE_BLAS_THREAD:
+        with ONE_BLAS_THREAD, np.errstate(all="ignore"):
             parallel.run(fill, parallel.spans(len(points), width=points.n_features))
         return projected
-
-    def _project_rows(self, points: Points, rows: Labels) -> Float32s:
-        """Do as `project` does, for the few points at `rows`."""
-        with np.errstate(all="ignore"):
-            return _in_frame(points, rows, self.frame) @ self.axes
 
 
 def find_subspace(points: Points, random_state: RandomState) -> Subspace | None:

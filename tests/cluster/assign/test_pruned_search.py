@@ -34,3 +34,15 @@ def test_it_finds_the_nearest_center_of_99_percent(seed, decay):
 def test_it_gives_up_where_the_subspace_tells_too_little():
     *_, found = search(decay=0.0, seed=0)
     assert found is None
+
+
+def test_it_gives_up_where_float32_cannot_tell_the_centers_apart():
+    generator = np.random.default_rng(0)
+    latent = generator.normal(size=(5000, 6))
+    latent[::20] = 3 + 1e-4 * latent[::20]
+    rows = latent @ generator.normal(size=(6, 256)) + generator.normal(0, 1e-6, (5000, 256))
+    centers = rows[:2000:4] * (1 + 1e-6)
+    points = Points(rows)
+    subspace = find_subspace(points, RandomState(0))
+    middles = subspace.project(Points(centers[:8])).astype(float)
+    assert PrunedSearch(points, centers, subspace, middles=middles, head_start=None).run(RandomState(0)) is None

@@ -5,6 +5,7 @@ import pytest
 from sklearn import preprocessing
 from sklearn.cluster import KMeans
 from sklearn.metrics import pairwise_distances_argmin
+from threadpoolctl import threadpool_limits
 
 from quantize import QuantizeError, kmeans, reduce_table
 from quantize.cluster import stored
@@ -81,10 +82,9 @@ def test_threads_change_nothing():
 
 def test_the_error_is_below_that_of_ten_steps_of_lloyd():
     points = embeddings()
-    assert (
-        kmeans(points, K, effort="fast").sse
-        < KMeans(K, init="random", max_iter=10, random_state=0).fit(points).inertia_
-    )
+    with threadpool_limits(1):
+        lloyd = KMeans(K, init="random", n_init=1, max_iter=10, random_state=0).fit(points)
+    assert kmeans(points, K, effort="fast").sse < lloyd.inertia_
 
 
 def test_a_cosine_fit_has_unit_centers_and_nearly_exact_labels(searches):
@@ -115,6 +115,17 @@ def test_half_floats_are_searched_where_they_lie(monkeypatch, searches):
 def test_points_without_main_axes_keep_the_promise():
     points = np.random.default_rng(0).standard_normal((6000, 600), np.float32)
     result = kmeans(points, 128, effort="fast")
+    assert share_nearest(points, result.centers, result.labels) >= 0.99
+
+
+def test_a_clump_too_tight_for_float32_keeps_the_promise():
+    """With hardly any outside part, the sieves are finer than the rounding of their scores."""
+    generator = np.random.default_rng(0)
+    latent = generator.normal(size=(SHAPE[0], 6))
+    latent[::2] = 3 + 1e-3 * latent[::2]
+    points = latent @ generator.normal(size=(6, SHAPE[1]))
+    weights = np.where(np.arange(len(points)) % 2, 1, 1e6)
+    result = kmeans(points, K, weights=weights, effort="fast")
     assert share_nearest(points, result.centers, result.labels) >= 0.99
 
 
