@@ -40,7 +40,8 @@ def run_tool(source: Path, command: str) -> Path:
     """Run `pngquant ...`, `gifsicle ...`, `pillow` or `quantize ...` on a file, and return the file that it wrote."""
     tool, *options = command.split()
     label = re.sub(r"[^a-z0-9]", "", command)
-    result = Path(f"{source.stem}.{label}.out")
+    suffix = "gif" if tool == "pillow" or "gif" in command else "png"
+    result = Path(f"{source.stem}.{label}.{suffix}")
     if tool == "pillow":
         Image.open(source).save(result, "GIF")
     elif tool == "gifsicle":
