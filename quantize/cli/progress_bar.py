@@ -3,7 +3,8 @@
 import os
 import sys
 import threading
-from typing import NamedTuple, Self
+from contextlib import suppress
+from typing import NamedTuple, Self, TextIO
 
 lazy from rich import progress
 lazy from rich.console import Console
@@ -33,6 +34,7 @@ class ProgressBar:
         self._shown_count = _Count()
         self._description = ""
 
+        self._terminal: TextIO | None = None
         self._bar: progress.Progress | None = None
         self._is_closed = False
         self._lock = threading.Lock()  # the timer may start the bar just as it is closed
@@ -40,14 +42,23 @@ class ProgressBar:
         self._timer.daemon = True
 
     def __enter__(self) -> Self:
-        if self._is_enabled and self._is_batch:
+        if not self._is_enabled:
+            return self
+        # With a descriptor of its own, the bar is still drawn while stderr is muted for Dask's processes. The
+        # descriptor is taken now, since stderr may already be muted when the timer starts the bar.
+        descriptor = os.dup(console.STDERR_DESCRIPTOR)
+        self._terminal = os.fdopen(descriptor, "w", encoding=sys.stderr.encoding, errors="replace")
+        if self._is_batch:
             self._start()
-        elif self._is_enabled:
+        else:
             self._timer.start()
         return self
 
     def __exit__(self, *_error: object) -> None:
         self.close()
+        if self._terminal is not None:
+            with suppress(OSError):  # after a hangup there is no terminal
+                self._terminal.close()
 
     def close(self) -> None:
         """Take the bar away for good."""
@@ -81,11 +92,9 @@ class ProgressBar:
         if self._is_batch:
             columns.append(progress.MofNCompleteColumn())
         columns += [progress.TimeElapsedColumn(), "{task.description}"]
-        # With a descriptor of its own, the bar is still drawn while stderr is muted for Dask's processes.
-        terminal = os.fdopen(os.dup(console.STDERR_DESCRIPTOR), "w", encoding=sys.stderr.encoding, errors="replace")
         bar = progress.Progress(
             *columns,
-            console=Console(file=terminal),
+            console=Console(file=self._terminal),
             transient=True,
             redirect_stdout=False,
             redirect_stderr=False,
