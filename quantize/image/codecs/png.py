@@ -33,6 +33,8 @@ MAX_OPTIMAL_PHOTO_PIXELS = 1 << 16
 MAX_OPTIMAL_GRAPHIC_PIXELS = 1 << 20
 MAX_THOROUGH_PIXELS = 1 << 24
 
+MAX_FILTERED_SHARE = 0.98  # of a still's bytes; a filter that would save less is not worth deflating it again
+
 
 def encode(frames: Iterable[IndexedFrame], metadata: Metadata, hints: Hints) -> Encoded:
     """Return a still as a PNG file, or an animation as an APNG file."""
@@ -161,9 +163,10 @@ def _compress_still(indices: Uint8s, depth: int, hints: Hints) -> bytes:
     if depth < 8 or hints.graphic:
         return plain
     samples = indices[..., None]
-    if png_filters.paeth_entropy(samples) >= len(plain):
+    kind, likely_size = png_filters.likeliest_filter(samples)
+    if likely_size > MAX_FILTERED_SHARE * len(plain):
         return plain
-    filters = np.full(len(samples), png_filters.PAETH, np.uint8)
+    filters = np.full(len(samples), kind, np.uint8)
     return min(plain, _deflate_still(png_filters.filtered(samples, filters), level), key=len)
 
 

@@ -20,6 +20,7 @@ BAND_BYTES = 1 << 16  # of samples, which are filtered at a time
 TRIAL_BANDS = 8
 TRIAL_LEVEL = 4
 ENTROPY_ROWS = 12  # that tell the entropy of a photograph to within a few percent
+ENTROPY_SHARES = {SUB: 0.93, PAETH: 1.0}  # that deflate needs; after Sub, runs and copies are still there to be found
 
 
 def filtered(samples: Uint8s, filters: Uint8s) -> Uint8s:
@@ -75,16 +76,22 @@ def for_rounded_residuals(height: int) -> Uint8s:
     return filters
 
 
-def paeth_entropy(samples: Uint8s) -> float:
-    """Return about how many bytes the residuals of Paeth's filter would take in a Huffman code. This is very quick."""
-    height = len(samples)
-    lower_rows = np.linspace(0, height - 1, ENTROPY_ROWS + 2).astype(int)[1:-1]
+def likeliest_filter(samples: Uint8s) -> tuple[int, float]:
+    """Return the filter that is likely to suit a photograph's indices best, and about the bytes that it leaves.
+
+    This is very quick, since it only takes the entropy of a few rows' residuals.
+    """
+    lower_rows = np.linspace(0, len(samples) - 1, ENTROPY_ROWS + 2).astype(int)[1:-1]
     pairs = samples[np.column_stack([(lower_rows - 1).clip(0), lower_rows]).ravel()]
-    residuals = _residuals(pairs, slice(0, len(pairs)), PAETH)[1::2]
-    shares = np.bincount(residuals.ravel()) / residuals.size
-    shares = shares[shares > 0]
-    bits_per_sample = -float(np.sum(shares * np.log2(shares)))
-    return samples.size * bits_per_sample / 8
+    sizes = {}
+    for kind, entropy_share in ENTROPY_SHARES.items():
+        residuals = _residuals(pairs, slice(0, len(pairs)), kind)[1::2]
+        shares = np.bincount(residuals.ravel()) / residuals.size
+        shares = shares[shares > 0]
+        bits_per_sample = -float(np.sum(shares * np.log2(shares)))
+        sizes[kind] = entropy_share * samples.size * bits_per_sample / 8
+    best = min(sizes, key=sizes.__getitem__)
+    return best, sizes[best]
 
 
 def rough_size(samples: Uint8s) -> float:
