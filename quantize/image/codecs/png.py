@@ -33,8 +33,6 @@ MAX_OPTIMAL_PHOTO_PIXELS = 1 << 16
 MAX_OPTIMAL_GRAPHIC_PIXELS = 1 << 20
 MAX_THOROUGH_PIXELS = 1 << 24
 
-MAX_FILTERED_SHARE = 0.98  # of a still's bytes; a filter that would save less is not worth deflating it again
-
 
 def encode(frames: Iterable[IndexedFrame], metadata: Metadata, hints: Hints) -> Encoded:
     """Return a still as a PNG file, or an animation as an APNG file."""
@@ -154,20 +152,16 @@ def _delay(milliseconds: float) -> Fraction:
 
 
 def _compress_still(indices: Uint8s, depth: int, hints: Hints) -> bytes:
-    """Return a still's (height, width) indices as deflated scanlines.
-
-    Where the entries lie along one line, as in a gray photograph, neighbors have like indices, and a filter pays.
-    """
+    """Return a still's (height, width) indices as deflated scanlines, which are filtered if that pays."""
     level = _deflate_level(hints)
-    plain = _deflate_still(_scanlines(indices, depth), level)
-    if depth < 8 or hints.graphic:
-        return plain
     samples = indices[..., None]
-    kind, likely_size = png_filters.likeliest_filter(samples)
-    if likely_size > MAX_FILTERED_SHARE * len(plain):
-        return plain
-    filters = np.full(len(samples), kind, np.uint8)
-    return min(plain, _deflate_still(png_filters.filtered(samples, filters), level), key=len)
+    kind = png_filters.NONE if depth < 8 or hints.graphic else png_filters.filter_for_indices(samples)
+    if kind == png_filters.NONE:
+        return _deflate_still(_scanlines(indices, depth), level)
+    versions = [png_filters.filtered(samples, np.full(len(samples), kind, np.uint8))]
+    if level > PHOTO_LEVEL:  # there is time to make sure
+        versions.append(_scanlines(indices, depth))
+    return min((_deflate_still(scanlines, level) for scanlines in versions), key=len)
 
 
 def _deflate_still(scanlines: Uint8s, level: int) -> bytes:

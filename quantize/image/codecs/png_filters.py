@@ -4,6 +4,7 @@ Samples here are (height, width, bytes in a pixel). Scanlines are (height, 1 + b
 with its filter.
 """
 
+import math
 from collections.abc import Callable
 
 import deflate
@@ -19,8 +20,11 @@ BAND_BYTES = 1 << 16  # of samples, which are filtered at a time
 # Ways of filtering are compared by compressing a few bands quickly.
 TRIAL_BANDS = 8
 TRIAL_LEVEL = 4
-ENTROPY_ROWS = 12  # that tell the entropy of a photograph to within a few percent
-ENTROPY_SHARES = {SUB: 0.93, PAETH: 1.0}  # that deflate needs; after Sub, runs and copies are still there to be found
+# A photograph's indices get a smaller trial still.
+INDEX_TRIAL_BANDS = 4
+INDEX_TRIAL_ROWS = 8
+INDEX_TRIAL_LEVEL = 1
+FILTERED_HANDICAP = 1.1  # that trial misses many copies, and unfiltered indices have more of those
 
 
 def filtered(samples: Uint8s, filters: Uint8s) -> Uint8s:
@@ -76,22 +80,23 @@ def for_rounded_residuals(height: int) -> Uint8s:
     return filters
 
 
-def likeliest_filter(samples: Uint8s) -> tuple[int, float]:
-    """Return the filter that is likely to suit a photograph's indices best, and about the bytes that it leaves.
+def filter_for_indices(samples: Uint8s) -> int:
+    """Return the one filter that is likely to suit a photograph's (height, width, 1) indices best. This is very quick.
 
-    This is very quick, since it only takes the entropy of a few rows' residuals.
+    Mostly that is none. But where the entries lie about one line, as grays do, neighbors have like indices.
     """
-    lower_rows = np.linspace(0, len(samples) - 1, ENTROPY_ROWS + 2).astype(int)[1:-1]
-    pairs = samples[np.column_stack([(lower_rows - 1).clip(0), lower_rows]).ravel()]
-    sizes = {}
-    for kind, entropy_share in ENTROPY_SHARES.items():
-        residuals = _residuals(pairs, slice(0, len(pairs)), kind)[1::2]
-        shares = np.bincount(residuals.ravel()) / residuals.size
-        shares = shares[shares > 0]
-        bits_per_sample = -float(np.sum(shares * np.log2(shares)))
-        sizes[kind] = entropy_share * samples.size * bits_per_sample / 8
-    best = min(sizes, key=sizes.__getitem__)
-    return best, sizes[best]
+    height = len(samples)
+    bands = []
+    for part in parallel.spans(height, math.ceil(height / INDEX_TRIAL_BANDS)):
+        top = max((part.start + part.stop - INDEX_TRIAL_ROWS) // 2, part.start)
+        bands.append(slice(top, min(top + INDEX_TRIAL_ROWS, part.stop)))
+
+    def likely_size(kind: int) -> float:
+        residuals = np.concatenate([_residuals(samples, rows, kind) for rows in bands])
+        size = len(deflate.deflate_compress(residuals.data, INDEX_TRIAL_LEVEL))
+        return size if kind == NONE else size * FILTERED_HANDICAP
+
+    return min((NONE, SUB, PAETH), key=likely_size)
 
 
 def rough_size(samples: Uint8s) -> float:
