@@ -28,6 +28,7 @@ KEEP_BITS = 1.5 / 8  # for each bit of an index, where the pixel could be kept a
 
 PATIENCE_BITS = {"fast": 2.5, "default": 3.8, "best": 9}  # a string is followed until it is so far behind the best
 FIRST_PIXEL_SHARE = 0.6  # its first pixel alone may be this share of that behind
+RUN_SHARE = 0.1  # a run goes on without a search while each pixel costs no more than this share of that
 
 # Threads take a strip each, and each strip begins a dictionary. One holds about 25,000 pixels, so that costs little.
 MIN_STRIP_PIXELS = 20_000
@@ -55,16 +56,18 @@ class SearchParams(NamedTuple):
     keep_price: float
     patience: float
     first_patience: float
+    run_patience: float
     n_strings: int  # that the dictionary takes before it is cleared
 
 
 class SearchBuffers:
-    """The kernel's working memory for one strip. `Search` in lzw_search.pxd says what each array holds."""
+    """The kernel's working memory for one strip. `Line` in lzw_pixels.pxd says what each array holds."""
 
     def __init__(self, strip: Strip) -> None:
         size = len(strip.pixels) + strip.width  # errors are passed to one more row
         self.targets, self.shown = np.empty((2, size, 4), np.float32)
         self.weights, self.sixteenths = np.empty((2, size), np.float32)
+        self.state = np.zeros(kernel.state_bytes(), np.uint8)
 
 
 class LzwSearch:
@@ -114,6 +117,7 @@ class LzwSearch:
             keep_price=tradeoff.rate * KEEP_BITS * index_bits,
             patience=patience,
             first_patience=patience * FIRST_PIXEL_SHARE,
+            run_patience=patience * RUN_SHARE,
             n_strings=dictionary_size(self._lookup.n_indices),
         )
 

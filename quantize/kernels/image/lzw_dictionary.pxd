@@ -1,61 +1,129 @@
-# LZW's dictionary as a trie, for lzw_search.py. A string is a sequence of palette entries, and its code is the number
-# of its node. These codes are the search's own, and are not the ones that the file gets.
+# LZW's dictionary as a trie, for lzw_search.py. A string is a sequence of palette entries, and its children are the
+# strings that have one entry more. A string's code never changes, and is not the one that the file gets. Its place is
+# where a search finds it, beside the other children of its parent, and changes when those need more room.
 
 from quantize.kernels.arrays cimport Size
+from quantize.kernels.image.entries cimport PADDED_ENTRIES, Color
 
 
 cdef enum:
-    N_ROOTS = 256  # the codes below are single entries, and those from here up are longer strings
+    KEEP_ROOT = PADDED_ENTRIES  # the code of "keep" alone; a search may read every rank below
+    N_ROOTS = KEEP_ROOT + 1  # the codes and places below are those of single entries
     MAX_STRINGS = 4096  # of two entries or more
-    NO_CODE = 0  # a root is no one's child or sibling, so there 0 is free to mean none
+    MAX_CODES = N_ROOTS + MAX_STRINGS
+    NO_CODE = 0  # a root is no one's child, so there 0 is free to mean none
 
-
-cdef struct Node:
-    unsigned short first_child
-    unsigned short next_sibling
-    unsigned short parent  # the string without its last entry
-    unsigned short entry  # its last
+    GROUP = 8  # children that a search compares with a pixel at once; it reads on past the last one
+    FIRST_ROOM = 4  # the places that a string's children get at first
+    MAX_PLACES = N_ROOTS + FIRST_ROOM * MAX_STRINGS + GROUP  # the most is needed if every child is an only one
+    FAMILY_SHIFT = 16
 
 
 cdef struct Dictionary:
-    Node nodes[N_ROOTS + MAX_STRINGS]
+    # These are by place, with one array for each field so that a search vectorizes.
+    float light[MAX_PLACES]  # the color of the string's last entry
+    float a[MAX_PLACES]
+    float b[MAX_PLACES]
+    int entries[MAX_PLACES]  # that entry
+    int families[MAX_PLACES]  # the place of its first child and the number of its children, or 0 if it has none
+    unsigned short codes[MAX_PLACES]
+
+    # These are by code.
+    unsigned short places[MAX_CODES]
+    unsigned short parents[MAX_CODES]  # the string without its last entry
+    unsigned short repeats[MAX_CODES]  # the child that repeats its last entry
+    unsigned char last_entries[MAX_CODES]
+
     int next_code
+    int next_place
+
+
+cdef inline Size first_child(int family) noexcept nogil:
+    return family >> FAMILY_SHIFT
+
+
+cdef inline Size n_children(int family) noexcept nogil:
+    return family & ((1 << FAMILY_SHIFT) - 1)
+
+
+cdef inline Size in_whole_groups(Size count) noexcept nogil:
+    return (count + GROUP - 1) & -GROUP
+
+
+cdef inline void set_root(Dictionary* dictionary, int code, int entry) noexcept nogil:
+    """Make a code, and the place of the same number, stand for a single entry."""
+    dictionary.codes[code] = code
+    dictionary.places[code] = code
+    dictionary.last_entries[code] = entry
 
 
 cdef inline void clear(Dictionary* dictionary) noexcept nogil:
     """Forget every string but the single entries."""
-    cdef int entry
-    for entry in range(N_ROOTS):
-        dictionary.nodes[entry] = Node(first_child=NO_CODE, next_sibling=NO_CODE, parent=NO_CODE, entry=entry)
+    cdef int code
+    for code in range(N_ROOTS):
+        dictionary.families[code] = 0
+        dictionary.repeats[code] = NO_CODE
     dictionary.next_code = N_ROOTS
+    dictionary.next_place = N_ROOTS
 
 
-cdef inline void add_string(Dictionary* dictionary, int parent, int entry) noexcept nogil:
+cdef inline bint has_child(Dictionary* dictionary, int family, int entry) noexcept nogil:
+    cdef int count = n_children(family)
+    cdef int found = 0
+    cdef int number
+    for number in range(in_whole_groups(count)):
+        found |= (dictionary.entries[first_child(family) + number] == entry) & (number < count)
+    return found
+
+
+cdef inline void put(Dictionary* dictionary, Size place, int code, Color color, int family) noexcept nogil:
+    """Give a string a place."""
+    dictionary.light[place] = color.light
+    dictionary.a[place] = color.a
+    dictionary.b[place] = color.b
+    dictionary.entries[place] = dictionary.last_entries[code]
+    dictionary.families[place] = family
+    dictionary.codes[place] = code
+    dictionary.places[code] = place
+
+
+cdef inline int with_room(Dictionary* dictionary, int family) noexcept nogil:
+    """Return a family with room for one more child. One that fills its places moves to twice as many."""
+    cdef Size count = n_children(family)
+    if (count & (count - 1)) | (count % FIRST_ROOM):
+        return family
+    cdef Size first = dictionary.next_place
+    cdef Size number, old
+    cdef Color color
+    for number in range(count):
+        old = first_child(family) + number
+        color = Color(dictionary.light[old], dictionary.a[old], dictionary.b[old], 0)
+        put(dictionary, first + number, dictionary.codes[old], color, dictionary.families[old])
+    dictionary.next_place += max(2 * count, FIRST_ROOM)
+    return first << FAMILY_SHIFT | count
+
+
+cdef inline void add_string(Dictionary* dictionary, int parent, int entry, Color color) noexcept nogil:
     """Give the next code to a string and one more entry. If that has a code already, the new one is spent unused."""
-    cdef Node* nodes = dictionary.nodes
     cdef int code = dictionary.next_code
     dictionary.next_code += 1
+    cdef int family = dictionary.families[dictionary.places[parent]]
+    if has_child(dictionary, family, entry):
+        return
 
-    cdef int child = nodes[parent].first_child
-    while child != NO_CODE:
-        if nodes[child].entry == entry:
-            return
-        child = nodes[child].next_sibling
-    nodes[code] = Node(first_child=NO_CODE, next_sibling=nodes[parent].first_child, parent=parent, entry=entry)
-    nodes[parent].first_child = code
+    dictionary.parents[code] = parent
+    dictionary.repeats[code] = NO_CODE
+    dictionary.last_entries[code] = entry
+    if entry == dictionary.last_entries[parent]:
+        dictionary.repeats[parent] = code
+    family = with_room(dictionary, family)
+    put(dictionary, first_child(family) + n_children(family), code, color, 0)
+    dictionary.families[dictionary.places[parent]] = family + 1
 
 
-cdef inline Size spell(Dictionary* dictionary, int code, unsigned char* out) noexcept nogil:
-    """Write the entries of a string to `out`, and return how many they are."""
-    cdef Node* nodes = dictionary.nodes
-    cdef Size length = 1
-    cdef int prefix = code
-    while prefix >= N_ROOTS:
-        prefix = nodes[prefix].parent
-        length += 1
-
+cdef inline void spell(Dictionary* dictionary, int code, Size length, unsigned char* out) noexcept nogil:
+    """Write the entries of a string of this length to `out`."""
     cdef Size at
     for at in range(length - 1, -1, -1):
-        out[at] = nodes[code].entry
-        code = nodes[code].parent
-    return length
+        out[at] = dictionary.last_entries[code]
+        code = dictionary.parents[code]
