@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from quantize.arrays import Floats, Labels, Mask
+from quantize.arrays import Float32s, Floats, Labels, Mask
 from quantize.cluster.assign.labeling import nearest
 from quantize.cluster.points import Points
 from quantize.image.color import PIXEL_ART, SOFT_BLACK_OKLAB, ColorSpace, grayness
@@ -100,9 +100,7 @@ class ColorPoints:
         weights = self.histogram.weights
         if not self.settings.perceptual:
             return Points(self.rows, weights)
-        regions = _regions(self.colors)
-        region_shares = np.bincount(regions, weights)[regions] / weights.sum()
-        boosts = region_shares**RARITY_EXPONENT
+        boosts = rarity_boosts(self.colors, weights)
         to_same_total = weights.sum() / np.einsum("i,i", weights, boosts)
         bins = Points(self.rows, weights * boosts * to_same_total)
         flat_areas = Points(self.to_points(self.flat_colors), self.flat_sizes)
@@ -113,6 +111,15 @@ def _supplies_translucency(settings: PaletteSettings) -> bool:
     """Return whether the user gave any color that is neither opaque nor fully transparent."""
     supplied = [colors for colors in (settings.map, settings.lock, settings.init) if colors is not None]
     return any(map(has_partial_alpha, supplied))
+
+
+def rarity_boosts(colors: Packed, weights: Floats | Float32s) -> Floats:
+    """Return the factor by which each of (n,) weighted colors weighs more for lying in a rare region."""
+    regions = _regions(colors)
+    region_weights = np.bincount(regions, weights)
+    is_used = region_weights > 0
+    boosts = np.power(region_weights / weights.sum(), RARITY_EXPONENT, out=np.zeros(len(is_used)), where=is_used)
+    return np.asarray(boosts[regions])
 
 
 def _regions(colors: Packed) -> np.ndarray:
