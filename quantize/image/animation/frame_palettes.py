@@ -14,6 +14,7 @@ from quantize.image.animation.changes import DeltaFrame
 from quantize.image.animation.chooser import PaletteChooser, with_keep_entry
 from quantize.image.animation.needed_pixels import NeededPixels
 from quantize.image.animation.settings import AnimationSettings
+from quantize.image.animation.tracking import may_track, tracked_palette
 from quantize.image.codecs.base import Codec
 from quantize.image.color import ColorSpace, nearest_gaps, normalized_error
 from quantize.image.constants import MAX_COLORS
@@ -31,7 +32,8 @@ K_POWER = 0.6  # for fewer, a palette's bytes balance its error at this power of
 MIN_K = 16
 ENTRY_BITS = 12  # half an entry's size, since a sample of nearest errors understates what a better palette gains
 
-# Fitting takes as long as painting. So a palette serves later frames too, while its error stays near what it was.
+# A new fit takes as long as painting. So a palette that cannot be tracked serves later frames too, while its error
+# stays near what it was.
 MAX_USES = 6  # frames
 REUSE_ERROR_FACTOR = 1.2
 REUSE_SLACK_BITS = 0.12  # the error may grow by so many bits' worth besides
@@ -139,7 +141,7 @@ class FramePalettes(PaletteChooser):
         file_error = self._file_error(pixels)
 
         if file_error > palette_cost:  # otherwise not even a perfect palette would pay
-            fitted = self._reused(pixels, k, rate) or self._fit(pixels, k)
+            fitted = self._tracked(pixels, k) or self._reused(pixels, k, rate) or self._fit(pixels, k)
             self._last_fitted = fitted
             if not len(self.file_palette.colors):
                 self._set_file_palette(fitted.remapper.palette._replace(fit=None))
@@ -164,6 +166,14 @@ class FramePalettes(PaletteChooser):
         lookup = self._file_remapper(exact=False).lookup
         return pixels.error(lookup) if pixels.has_flat_colors_in(lookup) else math.inf
 
+    def _tracked(self, pixels: NeededPixels, k: int) -> FittedPalette | None:
+        """Return the last fitted palette with its entries moved to these pixels, if that serves as a new fit would."""
+        settings = self._settings.palette
+        if self._last_fitted is None or not may_track(settings):
+            return None
+        palette = tracked_palette(pixels, self._last_fitted.remapper.palette, k, settings)
+        return None if palette is None else self._as_fitted(palette, pixels, k)
+
     def _reused(self, pixels: NeededPixels, k: int, rate: float) -> FittedPalette | None:
         """Return the last fitted palette with one more use, if it serves these pixels about as well as its own."""
         last = self._last_fitted
@@ -178,8 +188,11 @@ class FramePalettes(PaletteChooser):
     def _fit(self, pixels: NeededPixels, k: int) -> FittedPalette:
         settings = self._settings.palette
         palette = PaletteFitter(pixels.histogram(settings), settings, for_mixes=False).fit_k(k)
+        return self._as_fitted(palette, pixels, k)
+
+    def _as_fitted(self, palette: Palette, pixels: NeededPixels, k: int) -> FittedPalette:
         if k == self._max_k:  # a palette that we made small must not raise the rate
-            self._full_palette_error = normalized_error(palette.error, settings.space)
+            self._full_palette_error = normalized_error(palette.error, self._settings.palette.space)
         remapper = self._remapper(palette, exact=palette.exact and not self.lossy)
         return FittedPalette(remapper, k=k, error=pixels.error(remapper.lookup))
 
