@@ -24,6 +24,7 @@ cdef struct Dictionary:
     float light[MAX_PLACES]  # the color of the string's last entry
     float a[MAX_PLACES]
     float b[MAX_PLACES]
+    float keeps[MAX_PLACES]
     int entries[MAX_PLACES]  # that entry
     int families[MAX_PLACES]  # the place of its first child and the number of its children, or 0 if it has none
     unsigned short codes[MAX_PLACES]
@@ -81,6 +82,7 @@ cdef inline void put(Dictionary* dictionary, Size place, int code, Color color, 
     dictionary.light[place] = color.light
     dictionary.a[place] = color.a
     dictionary.b[place] = color.b
+    dictionary.keeps[place] = color.alpha
     dictionary.entries[place] = dictionary.last_entries[code]
     dictionary.families[place] = family
     dictionary.codes[place] = code
@@ -97,7 +99,7 @@ cdef inline int with_room(Dictionary* dictionary, int family) noexcept nogil:
     cdef Color color
     for number in range(count):
         old = first_child(family) + number
-        color = Color(dictionary.light[old], dictionary.a[old], dictionary.b[old], 0)
+        color = Color(dictionary.light[old], dictionary.a[old], dictionary.b[old], dictionary.keeps[old])
         put(dictionary, first + number, dictionary.codes[old], color, dictionary.families[old])
     dictionary.next_place += max(2 * count, FIRST_ROOM)
     return first << FAMILY_SHIFT | count

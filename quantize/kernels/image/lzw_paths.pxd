@@ -16,11 +16,12 @@ cdef enum:
 
 # The paths that have been tried from one pixel on, with one array for each field so that a step vectorizes.
 cdef struct Paths:
-    float light[PATH_SLOTS]  # the error at its last pixel
+    float light[PATH_SLOTS]  # what the next pixel should be, given the error at its last
     float a[PATH_SLOTS]
     float b[PATH_SLOTS]
     unsigned int keys[PATH_SLOTS]
     int places[PATH_SLOTS]  # of its string, in the dictionary
+    int families[PATH_SLOTS]  # as the dictionary has them at that place
     int open[PATH_SLOTS]  # the numbers of the paths that go on to the next pixel
 
 
@@ -56,7 +57,7 @@ cdef inline Size path_of(unsigned int key) noexcept nogil:
     return key % MAX_PATHS
 
 
-cdef inline Color error_of(Paths* paths, Size path) noexcept nogil:
+cdef inline Color target_of(Paths* paths, Size path) noexcept nogil:
     return Color(paths.light[path], paths.a[path], paths.b[path], 0)
 
 

@@ -39,6 +39,12 @@ cdef struct Line:
     Color cached_colors[SHOWN_SLOTS]
 
 
+# The pixel after some other.
+cdef struct Following:
+    Color target
+    float share  # of the other's error, which it takes
+
+
 # A `Strip` of quantize.image.remap.lzw.
 cdef struct Source:
     const Pixel* pixels
@@ -138,9 +144,13 @@ cdef inline void prepare(Line* line, Palette* palette, Source source, bint has_s
         line.sixteenths[at] = 0
 
 
-cdef inline Color target_after(Line* line, Size at, Color error) noexcept nogil:
+cdef inline Following following_pixel(Line* line, Size at) noexcept nogil:
+    return Following(line.targets[at + 1], line.sixteenths[at + 1] * RIGHT_SIXTEENTHS)
+
+
+cdef inline Color target_after(Following following, Color error) noexcept nogil:
     """Return what a pixel should be, given the error of the pixel before."""
-    return plus(line.targets[at], scaled(error, line.sixteenths[at] * RIGHT_SIXTEENTHS))
+    return plus(following.target, scaled(error, following.share))
 
 
 cdef inline void diffuse(
@@ -169,6 +179,6 @@ cdef inline void diffuse(
         targets[below_left] = plus(targets[below_left], scaled(total, line.sixteenths[below_left]))
         before_last = last
         last = error
-    targets[stop] = target_after(line, stop, last)
+    targets[stop] = target_after(following_pixel(line, stop - 1), last)
     line.last_error = last
     line.error_before_last = before_last

@@ -22,6 +22,8 @@ from cython.cimports.quantize.kernels.image.entries import (
     first_window,
     floats_of,
     minus,
+    plus,
+    scaled,
     opaque_entries,
     squared_norm_without_alpha,
     widen,
@@ -34,7 +36,7 @@ from cython.cimports.quantize.kernels.image.lzw_dictionary import (
     add_string,
     clear,
     first_child,
-    in_whole_groups,
+    GROUP,
     n_children,
     set_root,
     spell,
@@ -46,7 +48,7 @@ from cython.cimports.quantize.kernels.image.lzw_paths import (
     Beam,
     Paths,
     cost_of,
-    error_of,
+    target_of,
     key_of,
     marked_if_childless,
     open_cheap,
@@ -54,7 +56,7 @@ from cython.cimports.quantize.kernels.image.lzw_paths import (
     path_of,
     weigh_leader,
 )
-from cython.cimports.quantize.kernels.image.lzw_pixels import HELD_WEIGHT, Line, Source, diffuse, prepare, target_after
+from cython.cimports.quantize.kernels.image.lzw_pixels import HELD_WEIGHT, Following, following_pixel, Line, Source, diffuse, prepare, target_after
 from cython.cimports.quantize.kernels.image.lzw_search import (
     MIN_RUN_PIXELS,
     NEW_DICTIONARY,
@@ -104,7 +106,7 @@ def search_strings(strip: Any, lookup: Any, params: Any, buffers: Any, out: U8, 
             code: cython.int = dictionary.codes[beam.best_place]
             spell(dictionary, code, beam.best_length, cython.address(out[start]))
             if not is_new_dictionary:
-                add_string(dictionary, previous_code, out[start], search.colors[out[start]])
+                add_string(dictionary, previous_code, out[start], _own_color(search, out[start]))
             stop: Size = start + beam.best_length
             diffuse(line, start, stop, cython.address(out[0]), search.colors, search.keep)
             previous_code = code
@@ -130,8 +132,7 @@ def _search_from(search: cython.pointer[Search], start: Size) -> Beam:
         _lengthen_paths(search, cython.address(beam), at)
         if beam.n_paths == first:
             break
-        target: Color = target_after(cython.address(search.line), at, error_of(paths, path_of(beam.leader)))
-        beam.lag -= _usual_cost(search, at, target)
+        beam.lag -= _usual_cost(search, at, target_of(paths, path_of(beam.leader)))
         at += 1
         open_cheap(paths, cython.address(beam), first, search.patience - beam.lag)
         beam.lag += cost_of(beam.leader)
@@ -149,14 +150,15 @@ def _begin_paths(search: cython.pointer[Search], at: Size) -> Beam:
     As in `nearest_entry`, it tries LANES entries of like lightness, and more while lightness alone leaves a chance.
     """
     paths: cython.pointer[Paths] = cython.address(search.paths)
-    ranked: cython.pointer[SortedEntries] = opaque_entries(cython.address(search.palette))
     target: Color = search.line.targets[at]
+    ranked: cython.pointer[SortedEntries] = opaque_entries(cython.address(search.palette))
     weight: cython.float = search.line.weights[at]
     error: Color = minus(target, search.line.shown[at])
     keep_key: cython.int = MAX_INT
     if search.keep != NO_KEEP:
         keep_key = key_of(weight * squared_norm_without_alpha(error), KEEP_PATH)
-    _set_path(search, KEEP_PATH, KEEP_ROOT, error, keep_key)
+    following: Following = following_pixel(cython.address(search.line), at)
+    _set_path(search, KEEP_PATH, KEEP_ROOT, search.dictionary.families[KEEP_ROOT], target_after(following, error), keep_key)
 
     beam: Beam = Beam(n_paths=FIRST_ENTRY_PATH, n_open=0, leader=0, lag=0, best_place=0, best_length=1)
     nearest: cython.int = MAX_INT
@@ -164,9 +166,10 @@ def _begin_paths(search: cython.pointer[Search], at: Size) -> Beam:
     lane: cython.int
     while True:
         for lane in range(LANES):
-            error = minus(target, color_at_rank(ranked, window.newest + lane))
+            rank: Size = window.newest + lane
+            error = minus(target, Color(search.palette.by_lightness[1].light[rank], search.palette.by_lightness[1].a[rank], search.palette.by_lightness[1].b[rank], 0))
             key: cython.int = key_of(weight * squared_norm_without_alpha(error), _int(beam.n_paths) + lane)
-            _set_path(search, beam.n_paths + lane, _int(window.newest) + lane, error, key)
+            _set_path(search, beam.n_paths + lane, _int(window.newest) + lane, search.dictionary.families[window.newest + lane], target_after(following, error), key)
             nearest = min(nearest, key)
         beam.leader = min(nearest, keep_key)
 
@@ -193,14 +196,15 @@ def _begin_paths(search: cython.pointer[Search], at: Size) -> Beam:
 @cython.nogil
 @cython.exceptval(check=False)
 def _set_path(
-    search: cython.pointer[Search], path: Size, place: cython.int, error: Color, key: cython.uint
+    search: cython.pointer[Search], path: Size, place: cython.int, family: cython.int, target: Color, key: cython.uint
 ) -> cython.void:
     """Fill in a path. Going through `search` shows the compiler that this leaves the dictionary alone."""
-    search.paths.light[path] = error.light
-    search.paths.a[path] = error.a
-    search.paths.b[path] = error.b
+    search.paths.light[path] = target.light
+    search.paths.a[path] = target.a
+    search.paths.b[path] = target.b
     search.paths.keys[path] = key
     search.paths.places[path] = place
+    search.paths.families[path] = family
 
 
 @cython.cfunc
@@ -218,29 +222,48 @@ def _int(number: Size) -> cython.int:
 @cython.exceptval(check=False)
 def _lengthen_paths(search: cython.pointer[Search], beam: cython.pointer[Beam], at: Size) -> cython.void:
     """Add a path to a pixel for each child of each open path."""
-    paths: cython.pointer[Paths] = cython.address(search.paths)
     shown: Color = search.line.shown[at]
     weight: cython.float = search.line.weights[at]
-    keep: cython.int = search.keep
+    following: Following = following_pixel(cython.address(search.line), at)
     number: Size
-    child: cython.int
+    lane: Size
     for number in range(beam.n_open):
-        parent: Size = paths.open[number]
-        target: Color = target_after(cython.address(search.line), at, error_of(paths, parent))
-        parent_cost: cython.float = cost_of(paths.keys[parent]) - cost_of(beam.leader)
-        family: cython.int = search.dictionary.families[paths.places[parent]]
-        first: Size = first_child(family)
-        n_paths: Size = beam.n_paths
-        for child in range(in_whole_groups(n_children(family))):
-            place: Size = first + child
-            color: Color = Color(search.dictionary.light[place], search.dictionary.a[place], search.dictionary.b[place], 0)
-            if search.dictionary.entries[place] == keep:
-                color = shown
-            error: Color = minus(target, color)
-            key: cython.uint = key_of(parent_cost + weight * squared_norm_without_alpha(error), _int(n_paths) + child)
-            key = marked_if_childless(key, search.dictionary.families[place])
-            _set_path(search, n_paths + child, _int(first) + child, error, key)
-        beam.n_paths += n_children(family)
+        parent: Size = search.paths.open[number]
+        target: Color = target_of(cython.address(search.paths), parent)
+        parent_cost: cython.float = cost_of(search.paths.keys[parent]) - cost_of(beam.leader)
+        place: Size = first_child(search.paths.families[parent])
+        path: Size = beam.n_paths
+        beam.n_paths += n_children(search.paths.families[parent])
+        while True:
+            for lane in range(GROUP):
+                error: Color = minus(target, _color_at(search, place + lane, shown))
+                key: cython.uint = key_of(parent_cost + weight * squared_norm_without_alpha(error), _int(path) + _int(lane))
+                family: cython.int = search.dictionary.families[place + lane]
+                _set_path(search, path + lane, _int(place) + _int(lane), family, target_after(following, error), marked_if_childless(key, family))
+            place += GROUP
+            path += GROUP
+            if path >= beam.n_paths:
+                break
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _own_color(search: cython.pointer[Search], entry: cython.int) -> Color:
+    color: Color = search.palette.colors[entry]
+    color.alpha = entry == search.keep
+    return color
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _color_at(search: cython.pointer[Search], place: Size, shown: Color) -> Color:
+    """Return the color that the last entry of a string gives a pixel."""
+    own: Color = Color(search.dictionary.light[place], search.dictionary.a[place], search.dictionary.b[place], 0)
+    return plus(own, scaled(shown, search.dictionary.keeps[place]))
 
 
 @cython.cfunc
@@ -257,23 +280,22 @@ def _follow_run(search: cython.pointer[Search], beam: cython.pointer[Beam], star
     path: Size = paths.open[0]
     code: cython.int = dictionary.codes[paths.places[path]]
     entry: cython.int = dictionary.last_entries[code]
-    error: Color = error_of(paths, path)
+    target: Color = target_of(paths, path)
     saving: cython.float = 0
     at: Size = start
     while at < search.line.n_pixels and dictionary.repeats[code] != NO_CODE:
-        target: Color = target_after(cython.address(search.line), at, error)
         color: Color = search.line.shown[at] if entry == search.keep else search.colors[entry]
         cost: cython.float = search.line.weights[at] * squared_norm_without_alpha(minus(target, color))
         if cost > search.run_patience:
             break
         code = dictionary.repeats[code]
-        error = minus(target, color)
         saving += _usual_cost(search, at, target) - cost
+        target = target_after(following_pixel(cython.address(search.line), at), minus(target, color))
         at += 1
 
     if at > start:
         key: cython.uint = paths.keys[path]
-        _set_path(search, path, dictionary.places[code], error, key)
+        _set_path(search, path, dictionary.places[code], dictionary.families[dictionary.places[code]], target, key)
         beam.lag += cost_of(key) - cost_of(beam.leader) - saving
         beam.leader = key
     return at
