@@ -91,6 +91,8 @@ class FlatColors(NamedTuple):
 
 def flat_area_colors(blocks: Packed) -> Packed:
     """Return the colors of flat areas, largest first, from a texture's `block_colors`."""
+    if not blocks[:-1, :-1][starts_square(blocks)].any():  # as in most frames of a film
+        return NO_COLORS
     colors, _ = FlatColors.of(blocks).areas()
     return colors
 
