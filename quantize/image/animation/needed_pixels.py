@@ -14,9 +14,9 @@ from quantize.image.palette.settings import PaletteSettings
 from quantize.image.remap.lookup import PaletteLookup
 from quantize.image.texture import BLOCK, any_by_block, find_lines
 
-SAMPLE_PIXELS = 10_000  # so many stand for them all
+SAMPLE_PIXELS = 6000  # so many stand for them all
 MAX_PIXELS_PER_SAMPLE = 16  # or more do, so that a small detail of a large frame is not missed
-JUDGING_STEP = 4  # every fourth of the sample judges a palette well enough
+JUDGING_STEP = 3  # every third of the sample judges a palette well enough
 GOLDEN_HASH = np.uint32(0x9E3779B1)  # 2**32 over the golden ratio
 GLARING_ERROR = 20  # an error of this size counts in full, however busy its place, and a larger one for more
 AS_IF_FRAMES = 8  # a frame's colors are counted as sparsely as those of one among so many

@@ -47,9 +47,9 @@ class Cover:
 def harmless_pixels(frame: DeltaFrame, screen: Packed, area: Area) -> Mask:
     """Return those of an area's uncovered pixels that show no speck, and so had better stay as they are."""
     assert frame.uncovered is not None
-    harmless = frame.uncovered[area].copy()
-    rows, columns = np.nonzero(harmless)
-    wanted = unpack(frame.pixels[area][rows, columns])
-    errors = np.abs(wanted.astype(np.int16) - unpack(screen[area][rows, columns])).max(axis=1)
-    harmless[rows, columns] = errors <= SPECK_LEVELS
+    uncovered = frame.uncovered[area]
+    wanted = unpack(frame.pixels[area][uncovered])
+    is_plain = np.abs(wanted.astype(np.int16) - unpack(screen[area][uncovered])) > SPECK_LEVELS  # (n, 4), by channel
+    harmless = np.zeros_like(uncovered)
+    harmless[uncovered] = is_plain.view(np.uint32)[:, 0] == 0
     return harmless

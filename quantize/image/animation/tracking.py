@@ -11,7 +11,7 @@ from quantize.image.palette.settings import PaletteSettings
 from quantize.kernels.image import tracking as kernel
 
 MIN_COLORS_PER_ENTRY = 2  # with fewer, many colors can be exact, which only a new fit sees to
-LEAST_SAVING = 0.25  # swaps end with a step that saves less than this share of the error
+LEAST_SAVING = 0.3  # swaps end with a step that saves less than this share of the error
 MAX_SWAPPING_STEPS = 8  # enough after a cut, since each step can double the entries that serve the new colors
 
 
@@ -47,7 +47,9 @@ def tracked_palette(pixels: NeededPixels, earlier: Palette, k: int, settings: Pa
     kernel.step(points, weights, centers, len(locked), errors, swaps=False)
 
     moved = pack(space.colors(centers[len(locked) :, :3].astype(np.float64)))
-    entries = np.concatenate([TRANSPARENT, locked, new_colors(moved, locked)])
+    opaque = distinct(np.append(locked, moved))
+    by_lightness = np.argsort(space.points(opaque)[:, 0], kind="stable")
+    entries = np.append(TRANSPARENT, opaque[by_lightness])
     error = float(np.average(errors, weights=pixels.sample_weights))
     return Palette(unpack(entries), undithered_colors=locked, error=error)
 

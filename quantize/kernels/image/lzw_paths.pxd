@@ -4,7 +4,7 @@
 # That cost is counted from the cheapest path's at the pixel before, which keeps it small enough for so few bits.
 
 from quantize.kernels.arrays cimport Size
-from quantize.kernels.image.entries cimport MAX_INT, Color, FloatBits, select_int
+from quantize.kernels.image.entries cimport LANES, MAX_INT, Color, FloatBits, select_int
 
 
 cdef enum:
@@ -47,9 +47,13 @@ cdef inline unsigned int marked_if_childless(unsigned int key, int family) noexc
     return key | ((family - 1) & ~MAX_INT)
 
 
+cdef inline int unmarked(unsigned int key) noexcept nogil:
+    return key & MAX_INT
+
+
 cdef inline float cost_of(unsigned int key) noexcept nogil:
     cdef FloatBits cost
-    cost.bits = key & MAX_INT & -MAX_PATHS
+    cost.bits = unmarked(key) & -MAX_PATHS
     return cost.number
 
 
@@ -61,8 +65,13 @@ cdef inline Color target_of(Paths* paths, Size path) noexcept nogil:
     return Color(paths.light[path], paths.a[path], paths.b[path], 0)
 
 
-cdef inline void open_marked(Paths* paths, Beam* beam, unsigned int marks) noexcept nogil:
-    """Open the path after the first `n_paths` for each bit of `marks` that is set."""
+cdef inline void open_lanes(Paths* paths, Beam* beam, unsigned int limit) noexcept nogil:
+    """Open those of the LANES paths after the first `n_paths` whose keys are within a limit. They are few."""
+    cdef unsigned int marks = 0  # a bit for each
+    cdef int lane
+    for lane in range(LANES):
+        marks |= <unsigned int>(paths.keys[beam.n_paths + lane] <= limit) << lane
+
     cdef FloatBits lowest_bit
     while marks:
         lowest_bit.number = marks & -marks
@@ -82,7 +91,7 @@ cdef inline void open_cheap(Paths* paths, Beam* beam, Size first, float cost_lim
         key = paths.keys[path]
         paths.open[beam.n_open] = path  # the next overwrites it unless it counts, so that there is no branch
         beam.n_open += key < limit
-        beam.leader = min(beam.leader, key & MAX_INT)
+        beam.leader = min(beam.leader, <unsigned int>unmarked(key))
 
 
 cdef inline void weigh_leader(Paths* paths, Beam* beam, int length) noexcept nogil:

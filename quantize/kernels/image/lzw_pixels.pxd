@@ -4,7 +4,7 @@ from libc.math cimport sqrtf
 
 from quantize.kernels.arrays cimport Pixel, Size
 from quantize.kernels.image.entries cimport (
-    NO_ENTRY, Color, Palette, hashed, is_transparent, minus, no_error, plus, scaled, solid_entry,
+    MAX_ENTRIES, NO_ENTRY, Color, Palette, hashed, is_transparent, minus, no_error, plus, scaled, solid_entry,
     squared_norm_without_alpha,
 )
 from quantize.kernels.image.palette cimport convert_pixels
@@ -29,6 +29,7 @@ cdef struct Line:
     Color* shown  # what is on the screen there
     Color last_error  # of the last pixel that has its entry; the row below has not been given all of it yet
     Color error_before_last
+    Color colors[MAX_ENTRIES + 1]  # by entry; that of "keep" is set to what is shown, pixel by pixel
 
     # See `SearchParams` in quantize.image.remap.lzw.
     float strength
@@ -39,10 +40,12 @@ cdef struct Line:
     Color cached_colors[SHOWN_SLOTS]
 
 
-# The pixel after some other.
-cdef struct Following:
-    Color target
-    float share  # of the other's error, which it takes
+# What a search needs of one pixel, and of the next.
+cdef struct Step:
+    Color shown
+    float weight
+    Color next_target
+    float next_share  # of this pixel's error
 
 
 # A `Strip` of quantize.image.remap.lzw.
@@ -126,9 +129,11 @@ cdef inline void hold_solids(Line* line, Palette* palette, Source source, Size s
 
 
 cdef inline void prepare(Line* line, Palette* palette, Source source, bint has_solids) noexcept nogil:
-    """Fill the arrays by pixel, in a line whose cache and errors are zeroed."""
+    """Fill the arrays by pixel, in a line whose cache and last errors are zeroed."""
     cdef Size start = 0
     cdef Size stop, at
+    for at in range(palette.count):
+        line.colors[at] = palette.colors[at]
     line.cached_colors[0].light = TRANSPARENT_LIGHT  # the zeroed cache claims to know the pixel 0, whose slot is 0
     while start < line.n_pixels:
         stop = min(start + BATCH, line.n_pixels)
@@ -144,19 +149,17 @@ cdef inline void prepare(Line* line, Palette* palette, Source source, bint has_s
         line.sixteenths[at] = 0
 
 
-cdef inline Following following_pixel(Line* line, Size at) noexcept nogil:
-    return Following(line.targets[at + 1], line.sixteenths[at + 1] * RIGHT_SIXTEENTHS)
+cdef inline Step step_at(Line* line, Size at) noexcept nogil:
+    return Step(line.shown[at], line.weights[at], line.targets[at + 1], line.sixteenths[at + 1] * RIGHT_SIXTEENTHS)
 
 
-cdef inline Color target_after(Following following, Color error) noexcept nogil:
-    """Return what a pixel should be, given the error of the pixel before."""
-    return plus(following.target, scaled(error, following.share))
+cdef inline Color next_target(Step step, Color error) noexcept nogil:
+    """Return what the next pixel should be, given this one's error."""
+    return plus(step.next_target, scaled(error, step.next_share))
 
 
-cdef inline void diffuse(
-    Line* line, Size start, Size stop, const unsigned char* entries, Color* colors, int keep
-) noexcept nogil:
-    """Pass the errors of a string's pixels on, by Floyd and Steinberg's shares. `colors` is by entry."""
+cdef inline void diffuse(Line* line, Size start, Size stop, const unsigned char* entries, int keep) noexcept nogil:
+    """Pass the errors of a string's pixels on, by Floyd and Steinberg's shares."""
     cdef Color* targets = line.targets
     cdef float limit = line.max_error
     cdef Color last = line.last_error
@@ -165,8 +168,8 @@ cdef inline void diffuse(
     cdef float squared_error
     cdef Size at, below_left
     for at in range(start, stop):
-        colors[keep] = line.shown[at]
-        error = minus(targets[at], colors[entries[at]])
+        line.colors[keep] = line.shown[at]
+        error = minus(targets[at], line.colors[entries[at]])
         if at > start:  # the first pixel's target has the error from its left already
             error = plus(error, scaled(last, line.sixteenths[at] * RIGHT_SIXTEENTHS))
         squared_error = squared_norm_without_alpha(error)
@@ -179,6 +182,6 @@ cdef inline void diffuse(
         targets[below_left] = plus(targets[below_left], scaled(total, line.sixteenths[below_left]))
         before_last = last
         last = error
-    targets[stop] = target_after(following_pixel(line, stop - 1), last)
+    targets[stop] = next_target(step_at(line, stop - 1), last)
     line.last_error = last
     line.error_before_last = before_last

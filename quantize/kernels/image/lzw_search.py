@@ -9,7 +9,6 @@ and in the three files that it names.
 from typing import Any
 
 import cython
-from cython.cimports.libc.string import memset
 from cython.cimports.quantize.kernels.arrays import U8, InF32, InU32, Size
 from cython.cimports.quantize.kernels.image.entries import (
     LANES,
@@ -17,28 +16,28 @@ from cython.cimports.quantize.kernels.image.entries import (
     Color,
     SortedEntries,
     Window,
-    color_at_rank,
     colors_of,
     first_window,
     floats_of,
     minus,
+    opaque_entries,
     plus,
     scaled,
-    opaque_entries,
     squared_norm_without_alpha,
     widen,
 )
 from cython.cimports.quantize.kernels.image.lzw_dictionary import (
+    GROUP,
     KEEP_ROOT,
     N_ROOTS,
     NO_CODE,
+    NO_KEEP,
     Dictionary,
     add_string,
     clear,
     first_child,
-    GROUP,
+    load_roots,
     n_children,
-    set_root,
     spell,
 )
 from cython.cimports.quantize.kernels.image.lzw_paths import (
@@ -48,21 +47,30 @@ from cython.cimports.quantize.kernels.image.lzw_paths import (
     Beam,
     Paths,
     cost_of,
-    target_of,
     key_of,
     marked_if_childless,
     open_cheap,
-    open_marked,
+    open_lanes,
     path_of,
+    target_of,
+    unmarked,
     weigh_leader,
 )
-from cython.cimports.quantize.kernels.image.lzw_pixels import HELD_WEIGHT, Following, following_pixel, Line, Source, diffuse, prepare, target_after
+from cython.cimports.quantize.kernels.image.lzw_pixels import (
+    HELD_WEIGHT,
+    Line,
+    Source,
+    Step,
+    diffuse,
+    next_target,
+    prepare,
+    step_at,
+)
 from cython.cimports.quantize.kernels.image.lzw_search import (
+    FIRST_ERROR_PIXELS,
     MIN_RUN_PIXELS,
     NEW_DICTIONARY,
     NEW_STRING,
-    NO_KEEP,
-    USUAL_ERROR_PIXELS,
     Search,
 )
 from cython.cimports.quantize.kernels.image.palette import load_palette, nearest_entry
@@ -106,9 +114,9 @@ def search_strings(strip: Any, lookup: Any, params: Any, buffers: Any, out: U8, 
             code: cython.int = dictionary.codes[beam.best_place]
             spell(dictionary, code, beam.best_length, cython.address(out[start]))
             if not is_new_dictionary:
-                add_string(dictionary, previous_code, out[start], _own_color(search, out[start]))
+                add_string(dictionary, previous_code, out[start])
             stop: Size = start + beam.best_length
-            diffuse(line, start, stop, cython.address(out[0]), search.colors, search.keep)
+            diffuse(line, start, stop, cython.address(out[0]), dictionary.keep)
             previous_code = code
             start = stop
 
@@ -150,44 +158,34 @@ def _begin_paths(search: cython.pointer[Search], at: Size) -> Beam:
     As in `nearest_entry`, it tries LANES entries of like lightness, and more while lightness alone leaves a chance.
     """
     paths: cython.pointer[Paths] = cython.address(search.paths)
-    target: Color = search.line.targets[at]
     ranked: cython.pointer[SortedEntries] = opaque_entries(cython.address(search.palette))
-    weight: cython.float = search.line.weights[at]
-    error: Color = minus(target, search.line.shown[at])
-    keep_key: cython.int = MAX_INT
-    if search.keep != NO_KEEP:
-        keep_key = key_of(weight * squared_norm_without_alpha(error), KEEP_PATH)
-    following: Following = following_pixel(cython.address(search.line), at)
-    _set_path(search, KEEP_PATH, KEEP_ROOT, search.dictionary.families[KEEP_ROOT], target_after(following, error), keep_key)
+    target: Color = search.line.targets[at]
+    step: Step = step_at(cython.address(search.line), at)
+    keep_key: cython.uint = MAX_INT
+    if search.dictionary.keep != NO_KEEP:
+        keep_key = _try(search, step, KEEP_PATH, KEEP_ROOT, minus(target, step.shown), 0)
 
     beam: Beam = Beam(n_paths=FIRST_ENTRY_PATH, n_open=0, leader=0, lag=0, best_place=0, best_length=1)
     nearest: cython.int = MAX_INT
     window: Window = first_window(ranked, target.light)
-    lane: cython.int
+    lane: Size
     while True:
         for lane in range(LANES):
-            rank: Size = window.newest + lane
-            error = minus(target, Color(search.palette.by_lightness[1].light[rank], search.palette.by_lightness[1].a[rank], search.palette.by_lightness[1].b[rank], 0))
-            key: cython.int = key_of(weight * squared_norm_without_alpha(error), _int(beam.n_paths) + lane)
-            _set_path(search, beam.n_paths + lane, _int(window.newest) + lane, search.dictionary.families[window.newest + lane], target_after(following, error), key)
-            nearest = min(nearest, key)
-        beam.leader = min(nearest, keep_key)
-
-        limit: cython.int = key_of(cost_of(beam.leader) + search.first_patience, MAX_PATHS - 1)
-        marks: cython.uint = 0
-        for lane in range(LANES):
-            is_cheap: cython.bint = _int(paths.keys[beam.n_paths + lane]) <= limit
-            has_children: cython.bint = search.dictionary.families[window.newest + lane] != 0
-            marks |= cython.cast(cython.uint, is_cheap & has_children) << lane
-        open_marked(paths, cython.address(beam), marks)
+            error: Color = minus(target, _own_color(search, window.newest + lane))
+            key: cython.uint = _try(search, step, beam.n_paths + lane, window.newest + lane, error, 0)
+            nearest = min(nearest, unmarked(key))
+        beam.leader = min(nearest, unmarked(keep_key))
+        limit: cython.uint = key_of(cost_of(beam.leader) + search.first_patience, MAX_PATHS - 1)
+        open_lanes(paths, cython.address(beam), limit)
         beam.n_paths += LANES
-        if not widen(cython.address(window), ranked, target.light, cost_of(beam.leader) / weight):
+        if not widen(cython.address(window), ranked, target.light, cost_of(beam.leader) / step.weight):
             break
 
     paths.open[beam.n_open] = KEEP_PATH
     beam.n_open += keep_key <= limit
     beam.best_place = paths.places[path_of(beam.leader)]
-    _set_usual_error(search, at, min(cost_of(nearest) / weight, search.line.max_error * search.line.max_error))
+    search.first_error = min(cost_of(nearest) / step.weight, search.line.max_error * search.line.max_error)
+    search.first_error_end = at + FIRST_ERROR_PIXELS
     return beam
 
 
@@ -195,36 +193,9 @@ def _begin_paths(search: cython.pointer[Search], at: Size) -> Beam:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _set_path(
-    search: cython.pointer[Search], path: Size, place: cython.int, family: cython.int, target: Color, key: cython.uint
-) -> cython.void:
-    """Fill in a path. Going through `search` shows the compiler that this leaves the dictionary alone."""
-    search.paths.light[path] = target.light
-    search.paths.a[path] = target.a
-    search.paths.b[path] = target.b
-    search.paths.keys[path] = key
-    search.paths.places[path] = place
-    search.paths.families[path] = family
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _int(number: Size) -> cython.int:
-    """Return a number in 32 bits, of which a vector holds twice as many."""
-    return number
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
 def _lengthen_paths(search: cython.pointer[Search], beam: cython.pointer[Beam], at: Size) -> cython.void:
-    """Add a path to a pixel for each child of each open path."""
-    shown: Color = search.line.shown[at]
-    weight: cython.float = search.line.weights[at]
-    following: Following = following_pixel(cython.address(search.line), at)
+    """Add a path to a pixel for each child of each open path. What lies past the last child is overwritten."""
+    step: Step = step_at(cython.address(search.line), at)
     number: Size
     lane: Size
     for number in range(beam.n_open):
@@ -236,10 +207,9 @@ def _lengthen_paths(search: cython.pointer[Search], beam: cython.pointer[Beam], 
         beam.n_paths += n_children(search.paths.families[parent])
         while True:
             for lane in range(GROUP):
-                error: Color = minus(target, _color_at(search, place + lane, shown))
-                key: cython.uint = key_of(parent_cost + weight * squared_norm_without_alpha(error), _int(path) + _int(lane))
-                family: cython.int = search.dictionary.families[place + lane]
-                _set_path(search, path + lane, _int(place) + _int(lane), family, target_after(following, error), marked_if_childless(key, family))
+                kept: Color = scaled(step.shown, search.dictionary.keeps[place + lane])
+                error: Color = minus(target, plus(_own_color(search, place + lane), kept))
+                _try(search, step, path + lane, place + lane, error, parent_cost)
             place += GROUP
             path += GROUP
             if path >= beam.n_paths:
@@ -250,20 +220,37 @@ def _lengthen_paths(search: cython.pointer[Search], beam: cython.pointer[Beam], 
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _own_color(search: cython.pointer[Search], entry: cython.int) -> Color:
-    color: Color = search.palette.colors[entry]
-    color.alpha = entry == search.keep
-    return color
+def _own_color(search: cython.pointer[Search], place: Size) -> Color:
+    """Return the color of a string's last entry, which is 0 for "keep"."""
+    return Color(search.dictionary.light[place], search.dictionary.a[place], search.dictionary.b[place], 0)
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _color_at(search: cython.pointer[Search], place: Size, shown: Color) -> Color:
-    """Return the color that the last entry of a string gives a pixel."""
-    own: Color = Color(search.dictionary.light[place], search.dictionary.a[place], search.dictionary.b[place], 0)
-    return plus(own, scaled(shown, search.dictionary.keeps[place]))
+def _try(
+    search: cython.pointer[Search], step: Step, path: Size, place: Size, error: Color, parent_cost: cython.float
+) -> cython.uint:
+    """Make a path of the string at a place, whose last entry leaves this error, and return its key."""
+    key: cython.uint = key_of(parent_cost + step.weight * squared_norm_without_alpha(error), path)
+    key = marked_if_childless(key, search.dictionary.families[place])
+    _set_path(search, path, place, next_target(step, error), key)
+    return key
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _set_path(search: cython.pointer[Search], path: Size, place: Size, target: Color, key: cython.uint) -> cython.void:
+    """Fill in a path. Going through `search` shows the compiler that this leaves the dictionary alone."""
+    search.paths.light[path] = target.light
+    search.paths.a[path] = target.a
+    search.paths.b[path] = target.b
+    search.paths.keys[path] = key
+    search.paths.places[path] = place
+    search.paths.families[path] = search.dictionary.families[place]
 
 
 @cython.cfunc
@@ -275,27 +262,27 @@ def _follow_run(search: cython.pointer[Search], beam: cython.pointer[Beam], star
 
     Most pixels of a still scene or a screen are in such runs, where no other child is worth trying.
     """
-    paths: cython.pointer[Paths] = cython.address(search.paths)
     dictionary: cython.pointer[Dictionary] = cython.address(search.dictionary)
-    path: Size = paths.open[0]
-    code: cython.int = dictionary.codes[paths.places[path]]
+    path: Size = search.paths.open[0]
+    code: cython.int = dictionary.codes[search.paths.places[path]]
     entry: cython.int = dictionary.last_entries[code]
-    target: Color = target_of(paths, path)
+    target: Color = target_of(cython.address(search.paths), path)
     saving: cython.float = 0
     at: Size = start
     while at < search.line.n_pixels and dictionary.repeats[code] != NO_CODE:
-        color: Color = search.line.shown[at] if entry == search.keep else search.colors[entry]
-        cost: cython.float = search.line.weights[at] * squared_norm_without_alpha(minus(target, color))
+        step: Step = step_at(cython.address(search.line), at)
+        error: Color = minus(target, step.shown if entry == dictionary.keep else dictionary.colors[entry])
+        cost: cython.float = step.weight * squared_norm_without_alpha(error)
         if cost > search.run_patience:
             break
-        code = dictionary.repeats[code]
         saving += _usual_cost(search, at, target) - cost
-        target = target_after(following_pixel(cython.address(search.line), at), minus(target, color))
+        code = dictionary.repeats[code]
+        target = next_target(step, error)
         at += 1
 
     if at > start:
-        key: cython.uint = paths.keys[path]
-        _set_path(search, path, dictionary.places[code], dictionary.families[dictionary.places[code]], target, key)
+        key: cython.uint = search.paths.keys[path]
+        _set_path(search, path, dictionary.places[code], target, key)
         beam.lag += cost_of(key) - cost_of(beam.leader) - saving
         beam.leader = key
     return at
@@ -308,23 +295,15 @@ def _follow_run(search: cython.pointer[Search], beam: cython.pointer[Beam], star
 def _usual_cost(search: cython.pointer[Search], at: Size, target: Color) -> cython.float:
     """Return what a pixel would cost in some later string, as its nearest entry or as "keep"."""
     weight: cython.float = search.line.weights[at]
-    keep_cost: cython.float = search.keep_price + weight * squared_norm_without_alpha(minus(target, search.line.shown[at]))
+    keep_error: cython.float = squared_norm_without_alpha(minus(target, search.line.shown[at]))
+    keep_cost: cython.float = search.keep_price + weight * keep_error
     is_free: cython.bint = weight < HELD_WEIGHT
-    if at >= search.usual_error_end and is_free and keep_cost > search.usual_price:
+    error: cython.float = search.first_error
+    if at >= search.first_error_end and is_free and keep_cost > search.usual_price:
         target.alpha = search.palette.space.transform.alpha_scale
         nearest: cython.int = nearest_entry(opaque_entries(cython.address(search.palette)), target)
-        _set_usual_error(search, at, squared_norm_without_alpha(minus(target, search.colors[nearest])))
-    return min(keep_cost, search.usual_price + is_free * weight * search.usual_error)
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _set_usual_error(search: cython.pointer[Search], at: Size, nearest_error: cython.float) -> cython.void:
-    """Let the squared error of a pixel's nearest entry stand for that of the next few pixels too."""
-    search.usual_error = search.usual_error_factor * nearest_error
-    search.usual_error_end = at + USUAL_ERROR_PIXELS
+        error = squared_norm_without_alpha(minus(target, search.palette.colors[nearest]))
+    return min(keep_cost, search.usual_price + is_free * search.usual_error_factor * weight * error)
 
 
 @cython.cfunc
@@ -332,14 +311,8 @@ def _load_search(search: cython.pointer[Search], lookup: Any, params: Any) -> cy
     """Fill in the palette, the single entries and the prices from a `PaletteLookup`, which must outlive the struct."""
     load_palette(cython.address(search.palette), lookup)
     ranked: cython.pointer[SortedEntries] = opaque_entries(cython.address(search.palette))
-    entry: Size
-    for entry in range(search.palette.count):
-        search.colors[entry] = search.palette.colors[entry]
-    rank: Size
-    for rank in range(ranked.count):
-        set_root(cython.address(search.dictionary), rank, ranked.entries[rank])
-    set_root(cython.address(search.dictionary), KEEP_ROOT, 0)
-    search.keep = 0 if lookup.first_opaque else NO_KEEP
+    ranked: cython.pointer[SortedEntries] = opaque_entries(cython.address(search.palette))
+    load_roots(cython.address(search.dictionary), search.palette.colors, ranked, 0 if lookup.first_opaque else NO_KEEP)
 
     search.usual_error_factor = params.usual_error_factor
     search.usual_price = params.usual_price
@@ -351,8 +324,7 @@ def _load_search(search: cython.pointer[Search], lookup: Any, params: Any) -> cy
 
 @cython.cfunc
 def _load_line(line: cython.pointer[Line], strip: Any, params: Any, buffers: Any) -> cython.void:
-    """Make the struct ready for `prepare`. The `SearchBuffers` must outlive it."""
-    memset(line, 0, cython.sizeof(Line))
+    """Make the zeroed struct ready for `prepare`. The `SearchBuffers` must outlive it."""
     line.n_pixels = len(strip.pixels)
     line.width = strip.width
     line.strength = params.strength

@@ -6,8 +6,9 @@ A `texture` here is a quantize.image.texture.Texture, of which the kernels read 
 from typing import Any
 
 import cython
-from cython.cimports.libc.string import memcpy, memset
+from cython.cimports.libc.string import memcpy
 from cython.cimports.quantize.kernels.arrays import F32x2, InF32, InF32x2, InU8x2, InU32x2, Pixel, Size, U8x2, U32x2
+from cython.cimports.quantize.kernels.image.entries import select_int
 from cython.cimports.quantize.kernels.image.pixel_blocks import (
     ALPHA,
     BLOCK,
@@ -26,7 +27,8 @@ from cython.cimports.quantize.kernels.image.pixel_blocks import (
 MAX_FRAMES = cython.declare(Size, 16)  # that a `Clip` has room for
 # At this weighted mean squared difference, in 8-bit levels, a block is as likely to be kept as to be painted again.
 EVEN_ODDS_DIFFERENCE = cython.declare(cython.float, 8)
-LEAST_CHANCE = cython.declare(cython.float, 0.1)  # a block that is less likely than this to be kept is not followed
+MAX_EXCESS = cython.declare(cython.float, 3)  # times that difference, where the chance is a tenth and following ends
+SHARE_BITS = cython.declare(cython.const[cython.int], 7)  # a frame's share of a mean, times a level, fits in 16 bits
 
 # A frame and those that come after it.
 Clip = cython.struct(
@@ -44,10 +46,11 @@ Block = cython.union(pixels=cython.uint[BLOCK_PIXELS], levels=cython.uchar[BLOCK
 Track = cython.struct(
     top=Size,
     left=Size,
-    block=Block,
-    lifetime=cython.float,  # the sum of the frames' spans, each times the chance that the block is still kept
-    drifts=cython.float[BLOCK_LEVELS],  # how far each level has moved, summed over the frames with the same weights
-    has_drifted=cython.bint,
+    blocks=Block[16],  # by frame
+    n_frames=Size,  # that it may be kept for
+    expected_spans=cython.float[16],  # each one's span, times the chance that the block is still kept
+    lifetime=cython.float,  # their sum
+    has_drifted=cython.bint,  # it differs in some of those frames
 )
 
 
@@ -102,32 +105,36 @@ def _clip_of(frames: list[Any], spans: InF32) -> Clip:
 @cython.exceptval(check=False)
 def _follow(clip: cython.pointer[Clip], track: cython.pointer[Track], weight: cython.float) -> cython.void:
     """Fill in a track that has only its place, by following its block until that is unlikely to be kept."""
-    later = cython.declare(Block)
+    differences = cython.declare(cython.int[16])  # squared, by frame
+    per_difference: cython.float = weight / (BLOCK_PIXELS * EVEN_ODDS_DIFFERENCE)
+    limit: cython.int = cython.cast(cython.int, MAX_EXCESS / per_difference)
     number: Size
     at: Size
-    _load(clip, 0, track, cython.address(track.block))
-    memset(track.drifts, 0, cython.sizeof(track.drifts))
-    track.lifetime = clip.spans[0]
-    track.has_drifted = False
+    for number in range(clip.n_frames):
+        _load(clip, number, track, cython.address(track.blocks[number]))
 
-    chance: cython.float = 1
-    for number in range(1, clip.n_frames):
-        _load(clip, number, track, cython.address(later))
+    n_frames: Size = 1
+    while n_frames < clip.n_frames:
         squared_difference: cython.int = 0
         for at in range(BLOCK_LEVELS):
-            difference: cython.short = later.levels[at] - track.block.levels[at]
+            difference: cython.short = track.blocks[n_frames].levels[at] - track.blocks[0].levels[at]
             squared_difference += difference * difference
-        excess: cython.float = squared_difference * weight / (BLOCK_PIXELS * EVEN_ODDS_DIFFERENCE)
-        chance = min(chance, 1 / (1 + excess * excess))
-        if chance < LEAST_CHANCE:
+        if squared_difference > limit:
             break
+        differences[n_frames] = squared_difference
+        n_frames += 1
 
-        expected_span: cython.float = chance * clip.spans[number]
-        track.lifetime += expected_span
-        if squared_difference:
-            track.has_drifted = True
-            for at in range(BLOCK_LEVELS):
-                track.drifts[at] += expected_span * (later.levels[at] - track.block.levels[at])
+    one: cython.float = 1  # the bare literal would be a double
+    worst: cython.int = 0
+    lifetime: cython.float = clip.spans[0]
+    for number in range(1, n_frames):
+        worst = max(worst, differences[number])
+        excess: cython.float = worst * per_difference
+        track.expected_spans[number] = clip.spans[number] / (one + excess * excess)
+        lifetime += track.expected_spans[number]
+    track.lifetime = lifetime
+    track.n_frames = n_frames
+    track.has_drifted = worst > 0
 
 
 @cython.cfunc
@@ -158,17 +165,32 @@ def _load(
 @cython.exceptval(check=False)
 def _write_mean(clip: cython.pointer[Clip], track: cython.pointer[Track], out: cython.p_uint) -> cython.void:
     """Write the mean color of each opaque pixel of a track's block to its place in the frame `out`."""
-    mean = cython.declare(Block)
+    shifts = cython.declare(cython.short[BLOCK_LEVELS])  # from the block's levels to the mean, with SHARE_BITS more
     at: Size
-    half: cython.float = 0.5  # for rounding; the bare literal would be a double
-    per_lifetime: cython.float = 1 / track.lifetime
+    number: Size
     for at in range(BLOCK_LEVELS):
-        mean.levels[at] = cython.cast(cython.int, track.block.levels[at] + track.drifts[at] * per_lifetime + half)
+        shifts[at] = 1 << (SHARE_BITS - 1)  # for rounding
+    per_span: cython.float = (1 << SHARE_BITS) / track.lifetime
+    for number in range(1, track.n_frames):
+        share: cython.short = cython.cast(cython.short, track.expected_spans[number] * per_span)
+        for at in range(BLOCK_LEVELS):
+            shifts[at] += share * (track.blocks[number].levels[at] - track.blocks[0].levels[at])
+
+    mean = cython.declare(Block)
+    for at in range(BLOCK_LEVELS):
+        mean.levels[at] = track.blocks[0].levels[at] + (shifts[at] >> SHARE_BITS)
     for at in range(BLOCK_PIXELS):
-        y: Size = track.top + at // BLOCK
-        x: Size = track.left + at % BLOCK
-        if is_opaque(track.block.pixels[at]) and y < clip.height and x < clip.width:
-            out[y * clip.width + x] = made_opaque(mean.pixels[at])
+        pixel: Pixel = track.blocks[0].pixels[at]
+        mean.pixels[at] = select_int(is_opaque(pixel), made_opaque(mean.pixels[at]), pixel)
+
+    corner: cython.p_uint = out + track.top * clip.width + track.left
+    n_columns: Size = min(clip.width - track.left, BLOCK)
+    y: Size
+    for y in range(min(clip.height - track.top, BLOCK)):
+        if n_columns == BLOCK:  # the usual case, which compiles to one move
+            memcpy(corner + y * clip.width, mean.pixels + BLOCK * y, BLOCK * cython.sizeof(Pixel))
+        else:
+            memcpy(corner + y * clip.width, mean.pixels + BLOCK * y, n_columns * cython.sizeof(Pixel))
 
 
 def unmark_faint_changes(pixels: InU32x2, shown: InU32x2, texture: Any, tolerance: cython.float, marked: U8x2) -> None:

@@ -85,7 +85,11 @@ def _add_point(cluster: cython.pointer[Cluster], point: cython.int, offset: Colo
 @cython.nogil
 @cython.exceptval(check=False)
 def _swap(
-    clusters: cython.pointer[Cluster], means: cython.pointer[Color], k: Size, n_locked: Size, points: cython.pointer[Color]
+    clusters: cython.pointer[Cluster],
+    means: cython.pointer[Color],
+    k: Size,
+    n_locked: Size,
+    points: cython.pointer[Color],
 ) -> cython.float:
     """Make the swaps that gain, the best first, and return their gain. No cluster takes part in two."""
     partners = cython.declare(cython.int[MAX_ENTRIES])
