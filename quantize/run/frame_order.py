@@ -2,13 +2,13 @@
 
 import os
 import re
-from collections.abc import Sequence
-
-from natsort import natsort_keygen, ns
+from collections.abc import Callable, Sequence
 
 SEPARATOR = "_"  # takes the place of a hyphen or a dot that is no part of a number
 
 _NUMBER = re.compile(r"\d+")
+_SIGNED_INTEGER = re.compile(r"([-+]?\d+)")
+_SIGNED_DECIMAL = re.compile(r"([-+]?\d+\.?\d*)")
 _LONE_DOT = re.compile(r"(?<!\d)\.")  # as in frame.10
 _HYPHEN_AFTER_WORD = re.compile(r"(?<=[^\W_])-")  # as in frame-10
 
@@ -26,7 +26,13 @@ def playing_order(names: Sequence[str]) -> list[int]:
         return "-" if hyphen.string[: hyphen.start()] in before_numbers else SEPARATOR
 
     texts = [_LONE_DOT.sub(SEPARATOR, _HYPHEN_AFTER_WORD.sub(minus_or_separator, stem)) for stem in stems]
-    keys = list(map(natsort_keygen(alg=ns.REAL | ns.NOEXP | ns.IGNORECASE), texts))
+    keys = [_words_and_numbers(text, _SIGNED_DECIMAL, float) for text in texts]
     if len(set(keys)) < len({text.casefold() for text in texts}):
-        keys = list(map(natsort_keygen(alg=ns.SIGNED | ns.IGNORECASE), texts))
+        keys = [_words_and_numbers(text, _SIGNED_INTEGER, int) for text in texts]
     return sorted(range(len(names)), key=lambda place: (keys[place], names[place]))
+
+
+def _words_and_numbers(text: str, number: re.Pattern[str], value_of: Callable[[str], float]) -> tuple[str | float, ...]:
+    """Return a text's words and the values of its numbers, in turn. natsort does the same, but takes 10 ms to load."""
+    parts = number.split(text.casefold())
+    return tuple(value_of(part) if place % 2 else part for place, part in enumerate(parts))

@@ -32,7 +32,7 @@ def reporting_damage(title: str) -> Iterator[None]:
     """Make a QuantizeError of any failure to read inside the block. `title` is such as "PNG file"."""
     try:
         yield
-    except QuantizeError, MemoryError:
+    except QuantizeError, MemoryError, GeneratorExit:  # naming the next kind would import Pillow
         raise
     except Image.DecompressionBombError:
         raise QuantizeError("is over Pillow's own limit for this format; PIL.Image.MAX_IMAGE_PIXELS lifts it") from None

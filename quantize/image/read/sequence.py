@@ -5,13 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from PIL import Image
+lazy from PIL import Image
 
 from quantize import parallel
 from quantize.arrays import Uint8s
 from quantize.errors import QuantizeError
 from quantize.image.frames import Frame, pack, played
-from quantize.image.read import memory
 from quantize.image.read.base import BaseReader, ToRgba
 from quantize.image.read.framing import Size, padded, size_text
 from quantize.image.read.sampling import Sampling
@@ -19,6 +18,7 @@ from quantize.image.read.single_image import SingleImage
 from quantize.image.read.splitting import Part
 from quantize.image.read.timing import Timed, retimed
 from quantize.inputs import Input
+lazy from quantize.image.read import memory
 
 DEFAULT_DURATION_MS = 100.0  # for a frame that does not say
 # Plots that are cut to their labels differ by less than this. A picture that differs by more is there by mistake.
@@ -34,7 +34,7 @@ class _Still(NamedTuple):
 
 def as_stills(value: Any) -> list[Any]:
     """Return the pictures in a list, a 4-D array or the like. For any other object, return none."""
-    if memory.is_one_image(value) or not isinstance(value, Iterable):
+    if not isinstance(value, list) and (memory.is_one_image(value) or not isinstance(value, Iterable)):
         return []
     items = list(value)
     return items if all(map(_is_picture, items)) else []
@@ -61,7 +61,7 @@ class Reader(BaseReader):
         """Choose the stills that are shown. Here `fps` is the rate at which they play, and it leaves none out."""
         timing = sampling.timing
         durations = [_duration(still, timing.fps) for still in self._stills]
-        self.source_fps = timing.speed * 1000 / float(np.median(durations))
+        self.source_fps = timing.speed * 1000 / _median(durations)
         self.fps = timing.lower_fps or self.source_fps
 
         self._shown: list[Timed[int]] = list(enumerate(durations))
@@ -90,7 +90,7 @@ class Reader(BaseReader):
                 still.value if isinstance(still.value, Input) else Input.of(still.value),
                 to_srgb=True,
                 max_pixels=self._max_pixels,
-                still=isinstance(still.value, Image.Image),  # a Pillow image stands for its current frame
+                still=_is_pillow_image(still.value),  # a Pillow image stands for its current frame
                 lazy=lazy,
             )
             if image.n_frames > 1:
@@ -125,9 +125,20 @@ def _duration(still: Any, fps: float | None) -> float:
     """Return how many milliseconds a still is shown for."""
     if fps:
         return 1000 / fps
-    if isinstance(still, Image.Image):
+    if _is_pillow_image(still):
         return played(float(still.info.get("duration") or DEFAULT_DURATION_MS))
     return DEFAULT_DURATION_MS
+
+
+def _median(values: list[float]) -> float:
+    """Return `np.median(values)`, without the 10 ms in which that imports NumPy's masked arrays."""
+    ordered = sorted(values)
+    return (ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
+
+
+def _is_pillow_image(value: Any) -> bool:
+    """Return whether a still is a Pillow image. For a file that is clear without importing Pillow."""
+    return not isinstance(value, Input) and isinstance(value, Image.Image)
 
 
 def _border_color(pixels: Uint8s) -> int:
@@ -139,6 +150,6 @@ def _border_color(pixels: Uint8s) -> int:
 
 
 def _is_picture(value: Any) -> bool:
-    if isinstance(value, str | os.PathLike | bytes | Image.Image | Input | Part):
+    if isinstance(value, str | os.PathLike | bytes | Input | Part) or _is_pillow_image(value):
         return True
     return getattr(value, "ndim", 0) in memory.IMAGE_AXES
