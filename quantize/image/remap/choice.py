@@ -117,7 +117,7 @@ def remapper_for(palette: Palette, settings: RemapSettings, codec: Codec, lossy:
     if searches_strings:
         # Dithering that gives way to a high loss saves deflate bytes, but LZW none.
         tradeoff = tradeoff_for(lookup, palette, settings, lossy, diffuses=dither == "diffusion", fades=False)
-        method = LzwSearch(lookup, tradeoff, costs, settings.effort)
+        method = LzwSearch(lookup, tradeoff, costs, settings.effort, palette_error=palette.error)
     elif lossy > 0 or dither == "diffusion":
         tradeoff = tradeoff_for(lookup, palette, settings, lossy, diffuses=dither == "diffusion", fades=True)
         method = Diffusion(lookup, tradeoff, costs, settings.effort, has_loss=lossy > 0)
