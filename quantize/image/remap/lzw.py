@@ -25,6 +25,9 @@ from quantize.kernels.image import lzw_search as kernel
 USUAL_ERROR_FACTOR = 1.1  # times the error of its nearest entry
 USUAL_BITS = 0.4  # for each bit of an index
 KEEP_BITS = 1.5 / 8  # for each bit of an index, where the pixel could be kept as it is shown
+# With a fine palette, a string's first few pixels may all be taken to lie as far from an entry as the first does.
+FIRST_ERROR_PIXELS = 6
+FINE_ERROR_BITS = 1  # it is fine if it was fitted, and its mean error is worth less than this
 
 PATIENCE_BITS = {"fast": 2.5, "default": 3.8, "best": 9}  # a string is followed until it is so far behind the best
 FIRST_PIXEL_SHARE = 0.6  # its first pixel alone may be this share of that behind
@@ -52,6 +55,7 @@ class SearchParams(NamedTuple):
     strength: float  # the share of the error that is passed on
     max_error: float  # that a pixel passes on
     usual_error_factor: float
+    first_error_pixels: int  # of a string, whose usual error is that of its first
     usual_price: float
     keep_price: float
     patience: float
@@ -75,11 +79,14 @@ class LzwSearch:
 
     needs_texture = True
 
-    def __init__(self, lookup: PaletteLookup, tradeoff: Tradeoff, costs: BitCosts, effort: Effort) -> None:
+    def __init__(
+        self, lookup: PaletteLookup, tradeoff: Tradeoff, costs: BitCosts, effort: Effort, *, palette_error: float
+    ) -> None:
         self._lookup = lookup
         self._tradeoff = tradeoff
         self._costs = costs
         self._effort = effort
+        self._palette_error = palette_error
 
     def assign(self, targets: Packed, texture: Texture | None, backdrop: Backdrop | None) -> tuple[Uint8s, Uint8s]:
         """Return the entries and the string breaks for (height, width) targets, or for a backdrop's area of them."""
@@ -109,10 +116,12 @@ class LzwSearch:
     def _params(self, tradeoff: Tradeoff) -> SearchParams:
         index_bits = max(np.log2(len(self._lookup.entries)), 1)
         patience = tradeoff.rate * PATIENCE_BITS[self._effort]
+        is_fine = 0 < self._palette_error < tradeoff.rate * FINE_ERROR_BITS
         return SearchParams(
             strength=float(tradeoff.rough_strengths[0] + tradeoff.smooth_strengths[0]) / 2,  # the mean for lightness
             max_error=tradeoff.max_inherited_error,
             usual_error_factor=USUAL_ERROR_FACTOR,
+            first_error_pixels=FIRST_ERROR_PIXELS if is_fine else 1,
             usual_price=tradeoff.rate * USUAL_BITS * index_bits,
             keep_price=tradeoff.rate * KEEP_BITS * index_bits,
             patience=patience,

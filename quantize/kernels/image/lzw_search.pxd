@@ -9,7 +9,6 @@ from quantize.kernels.image.lzw_pixels cimport Line
 
 
 cdef enum:
-    FIRST_ERROR_PIXELS = 6  # so many pixels of a string lie about as far from their nearest entries as its first does
     MIN_RUN_PIXELS = 6  # a shorter string is seldom in a run, so none is looked for
 
 
@@ -28,6 +27,7 @@ cdef struct Search:
 
     # See `SearchParams` in quantize.image.remap.lzw.
     float usual_error_factor
+    Size first_error_pixels
     float usual_price
     float keep_price
     float patience

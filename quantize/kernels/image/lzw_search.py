@@ -67,7 +67,6 @@ from cython.cimports.quantize.kernels.image.lzw_pixels import (
     step_at,
 )
 from cython.cimports.quantize.kernels.image.lzw_search import (
-    FIRST_ERROR_PIXELS,
     MIN_RUN_PIXELS,
     NEW_DICTIONARY,
     NEW_STRING,
@@ -184,8 +183,8 @@ def _begin_paths(search: cython.pointer[Search], at: Size) -> Beam:
     paths.open[beam.n_open] = KEEP_PATH
     beam.n_open += keep_key <= limit
     beam.best_place = paths.places[path_of(beam.leader)]
-    search.first_error = min(cost_of(nearest) / step.weight, search.line.max_error * search.line.max_error)
-    search.first_error_end = at + FIRST_ERROR_PIXELS
+    search.first_error = cost_of(nearest) / step.weight
+    search.first_error_end = at + search.first_error_pixels
     return beam
 
 
@@ -315,6 +314,7 @@ def _load_search(search: cython.pointer[Search], lookup: Any, params: Any) -> cy
     load_roots(cython.address(search.dictionary), search.palette.colors, ranked, 0 if lookup.first_opaque else NO_KEEP)
 
     search.usual_error_factor = params.usual_error_factor
+    search.first_error_pixels = params.first_error_pixels
     search.usual_price = params.usual_price
     search.keep_price = params.keep_price
     search.patience = params.patience
