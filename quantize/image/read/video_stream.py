@@ -8,7 +8,7 @@ import math
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from itertools import chain, pairwise
+from itertools import chain, dropwhile, pairwise
 from operator import attrgetter
 from typing import IO, Any, NamedTuple
 
@@ -19,6 +19,7 @@ lazy from av import CodecContext
 from quantize import parallel
 from quantize.containers import open_container
 from quantize.errors import QuantizeError
+from quantize.image.read import video_hops
 from quantize.image.read.base import DamagedError
 from quantize.image.read.timing import Timed
 from quantize.image.read.video_ending import Ending, ending_of, readable_part
@@ -33,6 +34,7 @@ SEEK_MARGINS = (0, 2, 20)  # seconds. A seek may land too late, and is then trie
 # In a container whose clock may jump, a step of more seconds than these is closed up, as by the ffmpeg command.
 FORWARD_JUMP_SECONDS = 10
 BACKWARD_JUMP_SECONDS = 0.1
+HOP_MARGIN_SECONDS = 20  # hopping ends so long before the part that is wanted, which leaves room for a keyframe
 
 
 class Extent(NamedTuple):
@@ -155,7 +157,9 @@ class VideoStream:
             yield from self._packets()
             return
         target = origin + round(start / self._tick_seconds)
-        packets = self._packets_after_seek(target, origin) if self._can_seek else self._packets()
+        packets = (
+            self._packets_after_seek(target, origin) if self._can_seek else self._packets_after_hops(target, origin)
+        )
         since_keyframe: list[Any] = []
         for packet in packets:
             if self._is_keyframe_by(packet, target):
@@ -182,15 +186,35 @@ class VideoStream:
         self._container.seek(first_ticks, stream=self._stream)
         return self._packets()
 
+    def _packets_after_hops(self, target: int, origin: int) -> Iterator[Any]:
+        """Do as `_packets_after_seek`, in a stream that cannot be sought by time."""
+        hop_target = target - round(HOP_MARGIN_SECONDS / self._tick_seconds)
+        max_step = FORWARD_JUMP_SECONDS / self._tick_seconds
+        if self._container.format.name not in video_hops.HOPPED_FORMATS or hop_target <= origin + max_step:
+            return self._packets()
+        with suppress(av.FFmpegError):
+            place = video_hops.place_before(self._stream, hop_target, origin=origin, max_step=max_step)
+            video_hops.seek_to_byte(self._stream, place)
+            packets = self._packets(from_timed=True)
+            keyframe = next(filter(attrgetter("is_keyframe"), packets), None)
+            if keyframe is not None and self._is_keyframe_by(keyframe, target):
+                return chain([keyframe], packets)
+        video_hops.seek_to_byte(self._stream, 0)
+        return self._packets()
+
     def _is_keyframe_by(self, packet: Any, ticks: int) -> bool:
         """Return whether a packet is a keyframe that surely shows at or before a tick."""
         delay = self._stream.video_delay * self._packet_ticks(packet) if packet.pts is None else 0
         return bool(packet.is_keyframe and _ticks(packet) + delay <= ticks)
 
-    def _packets(self) -> Iterator[Any]:
-        """Yield the packets from where the container is, without a last one that was cut off."""
+    def _packets(self, *, from_timed: bool = False) -> Iterator[Any]:
+        """Yield the packets from where the container is, without a last one that was cut off.
+
+        With `from_timed`, they begin with the first that states its time.
+        """
+        packets = dropwhile(lambda packet: from_timed and packet.dts is None, self._demux())
         last = None
-        for packet in self._on_steady_clock(self._demux()):
+        for packet in self._on_steady_clock(packets):
             if last is not None:
                 yield last
             last = packet

@@ -27,7 +27,7 @@ USUAL_BITS = 0.4  # for each bit of an index
 KEEP_BITS = 1.5 / 8  # for each bit of an index, where the pixel could be kept as it is shown
 # With a fine palette, a string's first few pixels may all be taken to lie as far from an entry as the first does.
 FIRST_ERROR_PIXELS = 6
-FINE_ERROR_BITS = 1  # it is fine if it was fitted, and its mean error is worth less than this
+FINE_ERROR_BITS = 1.3  # it is fine if it was fitted, and its mean error is worth less than this
 
 PATIENCE_BITS = {"fast": 2.5, "default": 3.8, "best": 9}  # a string is followed until it is so far behind the best
 FIRST_PIXEL_SHARE = 0.6  # its first pixel alone may be this share of that behind
