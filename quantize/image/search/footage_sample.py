@@ -31,6 +31,8 @@ BURST_SHORTFALL = 1.08  # a burst's frames get fewer bytes than the clip's do, s
 THUMBNAIL_PIXELS = 5000  # about so many of a frame's pixels show its change
 NOISE_LEVELS = 1  # a pixel that differs by no more than this is not painted again
 PLAIN_LEVELS = 4  # and one that differs by this much always is
+# On a screen, the frames' changes differ a hundredfold, and small ones cost more for their size: they are scattered.
+SCREEN_CHANGE_POWER = 0.6  # bytes go as this power of the change
 
 # A screen stands still, but for typing and pointing, if both of these hold. A camera's picture seldom does.
 STILL_CHANGE = 0.04  # the frame's change is under this, which leaves room for a codec's shimmer
@@ -43,7 +45,7 @@ class Burst(NamedTuple):
     """Some frames in a row."""
 
     frames: tuple[PreparedFrame, ...]
-    change: float  # summed over all but the first
+    changes: list[float]  # of all but the first
 
 
 class FootageSample:
@@ -63,9 +65,9 @@ class FootageSample:
             part = number * BURST_FRAMES * n_bursts // n_frames
             typical.setdefault(part, _TypicalBurst(burst)).offer(burst)
         self._bursts = [choice.burst for choice in typical.values()]
+        self.is_screen_recording = self._looks_like_screen()
 
-    @property
-    def is_screen_recording(self) -> bool:
+    def _looks_like_screen(self) -> bool:
         """Whether the clip is unlike a film: it mostly has flat colors, or else it mostly stands quite still."""
         n_graphic = sum(_is_graphic(burst.frames[-1]) for burst in self._bursts)
         n_still = sum(_stands_still(before, after) for (before, _), (after, _) in pairwise(self._thumbnails))
@@ -80,7 +82,7 @@ class FootageSample:
         """Return the summed change of all frames but the first, at the clip's present rate or at a lower one."""
         if lower_fps not in self._changes:
             shown = self._thumbnails if lower_fps is None else resampled(self._thumbnails, lower_fps)
-            self._changes[lower_fps] = _summed_change(thumbnail for thumbnail, _ in shown)
+            self._changes[lower_fps] = self._summed(_changes(thumbnail for thumbnail, _ in shown))
         return self._changes[lower_fps]
 
     def predict_bytes(self, settings: ImageSettings, shared: Palette | None) -> float:
@@ -100,16 +102,21 @@ class FootageSample:
             later_bytes += len(quantized.encode().data) - first_bytes[-1]
 
         whole_frame_bytes = sum(first_bytes) / len(first_bytes)
-        sampled_change = sum(burst.change for burst in self._bursts)
+        sampled_change = sum(self._summed(burst.changes) for burst in self._bursts)
         bytes_per_change = BURST_SHORTFALL * later_bytes / sampled_change if sampled_change else whole_frame_bytes
         return whole_frame_bytes + bytes_per_change * self.change(timing.lower_fps)
+
+    def _summed(self, changes: list[float]) -> float:
+        """Return the sum of some frames' changes, each counted as its bytes go."""
+        power = SCREEN_CHANGE_POWER if self.is_screen_recording else 1
+        return float(np.power(changes, power).sum())
 
     def _all_bursts(self, frames: Iterable[PreparedFrame]) -> Iterator[Burst]:
         """Yield the whole clip as bursts, and keep each frame's thumbnail."""
         for burst_frames in batched(frames, BURST_FRAMES):
             thumbnails = [_thumbnail(frame) for frame in burst_frames]
             self._thumbnails += zip(thumbnails, (frame.source.duration for frame in burst_frames), strict=True)
-            yield Burst(burst_frames, _summed_change(thumbnails))
+            yield Burst(burst_frames, _changes(thumbnails))
 
 
 class _TypicalBurst:
@@ -122,7 +129,7 @@ class _TypicalBurst:
 
     def offer(self, burst: Burst) -> None:
         """Take the burst in which the total doubles, so that busy ones are likelier, and still ones never taken."""
-        self._total_change += burst.change
+        self._total_change += sum(burst.changes)
         if self._total_change > 2 * self._total_when_picked:
             self.burst = burst
             self._total_when_picked = self._total_change
@@ -150,8 +157,8 @@ def _change(before: Uint8s, after: Uint8s) -> float:
     return float(chances.clip(0, 1).mean())
 
 
-def _summed_change(thumbnails: Iterable[Uint8s]) -> float:
-    return sum(starmap(_change, pairwise(thumbnails)))
+def _changes(thumbnails: Iterable[Uint8s]) -> list[float]:
+    return list(starmap(_change, pairwise(thumbnails)))
 
 
 def _stands_still(before: Uint8s, after: Uint8s) -> bool:
