@@ -1,7 +1,13 @@
-"""GIFs from footage against gifski, shrinking a GIF against gifsicle, and fitting a clip in a number of bytes."""
+"""GIFs from footage against gifski, shrinking a GIF against gifsicle, and fitting a clip in a number of bytes.
+
+The bytes do not depend on the number of cores, so on one core only the times against gifski are taken.
+"""
 
 import io
+import os
 from concurrent.futures import ProcessPoolExecutor
+from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
@@ -26,11 +32,12 @@ N_FRAMES = 48
 FPS = 10
 MAX_WIDTH = 480  # of a clip that is not a screen recording
 SCORED_EVERY = 8  # frames
-LOSSES = (10, 20, 35, 50, 75, 100)  # that are tried in turn, to match gifsicle's score
+LOSSES = (15, 35, 65, 100)  # that are tried in turn, to match gifsicle's score
 LOOPED_SECONDS = (7, 70)
 BUDGETS = (200_000, 1_000_000)  # in bytes
 GIF_ROUNDING_SECONDS = 0.005  # a GIF's frame may start so much before the clip's
 BUDGET_SECONDS = 4  # of each clip
+BUDGETED_EVERY = 3  # clips
 
 
 class GifScore(NamedTuple):
@@ -55,14 +62,29 @@ class Line(NamedTuple):
 
 def run(folder: Path) -> None:
     clips = [path for path in sorted(folder.rglob("*")) if path.suffix.lower() in VIDEO_SUFFIXES]
-    if clips:
-        _against_peers(clips)
-        _within_budgets(clips)
+    if not clips:
+        return
+    by_folder = attrgetter("parent")
+    for parent, group in groupby(sorted(clips, key=by_folder), by_folder):
+        compare = _against_gifski_in_time if os.process_cpu_count() == 1 else _against_peers
+        compare(list(group), title=f"Clips in {parent.name}")
+    if os.process_cpu_count() != 1:
+        _within_budgets(clips[::BUDGETED_EVERY])
         _long_clips(clips[0])
 
 
-def _against_peers(clips: list[Path]) -> None:
-    start_table("Clips", "clip", "SSIMULACRA2", "bytes", "flicker", "quantize", "gifski", "speed", "`--lossy` bytes")
+def _against_gifski_in_time(clips: list[Path], title: str) -> None:
+    start_table(f"{title}, on one core", "clip", "quantize", "gifski", "speed")
+    speedups = []
+    for clip in clips:
+        our_seconds, their_seconds = _make_gifs(_extract_frames(clip))
+        speedups.append(their_seconds / our_seconds)
+        print_row(clip.stem, duration(our_seconds), duration(their_seconds), f"{speedups[-1]:.1f}x")
+    print_row("mean", "", "", f"{geometric_mean(speedups):.1f}x")
+
+
+def _against_peers(clips: list[Path], title: str) -> None:
+    start_table(title, "clip", "SSIMULACRA2", "bytes", "flicker", "quantize", "gifski", "speed", "`--lossy` bytes")
     folders = [_extract_frames(clip) for clip in clips]
     times = [_make_gifs(folder) for folder in folders]
     with ProcessPoolExecutor() as pool:
@@ -193,9 +215,9 @@ def _within_budgets(clips: list[Path]) -> None:
     start_table(title, "clip", "budget", "used", "size", "frames a second", "SSIMULACRA2", "time")
     for clip in clips:
         command = (QUANTIZE, "-f", clip, "--trim", f"0-{BUDGET_SECONDS}", "-o", "fitted.gif")
-        plain_seconds = time_command(*command)
+        plain_seconds = time_command(*command, repeats=1)
         for budget in BUDGETS:
-            seconds = time_command(*command, "--max-size", budget)
+            seconds = time_command(*command, "--max-size", budget, repeats=1)
             gif = Path("fitted.gif").read_bytes()
             result, starts = _frames_with_starts(gif)
             height, width = result.shape[1:3]
@@ -235,7 +257,7 @@ def _long_clips(clip: Path) -> None:
     start_table(f"{clip.name}, looped, with the defaults", "length", "time", "peak memory", "the GIF")
     for length in LOOPED_SECONDS:
         looped = f"{length}.mp4"
-        run_command("ffmpeg", "-stream_loop", -1, "-i", clip, "-t", length, "-an", "-preset", "veryfast", looped)
+        run_command("ffmpeg", "-stream_loop", -1, "-i", clip, "-t", length, "-an", "-preset", "ultrafast", looped)
         usage = measure_command(QUANTIZE, looped)
         gif_megabytes = Path(f"{length}-q.gif").stat().st_size / 1e6
         print_row(f"{length} s", duration(usage.seconds), f"{usage.megabytes:.0f} MB", f"{gif_megabytes:.0f} MB")

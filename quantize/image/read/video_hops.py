@@ -1,14 +1,13 @@
 """Reaching a late part of an MPEG stream without reading all that comes before.
 
 Such a stream has no index, and its clock may jump, so a time says nothing of where it is in the file. But if the clock
-goes forward a little from each of a row of places to the next, it has not jumped.
+goes forward a little from each of a row of places to the next, it has not jumped, unless back by a few seconds.
 """
 
 from typing import Any
 
 HOPPED_FORMATS = ("mpegts", "mpeg")  # FFmpeg's names. It can begin to read these at any byte
-FIRST_HOP_BYTES = 1 << 16
-MIN_HOP_BYTES = 1 << 12
+MIN_HOP_BYTES = 1 << 10  # the first is this short too, so that it does not pass over a short part of the stream
 AIMED_SHARE = 0.5  # of the longest step that shows no jump, which leaves room for the bit rate to vary
 MAX_GROWTH = 2  # from one hop to the next
 
@@ -20,7 +19,7 @@ def place_before(stream: Any, target: int, *, origin: int, max_step: float) -> i
     """
     place = 0
     ticks = origin
-    hop = FIRST_HOP_BYTES
+    hop = MIN_HOP_BYTES
     while hop >= MIN_HOP_BYTES and ticks + max_step < target:
         next_ticks = _ticks_at(stream, place + hop)
         if next_ticks is None or not ticks <= next_ticks <= ticks + max_step:

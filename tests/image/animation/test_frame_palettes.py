@@ -67,8 +67,8 @@ def test_a_scene_that_comes_back_uses_the_files_palette():
     assert not third.has_own_palette
 
 
-def test_a_palette_serves_the_next_frame_of_its_scene():
-    _, second, third = plans([DARK, LIGHT, np.roll(LIGHT, 1, axis=1)], chooser_for())
+def test_a_palette_that_is_not_tracked_serves_the_next_frame_of_its_scene():
+    _, second, third = plans([DARK, LIGHT, np.roll(LIGHT, 1, axis=1)], chooser_for(k=32))
     assert third.remapper is second.remapper
 
 

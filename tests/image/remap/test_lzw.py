@@ -3,6 +3,7 @@
 from itertools import pairwise
 
 import numpy as np
+import pytest
 from helpers import encoded
 from PIL import Image
 from remap_helpers import remap
@@ -20,8 +21,9 @@ def test_more_loss_gives_a_smaller_gif(photo, photo_palette):
     assert all(later < earlier for earlier, later in pairwise(sizes))
 
 
-def test_every_string_is_in_the_dictionary_that_a_decoder_builds(photo, photo_palette):
-    indexed = remap(np.tile(photo, (3, 1, 1)), photo_palette, form="gif", lossy=10)
+@pytest.mark.parametrize("stretch", [1, 9], ids=["photo", "runs"])
+def test_every_string_is_in_the_dictionary_that_a_decoder_builds(photo, photo_palette, stretch):
+    indexed = remap(np.tile(photo, (3, 1, 1)).repeat(stretch, axis=1), photo_palette, form="gif", lossy=10)
     data = indexed.indices.tobytes()
     breaks = indexed.breaks.ravel()
     assert breaks[0] == NEW_DICTIONARY
