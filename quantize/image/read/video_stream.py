@@ -157,9 +157,8 @@ class VideoStream:
             yield from self._packets()
             return
         target = origin + round(start / self._tick_seconds)
-        packets = (
-            self._packets_after_seek(target, origin) if self._can_seek else self._packets_after_hops(target, origin)
-        )
+        packets_after = self._packets_after_seek if self._can_seek else self._packets_after_hops
+        packets = packets_after(target, origin)
         since_keyframe: list[Any] = []
         for packet in packets:
             if self._is_keyframe_by(packet, target):

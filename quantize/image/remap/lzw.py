@@ -23,14 +23,14 @@ from quantize.kernels.image import lzw_search as kernel
 # All codes cost about the same, so a string gains by the pixels that it covers. These say what each of those pixels
 # would usually cost in some later string.
 USUAL_ERROR_FACTOR = 1.1  # times the error of its nearest entry
-USUAL_BITS = 0.38  # for each bit of an index
+USUAL_BITS = 0.355  # for each bit of an index
 KEEP_BITS = 0.2  # for each bit of an index, where the pixel could be kept as it is shown
 # With a fine palette, a string's first few pixels may all be taken to lie as far from an entry as the first does.
 FIRST_ERROR_PIXELS = 6
 FINE_ERROR_BITS = 1.3  # it is fine if it was fitted, and its mean error is worth less than this
 
-PATIENCE_BITS = {"fast": 3.2, "default": 4.8, "best": 11}  # a string is followed until it is so far behind the best
-FIRST_PIXEL_SHARE = 0.45  # its first pixel alone may be this share of that behind
+PATIENCE_BITS = {"fast": 3.5, "default": 5.5, "best": 12}  # a string is followed until it is so far behind the best
+FIRST_PIXEL_SHARE = 0.42  # its first pixel alone may be this share of that behind
 RUN_SHARE = 0.05  # a run goes on without a search while each pixel costs no more than this share of that
 
 # Threads take a strip each, and each strip begins a dictionary. One holds about 25,000 pixels, so that costs little.

@@ -64,7 +64,9 @@ cdef inline void put(Dictionary* dictionary, Size place, int code, int family) n
     dictionary.places[code] = place
 
 
-cdef inline void load_roots(Dictionary* dictionary, const Color* colors, SortedEntries* ranked, int keep) noexcept nogil:
+cdef inline void load_roots(
+    Dictionary* dictionary, const Color* colors, SortedEntries* ranked, int keep
+) noexcept nogil:
     """Give each single entry its code, and the place of the same number. `ranked` are the opaque entries."""
     cdef Size rank
     dictionary.colors = colors

@@ -177,7 +177,7 @@ def _begin_paths(search: cython.pointer[Search], at: Size) -> Beam:
         limit: cython.uint = key_of(cost_of(beam.leader) + search.first_patience, MAX_PATHS - 1)
         open_lanes(paths, cython.address(beam), limit)
         beam.n_paths += LANES
-        if not widen(cython.address(window), ranked, target.light, cost_of(beam.leader) / step.weight):
+        if not widen(cython.address(window), ranked, target.light, cost_of(limit) / step.weight):
             break
 
     paths.open[beam.n_open] = KEEP_PATH

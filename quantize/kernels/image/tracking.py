@@ -1,6 +1,6 @@
 """Moves the centers of one frame's palette to the colors of a later frame.
 
-Points and centers are (n, 4) and (k, 4) opaque colors in the working space, and k is at most MAX_ENTRIES. The first
+Points and centers are (n, 4) and (k, 4) opaque colors in the working space, and k is from 2 to MAX_ENTRIES. The first
 `n_locked` centers never move.
 """
 
@@ -9,13 +9,19 @@ from cython.cimports.libc.math import INFINITY
 from cython.cimports.libc.string import memset
 from cython.cimports.quantize.kernels.arrays import F32, F32x2, InF32, InF32x2, Size
 from cython.cimports.quantize.kernels.image.entries import (
+    LANES,
     MAX_ENTRIES,
+    MAX_INT,
     Color,
+    FloatBits,
     SortedEntries,
+    color_at_rank,
     colors_of,
+    first_window,
     minus,
     plus,
     scaled,
+    select_int,
     squared_norm,
 )
 from cython.cimports.quantize.kernels.image.palette import nearest_entry, sort_by_lightness
@@ -100,29 +106,20 @@ def _swap(
         gains[at] = max(SPLIT_SHARE * clusters[at].error, clusters[at].worst_error)
         costs[at] = INFINITY
         partners[at] = at
-    other: Size
+    ranked = cython.declare(SortedEntries)
+    sort_by_lightness(cython.address(ranked), means, 0, k)
     for at in range(n_locked, k):
-        least: cython.float = INFINITY
-        for other in range(k):
-            distance: cython.float = squared_norm(minus(means[at], means[other]))
-            if distance < least and other != at:
-                least = distance
-                partners[at] = other
-        costs[at] = least * clusters[at].weight * _pull(clusters, at, partners[at], n_locked)
+        partners[at] = _neighbor(cython.address(ranked), means[at], at)
+        distance: cython.float = squared_norm(minus(means[at], means[partners[at]]))
+        costs[at] = distance * clusters[at].weight * _pull(clusters, at, partners[at], n_locked)
 
     total: cython.float = 0
     while True:
-        merged: Size = 0
-        split: Size = 0
-        for at in range(k):
-            if costs[at] < costs[merged]:
-                merged = at
+        merged: Size = _extreme(costs, k, 1)
         partner: Size = partners[merged]
         gains[merged] = 0
         gains[partner] = 0
-        for at in range(k):
-            if gains[at] > gains[split]:
-                split = at
+        split: Size = _extreme(gains, k, -1)
         if gains[split] <= costs[merged]:
             return total
 
@@ -136,8 +133,40 @@ def _swap(
         if clusters[merged].weight > 0:
             costs[partner] = INFINITY
         for at in range(k):
-            if partners[at] == merged and clusters[at].weight > 0:
+            if partners[at] == merged and clusters[at].weight > 0:  # one with no points needs no partner
                 costs[at] = INFINITY
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _extreme(values: cython.p_float, count: Size, sign: cython.int) -> Size:
+    """Return the place of about the least of some values from 0 up or, if `sign` is -1, of about the largest."""
+    value = cython.declare(FloatBits)
+    least: cython.int = MAX_INT
+    at: cython.int
+    for at in range(count):
+        value.number = values[at]
+        least = min(least, (sign * value.bits & -MAX_ENTRIES) | at)
+    return least & (MAX_ENTRIES - 1)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _neighbor(ranked: cython.pointer[SortedEntries], color: Color, entry: cython.int) -> cython.int:
+    """Return the nearest other entry to one of this color, among the LANES of like lightness."""
+    first: Size = first_window(ranked, color.light).low
+    distance = cython.declare(FloatBits)
+    least: cython.int = MAX_INT
+    lane: cython.int
+    for lane in range(LANES):
+        distance.number = squared_norm(minus(color_at_rank(ranked, first + lane), color))
+        key: cython.int = (distance.bits & -LANES) | lane  # as in `nearest_entry`
+        least = min(least, select_int(ranked.entries[first + lane] == entry, MAX_INT, key))
+    return ranked.entries[first + least % LANES]
 
 
 @cython.cfunc
