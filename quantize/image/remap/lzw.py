@@ -23,7 +23,7 @@ from quantize.kernels.image import lzw_search as kernel
 # All codes cost about the same, so a string gains by the pixels that it covers. These say what each of those pixels
 # would usually cost in some later string.
 USUAL_ERROR_FACTOR = 1.1  # times the error of its nearest entry
-USUAL_BITS = 0.355  # for each bit of an index
+USUAL_BITS = 0.365  # for each bit of an index
 KEEP_BITS = 0.2  # for each bit of an index, where the pixel could be kept as it is shown
 # With a fine palette, a string's first few pixels may all be taken to lie as far from an entry as the first does.
 FIRST_ERROR_PIXELS = 6

@@ -183,7 +183,8 @@ def _begin_paths(search: cython.pointer[Search], at: Size) -> Beam:
     paths.open[beam.n_open] = KEEP_PATH
     beam.n_open += keep_key <= limit
     beam.best_place = paths.places[path_of(beam.leader)]
-    search.first_error = cost_of(nearest) / step.weight
+    # The limit is for a transparent pixel above all, which is as far as can be from every opaque entry.
+    search.first_error = min(cost_of(nearest) / step.weight, search.line.max_error * search.line.max_error)
     search.first_error_end = at + search.first_error_pixels
     return beam
 
@@ -309,7 +310,6 @@ def _usual_cost(search: cython.pointer[Search], at: Size, target: Color) -> cyth
 def _load_search(search: cython.pointer[Search], lookup: Any, params: Any) -> cython.void:
     """Fill in the palette, the single entries and the prices from a `PaletteLookup`, which must outlive the struct."""
     load_palette(cython.address(search.palette), lookup)
-    ranked: cython.pointer[SortedEntries] = opaque_entries(cython.address(search.palette))
     ranked: cython.pointer[SortedEntries] = opaque_entries(cython.address(search.palette))
     load_roots(cython.address(search.dictionary), search.palette.colors, ranked, 0 if lookup.first_opaque else NO_KEEP)
 
