@@ -270,7 +270,8 @@ class VideoStream:
         decoder = self.codec
         if decoder.name in ALPHA_DECODERS and "alpha_mode" in map(str.lower, self._stream.metadata):
             decoder = CodecContext.create(ALPHA_DECODERS[decoder.name], "r")
-        decoder.thread_type = "AUTO"
+        # With a thread for each frame, FFmpeg's H.264 decoder marks a damaged frame only about half of the time.
+        decoder.thread_type = "SLICE" if decoder.name == "h264" else "AUTO"
         decoder.thread_count = n_threads
         return decoder
 

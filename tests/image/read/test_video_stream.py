@@ -150,3 +150,10 @@ def test_a_video_with_a_hole_is_refused_in_one_line(refused, intact_video):
     middle = len(intact_video) // 2
     Path("clip.mp4").write_bytes(intact_video[:middle] + bytes(5000) + intact_video[middle + 5000 :])
     assert "damaged" in refused("clip.mp4")
+
+
+def test_a_hole_is_noticed_every_time_on_several_threads(intact_video):
+    middle = len(intact_video) // 2
+    for _ in range(20):
+        with pytest.raises(QuantizeError, match="damaged"):
+            reduce_image(intact_video[:middle] + bytes(5000) + intact_video[middle + 5000 :], threads=2)
