@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
@@ -14,7 +13,7 @@ from sklearn.cluster import KMeans
 import quantize
 from benchmarks.common.point_data import embeddings, mixture, read_tables, shape_of, sse
 from benchmarks.common.report import duration, print_row, speedup, start_table
-from benchmarks.common.timing import time_seeded
+from benchmarks.common.timing import PEER_PYTHON, REPEATS, SLOW_SECONDS, peer_script, run_command, time_seeded
 
 MIN_TIMED_ROWS = 100_000  # of a table in the folder
 USUAL_K = 50  # for such a table, unless it is a reference set
@@ -77,25 +76,22 @@ def run(folder: Path) -> None:
     tables = read_tables(folder)
     _reference_sets(tables)
 
-    peers = {"scikit-learn": KMeans}
-    if find_spec("sklearnex"):
-        import sklearnex.cluster
-
-        peers["intelex"] = sklearnex.cluster.KMeans
-    headings = ["data", "n x d", "k", "time", *peers, "`fast`", "`fast` against faiss"]
+    headings = ["data", "n x d", "k", "time", "scikit-learn", "intelex", "`fast`", "`fast` against faiss"]
     start_table("`kmeans`: speed and SSE, against each peer", *headings)
 
     for job in _jobs(tables):
         default = _measure(job, partial(_our_centers, effort="default"))
         fast = _measure(job, partial(_our_centers, effort="fast"))
-        by_peers = [_measure(job, partial(_estimator_centers, estimator)) for estimator in peers.values()]
+        by_scikit_learn = _measure(job, _scikit_learn_centers)
+        by_intelex = _measure_intelex(job, n_seeds=REPEATS if by_scikit_learn.seconds < SLOW_SECONDS else 1)
         by_faiss = _measure(job, faiss_centers)
         print_row(
             job.name,
             shape_of(job.points),
             job.k,
             duration(default.seconds),
-            *(default.against(outcome) for outcome in by_peers),
+            default.against(by_scikit_learn),
+            default.against(by_intelex),
             duration(fast.seconds),
             fast.against(by_faiss),
         )
@@ -113,8 +109,15 @@ def _our_centers(points: np.ndarray, k: int, seed: int, *, effort: str) -> np.nd
     return quantize.kmeans(points, k, seed=seed, effort=effort).centers
 
 
-def _estimator_centers(estimator: type[KMeans], points: np.ndarray, k: int, seed: int) -> np.ndarray:
-    return estimator(k, random_state=seed).fit(points).cluster_centers_
+def _scikit_learn_centers(points: np.ndarray, k: int, seed: int) -> np.ndarray:
+    return KMeans(k, random_state=seed).fit(points).cluster_centers_
+
+
+def _measure_intelex(job: Job, n_seeds: int) -> Outcome:
+    """Time and score Intel's build of scikit-learn, which has none for our Python."""
+    np.save("points.npy", job.points)
+    output = run_command(*peer_script("intelex_kmeans", PEER_PYTHON), "points.npy", job.k, n_seeds)
+    return Outcome(float(output.split()[-1]), fmean(sse(job.points, centers) for centers in np.load("centers.npy")))
 
 
 def _measure(job: Job, find_centers: Callable[[np.ndarray, int, int], np.ndarray]) -> Outcome:
