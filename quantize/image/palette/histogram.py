@@ -11,6 +11,7 @@ import numpy as np
 
 from quantize import parallel
 from quantize.arrays import Floats
+from quantize.image.constants import MAX_COLORS
 from quantize.image.frames import Packed, pack
 from quantize.image.palette.flat_colors import FlatColors
 from quantize.image.palette.pixel_art import is_pixel_art
@@ -29,8 +30,9 @@ BEST_UNDITHERED_BINS = 250_000
 EXACT_BINS = 1 << 24  # a promise about error needs every color
 
 # A dithered photograph is counted on every nth pixel, where n grows with the square root of its size.
-PIXELS_PER_SUBSAMPLING = 4e4  # the size from which n is 2
-ANIMATION_PIXELS_PER_SUBSAMPLING = 1e5  # a color that an animation misses stays on the screen as specks
+PIXELS_PER_SUBSAMPLING = 1e5  # the size from which n is 2
+# A still with a full palette does as well on fewer. A smaller palette would score lower, and an animation show specks.
+FULL_STILL_PIXELS_PER_SUBSAMPLING = 4e4
 MAX_SUBSAMPLING = 8
 
 # From these sizes up, a still is counted in shards. They are few, since each must be merged afterwards.
@@ -173,7 +175,8 @@ def _subsampling(n_frames: int, frame_pixels: int, settings: PaletteSettings) ->
     """Return how many of a photograph's pixels each counted one stands for."""
     if not settings.perceptual or settings.params.effort == "best":
         return 1
-    unit = PIXELS_PER_SUBSAMPLING if n_frames == 1 else ANIMATION_PIXELS_PER_SUBSAMPLING
+    is_full_still = n_frames == 1 and settings.k >= MAX_COLORS
+    unit = FULL_STILL_PIXELS_PER_SUBSAMPLING if is_full_still else PIXELS_PER_SUBSAMPLING
     return min(MAX_SUBSAMPLING, 1 + int((n_frames * frame_pixels / unit) ** 0.5))
 
 
