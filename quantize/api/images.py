@@ -187,7 +187,7 @@ def _as_input(source: Any, keywords: dict[str, Any]) -> Input:
 
 def _folder_as_animation(folder: Path, max_pixels: int, exclusion: Exclusion) -> Input:
     """Return the stills in a folder, but not those below it, as one input."""
-    own_files = [file for file in next(folders.walk(folder)) if not exclusion.covers(file.relative_to(folder))]
+    own_files = [file for file in next(folders.walk(folder)) if not exclusion.covers(file, folder)]
     gathered = gather_frames(images_in(own_files, folder), max_pixels)
     if not gathered:
         raise QuantizeError(f"{folder} holds no images")

@@ -44,6 +44,7 @@ class Summary(Listener):
         self._outcomes: list[_Outcome] = []
         self._failures: list[str | None] = []
         self._held_notices: list[tuple[str, str]] = []  # of a batch, each with the name of its input
+        self._targets: dict[str, str | None] = {}  # of the inputs that have one output each, by name
         self.unwritten: Sequence[Write] | None = None  # what a dry run has held back
 
     @property
@@ -65,6 +66,7 @@ class Summary(Listener):
     @override
     def job_begins(self, job: Job) -> None:
         process.prepare_for(job.options)
+        self._targets = {task.input.name: task.target for task in job.tasks if not task.parts}
 
     @override
     def writing_to_terminal(self) -> None:
@@ -89,7 +91,7 @@ class Summary(Listener):
 
     @override
     def table_done(self, job: Job, name: str, result: TableResult, rows: bytes) -> None:
-        line = lines.table_line(job, name, self._request.output, result)
+        line = lines.table_line(job, name, self._targets.get(name, self._request.output), result)
         self._show(job, name, line, result.report, result.notices)
         self._outcomes.append(_Outcome())
         if self._request.quiet:
@@ -120,7 +122,8 @@ class Summary(Listener):
         if self._request.quiet or (n_done + self.n_failures < 2 and not is_in_place):
             return
 
-        parts = [f"{plural(n_done, 'file')} done"]
+        done = "done" if self.unwritten is None else "tried, none written"
+        parts = [f"{plural(n_done, 'file')} {done}"]
         if is_in_place:
             reasons = Counter(outcome.passed_because for outcome in self._outcomes if outcome.passed_because)
             if reasons and n_done + self.n_failures > 1:

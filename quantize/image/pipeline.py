@@ -19,7 +19,7 @@ from quantize.image.quantized import PERFECT_SCORE
 from quantize.image.quantizer import Quantizer
 from quantize.image.settings import ImageSettings
 from quantize.rounding import size_change
-from quantize.text import floor_score
+from quantize.text import floor_score, plural
 lazy from quantize.image.comparison import add_comparison_figures
 lazy from quantize.image.plot import draw
 lazy from quantize.image.search.candidates import smallest_with_quality
@@ -165,6 +165,8 @@ def _picture(comparison: Comparison[Candidate], image: PreparedImage, settings: 
         plot = draw(settings.output.plot_format, image.input.name, image.first.source.pixels, by_method)
 
     notices = [*image.notices(), *comparison.notices, *quantized.palette.notices, *result.encoded.notices]
+    if settings.output.emit == "table":
+        notices += _too_few_colors_notices(len(usage.listing().colors), settings)
     if result.shortfall and not (settings.keep.skip_if_larger and keep.can_pass_through(image)):
         notices.append(f"with a palette, {result.shortfall}")
     may_have_grown = image.is_animation and quantized.frame is None and not settings.keep.skip_if_larger
@@ -187,6 +189,16 @@ def _picture(comparison: Comparison[Candidate], image: PreparedImage, settings: 
         settings=settings._replace(read=settings.read._replace(sampling=image.source.sampling)),  # as it was used
         plot=plot,
     )
+
+
+def _too_few_colors_notices(n_colors: int, settings: ImageSettings) -> list[str]:
+    """Return why a palette lists fewer colors than were asked for, if no option is the reason."""
+    palette = settings.palette
+    k = palette.params.k
+    may_give_fewer = palette.is_plain_fit or palette.params.max_error is not None or palette.has_supplied_colors
+    if k is None or n_colors >= k or may_give_fewer or palette.params.method != "kmeans":
+        return []
+    return [f"has only {plural(n_colors, 'color')} to list, not {k}; soft edges and transparent pixels do not count"]
 
 
 def _weigh_against_input(

@@ -13,7 +13,7 @@ from quantize.image.constants import DEFAULT_LOSSY, MAX_COLORS, Dither, SpaceNam
 from quantize.image.options import ImageOptions
 from quantize.image.palette.names import Names
 from quantize.image.palette.settings import PaletteSettings
-from quantize.image.read.framing import Box, Framing
+from quantize.image.read.framing import Box, Framing, Size
 from quantize.image.read.sampling import Sampling
 from quantize.image.read.timing import Timing
 from quantize.image.remap.settings import Device, RemapSettings
@@ -176,14 +176,20 @@ def _check_output(options: ImageOptions, output: OutputSettings) -> None:
 
 
 def _resolve_sampling(options: ImageOptions) -> Sampling:
+    crop: Box | Size | None = None
+    if options.crop is not None:
+        width, height, *corner = options.crop
+        crop = Box(width, height, *corner) if corner else (width, height)
     framing = Framing(
-        crop=None if options.crop is None else Box(*options.crop),
+        crop=crop,
         rotation=options.rotate,
         width=options.width,
         height=options.height,
         fit=options.fit,
     )
-    timing = Timing(speed=options.speed, fps=options.fps, hold=options.hold, plays=options.plays)
+    timing = Timing(fps=options.fps, hold=options.hold, plays=options.plays)
+    if options.speed is not None:
+        timing = timing._replace(speed=options.speed, is_speed_given=True)
     if options.trim is not None:
         start, end = options.trim
         timing = timing._replace(start=start, end=end)

@@ -204,7 +204,7 @@ class TableOptions(Options):
     def check_together(self) -> None:
         super().check_together()
         if not self.changed("k", "map", "init", "max_error", "radius"):
-            problem = "is missing; a table needs a number of clusters, such as 5 or 2-10, unless you give"
+            problem = "needs a number of clusters, such as 5, or a range such as 2-10 to take the best, unless you give"
             raise OptionError("k", problem, "map", "radius", "max_error")
         for name in ("sizes", "radius"):
             self.forbid(name, "needs all the rows on one machine, so it does not go with", "scheduler")

@@ -50,7 +50,7 @@ class Box(NamedTuple):
 class Framing(NamedTuple):
     """The edits in space that were asked for. The defaults change nothing."""
 
-    crop: Box | None = None  # of the picture as it is shown
+    crop: Box | Size | None = None  # of the picture as it is shown; a size alone is centered
     rotation: int = 0  # clockwise, in degrees
     width: int | None = None
     height: int | None = None
@@ -100,6 +100,10 @@ class Layout(NamedTuple):
     @property
     def is_scaled(self) -> bool:
         return self.scaled_size != self.box.size
+
+    @property
+    def is_enlarged(self) -> bool:
+        return all(new > old for new, old in zip(self.scaled_size, self.box.size, strict=True))
 
     @property
     def is_padded(self) -> bool:
@@ -167,15 +171,17 @@ def scaled(pixels: Uint8s, size: Size) -> Uint8s:
     return np.concatenate(parallel.run(scale_strip, strips))
 
 
-def _checked_crop(crop: Box | None, shown_size: Size) -> Box:
+def _checked_crop(crop: Box | Size | None, shown_size: Size) -> Box:
     """Return the crop, or the whole picture if there is none."""
     whole = Box(*shown_size)
     if crop is None:
         return whole
-    if crop.left + crop.width > whole.width or crop.top + crop.height > whole.height:
-        geometry = f"{crop.width}x{crop.height}+{crop.left}+{crop.top}"
+    box = crop if isinstance(crop, Box) else whole.centered(crop)
+    if min(box.left, box.top) < 0 or box.left + box.width > whole.width or box.top + box.height > whole.height:
+        corner = f"+{box.left}+{box.top}" if isinstance(crop, Box) else ""
+        geometry = f"{box.width}x{box.height}{corner}"
         raise QuantizeError(f"is {size_text(shown_size)}, so --crop {geometry} reaches outside it")
-    return crop
+    return box
 
 
 def _as_stored(box: Box, shown_size: Size, stored_orientation: int) -> Box:

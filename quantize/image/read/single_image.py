@@ -10,6 +10,7 @@ from quantize.image.frames import Frame, Metadata, played
 from quantize.image.read import orientation
 from quantize.image.read.base import BaseReader
 from quantize.image.read.color_management import choose_transform
+from quantize.image.read.framing import size_text
 from quantize.image.read.opening import file_reader, reporting_damage
 from quantize.image.read.sampling import AS_STORED, Sampling
 from quantize.inputs import Input
@@ -163,10 +164,14 @@ class SingleImage:
         self.notices = [*reader.notices, *self._transform.notices]
         if reader.plays is None and timing.is_trimmed:
             raise QuantizeError("is a still picture, so --trim has nothing to cut; --crop keeps a part of it")
-        if reader.plays is None and (timing.speed != 1 or timing.hold or timing.plays is not None):
+        if reader.plays is None and (timing.is_speed_given or timing.hold or timing.plays is not None):
             self.notices.append(
-                "is a still picture, so --speed, --hold and --plays change nothing; --effort fast is quicker"
+                "is a still picture, so --speed, --hold and --plays change nothing; "
+                "--effort fast is quicker, and --effort best tries harder"
             )
+        if layout.is_enlarged:
+            used_size = size_text(orientation.upright_size(layout.box.size, layout.orientation))
+            self.notices.append(f"is enlarged from {used_size} by --fit cover, which adds no detail")
         self.losses = self._own_losses(reader)
 
     def _own_losses(self, reader: BaseReader) -> set[str]:

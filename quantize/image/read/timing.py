@@ -28,6 +28,7 @@ class Timing(NamedTuple):
     lower_fps: float | None = None  # the rate that a search brings footage down to, where `fps` is not given
     hold: float = 0.0  # seconds that are added to the last frame
     plays: int | None = None  # 0 is for ever, and None is as the input has it
+    is_speed_given: bool = False  # even as 1, which pngquant's users type for its best effort
 
     @property
     def is_trimmed(self) -> bool:

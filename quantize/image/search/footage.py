@@ -36,6 +36,8 @@ CLOSE_ENOUGH = 0.92
 TOO_SMALL = 0.8  # below this, a clip that is small enough to be kept in memory always gets another pass
 RETREAT = 0.75  # the aim falls by this with each further pass that is too large
 
+POOR_FPS = 7  # below this, motion is so jerky that a user who has fixed the size is told to lower it
+
 # Work is counted in plain runs.
 MAX_WORK = 1.8
 READING_WORK = 0.15  # of decoding the clip, which takes as long at any size and rate
@@ -75,7 +77,8 @@ class FootageSearch:
         if best is None:
             return self._last_resort()
         self._image.use_source(best.source)
-        self._tell(f" with --lossy {best.choice.lossy:.0f}", is_poor=best.choice.lossy > POOR_LOSSY)
+        is_jerky = (best.choice.lower_fps or math.inf) < POOR_FPS and self._settings.read.sampling.framing.has_size
+        self._tell(f" with --lossy {best.choice.lossy:.0f}", is_poor=is_jerky or best.choice.lossy > POOR_LOSSY)
         return best.quantized
 
     def _try_samples(self) -> None:

@@ -137,7 +137,7 @@ def advice_for(settings: ImageSettings, source: SourceImage) -> str:
         return "a lower --width"
     changes = []
     if framing.has_size or not source.can_be_lowered:
-        changes.append("a lower --width")
+        changes.append("a lower --width and --height" if framing.height else "a lower --width")
     if timing.fps is not None or not source.can_be_lowered:
         changes.append("a lower --fps")
     return " or ".join([*changes, "a shorter --trim"])
