@@ -1,6 +1,6 @@
 - id: quantize
   name: quantize
-  description: Replace each PNG and GIF with a smaller one that looks the same.
+  description: Replace each PNG and GIF with a smaller one. This is lossy (quality 85) unless you give --quality 100.
   entry: quantize --in-place
   language: python
   language_version: python3.15

@@ -39,9 +39,9 @@ def parse_arguments() -> Request | int:
 def _refuse_habits(request: Request) -> None:
     """Raise UsageError with a hint, if the arguments were meant as another tool takes them."""
     hint = None
-    quality = request.keywords.get("quality")
-    if isinstance(quality, str):  # since it is not a number
-        hint = habits.hint_for_quality(quality)
+    texts = {name: value for name in ("quality", "crop") if isinstance(value := request.keywords.get(name), str)}
+    if any(habits.hint_for_value(f"--{name}", text) for name, text in texts.items()):
+        hint = habits.hint_for_flags(sys.argv[1:])
     if not hint and not all(map(os.path.isfile, request.inputs)):
         hint = habits.hint_for_inputs(request, sys.argv[1:])
     if hint:

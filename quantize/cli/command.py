@@ -6,7 +6,7 @@ import threading
 from quantize import outputs
 from quantize.cli import console, imports
 from quantize.cli.flags import FAILURE_STATUS, USAGE_STATUS, Request, flag
-from quantize.errors import OptionError, OptionFileError, UsageError
+from quantize.errors import OptionError, OptionFileError, QuantizeError, UsageError
 lazy from quantize.cli.arguments import parse_arguments
 lazy from quantize.cli.run import run
 
@@ -49,6 +49,9 @@ def _run_or_explain(request: Request) -> int:
     except OptionError as error:
         console.error(None, error.message(spell=flag))
         return FAILURE_STATUS if isinstance(error, OptionFileError) else USAGE_STATUS
+    except QuantizeError as error:
+        console.error(error.input_name, str(error))
+        return FAILURE_STATUS
     except BrokenPipeError:  # the reader has what it wanted
         return 0
 

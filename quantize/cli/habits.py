@@ -15,6 +15,7 @@ from quantize import formats
 from quantize.cli.flags import Request, all_options, flags
 
 _NUMBER_OR_RANGE = r"\d+(-\d+)?"
+_SHAPE_ADVICE = "use --crop 200x200 to keep the middle, or --width 200 --height 200 --fit cover to scale it too"
 
 # What to do instead, and the flags that other tools have for it. Dashes in front are left out, since tools differ.
 _ADVICE = {
@@ -47,6 +48,8 @@ _ADVICE = {
     "use --fps N for the frame rate": "framerate rate delay",
     "use --trim START-END, as in --trim 2-0:08": "ss t to start end duration",
     "use --speed X to play X times as fast": "fast-forward",
+    "use --hold S to show the last frame S seconds longer": "pause freeze end-pause final-delay last-delay",
+    _SHAPE_ADVICE: "square aspect aspect-ratio ratio gravity extent center cover",
     "use --plays N, where 0 is for ever": "loop loopcount no-loopcount repeat once",
     "use --delimiter": "sep separator",
     "use --seed N": "random-state random_state",
@@ -57,30 +60,34 @@ _ADVICE = {
 
 
 def hint_for_flags(arguments: Sequence[str]) -> str | None:
-    """Return a hint for the first argument that is another tool's flag, if there is one."""
+    """Return one line with a hint for each flag, or value of a flag, that is meant for another tool, if any is."""
     ours = {
         spelling
         for name, declaration in all_options().items()
         for pair in flags(name, declaration)
         for spelling in pair.split("/")
     }
-    for argument in takewhile(lambda argument: argument != "--", arguments):
-        typed = argument.partition("=")[0]
-        if typed in ours or not typed.startswith(("-", "+")):
-            continue
-        if re.fullmatch(rf"-q{_NUMBER_OR_RANGE}", typed):
-            return _quiet_hint(typed.removeprefix("-q"))
-        advice = _advice(typed, ours)
-        if advice:
-            return f"there is no {typed}; {advice}"
+    hints = []
+    options = takewhile(lambda argument: argument != "--", arguments)
+    for argument, following in pairwise([*options, ""]):
+        typed, equals, value = argument.partition("=")
+        if typed in ours:
+            hints.append(hint_for_value(typed, value if equals else following))
+        elif re.fullmatch(rf"-q{_NUMBER_OR_RANGE}", typed):
+            hints.append(_quiet_hint(typed.removeprefix("-q")))
+        elif typed.startswith(("-", "+")) and (advice := _advice(typed, ours)):
+            hints.append(f"there is no {typed}; {advice}")
+    return ". Also, ".join(dict.fromkeys(filter(None, hints))) or None
+
+
+def hint_for_value(flag: str, value: str) -> str | None:
+    """Return a hint if a quality is a range, as pngquant's is, or if a crop is a shape."""
+    if flag == "--quality" and re.fullmatch(r"\d+-\d*", value):
+        scale = "not on pngquant's scale: 70 is good, 80 very good and 90 hard to tell from the original"
+        return f"--quality takes one number, which is {scale}; try --quality {_top_of(value)}"
+    if flag == "--crop" and re.fullmatch(r"square|\d+:\d+", value):
+        return f"--crop takes pixels, not a shape; {_SHAPE_ADVICE}"
     return None
-
-
-def hint_for_quality(typed: str) -> str | None:
-    """Return a hint if a quality is a range, as pngquant's is."""
-    if not re.fullmatch(r"\d+-\d*", typed):
-        return None
-    return f"--quality takes one number, the lowest score that you accept; try --quality {_top_of(typed)}"
 
 
 def hint_for_inputs(request: Request, arguments: Sequence[str]) -> str | None:

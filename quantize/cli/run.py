@@ -1,5 +1,8 @@
 """One run of the command: find the inputs, have the library plan and do the work, and show what happens."""
 
+import os
+import shlex
+import sys
 from collections import Counter
 from collections.abc import Sequence
 
@@ -12,14 +15,14 @@ from quantize.errors import UsageError
 from quantize.run.exclusion import Exclusion
 from quantize.run.execute import execute
 from quantize.run.find import STDIN, Found, find, find_in_place
-from quantize.run.plan import output_folder, plan_files
+from quantize.run.plan import Plan, output_folder, plan_files
 from quantize.text import plural
 lazy from quantize.run.dry_run import Write, changed_files
 lazy from quantize.run.frames import frame_options, gather_frames
 
 
 def run(request: Request) -> int:
-    """Do what was asked, and return the exit status. Raises UsageError or OptionError before anything is written."""
+    """Do what was asked, and return the exit status. Raises UsageError or QuantizeError before anything is written."""
     process.prepare()
     exclusion = Exclusion.of(request.keywords)
     found, passed_over = _find_inputs(request, exclusion)
@@ -30,12 +33,12 @@ def run(request: Request) -> int:
         execute(plan, summary)
     summary.show_held_notices()
     unwritten = summary.unwritten or ()
-    _show_unwritten(unwritten, request)
+    _show_unwritten(unwritten, plan, request)
     summary.show_total(passed_over)
 
     changed = changed_files(unwritten) if request.keywords.get("check") else []
     if changed:
-        console.error(None, f"{plural(len(changed), 'file')} would change")
+        console.error(None, f"{plural(len(changed), 'file')} would change; to fix that, run: {_fix(changed, request)}")
         return FAILURE_STATUS
     return FAILURE_STATUS if summary.n_failures else 0
 
@@ -55,24 +58,35 @@ def _check_exclusion(exclusion: Exclusion, found: list[Found], request: Request)
     kinds = {entry.kind for entry in found if entry.kind}
     if kinds == {"image"}:  # for a table, the option names columns
         exclusion.require_folder(request.inputs)
-    for pattern in exclusion.unmatched:
-        console.notice(
-            "--exclude", f"{pattern} matches nothing; write it as a path inside the folder, such as 'vendor/*'"
-        )
+    is_for_images = "table" not in kinds or any(entry.folder for entry in found)
+    warning = exclusion.check_for_typos(request.inputs) if is_for_images else None
+    if warning:
+        console.notice("--exclude", warning)
     if not found and not request.keywords.get("in_place"):  # which has a total to say so
         console.notice("--exclude", "every image is excluded")
 
 
-def _show_unwritten(writes: Sequence[Write], request: Request) -> None:
+def _show_unwritten(writes: Sequence[Write], plan: Plan, request: Request) -> None:
     """Say what a dry run would have written. A quiet check still names the files that make it fail."""
     if not request.quiet:
         writes = [write for write in writes if not write.in_place]  # each of those has had its line
+        if len(plan.inputs) > 1 and not request.keywords.get("check"):  # and so has each picture of a batch
+            shown = {task.target for job in plan.jobs if job.options.kind == "image" for task in job.tasks}
+            writes = [write for write in writes if write.target not in shown]
     elif request.keywords.get("check"):
         writes = [write for write in writes if write.changes_file]
     else:
         return
     for write in writes:
         console.say(lines.unwritten_line(write))
+
+
+def _fix(changed: Sequence[str], request: Request) -> str:
+    """Return the command that makes the changes which a check has found."""
+    arguments = [argument for argument in sys.argv[1:] if argument not in ("--check", "--dry-run")]
+    replaces_outputs = not request.keywords.get("in_place") and any(map(os.path.lexists, changed))
+    force = ["-f"] if replaces_outputs and not request.force else []
+    return shlex.join(["quantize", *force, *arguments])
 
 
 def _with_frames(found: list[Found], request: Request) -> list[Found]:

@@ -11,7 +11,7 @@ MAX_FPS = 99  # from 100 up, browsers play frames at 10 a second
 MAX_PLAYS = 65_535  # the most that every format can state
 MAX_HOLD_SECONDS = 600  # and about the longest frame
 
-_GEOMETRY = r"(\d{1,9})x(\d{1,9})\+(\d{1,9})\+(\d{1,9})"
+_GEOMETRY = r"(\d{1,9})x(\d{1,9})(?:\+(\d{1,9})\+(\d{1,9}))?"
 _FRACTION = r"(\d{1,9})/([1-9]\d{0,8})"
 _TIME = r"(?:\d{1,9}:(?:[0-5]?\d:)?[0-5]?\d|\d{1,9})(?:\.\d*)?|\.\d+"  # seconds, m:ss or h:mm:ss
 
@@ -19,13 +19,13 @@ _FPS_NUMBER = checks.number(0.001, MAX_FPS)
 _SECONDS = checks.number(0)
 
 
-def _crop(value: Any) -> tuple[int, int, int, int] | None:
-    """Return the width, the height, the left and the top in a text such as 640x480+10+20."""
+def _crop(value: Any) -> tuple[int, ...] | None:
+    """Return the width and the height, and then any left and top, in a text such as 640x480 or 640x480+10+20."""
     found = re.fullmatch(_GEOMETRY, value.strip().lower()) if isinstance(value, str) else None
     if found is None:
         return None
-    width, height, left, top = map(int, found.groups())
-    return (width, height, left, top) if width and height else None
+    width, height, *corner = (int(digits) for digits in found.groups() if digits)
+    return (width, height, *corner) if width and height else None
 
 
 def _rotation(value: Any) -> int | None:
@@ -64,7 +64,7 @@ def _seconds(time: Any, *, default: float) -> float | None:
     return math.fsum(float(part) * 60**power for power, part in enumerate(reversed(text.split(":"))))
 
 
-CROP = Check(_crop, "a size and a corner, such as 640x480+10+20")
+CROP = Check(_crop, "a size such as 640x480, or a size and a corner such as 640x480+10+20")
 ROTATION = Check(_rotation, "90, 180 or 270", typed_as=int, choices=("90", "180", "270"))
 FRAME_RATE = Check(_frame_rate, f"{_FPS_NUMBER.expected}, or a fraction such as 30000/1001", typed_as=float)
 TIME_SPAN = Check(_time_span, "a start and a later end, such as 2-5.5, 1:30- or -0:08")

@@ -1,5 +1,6 @@
 """The options of an image run."""
 
+import os
 import re
 from numbers import Integral
 from typing import Any, get_args
@@ -45,11 +46,13 @@ def _bits(value: Any) -> str | None:
 
 
 def _patterns(value: Any) -> tuple[str, ...] | None:
-    """Return the patterns in a comma-separated string, or in a list of such strings."""
+    """Return the patterns in a comma-separated string, or in a list of such strings. A file's path stays whole."""
     texts = list(value) if isinstance(value, list | tuple) else [value]
     if not all(isinstance(text, str) for text in texts):
         return None
-    patterns = [pattern.strip() for text in texts for pattern in text.split(",")]
+    patterns: list[str] = []
+    for text in texts:
+        patterns += [text] if os.path.lexists(text) else map(str.strip, text.split(","))
     return tuple(filter(None, patterns))
 
 
@@ -163,7 +166,7 @@ class ImageOptions(Options):
     width: int | None = option(
         checks.whole(1),
         FRAMING,
-        "Scale down to this width. A video's long side is at most 800 unless you say.",
+        "Scale down to this width. Only --fit cover scales up. A video's long side is at most 800 unless you say.",
         auto=True,
         metavar="N",
         brief="scale down to this width",
@@ -178,14 +181,15 @@ class ImageOptions(Options):
     fit: Fit = option(
         checks.one_of(get_args(Fit)),
         FRAMING,
-        "Choose how to meet both --width and --height. contain fits inside them. cover fills them and "
-        "cuts off the rest. pad fits inside and adds a border.",
+        "Choose how to meet both --width and --height. contain fits inside them. cover fills them, even if it "
+        "must enlarge, and cuts off the rest. pad fits inside and adds a border.",
         default="contain",
     )
-    crop: tuple[int, int, int, int] | None = option(
+    crop: tuple[int, ...] | None = option(
         edit_checks.CROP,
         FRAMING,
-        "Keep W by H pixels, starting X from the left and Y from the top. It comes before turning and scaling.",
+        "Keep W by H pixels, starting X from the left and Y from the top, or from the middle if you give only WxH. It "
+        "comes before turning and scaling.",
         metavar="WxH+X+Y",
         brief="keep this part of the picture",
     )
@@ -197,7 +201,9 @@ class ImageOptions(Options):
         metavar="A-B",
         brief="keep these seconds, say 2-0:08",
     )
-    speed: float = option(edit_checks.SPEED, ANIMATING, "Play X times as fast.", default=1.0, metavar="X")
+    speed: float | None = option(
+        edit_checks.SPEED, ANIMATING, "Play X times as fast. For the time that a run takes, see --effort.", metavar="X"
+    )
     hold: float = option(
         edit_checks.HOLD,
         ANIMATING,
@@ -233,13 +239,13 @@ class ImageOptions(Options):
             "in_place",
             "only makes files smaller, so it does not go with",
             *("format", "map", "lock", "init", "bits", "shared", "fps", "background"),
-            *("crop", "rotate", "fit", "trim", "speed", "hold", "plays"),
+            *("crop", "rotate", "fit", "trim", "hold", "plays"),
         )
+        if self.in_place and self.speed not in (None, 1):
+            problem = "only makes files smaller, so it does not go with --speed; to trade time for size, use"
+            raise OptionError("in_place", problem, "effort")
         if self.fit != "contain" and (self.width is None or self.height is None):
-            missing = "width" if self.width is None else "height"
-            raise OptionError("fit", f"{self.fit} gives an exact size, so it needs", missing)
-        if self.strip and not self.in_place:
-            raise OptionError("strip", "changes nothing, since a new file gets no metadata; it goes with", "in_place")
+            raise OptionError("fit", f"{self.fit} gives an exact size, so it needs both --width and --height")
         if self.review and self.review != "-" and not self.review.lower().endswith((".html", ".htm")):
             raise OptionError("review", "writes HTML, so its file's name must end in .html")
         self.forbid("compare", "fits each image alone, so it does not go with", "shared")

@@ -13,19 +13,23 @@ lazy from quantize.run.tables import run_tables
 
 
 def execute(plan: Plan, listener: Listener) -> None:
-    """Check every target, do the work, and write the results. The listener hears of each result and each failure."""
+    """Check every target, do the work, and write the results. The listener hears of each result and each failure.
+
+    Raises QuantizeError before any work if a side output is refused, since that is no input's failure.
+    """
+    writer = Writer(plan, listener) if plan.jobs else None
+    if writer is not None:
+        writer.check_side_outputs()
     failures = Failures(listener)
     for name, fault in plan.faults:
         with failures.of(name):
             raise QuantizeError(fault)
-    if plan.jobs:
+    if writer is not None:
         with failures.of(None):
-            _execute_jobs(plan, listener, failures)
+            _execute_jobs(plan, writer, listener, failures)
 
 
-def _execute_jobs(plan: Plan, listener: Listener, failures: Failures) -> None:
-    writer = Writer(plan, listener)
-    writer.check_side_outputs()
+def _execute_jobs(plan: Plan, writer: Writer, listener: Listener, failures: Failures) -> None:
     jobs = [_with_writable_tasks(job, writer, failures) for job in plan.jobs]
     jobs = [job for job in jobs if job.tasks]
     # A table of only some of the inputs would pass for the whole.

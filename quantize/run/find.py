@@ -47,7 +47,7 @@ def find(arguments: Sequence[str], output_folder: Path | None, exclusion: Exclus
                 found[path] = _identify("stdin", None)
         elif folders.is_folder(argument):
             for entry in _images_below(argument, output_folder):
-                if entry.folder and exclusion.covers(Path(entry.input.name).relative_to(path)):
+                if entry.folder and exclusion.covers(Path(entry.input.name), path):
                     continue
                 found.setdefault(Path(entry.input.name).absolute(), entry)
         elif path.absolute() not in found:
@@ -71,7 +71,7 @@ def find_in_place(arguments: Sequence[str], exclusion: Exclusion) -> tuple[list[
         is_folder = folders.is_folder(argument)
         files = chain.from_iterable(folders.walk(Path(argument))) if is_folder else [Path(argument)]
         for file in files:
-            if is_folder and exclusion.covers(file.relative_to(argument)):
+            if is_folder and exclusion.covers(file, Path(argument)):
                 passed_over[file] = "excluded"
             elif is_folder and file.is_symlink():  # it may lead out of the folder
                 passed_over[file] = "linked"

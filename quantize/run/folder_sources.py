@@ -23,6 +23,8 @@ def with_folders_opened(sources: Any, keywords: dict[str, Any]) -> Any:
     sources = list(sources)
     exclusion = Exclusion.of(keywords)
     exclusion.require_folder(sources)
+    if keywords.get("in_place"):
+        exclusion.check_for_typos(sources)
     if frame_options(keywords).fps is not None:
         return sources
 

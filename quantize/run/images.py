@@ -68,6 +68,9 @@ def _write(picture: Picture, task: Task, job: Job, writer: Writer) -> Task:
     else:
         writer.write_result(task, [picture.data])
 
+    if picture.passed_through and job.options.changed("strip") and not task.in_place:
+        picture.notices.append("is passed through as it is, so it keeps its metadata in spite of --strip")
+
     if not job.options.shared:
         writer.save_table(job, picture.table.to_bytes)
     writer.save_plot(picture.plot)

@@ -19,6 +19,13 @@ HINTS = {
     "a.png -q80": "use --quality 80",
     "a.png --quality 65-80": "try --quality 80",
     "--quality=65-80 a.png": "try --quality 80",
+    "a.png --quality 60-": "not on pngquant's scale",
+    "a.png --in-place --speed 3": "use --effort",
+    "a.png --pause 2": "use --hold",
+    "a.png --square": "--fit cover",
+    "a.png --crop square": "--fit cover",
+    "a.png --crop 1:1": "--fit cover",
+    "a.png --fit cover": "needs both --width and --height",
     "a.png --ext .png": "--in-place",
     "a.png --nofs": "use --dither none",
     "a.png -W 100": "use --width N",
@@ -43,6 +50,16 @@ def files(folder):
 @pytest.mark.parametrize(("line", "hint"), HINTS.items(), ids=HINTS)
 def test_a_habit_gets_a_hint_and_nothing_is_written(refused, line, hint):
     assert hint in refused(*line.split(), status=2)
+
+
+def test_one_line_has_a_hint_for_each_habit(refused):
+    line = refused("--quality", "65-80", "--nofs", "--ext", ".png", "a.png", status=2)
+    assert all(hint in line for hint in ("try --quality 80", "--dither none", "--in-place"))
+
+
+@pytest.mark.parametrize("more", ["--speed 1", "--speed 3", "--speed 1 --in-place"])
+def test_a_speed_for_a_still_points_to_the_effort(run, more):
+    assert "--effort best" in run("a.png", "-k", 4, *more.split()).err
 
 
 @pytest.mark.parametrize("name", ["b.png", "16", "+dither"])

@@ -71,3 +71,13 @@ def test_a_comparison_says_why_the_fit_stopped(run):
     shown = run(MARBLE, "-o", "a.png", "--tol", 0.01, "--compare", "--report", "report.jsonl").err
     passes = read_report("report.jsonl")[0]["passes"]
     assert f"kmeans stopped after {passes} passes: the error had leveled off" in shown
+
+
+def test_a_table_in_a_folder_is_named_by_its_file(run):
+    assert "-> out/points.csv: " in run(POINTS, "-k", 2, "-o", "out/").err
+
+
+def test_a_palette_with_fewer_colors_than_were_asked_for_says_why(run):
+    Image.new("RGB", (4, 4), "red").save("red.png")
+    assert "has only 1 color to list, not 5" in run("red.png", "-k", 5, "--format", "hex").err
+    assert "has only" not in run("red.png", "--format", "hex").err

@@ -15,7 +15,8 @@ from quantize.cli.flags import all_options, flag
 pytestmark = pytest.mark.xdist_group(__name__)  # one worker makes the runs that tests share
 
 WRONG_USAGE = {
-    "no k for a table": ([POINTS], "-k is missing"),
+    "no k for a table": ([POINTS], "-k needs a number of clusters"),
+    "auto for a table": ([POINTS, "-k", "auto"], "a range such as 2-10 to take the best"),
     "k of 0": ([POINTS, "-k", 0], "-k must"),
     "k too large for a table": ([POINTS, "-k", 65_537], "65,536"),
     "k that is a word": ([POINTS, "-k", "many"], "-k"),

@@ -20,7 +20,7 @@ def test_times_are_seconds_or_minutes(typed, seconds):
     "keywords",
     [
         *({"trim": span} for span in ("3", "5-2", "2-2", "1:60-", "a-b", "1-2-3", (-1, 2), 7)),
-        *({"crop": box} for box in ("10x10", "0x5+0+0", "5x5-1+0", (0, 0, 5, 5))),
+        *({"crop": box} for box in ("10x10+1", "0x5+0+0", "5x5-1+0", (0, 0, 5, 5))),
         *({"fps": rate} for rate in ("1/0", "200/1", "fast")),
         {"rotate": 45},
         {"speed": 0},

@@ -1,6 +1,7 @@
 """A dry run says what a real one would write and touches nothing, and a check fails if a file would change."""
 
 import os
+import shlex
 from pathlib import Path
 
 import pytest
@@ -48,11 +49,17 @@ def test_a_dry_run_touches_nothing_and_foretells_the_real_run(run, arguments):
 
     before = files_in()
     run(*arguments.split())
-    written = [
-        f"would write {name} ({file_size(len(data))})" for name, data in files_in().items() if name not in before
-    ]
-    assert written
-    assert [line for line in told.splitlines() if line.startswith("would")] == written
+    sizes = {name: file_size(len(data)) for name, data in files_in().items() if name not in before}
+    assert sizes
+    foretold = [line for line in told.splitlines() if line.startswith("would")]
+    if "dist/" in arguments:  # each picture of a batch has only its own line
+        assert not foretold
+        for name, size in sizes.items():
+            (line,) = (line for line in told.splitlines() if name in line)
+            assert f"-> {size}" in line
+        assert "total: 2 files tried, none written" in told
+    else:
+        assert foretold == [f"would write {name} ({size})" for name, size in sizes.items()]
 
 
 def test_a_dry_run_in_place_touches_nothing_and_foretells_the_real_run(run):
@@ -93,7 +100,9 @@ def test_a_dry_run_fails_as_the_real_run_does(refused, target):
 
 def test_a_check_fails_until_the_files_have_been_shrunk(run):
     before = files_in()
-    assert run("site", "--in-place", "--check", status=1).err.endswith("error: 2 files would change\n")
+    assert run("site", "--in-place", "--check", status=1).err.endswith(
+        "error: 2 files would change; to fix that, run: quantize site --in-place\n"
+    )
     assert files_in() == before
     run("site", "--in-place")
     assert "would change" not in run("site", "--in-place", "--check").err
@@ -103,7 +112,7 @@ def test_a_quiet_check_names_only_the_files_that_would_change(run):
     run("site/a.png", "--in-place")
     named, verdict = run("site", "--in-place", "--check", "-q", status=1).err.splitlines()
     assert named.startswith("would replace site/docs/b.png")
-    assert verdict == "quantize: error: 1 file would change"
+    assert verdict == "quantize: error: 1 file would change; to fix that, run: quantize site --in-place -q"
 
 
 @pytest.mark.parametrize("arguments", ["site -k 4 -o dist/", RUNS["labeled rows"]])
@@ -126,6 +135,19 @@ def test_a_check_finds_an_output_that_differs(run, name, alter):
     before = files_in()
     assert f"would write {name}" in run(*arguments, "--check", status=1).err
     assert files_in() == before
+
+
+def test_the_command_that_a_check_names_mends_an_output_that_differs(run):
+    Path("my model.csv").write_text("old")
+    arguments = ["four.csv", "-k", 2, "-o", "my model.csv", "--check"]
+    _, _, command = run(*arguments, status=1).err.partition("run: quantize ")
+    run(*shlex.split(command))
+    run(*arguments)
+
+
+def test_a_review_that_exists_is_refused_in_one_line(refused):
+    Path("review.html").touch()
+    assert "review.html exists" in refused("site", "--in-place", "--dry-run", "--review", "review.html")
 
 
 def test_a_check_replaces_no_report_without_force(refused):

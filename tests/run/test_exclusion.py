@@ -20,7 +20,9 @@ EXCLUDED = {
     "docs/*.png": {"docs/a.png"},
     "docs/**/*.png": {"docs/a.png", "docs/vendor/d.png"},
     "[ab].*, deep": {"a.png", "b.gif", "docs/a.png", "docs/deep/c.gif", "vendor/deep/f.png"},
-    "site": set(),
+    "site/vendor": {"vendor/e.png", "vendor/deep/f.png"},
+    "./site/docs/*.png": {"docs/a.png"},
+    "*/a.png": {"docs/a.png"},
     "": set(),
 }
 
@@ -57,10 +59,45 @@ def test_a_file_that_is_named_too_is_done(run):
     assert set(files_in("dist")) == {"e.png"}
 
 
-def test_a_pattern_that_matches_nothing_gets_a_notice(run):
-    notices = run("site", "--exclude", "site/vendor/*,*.gif", "--in-place", "-q").err
+@pytest.mark.parametrize("more", ["--in-place --dry-run", "-o dist/"])
+def test_a_pattern_that_matches_nothing_gets_a_notice(run, more):
+    notices = run("site", "--exclude", "vendors/*,*.gif", *more.split(), "-q").err
     assert notices.count("\n") == 1
-    assert "site/vendor/* matches nothing" in notices
+    assert "vendors/* matches nothing" in notices
+
+
+@pytest.mark.parametrize("typo", ["vendors", "site", "vendor/*.pgn", "site/vendors/"])
+def test_a_pattern_that_matches_nothing_stops_a_run_in_place(refused, typo):
+    screenshot().save("site/vendor/e.png")
+    before = files_in()
+    assert f"{typo} matches nothing" in refused("site", "--in-place", "--exclude", f"*.gif,{typo}", status=2)
+    with pytest.raises(OptionError, match="matches nothing"):
+        reduce_images("site", in_place=True, exclude=typo)
+    assert files_in() == before
+
+
+@pytest.mark.parametrize("name", ["their logos", "[old] logos?"])
+@pytest.mark.parametrize("form", ["{name}", "site/{name}", "./site/{name}/", "{here}/site/{name}"])
+@pytest.mark.parametrize("is_absolute", [False, True])
+def test_a_path_may_be_typed_as_the_shell_completes_it(name, form, is_absolute):
+    Path("site/vendor").rename(Path("site", name))
+    site = Path("site").absolute() if is_absolute else Path("site")
+    pictures = reduce_images(site, in_place=True, exclude=form.format(name=name, here=Path.cwd()))
+    done = {str(Path(picture.report[0]["input"]).relative_to(site)) for picture in pictures}
+    assert done == NAMES - {"vendor/e.png", "vendor/deep/f.png"}
+
+
+def test_a_path_may_hold_a_comma_and_be_one_of_the_inputs(run):
+    Path("site/vendor").rename("site/old, new")
+    assert "(2 excluded)" in run("site/docs", "site/old, new", "--in-place", "--exclude", "site/old, new").err
+
+
+@pytest.mark.parametrize("pattern", ["empty", "empty/*", "site/empty/**/*.png", ".cache", ".cache/*.png"])
+def test_a_folder_that_is_hidden_or_has_no_images_is_no_typo(pattern):
+    Path("site/empty").mkdir()
+    Path("site/.cache").mkdir()
+    shutil.copy(MARBLE, "site/.cache")
+    assert len(reduce_images("site", in_place=True, exclude=pattern)) == len(NAMES)
 
 
 def test_excluding_every_image_is_no_failure(run):

@@ -272,8 +272,13 @@ def test_what_would_write_something_else_is_refused(refused, more):
     assert "--in-place" in refused("a.png", "--in-place", *more.split(), status=2)
 
 
-def test_strip_needs_in_place(refused):
-    assert "--in-place" in refused(PHOTO, "--strip", "-o", "a.png", status=2)
+def test_strip_is_accepted_for_a_new_file(run):
+    assert run(PHOTO, "-k", 2, "--strip", "-o", "-").stdout == run(PHOTO, "-k", 2, "-o", "-").stdout
+
+
+def test_strip_says_that_a_file_which_is_passed_through_keeps_its_metadata(run):
+    run(PHOTO, "-k", 2, "-o", "a.png")
+    assert "keeps its metadata" in run("a.png", "--strip", "--skip-if-larger").err
 
 
 @pytest.mark.parametrize(

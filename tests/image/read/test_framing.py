@@ -123,7 +123,16 @@ def test_the_command_takes_the_edits(run, mosaic):
     np.testing.assert_array_equal(rgba("in-q.png"), rgba(expected))
 
 
-@pytest.mark.parametrize("crop", ["31x5+0+0", "5x5+26+0", "5x5+0+99"])
+def test_a_crop_without_a_corner_is_centered(mosaic):
+    np.testing.assert_array_equal(rgba(reduce_image(mosaic, crop="10x8").data), rgba(mosaic.crop((10, 6, 20, 14))))
+
+
+def test_enlarging_gets_a_notice(mosaic):
+    assert "is enlarged from 20 x 20" in reduce_image(mosaic, width=40, height=40, fit="cover").notices[0]
+    assert not reduce_image(mosaic, width=20, height=20, fit="cover").notices
+
+
+@pytest.mark.parametrize("crop", ["31x5", "5x21", "31x5+0+0", "5x5+26+0", "5x5+0+99"])
 def test_a_crop_that_reaches_outside_is_refused_with_the_size(mosaic, crop):
     with pytest.raises(QuantizeError, match="is 30 x 20"):
         reduce_image(mosaic, crop=crop)

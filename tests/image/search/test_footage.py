@@ -134,3 +134,10 @@ def test_an_animation_that_barely_fits_is_told_what_would_help():
     picture = reduce_image(source, max_size="4k")
     assert opened(picture.data).size == (160, 160)
     assert "a lower --width or a lower --fps" in picture.notices[0]
+
+
+def test_a_fixed_size_that_costs_most_of_the_frames_is_told_to_be_lower(film):
+    options = {"width": 96, "height": 96, "fit": "cover", "lossy": 20}
+    budget = len(reduce_image(film, fps=6, **options).data)
+    picture = reduce_image(film, max_size=budget, **options)
+    assert "look better with a lower --width and --height" in picture.notices[-1]
