@@ -71,7 +71,8 @@ def _show_unwritten(writes: Sequence[Write], plan: Plan, request: Request) -> No
     if not request.quiet:
         writes = [write for write in writes if not write.in_place]  # each of those has had its line
         if len(plan.inputs) > 1 and not request.keywords.get("check"):  # and so has each picture of a batch
-            shown = {task.target for job in plan.jobs if job.options.kind == "image" for task in job.tasks}
+            tasks = (task for job in plan.jobs if job.options.kind == "image" for task in job.tasks)
+            shown = {task.target for task in tasks if task.named_by_us}
             writes = [write for write in writes if write.target not in shown]
     elif request.keywords.get("check"):
         writes = [write for write in writes if write.changes_file]

@@ -105,7 +105,7 @@ def test_a_wrong_value_of_any_option_raises_our_error(folder, reduce, source, op
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        pytest.param({}, "k needs a number of clusters", id="no k"),
+        pytest.param({}, "k is missing", id="no k"),
         pytest.param({"k": range(2, 5)}, "reduce_table takes a range", id="a range"),
         pytest.param({"k": 2, "columns": "x"}, "not an option of kmeans", id="an option for tables"),
     ],

@@ -59,7 +59,7 @@ def test_one_line_has_a_hint_for_each_habit(refused):
 
 @pytest.mark.parametrize("more", ["--speed 1", "--speed 3", "--speed 1 --in-place"])
 def test_a_speed_for_a_still_points_to_the_effort(run, more):
-    assert "--effort best" in run("a.png", "-k", 4, *more.split()).err
+    assert "--effort best" in run("a.png", *more.split()).err
 
 
 @pytest.mark.parametrize("name", ["b.png", "16", "+dither"])

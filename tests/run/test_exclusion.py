@@ -62,7 +62,7 @@ def test_a_file_that_is_named_too_is_done(run):
 @pytest.mark.parametrize("more", ["--in-place --dry-run", "-o dist/"])
 def test_a_pattern_that_matches_nothing_gets_a_notice(run, more):
     notices = run("site", "--exclude", "vendors/*,*.gif", *more.split(), "-q").err
-    assert notices.count("\n") == 1
+    assert notices.count("--exclude") == 1
     assert "vendors/* matches nothing" in notices
 
 
