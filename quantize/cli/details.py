@@ -53,7 +53,9 @@ _TABLE_LEGEND = (
 )
 _RANGE_LEGEND = (
     "Explained: the share of the variance that the clusters account for.",
-    "Silhouette: how well they stand apart, up to 1. Three rules vote for a k, and the middle vote wins.",
+    "Silhouette: how well they stand apart, up to 1.",
+    "Votes: three rules each pick a k. They also weigh the number of clusters, so the highest score may lose.",
+    "The k with most votes is best. If all three differ, it is the one between the other two.",
 )
 # By a report record's `stop`. A method that makes no passes has no such reason.
 _STOP_REASONS = {
@@ -84,7 +86,8 @@ def show_scores_by_k(records: Sequence[Record]) -> None:
     lines = [f"{'k':>6} {'explained':>10} {'silhouette':>11}  votes"]
     for record in records:
         silhouette = "" if record["silhouette"] is None else f"{record['silhouette']:.3f}"
-        line = f"{record['k']:6,} {record['explained']:10.1%} {silhouette:>11}  {', '.join(record['votes'])}"
+        n_votes = len(record["votes"]) or ""
+        line = f"{record['k']:6,} {record['explained']:10.1%} {silhouette:>11} {n_votes:>6}"
         if record["chosen"]:
             line += "  <- best"
         lines.append(line.rstrip())

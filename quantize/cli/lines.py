@@ -1,15 +1,17 @@
 """The line that sums up each result, and the lines that close a run."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from quantize.compare import Record, chosen_record
 from quantize.options import Options
 from quantize.outputs import STDOUT
 from quantize.rounding import file_size, short_number, size_change
 from quantize.run.plan import Job, Task
-from quantize.text import floor_score, listed, plural
+from quantize.text import MAX_LISTED_NAMES, floor_score, listed, plural
 lazy from quantize.image.picture import Picture
 lazy from quantize.run.dry_run import Write
+lazy from quantize.table.columns import default_names
 lazy from quantize.table.result import TableResult
 
 MAX_REASONS = 4  # for which files were left alone, that the closing count names
@@ -40,14 +42,14 @@ def picture_line(job: Job, task: Task, picture: Picture) -> str:
 
 
 def table_line(job: Job, name: str, target: str | None, result: TableResult) -> str:
-    """Return a line such as `a.csv -> model.csv: 500 rows of x, y -> 5 clusters`.
+    """Return a line such as `a.csv: 500 rows of x, y -> 5 clusters`.
 
-    Where an option set a limit, the line also says what was reached.
+    Where an option set a limit, the line also says what was reached. Where a file gets centers, it says so.
     """
     record = chosen_record(result.report, job.settings.methods)
     unit = " km" if result.table.distance.metric == "geo" else ""
     parts = [
-        f"{plural(result.n_rows, 'row')} of {listed(result.table.input_names)} -> {plural(record['k'], 'cluster')}"
+        f"{plural(result.n_rows, 'row')} of {_columns(result.table.input_names)} -> {plural(record['k'], 'cluster')}"
     ]
     if job.options.changed("max_error"):
         parts.append(f"RMS error {short_number(record['rms'])}{unit}")
@@ -56,7 +58,13 @@ def table_line(job: Job, name: str, target: str | None, result: TableResult) -> 
     if job.options.changed("radius"):
         parts.append(f"largest distance {short_number(record['max_distance'])}{unit}")
     parts += _cutoff(record, job.options)
-    return f"{_subject(name, target)}: {', '.join(parts)}"
+
+    line = f"{_subject(name, target)}: {', '.join(parts)}"
+    if job.settings.output.emit == "table" and job.tasks[0].target not in (None, STDOUT):
+        line += "; the output holds the centers"
+        if job.options.changed("map"):
+            line += ", and --emit labels would give the rows"
+    return line
 
 
 def left_alone_line(reasons: Counter[str]) -> str:
@@ -78,6 +86,13 @@ def unwritten_line(write: Write) -> str:
 
 def _subject(name: str, target: str | None) -> str:
     return name if target in (None, STDOUT) else f"{name} -> {target}"
+
+
+def _columns(names: Sequence[str]) -> str:
+    """Return the columns' names, or only their number if they are many and have no names of their own."""
+    if len(names) > MAX_LISTED_NAMES and list(names) == default_names(len(names)):
+        return plural(len(names), "column")
+    return listed(names)
 
 
 def _shape(picture: Picture) -> list[str]:

@@ -98,7 +98,7 @@ class Summary(Listener):
             return
         if isinstance(job.options.k, range):
             details.show_scores_by_k(result.report)
-        if console.on_terminal() and len(result.traits) > 1:
+        if len(result.traits) > 1:
             counts = result.table.counts
             shares = (counts / (counts.sum() or 1)).tolist()
             details.show_clusters(result.table.clusters, shares, result.traits)

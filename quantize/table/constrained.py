@@ -14,11 +14,14 @@ from quantize.arrays import Floats, Labels
 from quantize.cluster.assign.base import LocalAssigner, drifts
 from quantize.cluster.assign.given_labels import GivenLabels, tally_errors
 from quantize.cluster.lloyd import Fit, Pass
+from quantize.cluster.params import Sizes
 from quantize.cluster.points import Points, reorder_rows
 from quantize.cluster.sizes import search
+from quantize.cluster.sizes.bounds import ROUNDING, shown
 from quantize.compare import Record
 from quantize.errors import QuantizeError
 from quantize.kernels.cluster.labeled_points import measure_errors
+from quantize.rounding import short_number
 from quantize.table.centroids import Centroids
 from quantize.table.distance import Distance
 from quantize.table.fit import Features, FitSettings, run_engine, sorted_table, working_radius
@@ -47,7 +50,10 @@ def constrained_model(name: str, features: Features, settings: TableSettings) ->
         **_promised_figures(table, assignment),
     }
     deviations = cluster_deviations(table, features, settings.fit.params)
-    return ChosenModel(table, records=[record], deviations=deviations, trace=trace, assignment=assignment)
+    notices = _heavy_row_notices(settings.fit.params.sizes, _points(features), len(table.centers))
+    return ChosenModel(
+        table, records=[record], notices=notices, deviations=deviations, trace=trace, assignment=assignment
+    )
 
 
 def _fit_and_print(
@@ -116,7 +122,22 @@ def _share_rows(name: str, features: Features, supplied: Centroids, settings: Ta
     )
     records = [record | _promised_figures(model.table, assignment) for record in model.records]
     # Bounds send rows to farther centers, so a larger error than the fitted one is no sign of drift.
-    return model._replace(records=records, notices=(), assignment=assignment)
+    notices = _heavy_row_notices(params.sizes, points, k)
+    return model._replace(records=records, notices=notices, assignment=assignment)
+
+
+def _heavy_row_notices(sizes: Sizes | None, points: Points, k: int) -> list[str]:
+    """Return a notice if k clusters were to be equal, and one row alone outweighs an equal share."""
+    if sizes is None or not sizes.are_equal or not points.weights.size:
+        return []
+    heaviest = float(points.weights.max())
+    equal_share = float(points.weights.sum()) / k
+    if heaviest <= equal_share * (1 + ROUNDING):
+        return []
+    return [
+        f"the sizes cannot be equal, since one row weighs {shown(heaviest)} and an equal share is "
+        f"{short_number(equal_share)}; use fewer clusters, or split that row into several"
+    ]
 
 
 def _points(features: Features) -> Points:

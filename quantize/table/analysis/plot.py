@@ -32,6 +32,7 @@ from quantize.text import plain
 PANEL_WIDTH_INCHES = 5.2
 PANEL_HEIGHT_INCHES = 4.4
 LEGEND_INCHES = 1
+LEGEND_DROP = 0.16  # of a panel's height, which clears its ticks and its axis label
 PANELS_ACROSS = 3
 
 # More points or passes would only blot the picture. Wide points are limited by their cells too.
@@ -136,7 +137,7 @@ def _draw_clusters(scene: _Scene, trace: Sequence[Pass], axes: Axes) -> None:
         axes.scatter(marks[:, 0], marks[:, 1], s=20, c="white", edgecolors="black", zorder=3)
     else:
         _name_centers(scene, marks, axes)
-    axes.set_title("clusters, and the centers' paths" if moves else "clusters")
+    axes.set_title("clusters; lines show how the centers moved" if moves else "clusters")
     scene.view.label_axes(axes)
 
 
@@ -198,7 +199,12 @@ def _draw_scores_by_k(records: Sequence[Record], axes: Axes) -> None:
     axes.axvline(chosen_k, color="0.4", linestyle=":", label="chosen")
     axes.set(title="scores by k", xlabel="k")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.legend(frameon=False)
+    _legend_below(axes)
+
+
+def _legend_below(axes: Axes) -> None:
+    """Put a panel's legend under its axis label, where it hides no point."""
+    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -LEGEND_DROP), ncols=2, frameon=False)
 
 
 def _draw_tree(scene: _Scene, axes: Axes) -> None:
@@ -225,13 +231,13 @@ def _draw_errors_by_pass(trace: Sequence[Pass], table: Centroids, axes: Axes) ->
     is_trial = np.array([step.is_trial for step in trace])
     has_more_centers = np.array([len(step.centers) > len(table.centers) for step in trace])
     kinds = [
-        ("refining", "o", ~is_trial),
-        ("trial swap: centers added", "v", is_trial & has_more_centers),
-        ("trial swap: k centers", ".", is_trial & ~has_more_centers),
+        ("improving the centers", "o", ~is_trial),
+        ("trying extra centers", "v", is_trial & has_more_centers),
+        ("trying centers in other places", ".", is_trial & ~has_more_centers),
     ]
     for number, (name, marker, is_of_kind) in enumerate(kinds):
         if is_of_kind.any():
             axes.plot(passes[is_of_kind], errors[is_of_kind], marker, color=f"C{number}", markersize=4, label=name)
     axes.set(title="error by pass", xlabel="pass", ylabel="SSE")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.legend(frameon=False)
+    _legend_below(axes)

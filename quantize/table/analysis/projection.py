@@ -114,7 +114,7 @@ def _principal_components(sample: Points, table: Centroids) -> Projection:
         named = [column for column in leading if abs(direction[column]) > MIN_LOADING]
         terms = "  ".join(f"{direction[column]:+.2f} {shortened(table.names[column])}" for column in named)
         share = singular_values[number] ** 2 / total_variance
-        labels.append(f"principal component {number + 1}, {share:.0%} of the variance\n{terms}".strip())
+        labels.append(f"a blend of columns, with {share:.0%} of the variance\n{terms}".strip())
 
     def place(points: Rows) -> Floats:
         return np.asarray((points - mean) @ directions.T)

@@ -32,6 +32,9 @@ MIN_LEAD = 0.02
 MIN_LEAD_OF_FEW = 0.6
 LEAST_COUNTED_LEAD = 0.01  # smaller leads are chance, so they all count as this
 LEAST_SHARE_LEFT = 1e-12  # of the variance; it stands for none, which has no logarithm
+# Two votes are far apart if one is for so many times the clusters of the other, and for so many more.
+FAR_VOTE_RATIO = 2
+FAR_VOTE_GAP = 3
 
 
 def best_of_range(
@@ -40,7 +43,7 @@ def best_of_range(
     params: Params,
     fit_k: Callable[[int], Comparison[FittedTable]],
 ) -> Comparison[FittedTable]:
-    """Return the best fit, with a record for each k, and a notice if no k shows real structure."""
+    """Return the best fit, with a record for each k, and a notice if the choice is in doubt."""
     fits = []
     records = []
     for k in k_range:
@@ -78,7 +81,27 @@ def best_of_range(
             f"no k from {k_range[0]:,} to {k_range[-1]:,} shows real structure: the best silhouette, "
             f"{max(known_widths):.2f}, is about what points with no clusters would score"
         )
+    elif len(fits) > 1 and tables[best].errors.any():
+        notices += _doubt_notices(k_range, sorted(votes.values()), widths)
     return Comparison(chosen=fits[best], results={}, records=records, notices=notices)
+
+
+def _doubt_notices(k_range: range, votes: Sequence[int], widths: Sequence[float | None]) -> list[str]:
+    """Return a notice if the three votes, as ascending places in the range, choose its end or are far apart."""
+    lowest, chosen, highest = (k_range[vote] for vote in votes)
+    if chosen == k_range[-1]:
+        doubt = f"the best k, {chosen:,}, is the top of the range, so a wider range may choose more"
+    elif highest >= max(FAR_VOTE_RATIO * lowest, lowest + FAR_VOTE_GAP):
+        doubt = f"the votes are far apart, so compare -k {lowest} with -k {highest}"
+    else:
+        return []
+
+    # A column that has nothing to do with the groups splits each one, and the silhouette then rises a second time.
+    scores = [width or 0 for width in widths]
+    peaks = [k_range[place] for place in range(votes[1]) if scores[place] > scores[place + 1]]
+    if peaks:
+        doubt += f"; for broader groups, try -k {peaks[0]}, where the silhouette first peaks"
+    return [f"{doubt}; --exclude any column that should not count"]
 
 
 def _criteria(

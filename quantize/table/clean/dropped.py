@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from quantize.arrays import Labels
+from quantize.arrays import Floats, Labels
 from quantize.table.clean.row_stats import RowStats
 from quantize.table.columns import display_names, find_columns
 from quantize.table.read.batch import LineSummary
@@ -21,6 +21,7 @@ class DroppedRows:
         self.stats = stats  # of all the rows that were read
         self.parsed_names = parsed_names  # of the columns in the stats, some of which may have been dropped since
         self.totals = totals  # the indices of the rows that are totals or means of others
+        self.n_gaps = _count_gaps(stats, totals, len(parsed_names))  # (parsed columns,) without any total's
         self.n_complete = 0  # rows that have every value in use, without any total
         self.n_zero = 0  # of those, the zero rows that the cosine metric left out
 
@@ -37,6 +38,7 @@ class DroppedRows:
             footer_lines=sum(part.stats.line_summary.footer_lines for part in parts),
         )
         whole = DroppedRows(stats, parts[0].parsed_names, totals=np.concatenate([part.totals for part in parts]))
+        whole.n_gaps = np.sum([part.n_gaps for part in parts], axis=0)
         whole.n_complete = sum(part.n_complete for part in parts)
         whole.n_zero = sum(part.n_zero for part in parts)
         return whole
@@ -51,6 +53,14 @@ class DroppedRows:
         """How many rows were left out for a missing value."""
         return self.stats.n_rows - len(self.totals) - self.n_complete
 
+    def list_columns_with_gaps(self, *, among: Sequence[str]) -> str:
+        """Return, for a message, those of the columns `among` that lack values, with the worst first."""
+        worst_first = np.argsort(-self.n_gaps, kind="stable").tolist()
+        has_no_rows = self.stats.columns is None  # so every column lacks values
+        with_gaps = [self.parsed_names[index] for index in worst_first if self.n_gaps[index] or has_no_rows]
+        wanted = set(among)
+        return listed([name for name in with_gaps if name in wanted])
+
     def notices(self, names_in_use: Sequence[str]) -> list[str]:
         """Return a notice for each reason that rows were left out for."""
         line_summary = self.stats.line_summary
@@ -60,7 +70,7 @@ class DroppedRows:
         if line_summary.footer_lines:
             notices.append(f"skipped {plural(line_summary.footer_lines, 'line')} of text after the table")
         if self.n_incomplete:
-            gaps = list_columns_with_gaps(self.stats, self.parsed_names, among=names_in_use)
+            gaps = self.list_columns_with_gaps(among=names_in_use)
             notices.append(f"left out {plural(self.n_incomplete, 'row')} with a missing value in {gaps}")
         if self.totals.tolist() == [self.stats.last_row]:
             notices.append("left out the last row, which looks like a total, such as the sum of the others")
@@ -69,16 +79,15 @@ class DroppedRows:
         return notices + zero_row_notices(self.n_zero)
 
 
-def list_columns_with_gaps(stats: RowStats, parsed_names: Sequence[str], *, among: Sequence[str]) -> str:
-    """Return, for a message, those of the columns `among` that lack values, with the worst first."""
-    if stats.columns is None:  # there are no rows, so every column lacks values
-        n_missing = np.ones(len(parsed_names))
-    else:
-        n_missing = stats.columns.n_missing
-    worst_first = np.argsort(-n_missing, kind="stable").tolist()
-    with_gaps = [parsed_names[index] for index in worst_first if n_missing[index]]
-    wanted = set(among)
-    return listed([name for name in with_gaps if name in wanted])
+def _count_gaps(stats: RowStats, totals: Labels, n_columns: int) -> Floats:
+    """Return how many values each column lacks, outside the rows at the indices `totals`."""
+    if stats.columns is None:
+        return np.zeros(n_columns)
+    n_gaps = stats.columns.n_missing.copy()
+    for claims in stats.claims:
+        is_total = np.isin(claims.rows, totals)
+        n_gaps -= np.isnan(claims.values[is_total]).sum(axis=0)
+    return n_gaps
 
 
 def zero_row_notices(n_zero: int) -> list[str]:

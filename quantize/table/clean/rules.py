@@ -6,7 +6,7 @@ import numpy as np
 
 from quantize.errors import QuantizeError
 from quantize.table.clean import missing_codes
-from quantize.table.clean.dropped import DroppedRows, list_columns_with_gaps
+from quantize.table.clean.dropped import DroppedRows
 from quantize.table.clean.row_stats import RowStats
 from quantize.table.read.group import SourceGroup
 
@@ -53,7 +53,7 @@ def check_enough_rows(group: SourceGroup, stats: RowStats, dropped_by_source: Se
         return
 
     names_in_use = group.sources[0].layout.parsed_names
-    gaps = list_columns_with_gaps(stats, dropped_by_source[0].parsed_names, among=names_in_use)
+    gaps = DroppedRows.total(dropped_by_source).list_columns_with_gaps(among=names_in_use)
     if not n_complete:
         raise QuantizeError(f"has no rows without a missing value in {gaps}; pick other --columns")
     raise QuantizeError(

@@ -4,8 +4,9 @@ A table with a `cluster` column is one of ours, whatever its other columns are c
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,6 +33,7 @@ lazy from quantize.table.write.row_types import widest
 lazy from quantize.table.write.rows import RowWriter
 
 _PALETTE_COLUMNS = {"hex", "r", "g", "b"}
+_PROBED_LABELS = 10_000  # among so many labeled rows, two all but surely share a cluster
 
 
 class _Rows(NamedTuple):
@@ -53,6 +55,8 @@ def read_rows_as_table(data: bytes) -> Centroids:
     lowered = [heading.lower() for heading in headings]
     if _PALETTE_COLUMNS.issubset(lowered) and source.layout.columns[lowered.index("hex")].kind == "text":
         raise QuantizeError("is a palette, and the input is a table")
+    if _holds_labeled_rows(source, lowered):
+        raise QuantizeError("holds labeled rows, not centers; save the centers with --save-table, and give that file")
     if "cluster" in lowered:
         return _our_table(source, headings)
     return _plain_table(source)
@@ -70,6 +74,17 @@ def _open(data: bytes) -> TableSource:
     # Nothing is left to detect, and a cluster may have been given a name that begins with #.
     settings = ReadSettings(delimiter=as_we_wrote_it[1].decode(), header=True)
     return TextSource(Input.of(data), settings, hash_is_data=True)
+
+
+def _holds_labeled_rows(source: TextSource, lowered: list[str]) -> bool:
+    """Return whether a table, with these headings in lower case, ends as labeled rows do and has a cluster twice."""
+    if "cluster" not in lowered[1:]:  # in a table of ours it comes first
+        return False
+    index = lowered.index("cluster")
+    if lowered[index:] not in (["cluster"], ["cluster", "distance"]):
+        return False
+    clusters = list(islice(_filled_cells(source, index), _PROBED_LABELS))
+    return len(set(clusters)) < len(clusters)
 
 
 def _plain_table(source: TableSource) -> Centroids:
@@ -101,7 +116,7 @@ def _row_names(source: TableSource) -> list[str]:
 def _our_table(source: TextSource, headings: list[str]) -> Centroids:
     kinds = [column.kind for column in source.layout.columns]
     own = _find_own_columns([heading.lower() for heading in headings], kinds)
-    stated_distance = _first_cell(source, own["distance"]) if "distance" in own else ""
+    stated_distance = next(_filled_cells(source, own["distance"]), "") if "distance" in own else ""
     is_mixed = distance_text.is_mixed(stated_distance)
     if is_mixed and "shares" in headings:
         own["shares"] = headings.index("shares")
@@ -158,14 +173,14 @@ def _mixed_cells(texts: list[str], encoding: Encoding, decimal: str) -> list[flo
     ]
 
 
-def _first_cell(source: TextSource, index: int) -> str:
-    """Return the first cell in a column that is not empty, or "" if there is none."""
+def _filled_cells(source: TextSource, index: int) -> Iterator[str]:
+    """Return the cells in a column that are not empty, which are read as they are asked for."""
     source.use_columns([])
     pieces = source.pieces(remote_bytes=None, row_format="csv")
     batches = (batch for piece in pieces for batch in piece.batches(source.layout, "csv"))
     records = (record for batch in batches if isinstance(batch.records, TextRecords) for record in batch.records.rows())
     rows = (cells.split(record, source.layout.dialect.delimiter) for record in records)
-    return next((row[index] for row in rows if len(row) > index and row[index]), "")
+    return (row[index] for row in rows if len(row) > index and row[index])
 
 
 def _find_own_columns(lowered: list[str], kinds: Sequence[str]) -> dict[str, int]:

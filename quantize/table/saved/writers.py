@@ -133,7 +133,8 @@ def _parquet(table: Centroids) -> bytes:
 def _xlsx(table: Centroids, segments: Segments | None = None) -> bytes:
     check_width("xlsx", len(table.names))
     more_sheets = {} if segments is None else {SHEET_NAME: segments.sheet_rows()}
-    return b"".join(xlsx.workbook_file([_as_arrow(table)], more_sheets))
+    rows = _as_arrow(table)
+    return b"".join(xlsx.workbook_file([rows], more_sheets, computed=set(rows.column_names)))
 
 
 def _as_arrow(table: Centroids) -> ArrowTable:

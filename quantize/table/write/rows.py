@@ -111,7 +111,7 @@ class RowWriter(NamedTuple):
     def file(self, batches: Iterable[WrittenRows]) -> Iterator[bytes]:
         """Return the bytes of the file that `labeled` batches make, without any header."""
         if self.format == "xlsx":
-            return xlsx.workbook_file(batches, self.more_sheets)
+            return xlsx.workbook_file(batches, self.more_sheets, computed=self.added)
         if self.format != "parquet":
             return iter(batches)
         row_groups = parquet.join_into_row_groups(batches)

@@ -3,10 +3,11 @@
 A value that a sheet cannot hold as it is, such as an identifier of 19 digits or a date before 1900, is written as text.
 """
 
+import math
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple, override
 
@@ -39,6 +40,10 @@ READ_BYTES = 1 << 20
 MIN_WIDTH = 9
 MAX_WIDTH = 80
 
+# A number that we computed is shown to so many digits, and with an exponent if it would take more decimals.
+SHOWN_DIGITS = 4
+MAX_SHOWN_DECIMALS = 7
+
 SheetRows = Sequence[Sequence[float | str | None]]  # a header, and then the cells of each row
 
 
@@ -63,8 +68,13 @@ def check_rows(n_rows: int) -> None:
         raise QuantizeError(f"has more than the {MAX_ROWS - 1:,} rows that a sheet holds; write it as parquet or csv")
 
 
-def workbook_file(tables: Iterable[ArrowTable], more_sheets: Mapping[str, SheetRows] | None = None) -> Iterator[bytes]:
-    """Yield the bytes of a workbook. Its first sheet is one or more tables with the same columns."""
+def workbook_file(
+    tables: Iterable[ArrowTable], more_sheets: Mapping[str, SheetRows] | None, *, computed: Collection[str]
+) -> Iterator[bytes]:
+    """Yield the bytes of a workbook. Its first sheet is one or more tables with the same columns.
+
+    In the columns named as `computed`, and on the other sheets, a number keeps all its digits but shows only a few.
+    """
     lack = missing_extra("xlsxwriter", "excel")
     if lack:
         raise QuantizeError(f"a workbook {lack}")
@@ -74,7 +84,7 @@ def workbook_file(tables: Iterable[ArrowTable], more_sheets: Mapping[str, SheetR
             book.set_properties({"created": CREATED})
             sheet = _Sheet(book)
             for table in tables:
-                sheet.add(table)
+                sheet.add(table, computed)
             for name, rows in (more_sheets or {}).items():
                 _Sheet(book, name).fill(rows)
         with path.open("rb") as file:
@@ -88,8 +98,9 @@ class _Sheet:
         self._book = book
         self._sheet = book.add_worksheet(name)
         self._n_rows = 0
+        self._style = cache(lambda number_format: book.add_format({"num_format": number_format}))
 
-    def add(self, table: ArrowTable) -> None:
+    def add(self, table: ArrowTable, computed: Collection[str]) -> None:
         """Write a table's rows, after the header if they are the first."""
         if table.num_columns > MAX_COLUMNS:
             raise QuantizeError(f"has more than the {MAX_COLUMNS:,} columns that a sheet holds; write it as csv")
@@ -97,8 +108,9 @@ class _Sheet:
         columns = [_cells(plain_array(column)) for column in table.columns]
         if not self._n_rows:
             self._begin(table.column_names, columns)
+        computed_columns = {index for index, name in enumerate(table.column_names) if name in computed}
         for row in zip(*(column.values for column in columns), strict=True):
-            self._write_row(row)
+            self._write_row(row, computed_columns)
 
     def fill(self, rows: SheetRows) -> None:
         """Write a whole small sheet, with columns as wide as their texts."""
@@ -107,21 +119,23 @@ class _Sheet:
             self._sheet.set_column(index, index, min(max(longest + 1, MIN_WIDTH), MAX_WIDTH))
         self._begin(rows[0], [])
         for row in rows[1:]:
-            self._write_row(row)
+            self._write_row(row, range(len(row)))
 
     def _begin(self, names: Iterable[Any], columns: list[_Cells]) -> None:
         for index, column in enumerate(columns):
             if column.number_format:  # in too narrow a column, a date shows as ####
-                style = self._book.add_format({"num_format": column.number_format})
+                style = self._style(column.number_format)
                 self._sheet.set_column(index, index, len(column.number_format) + 1, style)
         self._sheet.freeze_panes(1, 0)
         self._sheet.set_row(0, None, self._book.add_format({"bold": True}))
         self._write_row(names)
 
-    def _write_row(self, values: Iterable[Any]) -> None:
+    def _write_row(self, values: Iterable[Any], computed_columns: Collection[int] = ()) -> None:
         for column, value in enumerate(values):
             if isinstance(value, float):
-                self._sheet.write_number(self._n_rows, column, _ExactFloat(value))
+                is_shortened = column in computed_columns and not value.is_integer()
+                style = self._style(_short_format(value)) if is_shortened else None
+                self._sheet.write_number(self._n_rows, column, _ExactFloat(value), style)
             elif isinstance(value, bool):
                 self._sheet.write_boolean(self._n_rows, column, value)
             elif value:
@@ -133,6 +147,14 @@ class _Sheet:
             place = f"row {self._n_rows:,}, column {column + 1}"
             raise QuantizeError(f"{place} is longer than a sheet's {MAX_TEXT_LENGTH:,} characters; write it as csv")
         self._sheet.write_string(self._n_rows, column, text)
+
+
+def _short_format(number: float) -> str:
+    """Return the number format that shows a few digits of a number other than 0, such as "0.00" for 24.870967."""
+    n_decimals = SHOWN_DIGITS - 1 - math.floor(math.log10(abs(number)))
+    if n_decimals > MAX_SHOWN_DECIMALS:
+        return f"{0:.{SHOWN_DIGITS - 1}f}E+00"
+    return f"{0:.{max(n_decimals, 0)}f}"
 
 
 def _cells(array: ArrowArray) -> _Cells:

@@ -39,6 +39,6 @@ def test_an_escape_in_a_name_does_not_reach_the_terminal(shown):
     assert CLEAR_SCREEN not in shown
 
 
-def test_a_pipe_gets_no_profile(run):
+def test_a_pipe_gets_the_profile_too(run):
     Path("a.csv").write_bytes(PEOPLE)
-    assert "75.0%" not in run("a.csv", "-k2").err
+    assert "75.0%" in run("a.csv", "-k2").err

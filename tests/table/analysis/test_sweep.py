@@ -85,10 +85,17 @@ def test_the_library_takes_a_range(single_fits):
 def test_the_summary_marks_one_k_as_best_with_no_doubt(sweep):
     assert sweep.stderr.count("<- best") == 1
     assert "real structure" not in sweep.stderr
+    assert "--exclude" not in sweep.stderr
 
 
 @shares_runs
-@pytest.mark.parametrize("words", ["scores by k", "profile", "kd-tree", "trial swap", "error by pass"])
+def test_the_summary_counts_the_votes(sweep):
+    (best,) = (record for record in sweep.records if record["chosen"])
+    assert f" {len(best['votes'])}  <- best" in sweep.stderr
+
+
+@shares_runs
+@pytest.mark.parametrize("words", ["scores by k", "profile", "kd-tree", "trying", "error by pass"])
 def test_the_plot_shows_each_of_its_parts(sweep, words):
     assert words in sweep.plot
 
@@ -125,6 +132,22 @@ def test_groups_within_two_wide_halves_are_found():
 @pytest.mark.parametrize("k_range", ["5-8", "2-5"])
 def test_the_best_k_may_be_at_either_end(k_range):
     assert len(reduce_table(FIVE_BLOBS, k_range).centers) == 5
+
+
+def test_a_choice_at_the_top_of_the_range_gets_a_notice():
+    assert "5, is the top of the range" in reduce_table(FIVE_BLOBS, "2-5").notices[-1]
+    assert not any("range" in notice for notice in reduce_table(FIVE_BLOBS, "5-5").notices)
+
+
+def test_groups_that_a_needless_column_splits_are_pointed_out():
+    rng = np.random.default_rng(0)
+    groups = rng.integers(3, size=400)
+    table = {name: 6 * np.roll([0, 1, 2], shift)[groups] + rng.normal(size=400) for shift, name in enumerate("xyz")}
+    table |= {"news": rng.choice(["yes", "no"], 400), "pays": rng.choice(["card", "cash"], 400)}
+    model = reduce_table(table, "2-15", metric="mixed")
+    assert len(model.centers) > 3
+    assert "far apart" in model.notices[-1]
+    assert "try -k 3," in model.notices[-1]
 
 
 def test_cutting_off_outliers_is_not_the_answer():

@@ -86,3 +86,17 @@ def test_a_pipe_is_labeled_by_a_saved_table(run):
     Path("t.csv").write_text("x\n0\n10\n")
     done = run("--map=t.csv", "--emit=labels", "--format=xlsx", stdin=b"x\n1\n9\n")
     assert [[cell.value for cell in row] for row in cells(done.stdout)] == [["x", "cluster"], [1, 0], [9, 1]]
+
+
+@pytest.mark.parametrize(
+    ("mean", "shown_as"), [(24.870967, "0.00"), (-0.01234567, "0.00000"), (12345.6, "0"), (1e-9, "0.000E+00")]
+)
+def test_a_mean_shows_a_few_digits_and_keeps_them_all(mean, shown_as):
+    book = openpyxl.load_workbook(io.BytesIO(reduce_table({"x": [mean]}, 1, format="xlsx").data))
+    for cell in (book.active["B2"], book["segments"]["E2"]):
+        assert (cell.value, cell.number_format) == (pytest.approx(mean, rel=1e-6), shown_as)
+
+
+def test_of_labeled_rows_only_the_distance_is_shortened():
+    row = cells(reduce_table({"x": [0.123456, 5]}, 1, emit="distances", format="xlsx").data)[1]
+    assert [cell.number_format for cell in row] == ["General", "General", "0.000"]
