@@ -51,11 +51,14 @@ def test_a_palette_has_no_bytes_to_tell_of(run):
 
 def test_a_table_gives_its_rows_its_columns_and_its_clusters(run):
     Path("a.csv").write_text(FOUR)
-    assert run("a.csv", "-k", 2, "-o", "model.csv").err == "a.csv -> model.csv: 4 rows of x, y -> 2 clusters\n"
+    assert (
+        run("a.csv", "-k", 2, "-o", "model.csv").err.splitlines()[0]
+        == "a.csv -> model.csv: 4 rows of x, y -> 2 clusters; the output holds the centers"
+    )
 
 
 def test_a_limit_on_the_error_gets_the_error_that_was_reached(run):
-    assert run("--max-error", 2, stdin=FOUR.encode()).err.endswith("2 clusters, RMS error 1\n")
+    assert run("--max-error", 2, stdin=FOUR.encode()).err.splitlines()[0].endswith("2 clusters, RMS error 1")
 
 
 @pytest.mark.parametrize("source", [MARBLE, POINTS], ids=["image", "table"])
