@@ -1,7 +1,6 @@
 """The line that sums up each result, and the lines that close a run."""
 
 from collections import Counter
-from collections.abc import Sequence
 
 from quantize.compare import Record, chosen_record
 from quantize.options import Options
@@ -11,7 +10,6 @@ from quantize.run.plan import Job, Task
 from quantize.text import MAX_LISTED_NAMES, floor_score, listed, plural
 lazy from quantize.image.picture import Picture
 lazy from quantize.run.dry_run import Write
-lazy from quantize.table.columns import default_names
 lazy from quantize.table.result import TableResult
 
 MAX_REASONS = 4  # for which files were left alone, that the closing count names
@@ -48,9 +46,7 @@ def table_line(job: Job, name: str, target: str | None, result: TableResult) -> 
     """
     record = chosen_record(result.report, job.settings.methods)
     unit = " km" if result.table.distance.metric == "geo" else ""
-    parts = [
-        f"{plural(result.n_rows, 'row')} of {_columns(result.table.input_names)} -> {plural(record['k'], 'cluster')}"
-    ]
+    parts = [f"{plural(result.n_rows, 'row')} of {_columns(result)} -> {plural(record['k'], 'cluster')}"]
     if job.options.changed("max_error"):
         parts.append(f"RMS error {short_number(record['rms'])}{unit}")
     if job.options.changed("sizes"):
@@ -88,9 +84,10 @@ def _subject(name: str, target: str | None) -> str:
     return name if target in (None, STDOUT) else f"{name} -> {target}"
 
 
-def _columns(names: Sequence[str]) -> str:
+def _columns(result: TableResult) -> str:
     """Return the columns' names, or only their number if they are many and have no names of their own."""
-    if len(names) > MAX_LISTED_NAMES and list(names) == default_names(len(names)):
+    names = result.table.input_names
+    if len(names) > MAX_LISTED_NAMES and result.has_default_names:
         return plural(len(names), "column")
     return listed(names)
 

@@ -9,6 +9,7 @@ from quantize.arrays import Floats, Labels
 from quantize.compare import Record
 from quantize.table.analysis.deferred import DeferredSegments
 from quantize.table.centroids import Centroids
+from quantize.table.columns import default_names
 
 
 class TableResult(NamedTuple):
@@ -24,3 +25,9 @@ class TableResult(NamedTuple):
     report: list[Record]  # a record for each method or k that was run
     notices: list[str]
     plot: bytes | None
+
+    @property
+    def has_default_names(self) -> bool:
+        """Whether the columns are only called x1, x2 and so on."""
+        names = self.table.input_names
+        return list(names) == default_names(len(names))
