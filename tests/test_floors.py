@@ -49,7 +49,7 @@ HIGH_LOSS = {"lossy": 50, "effort": "best"}
 
 # Each limit is about 3% above what was measured with the default seed.
 LIMITS = {
-    "photo": (PHOTO, {}, Cost(near=1.7, far=0.491, size=113_300)),
+    "photo": (PHOTO, {}, Cost(near=1.7, far=0.491, size=107_000)),
     "photo, 16 colors": (PHOTO, {"k": 16}, Cost(near=6.1, far=1.53, size=62_700)),
     "photo, high loss": (PHOTO, HIGH_LOSS, Cost(near=1.92, far=0.6, size=78_000)),
     "photo, no dither": (PHOTO, {"k": 64, "dither": "none"}, Cost(near=1.75, far=1.09, size=78_600)),

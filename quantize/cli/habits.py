@@ -136,6 +136,8 @@ def _output_hint(request: Request) -> str | None:
     *sources, last = request.inputs
     if not sources or request.output is not None or request.keywords.get("in_place"):
         return None
+    if request.keywords.get("shared"):  # which is for several inputs
+        return None
     if len(sources) > 1 and Path(last).suffix in {Path(source).suffix for source in sources}:
         return None  # it is one missing file of a batch, and the others are still done
     return f"there is nothing to read at {last}; to write there, use -o {shlex.quote(last)}"

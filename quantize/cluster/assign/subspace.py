@@ -83,10 +83,13 @@ def _stretch(axes: Floats, points: Points, rows: Labels, frame: Frame) -> tuple[
 def _leading_axes(stretched: Floats, total_variance: float) -> Float32s:
     """Return enough orthonormal axes, from orthonormal ones that the scatter matrix has stretched."""
     squared_variances, rotation = np.linalg.eigh(stretched.T @ stretched)  # in ascending order
-    held_variances = np.cumsum(np.sqrt(np.abs(squared_variances[::-1])))
+    variances: Floats = abs(squared_variances) ** 0.5
+    held_variances = variances[::-1].cumsum()
     enough = [width for width in WIDTHS if held_variances[width - 1] >= VARIANCE_SHARE * total_variance]
     width = min(enough, default=WIDTHS[-1])
-    return np.linalg.qr(stretched @ rotation[:, -width:]).Q.astype(np.float32)
+    leading: Floats = stretched @ rotation[:, -width:]
+    axes: Floats = np.linalg.qr(leading).Q
+    return axes.astype(np.float32)
 
 
 def _in_frame(points: Points, rows: Labels, frame: Frame) -> Float32s:

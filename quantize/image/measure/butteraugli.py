@@ -134,7 +134,8 @@ class _Size:
                 kernel.add_line_squares(differences, total, is_dense=weights.is_dense)
 
         kernel.combine(total.ravel(), self._visibility.ravel(), low_total.ravel(), self._low_visibility.ravel(), share)
-        return total
+        distances: Float32s = total
+        return distances
 
 
 def _light_at_both_sizes(pixels: Packed, ground: int) -> tuple[Float32s, Float32s]:

@@ -83,7 +83,9 @@ class DistanceMeter:
                 inside = slice(margin, margin + len(slab)), slice(columns.start - seen.start, columns.stop - seen.start)
                 for ground in self._grounds:
                     found = self._original(rows, seen, ground).distances(np.ascontiguousarray(pixels[rows, seen]))
-                    np.maximum(slab[:, columns], found[inside], out=slab[:, columns])
+                    worst: Float32s = slab[:, columns]
+                    found_inside: Float32s = found[inside]
+                    np.maximum(worst, found_inside, out=worst)
 
         slab_rows = max(SLAB_PIXELS // width, MIN_SLAB_ROWS)
         parallel.run(measure, parallel.spans((height + 1) // 2, size=slab_rows // 2))

@@ -11,7 +11,6 @@ import numpy as np
 
 from quantize import parallel
 from quantize.arrays import Floats
-from quantize.image.constants import MAX_COLORS
 from quantize.image.frames import Packed, pack
 from quantize.image.palette.flat_colors import FlatColors
 from quantize.image.palette.pixel_art import is_pixel_art
@@ -31,8 +30,6 @@ EXACT_BINS = 1 << 24  # a promise about error needs every color
 
 # A dithered photograph is counted on every nth pixel, where n grows with the square root of its size.
 PIXELS_PER_SUBSAMPLING = 1e5  # the size from which n is 2
-# A still with a full palette does as well on fewer. A smaller palette would score lower, and an animation show specks.
-FULL_STILL_PIXELS_PER_SUBSAMPLING = 4e4
 MAX_SUBSAMPLING = 8
 
 # From these sizes up, a still is counted in shards. They are few, since each must be merged afterwards.
@@ -122,7 +119,7 @@ def count(
     n_shards = _n_shards(first_pixels.size) if sharded else 1
     spans = parallel.spans(height, math.ceil(height / n_shards))
     shards = [Shard(pixels, texture, rows) for pixels, texture in frames for rows in spans]
-    subsampling = _subsampling(n_frames, first_pixels.size, settings)
+    subsampling = _subsampling(n_frames * first_pixels.size, settings)
     return parallel.run(lambda shard: _count_shard(shard, subsampling, settings), shards)
 
 
@@ -171,13 +168,11 @@ def _n_shards(n_pixels: int) -> int:
     return 8
 
 
-def _subsampling(n_frames: int, frame_pixels: int, settings: PaletteSettings) -> int:
+def _subsampling(n_pixels: int, settings: PaletteSettings) -> int:
     """Return how many of a photograph's pixels each counted one stands for."""
     if not settings.perceptual or settings.params.effort == "best":
         return 1
-    is_full_still = n_frames == 1 and settings.k >= MAX_COLORS
-    unit = FULL_STILL_PIXELS_PER_SUBSAMPLING if is_full_still else PIXELS_PER_SUBSAMPLING
-    return min(MAX_SUBSAMPLING, 1 + int((n_frames * frame_pixels / unit) ** 0.5))
+    return min(MAX_SUBSAMPLING, 1 + int((n_pixels / PIXELS_PER_SUBSAMPLING) ** 0.5))
 
 
 def _max_bins(settings: PaletteSettings) -> int:

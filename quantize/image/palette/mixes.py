@@ -56,11 +56,11 @@ class Schedule(NamedTuple):
 
 # The schedules for a `mixing` of 0 and of 1. Any other lies between them.
 LEAST_MIXING = Schedule(
-    n_rounds=2,
+    n_rounds=3,
     n_steps=6,
     max_cells=12_000,
     strengths=np.array([0.7, 0.8, 0.8]),
-    noise_weights=np.array([0.2, 0.03, 0.03]),
+    noise_weights=np.array([0.13, 0.02, 0.02]),
     gray_care=0,
 )
 MOST_MIXING = Schedule(

@@ -6,7 +6,7 @@ ever. The mapping is worked out for a lattice of colors, and Pillow interpolates
 Colors here are (n, 3) sRGB levels from 0 to 1, unless they are packed.
 """
 
-from functools import lru_cache
+from functools import lru_cache, reduce
 
 import numpy as np
 from PIL import Image
@@ -76,9 +76,9 @@ def is_gray(levels: Uint8s | Floats) -> Mask:
     red = levels[..., 0]
     green = levels[..., 1]
     blue = levels[..., 2]
-    spread = np.maximum(np.maximum(red, green), blue)
-    spread -= np.minimum(np.minimum(red, green), blue)
-    return np.asarray(spread <= MAX_GRAY_SPREAD)
+    highest = reduce(np.maximum, (red, green, blue))
+    lowest = reduce(np.minimum, (red, green, blue))
+    return np.asarray(highest - lowest <= MAX_GRAY_SPREAD)
 
 
 @lru_cache(CACHED_TABLES)

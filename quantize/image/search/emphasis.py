@@ -41,5 +41,12 @@ class Emphasis:
 def _spread(blocks: Float32s) -> Float32s:
     """Return the largest value among each block and the eight around it, since an error shows in all of those."""
     padded = np.pad(blocks, 1, mode="edge")
-    rows = np.maximum(np.maximum(padded[:-2], padded[2:]), padded[1:-1])
-    return np.maximum(np.maximum(rows[:, :-2], rows[:, 2:]), rows[:, 1:-1])
+    rows = _largest_of_three(padded)
+    return _largest_of_three(rows.T).T
+
+
+def _largest_of_three(lines: Float32s) -> Float32s:
+    """Return the largest values of every three lines that follow each other."""
+    outer: Float32s = np.maximum(lines[:-2], lines[2:])
+    largest: Float32s = np.maximum(outer, lines[1:-1])
+    return largest
