@@ -142,13 +142,18 @@ class PreparedImage:
 
     def notices(self) -> list[str]:
         """Return what reading and editing changed or left out. It is complete once the frames have been read."""
-        if not self._alpha_was_rounded or self._asks_for_one_bit_alpha():
-            return self.source.notices
-        cause = "the palette" if self.codec.partial_alpha else self.codec.name
-        return [
-            *self.source.notices,
-            f"{cause} has no partial transparency, so each pixel became fully clear or fully opaque",
-        ]
+        notices = list(self.source.notices)
+        if self._alpha_was_rounded and not self._asks_for_one_bit_alpha():
+            cause = "the palette" if self.codec.partial_alpha else self.codec.name
+            notices.append(f"{cause} has no partial transparency, so each pixel became fully clear or fully opaque")
+
+        framing = self._settings.read.sampling.framing
+        misses_size = framing.width and framing.height and self.source.size != (framing.width, framing.height)
+        if misses_size and self.output.name in DEVICE_FORMATS:
+            notices.append(
+                f"does not fill {framing.width} x {framing.height}; for a panel, add --fit cover or --fit pad"
+            )
+        return notices
 
     def _open(self, source: Input, sampling: Sampling) -> SourceImage:
         return SourceImage(
@@ -189,7 +194,9 @@ class PreparedImage:
             edited = PreparedFrame(frame, self._edits)
             if not self._allows_transparency and edited.pixels.min() < VISIBLE:
                 lack = "the palette has no entry for" if self.codec.transparency else f"{self.codec.name} cannot hold"
-                raise QuantizeError(f"has transparent pixels, which {lack}; give them a color with --background")
+                is_padded = self._settings.read.sampling.framing.fit == "pad"
+                pixels = "transparent pixels from --fit pad" if is_padded else "transparent pixels"
+                raise QuantizeError(f"has {pixels}, which {lack}; give them a color with --background")
             self._alpha_was_rounded |= edited.alpha_was_rounded
             self._was_flattened |= edited.was_flattened
             yield edited

@@ -8,6 +8,8 @@ import pytest
 from helpers import MARBLE, PHOTO, encoded, mse, opened, rows
 from PIL import Image
 
+from quantize import QuantizeError, reduce_image
+
 
 def test_dominant_colors_are_the_visible_ones_commonest_first(run):
     transparent = [0, 0, 0, 0]
@@ -44,3 +46,14 @@ def test_a_comparison_tells_of_the_written_pixels(run):
     assert kmeans["bytes"] == Path("out.png").stat().st_size
     for word in ("octree", "PSNR", "bytes", f"{wu['bytes']:,}"):
         assert word in done.err
+
+
+@pytest.mark.parametrize(("fit", "is_told"), [("contain", True), ("cover", False)])
+def test_a_device_file_that_does_not_fill_the_panel_gets_a_notice(fit, is_told):
+    picture = reduce_image(PHOTO, width=80, height=48, fit=fit, map="#000,#fff", format="bin")
+    assert any("does not fill 80 x 48" in notice for notice in picture.notices) == is_told
+
+
+def test_clear_padding_in_a_device_file_is_blamed_on_the_fit():
+    with pytest.raises(QuantizeError, match="from --fit pad"):
+        reduce_image(PHOTO, width=80, height=48, fit="pad", map="#000,#fff", format="bin")

@@ -28,6 +28,7 @@ LONGEST_NAME = 200  # the most characters of a list of colors that are tried as 
 
 _HASH_LIST = r"\s*#[^./\\]*"  # it begins with #, and has neither an extension nor a folder
 _BARE_LIST = r"[0-9a-fA-F]{6}(\s*[,=]\s*[0-9a-fA-F]{6})+"
+_NAME_LIST = r"[a-zA-Z ]+(,[a-zA-Z ]+)+"  # such as black,white
 _BINARY_CHARACTER = r"[\0-\x08\x0e-\x1f\ufffd]"  # a control character, or what bytes that are no text decode to
 
 
@@ -51,6 +52,8 @@ def load_palette(colors: Any, *, may_be_catalog: bool = False) -> LoadedPalette:
     """
     if isinstance(colors, str | os.PathLike) and not _is_color_list(colors):
         with reading(os.fsdecode(colors)):
+            if re.fullmatch(_NAME_LIST, os.fsdecode(colors)) and not os.path.lexists(colors):
+                raise QuantizeError("is not a file; write a list of colors as hex codes, such as '#000000,#ffffff'")
             return _checked(_from_file(read_file(colors)), may_be_catalog=may_be_catalog)
     return _checked(_from_memory(colors), may_be_catalog=may_be_catalog)
 

@@ -25,7 +25,7 @@ def supplied_palette(histogram: Histogram | None, *, has_transparency: bool, set
         index = len(palette.colors)
         if index == MAX_COLORS:
             raise QuantizeError("has transparent pixels, and the palette has no transparent entry, and no room for one")
-        notice = f"the palette has no transparent entry, so one was added as index {index}"
+        notice = f"the palette has no transparent entry, so one was added as index {index}; --background avoids it"
         palette = palette.with_transparent_entry()._replace(notices=(notice,))
     error = 0.0
     if histogram is not None and not histogram.is_empty:

@@ -58,7 +58,10 @@ def read_rows_as_table(data: bytes) -> Centroids:
     if _holds_labeled_rows(source, lowered):
         raise QuantizeError("holds labeled rows, not centers; save the centers with --save-table, and give that file")
     if "cluster" in lowered:
-        return _our_table(source, headings)
+        table = _our_table(source, headings)
+        # The rows of `--emit members` end so. They are the user's own, and so state no distance.
+        holds_members = lowered[-2:] == ["cluster", "count"] and not table.distance.must_be_saved
+        return replace(table, is_plain=holds_members)
     return _plain_table(source)
 
 

@@ -76,3 +76,8 @@ def test_a_wrong_file_is_refused_with_the_reason(tmp_path, text, message):
 def test_wrong_rows_are_refused(rows):
     with pytest.raises(QuantizeError, match="rows of RGB or RGBA"):
         as_palette(rows)
+
+
+def test_a_list_of_color_names_gets_a_hint():
+    with pytest.raises(QuantizeError, match="as hex codes"):
+        as_palette("black,white")

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow
 import pytest
 import scipy.sparse
-from helpers import blobs, squared_distances
+from helpers import SAMPLES, blobs, squared_distances
 
 import quantize
 from quantize.table.label.members import Members, nearest_of_each_cluster
@@ -42,3 +42,11 @@ def test_an_array_of_members_holds_the_rows_nearest_the_centers(holder):
     nearest = squared_distances(points, model.centers).argmin(axis=0)
     assert model.members.tolist() == nearest.tolist()
     np.testing.assert_array_equal(np.load(io.BytesIO(model.data)), points[nearest])
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "jsonl"])
+def test_members_serve_as_centers_on_the_globe(run, suffix):
+    towns = SAMPLES / "places.csv"
+    run(towns, "--metric", "geo", "--radius", "400", "--emit", "members", "-o", f"hubs.{suffix}")
+    model = quantize.reduce_table(towns, metric="geo", map=f"hubs.{suffix}", emit="distances")
+    assert 300 < model.distances.max() <= 400
