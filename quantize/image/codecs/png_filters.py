@@ -24,7 +24,7 @@ TRIAL_LEVEL = 4
 INDEX_TRIAL_BANDS = 4
 INDEX_TRIAL_ROWS = 8
 INDEX_TRIAL_LEVEL = 1
-FILTERED_HANDICAP = 1.1  # that trial misses many copies, and unfiltered indices have more of those
+FILTERED_HANDICAP = 1.12  # that trial misses many copies, and unfiltered indices have more of those
 
 
 def filtered(samples: Uint8s, filters: Uint8s) -> Uint8s:
