@@ -15,8 +15,13 @@ def rounded(value: float, spread: float = 0) -> float:
     if value == 0 or not math.isfinite(value):
         return value
     scale = min(abs(value), spread or math.inf)
-    n_decimals = SHOWN_DIGITS - 1 - math.floor(math.log10(scale))
-    return round(value, max(n_decimals, 0))
+    return round(value, shown_decimals(scale))
+
+
+def shown_decimals(number: float) -> int:
+    """Return how many decimals show a few significant digits of a finite number other than 0."""
+    leading_place = math.floor(math.log10(abs(number)))
+    return max(SHOWN_DIGITS - 1 - leading_place, 0)
 
 
 def short_number(value: float) -> str:

@@ -79,11 +79,6 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{ending}"
 
 
-def shrinkage(before: int, after: int) -> str:
-    """Return a change of size, such as "9,000 -> 3,000 bytes (33%)"."""
-    return f"{before:,} -> {after:,} bytes ({after / before:.0%})"
-
-
 def floor_score(score: float) -> str:
     """Return a score to one decimal, rounded down, so that one which falls short never reads as enough."""
     return f"{math.floor(score * 10) / 10:.1f}"

@@ -25,9 +25,7 @@ class _Column(NamedTuple):
 
 _METHOD = _Column("method", "method", str)
 _K = _Column("k", "k", "{:,}".format)
-_FIT_ERROR = _Column(
-    "fit_error", "fit error", "{:.5g}".format
-)  # one digit more than others, since methods can be close
+_FIT_ERROR = _Column("fit_error", "fit error", "{:.5g}".format)  # an extra digit, since methods can be close
 _TIME = _Column("seconds", "time", "{:.3f} s".format)
 _RMS = _Column("rms", "RMS error", short_number)
 

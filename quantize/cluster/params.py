@@ -33,3 +33,8 @@ class Params(NamedTuple):
     radius: float | None = None  # use as few clusters as leave no point farther than this from its center
     centers_are_points: bool = False  # under a radius, each center must be one of the points
     needs_nearest: bool = False  # each point must end at its nearest center; else a fast fit may miss 1% of them
+
+    @property
+    def is_tuned(self) -> bool:
+        """Whether the restarts or a rule for stopping were given, and not left to the effort."""
+        return self.restarts > 1 or self.tol is not None or self.max_iter is not None

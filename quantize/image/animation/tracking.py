@@ -18,9 +18,8 @@ MAX_SWAPPING_STEPS = 8  # enough after a cut, since each step can double the ent
 def may_track(settings: PaletteSettings) -> bool:
     """Return whether the settings ask only for a large palette that looks right, and for no particular fit."""
     params = settings.params
-    is_tuned = params.restarts > 1 or params.tol is not None or params.max_iter is not None
     is_usual_fit = settings.perceptual and settings.entries_may_move and not settings.has_supplied_colors
-    return is_usual_fit and not is_tuned and params.effort != "best" and settings.k > LARGE_PALETTE
+    return is_usual_fit and not params.is_tuned and params.effort != "best" and settings.k > LARGE_PALETTE
 
 
 def tracked_palette(pixels: NeededPixels, earlier: Palette, k: int, settings: PaletteSettings) -> Palette | None:

@@ -16,7 +16,7 @@ from quantize import parallel
 from quantize.arrays import Uint8s
 from quantize.kernels.image import deflate_blocks, deflate_parse
 
-# The numbers of bytes by which matches are looked up. Each key takes about as much time as it saves half a percent.
+# The numbers of bytes by which matches are looked up. Each key costs a pass, and saves about 0.5% of the file.
 KEY_LENGTHS = (3, 4, 7)
 QUICK_KEY_LENGTHS = (3, 6)
 MAX_THOROUGH_BYTES = 1_100_000  # a megapixel; beyond it the quick keys are used, since the wait begins to show

@@ -42,7 +42,7 @@ def encode(frames: Iterable[IndexedFrame], metadata: Metadata, hints: Hints) -> 
     if metadata.plays is None:
         chunks.append((b"IDAT", _compress_still(first.indices, depth, hints)))
         return Encoded(b"".join([*png_chunks.file_parts(chunks), png_chunks.END_CHUNK]))
-    compress = partial(_compress, depth=depth, level=_deflate_level(hints))
+    compress = partial(_compress_frame, depth=depth, level=_deflate_level(hints))
     compressed = compress_each(frames, partial(smaller_with_keep, compress=compress))
     return Encoded(_animation_file(chunks, compressed, metadata.plays))
 
@@ -165,13 +165,14 @@ def _compress_still(indices: Uint8s, depth: int, hints: Hints) -> bytes:
 
 
 def _deflate_still(scanlines: Uint8s, level: int) -> bytes:
+    """Return a still's scanlines as a zlib stream, from our own encoder at the level for photographs."""
     if level == PHOTO_LEVEL:
         return photo_deflate.zlib_compress(scanlines.ravel())
     return bytes(deflate.zlib_compress(scanlines.data, level))
 
 
-def _compress(indices: Uint8s, *, depth: int, level: int) -> bytes:
-    """Return (height, width) indices as deflated scanlines."""
+def _compress_frame(indices: Uint8s, *, depth: int, level: int) -> bytes:
+    """Return an animation frame's (height, width) indices as deflated scanlines."""
     return bytes(deflate.zlib_compress(_scanlines(indices, depth).data, level))
 
 

@@ -278,8 +278,7 @@ class PaletteFitter:
         """Return whether this is a small palette whose entries are seen unmixed, so that a lost hue stays lost."""
         params = self._settings.params
         is_unmixed = self._colors.is_pixel_art or not self._settings.perceptual
-        is_tuned = params.restarts > 1 or params.tol is not None or params.max_iter is not None
-        is_usual_fit = self._refines and params.effort == "default" and not is_tuned
+        is_usual_fit = self._refines and params.effort == "default" and not params.is_tuned
         is_small = 1 < n_centers <= MAX_SWAPPED_K and n_centers < len(points)
         return is_unmixed and is_usual_fit and is_small and not len(locked)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from quantize.image.review.assets import SCRIPT, STYLE
 from quantize.image.review.close_up import CloseUp
-from quantize.text import floor_score, plain, plural, shrinkage
+from quantize.text import floor_score, plain, plural
 
 # Scores under these are marked. They are the grades that docs/images.md gives for a quality.
 VERY_GOOD_SCORE = 80
@@ -154,7 +154,7 @@ def _bytes(file: ReviewedFile) -> str:
 def _size_change(before: int | None, after: int) -> str:
     if not before:
         return plural(after, "byte")
-    return shrinkage(before, after).replace("->", "\N{RIGHTWARDS ARROW}")
+    return f"{before:,} \N{RIGHTWARDS ARROW} {after:,} bytes ({after / before:.0%})"
 
 
 def _score(score: float) -> str:

@@ -28,7 +28,8 @@ cdef inline Strengths load_strengths(object tradeoff):
 cdef inline float smoothness_of(float weight) noexcept nogil:
     """Return 0 for a block up to the weight at which bands begin to show, and 1 from an eighth above it."""
     cdef double smooth_weight = 0.82
-    return min(max((weight - smooth_weight) * 8, 0), 1)
+    cdef double smoothness_per_weight = 8
+    return min(max((weight - smooth_weight) * smoothness_per_weight, 0), 1)
 
 
 cdef inline Color right_share_of(Strengths* strengths, float weight) noexcept nogil:

@@ -18,7 +18,7 @@ ROW = cython.declare(cython.uchar, 0)
 BLANK = cython.declare(cython.uchar, 1)
 COMMENT = cython.declare(cython.uchar, 2)
 
-SHORT_BYTES = cython.declare(cython.const[cython.int], 32)  # quantize/table/arrow_strings.py has the same
+SHORT_BYTES = cython.declare(cython.const[cython.int], 32)  # quantize/table/arrow_strings.py spares as many
 
 Scanner = cython.struct(
     text=cython.p_const_uchar,

@@ -3,7 +3,6 @@
 A value that a sheet cannot hold as it is, such as an identifier of 19 digits or a date before 1900, is written as text.
 """
 
-import math
 import tempfile
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
@@ -19,6 +18,7 @@ lazy import xlsxwriter
 from quantize.arrays import Floats
 from quantize.errors import QuantizeError
 from quantize.extras import missing_extra
+from quantize.rounding import SHOWN_DIGITS, shown_decimals
 from quantize.table.read.batch import ArrowArray, ArrowTable
 from quantize.table.read.nested import plain_array
 from quantize.table.write.arrow_text import SECONDS_PER_DAY, TICKS_PER_SECOND, cell_texts
@@ -40,8 +40,7 @@ READ_BYTES = 1 << 20
 MIN_WIDTH = 9
 MAX_WIDTH = 80
 
-# A number that we computed is shown to so many digits, and with an exponent if it would take more decimals.
-SHOWN_DIGITS = 4
+# A number that we computed is shown with an exponent if it would take more decimals than this.
 MAX_SHOWN_DECIMALS = 7
 
 SheetRows = Sequence[Sequence[float | str | None]]  # a header, and then the cells of each row
@@ -151,10 +150,10 @@ class _Sheet:
 
 def _short_format(number: float) -> str:
     """Return the number format that shows a few digits of a number other than 0, such as "0.00" for 24.870967."""
-    n_decimals = SHOWN_DIGITS - 1 - math.floor(math.log10(abs(number)))
+    n_decimals = shown_decimals(number)
     if n_decimals > MAX_SHOWN_DECIMALS:
         return f"{0:.{SHOWN_DIGITS - 1}f}E+00"
-    return f"{0:.{max(n_decimals, 0)}f}"
+    return f"{0:.{n_decimals}f}"
 
 
 def _cells(array: ArrowArray) -> _Cells:
